@@ -1,0 +1,1 @@
+//! The agents and the judge behind Sayso's gate.

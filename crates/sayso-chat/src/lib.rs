@@ -1,0 +1,18 @@
+//! Sayso's adapters: a module for each platform, and one for the terminal.
+
+pub mod discord;
+
+pub mod slack;
+
+pub mod telegram;
+
+use std::sync::Arc;
+
+use url::Url;
+
+/// How an adapter reaches its platform.
+#[derive(Clone, Debug)]
+pub struct Endpoint {
+    pub api_url: Url,
+    pub tls: Arc<rustls::ClientConfig>,
+}

@@ -1,0 +1,110 @@
+//! One type for each kind of id, so that none can stand in for another.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+macro_rules! text_ids {
+    ($($(#[$doc:meta])* $name:ident,)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(String);
+
+        impl $name {
+            pub fn new(id: impl Into<String>) -> Self {
+                Self(id.into())
+            }
+
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    )*};
+}
+
+macro_rules! serial_ids {
+    ($($(#[$doc:meta])* $name:ident,)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(pub i64);
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    )*};
+}
+
+text_ids! {
+    /// A Slack workspace or a Discord guild.
+    WorkspaceId,
+    ChatId,
+    /// A Slack thread, a Discord thread or a Telegram topic.
+    ThreadId,
+    UserId,
+    MessageId,
+    /// A Discord role or a Slack user group.
+    BadgeId,
+    /// Equal for every delivery of one event, and for no other event on that platform.
+    EventKey,
+    /// Shared by the messages of one album.
+    AlbumId,
+    /// What an adapter needs to download an attachment. Only that adapter reads it.
+    FileHandle,
+    /// Eight hex digits, short enough to type.
+    RuleId,
+    /// Random, so that a button from before a restored backup can never name a newer card.
+    CardId,
+    /// The same for every attempt to send one part of one message; at most 25 characters.
+    Nonce,
+    JobId,
+    RoleName,
+    /// A group of people, made with `/guardrails group`.
+    GroupName,
+}
+
+serial_ids! {
+    RequestId,
+    PersonId,
+    /// A message or an edit in the outbox.
+    LetterId,
+}
+
+/// Up to 20 random hex digits.
+pub(crate) fn random_hex(digits: usize) -> String {
+    // The middle of a version 4 UUID holds fixed bits.
+    let uuid = Uuid::new_v4().simple().to_string();
+    uuid.chars().take(8).chain(uuid.chars().skip(20)).take(digits).collect()
+}
+
+impl RuleId {
+    pub fn random() -> Self {
+        Self(random_hex(8))
+    }
+}
+
+impl CardId {
+    pub fn random() -> Self {
+        Self(random_hex(16))
+    }
+}
+
+impl Nonce {
+    pub fn random() -> Self {
+        Self(random_hex(16))
+    }
+
+    pub fn for_part(&self, part: usize) -> Self {
+        Self(format!("{self}-{part}"))
+    }
+}

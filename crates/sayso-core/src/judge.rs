@@ -1,0 +1,87 @@
+//! The contract with the judge: a model with no tools, whose word counts only as far as code can check it.
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use crate::id::RuleId;
+use crate::inbound::Content;
+
+#[async_trait]
+pub trait Judge: Send + Sync {
+    /// Names the model and where it runs. A judge with another name sits the exam anew.
+    fn name(&self) -> &str;
+
+    /// Sits the built-in exam. An error means that the judge could not be heard, which settles nothing.
+    async fn sit_exam(&self) -> Result<Fitness, JudgeError>;
+
+    /// Allows 60 seconds, and one retry on a transient error.
+    async fn consider(&self, case: &Case) -> Result<Opinion, JudgeError>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fitness {
+    Fit,
+    /// With what it got wrong, as a clause.
+    Unfit(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Case {
+    /// The speaker's live rules in words.
+    pub rules: Vec<WordedRule>,
+    pub material: Material,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WordedRule {
+    pub id: RuleId,
+    pub effect: Effect,
+    pub words: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+pub enum Effect {
+    Allow,
+    Deny,
+}
+
+#[derive(Clone, Debug)]
+pub enum Material {
+    Request(Content),
+    /// The judge can only object to a reply.
+    Reply {
+        request: Content,
+        admitted_by: Admission,
+        reply: String,
+    },
+}
+
+/// How the request behind a reply got in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Admission {
+    /// An approver read this very request and approved it, which covers answering it.
+    TurnGrant,
+    Rule,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+pub struct Opinion {
+    pub verdict: Leaning,
+    pub rule: Option<RuleId>,
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Leaning {
+    Allow,
+    Ask,
+    Deny,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct JudgeError(pub String);

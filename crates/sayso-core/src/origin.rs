@@ -1,0 +1,190 @@
+//! Who is speaking, and where.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::id::{BadgeId, ChatId, JobId, RoleName, ThreadId, UserId, WorkspaceId};
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Platform {
+    Discord,
+    Slack,
+    Telegram,
+    Terminal,
+}
+
+/// One person's identity on one platform, written `<platform>:<id>`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Account {
+    pub platform: Platform,
+    pub user: UserId,
+}
+
+/// A chat with all of its threads, written `<platform>:<id>`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Chat {
+    pub platform: Platform,
+    pub id: ChatId,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("`{0}` is not of the form <platform>:<id>")]
+pub struct QualifiedIdError(String);
+
+macro_rules! qualified_id {
+    ($name:ident, $field:ident: $id:ident) => {
+        impl $name {
+            pub fn new(platform: Platform, id: impl Into<String>) -> Self {
+                Self { platform, $field: $id::new(id) }
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write!(f, "{}:{}", self.platform, self.$field)
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = QualifiedIdError;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                let parts = text.split_once(':').filter(|(_, id)| !id.is_empty());
+                let parsed = parts.and_then(|(platform, id)| Some(Self::new(platform.parse().ok()?, id)));
+                parsed.ok_or_else(|| QualifiedIdError(text.to_owned()))
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = QualifiedIdError;
+
+            fn try_from(text: String) -> Result<Self, Self::Error> {
+                text.parse()
+            }
+        }
+
+        impl From<$name> for String {
+            fn from(id: $name) -> Self {
+                id.to_string()
+            }
+        }
+    };
+}
+
+qualified_id!(Account, user: UserId);
+qualified_id!(Chat, id: ChatId);
+
+/// A chat, or one thread in it. Each place holds one conversation.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Place {
+    pub chat: Chat,
+    pub thread: Option<ThreadId>,
+}
+
+impl From<Chat> for Place {
+    fn from(chat: Chat) -> Self {
+        Self { chat, thread: None }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.chat.fmt(f)?;
+        self.thread.iter().try_for_each(|thread| write!(f, "/{thread}"))
+    }
+}
+
+/// Who can read a chat.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Audience {
+    /// One person and the bot.
+    Direct,
+    /// Anything else, group DMs included.
+    Shared,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ChannelOrigin {
+    pub platform: Platform,
+    /// The Slack workspace that the bot is installed in, or the Discord guild that holds the chat.
+    pub workspace: Option<WorkspaceId>,
+    /// For a Discord thread, the channel that it hangs under.
+    pub chat: ChatId,
+    pub thread: Option<ThreadId>,
+    pub audience: Audience,
+    pub author: UserId,
+    /// The workspace that the author is known to belong to. For a Slack visitor it differs from `workspace`.
+    pub author_workspace: Option<WorkspaceId>,
+    /// The author's roles in this guild, or user groups in this workspace.
+    pub badges: Vec<BadgeId>,
+}
+
+/// Who made a job or a subagent, and the role that they held then.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub maker: Box<SessionOrigin>,
+    pub role: RoleName,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum SessionOrigin {
+    /// Whoever runs Sayso, at the terminal or on the command line.
+    Tui,
+    Channel(ChannelOrigin),
+    Cron {
+        job: JobId,
+        stamp: Stamp,
+    },
+    Subagent {
+        name: String,
+        stamp: Stamp,
+    },
+}
+
+/// The terminal's id for whoever runs Sayso, and for their chat.
+pub const OPERATOR: &str = "owner";
+
+impl SessionOrigin {
+    /// The chat message that this session goes back to; none for the terminal.
+    pub fn channel(&self) -> Option<&ChannelOrigin> {
+        match self {
+            Self::Tui => None,
+            Self::Channel(channel) => Some(channel),
+            Self::Cron { stamp, .. } | Self::Subagent { stamp, .. } => stamp.maker.channel(),
+        }
+    }
+
+    /// The account that answers for this session.
+    pub fn account(&self) -> Account {
+        match self.channel() {
+            Some(channel) => Account { platform: channel.platform, user: channel.author.clone() },
+            None => Account::new(Platform::Terminal, OPERATOR),
+        }
+    }
+
+    pub fn chat(&self) -> Chat {
+        match self.channel() {
+            Some(channel) => Chat { platform: channel.platform, id: channel.chat.clone() },
+            None => Chat::new(Platform::Terminal, OPERATOR),
+        }
+    }
+
+    /// Where answers go.
+    pub fn place(&self) -> Place {
+        Place { chat: self.chat(), thread: self.channel().and_then(|channel| channel.thread.clone()) }
+    }
+
+    pub fn audience(&self) -> Audience {
+        self.channel().map_or(Audience::Direct, |channel| channel.audience)
+    }
+}

@@ -1,0 +1,152 @@
+//! What the gateway says, before any platform has drawn it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::id::MessageId;
+use crate::origin::{Account, Place, Platform};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outbound {
+    /// An agent's words, in CommonMark.
+    Reply(String),
+    /// Sayso's own words.
+    Notice(Text),
+    Card(Card),
+}
+
+/// A message that has buttons, or had them.
+///
+/// The footer and the buttons change as it is edited. Adapters keep [`Card::FOOTER_LIMIT`] free in the last part,
+/// so that the body splits alike under any footer and an edit need only touch that part.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Card {
+    pub body: Text,
+    pub footer: Text,
+    /// Rows of buttons: at most [`Card::ROW_LIMIT`] rows, of at most as many each.
+    pub buttons: Vec<Vec<Button>>,
+}
+
+impl Card {
+    /// The UTF-16 units of footer that are sure to be shown. An adapter may shorten a longer one, visibly.
+    pub const FOOTER_LIMIT: usize = 500;
+    /// Discord's limit, the tightest.
+    pub const ROW_LIMIT: usize = 5;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Button {
+    /// At most 75 characters, Slack's limit.
+    pub label: String,
+    /// At most 64 bytes, Telegram's limit, and unique on its card.
+    pub data: String,
+    pub tone: Tone,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tone {
+    Plain,
+    Go,
+    Stop,
+}
+
+/// Styled text in which every character stands for itself, so that people's words can't become markup.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Text(pub Vec<Span>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Span {
+    /// May hold line breaks.
+    Plain(String),
+    Bold(String),
+    Code(String),
+    /// Shown verbatim on lines of its own; it needs no line break before or after.
+    Block(String),
+}
+
+impl Text {
+    pub fn plain(self, text: impl fmt::Display) -> Self {
+        self.with(Span::Plain(text.to_string()))
+    }
+
+    pub fn bold(self, text: impl fmt::Display) -> Self {
+        self.with(Span::Bold(text.to_string()))
+    }
+
+    pub fn code(self, text: impl fmt::Display) -> Self {
+        self.with(Span::Code(text.to_string()))
+    }
+
+    pub fn block(self, text: impl fmt::Display) -> Self {
+        self.with(Span::Block(text.to_string()))
+    }
+
+    /// Moves to a new line, unless the text is already at the start of one.
+    pub fn line(self) -> Self {
+        match self.0.last() {
+            None | Some(Span::Block(_)) => self,
+            Some(_) => self.plain("\n"),
+        }
+    }
+
+    pub fn then(mut self, more: Self) -> Self {
+        self.0.extend(more.0);
+        self
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    fn with(mut self, span: Span) -> Self {
+        self.0.push(span);
+        self
+    }
+}
+
+/// The text without its styles.
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut previous = None;
+        for span in &self.0 {
+            if previous.is_some_and(|before| [before, span].iter().any(|span| matches!(span, Span::Block(_)))) {
+                f.write_str("\n")?;
+            }
+            let (Span::Plain(text) | Span::Bold(text) | Span::Code(text) | Span::Block(text)) = span;
+            f.write_str(text)?;
+            previous = Some(span);
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Destination {
+    Place {
+        place: Place,
+        /// The message being answered, for platforms that show it.
+        reply_to: Option<MessageId>,
+    },
+    /// Someone's direct chat with the bot, which may have to be opened first.
+    Direct(Account),
+}
+
+impl Destination {
+    pub fn platform(&self) -> Platform {
+        match self {
+            Self::Place { place, .. } => place.chat.platform,
+            Self::Direct(account) => account.platform,
+        }
+    }
+}
+
+impl From<Place> for Destination {
+    fn from(place: Place) -> Self {
+        Self::Place { place, reply_to: None }
+    }
+}

@@ -1,0 +1,1 @@
+//! Sayso's pipeline, from a message to a reply.

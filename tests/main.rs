@@ -1,0 +1,6 @@
+//! Whole-program tests: the real client libraries and a real database, against stand-ins on loopback.
+
+#![cfg(test)]
+
+mod adapters;
+mod standins;

@@ -1,0 +1,134 @@
+//! Loopback servers that play the platforms and the model. Each refuses what the real one documents refusing.
+
+pub(crate) mod discord;
+mod server;
+pub(crate) mod slack;
+pub(crate) mod telegram;
+mod watched;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use sayso_core::origin::Platform;
+use serde_json::Value;
+pub(crate) use server::{Server, client_tls};
+pub(crate) use watched::Watched;
+
+/// The cast. Each is shown under their name here, such as `Alice`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Who {
+    Owner,
+    Admin,
+    Alice,
+    Bob,
+    Stranger,
+    /// Another bot.
+    Robot,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Room {
+    /// A shared chat whose name holds "team". On Slack this takes in the threads that answers open there.
+    Team,
+    /// A thread or topic under the team chat, there from the start.
+    Thread,
+    /// A shared chat that holds only Alice and the bot.
+    Nook,
+    Dm(Who),
+}
+
+/// Something that a person sends.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Say {
+    pub(crate) text: String,
+    /// Whether it opens with a mention of the bot.
+    pub(crate) to_bot: bool,
+    /// Someone to mention in place of `{}` in the text.
+    pub(crate) naming: Option<Who>,
+    /// The id of an earlier message to reply to. Slack has no replies, so there it is shared into the message.
+    pub(crate) reply_to: Option<String>,
+    /// Someone else's words, forwarded.
+    pub(crate) forwarding: Option<String>,
+    /// On Telegram, several make an album.
+    pub(crate) files: Vec<Upload>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Upload {
+    pub(crate) name: &'static str,
+    /// `image/…` is sent as a photo and `audio/ogg` as a voice note.
+    pub(crate) media_type: &'static str,
+    pub(crate) bytes: Vec<u8>,
+}
+
+/// A message from the bot as a reader sees it now: edits applied, markup gone, a file shown as its text.
+#[derive(Clone, Debug)]
+pub(crate) struct Post {
+    pub(crate) id: String,
+    pub(crate) room: Room,
+    pub(crate) text: String,
+    /// Labels with their data, in order.
+    pub(crate) buttons: Vec<(String, String)>,
+    /// Whether it would notify anyone by a mention.
+    pub(crate) pings: bool,
+    /// The arguments of the call that last wrote it.
+    pub(crate) raw: Value,
+}
+
+/// How a stand-in answers the next post in place of taking it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mishap {
+    RateLimit {
+        seconds: u64,
+    },
+    ServerError,
+    /// As for a deleted chat.
+    Refusal,
+}
+
+/// All that a platform has seen of the bot.
+#[derive(Debug, Default)]
+pub(crate) struct Wall {
+    pub(crate) posts: Vec<Post>,
+    /// Answers to taps and native commands, which only their author sees. Empty for a bare acknowledgement.
+    pub(crate) whispers: Vec<(Who, String)>,
+    /// Calls that the real platform would have rejected, and calls that the stand-in doesn't know.
+    pub(crate) refused: Vec<String>,
+    pub(crate) typing: Vec<Room>,
+    pub(crate) downloads: Vec<String>,
+    pub(crate) commands: Vec<String>,
+    /// How many times a client has begun to listen.
+    pub(crate) connections: usize,
+    /// For the next posts, in order; `None` lets one through.
+    pub(crate) mishaps: Vec<Option<Mishap>>,
+    /// People whom the bot may not write to.
+    pub(crate) closed_dms: Vec<Who>,
+}
+
+/// What the conversations in this suite need of a platform.
+#[async_trait]
+pub(crate) trait StandIn: Send + Sync {
+    fn platform(&self) -> Platform;
+
+    fn wall(&self) -> &Arc<Watched<Wall>>;
+
+    /// The value for the platform's `api_url` setting.
+    fn api_url(&self) -> String;
+
+    /// The environment variables that hold its tokens.
+    fn tokens(&self) -> Vec<(&'static str, &'static str)>;
+
+    fn user_id(&self, who: Who) -> String;
+
+    /// The match rule for a shared room.
+    fn match_rule(&self, room: Room) -> String;
+
+    /// Sends a message and returns its id. One sent while nobody listens is kept as the platform would keep it.
+    async fn say(&self, who: Who, room: Room, say: Say) -> String;
+
+    /// Runs a command as the platform's own menu would, given as typed: `/guardrails list`.
+    async fn native_command(&self, who: Who, room: Room, line: &str);
+
+    /// Presses a button on a post. As with a real client, `data` need not be on it any more.
+    async fn press(&self, who: Who, post: &Post, data: &str);
+}
