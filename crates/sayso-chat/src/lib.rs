@@ -6,6 +6,11 @@ pub mod slack;
 
 pub mod telegram;
 
+mod backoff;
+mod cache;
+mod http;
+mod markup;
+
 use std::sync::Arc;
 
 use url::Url;

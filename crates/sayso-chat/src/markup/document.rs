@@ -1,0 +1,117 @@
+//! The document model: a flat list of lines, so that it can be cut anywhere and nothing recurses.
+
+use std::rc::Rc;
+
+use sayso_core::outbound::{Span, Text};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Line {
+    pub(super) kind: Kind,
+    pub(super) runs: Vec<Run>,
+}
+
+/// Neighbouring lines of one kind are drawn as one block.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Prose,
+    Quote,
+    Code {
+        /// Keeps two blocks in a row apart.
+        serial: usize,
+        language: Rc<str>,
+    },
+}
+
+/// Characters that look alike.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Run {
+    pub(crate) text: String,
+    pub(crate) style: Style,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Style {
+    pub(crate) bold: bool,
+    pub(crate) italic: bool,
+    pub(crate) strike: bool,
+    pub(crate) code: bool,
+    /// An `http`, `https` or `mailto` address of at most 500 ASCII characters.
+    pub(crate) link: Option<Rc<str>>,
+}
+
+impl Line {
+    pub(super) fn new(kind: Kind) -> Self {
+        Self { kind, runs: Vec::new() }
+    }
+
+    /// `text` holds no line break.
+    pub(super) fn push(&mut self, text: &str, style: &Style) {
+        match self.runs.last_mut() {
+            Some(last) if last.style == *style => last.text.push_str(text),
+            _ if text.is_empty() => {}
+            _ => self.runs.push(Run { text: text.into(), style: style.clone() }),
+        }
+    }
+
+    pub(super) fn text(&self) -> String {
+        self.chars().collect()
+    }
+
+    pub(super) fn chars(&self) -> impl Iterator<Item = char> {
+        self.runs.iter().flat_map(|run| run.text.chars())
+    }
+
+    pub(super) fn is_blank(&self) -> bool {
+        self.chars().all(char::is_whitespace)
+    }
+
+    /// Up to `count` characters, after the first `skip`.
+    pub(super) fn slice(&self, mut skip: usize, mut count: usize) -> Self {
+        let mut slice = Self::new(self.kind.clone());
+        for run in &self.runs {
+            if count == 0 {
+                break;
+            }
+            let mut chars = run.text.chars();
+            skip -= chars.by_ref().take(skip).count();
+            let text: String = chars.take(count).collect();
+            count -= text.chars().count();
+            slice.push(&text, &run.style);
+        }
+        slice
+    }
+}
+
+pub(super) fn push_code_block(lines: &mut Vec<Line>, language: &str, text: &str) {
+    let kind = Kind::Code { serial: lines.len(), language: language.into() };
+    lines.extend(text.split('\n').map(|text| {
+        let mut line = Line::new(kind.clone());
+        line.push(text, &Style::default());
+        line
+    }));
+}
+
+pub(super) fn from_text(text: &Text) -> Vec<Line> {
+    let mut lines = Vec::new();
+    let mut open: Option<Line> = None;
+    for span in &text.0 {
+        let (text, style) = match span {
+            Span::Plain(text) => (text, Style::default()),
+            Span::Bold(text) => (text, Style { bold: true, ..Style::default() }),
+            Span::Code(text) => (text, Style { code: true, ..Style::default() }),
+            Span::Block(text) => {
+                lines.extend(open.take().filter(|line| !line.runs.is_empty()));
+                push_code_block(&mut lines, "", text);
+                continue;
+            }
+        };
+        for (breaks, piece) in text.split('\n').enumerate() {
+            if breaks > 0 {
+                lines.extend(open.take());
+            }
+            open.get_or_insert_with(|| Line::new(Kind::Prose)).push(piece, &style);
+        }
+    }
+    lines.extend(open);
+    lines
+}
