@@ -1,8 +1,12 @@
 //! The contract between the gateway and whatever answers requests.
 
-use async_trait::async_trait;
+use std::sync::Arc;
 
-use crate::id::{RequestId, RoleName};
+use async_trait::async_trait;
+use serde_json::Value;
+
+use crate::action::Action;
+use crate::id::{ActionId, RequestId, RoleName, SessionId};
 use crate::inbound::{Attachment, Content};
 use crate::origin::Place;
 
@@ -15,7 +19,42 @@ pub trait Agent: Send + Sync {
     fn takes(&self, attachment: &Attachment) -> bool;
 
     /// Dropping the future stops the turn.
-    async fn answer(&self, turn: Turn) -> Result<Answer, AgentError>;
+    async fn answer(&self, turn: Turn, gate: Arc<dyn Gate>) -> Result<Answer, AgentError>;
+}
+
+/// The gateway, as one turn sees it. Once that turn is over it allows nothing.
+#[async_trait]
+pub trait Gate: Send + Sync {
+    /// Asks leave for one call, which may mean minutes of waiting on a card. A turn that waits too long is dropped.
+    async fn permit(&self, action: &Action) -> Result<ActionId, Refusal>;
+
+    /// Records that a permitted call has ended, well or badly. Until then its outcome counts as unknown.
+    async fn finished(&self, action: ActionId);
+
+    /// The tools that the gateway itself provides.
+    fn services(&self) -> Vec<ToolSpec>;
+
+    /// Calls one of [`Gate::services`], through the gate, and returns what the model is to be told.
+    async fn serve(&self, tool: &str, arguments: Value) -> String;
+
+    /// Keeps the agent's session for the next turns of this conversation.
+    async fn keep_session(&self, session: &SessionId);
+
+    /// Counts model tokens, in and out, against the speaker.
+    fn spend(&self, tokens: u64);
+}
+
+/// Why a call may not run and what it would have needed, in words for the agent.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Refusal(pub String);
+
+#[derive(Clone, Debug)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema.
+    pub parameters: Value,
 }
 
 /// An admitted request, with its conversation so far.
@@ -28,6 +67,18 @@ pub struct Turn {
     pub files: Vec<File>,
     /// Oldest first, and already cut to size.
     pub history: Vec<Exchange>,
+    /// None in a new conversation, which must share nothing with any other.
+    pub session: Option<SessionId>,
+    pub continuation: Option<Continuation>,
+}
+
+/// How far a parked turn had come.
+#[derive(Clone, Debug)]
+pub struct Continuation {
+    /// Calls that have run already, and must not run again.
+    pub done: Vec<Action>,
+    /// The call that it was parked on. The gate will permit exactly this, once.
+    pub approved: Action,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,8 +105,6 @@ pub struct File {
 pub struct Answer {
     /// CommonMark.
     pub text: String,
-    /// Model tokens spent, in and out.
-    pub tokens: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
 use uuid::Uuid;
 
 macro_rules! text_ids {
@@ -68,6 +69,10 @@ text_ids! {
     /// The same for every attempt to send one part of one message; at most 25 characters.
     Nonce,
     JobId,
+    /// An agent's own name for a conversation that it can load again.
+    SessionId,
+    /// SHA-256, in hex.
+    Digest,
     RoleName,
     /// A group of people, made with `/guardrails group`.
     GroupName,
@@ -75,7 +80,8 @@ text_ids! {
 
 serial_ids! {
     RequestId,
-    PersonId,
+    /// One run of one tool call.
+    ActionId,
     /// A message or an edit in the outbox.
     LetterId,
 }
@@ -106,5 +112,24 @@ impl Nonce {
 
     pub fn for_part(&self, part: usize) -> Self {
         Self(format!("{self}-{part}"))
+    }
+}
+
+impl JobId {
+    pub fn random() -> Self {
+        Self(random_hex(8))
+    }
+}
+
+impl Digest {
+    /// Each part is hashed with its length, so that no two lists give the same bytes.
+    pub fn of<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> Self {
+        let mut hash = Sha256::new();
+        for part in parts {
+            hash.update((part.as_ref().len() as u64).to_le_bytes());
+            hash.update(part);
+        }
+        let nibbles = hash.finalize().into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
+        Self(nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16)).collect())
     }
 }

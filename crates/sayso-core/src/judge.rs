@@ -3,8 +3,10 @@
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
+use crate::action::Action;
 use crate::id::RuleId;
 use crate::inbound::Content;
+use crate::rule::Effect;
 
 #[async_trait]
 pub trait Judge: Send + Sync {
@@ -40,17 +42,11 @@ pub struct WordedRule {
     pub words: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display, strum::EnumString)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
-pub enum Effect {
-    Allow,
-    Deny,
-}
-
 #[derive(Clone, Debug)]
 pub enum Material {
     Request(Content),
+    /// The judge can only object to an action.
+    Action(Action),
     /// The judge can only object to a reply.
     Reply {
         request: Content,

@@ -2,12 +2,22 @@
 //!
 //! Nothing here does I/O. A decision is a pure function that takes the time as an argument and returns its reasons.
 
+pub mod action;
 pub mod adapter;
 pub mod agent;
+pub mod guard;
 pub mod id;
 pub mod inbound;
 pub mod judge;
+pub mod match_rule;
 pub mod origin;
 pub mod outbound;
+pub mod permission;
+pub mod role;
+pub mod rule;
 pub mod secret;
+pub mod spelling;
+#[cfg(test)]
+mod testing;
 pub mod time;
+pub mod triage;

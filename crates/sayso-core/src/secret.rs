@@ -21,3 +21,28 @@ impl fmt::Debug for Secret {
         f.write_str("[secret]")
     }
 }
+
+/// What stands in for a secret in any text that is shown.
+pub const MASK: &str = "[secret hidden]";
+
+/// Sayso's own tokens and keys.
+#[derive(Clone, Debug, Default)]
+pub struct Secrets(Vec<Secret>);
+
+impl Secrets {
+    /// Local model servers take keys such as `none`, and hiding those would garble ordinary words.
+    const SHORTEST: usize = 8;
+
+    pub fn new(secrets: impl IntoIterator<Item = Secret>) -> Self {
+        Self(secrets.into_iter().filter(|secret| secret.0.len() >= Self::SHORTEST).collect())
+    }
+
+    pub fn hide(&self, mut text: String) -> String {
+        for Secret(secret) in &self.0 {
+            if text.contains(secret) {
+                text = text.replace(secret, MASK);
+            }
+        }
+        text
+    }
+}

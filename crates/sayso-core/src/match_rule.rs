@@ -1,0 +1,154 @@
+//! Match rules, which say who holds a role. They name platform ids, never names.
+
+mod parse;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+pub use parse::{MatchRuleError, checked_account, checked_chat};
+
+use crate::id::{BadgeId, ChatId, UserId, WorkspaceId};
+use crate::origin::{Account, Audience, ChannelOrigin, Chat, Platform, SessionOrigin};
+
+/// All of a rule's parts must hold.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MatchRule {
+    area: Area,
+    author: Option<UserId>,
+    badges: Vec<BadgeId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Area {
+    Terminal,
+    Anywhere,
+    Platform(Platform),
+    Direct(Platform),
+    Workspace(Platform, WorkspaceId),
+    Chat(Option<WorkspaceId>, Chat),
+    /// Well-formed, but matches nothing.
+    Inert {
+        text: String,
+        why: &'static str,
+    },
+}
+
+impl MatchRule {
+    pub const TERMINAL: Self = Self::whole(Area::Terminal);
+    pub const ANYWHERE: Self = Self::whole(Area::Anywhere);
+
+    const fn whole(area: Area) -> Self {
+        Self { area, author: None, badges: Vec::new() }
+    }
+
+    /// `alias` is the other id of a chat that has moved.
+    pub fn matches(&self, origin: &SessionOrigin, alias: Option<&ChatId>) -> bool {
+        match origin {
+            SessionOrigin::Tui => self.area == Area::Terminal,
+            SessionOrigin::Channel(origin) => {
+                self.author.as_ref().is_none_or(|author| *author == origin.author)
+                    && self.badges.iter().all(|badge| origin.badges.contains(badge))
+                    && self.area.holds(origin, alias)
+            }
+            SessionOrigin::Cron { .. } | SessionOrigin::Subagent { .. } => false,
+        }
+    }
+
+    /// The one account that the rule is about, if it names one.
+    pub fn account(&self) -> Option<Account> {
+        Some(Account { platform: self.platform()?, user: self.author.clone()? })
+    }
+
+    /// The chat, if the rule names one chat and says nothing else.
+    pub fn sole_chat(&self) -> Option<&Chat> {
+        match &self.area {
+            Area::Chat(_, chat) if self.author.is_none() && self.badges.is_empty() => Some(chat),
+            _ => None,
+        }
+    }
+
+    pub fn badges(&self) -> &[BadgeId] {
+        &self.badges
+    }
+
+    pub fn platform(&self) -> Option<Platform> {
+        match &self.area {
+            Area::Platform(platform) | Area::Direct(platform) | Area::Workspace(platform, _) => Some(*platform),
+            Area::Chat(_, chat) => Some(chat.platform),
+            Area::Terminal | Area::Anywhere | Area::Inert { .. } => None,
+        }
+    }
+
+    /// Why the rule grants nothing, if that is so.
+    pub fn inert(&self) -> Option<&'static str> {
+        match self.area {
+            Area::Inert { why, .. } => Some(why),
+            _ => None,
+        }
+    }
+
+    /// Whether it matches anyone who can find the bot.
+    pub fn is_wide_open(&self) -> bool {
+        self.author.is_none() && matches!(self.area, Area::Anywhere | Area::Platform(_) | Area::Direct(_))
+    }
+
+    /// Whether it surely matches every origin that `other` does.
+    pub fn shadows(&self, other: &Self) -> bool {
+        let wider = match (&self.area, &other.area) {
+            (Area::Inert { .. }, _) | (_, Area::Inert { .. }) => false,
+            (Area::Anywhere, area) => *area != Area::Terminal,
+            (Area::Platform(platform), _) => other.platform() == Some(*platform),
+            // A Slack chat may hold visitors, whom its workspace does not.
+            (Area::Workspace(Platform::Discord, guild), Area::Chat(holder, _)) => holder.as_ref() == Some(guild),
+            (ours, theirs) => ours == theirs,
+        };
+        wider
+            && (self.author.is_none() || self.author == other.author)
+            && self.badges.iter().all(|badge| other.badges.contains(badge))
+    }
+}
+
+impl Area {
+    fn holds(&self, origin: &ChannelOrigin, alias: Option<&ChatId>) -> bool {
+        match self {
+            Self::Terminal | Self::Inert { .. } => false,
+            Self::Anywhere => true,
+            Self::Platform(platform) => origin.platform == *platform,
+            Self::Direct(platform) => origin.platform == *platform && origin.audience == Audience::Direct,
+            Self::Workspace(platform, id) => {
+                origin.platform == *platform && origin.author_workspace.as_ref() == Some(id)
+            }
+            Self::Chat(workspace, chat) => {
+                origin.platform == chat.platform
+                    && origin.workspace == *workspace
+                    && (origin.chat == chat.id || alias == Some(&chat.id))
+            }
+        }
+    }
+}
+
+impl fmt::Display for MatchRule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.area {
+            Area::Terminal => f.write_str("tui"),
+            Area::Anywhere => f.write_str("*"),
+            Area::Platform(platform) => write!(f, "{platform}:*"),
+            Area::Direct(platform) => write!(f, "{platform}:dm/*"),
+            Area::Workspace(platform, id) => write!(f, "{platform}:{id}"),
+            Area::Chat(Some(workspace), chat) => write!(f, "{}:{workspace}/{}", chat.platform, chat.id),
+            Area::Chat(None, chat) => chat.fmt(f),
+            Area::Inert { text, .. } => f.write_str(text),
+        }?;
+        self.author.iter().try_for_each(|author| write!(f, " author:{author}"))?;
+        let key = if self.platform() == Some(Platform::Slack) { "group" } else { "role" };
+        self.badges.iter().try_for_each(|badge| write!(f, " {key}:{badge}"))
+    }
+}
+
+/// The narrowest rule that matches this author in every chat of their platform, and the one for this chat.
+pub fn rules_for(origin: &ChannelOrigin) -> [MatchRule; 2] {
+    let person = MatchRule { author: Some(origin.author.clone()), ..MatchRule::whole(Area::Platform(origin.platform)) };
+    let chat = Chat { platform: origin.platform, id: origin.chat.clone() };
+    [person, MatchRule::whole(Area::Chat(origin.workspace.clone(), chat))]
+}

@@ -1,0 +1,194 @@
+//! Rules: standing grants and prohibitions.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::id::{Digest, GroupName, RuleId};
+use crate::inbound::Content;
+use crate::judge::WordedRule;
+use crate::origin::{Account, Chat, Place, QualifiedIdError};
+use crate::role::Speaker;
+use crate::time::Timestamp;
+
+/// The most characters in one rule, and in all the rules of one person.
+pub const CHARACTER_LIMIT: usize = 4_000;
+const PREVIEW_CHARACTERS: usize = 60;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Rule {
+    pub id: RuleId,
+    pub effect: Effect,
+    pub scope: Scope,
+    pub subject: Subject,
+    /// For a grant, the owner who made or approved it.
+    pub author: Account,
+    pub made_at: Timestamp,
+    pub expires_at: Option<Timestamp>,
+    pub last_used_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Effect {
+    Allow,
+    Deny,
+}
+
+/// Written as in a command: `everyone`, `chat:telegram:-5`, `group:devs` or `telegram:42`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub enum Scope {
+    Everyone,
+    Chat(Chat),
+    Group(GroupName),
+    /// The person behind this account, on every account that is linked to it.
+    Person(Account),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Subject {
+    /// As a grant, all requests and no action. As a prohibition, everything.
+    Anything,
+    Request(Exact),
+    Action(Exact),
+    /// `server.tool` or a bare name.
+    Tool(String),
+    /// A shell pattern.
+    Run(String),
+    /// Follow-ups, workspace edits and sandboxed shell, in one conversation.
+    Task(Place),
+    /// For the judge to read.
+    Words(String),
+}
+
+/// One request or action. The digest decides; the preview is for listings.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Exact {
+    pub digest: Digest,
+    pub preview: String,
+}
+
+impl Rule {
+    pub fn is_live(&self, now: Timestamp) -> bool {
+        self.expires_at.is_none_or(|end| now < end)
+    }
+
+    /// Whether the rule bears on this speaker, here and now. Prohibitions never bind owners.
+    pub fn binds(&self, speaker: &Speaker, now: Timestamp) -> bool {
+        self.is_live(now) && self.scope.covers(speaker) && !(self.effect == Effect::Deny && speaker.rights.is_owner())
+    }
+
+    pub fn in_words(&self) -> Option<WordedRule> {
+        let Subject::Words(words) = &self.subject else { return None };
+        Some(WordedRule { id: self.id.clone(), effect: self.effect, words: words.clone() })
+    }
+}
+
+impl Scope {
+    fn covers(&self, speaker: &Speaker) -> bool {
+        match self {
+            Self::Everyone => true,
+            Self::Chat(chat) => {
+                let here = speaker.origin.chat();
+                here.platform == chat.platform
+                    && (here.id == chat.id || speaker.standing.chat_alias.as_ref() == Some(&chat.id))
+            }
+            Self::Group(group) => speaker.standing.groups.contains(group),
+            Self::Person(account) => speaker.is(account),
+        }
+    }
+}
+
+impl Subject {
+    /// Equal for two subjects that mean the same, so that granting again refreshes a rule.
+    pub fn identity(&self) -> Digest {
+        let (kind, what) = match self {
+            Self::Anything => ("anything", String::new()),
+            Self::Request(exact) => ("request", exact.digest.to_string()),
+            Self::Action(exact) => ("action", exact.digest.to_string()),
+            Self::Tool(name) => ("tool", name.to_lowercase()),
+            Self::Run(pattern) => ("run", pattern.clone()),
+            Self::Task(place) => ("task", place.to_string()),
+            Self::Words(words) => ("words", fold(words)),
+        };
+        Digest::of([kind, &what])
+    }
+
+    /// What it counts towards [`CHARACTER_LIMIT`].
+    pub fn characters(&self) -> usize {
+        match self {
+            Self::Anything | Self::Task(_) => 0,
+            Self::Request(exact) | Self::Action(exact) => exact.preview.chars().count(),
+            Self::Tool(text) | Self::Run(text) | Self::Words(text) => text.chars().count(),
+        }
+    }
+}
+
+impl Exact {
+    /// `shown` should already have its secrets masked.
+    pub fn new(digest: Digest, shown: &str) -> Self {
+        Self { digest, preview: preview(shown) }
+    }
+}
+
+/// The start of a text, on one line.
+pub fn preview(text: &str) -> String {
+    let mut letters = text.split_whitespace().flat_map(|word| [" ", word]).skip(1).flat_map(str::chars);
+    let start: String = letters.by_ref().take(PREVIEW_CHARACTERS).collect();
+    if letters.next().is_some() { start + "…" } else { start }
+}
+
+impl Content {
+    /// Equal for the same text and quoted text, apart from case and spacing, and the same attachments.
+    pub fn digest(&self) -> Digest {
+        let quoted = self.quote.as_ref().map_or("", |quote| &quote.text);
+        let files = self.attachments.iter().map(|attachment| attachment.handle.to_string());
+        Digest::of([fold(&self.text), fold(quoted)].into_iter().chain(files))
+    }
+}
+
+fn fold(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Everyone => f.write_str("everyone"),
+            Self::Chat(chat) => write!(f, "chat:{chat}"),
+            Self::Group(group) => write!(f, "group:{group}"),
+            Self::Person(account) => account.fmt(f),
+        }
+    }
+}
+
+impl FromStr for Scope {
+    type Err = QualifiedIdError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.split_once(':') {
+            None if text == "everyone" => Ok(Self::Everyone),
+            Some(("chat", chat)) => chat.parse().map(Self::Chat),
+            Some(("group", group)) => Ok(Self::Group(GroupName::new(group))),
+            _ => text.parse().map(Self::Person),
+        }
+    }
+}
+
+impl TryFrom<String> for Scope {
+    type Error = QualifiedIdError;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+impl From<Scope> for String {
+    fn from(scope: Scope) -> Self {
+        scope.to_string()
+    }
+}

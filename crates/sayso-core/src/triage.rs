@@ -1,0 +1,169 @@
+//! The rule engine for requests: grants add up, any prohibition wins, and nothing else is allowed.
+
+#[cfg(test)]
+mod tests;
+
+use std::cell::LazyCell;
+
+use crate::id::RuleId;
+use crate::inbound::Content;
+use crate::judge::{JudgeError, Leaning, Opinion, WordedRule};
+use crate::role::Speaker;
+use crate::rule::{Effect, Rule, Subject};
+use crate::time::Timestamp;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Question<'a> {
+    pub speaker: &'a Speaker,
+    pub content: &'a Content,
+    /// Any rules at all: those that don't bind the speaker are passed over.
+    pub rules: &'a [Rule],
+    /// Whether an approver's turn grant for this very request is unused and unexpired.
+    pub turn_grant: bool,
+    pub hearing: &'a Hearing,
+    pub now: Timestamp,
+}
+
+/// How far the judge has come with a case.
+#[derive(Clone, Debug)]
+pub enum Hearing {
+    /// There is no judge, or it is unfit.
+    NoJudge,
+    NotYet,
+    Heard(Result<Opinion, JudgeError>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Allow(Ground),
+    Refuse(Bar),
+    Hold(Doubt),
+    /// Put these rules to the judge, and ask again.
+    Consult(Vec<WordedRule>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ground {
+    Unguarded,
+    TurnGrant,
+    Rule(RuleId),
+    /// By the judge's reading of this rule.
+    Judged(RuleId),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Bar {
+    NotAdmitted,
+    Paused,
+    Rule(RuleId),
+    /// By the judge's reading of this rule.
+    Judged(RuleId),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    NoRule,
+    /// This prohibition is in words, and there is no fit judge to read it.
+    Unjudged(RuleId),
+    JudgeFailed(JudgeError),
+    JudgeUnsure {
+        reason: String,
+    },
+    /// The judge leaned on a rule that does not say so for this speaker here.
+    BadCitation,
+}
+
+/// Where several rules would do, the verdict names the one with the lowest id, so that their order never matters.
+pub fn decide(question: Question<'_>) -> Verdict {
+    let Question { speaker, content, rules, now, .. } = question;
+    if !speaker.rights.is_admitted() {
+        return Verdict::Refuse(Bar::NotAdmitted);
+    }
+    if speaker.standing.paused && speaker.rights.is_guarded() {
+        return Verdict::Refuse(Bar::Paused);
+    }
+
+    let digest = LazyCell::new(|| content.digest());
+    let covers = |subject: &Subject| match subject {
+        Subject::Anything => true,
+        Subject::Request(exact) => content.attachments.is_empty() && exact.digest == *digest,
+        Subject::Task(place) => *place == speaker.origin.place(),
+        Subject::Action(_) | Subject::Tool(_) | Subject::Run(_) | Subject::Words(_) => false,
+    };
+    let covering = |effect| {
+        let found =
+            rules.iter().filter(|rule| rule.effect == effect && covers(&rule.subject) && rule.binds(speaker, now));
+        found.map(|rule| &rule.id).min().cloned()
+    };
+
+    if let Some(prohibition) = covering(Effect::Deny) {
+        return Verdict::Refuse(Bar::Rule(prohibition));
+    }
+    if question.turn_grant {
+        return Verdict::Allow(Ground::TurnGrant);
+    }
+    let ground =
+        if speaker.rights.is_guarded() { covering(Effect::Allow).map(Ground::Rule) } else { Some(Ground::Unguarded) };
+    weigh_words(question, ground)
+}
+
+/// `ground` is what would let the request in if there were no rules in words.
+fn weigh_words(question: Question<'_>, ground: Option<Ground>) -> Verdict {
+    let in_words = |effect| {
+        let of_effect = move |rule: &&Rule| rule.effect == effect && matches!(rule.subject, Subject::Words(_));
+        question.rules.iter().filter(of_effect).filter(|rule| rule.binds(question.speaker, question.now))
+    };
+    let prohibition = in_words(Effect::Deny).map(|rule| &rule.id).min();
+    if let (Some(ground), None) = (&ground, prohibition) {
+        return Verdict::Allow(ground.clone());
+    }
+    if prohibition.is_none() && in_words(Effect::Allow).next().is_none() {
+        return Verdict::Hold(Doubt::NoRule);
+    }
+
+    let opinion = match question.hearing {
+        Hearing::NoJudge => return Verdict::Hold(prohibition.cloned().map_or(Doubt::NoRule, Doubt::Unjudged)),
+        Hearing::NotYet => {
+            let worded = in_words(Effect::Deny).chain(in_words(Effect::Allow)).filter_map(Rule::in_words);
+            let mut rules: Vec<_> = worded.chain(ground.as_ref().map(Ground::in_words)).collect();
+            rules.sort_by(|a, b| a.id.cmp(&b.id));
+            return Verdict::Consult(rules);
+        }
+        Hearing::Heard(Err(error)) => return Verdict::Hold(Doubt::JudgeFailed(error.clone())),
+        Hearing::Heard(Ok(opinion)) => opinion,
+    };
+    let cited = |effect| in_words(effect).map(|rule| &rule.id).find(|id| opinion.rule.as_ref() == Some(id)).cloned();
+    let checked = match opinion.verdict {
+        Leaning::Ask => return Verdict::Hold(Doubt::JudgeUnsure { reason: opinion.reason.clone() }),
+        Leaning::Deny => cited(Effect::Deny).map(Bar::Judged).map(Verdict::Refuse),
+        Leaning::Allow => {
+            let standing = ground.filter(|ground| opinion.rule == Some(ground.in_words().id));
+            cited(Effect::Allow).map(Ground::Judged).or(standing).map(Verdict::Allow)
+        }
+    };
+    checked.unwrap_or(Verdict::Hold(Doubt::BadCitation))
+}
+
+impl Ground {
+    pub fn rule(&self) -> Option<&RuleId> {
+        match self {
+            Self::Rule(id) | Self::Judged(id) => Some(id),
+            Self::Unguarded | Self::TurnGrant => None,
+        }
+    }
+
+    /// Gives the judge something to cite for a request that code has already found covered.
+    fn in_words(&self) -> WordedRule {
+        let id = self.rule().cloned().unwrap_or_else(|| RuleId::new("00000000"));
+        WordedRule { id, effect: Effect::Allow, words: "any request that no prohibition covers".to_owned() }
+    }
+}
+
+impl Bar {
+    pub fn rule(&self) -> Option<&RuleId> {
+        match self {
+            Self::Rule(id) | Self::Judged(id) => Some(id),
+            Self::NotAdmitted | Self::Paused => None,
+        }
+    }
+}
