@@ -1,7 +1,11 @@
 //! Guards: heuristics that raise a card. The floor and the sandbox are what hold.
 
+mod credential;
+mod leak;
+
 use serde::{Deserialize, Serialize};
 
+pub use self::credential::mask_credentials;
 use crate::permission::Permission;
 
 #[derive(
@@ -43,4 +47,10 @@ impl Guard {
         };
         [Permission::new(format!("security.bypass.{self}")), tier]
     }
+}
+
+/// The guards that a reply sets off. `confidential` is the system prompt and the wording of the rules.
+pub fn on_reply(reply: &str, confidential: &[&str]) -> Vec<Guard> {
+    let secret = credential::is_in(reply).then_some(Guard::OutboundSecret);
+    secret.into_iter().chain(leak::repeats(reply, confidential).then_some(Guard::SystemPromptLeak)).collect()
 }

@@ -4,6 +4,7 @@
 
 pub mod action;
 pub mod adapter;
+pub mod address;
 pub mod agent;
 pub mod guard;
 pub mod id;
