@@ -1,1 +1,168 @@
-//! The Slack adapter.
+//! The Slack adapter: Socket Mode to hear, and the Web API to speak.
+
+mod api;
+mod catch_up;
+mod checkup;
+mod cursors;
+mod directory;
+mod draw;
+mod files;
+mod listen;
+mod socket;
+mod text;
+mod translate;
+mod wire;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use sayso_core::adapter::{
+    Adapter, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Part, Post, Rate, SendError,
+};
+use sayso_core::id::{ChatId, MessageId, UserId};
+use sayso_core::inbound::{Attachment, Interaction};
+use sayso_core::origin::{ChannelOrigin, Place, Platform};
+use sayso_core::outbound::{Outbound, Text};
+use sayso_core::secret::Secret;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use self::api::Api;
+use self::directory::Conversation;
+use self::wire::{Found, Named};
+use crate::Endpoint;
+use crate::cache::Cache;
+
+/// The manifest from which to create the Slack app.
+pub const MANIFEST: &str = include_str!("slack/manifest.json");
+
+const CACHE_CAPACITY: usize = 1000;
+const DIRECT_CHAT_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
+const HEADCOUNT_LIFE: Duration = Duration::from_secs(60);
+
+#[derive(Debug)]
+pub struct Slack {
+    api: Api,
+    limits: Limits,
+    direct_chats: Cache<UserId, ChatId>,
+    headcounts: Cache<ChatId, u64>,
+}
+
+#[derive(Deserialize)]
+struct Receipt {
+    ts: MessageId,
+}
+
+impl Slack {
+    /// The endpoint's address is normally `https://slack.com/api`. Nothing is connected until it is needed.
+    pub fn new(endpoint: Endpoint, bot_token: Secret, app_token: Secret) -> Self {
+        // Slack allows a post a second in each chat, with short bursts, and several hundred a minute in all.
+        let limits = Limits {
+            overall: vec![Rate { count: 300, window: Duration::from_secs(60) }],
+            chat: vec![Rate { count: 5, window: Duration::from_secs(5) }],
+            shared_chat: Vec::new(),
+        };
+        Self {
+            api: Api::new(endpoint, bot_token, app_token),
+            limits,
+            direct_chats: Cache::new(CACHE_CAPACITY, DIRECT_CHAT_LIFE),
+            headcounts: Cache::new(CACHE_CAPACITY, HEADCOUNT_LIFE),
+        }
+    }
+}
+
+/// One object from the fields of several. A field that is null is left out.
+fn fields<const N: usize>(objects: [Value; N]) -> Value {
+    let objects =
+        objects.into_iter().filter_map(|object| if let Value::Object(map) = object { Some(map) } else { None });
+    objects.flatten().filter(|(_, value)| !value.is_null()).collect::<Map<_, _>>().into()
+}
+
+#[async_trait]
+impl Adapter for Slack {
+    fn platform(&self) -> Platform {
+        Platform::Slack
+    }
+
+    fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    async fn listen(&self, intake: Arc<dyn Intake>) -> Result<(), Fault> {
+        listen::listen(&self.api, &*intake).await
+    }
+
+    /// Only the manifest can name commands, so `/sayso` stands for all that it doesn't.
+    async fn publish_commands(&self, _: &[CommandInfo]) -> Result<(), SendError> {
+        Ok(())
+    }
+
+    fn draw(&self, message: &Outbound) -> Vec<Part> {
+        draw::parts(message)
+    }
+
+    async fn direct_chat(&self, user: &UserId) -> Result<ChatId, SendError> {
+        if let Some(chat) = self.direct_chats.get(user) {
+            return Ok(chat);
+        }
+        let opened: Found<Named<ChatId>> = self.api.post("conversations.open", &json!({"users": user})).await?;
+        self.direct_chats.insert(user.clone(), opened.found.id.clone());
+        Ok(opened.found.id)
+    }
+
+    /// Slack shows what is being answered by its thread alone, and takes no nonce.
+    async fn send(&self, Post { place, part, .. }: Post<'_>) -> Result<MessageId, SendError> {
+        let content = match part {
+            Part::Message { markup, buttons } => draw::content(markup, buttons),
+            Part::File { name, text } => return files::upload(&self.api, place, name, text).await,
+        };
+        let address = json!({"channel": place.chat.id, "thread_ts": place.thread});
+        let inert = json!({"parse": "none", "mrkdwn": false, "unfurl_links": false, "unfurl_media": false});
+        Ok(self.api.post::<Receipt>("chat.postMessage", &fields([address, content, inert])).await?.ts)
+    }
+
+    async fn edit(&self, place: &Place, message: &MessageId, part: &Part) -> Result<(), SendError> {
+        let Part::Message { markup, buttons } = part else {
+            let fault = Fault::new("Slack can't turn a message into a file.", "Send it as a new message.");
+            return Err(SendError::Refused(fault));
+        };
+        // An update does not remember how its message was parsed.
+        let address = json!({"channel": place.chat.id, "ts": message, "parse": "none"});
+        self.api.post::<Receipt>("chat.update", &fields([address, draw::content(markup, buttons)])).await.map(drop)
+    }
+
+    /// The wait itself ended when the envelope was acknowledged.
+    async fn acknowledge(&self, interaction: &Interaction, words: Option<&Text>) -> Result<(), SendError> {
+        for markup in words.map(draw::whisper).unwrap_or_default() {
+            let private = json!({"response_type": "ephemeral", "replace_original": false, "unfurl_links": false});
+            let answer = fields([private, draw::content(&markup, &[])]);
+            self.api.post_to("response address", interaction.0.expose(), |request| request.json(&answer)).await?;
+        }
+        Ok(())
+    }
+
+    /// Slack has no such sign for bots.
+    async fn typing(&self, _: &Place) -> Result<(), SendError> {
+        Ok(())
+    }
+
+    async fn download(&self, attachment: &Attachment, limit: u64) -> Result<Vec<u8>, DownloadError> {
+        files::download(&self.api, attachment, limit).await
+    }
+
+    async fn headcount(&self, origin: &ChannelOrigin) -> Result<u64, SendError> {
+        if let Some(count) = self.headcounts.get(&origin.chat) {
+            return Ok(count);
+        }
+        let query = [("channel", origin.chat.as_str()), ("include_num_members", "true")];
+        let chat: Found<Conversation> = self.api.get("conversations.info", &query).await?;
+        let count = chat.found.num_members.ok_or(SendError::Transient("Slack did not count the members".into()))?;
+        self.headcounts.insert(origin.chat.clone(), count);
+        Ok(count)
+    }
+
+    async fn checkup(&self, approvers: &[UserId]) -> Vec<Finding> {
+        checkup::run(self, approvers).await
+    }
+}

@@ -1,0 +1,54 @@
+//! Checks on how the app is set up.
+
+use sayso_core::adapter::{Adapter, Fault, Finding, SendError};
+use sayso_core::id::UserId;
+use serde_json::Value;
+
+use super::api::{ADD_SCOPES, Api};
+use super::{MANIFEST, Slack};
+
+pub(super) async fn run(slack: &Slack, approvers: &[UserId]) -> Vec<Finding> {
+    let (installation, socket) = tokio::join!(slack.api.installation(), slack.api.check_app_token());
+    let installed = installation.is_ok();
+    let mut findings = vec![
+        finding(
+            installation.map(|it| format!("SLACK_BOT_TOKEN is @{} in {} (slack:{}).", it.user, it.team, it.team_id)),
+        ),
+        finding(socket.map(|()| "SLACK_APP_TOKEN can open a socket.".to_owned())),
+    ];
+    if installed {
+        findings.extend(missing_scopes(&slack.api).await.map(Finding::Error));
+        for approver in approvers {
+            let outcome = slack.direct_chat(approver).await.map(|_| format!("Cards can reach slack:{approver}."));
+            findings.push(finding(outcome.map_err(|error| match error {
+                SendError::Refused(Fault { cause, fix }) => {
+                    SendError::Refused(Fault::new(format!("Cards can't reach slack:{approver}. {cause}"), fix))
+                }
+                other => other,
+            })));
+        }
+    }
+    findings
+}
+
+fn finding(outcome: Result<String, SendError>) -> Finding {
+    match outcome {
+        Ok(detail) => Finding::Ok { detail },
+        Err(SendError::Refused(fault)) => Finding::Error(fault),
+        Err(error) => Finding::Error(Fault::new(
+            format!("Slack could not be checked: {error}."),
+            "Check the network and api_url under [slack], then try again.",
+        )),
+    }
+}
+
+/// Slack lists a token's scopes in a header, which the library does not show. None too if it lists none.
+pub(super) async fn missing_scopes(api: &Api) -> Option<Fault> {
+    let request = api.http.client().ok()?.post(format!("{}/auth.test", api.url())).bearer_auth(api.bot_token.expose());
+    let response = request.body("").send().await.ok()?;
+    let granted: Vec<_> = response.headers().get("x-oauth-scopes")?.to_str().ok()?.split(',').map(str::trim).collect();
+    let manifest: Value = serde_json::from_str(MANIFEST).ok()?;
+    let needed = manifest.pointer("/oauth_config/scopes/bot")?.as_array()?.iter().filter_map(Value::as_str);
+    let missing: Vec<_> = needed.filter(|scope| !granted.contains(scope)).collect();
+    (!missing.is_empty()).then(|| Fault::new(format!("SLACK_BOT_TOKEN lacks {}.", missing.join(", ")), ADD_SCOPES))
+}

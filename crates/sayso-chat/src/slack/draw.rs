@@ -1,0 +1,220 @@
+//! Drawing with Block Kit's rich text, in which no character has a meaning and so none can ping or restyle.
+//!
+//! The splitter works on strings, so a part is first written as text with [`Mark`]s between `<` and `>`, and `<>`
+//! for a `<` of its own. Marks are JSON, so their length pays for most of what they will add to the request.
+
+use sayso_core::adapter::Part;
+use sayso_core::outbound::{Button, Outbound, Text, Tone};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{fields, text};
+use crate::markup::{self, Dialect, Run};
+
+/// `chat.update` takes 4,000 characters of fallback text.
+const FALLBACK_BYTES: usize = 4000;
+/// How often one response address can be used.
+const WHISPER_LIMIT: usize = 5;
+
+/// Sets how the text after it is drawn.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Mark {
+    Paragraph(Paragraph),
+    /// The fields of a rich text element, other than its text.
+    Element(Value),
+    Plain,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+enum Paragraph {
+    #[serde(rename = "rich_text_section")]
+    Prose,
+    #[serde(rename = "rich_text_quote")]
+    Quote,
+    #[serde(rename = "rich_text_preformatted")]
+    Code,
+}
+
+fn literal(text: &str) -> String {
+    text.replace('<', "<>")
+}
+
+fn marked(open: &Mark, markup: &str, close: &Mark) -> String {
+    format!("<{}>{markup}<{}>", json!(open), json!(close))
+}
+
+struct RichText {
+    /// Slack links no address in rich text by itself.
+    links_addresses: bool,
+}
+
+impl RichText {
+    fn run(&self, Run { text, style }: &Run) -> String {
+        let flags = [("bold", style.bold), ("italic", style.italic), ("strike", style.strike), ("code", style.code)];
+        let look: serde_json::Map<_, _> =
+            flags.into_iter().filter(|(_, on)| *on).map(|(name, on)| (name.into(), on.into())).collect();
+        let look = (!look.is_empty()).then_some(look);
+        let element = |text: &str, link: Option<&str>| {
+            let link = link.map(|url| json!({"type": "link", "url": url.replace('<', "%3C").replace('>', "%3E")}));
+            if text.is_empty() || (link.is_none() && look.is_none()) {
+                return literal(text);
+            }
+            let element = fields([json!({"style": look}), link.unwrap_or_default()]);
+            marked(&Mark::Element(element), &literal(text), &Mark::Plain)
+        };
+        if style.link.is_some() || style.code || !self.links_addresses {
+            return element(text, style.link.as_deref());
+        }
+        let (mut drawn, mut words) = (String::new(), String::new());
+        for word in text.split_inclusive(' ') {
+            match address_in(word).and_then(|address| Some((address, word.strip_prefix(address)?))) {
+                Some((address, after)) => {
+                    drawn += &element(&std::mem::replace(&mut words, after.to_owned()), None);
+                    drawn += &element(address, Some(address));
+                }
+                None => words += word,
+            }
+        }
+        drawn + &element(&words, None)
+    }
+}
+
+/// The web address that a word starts with, less the punctuation of its sentence.
+fn address_in(word: &str) -> Option<&str> {
+    let closes_nothing = |c| c == ')' && !word.contains('(');
+    let address = word.trim_end_matches(|c| " .,;:!?'\"".contains(c) || closes_nothing(c));
+    let web = address.starts_with("https://") || address.starts_with("http://");
+    (web && address.is_ascii() && address.len() <= 500 && url::Url::parse(address).is_ok()).then_some(address)
+}
+
+impl Dialect for RichText {
+    /// Slack refuses blocks from about 13,000 characters, a limit that it does not document.
+    const LIMIT: usize = 4000;
+    const ESCAPE_WIDTH: usize = 2;
+
+    fn line(&self, runs: &[Run]) -> String {
+        runs.iter().map(|run| self.run(run)).collect()
+    }
+
+    fn quote(&self, markup: &str) -> String {
+        marked(&Mark::Paragraph(Paragraph::Quote), markup, &Mark::Paragraph(Paragraph::Prose))
+    }
+
+    fn code_block(&self, _: &str, text: &str) -> String {
+        marked(&Mark::Paragraph(Paragraph::Code), &literal(text), &Mark::Paragraph(Paragraph::Prose))
+    }
+}
+
+pub(super) fn parts(message: &Outbound) -> Vec<Part> {
+    markup::draw(&RichText { links_addresses: matches!(message, Outbound::Reply(_)) }, message)
+}
+
+/// Markup for the few messages that a response address takes. It takes no file.
+pub(super) fn whisper(words: &Text) -> Vec<String> {
+    let pages = parts(&Outbound::Notice(words.clone())).into_iter().map(|part| match part {
+        Part::Message { markup, .. } => Some(markup),
+        Part::File { .. } => None,
+    });
+    pages.collect::<Option<Vec<_>>>().filter(|pages| pages.len() <= WHISPER_LIMIT).unwrap_or_else(|| {
+        let beginning: Vec<_> = words.to_string().chars().take((WHISPER_LIMIT - 1) * RichText::LIMIT).collect();
+        let pages = beginning.chunks(RichText::LIMIT).map(|page| literal(&String::from_iter(page)));
+        pages.chain(["… Slack shows no more here. Sayso's command line can show it all.".to_owned()]).collect()
+    })
+}
+
+/// A message's `blocks`, and the `text` that notifications and screen readers use in their place.
+pub(super) fn content(markup: &str, buttons: &[Vec<Button>]) -> Value {
+    let paragraphs = paragraphs(markup);
+    let plain = paragraphs.iter().map(|(_, runs)| runs.iter().map(|(_, text)| text.as_str()).collect::<String>());
+    let fallback = fallback(&plain.collect::<Vec<_>>().join("\n"));
+    let paragraphs = paragraphs.into_iter().map(|(kind, runs)| {
+        let runs = runs.into_iter().map(|(element, text)| fields([json!({"type": "text", "text": text}), element]));
+        json!({"type": kind, "elements": runs.collect::<Value>()})
+    });
+    let body = json!({"type": "rich_text", "elements": paragraphs.collect::<Value>()});
+    let rows = buttons.iter().filter(|row| !row.is_empty());
+    let rows = rows.map(|row| json!({"type": "actions", "elements": row.iter().map(button).collect::<Value>()}));
+    json!({"text": fallback, "blocks": std::iter::once(body).chain(rows).collect::<Value>()})
+}
+
+/// Each run is an element's fields and its text. Slack refuses an empty run or paragraph, so there are none.
+fn paragraphs(markup: &str) -> Vec<(Paragraph, Vec<(Value, String)>)> {
+    let mut paragraphs = Vec::new();
+    let (mut kind, mut runs) = (Paragraph::Prose, Vec::new());
+    let mut pieces = markup.split('<');
+    let mut run = (Value::Null, pieces.next().unwrap_or_default().to_owned());
+    for (mark, mut after) in pieces.filter_map(|piece| piece.split_once('>')) {
+        let element = match serde_json::from_str(mark) {
+            Err(_) => {
+                run.1.extend(["<", after]);
+                continue;
+            }
+            Ok(Mark::Element(element)) => element,
+            Ok(Mark::Plain) => Value::Null,
+            Ok(Mark::Paragraph(next)) => {
+                // A paragraph starts on a line of its own, which makes the line break between two needless.
+                if matches!(next, Paragraph::Prose) {
+                    after = after.strip_prefix('\n').unwrap_or(after);
+                } else if run.1.ends_with('\n') {
+                    run.1.pop();
+                }
+                runs.push(std::mem::take(&mut run));
+                paragraphs.push((std::mem::replace(&mut kind, next), std::mem::take(&mut runs)));
+                Value::Null
+            }
+        };
+        runs.push(std::mem::replace(&mut run, (element, after.to_owned())));
+    }
+    runs.push(run);
+    paragraphs.push((kind, runs));
+    paragraphs.retain_mut(|(_, runs)| {
+        runs.retain(|(_, text)| !text.is_empty());
+        !runs.is_empty()
+    });
+    paragraphs
+}
+
+/// Escaped, because Slack does look for mentions here.
+fn fallback(plain: &str) -> String {
+    let mut fallback = text::escape(plain);
+    if fallback.len() > FALLBACK_BYTES {
+        fallback.truncate(fallback.floor_char_boundary(FALLBACK_BYTES - '…'.len_utf8()));
+        fallback.push('…');
+    }
+    fallback
+}
+
+fn button(Button { label, data, tone }: &Button) -> Value {
+    let style = match tone {
+        Tone::Plain => None,
+        Tone::Go => Some("primary"),
+        Tone::Stop => Some("danger"),
+    };
+    let label = json!({"type": "plain_text", "text": label, "emoji": false});
+    fields([json!({"type": "button", "text": label, "action_id": data, "value": data, "style": style})])
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn no_text_can_pass_for_a_mark(words in r#"a(<|>|<>|<"plain">|<\{"paragraph":"rich_text_quote"\}>|[*_`&\\語 ]){0,20}z"#) {
+            let notice = Outbound::Notice(Text::default().plain(&words).bold(&words).block(&words).plain(&words));
+            let [Part::Message { markup, .. }] = &parts(&notice)[..] else { panic!("not one message") };
+            let (plain, bold) = (json!({"type": "text", "text": words}), json!({"style": {"bold": true}}));
+            prop_assert_eq!(&content(markup, &[])["blocks"][0]["elements"], &json!([
+                {"type": "rich_text_section", "elements": [plain, fields([plain.clone(), bold])]},
+                {"type": "rich_text_preformatted", "elements": [plain]},
+                {"type": "rich_text_section", "elements": [plain]},
+            ]));
+        }
+    }
+}
