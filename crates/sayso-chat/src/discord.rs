@@ -1,1 +1,166 @@
-//! The Discord adapter.
+//! The Discord adapter: serenity's models and builders sent through reqwest, and twilight's gateway socket.
+
+mod bookmark;
+mod buckets;
+mod compose;
+mod dialect;
+mod directory;
+mod event;
+mod faults;
+mod feed;
+mod files;
+mod interaction;
+mod memory;
+mod mentions;
+mod rest;
+mod setup;
+mod socket;
+mod translate;
+
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use sayso_core::adapter::{
+    Adapter, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Part, Post, Rate, SendError,
+};
+use sayso_core::id::{ChatId, MessageId, UserId};
+use sayso_core::inbound::{Attachment, Interaction};
+use sayso_core::origin::{ChannelOrigin, Place, Platform};
+use sayso_core::outbound::{Outbound, Text};
+use sayso_core::secret::Secret;
+use serde::Deserialize;
+use serenity::all as api;
+use tokio::sync::mpsc;
+use url::Url;
+
+use self::dialect::Markdown;
+use self::directory::Directory;
+use self::feed::Feed;
+use self::interaction::{Interactions, Ticket};
+use self::memory::Memory;
+use self::rest::{Call, Rest};
+use self::socket::Socket;
+use crate::{Endpoint, markup};
+
+/// Events that may wait for the gateway. Past that the socket is left unread, and resumes later if Discord drops it.
+const BACKLOG: usize = 2048;
+/// Discord allows 50 calls a second, look-ups included. Limits on one chat come in its response headers.
+const OVERALL_RATE: Rate = Rate { count: 40, window: Duration::from_secs(1) };
+
+pub struct Discord {
+    rest: Arc<Rest>,
+    directory: Directory,
+    interactions: Interactions,
+    limits: Limits,
+}
+
+impl Discord {
+    pub fn new(endpoint: Endpoint, token: Secret) -> Self {
+        let rest = Arc::new(Rest::new(endpoint, token));
+        Self {
+            directory: Directory::new(rest.clone()),
+            interactions: Interactions::new(rest.clone()),
+            limits: Limits { overall: vec![OVERALL_RATE], ..Limits::default() },
+            rest,
+        }
+    }
+
+    /// The page that adds the bot to a server, with only the permissions that Sayso uses.
+    pub async fn invite_link(&self) -> Result<Url, Fault> {
+        setup::invite_link(self.directory.application_id().await.map_err(faults::of)?)
+    }
+}
+
+#[async_trait]
+impl Adapter for Discord {
+    fn platform(&self) -> Platform {
+        Platform::Discord
+    }
+
+    fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    async fn listen(&self, intake: Arc<dyn Intake>) -> Result<(), Fault> {
+        let bot = socket::sign_in(&self.directory, &*intake).await?;
+        let memory = Memory::new(&*intake, bot, self.rest.api_url());
+        let feed = Feed::open(self, &*intake, &memory, bot).await;
+        let (events, backlog) = mpsc::channel(BACKLOG);
+        let (arrivals, waiting) = mpsc::unbounded_channel();
+        let socket = Socket { rest: &self.rest, intake: &*intake, memory: &memory, events, arrivals };
+        let session = feed.session();
+        tokio::select! {
+            fault = socket.keep_connected(session) => Err(fault),
+            () = feed.run(backlog) => Ok(()),
+            () = self.interactions.defer_overdue(waiting) => Ok(()),
+        }
+    }
+
+    async fn publish_commands(&self, commands: &[CommandInfo]) -> Result<(), SendError> {
+        let application = self.directory.application_id().await?;
+        let menu: Vec<_> = commands.iter().map(setup::command).collect();
+        self.rest.run(Call::put("applications/{}/commands", &[&application]).json(menu)?).await
+    }
+
+    fn draw(&self, message: &Outbound) -> Vec<Part> {
+        markup::draw(&Markdown, message)
+    }
+
+    async fn direct_chat(&self, user: &UserId) -> Result<ChatId, SendError> {
+        Ok(ChatId::new(self.directory.direct_chat(snowflake(user.as_str())?).await?.to_string()))
+    }
+
+    async fn send(&self, post: Post<'_>) -> Result<MessageId, SendError> {
+        let channel = channel_of(post.place)?;
+        let call = Call::post("channels/{}/messages", &[&channel]).json(compose::message(channel, post))?;
+        let sent: Identified<api::MessageId> = self.rest.fetch(call.with_file_of(post.part)).await?;
+        Ok(MessageId::new(sent.id.to_string()))
+    }
+
+    async fn edit(&self, place: &Place, message: &MessageId, part: &Part) -> Result<(), SendError> {
+        let message: api::MessageId = snowflake(message.as_str())?;
+        let call = Call::patch("channels/{}/messages/{}", &[&channel_of(place)?, &message]);
+        self.rest.run(call.json(compose::edit(part))?.with_file_of(part)).await
+    }
+
+    async fn acknowledge(&self, interaction: &Interaction, words: Option<&Text>) -> Result<(), SendError> {
+        let parts = words.map(|words| self.draw(&Outbound::Notice(words.clone()))).unwrap_or_default();
+        self.interactions.answer(&Ticket::read(interaction)?, &parts).await
+    }
+
+    async fn typing(&self, place: &Place) -> Result<(), SendError> {
+        let call = Call::post("channels/{}/typing", &[&channel_of(place)?]);
+        self.rest.run(call).await
+    }
+
+    async fn download(&self, attachment: &Attachment, limit: u64) -> Result<Vec<u8>, DownloadError> {
+        files::download(&self.rest, attachment, limit).await
+    }
+
+    /// Counts the whole guild, as Discord lists a channel's readers only to bots with a further privileged intent.
+    async fn headcount(&self, origin: &ChannelOrigin) -> Result<u64, SendError> {
+        let guild = origin.workspace.as_ref().map_or("", |guild| guild.as_str());
+        self.directory.headcount(snowflake(guild)?).await
+    }
+
+    async fn checkup(&self, approvers: &[UserId]) -> Vec<Finding> {
+        setup::checkup(&self.directory, approvers).await
+    }
+}
+
+/// An object of which only the id matters.
+#[derive(Deserialize)]
+struct Identified<Id> {
+    id: Id,
+}
+
+fn snowflake<Id: FromStr>(text: &str) -> Result<Id, SendError> {
+    text.parse().map_err(|_| SendError::Refused(faults::not_an_id(text)))
+}
+
+/// To Discord a thread is a channel of its own.
+fn channel_of(place: &Place) -> Result<api::ChannelId, SendError> {
+    snowflake(place.thread.as_ref().map_or(place.chat.id.as_str(), |thread| thread.as_str()))
+}

@@ -1,0 +1,246 @@
+//! Hands queued events to the gateway in order, keeps the bookmark behind them, and fills gaps from history.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use sayso_core::adapter::{Fate, Intake, SendError};
+use sayso_core::inbound::Inbound;
+use serde_json::Value;
+use serenity::all::{ChannelId, GuildId, Interaction, Message, MessageId, PartialMember, UserId};
+use tokio::sync::mpsc::Receiver;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::bookmark::{Bookmark, Session, Watched, now};
+use super::event::{self, Event};
+use super::interaction::Ticket;
+use super::memory::{Memory, insist};
+use super::mentions::Bot;
+use super::rest::Call;
+use super::socket::Dispatch;
+use super::translate::{self, Act, Location};
+use super::{Discord, Identified};
+use crate::backoff::Backoff;
+
+const BATCH_LIMIT: usize = 64;
+/// A replayed event is harmless, so the bookmark may lag. That keeps its commit out of the way of a reply.
+const SAVE_AFTER_ADMISSION: Duration = Duration::from_millis(250);
+const SAVE_AFTER_NOISE: Duration = Duration::from_secs(10);
+/// Discord's largest page of history.
+const PAGE: usize = 100;
+const PAGE_LIMIT: usize = 10;
+const HISTORY_LIMIT: Duration = Duration::from_secs(24 * 60 * 60);
+/// With the back-off, about half a minute.
+const LOOKUP_RETRIES: usize = 7;
+const LONGEST_LOOKUP_WAIT: Duration = Duration::from_secs(60);
+/// The start of 2015, from which ids count milliseconds.
+const DISCORD_EPOCH: Duration = Duration::from_secs(1_420_070_400);
+
+/// The events that one commit takes.
+#[derive(Default)]
+struct Batch {
+    events: Vec<Inbound>,
+    /// For each event.
+    sources: Vec<(Watched, Option<Ticket>)>,
+    /// Every message, whether or not it makes an event.
+    read: Vec<(ChannelId, MessageId)>,
+}
+
+pub(super) struct Feed<'a> {
+    discord: &'a Discord,
+    intake: &'a dyn Intake,
+    memory: &'a Memory<'a>,
+    bot: UserId,
+    bookmark: Bookmark,
+    save_at: Option<Instant>,
+    batch: Batch,
+}
+
+impl<'a> Feed<'a> {
+    pub(super) async fn open(
+        discord: &'a Discord,
+        intake: &'a dyn Intake,
+        memory: &'a Memory<'a>,
+        bot: UserId,
+    ) -> Self {
+        Self { discord, intake, memory, bot, bookmark: memory.load().await, save_at: None, batch: Batch::default() }
+    }
+
+    pub(super) fn session(&self) -> Option<Session> {
+        self.bookmark.session.clone()
+    }
+
+    pub(super) async fn run(mut self, mut backlog: Receiver<Dispatch>) {
+        let mut dispatches = Vec::new();
+        loop {
+            tokio::select! {
+                _ = backlog.recv_many(&mut dispatches, BATCH_LIMIT) => {}
+                () = sleep_until(self.save_at.unwrap_or_else(Instant::now)), if self.save_at.is_some() => {}
+            }
+            let mut latest = None;
+            for Dispatch { event, session } in dispatches.drain(..) {
+                self.take(event).await;
+                latest = session;
+            }
+            self.deliver().await;
+            if latest.is_some() {
+                self.bookmark.session = latest;
+                self.save_within(SAVE_AFTER_NOISE);
+            }
+            if self.save_at.take_if(|due| *due <= Instant::now()).is_some() {
+                self.memory.save(&self.bookmark).await;
+            }
+            if backlog.is_closed() && backlog.is_empty() {
+                return;
+            }
+        }
+    }
+
+    fn save_within(&mut self, delay: Duration) {
+        self.save_at = self.save_at.into_iter().chain([Instant::now() + delay]).min();
+    }
+
+    async fn take(&mut self, event: Event) {
+        let directory = &self.discord.directory;
+        match event {
+            Event::Ready => self.catch_up().await,
+            Event::Message(message) => self.take_message(&message).await,
+            Event::Interaction(interaction) => self.take_interaction(&interaction).await,
+            Event::Guild(guild) => {
+                directory.note_joined(guild.id);
+                guild.channels.iter().chain(&guild.threads).for_each(|channel| directory.note_channel(channel));
+            }
+            Event::Channel(channel) => directory.note_channel(&channel),
+            Event::Other => {}
+        }
+    }
+
+    async fn take_message(&mut self, message: &Message) {
+        let (channel, guild) = (message.channel_id, message.guild_id);
+        self.batch.read.push((channel, message.id));
+        if !translate::is_speech(message, self.bot) {
+            return;
+        }
+        let Some(location) = self.locate(channel, guild).await else { return };
+        let mut bot = Bot { user: self.bot, role: None };
+        if let Some(guild) = guild.filter(|_| message.content.contains("<@&")) {
+            bot.role = look_up("the bot's role", || self.discord.directory.bot_role(guild, self.bot)).await.flatten();
+        }
+        if let Some(event) = translate::message(message, &location, bot) {
+            self.batch.events.push(event);
+            self.batch.sources.push((Watched { channel, guild, read_through: message.id }, None));
+        }
+    }
+
+    async fn take_interaction(&mut self, interaction: &Interaction) {
+        let Some(act) = Act::of(interaction) else { return };
+        act.channel.into_iter().for_each(|channel| self.discord.directory.note_channel(channel));
+        let Some(location) = self.locate(act.channel_id, act.guild).await else {
+            return self.discord.interactions.dismiss(&act.ticket).await;
+        };
+        let source = Watched { channel: act.channel_id, guild: act.guild, read_through: act.ticket.id.get().into() };
+        self.batch.events.push(act.inbound(&location, Bot { user: self.bot, role: None }));
+        self.batch.sources.push((source, Some(act.ticket)));
+    }
+
+    /// None if it can't be told whose rules hold there.
+    async fn locate(&self, id: ChannelId, guild: Option<GuildId>) -> Option<Location> {
+        if guild.is_none() {
+            return Some(Location { guild, chat: id, thread: None, name: None });
+        }
+        let directory = &self.discord.directory;
+        let channel = look_up("the channel of a message, which is skipped", || directory.channel(id)).await?;
+        let Some(parent) = channel.parent else {
+            return Some(Location { guild, chat: id, thread: None, name: channel.name });
+        };
+        let name = directory.channel(parent).await.ok().and_then(|parent| parent.name);
+        Some(Location { guild, chat: parent, thread: Some(id), name })
+    }
+
+    async fn deliver(&mut self) {
+        let Batch { events, sources, read } = std::mem::take(&mut self.batch);
+        let intake = self.intake;
+        let fates =
+            if events.is_empty() { Vec::new() } else { insist(intake, || intake.deliver(events.clone())).await };
+        for ((chat, ticket), fate) in sources.into_iter().zip(fates) {
+            match (fate, ticket) {
+                (Fate::Admitted, ticket) => {
+                    // A new chat would not be caught up on, and a replayed interaction can't be answered.
+                    let urgent = self.bookmark.watch(chat) || ticket.is_some();
+                    self.save_within(if urgent { Duration::ZERO } else { SAVE_AFTER_ADMISSION });
+                }
+                (Fate::Dropped, Some(ticket)) => self.discord.interactions.dismiss(&ticket).await,
+                (Fate::Dropped, None) => {}
+            }
+        }
+        read.into_iter().for_each(|(channel, message)| self.bookmark.mark_read(channel, message));
+    }
+
+    /// The new session is stored only after this, so a crash on the way starts it over.
+    async fn catch_up(&mut self) {
+        self.deliver().await;
+        let mut members = HashMap::new();
+        for chat in self.bookmark.watched.clone() {
+            self.read_history(chat, &mut members).await;
+        }
+        self.save_within(Duration::ZERO);
+    }
+
+    async fn read_history(&mut self, chat: Watched, members: &mut HashMap<(GuildId, UserId), Option<PartialMember>>) {
+        let Discord { rest, directory, .. } = self.discord;
+        let roles_matter = !self.intake.badges_in_use().is_empty();
+        let mut after = chat.read_through.get().max(earliest_id());
+        for _ in 0..PAGE_LIMIT {
+            let call =
+                || Call::get("channels/{}/messages", &[&chat.channel]).query("after", after).query("limit", PAGE);
+            let Some(page) = look_up("a chat's history", || rest.fetch::<Vec<Value>>(call())).await else { return };
+            let is_last = page.len() < PAGE;
+            let ids = page.iter().filter_map(|message| serde::Deserialize::deserialize(message).ok());
+            after = ids.map(|Identified::<MessageId> { id }| id.get()).fold(after, u64::max);
+            let mut messages: Vec<_> = page.into_iter().filter_map(|message| event::message(message).ok()).collect();
+            messages.sort_by_key(|message| message.id);
+            for mut message in messages {
+                // History names neither the guild nor the author's roles.
+                message.guild_id = chat.guild;
+                if let Some(guild) = chat.guild.filter(|_| roles_matter && !message.author.bot) {
+                    let key = (guild, message.author.id);
+                    let member = match members.get(&key) {
+                        Some(known) => known.clone(),
+                        None => look_up("an author's roles", || directory.member(guild, key.1)).await,
+                    };
+                    message.member = members.entry(key).or_insert(member).clone().map(Box::new);
+                }
+                self.take_message(&message).await;
+            }
+            self.deliver().await;
+            if is_last {
+                return;
+            }
+        }
+        tracing::warn!(chat = %chat.channel, "caught up on only the first {} missed Discord messages", PAGE * PAGE_LIMIT);
+    }
+}
+
+/// The id of a message too old to catch up on.
+fn earliest_id() -> u64 {
+    let age = now().saturating_sub(DISCORD_EPOCH + HISTORY_LIMIT);
+    u64::try_from(age.as_millis() << 22).unwrap_or_default()
+}
+
+/// Rides out a short outage, but gives up before one broken chat can hold up the rest for long.
+async fn look_up<T, F>(what: &str, call: impl Fn() -> F) -> Option<T>
+where
+    F: Future<Output = Result<T, SendError>>,
+{
+    let mut backoff = Backoff::default();
+    let mut outcome = call().await;
+    for _ in 0..LOOKUP_RETRIES {
+        let wait = match outcome {
+            Err(SendError::Wait(wait)) if wait <= LONGEST_LOOKUP_WAIT => wait,
+            Err(SendError::Transient(_)) => backoff.fail(),
+            _ => break,
+        };
+        sleep(wait).await;
+        outcome = call().await;
+    }
+    outcome.inspect_err(|error| tracing::warn!(%error, "could not ask Discord for {what}")).ok()
+}

@@ -1,0 +1,89 @@
+//! Attachments, voice messages and stickers.
+
+use reqwest_chat::Method;
+use sayso_core::adapter::{DownloadError, SendError};
+use sayso_core::id::FileHandle;
+use sayso_core::inbound::{Attachment, AttachmentKind};
+use serde::{Deserialize, Serialize};
+use serenity::all as api;
+use url::Url;
+
+use super::event;
+use super::rest::{Call, Rest};
+use crate::http;
+
+#[derive(Serialize, Deserialize)]
+enum Handle {
+    /// The link is signed, and works for about a day. Reading the message again gives a new one.
+    File {
+        link: String,
+        channel: api::ChannelId,
+        message: api::MessageId,
+        id: api::AttachmentId,
+    },
+    Sticker(api::StickerId),
+}
+
+impl Handle {
+    fn write(&self) -> FileHandle {
+        FileHandle::new(serde_json::json!(self).to_string())
+    }
+}
+
+/// A message's own files, and those of a message that it forwards.
+fn files(message: &api::Message) -> impl Iterator<Item = &api::Attachment> {
+    message.attachments.iter().chain(message.message_snapshots.iter().flat_map(|copy| &copy.attachments))
+}
+
+pub(super) fn attachments(message: &api::Message) -> Vec<Attachment> {
+    let files = files(message).map(|file| {
+        let handle =
+            Handle::File { link: file.url.clone(), channel: message.channel_id, message: message.id, id: file.id };
+        // Discord adds a charset to text.
+        let media_type = file.content_type.as_deref().and_then(|kind| kind.split(';').next());
+        let is_voice = message.flags.is_some_and(|flags| flags.contains(api::MessageFlags::IS_VOICE_MESSAGE));
+        let kind = match media_type.and_then(|kind| kind.split('/').next()) {
+            _ if is_voice || file.waveform.is_some() => AttachmentKind::Voice,
+            Some("image") => AttachmentKind::Photo,
+            Some("audio") => AttachmentKind::Audio,
+            Some("video") => AttachmentKind::Video,
+            _ => AttachmentKind::File,
+        };
+        let (name, media_type) = (Some(file.filename.clone()), media_type.map(str::to_owned));
+        Attachment { kind, name, media_type, bytes: Some(file.size.into()), handle: handle.write() }
+    });
+    let forwarded = message.message_snapshots.iter().flat_map(|copy| &copy.sticker_items);
+    let stickers = message.sticker_items.iter().chain(forwarded).map(|sticker| Attachment {
+        kind: AttachmentKind::Sticker,
+        name: Some(sticker.name.clone()),
+        media_type: None,
+        bytes: None,
+        handle: Handle::Sticker(sticker.id).write(),
+    });
+    files.chain(stickers).collect()
+}
+
+pub(super) async fn download(rest: &Rest, attachment: &Attachment, limit: u64) -> Result<Vec<u8>, DownloadError> {
+    let Ok(Handle::File { link, channel, message, id }) = serde_json::from_str(attachment.handle.as_str()) else {
+        return Err(DownloadError::Failed("Discord gives no file for it".into()));
+    };
+    if attachment.bytes.is_some_and(|bytes| bytes > limit) {
+        return Err(DownloadError::TooLarge);
+    }
+    match fetch(rest, &link, limit).await {
+        Err(DownloadError::Failed(_)) => {}
+        outcome => return outcome,
+    }
+    let message = rest.fetch(Call::get("channels/{}/messages/{}", &[&channel, &message])).await.map_err(failed)?;
+    let link = event::message(message).ok().and_then(|it| Some(files(&it).find(|file| file.id == id)?.url.clone()));
+    fetch(rest, &link.ok_or_else(|| DownloadError::Failed("it is no longer on its message".into()))?, limit).await
+}
+
+async fn fetch(rest: &Rest, link: &str, limit: u64) -> Result<Vec<u8>, DownloadError> {
+    let link = Url::parse(link).map_err(|error| DownloadError::Failed(format!("its link is broken: {error}")))?;
+    http::download(rest.anonymous(Method::GET, link).map_err(failed)?, limit).await
+}
+
+fn failed(error: SendError) -> DownloadError {
+    DownloadError::Failed(error.to_string())
+}

@@ -1,0 +1,180 @@
+//! Calls to Discord's REST API: one attempt each, and none that a known rate limit forbids.
+
+use std::fmt::Display;
+
+use reqwest_chat::header::{AUTHORIZATION, CONTENT_LENGTH, HeaderValue, USER_AGENT};
+use reqwest_chat::{Method, RequestBuilder, Response, StatusCode, multipart};
+use sayso_core::adapter::{Part, SendError};
+use sayso_core::secret::Secret;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use url::Url;
+
+use super::buckets::{Buckets, Route};
+use super::faults;
+use crate::Endpoint;
+use crate::http::{Http, describe, scrub};
+
+/// Discord blocks clients whose name has any other form.
+const CLIENT_NAME: &str = concat!("DiscordBot (sayso, ", env!("CARGO_PKG_VERSION"), ")");
+
+/// The values for each `{}` in a route.
+type Ids<'a> = &'a [&'a (dyn Display + Sync)];
+
+pub(super) struct Call {
+    route: Route,
+    query: Vec<(&'static str, String)>,
+    body: Option<Value>,
+    /// A name and its text.
+    file: Option<(String, String)>,
+}
+
+impl Call {
+    pub(super) fn get(template: &'static str, ids: Ids<'_>) -> Self {
+        Self::new(Method::GET, template, ids)
+    }
+
+    pub(super) fn post(template: &'static str, ids: Ids<'_>) -> Self {
+        Self::new(Method::POST, template, ids)
+    }
+
+    pub(super) fn put(template: &'static str, ids: Ids<'_>) -> Self {
+        Self::new(Method::PUT, template, ids)
+    }
+
+    pub(super) fn patch(template: &'static str, ids: Ids<'_>) -> Self {
+        Self::new(Method::PATCH, template, ids)
+    }
+
+    pub(super) fn delete(template: &'static str, ids: Ids<'_>) -> Self {
+        Self::new(Method::DELETE, template, ids)
+    }
+
+    fn new(method: Method, template: &'static str, ids: Ids<'_>) -> Self {
+        let route = Route { method, template, ids: ids.iter().map(ToString::to_string).collect() };
+        Self { route, query: Vec::new(), body: None, file: None }
+    }
+
+    pub(super) fn query(mut self, name: &'static str, value: impl Display) -> Self {
+        self.query.push((name, value.to_string()));
+        self
+    }
+
+    pub(super) fn json(self, body: impl Serialize) -> Result<Self, SendError> {
+        let body = serde_json::to_value(body).map_err(|error| SendError::Refused(faults::bug(&error.to_string())))?;
+        Ok(Self { body: Some(body), ..self })
+    }
+
+    /// If the part is a file, attaches it to the message in the body.
+    pub(super) fn with_file_of(mut self, part: &Part) -> Self {
+        let Part::File { name, text } = part else { return self };
+        // An interaction's callback wraps its message in `data`.
+        let message = self.body.as_mut().and_then(|body| {
+            let place = if body.get("data").is_some() { "/data" } else { "" };
+            body.pointer_mut(place)?.as_object_mut()
+        });
+        if let Some(message) = message {
+            message.insert("attachments".into(), json!([{"id": "0", "filename": name}]));
+        }
+        Self { file: Some((name.clone(), text.clone())), ..self }
+    }
+}
+
+/// The body of an error response.
+#[derive(Default, Deserialize)]
+struct Complaint {
+    code: Option<u32>,
+    #[serde(default)]
+    message: String,
+    retry_after: Option<f64>,
+    #[serde(default)]
+    global: bool,
+}
+
+pub(super) struct Rest {
+    http: Http,
+    token: Secret,
+    buckets: Buckets,
+}
+
+impl Rest {
+    pub(super) fn new(endpoint: Endpoint, token: Secret) -> Self {
+        Self { http: Http::new(endpoint), token, buckets: Buckets::new() }
+    }
+
+    pub(super) fn api_url(&self) -> &Url {
+        self.http.api_url()
+    }
+
+    pub(super) fn token(&self) -> &Secret {
+        &self.token
+    }
+
+    /// A request that carries no token.
+    pub(super) fn anonymous(&self, method: Method, url: Url) -> Result<RequestBuilder, SendError> {
+        Ok(self.http.client()?.request(method, url).header(USER_AGENT, CLIENT_NAME))
+    }
+
+    pub(super) async fn run(&self, call: Call) -> Result<(), SendError> {
+        // Reading to the end frees the connection for the next call.
+        drop(self.send(call).await?.bytes().await);
+        Ok(())
+    }
+
+    pub(super) async fn fetch<T: DeserializeOwned>(&self, call: Call) -> Result<T, SendError> {
+        self.send(call).await?.json().await.map_err(|error| self.transient(error))
+    }
+
+    async fn send(&self, call: Call) -> Result<Response, SendError> {
+        let route = call.route.clone();
+        if let Some(wait) = self.buckets.wait(&route) {
+            return Err(SendError::Wait(wait));
+        }
+        let response = self.request(call)?.send().await.map_err(|error| self.transient(error))?;
+        self.buckets.note(&route, response.headers());
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let headers = response.headers().clone();
+        let complaint: Complaint = response.json().await.unwrap_or_default();
+        if status == StatusCode::TOO_MANY_REQUESTS {
+            return Err(SendError::Wait(self.buckets.exceeded(
+                &route,
+                &headers,
+                complaint.retry_after,
+                complaint.global,
+            )));
+        }
+        Err(faults::refusal(status, complaint.code, &scrub(&complaint.message, &[&self.token])))
+    }
+
+    fn request(&self, call: Call) -> Result<RequestBuilder, SendError> {
+        let mut url = self.api_url().clone();
+        let mut path = url.path_segments_mut().map_err(|()| SendError::Refused(faults::not_the_api()))?;
+        path.pop_if_empty().extend(["api", "v10"]).extend(call.route.segments());
+        drop(path);
+        let mut request = self.anonymous(call.route.method.clone(), url)?.query(&call.query);
+        if !call.route.answers_interaction() {
+            let token = HeaderValue::try_from(format!("Bot {}", self.token.expose()));
+            let mut token = token.map_err(|_| SendError::Refused(faults::bad_token()))?;
+            token.set_sensitive(true);
+            request = request.header(AUTHORIZATION, token);
+        }
+        Ok(match (call.body, call.file) {
+            (Some(body), Some((name, text))) => {
+                let form = multipart::Form::new().text("payload_json", body.to_string());
+                request.multipart(form.part("files[0]", multipart::Part::text(text).file_name(name)))
+            }
+            (Some(body), None) => request.json(&body),
+            (None, _) if call.route.method == Method::POST => request.header(CONTENT_LENGTH, 0),
+            (None, _) => request,
+        })
+    }
+
+    /// Leaves out the address, which may hold an interaction's token.
+    fn transient(&self, error: reqwest_chat::Error) -> SendError {
+        SendError::Transient(format!("The call to Discord failed: {}.", describe(&error.without_url(), &[&self.token])))
+    }
+}

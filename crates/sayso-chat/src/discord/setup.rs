@@ -1,0 +1,83 @@
+//! Setting the bot up: its invitation, its menu of commands, and a check of its switches.
+
+use sayso_core::adapter::{CommandInfo, Fault, Finding, SendError};
+use sayso_core::id::UserId;
+use serenity::all::{
+    ApplicationFlags, ApplicationId, CommandOptionType, CreateCommand, CreateCommandOption, CurrentApplicationInfo,
+    InstallationContext, InteractionContext, Permissions,
+};
+use url::Url;
+
+use super::directory::Directory;
+use super::{faults, snowflake};
+
+/// Replies, catching up and fresh links to files all need the history.
+const PERMISSIONS: Permissions = Permissions::VIEW_CHANNEL
+    .union(Permissions::SEND_MESSAGES)
+    .union(Permissions::SEND_MESSAGES_IN_THREADS)
+    .union(Permissions::ATTACH_FILES)
+    .union(Permissions::READ_MESSAGE_HISTORY);
+
+pub(super) fn invite_link(application: ApplicationId) -> Result<Url, Fault> {
+    let query = [
+        ("client_id", application.to_string()),
+        ("scope", "bot applications.commands".to_owned()),
+        ("permissions", PERMISSIONS.bits().to_string()),
+    ];
+    Url::parse_with_params("https://discord.com/oauth2/authorize", query)
+        .map_err(|error| faults::bug(&error.to_string()))
+}
+
+/// Offered only where the bot itself is present to answer.
+pub(super) fn command(info: &CommandInfo) -> CreateCommand {
+    // Discord refuses the whole menu over one empty description.
+    let description = if info.description.trim().is_empty() { &info.name } else { &info.description };
+    let words = CreateCommandOption::new(CommandOptionType::String, "args", "What follows the command");
+    CreateCommand::new(&info.name)
+        .description(description)
+        .set_options(info.accepts_args.then_some(words).into_iter().collect())
+        .integration_types(vec![InstallationContext::Guild])
+        .contexts(vec![InteractionContext::Guild, InteractionContext::BotDm])
+}
+
+pub(super) async fn checkup(directory: &Directory, approvers: &[UserId]) -> Vec<Finding> {
+    let application = match directory.application().await {
+        Ok(application) => application,
+        Err(error) => return vec![Finding::Error(faults::of(error))],
+    };
+    let mut findings = switches(&application);
+    for approver in approvers {
+        let opened: Result<_, SendError> = async { directory.direct_chat(snowflake(approver.as_str())?).await }.await;
+        findings.push(match opened.map_err(faults::of) {
+            // Only a message would show whether they accept it.
+            Ok(_) => Finding::Ok { detail: format!("A direct chat with discord:{approver} can be opened.") },
+            Err(Fault { cause, fix }) => {
+                Finding::Error(Fault::new(format!("Cards can't reach discord:{approver}. {cause}"), fix))
+            }
+        });
+    }
+    findings
+}
+
+fn switches(application: &CurrentApplicationInfo) -> Vec<Finding> {
+    let mut findings = vec![Finding::Ok { detail: format!("Discord accepts the token of {}.", application.name) }];
+    let content = ApplicationFlags::GATEWAY_MESSAGE_CONTENT | ApplicationFlags::GATEWAY_MESSAGE_CONTENT_LIMITED;
+    findings.push(if application.flags.is_some_and(|flags| flags.intersects(content)) {
+        Finding::Ok { detail: "Message Content Intent is on.".into() }
+    } else {
+        Finding::Error(faults::content_intent_off())
+    });
+    if application.interactions_endpoint_url.as_ref().is_some_and(|url| !url.is_empty()) {
+        findings.push(Finding::Error(Fault::new(
+            "Discord sends taps and slash commands to a web address, so Sayso never hears them.",
+            "In the Developer Portal open General Information, and clear Interactions Endpoint URL.",
+        )));
+    }
+    if application.approximate_guild_count == Some(0)
+        && let Ok(link) = invite_link(application.id)
+    {
+        let fix = format!("Add it to one at {link}");
+        findings.push(Finding::Warning(Fault::new("The bot is in no server, so nobody can write to it.", fix)));
+    }
+    findings
+}
