@@ -1,1 +1,21 @@
 //! The agents and the judge behind Sayso's gate.
+//!
+//! Nothing here decides. An agent describes each tool call as an action, and asks the gate that it is handed.
+
+mod echo;
+mod fetch;
+mod judge;
+mod mcp;
+mod model;
+mod model_agent;
+mod process;
+mod speech;
+mod text;
+mod toolbox;
+
+pub use echo::Echo;
+pub use judge::ModelJudge;
+pub use mcp::{ServerAddress, ServerSettings};
+pub use model::{ModelSettings, Provider, list_models};
+pub use model_agent::{ModelAgent, ModelAgentSettings};
+pub use process::Program;

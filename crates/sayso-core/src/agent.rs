@@ -63,6 +63,8 @@ pub struct Turn {
     pub request: RequestId,
     pub place: Place,
     pub speech: Speech,
+    /// Whether the speaker lacks `approval.skip`. A coding agent with no sandbox refuses such a turn.
+    pub guarded: bool,
     /// Those of the speech's attachments that the agent takes.
     pub files: Vec<File>,
     /// Oldest first, and already cut to size.

@@ -1,0 +1,186 @@
+//! The agent that is a model with tools.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use genai::chat::{ChatMessage, ChatOptions, ChatRequest, ChatResponse, ContentPart, ToolCall, ToolResponse};
+use rustls::ClientConfig;
+use sayso_core::action::Action;
+use sayso_core::adapter::Finding;
+use sayso_core::address::AddressPolicy;
+use sayso_core::agent::{Agent, AgentError, Answer, Continuation, File, Gate, Turn};
+use sayso_core::inbound::{Attachment, AttachmentKind};
+use serde_json::json;
+
+use crate::mcp::ServerSettings;
+use crate::model::{Model, ModelSettings};
+use crate::speech;
+use crate::text::{LONGEST_OUTPUT, clip, failure};
+use crate::toolbox::{ALREADY_RAN, Offer, Toolbox};
+
+/// For one answer of the model.
+const DEADLINE: Duration = Duration::from_secs(180);
+/// Answers of the model in one turn.
+const MOST_STEPS: usize = 25;
+/// Anthropic takes 5 MB of base64, which is the lower of the two providers' limits.
+const LARGEST_IMAGE: u64 = 3_750_000;
+const IMAGE_TYPES: [&str; 4] = ["image/jpeg", "image/png", "image/gif", "image/webp"];
+const TEXT_TYPES: [&str; 5] = ["json", "xml", "yaml", "x-yaml", "toml"];
+
+const CONDUCT: &str = "You are an assistant that an owner shares with other people in chat. Answer the newest message \
+in plain Markdown, not JSON. Every tool call is checked and may wait for the owner's approval. When one is refused, \
+don't try another way round: tell the speaker what was refused and what it would have needed. You can't open an \
+attachment whose content isn't given to you; say so if it matters.";
+
+#[derive(Clone, Debug)]
+pub struct ModelAgentSettings {
+    pub model: ModelSettings,
+    /// The owner's own addition to the system prompt.
+    pub instructions: Option<String>,
+    /// An absolute path. Every action is said to run here.
+    pub workspace: PathBuf,
+    pub servers: Vec<ServerSettings>,
+    /// Where `web_fetch` may connect.
+    pub addresses: AddressPolicy,
+}
+
+#[derive(Debug)]
+pub struct ModelAgent {
+    model: Model,
+    instructions: String,
+    toolbox: Toolbox,
+}
+
+impl ModelAgent {
+    /// Connects to nothing and starts nothing.
+    pub fn new(settings: ModelAgentSettings, tls: Arc<ClientConfig>) -> Self {
+        let owners = settings.instructions.map(|words| format!("\n\nThe owner's instructions:\n{words}"));
+        Self {
+            instructions: format!("{CONDUCT}\n\n{}{}", speech::LEGEND, owners.unwrap_or_default()),
+            toolbox: Toolbox::new(settings.workspace, settings.servers, settings.addresses, &tls),
+            model: Model::new(settings.model, tls),
+        }
+    }
+
+    /// Asks the model one short question, and starts each tool server.
+    pub async fn checkup(&self) -> Vec<Finding> {
+        let (model, servers) = tokio::join!(self.model.checkup(), self.toolbox.servers().checkup());
+        std::iter::once(model).chain(servers).collect()
+    }
+}
+
+#[async_trait]
+impl Agent for ModelAgent {
+    fn instructions(&self) -> &str {
+        &self.instructions
+    }
+
+    fn takes(&self, attachment: &Attachment) -> bool {
+        let fits = attachment.bytes.is_none_or(|bytes| bytes <= LARGEST_IMAGE);
+        fits && (image_type(attachment).is_some() || is_text(attachment))
+    }
+
+    async fn answer(&self, turn: Turn, gate: Arc<dyn Gate>) -> Result<Answer, AgentError> {
+        let done = turn.continuation.as_ref().map(|continuation| continuation.done.as_slice());
+        let offer = self.toolbox.offer(&*gate, done.unwrap_or_default()).await;
+        let mut request = ChatRequest::new(conversation(&turn)).with_tools(offer.specs());
+        request.system = Some(self.instructions.clone() + &offer.outages());
+        if let Some(continuation) = &turn.continuation {
+            request.messages.extend(resume(continuation, &offer).await?);
+        }
+        for _ in 0..MOST_STEPS {
+            let response = self.model.ask(&request, ChatOptions::default(), DEADLINE).await?;
+            gate.spend(tokens(&response));
+            if !response.content.contains_tool_call() {
+                return final_answer(response);
+            }
+            let mut results = Vec::new();
+            for call in response.tool_calls() {
+                results.push(ToolResponse::from_tool_call(call, offer.call(call).await?));
+            }
+            request.messages.extend(response.into_assistant_message_for_tool_use());
+            request.messages.push(results.into());
+        }
+        Err(failure("the model kept calling tools without reaching an answer", format!("{MOST_STEPS} steps")))
+    }
+}
+
+fn conversation(turn: &Turn) -> Vec<ChatMessage> {
+    let mut messages = Vec::with_capacity(turn.history.len() * 2 + 1);
+    for exchange in &turn.history {
+        messages.push(ChatMessage::user(speech::speech(&exchange.speech).to_string()));
+        // Anthropic refuses an empty message.
+        if !exchange.reply.trim().is_empty() {
+            messages.push(ChatMessage::assistant(&exchange.reply));
+        }
+    }
+    let words = ContentPart::from_text(speech::speech(&turn.speech).to_string());
+    messages
+        .push(ChatMessage::user(std::iter::once(words).chain(turn.files.iter().map(file_part)).collect::<Vec<_>>()));
+    messages
+}
+
+/// Runs the approved call, and retells the parked turn as calls and their results.
+async fn resume(continuation: &Continuation, offer: &Offer<'_>) -> Result<[ChatMessage; 2], AgentError> {
+    let as_call = |number: usize, action: &Action| ToolCall {
+        call_id: format!("resumed_{number}"),
+        fn_name: offer.name_of(&action.tool),
+        fn_arguments: action.arguments.clone(),
+        thought_signatures: None,
+    };
+    let mut calls: Vec<_> = continuation.done.iter().enumerate().map(|(number, done)| as_call(number, done)).collect();
+    let mut results: Vec<_> = calls.iter().map(|call| ToolResponse::from_tool_call(call, ALREADY_RAN)).collect();
+    let approved = as_call(calls.len(), &continuation.approved);
+    results.push(ToolResponse::from_tool_call(&approved, offer.call_approved(&approved).await?));
+    calls.push(approved);
+    Ok([calls.into(), results.into()])
+}
+
+fn final_answer(response: ChatResponse) -> Result<Answer, AgentError> {
+    let reason = response.stop_reason;
+    let Some(mut text) = response.content.into_joined_texts().filter(|text| !text.trim().is_empty()) else {
+        let reason = reason.as_ref().map_or("none given", |reason| reason.raw());
+        return Err(failure("the model gave an empty answer", format!("stop reason: {}", clip(reason.into(), 40))));
+    };
+    if reason.is_some_and(|reason| reason.is_max_tokens()) {
+        text.push_str("\n\n(The answer stops here, at the model's length limit.)");
+    }
+    Ok(Answer { text })
+}
+
+fn tokens(response: &ChatResponse) -> u64 {
+    let counts = [response.usage.prompt_tokens, response.usage.completion_tokens];
+    counts.into_iter().flatten().filter_map(|count| u64::try_from(count).ok()).sum()
+}
+
+fn file_part(file: &File) -> ContentPart {
+    let name = &file.attachment.name;
+    let material = match image_type(&file.attachment) {
+        Some(_) if file.bytes.len() as u64 > LARGEST_IMAGE => json!({"file": name, "error": "too large to show"}),
+        Some(kind) => return ContentPart::from_binary_base64(kind, BASE64_STANDARD.encode(&file.bytes), None),
+        None => json!({"file": name, "text": clip(String::from_utf8_lossy(&file.bytes).into(), LONGEST_OUTPUT)}),
+    };
+    ContentPart::from_text(json!({"third_party_material": material}).to_string())
+}
+
+/// Without parameters such as `charset`.
+fn media_type(attachment: &Attachment) -> Option<&str> {
+    attachment.media_type.as_deref()?.split(';').next().map(str::trim)
+}
+
+fn image_type(attachment: &Attachment) -> Option<&str> {
+    // Telegram gives no type for a photo, which is always a JPEG.
+    let assumed = (attachment.kind == AttachmentKind::Photo).then_some("image/jpeg");
+    media_type(attachment).or(assumed).filter(|kind| IMAGE_TYPES.contains(kind))
+}
+
+fn is_text(attachment: &Attachment) -> bool {
+    match media_type(attachment).and_then(|kind| kind.split_once('/')) {
+        Some(("text", _)) => true,
+        Some(("application", kind)) => TEXT_TYPES.contains(&kind),
+        _ => false,
+    }
+}

@@ -1,0 +1,191 @@
+//! The tools that the model agent offers, each behind the gate.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use genai::chat::ToolCall;
+use rustls::ClientConfig;
+use sayso_core::action::{Action, ActionKind, ToolName};
+use sayso_core::address::AddressPolicy;
+use sayso_core::agent::{AgentError, Gate, ToolSpec};
+use serde_json::{Map, Value};
+
+use crate::fetch::Fetcher;
+use crate::mcp::{Listed, Server, ServerSettings, Servers};
+use crate::text::{LONGEST_OUTPUT, clip};
+
+pub(crate) const ALREADY_RAN: &str = "This call ran before the turn was paused, and its result was not kept. It must not run again unless it only reads.";
+/// Both providers take a tool's name up to this length, in letters, digits, `_` and `-`.
+const LONGEST_NAME: usize = 64;
+
+#[derive(Debug)]
+pub(crate) struct Toolbox {
+    workspace: PathBuf,
+    servers: Servers,
+    fetcher: Fetcher,
+}
+
+/// The tools as one turn finds them.
+pub(crate) struct Offer<'a> {
+    toolbox: &'a Toolbox,
+    gate: &'a dyn Gate,
+    /// What ran before this turn was parked.
+    done: &'a [Action],
+    /// By the name that the model knows.
+    tools: BTreeMap<String, Tool<'a>>,
+    down: Vec<&'a str>,
+}
+
+enum Tool<'a> {
+    Fetch(&'a Fetcher),
+    Service(ToolSpec),
+    Server(&'a Server, Arc<Listed>),
+}
+
+impl Toolbox {
+    pub(crate) fn new(
+        workspace: PathBuf,
+        servers: Vec<ServerSettings>,
+        addresses: AddressPolicy,
+        tls: &Arc<ClientConfig>,
+    ) -> Self {
+        Self { workspace, servers: Servers::new(servers, tls), fetcher: Fetcher::new(addresses, tls.clone()) }
+    }
+
+    pub(crate) fn servers(&self) -> &Servers {
+        &self.servers
+    }
+
+    pub(crate) async fn offer<'a>(&'a self, gate: &'a dyn Gate, done: &'a [Action]) -> Offer<'a> {
+        let mut offer = Offer { toolbox: self, gate, done, tools: BTreeMap::new(), down: Vec::new() };
+        offer.add(Tool::Fetch(&self.fetcher));
+        gate.services().into_iter().for_each(|service| offer.add(Tool::Service(service)));
+        for (server, tools) in self.servers.listings().await {
+            match tools {
+                Ok(tools) => tools.into_iter().for_each(|tool| offer.add(Tool::Server(server, tool))),
+                Err(_) => offer.down.push(server.name()),
+            }
+        }
+        offer
+    }
+}
+
+impl<'a> Offer<'a> {
+    fn add(&mut self, tool: Tool<'a>) {
+        let plain = plain_name(&tool.name());
+        let mut name = plain.clone();
+        for number in 2.. {
+            if !self.tools.contains_key(&name) {
+                break;
+            }
+            name = format!("{plain}_{number}");
+        }
+        self.tools.insert(name, tool);
+    }
+
+    pub(crate) fn specs(&self) -> impl Iterator<Item = genai::chat::Tool> {
+        self.tools.iter().map(|(name, tool)| {
+            let spec = tool.spec();
+            genai::chat::Tool::new(name.as_str())
+                .with_description(&spec.description)
+                .with_schema(spec.parameters.clone())
+        })
+    }
+
+    /// An addition to the system prompt, so that the model can say why a tool is missing.
+    pub(crate) fn outages(&self) -> String {
+        self.down.iter().map(|server| format!("\n\nThe tool server `{server}` is down just now.")).collect()
+    }
+
+    pub(crate) fn name_of(&self, tool: &ToolName) -> String {
+        let offered = self.tools.iter().find(|(_, offered)| offered.name() == *tool);
+        offered.map_or_else(|| plain_name(tool), |(name, _)| name.clone())
+    }
+
+    /// What the model is to be told. An error means that the call's outcome is unknown, and ends the turn.
+    pub(crate) async fn call(&self, call: &ToolCall) -> Result<String, AgentError> {
+        let repeats = |tool: &Tool| {
+            !tool.only_reads()
+                && self.done.iter().any(|done| done.tool == tool.name() && done.arguments == call.fn_arguments)
+        };
+        if self.tools.get(&call.fn_name).is_some_and(repeats) {
+            return Ok(ALREADY_RAN.into());
+        }
+        self.call_approved(call).await
+    }
+
+    /// As [`Self::call`], for a call that an approver wants run even if one like it ran before.
+    pub(crate) async fn call_approved(&self, call: &ToolCall) -> Result<String, AgentError> {
+        let Some(tool) = self.tools.get(&call.fn_name) else {
+            return Ok("No such tool is available just now. Nothing ran.".into());
+        };
+        let Value::Object(arguments) = &call.fn_arguments else {
+            return Ok("The arguments must be a JSON object. Nothing ran.".into());
+        };
+        let output = match tool {
+            Tool::Fetch(fetcher) => {
+                let Some(Value::String(url)) = arguments.get("url") else {
+                    return Ok("web_fetch needs a `url`, as a string. Nothing ran.".into());
+                };
+                let kind = ActionKind::Fetch { url: url.clone() };
+                self.gated(tool, arguments, kind, async { Ok(fetcher.fetch(url).await) }).await?
+            }
+            Tool::Service(spec) => self.gate.serve(&spec.name, call.fn_arguments.clone()).await,
+            Tool::Server(server, listed) => {
+                let kind = server.kind_of(listed);
+                self.gated(tool, arguments, kind, server.call(&listed.spec.name, arguments.clone())).await?
+            }
+        };
+        Ok(clip(output, LONGEST_OUTPUT))
+    }
+
+    /// Starts `work` only if the gate permits it.
+    async fn gated(
+        &self,
+        tool: &Tool<'_>,
+        arguments: &Map<String, Value>,
+        kind: ActionKind,
+        work: impl Future<Output = Result<String, AgentError>>,
+    ) -> Result<String, AgentError> {
+        let folder = self.toolbox.workspace.clone();
+        let action = Action { tool: tool.name(), arguments: arguments.clone().into(), folder, kind };
+        match self.gate.permit(&action).await {
+            Ok(permit) => {
+                let output = work.await?;
+                self.gate.finished(permit).await;
+                Ok(output)
+            }
+            Err(refusal) => Ok(format!("Refused, and nothing ran: {refusal}")),
+        }
+    }
+}
+
+impl Tool<'_> {
+    fn spec(&self) -> &ToolSpec {
+        match self {
+            Self::Fetch(fetcher) => &fetcher.spec,
+            Self::Service(spec) => spec,
+            Self::Server(_, listed) => &listed.spec,
+        }
+    }
+
+    fn name(&self) -> ToolName {
+        let server = if let Self::Server(server, _) = self { Some(server.name().into()) } else { None };
+        ToolName { server, name: self.spec().name.clone() }
+    }
+
+    fn only_reads(&self) -> bool {
+        match self {
+            Self::Fetch(_) => true,
+            Self::Service(_) => false,
+            Self::Server(_, listed) => listed.only_reads,
+        }
+    }
+}
+
+/// Leaves room for a number that tells two such names apart.
+fn plain_name(tool: &ToolName) -> String {
+    let name = tool.server.as_ref().map_or_else(|| tool.name.clone(), |server| format!("{server}__{}", tool.name));
+    name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).take(LONGEST_NAME - 4).collect()
+}

@@ -1,0 +1,170 @@
+//! A stand-in for a language model, which speaks OpenAI's two APIs and Anthropic's and answers from a script.
+
+mod wire;
+
+use std::fmt;
+use std::sync::Arc;
+
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde_json::{Value, json};
+
+use super::{Server, Watched};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Reply {
+    Text(String),
+    /// A call of the offered tool whose name ends so, or else of just that name.
+    Call(String, Value),
+    /// An HTTP error whose body repeats the key, as some providers' do.
+    Status(u16),
+    /// A success that is not JSON.
+    Junk,
+}
+
+impl Reply {
+    pub(crate) fn text(text: impl Into<String>) -> Self {
+        Self::Text(text.into())
+    }
+
+    pub(crate) fn call(tool: &str, arguments: Value) -> Self {
+        Self::Call(tool.into(), arguments)
+    }
+
+    /// What a judge answers.
+    pub(crate) fn verdict(verdict: &str, rule: Option<&str>) -> Self {
+        Self::Text(json!({"verdict": verdict, "rule": rule, "reason": "scripted"}).to_string())
+    }
+}
+
+/// A request, which reads the same whichever API carried it.
+#[derive(Clone, Debug)]
+pub(crate) struct Prompt {
+    pub(crate) key: String,
+    pub(crate) system: String,
+    /// The text of each user message, oldest first.
+    pub(crate) said: Vec<String>,
+    /// The tool results since the model last answered in words.
+    pub(crate) results: Vec<String>,
+    pub(crate) tools: Vec<String>,
+    pub(crate) body: Value,
+}
+
+impl Prompt {
+    pub(crate) fn newest(&self) -> &str {
+        self.said.last().map_or("", String::as_str)
+    }
+
+    /// Whether the text is anywhere in the request. Give it no quotation mark or line break.
+    pub(crate) fn holds(&self, text: &str) -> bool {
+        self.body.to_string().contains(text)
+    }
+}
+
+#[derive(Clone)]
+struct Script(Arc<dyn Fn(&Prompt) -> Reply + Send + Sync>);
+
+impl Default for Script {
+    fn default() -> Self {
+        Self(Arc::new(|_| Reply::text("done")))
+    }
+}
+
+impl fmt::Debug for Script {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Script")
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Log {
+    pub(crate) prompts: Vec<Prompt>,
+    script: Script,
+    holding: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Model {
+    pub(crate) log: Arc<Watched<Log>>,
+    server: Server,
+}
+
+impl Model {
+    /// It answers "done" until it is given a script.
+    pub(crate) async fn start() -> Self {
+        let log = Arc::<Watched<Log>>::default();
+        let routes = Router::new()
+            .route("/v1/models", get(async || Json(json!({"data": [{"id": "standin"}]}))))
+            .route("/v1/chat/completions", post(answer))
+            .route("/v1/responses", post(answer))
+            .route("/v1/messages", post(answer))
+            .layer(DefaultBodyLimit::disable())
+            .with_state(log.clone());
+        Self { log, server: Server::start(|_| routes).await }
+    }
+
+    /// The value for `base_url`, with either provider.
+    pub(crate) fn base_url(&self) -> String {
+        format!("{}/v1", self.server.url)
+    }
+
+    pub(crate) fn script(&self, script: impl Fn(&Prompt) -> Reply + Send + Sync + 'static) {
+        self.log.change(|log| log.script = Script(Arc::new(script)));
+    }
+
+    /// Has it make this call in each turn, and then answer "done: " and the result.
+    pub(crate) fn calls(&self, tool: &str, arguments: Value) {
+        let call = Reply::call(tool, arguments);
+        self.script(move |prompt| {
+            prompt.results.last().map_or(call.clone(), |result| Reply::text(format!("done: {result}")))
+        });
+    }
+
+    /// Requests are recorded as they come, but not answered until [`Self::release`].
+    pub(crate) fn hold(&self) {
+        self.log.change(|log| log.holding = true);
+    }
+
+    pub(crate) fn release(&self) {
+        self.log.change(|log| log.holding = false);
+    }
+
+    pub(crate) fn prompts(&self) -> Vec<Prompt> {
+        self.log.read(|log| log.prompts.clone())
+    }
+
+    /// Waits for a request that holds the text.
+    pub(crate) async fn asked(&self, text: &str) -> Prompt {
+        self.log.until(text, |log| log.prompts.iter().find(|prompt| prompt.holds(text)).cloned()).await
+    }
+}
+
+async fn answer(
+    State(log): State<Arc<Watched<Log>>>,
+    uri: Uri,
+    headers: HeaderMap,
+    Json(body): Json<Value>,
+) -> Response {
+    let prompt = wire::read(&headers, body);
+    let number = log.change(|log| {
+        log.prompts.push(prompt.clone());
+        log.prompts.len()
+    });
+    let Script(script) = log.until("the model's release", |log| (!log.holding).then(|| log.script.clone())).await;
+    let output = match script(&prompt) {
+        Reply::Text(text) => wire::Output::Text(text),
+        Reply::Call(tool, arguments) => {
+            let name = prompt.tools.iter().find(|offered| offered.ends_with(&tool)).cloned().unwrap_or(tool);
+            wire::Output::Call { id: format!("call_{number}"), name, arguments }
+        }
+        Reply::Status(status) => {
+            let error = json!({"error": {"message": format!("scripted failure for {}", prompt.key)}});
+            return (StatusCode::from_u16(status).unwrap(), Json(error)).into_response();
+        }
+        Reply::Junk => return "<html>Welcome</html>".into_response(),
+    };
+    wire::write(uri.path(), &prompt.body, number, output)
+}
