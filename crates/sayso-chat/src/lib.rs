@@ -1,10 +1,9 @@
 //! Sayso's adapters: a module for each platform, and one for the terminal.
 
 pub mod discord;
-
 pub mod slack;
-
 pub mod telegram;
+pub mod terminal;
 
 mod backoff;
 mod cache;

@@ -55,6 +55,15 @@ pub(crate) fn draw<D: Dialect>(dialect: &D, message: &Outbound) -> Vec<Part> {
     }
 }
 
+/// Markdown in one piece, for a screen with no limit.
+pub(crate) fn whole_markdown(dialect: &impl Dialect, source: &str) -> String {
+    render(dialect, &markdown::parse(source))
+}
+
+pub(crate) fn whole_text(dialect: &impl Dialect, text: &Text) -> String {
+    render(dialect, &document::from_text(text))
+}
+
 /// The length that platforms limit.
 pub(crate) fn units(text: &str) -> usize {
     text.chars().map(char::len_utf16).sum()
@@ -98,13 +107,13 @@ fn draw_card<D: Dialect>(dialect: &D, card: &Card) -> Vec<Part> {
 /// Stands in for a body that was sent ahead of its buttons.
 fn pointer(dialect: &impl Dialect, body: &Text, direction: &str) -> String {
     let lead = document::from_text(body).into_iter().take(1).collect();
-    let direction = render(dialect, &document::from_text(&Text::default().plain(direction)));
+    let direction = whole_text(dialect, &Text::default().plain(direction));
     format!("{}\n{direction}", shortened(dialect, lead, LEAD_LIMIT))
 }
 
 /// Gives up its styles before any of its words.
 fn footer(dialect: &impl Dialect, footer: &Text, room: usize) -> String {
-    let styled = render(dialect, &document::from_text(footer));
+    let styled = whole_text(dialect, footer);
     if units(&styled) <= room {
         return styled;
     }

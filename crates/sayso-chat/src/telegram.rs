@@ -1,1 +1,218 @@
-//! The Telegram adapter.
+//! The Telegram adapter, on the Bot API with long polling.
+
+mod api;
+mod checkup;
+mod hear;
+mod html;
+mod poll;
+mod wire;
+mod words;
+
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use reqwest_chat::multipart;
+use sayso_core::adapter::{
+    Adapter, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Part, Post, Rate, SendError,
+};
+use sayso_core::id::{ChatId, MessageId, UserId};
+use sayso_core::inbound::{Attachment, Interaction};
+use sayso_core::origin::{ChannelOrigin, Place, Platform};
+use sayso_core::outbound::{Button, Outbound, Text};
+use sayso_core::secret::Secret;
+use serde::de::IgnoredAny;
+use teloxide_core::payloads::{
+    AnswerCallbackQuery, EditMessageText, GetChatMemberCount, GetFile, SendChatAction, SendMessage, SetMyCommands,
+};
+use teloxide_core::types::{
+    self as tg, BotCommand, CallbackQueryId, ChatAction, FileId, InlineKeyboardButton, InlineKeyboardMarkup,
+    LinkPreviewOptions, ParseMode, ReplyParameters,
+};
+
+use self::api::Api;
+use crate::{Endpoint, markup};
+
+/// Telegram refuses this topic id: General is written to as the chat itself.
+const GENERAL_TOPIC: i32 = 1;
+const MENU_LIMIT: usize = 100;
+const ANSWER_LIMIT: usize = 200;
+/// An answer to a tap fades too soon for more than this to be read, so a longer one waits to be dismissed.
+const GLANCE_LIMIT: usize = 60;
+const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
+    is_disabled: true,
+    url: None,
+    prefer_small_media: false,
+    prefer_large_media: false,
+    show_above_text: false,
+};
+
+#[derive(Debug)]
+pub struct Telegram {
+    api: Api,
+    limits: Limits,
+    poll_seconds: u32,
+}
+
+impl Telegram {
+    pub fn new(endpoint: Endpoint, token: Secret) -> Self {
+        // https://core.telegram.org/bots/faq#my-bot-is-hitting-limits-how-do-i-avoid-this
+        let rate = |count, seconds| vec![Rate { count, window: Duration::from_secs(seconds) }];
+        let limits = Limits { overall: rate(30, 1), chat: rate(5, 5), shared_chat: rate(20, 60) };
+        Self { api: Api::new(endpoint, token), limits, poll_seconds: 25 }
+    }
+
+    /// Sets how long Telegram may hold a poll open. One that takes half as long again is given up as hung.
+    pub fn polling_for(self, seconds: u32) -> Self {
+        Self { poll_seconds: seconds.max(1), ..self }
+    }
+}
+
+#[async_trait]
+impl Adapter for Telegram {
+    fn platform(&self) -> Platform {
+        Platform::Telegram
+    }
+
+    fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    async fn listen(&self, intake: Arc<dyn Intake>) -> Result<(), Fault> {
+        Err(poll::until_rejected(&self.api, &*intake, self.poll_seconds).await)
+    }
+
+    async fn publish_commands(&self, commands: &[CommandInfo]) -> Result<(), SendError> {
+        let menu = commands.iter().take(MENU_LIMIT).map(|command| {
+            // An empty description would lose the whole menu.
+            let description = if command.description.trim().is_empty() { &command.name } else { &command.description };
+            BotCommand::new(&command.name, description)
+        });
+        Ok(self.api.tell(&SetMyCommands::new(menu)).await?)
+    }
+
+    fn draw(&self, message: &Outbound) -> Vec<Part> {
+        markup::draw(&html::Html, message)
+    }
+
+    async fn direct_chat(&self, user: &UserId) -> Result<ChatId, SendError> {
+        Ok(ChatId::new(user.as_str()))
+    }
+
+    async fn send(&self, post: Post<'_>) -> Result<MessageId, SendError> {
+        let (chat, topic) = (chat(&post.place.chat.id)?, topic(post.place)?);
+        let reply = post.reply_to.map(message).transpose()?;
+        let reply = reply.map(|message| ReplyParameters::new(message).allow_sending_without_reply());
+        let sent: wire::Sent = match post.part {
+            Part::Message { markup, buttons } => {
+                let call = SendMessage {
+                    message_thread_id: topic,
+                    parse_mode: Some(ParseMode::Html),
+                    link_preview_options: Some(NO_PREVIEW),
+                    reply_parameters: reply,
+                    reply_markup: keyboard(buttons).map(Into::into),
+                    ..SendMessage::new(chat, markup)
+                };
+                self.api.ask(&call).await?
+            }
+            Part::File { name, text } => {
+                let fields = [
+                    ("chat_id", Some(chat.to_string())),
+                    ("message_thread_id", topic.map(|topic| topic.to_string())),
+                    ("reply_parameters", reply.map(|reply| serde_json::json!(reply).to_string())),
+                ];
+                let fields = fields.into_iter().filter_map(|(name, value)| Some((name, value?)));
+                let form = fields.fold(multipart::Form::new(), |form, (name, value)| form.text(name, value));
+                let file = multipart::Part::text(text.clone()).file_name(name.clone());
+                self.api.send_document(form.part("document", file)).await?
+            }
+        };
+        Ok(MessageId::new(sent.message_id.to_string()))
+    }
+
+    async fn edit(&self, place: &Place, id: &MessageId, part: &Part) -> Result<(), SendError> {
+        let Part::Message { markup, buttons } = part else {
+            return Err(SendError::Refused(Fault::new("A message can't become a file.", "Send the file on its own.")));
+        };
+        let call = EditMessageText {
+            parse_mode: Some(ParseMode::Html),
+            link_preview_options: Some(NO_PREVIEW),
+            reply_markup: keyboard(buttons),
+            ..EditMessageText::new(chat(&place.chat.id)?, message(id)?, markup)
+        };
+        match self.api.ask(&call).await {
+            Err(error) if !error.says("message is not modified") => Err(error.into()),
+            Ok(IgnoredAny) | Err(_) => Ok(()),
+        }
+    }
+
+    async fn acknowledge(&self, interaction: &Interaction, words: Option<&Text>) -> Result<(), SendError> {
+        let text = words.map(|words| clip(words.to_string()));
+        let call = AnswerCallbackQuery {
+            show_alert: text.as_deref().map(|text| markup::units(text) > GLANCE_LIMIT),
+            text,
+            ..AnswerCallbackQuery::new(CallbackQueryId(interaction.0.expose().into()))
+        };
+        Ok(self.api.tell(&call).await?)
+    }
+
+    async fn typing(&self, place: &Place) -> Result<(), SendError> {
+        let call = SendChatAction::new(chat(&place.chat.id)?, ChatAction::Typing);
+        Ok(self.api.tell(&SendChatAction { message_thread_id: topic(place)?, ..call }).await?)
+    }
+
+    async fn download(&self, attachment: &Attachment, limit: u64) -> Result<Vec<u8>, DownloadError> {
+        if attachment.bytes.is_some_and(|bytes| bytes > limit) {
+            return Err(DownloadError::TooLarge);
+        }
+        let file: wire::Stored = self.api.ask(&GetFile::new(FileId(attachment.handle.to_string()))).await?;
+        self.api.download(&file.file_path, limit).await
+    }
+
+    async fn headcount(&self, origin: &ChannelOrigin) -> Result<u64, SendError> {
+        Ok(self.api.ask(&GetChatMemberCount::new(chat(&origin.chat)?)).await?)
+    }
+
+    async fn checkup(&self, approvers: &[UserId]) -> Vec<Finding> {
+        checkup::run(&self.api, approvers).await
+    }
+}
+
+fn number<N: FromStr>(id: &str) -> Result<N, SendError> {
+    id.parse().map_err(|_| {
+        let fix = "Name Telegram people and chats by number; /whoami shows it.";
+        SendError::Refused(Fault::new(format!("`{id}` is not a Telegram id."), fix))
+    })
+}
+
+fn chat(id: &ChatId) -> Result<tg::ChatId, SendError> {
+    number(id.as_str()).map(tg::ChatId)
+}
+
+fn message(id: &MessageId) -> Result<tg::MessageId, SendError> {
+    number(id.as_str()).map(tg::MessageId)
+}
+
+fn topic(place: &Place) -> Result<Option<tg::ThreadId>, SendError> {
+    let id = place.thread.as_ref().map(|id| number(id.as_str())).transpose()?;
+    Ok(id.filter(|id| *id != GENERAL_TOPIC).map(|id| tg::ThreadId(tg::MessageId(id))))
+}
+
+/// An edit that names no keyboard removes the old one.
+fn keyboard(rows: &[Vec<Button>]) -> Option<InlineKeyboardMarkup> {
+    let key = |button: &Button| InlineKeyboardButton::callback(&button.label, &button.data);
+    (!rows.is_empty()).then(|| InlineKeyboardMarkup::new(rows.iter().map(|row| row.iter().map(key))))
+}
+
+fn clip(text: String) -> String {
+    if markup::units(&text) <= ANSWER_LIMIT {
+        return text;
+    }
+    let mut used = 0;
+    let fits = |c: &char| {
+        used += c.len_utf16();
+        used < ANSWER_LIMIT
+    };
+    text.chars().take_while(fits).chain(['…']).collect()
+}

@@ -1,0 +1,153 @@
+//! How things look in the terminal. Every escape sequence on the screen is made here or in `screen`.
+
+use anstyle::{AnsiColor, Effects, Style};
+use sayso_core::adapter::Part;
+use sayso_core::id::ChatId;
+use sayso_core::origin::OPERATOR;
+use sayso_core::outbound::{Button, Outbound, Tone};
+
+use crate::markup::{self, Dialect, Run};
+
+/// Parts a card's body from its footer. As a control character, it can't come from anyone's text.
+pub(super) const FOOTER_MARK: char = '\u{1e}';
+const RULE_WIDTH: usize = 60;
+
+const DIM: Style = Style::new().dimmed();
+const CODE: Style = AnsiColor::Cyan.on_default();
+const FRAME: Style = AnsiColor::Yellow.on_default();
+const SPEAKER: Style = AnsiColor::Magenta.on_default().bold();
+
+#[derive(Clone, Copy)]
+pub(super) struct Look {
+    pub(super) colour: bool,
+}
+
+impl Look {
+    pub(super) fn draw(self, message: &Outbound) -> Part {
+        let (markup, buttons) = match message {
+            Outbound::Reply(source) => (markup::whole_markdown(&self, source), Vec::new()),
+            Outbound::Notice(text) => (markup::whole_text(&self, text), Vec::new()),
+            Outbound::Card(card) => {
+                let [body, footer] = [&card.body, &card.footer].map(|text| markup::whole_text(&self, text));
+                (format!("{body}{FOOTER_MARK}{footer}"), card.buttons.clone())
+            }
+        };
+        Part::Message { markup, buttons }
+    }
+
+    pub(super) fn welcome(self) -> String {
+        let steps = [
+            ("/as alice what can you do?", "ask as someone else, and get a card"),
+            ("/tap 1", "press a numbered button on the newest card"),
+            ("/reply <text>", "answer the newest card in words"),
+            ("/guardrails", "list the rules that you have made"),
+            ("/help", "list the other commands"),
+            ("/quit", "leave; so does Ctrl-D"),
+        ];
+        let steps = steps.map(|(line, effect)| format!("  {}  {effect}", self.paint(CODE, &format!("{line:26}"))));
+        format!(
+            "{} You are the owner, and what you type goes to the agent.\nAnyone else needs your say-so. Try it:\n\n{}",
+            self.paint(SPEAKER, "Welcome to Sayso."),
+            steps.join("\n")
+        )
+    }
+
+    pub(super) fn prompt(self) -> String {
+        self.paint(Style::new().bold(), "› ")
+    }
+
+    /// The terminal's own remarks.
+    pub(super) fn aside(self, text: &str) -> String {
+        prefixed("  ", &text.lines().map(|line| self.paint(DIM, line) + "\n").collect::<String>())
+    }
+
+    pub(super) fn speech(self, chat: &ChatId, markup: &str) -> String {
+        format!("{}\n{}", self.paint(SPEAKER, &addressed("Sayso", chat)), prefixed("  ", markup))
+    }
+
+    /// Open on the right, so that long lines and wide characters can't break it.
+    pub(super) fn boxed(self, title: &str, sections: &[&str]) -> String {
+        let rule = |start: &str| self.paint(FRAME, &format!("{start:─<RULE_WIDTH$}"));
+        let bar = self.paint(FRAME, "│ ");
+        let sections: Vec<_> =
+            sections.iter().filter(|text| !text.is_empty()).map(|text| prefixed(&bar, text)).collect();
+        let inside = sections.join(&format!("\n{}\n", rule("├")));
+        format!("{}\n{inside}\n{}", rule(&format!("╭─ {title} ")), rule("╰"))
+    }
+
+    /// Only the owner can tap, so other people's buttons have no numbers.
+    pub(super) fn buttons(self, chat: &ChatId, rows: &[Vec<Button>]) -> String {
+        let mut number = 0;
+        let mut draw = |Button { label, tone, .. }: &Button| {
+            number += 1;
+            let style = match tone {
+                Tone::Plain => Style::new(),
+                Tone::Go => AnsiColor::Green.on_default(),
+                Tone::Stop => AnsiColor::Red.on_default(),
+            };
+            let text = if chat.as_str() == OPERATOR { format!("[{number}] {label}") } else { format!("[{label}]") };
+            self.paint(style.bold(), &text)
+        };
+        let rows: Vec<_> = rows.iter().map(|row| row.iter().map(&mut draw).collect::<Vec<_>>().join("   ")).collect();
+        rows.join("\n")
+    }
+
+    /// Neutralises the text too, so that nobody's words can move the cursor or reorder a line.
+    pub(super) fn paint(self, style: Style, text: &str) -> String {
+        let mut plain = String::with_capacity(text.len());
+        for c in text.chars() {
+            let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+            if reorders || c.is_control() && c != '\t' { plain.extend(c.escape_default()) } else { plain.push(c) }
+        }
+        if self.colour { format!("{style}{plain}{style:#}") } else { plain }
+    }
+
+    pub(super) fn plain(self, text: &str) -> String {
+        self.paint(Style::new(), text)
+    }
+}
+
+impl Dialect for Look {
+    const LIMIT: usize = usize::MAX;
+    const ESCAPE_WIDTH: usize = "\\u{202e}".len();
+
+    fn line(&self, runs: &[Run]) -> String {
+        let draw = |Run { text, style }: &Run| {
+            let effects = Effects::new().set(Effects::BOLD, style.bold).set(Effects::ITALIC, style.italic);
+            let effects =
+                effects.set(Effects::STRIKETHROUGH, style.strike).set(Effects::UNDERLINE, style.link.is_some());
+            let painted = self.paint(if style.code { CODE } else { Style::new() }.effects(effects), text);
+            // Without colour, struck words would read as meant.
+            let painted = if style.strike && !self.colour { format!("~~{painted}~~") } else { painted };
+            let bare =
+                |link: &str| link.trim_start_matches("mailto:").trim_end_matches('/') == text.trim_end_matches('/');
+            match style.link.as_deref() {
+                Some(link) if !bare(link) => painted + &self.paint(DIM, &format!(" ({link})")),
+                _ => painted,
+            }
+        };
+        runs.iter().map(draw).collect()
+    }
+
+    fn quote(&self, markup: &str) -> String {
+        prefixed(&self.paint(DIM, "▎ "), markup)
+    }
+
+    fn code_block(&self, _: &str, text: &str) -> String {
+        text.split('\n').map(|line| format!("  {}", self.paint(CODE, line))).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// `Card`, or `Card → Alice` in someone else's chat.
+pub(super) fn addressed(what: &str, chat: &ChatId) -> String {
+    if chat.as_str() == OPERATOR { what.into() } else { format!("{what} → {}", capitalised(chat.as_str())) }
+}
+
+pub(super) fn capitalised(name: &str) -> String {
+    let mut chars = name.chars();
+    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+}
+
+fn prefixed(prefix: &str, text: &str) -> String {
+    text.lines().map(|line| format!("{prefix}{line}")).collect::<Vec<_>>().join("\n")
+}
