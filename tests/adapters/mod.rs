@@ -3,6 +3,7 @@
 mod discord;
 mod slack;
 mod telegram;
+mod terminal;
 
 use std::collections::HashMap;
 use std::sync::Arc;
