@@ -1,1 +1,193 @@
 //! The Discord adapter against its stand-in.
+
+mod connection;
+mod hearing;
+mod interactions;
+mod sending;
+mod setup;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use sayso_chat::Endpoint;
+use sayso_chat::discord::Discord;
+use sayso_core::adapter::{Adapter, Fate, Fault, Health, Intake, IntakeError, Part, SendError};
+use sayso_core::id::{BadgeId, MessageId, Nonce, ThreadId};
+use sayso_core::inbound::{Inbound, Message};
+use sayso_core::origin::{Chat, Place, Platform};
+use sayso_core::outbound::{Button, Card, Outbound, Text, Tone};
+use sayso_core::secret::Secret;
+use tokio::sync::Mutex;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Heard, intake};
+use crate::standins::discord::{self as standin, TOKEN, channel_id, user_id};
+use crate::standins::{Post, Room, Say, StandIn, Watched, Who, client_tls};
+
+/// An intake that drops the stranger, and that a test can hold up.
+struct Desk {
+    heard: Arc<Watched<Heard>>,
+    busy: Mutex<()>,
+}
+
+#[async_trait]
+impl Intake for Desk {
+    async fn deliver(&self, events: Vec<Inbound>) -> Result<Vec<Fate>, IntakeError> {
+        let _turn = self.busy.lock().await;
+        let fate = |event: &Inbound| match event {
+            Inbound::Message(message) if message.author.name == "Stranger" => Fate::Dropped,
+            Inbound::Tap(tap) if tap.author.name == "Stranger" => Fate::Dropped,
+            _ => Fate::Admitted,
+        };
+        let fates = events.iter().map(fate).collect();
+        self.heard.deliver(events).await.map(|_| fates)
+    }
+
+    async fn remember(&self, key: &str, value: &str) -> Result<(), IntakeError> {
+        self.heard.remember(key, value).await
+    }
+
+    async fn recall(&self, key: &str) -> Result<Option<String>, IntakeError> {
+        self.heard.recall(key).await
+    }
+
+    fn report(&self, health: Health) {
+        self.heard.report(health);
+    }
+
+    fn badges_in_use(&self) -> Vec<BadgeId> {
+        self.heard.badges_in_use()
+    }
+
+    async fn settled(&self) {}
+}
+
+struct Rig {
+    discord: standin::Discord,
+    adapter: Arc<Discord>,
+    desk: Arc<Desk>,
+    listening: Option<AbortOnDropHandle<Result<(), Fault>>>,
+}
+
+fn adapter(api_url: &str, token: &str) -> Arc<Discord> {
+    Arc::new(Discord::new(Endpoint { api_url: api_url.parse().unwrap(), tls: client_tls() }, Secret::new(token)))
+}
+
+impl Rig {
+    fn around(discord: standin::Discord) -> Self {
+        let desk = Arc::new(Desk { heard: intake(), busy: Mutex::default() });
+        Self { adapter: adapter(&discord.api_url(), TOKEN), discord, desk, listening: None }
+    }
+
+    async fn idle() -> Self {
+        Self::around(standin::Discord::start().await)
+    }
+
+    async fn live() -> Self {
+        let mut rig = Self::idle().await;
+        rig.connect().await;
+        rig
+    }
+
+    fn listen(&mut self) {
+        self.desk.heard.change(|heard| heard.health = None);
+        let (adapter, desk) = (self.adapter.clone(), self.desk.clone());
+        self.listening = Some(AbortOnDropHandle::new(tokio::spawn(async move { adapter.listen(desk).await })));
+    }
+
+    async fn connect(&mut self) {
+        self.listen();
+        let up = |heard: &Heard| (heard.health == Some(Health::Delivering) && bookmark(heard).is_some()).then_some(());
+        self.desk.heard.until("a stored session", up).await;
+    }
+
+    /// Leaves only what was stored.
+    async fn crash(&mut self) {
+        let listening = self.listening.take().unwrap();
+        listening.abort();
+        assert!(listening.await.unwrap_err().is_cancelled());
+        self.adapter = adapter(&self.discord.api_url(), TOKEN);
+        self.desk.heard.change(|heard| heard.events.clear());
+    }
+
+    async fn trouble(&self) -> Fault {
+        let down = |heard: &Heard| match &heard.health {
+            Some(Health::Down(fault)) => Some(fault.clone()),
+            _ => None,
+        };
+        self.desk.heard.until("a report of trouble", down).await
+    }
+
+    /// Takes the oldest event that the test has yet to look at.
+    async fn event(&self) -> Inbound {
+        self.desk.heard.until("an event", |heard| heard.events.first().map(drop)).await;
+        self.desk.heard.change(|heard| heard.events.remove(0))
+    }
+
+    async fn message(&self) -> Message {
+        let Inbound::Message(message) = self.event().await else { panic!("the next event is no message") };
+        *message
+    }
+
+    async fn hears(&self, who: Who, room: Room, say: Say) -> Message {
+        self.discord.say(who, room, say).await;
+        self.message().await
+    }
+
+    /// Has someone speak, and waits until the stored bookmark is past their message.
+    async fn hears_and_stores(&self, who: Who, room: Room) {
+        let id = self.hears(who, room, words("hello")).await.id.unwrap();
+        self.desk.heard.until("the bookmark to move", |heard| bookmark(heard)?.find(id.as_str())).await;
+    }
+
+    /// Also shows that nothing else was delivered first.
+    async fn still_hears(&self) {
+        assert_eq!(self.hears(Who::Bob, Room::Team, words("still there?")).await.content.text, "still there?");
+    }
+
+    async fn send_part(&self, room: Room, part: &Part) -> Result<MessageId, SendError> {
+        let post = sayso_core::adapter::Post { place: &place(room), reply_to: None, part, nonce: &Nonce::random() };
+        self.adapter.send(post).await
+    }
+
+    /// The posts that a message becomes.
+    async fn show(&self, room: Room, message: Outbound) -> Vec<Post> {
+        let before = self.discord.wall().read(|wall| wall.posts.len());
+        for part in self.adapter.draw(&message) {
+            self.send_part(room, &part).await.unwrap();
+        }
+        self.discord.wall().read(|wall| wall.posts[before..].to_vec())
+    }
+
+    fn calls(&self, ending: &str) -> usize {
+        self.discord.world().read(|world| world.calls.iter().filter(|call| call.ends_with(ending)).count())
+    }
+}
+
+impl Drop for Rig {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            assert_eq!(self.discord.wall().read(|wall| wall.refused.clone()), [""; 0]);
+        }
+    }
+}
+
+fn bookmark(heard: &Heard) -> Option<&String> {
+    heard.memory.iter().find_map(|(key, value)| key.starts_with("bookmark").then_some(value))
+}
+
+fn words(text: &str) -> Say {
+    Say { text: text.into(), ..Say::default() }
+}
+
+fn place(room: Room) -> Place {
+    let thread = (room == Room::Thread).then(|| ThreadId::new(channel_id(room)));
+    let chat = channel_id(if thread.is_some() { Room::Team } else { room });
+    Place { chat: Chat::new(Platform::Discord, chat), thread }
+}
+
+fn card(body: Text) -> Card {
+    let button = |label: &str, data: &str, tone| Button { label: label.into(), data: data.into(), tone };
+    let row = vec![button("Approve", "ok:1", Tone::Go), button("Deny", "no:1", Tone::Stop)];
+    Card { body, footer: Text::default(), buttons: vec![row, vec![button("Make a rule…", "rule:1", Tone::Plain)]] }
+}

@@ -40,6 +40,8 @@ pub(crate) struct World {
     /// For the next connections, in order.
     pub(crate) hiccups: VecDeque<Hiccup>,
     pub(crate) content_intent_off: bool,
+    /// Fields to put over the application's own.
+    pub(crate) application: Option<Value>,
     pub(crate) heartbeat_ms: Option<u64>,
     pub(crate) identifies_spent: u64,
     /// Whether a post is answered with headers that say that its bucket is now empty.

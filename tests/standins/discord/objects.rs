@@ -121,10 +121,11 @@ impl World {
     }
 
     pub(super) fn application(&self) -> Value {
-        json!({
+        let application = json!({
             "id": APPLICATION, "name": "Sayso", "icon": null, "description": "", "verify_key": "00",
             "bot_public": false, "bot_require_code_grant": false, "interactions_endpoint_url": null,
             "flags": if self.content_intent_off { 0 } else { 1 << 19 }, "approximate_guild_count": 2,
-        })
+        });
+        self.application.clone().into_iter().fold(application, merged)
     }
 }

@@ -1,0 +1,150 @@
+//! Taps and slash commands.
+
+use sayso_core::adapter::CommandInfo;
+use sayso_core::inbound::{Addressing, Interaction, Tap};
+
+use super::*;
+
+impl Rig {
+    async fn with_menu() -> Self {
+        let rig = Self::live().await;
+        let command =
+            |name: &str, accepts_args| CommandInfo { name: name.into(), description: "Helps".into(), accepts_args };
+        rig.adapter.publish_commands(&[command("guardrails", true), command("stop", false)]).await.unwrap();
+        rig
+    }
+
+    async fn card_in(&self, room: Room) -> Post {
+        self.show(room, Outbound::Card(card(Text::default().plain("May I?")))).await.remove(0)
+    }
+
+    async fn tap(&self) -> Tap {
+        let Inbound::Tap(tap) = self.event().await else { panic!("the next event is no tap") };
+        *tap
+    }
+
+    async fn answer(&self, interaction: &Interaction, words: Option<&str>) {
+        let words = words.map(|words| Text::default().plain(words));
+        self.adapter.acknowledge(interaction, words.as_ref()).await.unwrap();
+    }
+
+    fn whispers(&self) -> Vec<String> {
+        self.discord.wall().read(|wall| wall.whispers.iter().map(|(_, words)| words.clone()).collect())
+    }
+
+    async fn until_thinking(&self, commands: usize) {
+        self.discord.world().until("placeholders", |world| (world.thinking() == commands).then_some(())).await;
+    }
+}
+
+#[tokio::test]
+async fn a_tap_is_acknowledged_in_silence_or_with_private_words() {
+    let rig = Rig::live().await;
+    rig.discord.give_role(Who::Alice, "77");
+    for (room, roles, words) in [(Room::Dm(Who::Alice), 0, None), (Room::Thread, 1, Some("Not *yours*, @everyone"))] {
+        let card = rig.card_in(room).await;
+        rig.discord.press(Who::Alice, &card, "ok:1").await;
+        let tap = rig.tap().await;
+        assert_eq!((tap.origin.place(), tap.message.as_str(), tap.data.as_str()), (place(room), &*card.id, "ok:1"));
+        let origin = tap.origin.channel().unwrap();
+        assert_eq!((origin.author.to_string(), origin.badges.len()), (user_id(Who::Alice), roles));
+        rig.answer(&tap.interaction, words).await;
+    }
+    assert_eq!(rig.whispers(), ["", "Not *yours*, @everyone"]);
+    assert_eq!(rig.discord.wall().read(|wall| wall.posts.len()), 2);
+}
+
+#[tokio::test]
+async fn a_slash_command_reads_as_if_typed() {
+    let rig = Rig::with_menu().await;
+    let options = |world: &standin::World| world.commands.iter().map(|it| it["options"].clone()).collect::<Vec<_>>();
+    let options = rig.discord.world().read(options);
+    assert!(options[0][0]["required"] == false && options[1][0].is_null());
+
+    rig.discord.native_command(Who::Owner, Room::Team, &format!("/guardrails block <@{}>", user_id(Who::Bob))).await;
+    let command = rig.message().await;
+    assert_eq!((command.content.text.as_str(), command.addressing), ("/guardrails block @Bob", Addressing::Mention));
+    assert_eq!((command.id, command.mentions[0].user.to_string()), (None, user_id(Who::Bob)));
+    rig.answer(&command.interaction.unwrap(), Some("Blocked.")).await;
+    assert_eq!(rig.discord.wall().read(|wall| wall.whispers.clone()), [(Who::Owner, "Blocked.".to_owned())]);
+}
+
+#[tokio::test]
+async fn a_command_acknowledged_without_words_is_not_left_thinking() {
+    let rig = Rig::with_menu().await;
+    rig.discord.native_command(Who::Alice, Room::Dm(Who::Alice), "/stop").await;
+    let command = rig.message().await;
+    assert_eq!(command.content.text, "/stop");
+    rig.answer(&command.interaction.unwrap(), None).await;
+    assert_eq!((rig.whispers(), rig.discord.world().read(standin::World::thinking)), (vec![String::new()], 0));
+}
+
+#[tokio::test]
+async fn long_words_arrive_whole() {
+    let rig = Rig::with_menu().await;
+    for letters in [4500, 50_000] {
+        rig.discord.native_command(Who::Owner, Room::Team, "/guardrails").await;
+        rig.answer(&rig.message().await.interaction.unwrap(), Some(&"a".repeat(letters))).await;
+        assert_eq!(rig.whispers().concat().len(), letters);
+        rig.discord.wall().change(|wall| wall.whispers.clear());
+    }
+}
+
+#[tokio::test]
+async fn a_slow_gateway_still_meets_the_deadline() {
+    let rig = Rig::with_menu().await;
+    let card = rig.card_in(Room::Team).await;
+    let busy = rig.desk.busy.lock().await;
+    rig.discord.say(Who::Bob, Room::Team, words("ahead in the queue")).await;
+    rig.discord.press(Who::Owner, &card, "ok:1").await;
+    for who in [Who::Stranger, Who::Owner, Who::Alice] {
+        rig.discord.native_command(who, Room::Team, "/stop").await;
+    }
+    rig.until_thinking(3).await;
+    rig.discord.wall().until("the tap's deferral", |wall| wall.whispers.first().map(drop)).await;
+    drop(busy);
+
+    rig.message().await;
+    let tap = rig.tap().await;
+    let [_guests, owners, alices] = [rig.message().await, rig.message().await, rig.message().await];
+    rig.until_thinking(2).await;
+    rig.answer(&tap.interaction, Some("Too late.")).await;
+    rig.answer(&owners.interaction.unwrap(), Some("Stopped.")).await;
+    rig.answer(&alices.interaction.unwrap(), None).await;
+    assert_eq!(rig.whispers(), ["", "", "Too late.", "Stopped.", ""]);
+}
+
+#[tokio::test]
+async fn nothing_answers_a_guest() {
+    let rig = Rig::with_menu().await;
+    let card = rig.card_in(Room::Team).await;
+    rig.discord.press(Who::Stranger, &card, "ok:1").await;
+    rig.discord.native_command(Who::Stranger, Room::Team, "/stop").await;
+    // A later command that nobody answers is deferred, so by then the guest's would have been.
+    rig.discord.native_command(Who::Alice, Room::Team, "/stop").await;
+    rig.until_thinking(1).await;
+    assert_eq!((rig.calls("/callback"), rig.whispers().len()), (1, 0));
+}
+
+#[tokio::test]
+async fn taps_are_answered_under_a_global_rate_limit() {
+    let rig = Rig::live().await;
+    let card = rig.card_in(Room::Team).await;
+    rig.discord.world().change(|world| world.globally_limited = true);
+    assert!(matches!(rig.adapter.typing(&place(Room::Team)).await, Err(SendError::Wait(_))));
+    rig.discord.press(Who::Owner, &card, "ok:1").await;
+    rig.answer(&rig.tap().await.interaction, None).await;
+    assert_eq!(rig.whispers(), [""]);
+}
+
+#[tokio::test]
+async fn a_failed_answer_shows_no_token() {
+    let rig = Rig::live().await;
+    rig.discord.press(Who::Owner, &rig.card_in(Room::Team).await, "ok:1").await;
+    // Speaking TLS to a server that doesn't is a failure below HTTP.
+    let broken = adapter(&rig.discord.api_url().replace("http", "https"), TOKEN);
+    let Err(SendError::Transient(error)) = broken.acknowledge(&rig.tap().await.interaction, None).await else {
+        panic!("the call should fail for now")
+    };
+    assert!(!error.contains("interaction-token") && !error.contains(TOKEN), "{error}");
+}
