@@ -114,7 +114,7 @@ async fn markdown_keeps_its_meaning() {
         ("<https://example.com> (https://example.com/a_b)", "<https://example.com/> (https://example.com/a_b)"),
         ("[write](mailto:a@example.com)", "write (a@example.com)"),
         ("```rust\nlet a = *b;\n```", "```rust\nlet a = *b;\n```"),
-        ("```\n```", "```\n \n```"),
+        ("empty:\n```\n```", "empty:\n\n```\n \n```"),
         (":smile: 3\\. a\n3\\. b", "\\:smile: 3. a\n3\\. b"),
     ];
     for (source, markup) in cases {
