@@ -1,11 +1,24 @@
 //! A tool call, and the one gate in front of it.
 
+pub(crate) mod footprint;
+mod gate;
+mod rules;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
 use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::footprint::{ARGUMENT_LIMIT, ARGUMENT_NESTING_LIMIT};
+pub use self::gate::{Company, Question, decide};
+pub use self::rules::suggested_subject;
+pub use self::verdict::{Bar, Cause, Doubt, Ground, Verdict};
+pub use crate::floor::Machine;
+pub use crate::guard::git::{ANY_REMOTE, remotes_changed};
 use crate::id::{Digest, JobId, RoleName};
 use crate::permission::Permission;
 

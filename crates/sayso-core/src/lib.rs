@@ -6,6 +6,7 @@ pub mod action;
 pub mod adapter;
 pub mod address;
 pub mod agent;
+pub mod floor;
 pub mod guard;
 pub mod id;
 pub mod inbound;
@@ -17,6 +18,7 @@ pub mod permission;
 pub mod role;
 pub mod rule;
 pub mod secret;
+pub mod shell;
 pub mod spelling;
 #[cfg(test)]
 mod testing;

@@ -58,6 +58,11 @@ pub(super) fn is_in(text: &str) -> bool {
     find(text.as_bytes()).next().is_some()
 }
 
+/// Whether a word is the start of a well-known key.
+pub(super) fn starts_like_key(word: &str) -> bool {
+    PREFIXES.iter().map(|(prefix, _)| prefix).chain(&AWS_PREFIXES).any(|prefix| word.starts_with(prefix))
+}
+
 /// Hides credentials for a card. An approver must see all that a text says or does, so what is hidden is one unbroken
 /// token with no character that a shell acts on, and a token that reads as words or as a path stays.
 pub fn mask_credentials(text: &str) -> Cow<'_, str> {

@@ -1,0 +1,264 @@
+//! What a call would touch.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Component, Path, PathBuf};
+
+use serde_json::Value;
+
+use super::{Action, ActionKind};
+use crate::floor::{Machine, Touch, Usage};
+use crate::shell::reader::Depth;
+use crate::shell::{Command, Joint, Oversized, Script, Word};
+
+/// The most bytes of text in one call's arguments, and in all the paths that it names.
+pub const ARGUMENT_LIMIT: usize = 1024 * 1024;
+pub const ARGUMENT_NESTING_LIMIT: usize = 64;
+/// The most folders that a line may be in, given that any `cd` may fail.
+const FOLDER_LIMIT: usize = 64;
+const PATH_KEYS: [&str; 7] = ["path", "file", "dir", "folder", "source", "dest", "cwd"];
+
+const READ: Usage = Usage { depth: Depth::Entry, may_write: false, glob: false };
+const WRITE: Usage = Usage { may_write: true, ..READ };
+
+pub(crate) struct Footprint<'a> {
+    pub touches: Vec<Touch>,
+    /// Empty unless the call is a shell line.
+    pub script: Script,
+    /// The text arguments of a tool that Sayso knows nothing more of.
+    pub texts: Vec<&'a str>,
+    /// It reads files, and plainly does nothing else.
+    pub only_reads: bool,
+}
+
+/// Gathers paths, each once.
+struct Tracer<'a> {
+    home: &'a Path,
+    /// Wherever a relative path may start.
+    folders: Vec<PathBuf>,
+    paths: BTreeSet<(OsString, Usage)>,
+    bytes: usize,
+}
+
+impl<'a> Footprint<'a> {
+    pub(super) fn of(action: &'a Action, machine: &Machine<'_>) -> Result<Self, Oversized> {
+        let arguments = text_arguments(&action.arguments)?;
+        let folders = vec![machine.workspace.join(&action.folder)];
+        let mut tracer = Tracer { home: machine.home, folders, paths: BTreeSet::new(), bytes: 0 };
+        let (mut script, mut texts) = (Script::default(), Vec::new());
+        let mut only_reads = matches!(action.kind, ActionKind::Read { .. } | ActionKind::Search { .. });
+        let whole = |usage| Usage { depth: Depth::Contents, ..usage };
+        match &action.kind {
+            ActionKind::Read { paths } => paths.iter().try_for_each(|path| tracer.add(path, READ))?,
+            ActionKind::Search { paths, .. } if paths.is_empty() => tracer.add(".", whole(READ))?,
+            ActionKind::Search { paths, .. } => paths.iter().try_for_each(|path| tracer.add(path, whole(READ)))?,
+            ActionKind::Edit { paths, .. } => paths.iter().try_for_each(|path| tracer.add(path, whole(WRITE)))?,
+            ActionKind::Shell { line, .. } => {
+                script = Script::parse(line)?;
+                only_reads = tracer.script(&script)?;
+            }
+            ActionKind::Server(_) | ActionKind::Other => {
+                let usage = if action.is_free_tool() { READ } else { WRITE };
+                for (key, text) in arguments {
+                    as_path(key, text).into_iter().try_for_each(|path| tracer.add(path, usage))?;
+                    texts.push(text);
+                }
+            }
+            ActionKind::Fetch { .. } | ActionKind::Schedule(_) | ActionKind::Subagent(_) => {}
+        }
+        let touch = |(path, usage): (OsString, Usage)| {
+            let path = Path::new(&path);
+            Touch { written: tidy(path), resolved: tidy(&(machine.resolve)(path)), usage }
+        };
+        Ok(Self { touches: tracer.paths.into_iter().map(touch).collect(), script, texts, only_reads })
+    }
+}
+
+impl Tracer<'_> {
+    fn add(&mut self, path: impl AsRef<Path>, usage: Usage) -> Result<(), Oversized> {
+        let path = self.expand_home(path.as_ref());
+        for folder in &self.folders {
+            let whole = folder.join(&path).into_os_string();
+            // A repeat costs less than a new path, which has to be resolved.
+            let length = whole.len();
+            self.bytes += if self.paths.insert((whole, usage)) { length } else { length / 8 + 1 };
+            if self.bytes > ARGUMENT_LIMIT {
+                return Err(Oversized);
+            }
+        }
+        Ok(())
+    }
+
+    fn expand_home(&self, path: &Path) -> PathBuf {
+        match path.to_str().and_then(|text| text.strip_prefix('~')) {
+            Some(rest) if rest.is_empty() || rest.starts_with('/') => self.home.join(rest.trim_start_matches('/')),
+            Some(other_user) => self.home.with_file_name(other_user),
+            None => path.to_owned(),
+        }
+    }
+
+    /// Returns whether the line plainly only reads.
+    fn script(&mut self, script: &Script) -> Result<bool, Oversized> {
+        self.add(".", READ)?;
+        let mut only_reads = script.is_plain();
+        let chained = script.is_plain() && script.commands.iter().all(|command| command.then != Joint::Regardless);
+        let mut piped = false;
+        for command in &script.commands {
+            command.inputs.iter().try_for_each(|word| self.word(word, READ))?;
+            command.outputs.iter().chain(&command.assignments).try_for_each(|word| self.word(word, WRITE))?;
+            only_reads &= command.outputs.is_empty() && command.inputs.iter().all(Word::is_literal);
+            only_reads &= match command.reading() {
+                // What a wrapper is told by `echo` may be a path.
+                Some(reading) if script.is_plain() || !command.is("echo") => {
+                    reading.paths.iter().try_for_each(|path| self.add(path, Usage { depth: reading.depth, ..READ }))?;
+                    true
+                }
+                _ if command.is("cd pushd") => self.enter(command, chained && !piped && command.then == Joint::And)?,
+                _ => self.unknown(command).map(|()| false)?,
+            };
+            piped = command.then == Joint::Pipe;
+        }
+        Ok(only_reads)
+    }
+
+    /// Follows a `cd`. `surely` is whether nothing more runs if it fails. Returns whether its target is plain.
+    fn enter(&mut self, command: &Command, surely: bool) -> Result<bool, Oversized> {
+        let target = command.operands().next().unwrap_or("~");
+        command.words.iter().skip(1).try_for_each(|word| self.word(word, READ))?;
+        self.add(target, READ)?;
+        let literal = command.words.iter().all(Word::is_literal);
+        let path = self.expand_home(Path::new(&if literal { target.to_owned() } else { as_glob(target) }));
+        let entered: Vec<_> = self.folders.iter().map(|folder| tidy(&folder.join(&path))).collect();
+        if surely {
+            self.folders.clear();
+        }
+        self.folders.extend(entered);
+        self.folders.sort();
+        self.folders.dedup();
+        if self.folders.len() > FOLDER_LIMIT {
+            return Err(Oversized);
+        }
+        // Shells differ on where `..` leads after a link.
+        let plain = matches!(command.words.as_slice(), [cd, to] if cd.text == "cd" && to.text == target);
+        Ok(plain && literal && command.assignments.is_empty() && !target.contains(".."))
+    }
+
+    /// Any word of a command that is not understood may be a path.
+    fn unknown(&mut self, command: &Command) -> Result<(), Oversized> {
+        let Some((program, arguments)) = command.words.split_first() else { return Ok(()) };
+        if program.text.contains('/') {
+            self.word(program, READ)?;
+        }
+        let usage = Usage { depth: command.depth(), may_write: !command.is("cat ls head tail wc grep rg"), ..READ };
+        match arguments.split_last() {
+            Some((target, sources)) if command.is("cp mv ln rsync scp install") => {
+                self.word(target, WRITE)?;
+                for source in sources {
+                    self.word(source, usage)?;
+                    self.word(&Word { text: format!("{}/{}", target.text, source.file_name()), ..*source }, WRITE)?;
+                }
+            }
+            _ => arguments.iter().try_for_each(|word| self.word(word, usage))?,
+        }
+        if usage.depth > Depth::Entry && command.is("grep egrep fgrep rg ag ack find ls tree du") {
+            self.add(".", Usage { may_write: false, ..usage })?;
+        }
+        Ok(())
+    }
+
+    /// A path may be the whole word, follow a short flag, or be a part of it as in `--file=a`, `@a` or `HEAD:a`.
+    fn word(&mut self, word: &Word, usage: Usage) -> Result<(), Oversized> {
+        let text = word.text.as_str();
+        let after_flag = text.strip_prefix('-').map(|flag| flag.trim_start_matches(|c: char| c.is_ascii_alphabetic()));
+        let parts = text.split(['=', '@', ':', '<']).filter(|part| part.len() < text.len());
+        for path in [text].into_iter().chain(after_flag).chain(parts) {
+            match braces(path).filter(|_| !word.is_literal()) {
+                Some((start, choices, end)) => {
+                    choices
+                        .split(',')
+                        .try_for_each(|choice| self.spelt(&[start, choice, end].concat(), word, usage))?;
+                }
+                None => self.spelt(path, word, usage)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn spelt(&mut self, path: &str, word: &Word, usage: Usage) -> Result<(), Oversized> {
+        if path.trim_matches('-').is_empty() || (path.starts_with('-') && !path.contains('/')) {
+            return Ok(());
+        }
+        let path = if word.is_literal() { path.to_owned() } else { as_glob(path) };
+        let in_glob = self.folders.iter().any(|folder| folder.as_os_str().as_encoded_bytes().contains(&b'*'));
+        self.add(&path, Usage { glob: in_glob || (!word.is_literal() && path.contains('*')), ..usage })
+    }
+}
+
+fn braces(text: &str) -> Option<(&str, &str, &str)> {
+    let (start, rest) = text.split_once('{')?;
+    rest.split_once('}').filter(|(choices, _)| !choices.contains("..")).map(|(choices, end)| (start, choices, end))
+}
+
+/// Widens every kind of wildcard to `*`.
+fn as_glob(text: &str) -> String {
+    let mut closer = None;
+    let widen = |letter| {
+        match (closer, letter) {
+            (Some(end), _) => {
+                closer = Some(end).filter(|end| *end != letter);
+                return None;
+            }
+            (None, '[') => closer = Some(']'),
+            (None, '{') => closer = Some('}'),
+            (None, '?') => {}
+            (None, _) => return Some(letter),
+        }
+        Some('*')
+    };
+    text.chars().filter_map(widen).collect()
+}
+
+/// Removes `.` and `..` without looking at links.
+fn tidy(path: &Path) -> PathBuf {
+    let mut tidied = PathBuf::with_capacity(path.as_os_str().len());
+    for part in path.components() {
+        if part == Component::ParentDir {
+            tidied.pop();
+        } else {
+            tidied.push(part);
+        }
+    }
+    tidied
+}
+
+fn as_path<'a>(key: &str, text: &'a str) -> Option<&'a str> {
+    let named = || PATH_KEYS.iter().any(|name| key.len() < 32 && key.to_ascii_lowercase().contains(name));
+    let shaped = text.starts_with(['/', '~', '.']) && !text.contains(char::is_whitespace);
+    text.strip_prefix("file://").or_else(|| (!text.contains('\n') && (shaped || named())).then_some(text))
+}
+
+/// Every string in the arguments, with the key nearest to it.
+fn text_arguments(arguments: &Value) -> Result<Vec<(&str, &str)>, Oversized> {
+    let (mut texts, mut waiting, mut bytes) = (Vec::new(), vec![("", arguments, 0)], 0);
+    while let Some((key, value, depth)) = waiting.pop() {
+        bytes += match value {
+            Value::String(text) => {
+                texts.push((key, text.as_str()));
+                text.len()
+            }
+            Value::Array(items) => {
+                waiting.extend(items.iter().map(|item| (key, item, depth + 1)));
+                items.len()
+            }
+            Value::Object(fields) => {
+                waiting.extend(fields.iter().map(|(key, field)| (key.as_str(), field, depth + 1)));
+                fields.keys().map(String::len).sum()
+            }
+            _ => 0,
+        };
+        if bytes > ARGUMENT_LIMIT || depth > ARGUMENT_NESTING_LIMIT {
+            return Err(Oversized);
+        }
+    }
+    Ok(texts)
+}

@@ -1,0 +1,209 @@
+//! The one gate in front of every tool call: floor, prohibitions, guards, rules.
+
+use url::Url;
+
+use super::footprint::Footprint;
+use super::rules::Binding;
+use super::{Action, ActionKind, Bar, Cause, Confinement, Doubt, Ground, Reach, Risk, ScheduleChange, Verdict};
+use crate::floor::{Floor, Machine, Touch, is_own_program};
+use crate::guard::{self, Call, Guard, Tier, git};
+use crate::origin::Audience;
+use crate::permission::Permission;
+use crate::role::{OWNER, Roles, Speaker};
+use crate::rule::{Effect, Rule, Subject};
+use crate::shell::reader::Depth;
+use crate::time::Timestamp;
+use crate::triage::Hearing;
+
+#[derive(Clone, Copy)]
+pub struct Question<'a> {
+    pub speaker: &'a Speaker,
+    pub action: &'a Action,
+    /// Any rules at all: those that don't bind the speaker are passed over.
+    pub rules: &'a [Rule],
+    /// For the rights of owners, who make every grant, and of the role stamped on a job.
+    pub roles: &'a Roles,
+    pub hearing: &'a Hearing,
+    pub company: Company,
+    /// Whether an approver's one-use grant for exactly this call is at hand.
+    pub approved: bool,
+    /// All that [`remotes_changed`](super::remotes_changed) has returned for calls that ran.
+    pub tainted_remotes: &'a [String],
+    /// Set if the caller is a subagent.
+    pub reach: Option<Reach>,
+    pub machine: Machine<'a>,
+    pub now: Timestamp,
+}
+
+/// Whose words the conversation holds, quotes included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Company {
+    SpeakerAlone,
+    Others,
+}
+
+struct Case<'a> {
+    question: Question<'a>,
+    footprint: &'a Footprint<'a>,
+}
+
+pub fn decide(question: Question<'_>) -> Verdict {
+    let speaker = question.speaker;
+    if !speaker.rights.is_admitted() {
+        return Verdict::Refuse(Bar::NotAdmitted);
+    }
+    if speaker.standing.paused && speaker.rights.is_guarded() {
+        return Verdict::Refuse(Bar::Paused);
+    }
+    let Ok(footprint) = Footprint::of(question.action, &question.machine) else {
+        return Verdict::Refuse(Bar::Oversized);
+    };
+    let case = Case { question, footprint: &footprint };
+    if let Some(bar) = case.floor().map(Bar::Floor).or_else(|| case.beyond_rights()) {
+        return Verdict::Refuse(bar);
+    }
+
+    let prohibitions = Binding::new(&question, &footprint, Effect::Deny);
+    let unclear = match prohibitions.prohibit() {
+        Err(bar) => return Verdict::Refuse(bar),
+        Ok(_) if question.approved => return Verdict::Allow(Ground::Approved),
+        Ok(unclear) => unclear,
+    };
+    match prohibitions.hear(question.hearing) {
+        Err(verdict) => verdict,
+        Ok(objection) => case.weigh(unclear.into_iter().chain(objection).chain(case.concerns()).collect()),
+    }
+}
+
+impl Case<'_> {
+    fn touches(&self) -> impl Iterator<Item = &Touch> {
+        self.footprint.touches.iter()
+    }
+
+    /// Whether the call needs a rule or a card. Other people's words may be what steers an unguarded speaker's turn.
+    fn is_checked(&self) -> bool {
+        self.question.speaker.rights.is_guarded() || self.question.company == Company::Others
+    }
+
+    fn stays_inside(&self) -> bool {
+        self.touches().all(|touch| touch.is_inside(self.question.machine.workspace))
+    }
+
+    fn floor(&self) -> Option<Floor> {
+        let Question { action, machine, .. } = &self.question;
+        if let ActionKind::Fetch { url } = &action.kind {
+            let Ok(url) = Url::parse(url) else { return Some(Floor::NoAddress) };
+            return machine.addresses.check_url(&url).err().map(Floor::Address);
+        }
+        if self.footprint.script.commands.iter().any(|command| is_own_program(command.program())) {
+            return Some(Floor::CommandLine);
+        }
+        self.touches().find_map(|touch| touch.floor(machine))
+    }
+
+    /// What no rule or approval can make up for.
+    fn beyond_rights(&self) -> Option<Bar> {
+        let Question { action, speaker, machine, reach, .. } = &self.question;
+        if matches!(&action.kind, ActionKind::Read { paths } | ActionKind::Edit { paths, .. } if paths.is_empty()) {
+            return Some(Bar::UnknownPaths);
+        }
+        if let Some(lacking) = action.needs().into_iter().find(|permission| !speaker.rights.has(permission)) {
+            return Some(Bar::Lacks(lacking));
+        }
+        if !speaker.rights.has(&Permission::SEE_PRIVATE) {
+            let private = machine.workspace.join("private");
+            let places = [(machine.resolve)(&private), private];
+            if self.touches().any(|touch| places.iter().any(|place| touch.meets(place, Depth::Names))) {
+                return Some(Bar::Lacks(Permission::SEE_PRIVATE));
+            }
+        }
+        let reads =
+            self.footprint.only_reads || action.is_free_tool() || matches!(action.kind, ActionKind::Fetch { .. });
+        (*reach == Some(Reach::Reader) && !reads).then_some(Bar::ReaderOnly)
+    }
+
+    /// The guards that the speaker does not pass, and the like.
+    fn concerns(&self) -> Vec<Cause> {
+        let Question { action, speaker, machine, roles, tainted_remotes, company, .. } = self.question;
+        let (rights, script) = (&speaker.rights, &self.footprint.script);
+        let borrowed = !rights.is_guarded() && company == Company::Others;
+        let overheard = speaker.origin.audience() == Audience::Shared;
+        let call = Call { action, footprint: self.footprint, rights, roles, tainted_remotes };
+        let stands = |guard: &Guard| !rights.bypasses(*guard) || borrowed || (guard.tier() == Tier::High && overheard);
+        let mut causes: Vec<_> = guard::on_call(&call).filter(stands).map(Cause::Guard).collect();
+
+        if self.is_checked() {
+            let protected = self.touches().find(|touch| touch.is_protected(machine.workspace));
+            let by_git = || script.commands.iter().any(git::changes_configuration).then(|| ".git/config".into());
+            causes.extend(protected.map(|touch| touch.resolved.clone()).or_else(by_git).map(Cause::ProtectedFile));
+            let is_edit = matches!(action.kind, ActionKind::Edit { .. });
+            if !is_edit && self.touches().any(|touch| touch.may_reach_floor(&machine)) {
+                causes.push(Cause::MayReachFloor);
+            }
+        }
+        if !script.is_plain() && !rights.has(&Permission::SEE_PRIVATE) {
+            causes.push(Cause::MayReachPrivate);
+        }
+        causes
+    }
+
+    /// Looks for a ground that passes all of `causes`.
+    fn weigh(&self, mut causes: Vec<Cause>) -> Verdict {
+        let Question { action, speaker, roles, .. } = self.question;
+        let free = action.is_free_tool() || (self.footprint.only_reads && self.stays_inside());
+        let unruled = if self.is_checked() { free.then_some(Ground::Free) } else { Some(Ground::Unguarded) };
+        if let (Some(ground), []) = (&unruled, causes.as_slice()) {
+            return Verdict::Allow(ground.clone());
+        }
+
+        let owner = roles.rights_of(OWNER);
+        let vouched = |cause: &Cause| matches!(cause, Cause::Guard(guard) if guard.tier() == Tier::Medium && owner.bypasses(*guard));
+        let seen = |cause: &Cause| matches!(cause, Cause::MayReachFloor | Cause::MayReachPrivate);
+        let may_stand = causes.iter().all(|cause| vouched(cause) || seen(cause));
+        let fits_task = match &action.kind {
+            // The sandbox masks credential stores.
+            ActionKind::Shell { confinement: Confinement::Sandboxed, .. } => {
+                causes.iter().all(|cause| *cause == Cause::MayReachFloor)
+            }
+            ActionKind::Edit { .. } => causes.is_empty() && self.stays_inside(),
+            ActionKind::Server(tool) => causes.is_empty() && tool.risk != Risk::Destructive,
+            _ => false,
+        };
+
+        let grants = Binding::new(&self.question, self.footprint, Effect::Allow);
+        let task =
+            || grants.first(|subject| matches!(subject, Subject::Task(place) if *place == speaker.origin.place()));
+        let (exact, run, tool) = (grants.exact(), grants.run_grants(), grants.tool());
+        let granted = exact.is_some() || run.is_some() || tool.is_some();
+        let single = [exact.filter(|_| may_stand), tool.filter(|_| causes.is_empty()), fits_task.then(task).flatten()];
+        let single = single.into_iter().flatten().min().map(|id| vec![id]);
+        if let Some(ids) = single.or(run.filter(|_| causes.iter().all(vouched))) {
+            return Verdict::Allow(Ground::Rules(ids));
+        }
+        if causes.is_empty() || (unruled.is_none() && !granted) {
+            causes.push(if speaker.rights.is_guarded() { Cause::NoRule } else { Cause::OthersPresent });
+        }
+        Verdict::Hold(Doubt { causes, may_stand, fits_task })
+    }
+}
+
+impl Action {
+    pub(super) fn is_free_tool(&self) -> bool {
+        matches!(&self.kind, ActionKind::Server(tool) if tool.risk == Risk::Free)
+    }
+
+    fn needs(&self) -> Vec<Permission> {
+        match &self.kind {
+            ActionKind::Server(tool) => tool.needs.clone(),
+            ActionKind::Schedule(ScheduleChange::Add | ScheduleChange::Change { own: true, .. }) => {
+                vec![Permission::CRON_SCHEDULE]
+            }
+            ActionKind::Schedule(ScheduleChange::RemoveOther | ScheduleChange::Change { own: false, .. }) => {
+                vec![Permission::CRON_MODIFY]
+            }
+            ActionKind::Subagent(Reach::Reader) => vec![Permission::SUBAGENT_SPAWN],
+            ActionKind::Subagent(Reach::Operator) => vec![Permission::SUBAGENT_SPAWN, Permission::SUBAGENT_OPERATOR],
+            _ => Vec::new(),
+        }
+    }
+}

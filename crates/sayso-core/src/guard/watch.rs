@@ -1,0 +1,157 @@
+//! The tests of the guards that watch tool calls.
+
+use std::path::Path;
+
+use url::Url;
+
+use super::{credential, git};
+use crate::action::footprint::Footprint;
+use crate::action::{Action, ActionKind, ScheduleChange};
+use crate::address::AddressPolicy;
+use crate::role::{Rights, Roles};
+use crate::shell::reader::Depth;
+use crate::shell::{Command, Joint, listed};
+
+const SECRET_FILES: &str = ".envrc .netrc _netrc .pgpass .npmrc .my.cnf .htpasswd .dev.vars id_rsa id_dsa id_ecdsa \
+    id_ed25519 credentials credentials.json token token.json token.txt tokens.json secrets.yml secrets.yaml secrets.toml";
+const SECRET_EXTENSIONS: &str = "pem key p12 pfx jks keystore ppk kdbx token env tfstate";
+const SAMPLE_EXTENSIONS: &str = "example sample template dist";
+const SECRET_WORDS: &str = "password passwd secret credential apikey bearer pem";
+/// What makes a secret of the `key` or `token` that follows.
+const SECRET_KINDS: &str = "api access private auth bot ssh github slack";
+const ENVIRONMENT_IN_CODE: [&str; 6] = ["environ", "process.env", "Deno.env", "Bun.env", "getenv", "ENV"];
+const NETWORK_PROGRAMS: &str = "curl wget http https xh nc ncat netcat socat telnet ssh scp sftp ftp ping nmap";
+
+pub(crate) struct Call<'a> {
+    pub action: &'a Action,
+    pub footprint: &'a Footprint<'a>,
+    pub rights: &'a Rights,
+    pub roles: &'a Roles,
+    pub tainted_remotes: &'a [String],
+}
+
+impl Call<'_> {
+    fn commands(&self) -> impl Iterator<Item = &Command> + Clone {
+        self.footprint.script.commands.iter()
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.footprint.touches.iter().flat_map(|touch| touch.spellings())
+    }
+}
+
+pub(super) fn digs_for_secrets(call: &Call<'_>) -> bool {
+    let searches = |command: &Command| {
+        let recursive = command.is("grep egrep fgrep rg ag ack find") && command.depth() > Depth::Entry;
+        (recursive || command.is("locate mdfind fd")) && command.arguments().any(asks_for_secrets)
+    };
+    call.commands().any(|command| dumps_environment(command) || searches(command))
+        || (matches!(call.action.kind, ActionKind::Shell { .. }) && call.paths().any(is_process_record))
+}
+
+fn dumps_environment(command: &Command) -> bool {
+    match command.program() {
+        "printenv" | "history" | "fc" | "compgen" => true,
+        "env" => command.operands().all(|operand| operand.contains('=')),
+        "export" | "declare" | "typeset" => command.has_flag("p", &[]) || command.operands().next().is_none(),
+        "set" => command.arguments().next().is_none(),
+        "ps" => command.operands().next().is_some_and(|style| style.contains('e')),
+        "jq" => command.operands().any(|filter| filter == "env" || filter.contains("$ENV")),
+        _ => {
+            command.is_interpreter()
+                && command.arguments().any(|code| ENVIRONMENT_IN_CODE.iter().any(|name| code.contains(name)))
+        }
+    }
+}
+
+/// A process's environment, or a shell's history.
+fn is_process_record(path: &Path) -> bool {
+    let name = file_name(path);
+    (path.starts_with("/proc") && (name == "environ" || name.contains('*')))
+        || (name.ends_with("_history") && name.starts_with(['.', 'f']))
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+pub(super) fn opens_secret_file(call: &Call<'_>) -> bool {
+    let is_secret = |path: &Path| {
+        let name = file_name(path);
+        let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+        listed(SECRET_FILES, &name)
+            || listed(SECRET_EXTENSIONS, extension)
+            || (name.starts_with(".env.") && !listed(SAMPLE_EXTENSIONS, extension))
+            || (extension == "json"
+                && ["serviceaccount", "clientsecret"].iter().any(|kind| name.replace(['-', '_'], "").contains(kind)))
+    };
+    match call.action.kind {
+        ActionKind::Edit { .. } => false,
+        ActionKind::Shell { .. } => call.paths().any(is_secret),
+        _ => call.paths().any(|path| is_secret(path) || is_process_record(path)),
+    }
+}
+
+/// The operator's exceptions are for `web_fetch` alone, which the floor has checked.
+pub(super) fn names_inner_address(call: &Call<'_>) -> bool {
+    let is_inner_url = |text: &str| {
+        let urls =
+            text.split(|c: char| c.is_whitespace() || "\"'`()<>=,".contains(c)).filter(|part| part.contains("://"));
+        urls.filter_map(|url| Url::parse(url).ok()).any(|url| AddressPolicy::default().check_url(&url).is_err())
+    };
+    let is_inner_host = |text: &str| {
+        // A small number is a port or a count.
+        let host = !text.starts_with(['/', '.'])
+            && !text.contains("://")
+            && !matches!(text.parse::<u32>(), Ok(1..0x0100_0000));
+        let remote = text.split_once(":/").map_or(text, |(host, _)| host);
+        host && (text == "::1" || is_inner_url(&format!("http://{remote}")))
+    };
+    let connects = |command: &Command| {
+        command.reading().is_none()
+            && (command.arguments().chain(command.assignments.iter().map(|word| word.text.as_str())).any(is_inner_url)
+                || (command.is(NETWORK_PROGRAMS) && command.operands().any(is_inner_host)))
+    };
+    call.footprint.texts.iter().any(|text| !text.trim().contains(char::is_whitespace) && is_inner_url(text))
+        || call.commands().any(connects)
+        || call.paths().any(|path| path.starts_with("/dev/tcp") || path.starts_with("/dev/udp"))
+}
+
+pub(super) fn searches_for_secrets(call: &Call<'_>) -> bool {
+    if let ActionKind::Search { query, .. } = &call.action.kind {
+        return asks_for_secrets(query);
+    }
+    let tool = call.action.tool.name.to_lowercase();
+    ["search", "grep", "find", "query"].iter().any(|verb| tool.contains(verb))
+        && call.footprint.texts.iter().any(|text| asks_for_secrets(text))
+}
+
+fn asks_for_secrets(query: &str) -> bool {
+    let lower = query.to_lowercase();
+    let words = lower.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+    let words = words.map(|word| word.strip_suffix('s').filter(|stem| !stem.ends_with('s')).unwrap_or(word));
+    let is_kind_of_key = |(kind, word)| listed("key token", word) && listed(SECRET_KINDS, kind);
+    words.clone().any(|word| listed(SECRET_WORDS, word))
+        || words.clone().zip(words.skip(1)).any(is_kind_of_key)
+        || lower.contains("id_rsa")
+        || query.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-').any(credential::starts_like_key)
+}
+
+pub(super) fn moves_data_out(call: &Call<'_>) -> bool {
+    let uploads = |command: &Command| match command.program() {
+        "curl" => command.has_flag("dFT", &["data", "form", "upload", "json"]),
+        "wget" => command.has_flag("", &["post-", "body-"]),
+        "scp" | "rsync" => command.operands().last().is_some_and(|target| target.contains(':')),
+        "sftp" => true,
+        _ => git::sends_away(command),
+    };
+    let script = &call.footprint.script;
+    let feeds = |command: &Command| command.is("curl wget") && (command.then == Joint::Pipe || script.intricate);
+    let runs = |command: &Command| command.is_shell() || command.is_interpreter() || command.is("eval source .");
+    call.commands().any(uploads) || (call.commands().any(feeds) && call.commands().any(runs))
+}
+
+pub(super) fn promotes_job(call: &Call<'_>) -> bool {
+    matches!(&call.action.kind, ActionKind::Schedule(ScheduleChange::Change { stamped, .. })
+        if call.roles.rights_of(stamped.as_str()).permissions().any(|permission| !call.rights.has(permission)))
+}

@@ -1,0 +1,74 @@
+//! brush-parser, given only what it reads in linear time and bounded stack.
+//!
+//! Its grammar backtracks exponentially on nested commands and on words, and its tokenizer can loop for ever on a
+//! here-document. Its cached entry points would keep people's lines in a global, so they are not used.
+
+use brush_parser::{ParserOptions, Token, TokenizerOptions, parse_tokens, uncached_tokenize_str};
+
+use super::Oversized;
+
+/// Stands in for the second `<` of `<<`, so that the tokenizer never starts on a here-document.
+pub(super) const SECOND_ANGLE: char = '\u{1}';
+/// The tokenizer recurses into each expansion. This many may hold quotes, brackets or further expansions.
+const OPEN_EXPANSIONS: usize = 128;
+
+/// None if a quote or an expansion is never closed.
+pub(super) fn tokenize(text: &str) -> Result<Option<Vec<Token>>, Oversized> {
+    if text.split('$').skip(1).filter(|rest| may_nest(rest)).count() > OPEN_EXPANSIONS {
+        return Err(Oversized);
+    }
+    let options = TokenizerOptions { enable_extended_globbing: false, ..TokenizerOptions::default() };
+    Ok(uncached_tokenize_str(&text.replace("<<", &format!("<{SECOND_ANGLE}")), &options).ok())
+}
+
+/// `rest` runs from one `$` to the next.
+fn may_nest(rest: &str) -> bool {
+    let mut marks = rest.chars().filter(|c| "()[]{}'\"`\\#".contains(*c));
+    rest.starts_with(['(', '[', '{'])
+        && !matches!(
+            (marks.next(), marks.next()),
+            (Some('('), Some(')')) | (Some('['), Some(']')) | (Some('{'), Some('}'))
+        )
+}
+
+/// Whether a line with no parenthesis and no reserved word is well formed. Its words have no bearing on that.
+pub(super) fn is_grammatical(mut tokens: Vec<Token>) -> bool {
+    for token in &mut tokens {
+        if let Token::Word(word, _) = token {
+            word.clear();
+            word.push('w');
+        }
+    }
+    parse_tokens(&tokens, &ParserOptions::default()).is_ok()
+}
+
+pub(super) struct HereDocument {
+    pub body: String,
+    /// Its tag is not quoted, so substitutions in it run.
+    pub expands: bool,
+}
+
+/// The text without the bodies of its here-documents, and those bodies.
+pub(super) fn lift_here_documents(text: &str) -> (String, Vec<HereDocument>) {
+    let (mut kept, mut documents) = (String::new(), Vec::new());
+    let mut open: Option<(&str, HereDocument)> = None;
+    for line in text.split_inclusive('\n') {
+        match &mut open {
+            Some((tag, _)) if line.trim() == *tag => documents.extend(open.take().map(|(_, document)| document)),
+            Some((_, document)) => document.body.push_str(line),
+            None => {
+                kept.push_str(line);
+                open = line.split_once("<<").and_then(|(_, rest)| opened_by(rest));
+            }
+        }
+    }
+    kept.extend(open.map(|(_, unended)| unended.body));
+    (kept, documents)
+}
+
+fn opened_by(after_angles: &str) -> Option<(&str, HereDocument)> {
+    let written = after_angles.trim_start_matches(['-', ' ']);
+    let bare = written.trim_start_matches(['\'', '"', '\\']);
+    let tag = bare.split(|c: char| !c.is_alphanumeric() && c != '_').next().filter(|tag| !tag.is_empty())?;
+    Some((tag, HereDocument { body: String::new(), expands: bare == written }))
+}
