@@ -48,7 +48,7 @@ pub struct Machine<'a> {
     /// Follows the links of an absolute path component by component, keeping any tail that does not exist.
     pub resolve: &'a dyn Fn(&Path) -> PathBuf,
     /// Whether anything below this path [is a credential store](is_credential_store); true if that can't be told.
-    /// It is asked only about recursive reads.
+    /// It is asked only about recursive commands and searches, and may be given a file or a missing path.
     pub holds_credentials: &'a dyn Fn(&Path) -> bool,
 }
 
@@ -126,8 +126,10 @@ impl Touch {
     /// Whether a glob or a recursive read might take in a credential store without naming it.
     pub(crate) fn may_reach_floor(&self, machine: &Machine<'_>) -> bool {
         let Usage { depth, glob, .. } = self.usage;
-        (glob && (depth == Depth::Contents || names_store(&self.resolved, |part, name| self.fits(part, name))))
-            || (depth == Depth::Contents && (machine.holds_credentials)(&self.resolved))
+        let is_fixed = |part: &Component<'_>| !(glob && part.as_os_str().as_encoded_bytes().contains(&b'*'));
+        let root = || self.resolved.components().take_while(is_fixed).collect::<PathBuf>();
+        (glob && names_store(&self.resolved, |part, name| self.fits(part, name)))
+            || (depth == Depth::Contents && (machine.holds_credentials)(&root()))
     }
 
     /// Whether it lies in `place`, or takes `place` in by going as deep as `depth`.

@@ -36,6 +36,8 @@ struct Tracer<'a> {
     home: &'a Path,
     /// Wherever a relative path may start.
     folders: Vec<PathBuf>,
+    /// Whether a `cd` went by a glob.
+    in_glob: bool,
     paths: BTreeSet<(OsString, Usage)>,
     bytes: usize,
 }
@@ -44,7 +46,7 @@ impl<'a> Footprint<'a> {
     pub(super) fn of(action: &'a Action, machine: &Machine<'_>) -> Result<Self, Oversized> {
         let arguments = text_arguments(&action.arguments)?;
         let folders = vec![machine.workspace.join(&action.folder)];
-        let mut tracer = Tracer { home: machine.home, folders, paths: BTreeSet::new(), bytes: 0 };
+        let mut tracer = Tracer { home: machine.home, folders, in_glob: false, paths: BTreeSet::new(), bytes: 0 };
         let (mut script, mut texts) = (Script::default(), Vec::new());
         let mut only_reads = matches!(action.kind, ActionKind::Read { .. } | ActionKind::Search { .. });
         let whole = |usage| Usage { depth: Depth::Contents, ..usage };
@@ -77,16 +79,20 @@ impl<'a> Footprint<'a> {
 impl Tracer<'_> {
     fn add(&mut self, path: impl AsRef<Path>, usage: Usage) -> Result<(), Oversized> {
         let path = self.expand_home(path.as_ref());
-        for folder in &self.folders {
-            let whole = folder.join(&path).into_os_string();
+        let usage = Usage { glob: usage.glob || self.in_glob, ..usage };
+        let paths: Vec<_> = self.folders.iter().map(|folder| folder.join(&path).into_os_string()).collect();
+        for path in paths {
             // A repeat costs less than a new path, which has to be resolved.
-            let length = whole.len();
-            self.bytes += if self.paths.insert((whole, usage)) { length } else { length / 8 + 1 };
-            if self.bytes > ARGUMENT_LIMIT {
-                return Err(Oversized);
-            }
+            let length = path.len();
+            let is_new = self.paths.insert((path, usage));
+            self.spend(if is_new { length } else { length / 8 + 1 })?;
         }
         Ok(())
+    }
+
+    fn spend(&mut self, bytes: usize) -> Result<(), Oversized> {
+        self.bytes += bytes;
+        if self.bytes > ARGUMENT_LIMIT { Err(Oversized) } else { Ok(()) }
     }
 
     fn expand_home(&self, path: &Path) -> PathBuf {
@@ -100,7 +106,7 @@ impl Tracer<'_> {
     /// Returns whether the line plainly only reads.
     fn script(&mut self, script: &Script) -> Result<bool, Oversized> {
         self.add(".", READ)?;
-        let mut only_reads = script.is_plain();
+        let mut only_reads = script.is_plain() && !script.commands.is_empty();
         let chained = script.is_plain() && script.commands.iter().all(|command| command.then != Joint::Regardless);
         let mut piped = false;
         for command in &script.commands {
@@ -127,6 +133,7 @@ impl Tracer<'_> {
         command.words.iter().skip(1).try_for_each(|word| self.word(word, READ))?;
         self.add(target, READ)?;
         let literal = command.words.iter().all(Word::is_literal);
+        self.in_glob |= !literal;
         let path = self.expand_home(Path::new(&if literal { target.to_owned() } else { as_glob(target) }));
         let entered: Vec<_> = self.folders.iter().map(|folder| tidy(&folder.join(&path))).collect();
         if surely {
@@ -185,12 +192,12 @@ impl Tracer<'_> {
     }
 
     fn spelt(&mut self, path: &str, word: &Word, usage: Usage) -> Result<(), Oversized> {
+        self.spend(path.len())?;
         if path.trim_matches('-').is_empty() || (path.starts_with('-') && !path.contains('/')) {
             return Ok(());
         }
         let path = if word.is_literal() { path.to_owned() } else { as_glob(path) };
-        let in_glob = self.folders.iter().any(|folder| folder.as_os_str().as_encoded_bytes().contains(&b'*'));
-        self.add(&path, Usage { glob: in_glob || (!word.is_literal() && path.contains('*')), ..usage })
+        self.add(&path, Usage { glob: !word.is_literal() && path.contains('*'), ..usage })
     }
 }
 

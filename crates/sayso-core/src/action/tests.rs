@@ -1,1 +1,201 @@
+//! Every line here is only parsed, and every path and address is only text.
 
+mod floor;
+mod guards;
+mod properties;
+mod rules;
+
+use std::path::Path;
+
+use serde_json::json;
+
+use super::*;
+use crate::address::AddressPolicy;
+use crate::id::RuleId;
+use crate::role::{Declaration, Roles, Speaker, Standing};
+use crate::rule::{Effect, Exact, Rule, Subject};
+use crate::testing::{noon, rule, telegram};
+use crate::triage::Hearing;
+
+const WORKSPACE: &str = "/srv/bot/workspace";
+const LINKS: [(&str, &str); 5] = [
+    ("keys", "/home/alice/.ssh"),
+    ("settings", "/srv/bot/sayso.toml"),
+    ("outside", "/var/data"),
+    ("shortcut", "/srv/bot/workspace/private"),
+    ("guide", "/srv/bot/workspace/CLAUDE.md"),
+];
+
+fn resolve(path: &Path) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for part in path {
+        match LINKS.iter().find(|(name, _)| part == *name && resolved == Path::new(WORKSPACE)) {
+            Some((_, target)) => resolved = target.into(),
+            None if part == ".." => drop(resolved.pop()),
+            None => resolved.push(part),
+        }
+    }
+    resolved
+}
+
+/// Someone in a shared chat. The workspace's `app` folder holds a `.env`.
+struct Scene {
+    speaker: Speaker,
+    roles: Roles,
+    rules: Vec<Rule>,
+    hearing: Hearing,
+    company: Company,
+    approved: bool,
+    tainted: Vec<String>,
+    reach: Option<Reach>,
+    addresses: AddressPolicy,
+}
+
+impl Scene {
+    fn of(role: &str) -> Self {
+        Self::among(Roles::default(), role)
+    }
+
+    fn member() -> Self {
+        Self::of("member")
+    }
+
+    /// A role whose permissions are replaced.
+    fn holding(role: &str, permissions: &[&str]) -> Self {
+        Self::among(roles_where(role, permissions), role)
+    }
+
+    fn among(roles: Roles, role: &str) -> Self {
+        let standing = Standing { account_role: Some(RoleName::new(role)), ..Standing::default() };
+        Self {
+            speaker: roles.speaker(telegram("1"), standing),
+            roles,
+            rules: Vec::new(),
+            hearing: Hearing::NoJudge,
+            company: Company::SpeakerAlone,
+            approved: false,
+            tainted: Vec::new(),
+            reach: None,
+            addresses: AddressPolicy::default(),
+        }
+    }
+
+    /// Rules are numbered from 0.
+    fn with(mut self, effect: Effect, subject: Subject) -> Self {
+        self.rules.push(rule(&self.rules.len().to_string(), effect, subject));
+        self
+    }
+
+    fn allow(self, subject: Subject) -> Self {
+        self.with(Effect::Allow, subject)
+    }
+
+    fn deny(self, subject: Subject) -> Self {
+        self.with(Effect::Deny, subject)
+    }
+
+    fn asks(&self, action: &Action) -> Verdict {
+        let own = ["/srv/bot/sayso.toml", "/srv/bot/.env", "/srv/bot/sayso.db", "/run/bot", "/opt/bin/gateway"];
+        let machine = Machine {
+            workspace: Path::new(WORKSPACE),
+            home: Path::new("/home/alice"),
+            own: &own.map(PathBuf::from),
+            addresses: &self.addresses,
+            resolve: &resolve,
+            holds_credentials: &|path| Path::new("/srv/bot/workspace/app").starts_with(path),
+        };
+        decide(Question {
+            speaker: &self.speaker,
+            action,
+            rules: &self.rules,
+            roles: &self.roles,
+            hearing: &self.hearing,
+            company: self.company,
+            approved: self.approved,
+            tainted_remotes: &self.tainted,
+            reach: self.reach,
+            machine,
+            now: noon(),
+        })
+    }
+
+    fn runs(&self, line: &str) -> Verdict {
+        self.asks(&shell(line))
+    }
+
+    fn doubt(&self, action: &Action) -> Doubt {
+        match self.asks(action) {
+            Verdict::Hold(doubt) => doubt,
+            verdict => panic!("{action:?} is not held: {verdict:?}"),
+        }
+    }
+
+    fn causes(&self, line: &str) -> Vec<Cause> {
+        self.doubt(&shell(line)).causes
+    }
+}
+
+fn roles_where(role: &str, permissions: &[&str]) -> Roles {
+    let permissions = permissions.iter().chain(&["channel.respond"]).map(|name| Permission::new(*name)).collect();
+    let mut roles = Roles::default();
+    roles.declare(role, Declaration { matches: None, permissions: Some(permissions) }).unwrap();
+    roles
+}
+
+fn call(tool: &str, kind: ActionKind) -> Action {
+    Action { tool: ToolName::built_in(tool), arguments: json!(kind), folder: WORKSPACE.into(), kind }
+}
+
+fn shell(line: &str) -> Action {
+    call("Bash", ActionKind::Shell { line: line.into(), confinement: Confinement::Sandboxed })
+}
+
+fn read(path: &str) -> Action {
+    call("Read", ActionKind::Read { paths: vec![path.into()] })
+}
+
+fn search(path: &str, query: &str) -> Action {
+    call("Grep", ActionKind::Search { paths: vec![path.into()], query: query.into() })
+}
+
+fn edit(path: &str) -> Action {
+    call("Edit", ActionKind::Edit { paths: vec![path.into()], diff: None })
+}
+
+fn fetch(url: &str) -> Action {
+    call("web_fetch", ActionKind::Fetch { url: url.into() })
+}
+
+fn served(name: &str, risk: Risk, arguments: Value) -> Action {
+    let tool = ToolName { server: Some("notes".into()), name: name.into() };
+    Action { tool, arguments, ..call(name, ActionKind::Server(ServerTool { risk, needs: Vec::new() })) }
+}
+
+fn job_change(stamped: &str, own: bool) -> Action {
+    let change = ScheduleChange::Change { job: JobId::new("j"), stamped: RoleName::new(stamped), own };
+    call("schedule", ActionKind::Schedule(change))
+}
+
+fn run(pattern: &str) -> Subject {
+    Subject::Run(pattern.into())
+}
+
+fn tool(name: &str) -> Subject {
+    Subject::Tool(name.into())
+}
+
+fn exactly(action: &Action) -> Subject {
+    Subject::Action(Exact::new(action.digest(), ""))
+}
+
+fn task() -> Subject {
+    Subject::Task(telegram("1").place())
+}
+
+fn id(text: &str) -> RuleId {
+    RuleId::new(text)
+}
+
+fn allowed_by(ids: &[&str]) -> Verdict {
+    Verdict::Allow(Ground::Rules(ids.iter().copied().map(id).collect()))
+}

@@ -78,7 +78,8 @@ fn file_name(path: &Path) -> String {
 pub(super) fn opens_secret_file(call: &Call<'_>) -> bool {
     let is_secret = |path: &Path| {
         let name = file_name(path);
-        let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+        let extension =
+            name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty()).map_or("", |(_, extension)| extension);
         listed(SECRET_FILES, &name)
             || listed(SECRET_EXTENSIONS, extension)
             || (name.starts_with(".env.") && !listed(SAMPLE_EXTENSIONS, extension))
