@@ -99,7 +99,7 @@ pub(crate) fn narrow_pattern(script: &Script) -> Option<String> {
         return Some(format!("{} {} *", program.text, subcommand.text));
     }
     let words: Option<Vec<_>> = written(command).map(|word| bare(word).then_some(word.text.as_str())).collect();
-    Some(words?.join(" "))
+    Some(words?.join(" ")).filter(|pattern| check_pattern(pattern).is_ok())
 }
 
 /// `*` stands for any text.

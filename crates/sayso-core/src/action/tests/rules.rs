@@ -184,7 +184,9 @@ fn a_suggestion_is_narrow_and_covers_its_own_call() {
         assert_eq!(suggested_subject(&action).as_ref(), Some(&subject));
         assert_eq!(Scene::member().allow(subject).asks(&action), allowed_by(&["0"]));
     }
-    for line in ["sh -c date", "env", "sudo make test", "python -c 1", "make && make test", "make > a", "rm *", ""] {
+    for line in
+        ["sh -c date", "env", "sudo make test", "python -c 1", "make && make test", "make > a", "rm *", "\\if", ""]
+    {
         assert_eq!(suggested_subject(&shell(line)), None, "{line}");
     }
 }
