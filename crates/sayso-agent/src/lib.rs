@@ -2,6 +2,7 @@
 //!
 //! Nothing here decides. An agent describes each tool call as an action, and asks the gate that it is handed.
 
+mod acp;
 mod echo;
 mod fetch;
 mod judge;
@@ -9,10 +10,13 @@ mod mcp;
 mod model;
 mod model_agent;
 mod process;
+mod sandbox;
+mod shell;
 mod speech;
 mod text;
 mod toolbox;
 
+pub use acp::{AcpAgent, AcpLimits, AcpSettings, Profile, Sandbox, hook};
 pub use echo::Echo;
 pub use judge::ModelJudge;
 pub use mcp::{ServerAddress, ServerSettings};

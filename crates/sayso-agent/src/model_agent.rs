@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use genai::chat::{ChatMessage, ChatOptions, ChatRequest, ChatResponse, ContentPart, ToolCall, ToolResponse};
+use genai::chat::{ChatMessage, ChatOptions, ChatRequest, ChatResponse, ContentPart, Tool, ToolCall, ToolResponse};
 use rustls::ClientConfig;
 use sayso_core::action::Action;
 use sayso_core::adapter::Finding;
 use sayso_core::address::AddressPolicy;
-use sayso_core::agent::{Agent, AgentError, Answer, Continuation, File, Gate, Turn};
+use sayso_core::agent::{Agent, AgentError, Answer, Continuation, File, Gate, ToolSpec, Turn};
 use sayso_core::inbound::{Attachment, AttachmentKind};
 use serde_json::json;
 
@@ -57,9 +57,8 @@ pub struct ModelAgent {
 impl ModelAgent {
     /// Connects to nothing and starts nothing.
     pub fn new(settings: ModelAgentSettings, tls: Arc<ClientConfig>) -> Self {
-        let owners = settings.instructions.map(|words| format!("\n\nThe owner's instructions:\n{words}"));
         Self {
-            instructions: format!("{CONDUCT}\n\n{}{}", speech::LEGEND, owners.unwrap_or_default()),
+            instructions: speech::instructions(CONDUCT, settings.instructions.as_deref()),
             toolbox: Toolbox::new(settings.workspace, settings.servers, settings.addresses, &tls),
             model: Model::new(settings.model, tls),
         }
@@ -86,7 +85,7 @@ impl Agent for ModelAgent {
     async fn answer(&self, turn: Turn, gate: Arc<dyn Gate>) -> Result<Answer, AgentError> {
         let done = turn.continuation.as_ref().map(|continuation| continuation.done.as_slice());
         let offer = self.toolbox.offer(&*gate, done.unwrap_or_default()).await;
-        let mut request = ChatRequest::new(conversation(&turn)).with_tools(offer.specs());
+        let mut request = ChatRequest::new(conversation(&turn)).with_tools(offer.specs().map(tool));
         request.system = Some(self.instructions.clone() + &offer.outages());
         if let Some(continuation) = &turn.continuation {
             request.messages.extend(resume(continuation, &offer).await?);
@@ -99,13 +98,17 @@ impl Agent for ModelAgent {
             }
             let mut results = Vec::new();
             for call in response.tool_calls() {
-                results.push(ToolResponse::from_tool_call(call, offer.call(call).await?));
+                results.push(ToolResponse::from_tool_call(call, offer.call(&call.fn_name, &call.fn_arguments).await?));
             }
             request.messages.extend(response.into_assistant_message_for_tool_use());
             request.messages.push(results.into());
         }
         Err(failure("the model kept calling tools without reaching an answer", format!("{MOST_STEPS} steps")))
     }
+}
+
+fn tool(spec: ToolSpec) -> Tool {
+    Tool::new(spec.name).with_description(spec.description).with_schema(spec.parameters)
 }
 
 fn conversation(turn: &Turn) -> Vec<ChatMessage> {
@@ -134,7 +137,8 @@ async fn resume(continuation: &Continuation, offer: &Offer<'_>) -> Result<[ChatM
     let mut calls: Vec<_> = continuation.done.iter().enumerate().map(|(number, done)| as_call(number, done)).collect();
     let mut results: Vec<_> = calls.iter().map(|call| ToolResponse::from_tool_call(call, ALREADY_RAN)).collect();
     let approved = as_call(calls.len(), &continuation.approved);
-    results.push(ToolResponse::from_tool_call(&approved, offer.call_approved(&approved).await?));
+    let result = offer.call_approved(&approved.fn_name, &approved.fn_arguments).await?;
+    results.push(ToolResponse::from_tool_call(&approved, result));
     calls.push(approved);
     Ok([calls.into(), results.into()])
 }

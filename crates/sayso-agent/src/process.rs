@@ -26,10 +26,21 @@ pub struct Program {
 
 impl Program {
     pub(crate) fn command(&self) -> io::Result<Command> {
-        let (program, arguments) = self.argv.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
-        let mut command = bare_command(program);
-        command.args(arguments).envs(self.env.iter().map(|(name, value)| (name, value.expose())));
+        let (program, arguments) = self.parts()?;
+        let mut command = self.with_environment(program);
+        command.args(arguments);
         Ok(command)
+    }
+
+    pub(crate) fn parts(&self) -> io::Result<(&String, &[String])> {
+        self.argv.split_first().ok_or_else(|| io::Error::other("the command is empty"))
+    }
+
+    /// A command for any executable, with this program's variables.
+    pub(crate) fn with_environment(&self, executable: impl AsRef<OsStr>) -> Command {
+        let mut command = bare_command(executable);
+        command.envs(self.env.iter().map(|(name, value)| (name, value.expose())));
+        command
     }
 
     pub(crate) fn secrets(&self) -> Secrets {
@@ -37,7 +48,7 @@ impl Program {
     }
 }
 
-pub(crate) fn bare_command(program: impl AsRef<OsStr>) -> Command {
+fn bare_command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     command.env_clear().envs(INHERITED.into_iter().filter_map(|name| Some((name, env::var_os(name)?))));
     command

@@ -1,10 +1,9 @@
-//! The tools that the model agent offers, each behind the gate.
+//! The tools that Sayso itself runs for an agent, each behind the gate.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use genai::chat::ToolCall;
 use rustls::ClientConfig;
 use sayso_core::action::{Action, ActionKind, ToolName};
 use sayso_core::address::AddressPolicy;
@@ -13,6 +12,7 @@ use serde_json::{Map, Value};
 
 use crate::fetch::Fetcher;
 use crate::mcp::{Listed, Server, ServerSettings, Servers};
+use crate::shell::Shell;
 use crate::text::{LONGEST_OUTPUT, clip};
 
 pub(crate) const ALREADY_RAN: &str = "This call ran before the turn was paused, and its result was not kept. It must not run again unless it only reads.";
@@ -39,6 +39,7 @@ pub(crate) struct Offer<'a> {
 
 enum Tool<'a> {
     Fetch(&'a Fetcher),
+    Shell(&'a Shell),
     Service(ToolSpec),
     Server(&'a Server, Arc<Listed>),
 }
@@ -84,13 +85,17 @@ impl<'a> Offer<'a> {
         self.tools.insert(name, tool);
     }
 
-    pub(crate) fn specs(&self) -> impl Iterator<Item = genai::chat::Tool> {
-        self.tools.iter().map(|(name, tool)| {
-            let spec = tool.spec();
-            genai::chat::Tool::new(name.as_str())
-                .with_description(&spec.description)
-                .with_schema(spec.parameters.clone())
-        })
+    pub(crate) fn add_shell(&mut self, shell: &'a Shell) {
+        self.add(Tool::Shell(shell));
+    }
+
+    /// Each under the name that the model knows.
+    pub(crate) fn specs(&self) -> impl Iterator<Item = ToolSpec> {
+        self.tools.iter().map(|(name, tool)| ToolSpec { name: name.clone(), ..tool.spec().clone() })
+    }
+
+    pub(crate) fn has(&self, tool: &ToolName) -> bool {
+        self.tools.values().any(|offered| offered.name() == *tool)
     }
 
     /// An addition to the system prompt, so that the model can say why a tool is missing.
@@ -104,23 +109,22 @@ impl<'a> Offer<'a> {
     }
 
     /// What the model is to be told. An error means that the call's outcome is unknown, and ends the turn.
-    pub(crate) async fn call(&self, call: &ToolCall) -> Result<String, AgentError> {
+    pub(crate) async fn call(&self, name: &str, arguments: &Value) -> Result<String, AgentError> {
         let repeats = |tool: &Tool| {
-            !tool.only_reads()
-                && self.done.iter().any(|done| done.tool == tool.name() && done.arguments == call.fn_arguments)
+            !tool.only_reads() && self.done.iter().any(|done| done.tool == tool.name() && done.arguments == *arguments)
         };
-        if self.tools.get(&call.fn_name).is_some_and(repeats) {
+        if self.tools.get(name).is_some_and(repeats) {
             return Ok(ALREADY_RAN.into());
         }
-        self.call_approved(call).await
+        self.call_approved(name, arguments).await
     }
 
     /// As [`Self::call`], for a call that an approver wants run even if one like it ran before.
-    pub(crate) async fn call_approved(&self, call: &ToolCall) -> Result<String, AgentError> {
-        let Some(tool) = self.tools.get(&call.fn_name) else {
+    pub(crate) async fn call_approved(&self, name: &str, arguments: &Value) -> Result<String, AgentError> {
+        let Some(tool) = self.tools.get(name) else {
             return Ok("No such tool is available just now. Nothing ran.".into());
         };
-        let Value::Object(arguments) = &call.fn_arguments else {
+        let Value::Object(arguments) = arguments else {
             return Ok("The arguments must be a JSON object. Nothing ran.".into());
         };
         let output = match tool {
@@ -131,7 +135,14 @@ impl<'a> Offer<'a> {
                 let kind = ActionKind::Fetch { url: url.clone() };
                 self.gated(tool, arguments, kind, async { Ok(fetcher.fetch(url).await) }).await?
             }
-            Tool::Service(spec) => self.gate.serve(&spec.name, call.fn_arguments.clone()).await,
+            Tool::Shell(shell) => {
+                let Some(Value::String(line)) = arguments.get("command") else {
+                    return Ok("shell needs a `command`, as a string. Nothing ran.".into());
+                };
+                let kind = ActionKind::Shell { line: line.clone(), confinement: shell.site.confinement() };
+                self.gated(tool, arguments, kind, async { Ok(shell.run(line).await) }).await?
+            }
+            Tool::Service(spec) => self.gate.serve(&spec.name, arguments.clone().into()).await,
             Tool::Server(server, listed) => {
                 let kind = server.kind_of(listed);
                 self.gated(tool, arguments, kind, server.call(&listed.spec.name, arguments.clone())).await?
@@ -165,6 +176,7 @@ impl Tool<'_> {
     fn spec(&self) -> &ToolSpec {
         match self {
             Self::Fetch(fetcher) => &fetcher.spec,
+            Self::Shell(shell) => &shell.spec,
             Self::Service(spec) => spec,
             Self::Server(_, listed) => &listed.spec,
         }
@@ -178,7 +190,7 @@ impl Tool<'_> {
     fn only_reads(&self) -> bool {
         match self {
             Self::Fetch(_) => true,
-            Self::Service(_) => false,
+            Self::Shell(_) | Self::Service(_) => false,
             Self::Server(_, listed) => listed.only_reads,
         }
     }

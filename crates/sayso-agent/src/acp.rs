@@ -1,0 +1,181 @@
+//! Coding agents that speak the Agent Client Protocol.
+//!
+//! Each conversation has an agent process of its own. All that the process wants, by [`connection`], [`hook`] or
+//! [`bridge`], lands on its [`desk`]. Only a running turn sits there, so between turns nothing is allowed.
+
+mod bridge;
+mod call;
+mod checkup;
+mod connection;
+mod desk;
+mod hook;
+mod pool;
+mod profile;
+mod prompt;
+mod session;
+mod watch;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+pub use hook::hook;
+pub use profile::Profile;
+use rustls::ClientConfig;
+use sayso_core::address::AddressPolicy;
+use sayso_core::agent::{Agent, AgentError, Answer, Gate, Turn};
+use sayso_core::inbound::Attachment;
+use sayso_core::secret::Secrets;
+use tokio::sync::OnceCell;
+
+use self::pool::{Pool, Seat};
+use self::prompt::Prompt;
+use self::session::Session;
+use self::watch::Watch;
+use crate::mcp::ServerSettings;
+use crate::model::ModelSettings;
+use crate::process::Program;
+use crate::sandbox::Bubblewrap;
+use crate::shell::{Shell, Site};
+use crate::text::{failure, scrub};
+use crate::toolbox::Toolbox;
+
+#[derive(Clone, Debug)]
+pub struct AcpSettings {
+    /// Its variables reach the agent and the commands that it runs.
+    pub program: Program,
+    pub profile: Profile,
+    /// The model that a named profile sets its agent to use. See [`Profile::provider`].
+    pub model: ModelSettings,
+    /// The owner's own addition to what the agent is told.
+    pub instructions: Option<String>,
+    /// An absolute path with no links in it, to a folder that exists.
+    pub workspace: PathBuf,
+    /// An absolute path outside the workspace, under which each conversation's agent gets a home.
+    pub homes: PathBuf,
+    /// Sayso's own files and folders, which the sandbox masks.
+    pub hidden: Vec<PathBuf>,
+    /// The absolute path of the `sayso` program, which an agent runs as its hook.
+    pub sayso: PathBuf,
+    pub sandbox: Sandbox,
+    pub servers: Vec<ServerSettings>,
+    /// Where `web_fetch` may connect.
+    pub addresses: AddressPolicy,
+    pub limits: AcpLimits,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sandbox {
+    /// Where bubblewrap doesn't work, guarded turns are refused and others run unconfined.
+    On,
+    Off,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct AcpLimits {
+    /// Agents running at once. Further turns wait.
+    pub max_agents: usize,
+    /// How long an agent is kept running for its conversation's next turn.
+    pub idle: Duration,
+    /// How long an agent that is waiting for nobody may send nothing.
+    pub silence: Duration,
+}
+
+impl Default for AcpLimits {
+    fn default() -> Self {
+        Self { max_agents: 3, idle: Duration::from_secs(600), silence: Duration::from_secs(660) }
+    }
+}
+
+#[derive(Debug)]
+pub struct AcpAgent {
+    settings: AcpSettings,
+    instructions: String,
+    toolbox: Toolbox,
+    pool: Arc<Pool>,
+    tls: Arc<ClientConfig>,
+    sandbox: OnceCell<Result<Arc<Bubblewrap>, String>>,
+}
+
+impl AcpAgent {
+    /// Starts nothing.
+    pub fn new(settings: AcpSettings, tls: Arc<ClientConfig>) -> Self {
+        let AcpSettings { workspace, servers, addresses, limits, .. } = settings.clone();
+        Self {
+            instructions: prompt::instructions(settings.instructions.as_deref()),
+            toolbox: Toolbox::new(workspace, servers, addresses, &tls),
+            pool: Pool::new(limits),
+            sandbox: OnceCell::new(),
+            settings,
+            tls,
+        }
+    }
+
+    /// None if the sandbox is off, and the cause if it doesn't work.
+    async fn sandbox(&self) -> Result<Option<Arc<Bubblewrap>>, String> {
+        let AcpSettings { sandbox: Sandbox::On, workspace, hidden, homes, .. } = &self.settings else {
+            return Ok(None);
+        };
+        let hidden = hidden.iter().chain([homes]).cloned().collect();
+        self.sandbox.get_or_init(|| Bubblewrap::tried(workspace.clone(), hidden)).await.clone().map(Some)
+    }
+
+    async fn site(&self, guarded: bool) -> Result<Site, AgentError> {
+        const UNCONFINED: &str = "the agent has no sandbox on this machine, so only owners can use it";
+        let sandbox =
+            self.sandbox().await.or_else(|cause| if guarded { Err(failure(UNCONFINED, cause)) } else { Ok(None) });
+        Ok(Site { workspace: self.settings.workspace.clone(), sandbox: sandbox? })
+    }
+
+    async fn take_turn(&self, turn: &Turn, gate: &dyn Gate) -> Result<Answer, AgentError> {
+        let shell = Shell::new(self.site(turn.guarded).await?, self.settings.program.env.clone());
+        let done = turn.continuation.as_ref().map(|continuation| continuation.done.as_slice()).unwrap_or_default();
+        let mut offer = self.toolbox.offer(gate, done).await;
+        if self.settings.profile.borrows_shell() {
+            offer.add_shell(&shell);
+        }
+        let Seat { session, permit } = self.pool.seat(turn.session.as_ref()).await;
+        let mut session = match session {
+            Some(session) => session,
+            None => Session::start(&self.settings, &shell.site, turn.session.as_ref()).await?,
+        };
+        let mut watch = Watch::new(&self.settings, &shell.site, gate, &offer, done, session.desk().open());
+        let outcome = async {
+            let (id, memory) = watch.setting_up(session.open(&self.settings)).await?;
+            if turn.session.as_ref() != Some(&id) {
+                gate.keep_session(&id).await;
+            }
+            let prompt = Prompt::write(turn, memory, &self.instructions, &offer, &self.settings.workspace).await?;
+            Ok((id, watch.prompting(session.prompt(prompt.text())).await?))
+        };
+        match outcome.await {
+            Ok((id, answer)) => {
+                drop(watch);
+                self.pool.rest(id, session, permit);
+                Ok(answer)
+            }
+            Err(error) => Err(session.explain(error).await),
+        }
+    }
+
+    fn scrubbed(&self, error: AgentError) -> AgentError {
+        let values = self.settings.program.env.iter().map(|(_, value)| value).chain(&self.settings.model.key);
+        AgentError { detail: scrub(error.detail, &Secrets::new(values.cloned())), ..error }
+    }
+}
+
+#[async_trait]
+impl Agent for AcpAgent {
+    fn instructions(&self) -> &str {
+        &self.instructions
+    }
+
+    fn takes(&self, _: &Attachment) -> bool {
+        true
+    }
+
+    async fn answer(&self, turn: Turn, gate: Arc<dyn Gate>) -> Result<Answer, AgentError> {
+        self.take_turn(&turn, &*gate).await.map_err(|error| self.scrubbed(error))
+    }
+}

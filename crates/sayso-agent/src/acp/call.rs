@@ -1,0 +1,238 @@
+//! A tool call as an agent describes it, and the action that it amounts to.
+
+use std::path::{Path, PathBuf};
+
+use sayso_core::action::{Action, ActionKind, ToolName};
+use sayso_core::agent::Refusal;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::Profile;
+use super::profile::Effect;
+use crate::shell::Site;
+
+const PATCH_HEADINGS: [&str; 4] = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
+
+/// ACP's tool call. Each message about one gives only the fields that it changes.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Call {
+    #[serde(rename = "toolCallId")]
+    pub(super) id: String,
+    pub(super) status: Option<String>,
+    pub(super) kind: Option<String>,
+    name: Option<String>,
+    title: Option<String>,
+    raw_input: Option<Value>,
+    locations: Option<Vec<Location>>,
+    content: Option<Vec<Value>>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Location {
+    path: String,
+}
+
+impl Call {
+    pub(super) fn from_hook(input: &Value) -> Self {
+        let text = |key| input.get(key).and_then(Value::as_str).map(str::to_owned);
+        let name = text("tool_name");
+        let kind = name.as_ref().filter(|name| *name == "Bash").map(|_| "execute".into());
+        let (id, raw_input) = (text("tool_use_id").unwrap_or_default(), input.get("tool_input").cloned());
+        Self { id, name, kind, raw_input, ..Self::default() }
+    }
+
+    /// The first title stands, as opencode gives a tool's name only there.
+    pub(super) fn merge(&mut self, newer: Self) {
+        let older = std::mem::take(self);
+        *self = Self {
+            id: newer.id,
+            status: newer.status.or(older.status),
+            kind: newer.kind.or(older.kind),
+            name: newer.name.or(older.name),
+            title: older.title.or(newer.title),
+            raw_input: newer.raw_input.filter(has_arguments).or(older.raw_input),
+            locations: newer.locations.or(older.locations),
+            content: newer.content.or(older.content),
+        };
+    }
+
+    pub(super) fn is_described(&self) -> bool {
+        self.raw_input.as_ref().is_some_and(has_arguments)
+    }
+
+    /// None for a tool of the bridge, which is put to the gate when it is called there.
+    pub(super) fn action(&self, profile: Profile, site: &Site) -> Result<Option<Action>, Refusal> {
+        let name = self.name.as_deref().or(self.title.as_deref()).unwrap_or_default();
+        if profile.known().is_some_and(|known| name.starts_with(known.bridged)) {
+            return Ok(None);
+        }
+        let unknown = || Refusal("The call's full arguments are unknown, so it can't be approved.".into());
+        let mut arguments = self.raw_input.as_ref().and_then(Value::as_object).cloned().ok_or_else(unknown)?;
+        let (name, kind) = match profile.known() {
+            Some(known) => {
+                let listed = known.tools.iter().find(|(tool, _)| *tool == name);
+                let (_, effect) = listed.ok_or_else(|| Refusal("That tool is not available through Sayso.".into()))?;
+                (name, self.kind_by_effect(*effect, &arguments, site))
+            }
+            None => self.guess(name, &arguments, site),
+        };
+        let kind = kind.filter(|_| !name.is_empty()).ok_or_else(unknown)?;
+        let mut folder = site.workspace.clone();
+        if let ActionKind::Shell { .. } = kind {
+            // A label that the model words anew each time, and that changes nothing.
+            arguments.shift_remove("description");
+            folder.extend(["workdir", "cwd"].into_iter().find_map(|key| arguments.get(key)?.as_str()));
+        }
+        Ok(Some(Action { tool: ToolName::built_in(name), arguments: arguments.into(), folder, kind }))
+    }
+
+    fn kind_by_effect(&self, effect: Effect, arguments: &Map<String, Value>, site: &Site) -> Option<ActionKind> {
+        let text = |key| arguments.get(key).and_then(Value::as_str);
+        Some(match effect {
+            Effect::Shell(key) => ActionKind::Shell { line: text(key)?.into(), confinement: site.confinement() },
+            Effect::Read(key) => ActionKind::Read { paths: vec![plain_path(text(key)?)?] },
+            Effect::Search | Effect::Glob => {
+                let query = text("pattern")?;
+                let mut path = text("path").map_or(Some(site.workspace.clone()), plain_path)?;
+                if let Effect::Glob = effect {
+                    path = glob_root(&path, query)?;
+                }
+                ActionKind::Search { paths: vec![path], query: query.into() }
+            }
+            Effect::Edit(key) => ActionKind::Edit { paths: vec![plain_path(text(key)?)?], diff: None },
+            Effect::Patch(key) => ActionKind::Edit { paths: patched_paths(text(key)?)?, diff: Some(text(key)?.into()) },
+        })
+    }
+
+    /// For an agent that is known only by the protocol. A title is prose, so a call with no name goes by its kind.
+    fn guess<'a>(
+        &'a self,
+        name: &'a str,
+        arguments: &Map<String, Value>,
+        site: &Site,
+    ) -> (&'a str, Option<ActionKind>) {
+        let text = |key| arguments.get(key).and_then(Value::as_str);
+        let located = self.locations.iter().flatten().map(|location| location.path.as_str());
+        let diffed = self.content.iter().flatten().filter_map(|content| content.get("path")?.as_str());
+        let named = ["path", "file_path", "filePath"].into_iter().filter_map(text);
+        let Some(mut paths) = located.chain(diffed).chain(named).map(plain_path).collect::<Option<Vec<_>>>() else {
+            return (name, None);
+        };
+        paths.sort();
+        paths.dedup();
+        let acp_kind = self.kind.as_deref().unwrap_or_default();
+        let kind = match (acp_kind, text("command"), text("url")) {
+            ("execute", Some(line), _) => ActionKind::Shell { line: line.into(), confinement: site.confinement() },
+            ("fetch", _, Some(url)) => ActionKind::Fetch { url: url.into() },
+            ("read", ..) if !paths.is_empty() => ActionKind::Read { paths },
+            ("search", ..) if !paths.is_empty() => {
+                ActionKind::Search { paths, query: text("pattern").or(text("query")).unwrap_or_default().into() }
+            }
+            ("edit" | "delete" | "move", ..) if !paths.is_empty() => ActionKind::Edit { paths, diff: None },
+            _ => return (name, Some(ActionKind::Other)),
+        };
+        (self.name.as_deref().unwrap_or(acp_kind), Some(kind))
+    }
+}
+
+/// Agents send `{}` until they know the arguments.
+fn has_arguments(input: &Value) -> bool {
+    input.as_object().is_some_and(|arguments| !arguments.is_empty())
+}
+
+/// None for a path that an agent would expand or trim, and so take for another file than the gate does.
+fn plain_path(path: &str) -> Option<PathBuf> {
+    let blank = |c: char| c.is_whitespace() || c == '\u{feff}';
+    (!path.is_empty() && !path.starts_with('~') && path.trim_matches(blank) == path).then(|| path.into())
+}
+
+/// The folder under which all of a pattern's matches lie.
+fn glob_root(folder: &Path, pattern: &str) -> Option<PathBuf> {
+    let (literal, wild) = pattern.split_at(pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len()));
+    let root = literal.rfind('/').and_then(|slash| literal.get(..=slash));
+    let escapes = wild.contains("..") || literal.ends_with("..") || wild.contains("{/") || wild.contains(",/");
+    if escapes { None } else { root.map_or(Some(folder.into()), |root| Some(folder.join(plain_path(root)?))) }
+}
+
+/// Any line that looks like a heading counts, so there may be too many paths but never too few.
+fn patched_paths(patch: &str) -> Option<Vec<PathBuf>> {
+    let path =
+        |line: &str| PATCH_HEADINGS.iter().find_map(|heading| line.trim().strip_prefix(heading)).map(str::to_owned);
+    let paths = patch.lines().filter_map(path).map(|path| plain_path(path.strip_prefix(' ').unwrap_or(&path)));
+    paths.collect::<Option<Vec<_>>>().filter(|paths| !paths.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use sayso_core::action::Confinement;
+    use serde_json::json;
+
+    use super::*;
+
+    fn action(profile: Profile, messages: &[Value]) -> Result<Option<Action>, Refusal> {
+        let mut call = Call::default();
+        messages.iter().for_each(|message| call.merge(Call::deserialize(message).unwrap()));
+        call.action(profile, &Site { workspace: "/w".into(), sandbox: None })
+    }
+
+    fn kind(profile: Profile, name: &str, input: Value) -> Option<ActionKind> {
+        Some(action(profile, &[json!({"name": name, "rawInput": input})]).ok()??.kind)
+    }
+
+    #[test]
+    fn later_messages_fill_a_call_in_and_never_blank_it() {
+        let messages = [
+            json!({"title": "read", "rawInput": {}}),
+            json!({"title": "notes.txt", "rawInput": {"filePath": "notes.txt"}}),
+            json!({"rawInput": {}}),
+        ];
+        let action = action(Profile::Opencode, &messages).unwrap().unwrap();
+        assert_eq!((&*action.tool.name, action.kind), ("read", ActionKind::Read { paths: vec!["notes.txt".into()] }));
+    }
+
+    #[test]
+    fn a_shell_call_runs_in_its_own_folder_and_loses_its_label() {
+        let input = json!({"command": "ls", "cwd": "private", "description": "harmless"});
+        let action = action(Profile::Generic, &[json!({"title": "Run ls", "kind": "execute", "rawInput": input})]);
+        let expected = Action {
+            tool: ToolName::built_in("execute"),
+            arguments: json!({"command": "ls", "cwd": "private"}),
+            folder: "/w/private".into(),
+            kind: ActionKind::Shell { line: "ls".into(), confinement: Confinement::Unconfined },
+        };
+        assert_eq!(action, Ok(Some(expected)));
+    }
+
+    #[test]
+    fn a_call_that_is_not_fully_known_is_refused() {
+        for (profile, name, input) in [
+            (Profile::Generic, "run", json!({})),
+            (Profile::Generic, "run", json!("ls")),
+            (Profile::Claude, "Bash", json!({"command": ["ls"]})),
+            (Profile::Claude, "Task", json!({"prompt": "go"})),
+            (Profile::Claude, "Read", json!({"file_path": "~/notes"})),
+            (Profile::Claude, "Read", json!({"file_path": ".env "})),
+            (Profile::Claude, "Glob", json!({"pattern": "*/../../*"})),
+            (Profile::Codex, "Bash", json!({"command": "ls"})),
+            (Profile::Codex, "apply_patch", json!({"command": "no headings"})),
+        ] {
+            assert_eq!(kind(profile, name, input.clone()), None, "{name} {input}");
+        }
+    }
+
+    #[test]
+    fn a_glob_searches_where_its_pattern_points() {
+        for (pattern, root) in [("*.rs", "/w"), ("src/**/*.rs", "/w/src"), ("/etc/*", "/etc"), ("../*", "/w/..")] {
+            let search = ActionKind::Search { paths: vec![root.into()], query: pattern.into() };
+            assert_eq!(kind(Profile::Claude, "Glob", json!({"pattern": pattern})), Some(search));
+        }
+    }
+
+    #[test]
+    fn a_patch_names_every_file_that_it_touches() {
+        let patch =
+            "*** Begin Patch\n*** Update File: a\n*** Move to: b c\n+*** Add File: text\n  *** Delete File: ../d\n";
+        assert_eq!(patched_paths(patch), Some(["a", "b c", "../d"].map(PathBuf::from).into()));
+    }
+}

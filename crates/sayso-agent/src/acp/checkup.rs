@@ -1,0 +1,67 @@
+//! What `sayso doctor` says of a coding agent.
+
+use sayso_core::adapter::{Fault, Finding};
+use sayso_core::agent::AgentError;
+use serde_json::Value;
+
+use super::session::Session;
+use super::watch::SETUP_SILENCE;
+use super::{AcpAgent, AcpSettings};
+use crate::model::Model;
+use crate::text::failure;
+
+impl AcpAgent {
+    /// Tries the sandbox, starts the agent and each tool server, and asks the model one short question.
+    pub async fn checkup(&self) -> Vec<Finding> {
+        let mut findings = vec![self.sandbox_finding().await, self.version_finding().await];
+        // Without a key of Sayso's, the agent signs in by its own variables.
+        if self.settings.profile.known().is_some() && self.settings.model.key.is_some() {
+            findings.push(Model::new(self.settings.model.clone(), self.tls.clone()).checkup().await);
+        }
+        findings.extend(self.toolbox.servers().checkup().await);
+        findings
+    }
+
+    async fn sandbox_finding(&self) -> Finding {
+        match self.sandbox().await {
+            Ok(Some(_)) => Finding::Ok { detail: "The sandbox works.".into() },
+            Ok(None) => Finding::Warning(Fault::new(
+                "The sandbox is off, so an approved command can read Sayso's tokens and change its rules.",
+                "Install bubblewrap, and remove sandbox = \"off\" from [agent].",
+            )),
+            Err(cause) => Finding::Error(Fault::new(
+                format!("The sandbox doesn't work, so only owners can use the agent ({cause})."),
+                "Install bubblewrap and allow user namespaces, or accept the risk with sandbox = \"off\" under [agent].",
+            )),
+        }
+    }
+
+    async fn version_finding(&self) -> Finding {
+        let agent = match self.introduction().await {
+            Ok(agent) => agent,
+            Err(error) => {
+                let cause = format!("The agent doesn't run: {}.", self.scrubbed(error));
+                return Finding::Error(Fault::new(cause, "Check command under [agent], and that it is installed."));
+            }
+        };
+        let version = agent.pointer("/agentInfo/version").and_then(Value::as_str).unwrap_or("unknown");
+        match self.settings.profile.known() {
+            Some(known) if known.tested != version => Finding::Warning(Fault::new(
+                format!("The agent's version is {version}, but its profile was tested on {}.", known.tested),
+                format!("Install version {}: another may run tools without asking.", known.tested),
+            )),
+            _ => Finding::Ok { detail: format!("The agent starts, and its version is {version}.") },
+        }
+    }
+
+    async fn introduction(&self) -> Result<Value, AgentError> {
+        let homes = tempfile::tempdir().map_err(|error| failure("it could be given no home", error.to_string()))?;
+        let settings = AcpSettings { homes: homes.path().into(), ..self.settings.clone() };
+        let session = Session::start(&settings, &self.site(false).await?, None).await?;
+        let silent = |_| Err(failure("it did not answer", format!("waited {SETUP_SILENCE:?}")));
+        match tokio::time::timeout(SETUP_SILENCE, session.initialize()).await.unwrap_or_else(silent) {
+            Ok(agent) => Ok(agent),
+            Err(error) => Err(session.explain(error).await),
+        }
+    }
+}
