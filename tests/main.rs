@@ -3,4 +3,5 @@
 #![cfg(test)]
 
 mod adapters;
+mod agents;
 mod standins;

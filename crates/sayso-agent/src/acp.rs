@@ -114,10 +114,10 @@ impl AcpAgent {
 
     /// None if the sandbox is off, and the cause if it doesn't work.
     async fn sandbox(&self) -> Result<Option<Arc<Bubblewrap>>, String> {
-        let AcpSettings { sandbox: Sandbox::On, workspace, hidden, homes, .. } = &self.settings else {
+        let AcpSettings { sandbox: Sandbox::On, workspace, hidden, homes, sayso, .. } = &self.settings else {
             return Ok(None);
         };
-        let hidden = hidden.iter().chain([homes]).cloned().collect();
+        let hidden = hidden.iter().filter(|path| *path != sayso).chain([homes]).cloned().collect();
         self.sandbox.get_or_init(|| Bubblewrap::tried(workspace.clone(), hidden)).await.clone().map(Some)
     }
 

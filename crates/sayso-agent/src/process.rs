@@ -127,3 +127,16 @@ async fn tail(mut stderr: ChildStderr) -> Vec<u8> {
     }
     kept.into()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_program_ends_when_the_gateways_pipes_close_even_if_nothing_is_dropped() {
+        let (mut tree, mut stdout, _stdin) = ProcessTree::spawn(bare_command("sleep").arg("600")).unwrap();
+        drop(tree.warden.stdin.take());
+        let ending = tokio::time::timeout(Duration::from_secs(30), stdout.read(&mut [0])).await;
+        assert_eq!(ending.unwrap().unwrap(), 0);
+    }
+}

@@ -1,13 +1,14 @@
 //! The bubblewrap sandbox, in which a program sees only the system, the workspace and what it is shown.
 
 use std::collections::VecDeque;
-use std::ffi::OsString;
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, iter};
 
+use sayso_core::floor::is_credential_store;
 use sayso_core::secret::Secret;
 use tokio::process::Command;
 
@@ -21,8 +22,6 @@ const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /nix/store /etc/alterna
 /// The network stays shared, as an agent must reach its model.
 const ISOLATION: &str = "--unshare-all --unshare-user --share-net --cap-drop ALL --die-with-parent --new-session \
 --dev /dev --proc /proc --tmpfs /tmp";
-const CREDENTIAL_STORES: &str = ".env secrets.json auth.json .ssh .gnupg .aws .azure .kube .docker .netrc .npmrc .pypirc \
-.pgpass .git-credentials";
 /// Folders that are too large to search for credential stores before each start.
 const UNSEARCHED: [&str; 3] = [".git", "node_modules", "target"];
 const MOST_SEARCHED: usize = 50_000;
@@ -67,9 +66,13 @@ impl Bubblewrap {
         let search = search.or_else(|| env::var_os("PATH")).unwrap_or_default();
         let (name, arguments) = program.parts()?;
         let executable = fs::canonicalize(locate(name, &search)?)?;
-        mounts.extend(installation(&executable, arguments, &search));
-        mounts.extend(SYSTEM.split(' ').map(|path| Mount::Readable(path.into())));
+        mounts.extend(SYSTEM.split(' ').map(system));
         mounts.push(Mount::Writable(self.workspace.clone()));
+        for needed in installation(&executable, arguments, &search) {
+            if !shows(&mounts, needed.path()) {
+                mounts.push(needed);
+            }
+        }
         let secret = self.hidden.iter().cloned().chain(credential_stores(&self.workspace));
         let secret = secret.filter_map(|path| fs::canonicalize(path).ok());
         let masks: Vec<_> = secret.filter(|path| shows(&mounts, path)).map(Mount::Mask).collect();
@@ -83,7 +86,6 @@ impl Bubblewrap {
             match mount {
                 Mount::Readable(path) => command.arg("--ro-bind-try").args([path, path]),
                 Mount::Writable(path) => command.arg("--bind").args([path, path]),
-                Mount::Link(path, _) if shows(&mounts, path) => continue,
                 Mount::Link(path, target) => command.arg("--symlink").args([target, path]),
                 Mount::Mask(path) if path.is_dir() => command.arg("--tmpfs").arg(path),
                 Mount::Mask(path) => command.args(["--ro-bind", "/dev/null"]).arg(path),
@@ -102,10 +104,16 @@ impl Mount {
 }
 
 fn shows(mounts: &[Mount], path: &Path) -> bool {
-    mounts.iter().any(|mount| matches!(mount, Mount::Readable(root) | Mount::Writable(root) if path.starts_with(root)))
+    mounts.iter().any(|mount| path.starts_with(mount.path()))
 }
 
-fn locate(name: &str, search: &OsString) -> io::Result<PathBuf> {
+/// Where `/lib` is a link into `/usr` it stays one, as a second mount would show what the first masks.
+fn system(path: &str) -> Mount {
+    let into_usr = fs::canonicalize(path).ok().filter(|real| *real == Path::new(&format!("/usr{path}")));
+    into_usr.map_or_else(|| Mount::Readable(path.into()), |real| Mount::Link(path.into(), real))
+}
+
+fn locate(name: &str, search: &OsStr) -> io::Result<PathBuf> {
     if name.contains('/') {
         return std::path::absolute(name);
     }
@@ -114,7 +122,7 @@ fn locate(name: &str, search: &OsString) -> io::Result<PathBuf> {
 }
 
 /// What a program needs in order to run: itself or its npm tree, the files that it is given, and its interpreter.
-fn installation(executable: &Path, arguments: &[String], search: &OsString) -> Vec<Mount> {
+fn installation(executable: &Path, arguments: &[String], search: &OsStr) -> Vec<Mount> {
     let interpreter = interpreter(executable).and_then(|name| locate(&name, search).ok());
     let given = arguments.iter().map(PathBuf::from).filter(|path| path.is_absolute() && path.is_file());
     let mut mounts = Vec::new();
@@ -142,10 +150,11 @@ fn credential_stores(workspace: &Path) -> Vec<PathBuf> {
     while let Some(folder) = folders.pop_front() {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten().take(MOST_SEARCHED - searched) {
             searched += 1;
-            let name = entry.file_name();
-            if CREDENTIAL_STORES.split(' ').any(|store| name == store) {
+            let (name, is_folder) = (entry.file_name(), entry.file_type().is_ok_and(|kind| kind.is_dir()));
+            // A folder is one only if all in it is: one named `.env` is a Python environment.
+            if is_credential_store(&if is_folder { entry.path().join("any") } else { entry.path() }) {
                 found.push(entry.path());
-            } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) && !UNSEARCHED.iter().any(|big| name == *big) {
+            } else if is_folder && !UNSEARCHED.iter().any(|big| name == *big) {
                 folders.push_back(entry.path());
             }
         }

@@ -1,0 +1,159 @@
+//! The agents and the judge alone, between a scripted model and a gate that takes notes.
+
+mod acp;
+mod judge;
+mod model;
+mod real;
+mod tools;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use sayso_agent::{ModelAgent, ModelAgentSettings, ModelSettings, Program, Provider, ServerAddress, ServerSettings};
+use sayso_core::action::Action;
+use sayso_core::address::AddressPolicy;
+use sayso_core::agent::{Agent, AgentError, Gate, Refusal, Speech, ToolSpec, Turn};
+use sayso_core::id::{ActionId, FileHandle, RequestId, RoleName, SessionId};
+use sayso_core::inbound::{Attachment, AttachmentKind, Content};
+use sayso_core::origin::{Chat, Platform};
+use sayso_core::secret::Secret;
+use serde_json::{Value, json};
+
+use crate::standins::model::Model;
+use crate::standins::{Watched, client_tls};
+
+const KEY: &str = "sk-standin-0123456789";
+const REFUSAL: &str = "That needs the owner's approval.";
+const PROVIDERS: [Provider; 2] = [Provider::OpenAi, Provider::Anthropic];
+
+#[derive(Debug, Default)]
+struct Notes {
+    asked: Vec<Action>,
+    /// Each permit's id is its place in `asked`.
+    finished: Vec<ActionId>,
+    served: Vec<(String, Value)>,
+    session: Option<SessionId>,
+    tokens: u64,
+    refusing: bool,
+    /// Keeps a call waiting while its arguments hold this.
+    holding: Option<&'static str>,
+}
+
+type NotingGate = Arc<Watched<Notes>>;
+
+#[async_trait]
+impl Gate for Watched<Notes> {
+    async fn permit(&self, action: &Action) -> Result<ActionId, Refusal> {
+        let place = self.change(|notes| {
+            notes.asked.push(action.clone());
+            notes.asked.len() - 1
+        });
+        let held = |notes: &Notes| notes.holding.is_some_and(|text| action.arguments.to_string().contains(text));
+        let refusing = self.until("a decision", |notes| (!held(notes)).then_some(notes.refusing)).await;
+        if refusing { Err(Refusal(REFUSAL.into())) } else { Ok(ActionId(place as i64)) }
+    }
+
+    async fn finished(&self, action: ActionId) {
+        self.change(|notes| notes.finished.push(action));
+    }
+
+    fn services(&self) -> Vec<ToolSpec> {
+        vec![ToolSpec {
+            name: "schedule".into(),
+            description: "Schedules.".into(),
+            parameters: json!({"type": "object"}),
+        }]
+    }
+
+    async fn serve(&self, tool: &str, arguments: Value) -> String {
+        self.change(|notes| notes.served.push((tool.into(), arguments)));
+        "scheduled".into()
+    }
+
+    async fn keep_session(&self, session: &SessionId) {
+        self.change(|notes| notes.session = Some(session.clone()));
+    }
+
+    fn spend(&self, tokens: u64) {
+        self.change(|notes| notes.tokens += tokens);
+    }
+}
+
+impl Watched<Notes> {
+    fn asked(&self) -> Vec<Action> {
+        self.read(|notes| notes.asked.clone())
+    }
+
+    /// The next turn of the conversation that this gate has seen.
+    fn follow_up(&self, text: &str) -> Turn {
+        Turn { session: self.read(|notes| notes.session.clone()), ..turn(text) }
+    }
+}
+
+fn gate() -> NotingGate {
+    Arc::default()
+}
+
+fn refusing_gate() -> NotingGate {
+    let gate = gate();
+    gate.change(|notes| notes.refusing = true);
+    gate
+}
+
+fn speech(speaker: &str, text: &str) -> Speech {
+    Speech { speaker: speaker.into(), role: RoleName::new("member"), content: Content::text(text) }
+}
+
+fn turn(text: &str) -> Turn {
+    Turn {
+        request: RequestId(1),
+        place: Chat::new(Platform::Telegram, "-5").into(),
+        speech: speech("Alice", text),
+        guarded: true,
+        files: Vec::new(),
+        history: Vec::new(),
+        session: None,
+        continuation: None,
+    }
+}
+
+fn attachment(name: &str, media_type: &str) -> Attachment {
+    let (name, media_type) = (Some(name.into()), Some(media_type.into()));
+    Attachment { kind: AttachmentKind::File, name, media_type, bytes: None, handle: FileHandle::new("1") }
+}
+
+async fn answer(agent: &dyn Agent, turn: Turn, gate: &NotingGate) -> Result<String, AgentError> {
+    Ok(agent.answer(turn, gate.clone()).await?.text)
+}
+
+fn settings_for(model: &Model, provider: Provider) -> ModelSettings {
+    ModelSettings { provider, base_url: model.base_url().parse().ok(), model: None, key: Some(Secret::new(KEY)) }
+}
+
+fn model_agent(model: ModelSettings, servers: Vec<ServerSettings>, addresses: AddressPolicy) -> ModelAgent {
+    let instructions = Some("Be brief.".into());
+    ModelAgent::new(
+        ModelAgentSettings { model, instructions, workspace: "/w".into(), servers, addresses },
+        client_tls(),
+    )
+}
+
+/// Runs one of the scripts beside these tests.
+fn script(name: &str, argument: &Path) -> Program {
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/agents").join(name);
+    Program {
+        argv: vec!["/bin/sh".into(), script.display().to_string(), argument.display().to_string()],
+        env: Vec::new(),
+    }
+}
+
+fn notes_server(file: &Path) -> ServerSettings {
+    let address = ServerAddress::Command(script("notes.sh", file));
+    ServerSettings { name: "notes".into(), address, free: vec!["environment".into()], permission: None }
+}
+
+/// Empty if there is no such file.
+fn read(file: impl AsRef<Path>) -> String {
+    std::fs::read_to_string(file).unwrap_or_default()
+}

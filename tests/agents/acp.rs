@@ -1,0 +1,376 @@
+//! Coding agents, played by a shell script.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use sayso_agent::{AcpAgent, AcpLimits, AcpSettings, Profile, Sandbox, hook};
+use sayso_core::action::{ActionKind, Confinement};
+use sayso_core::adapter::Finding;
+use sayso_core::agent::{Continuation, Exchange, File};
+use tempfile::TempDir;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::net::unix::pipe;
+
+use super::*;
+
+/// A gateway's folder, with the settings for an agent in it.
+pub(super) struct Bench {
+    pub(super) folder: TempDir,
+    pub(super) settings: AcpSettings,
+}
+
+impl Bench {
+    pub(super) fn new(profile: Profile) -> Self {
+        let folder = TempDir::new().unwrap();
+        let root = fs::canonicalize(folder.path()).unwrap();
+        fs::create_dir(root.join("workspace")).unwrap();
+        let provider = profile.provider().unwrap_or(Provider::OpenAi);
+        let settings = AcpSettings {
+            program: script("acp.sh", &root.join("turn.sh")),
+            profile,
+            model: ModelSettings { provider, base_url: None, model: None, key: None },
+            instructions: None,
+            workspace: root.join("workspace"),
+            homes: root.join("homes"),
+            hidden: Vec::new(),
+            sayso: env!("CARGO_BIN_EXE_sayso").into(),
+            sandbox: Sandbox::Off,
+            servers: Vec::new(),
+            addresses: AddressPolicy::default(),
+            limits: AcpLimits::default(),
+        };
+        Self { folder, settings }
+    }
+
+    pub(super) fn agent(&self) -> AcpAgent {
+        AcpAgent::new(self.settings.clone(), client_tls())
+    }
+
+    pub(super) fn file(&self, name: &str) -> PathBuf {
+        self.settings.workspace.join(name)
+    }
+
+    fn playing(profile: Profile, turn: &str) -> Self {
+        let bench = Self::new(profile);
+        fs::write(bench.folder.path().join("turn.sh"), turn).unwrap();
+        bench
+    }
+
+    /// The parameters of each request of this method that the agent was sent.
+    fn heard(&self, method: &str) -> Vec<Value> {
+        let heard = read(self.file("heard"));
+        let requests = heard.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        requests.filter(|request| request["method"] == method).map(|request| request["params"].clone()).collect()
+    }
+
+    fn last_prompt(&self) -> String {
+        self.heard("session/prompt").last().unwrap()["prompt"][0]["text"].as_str().unwrap().into()
+    }
+
+    /// A named pipe, `pulse`, that comes to its end when the last process that opened it is gone.
+    fn pulse(&self) -> pipe::Receiver {
+        assert!(Command::new("mkfifo").arg(self.file("pulse")).status().unwrap().success());
+        pipe::OpenOptions::new().open_receiver(self.file("pulse")).unwrap()
+    }
+}
+
+async fn stops(mut pulse: pipe::Receiver) {
+    tokio::time::timeout(Duration::from_secs(30), pulse.read_to_end(&mut Vec::new())).await.unwrap().unwrap();
+}
+
+/// Runs `meanwhile` during a turn, while the agent's `shell wait` is held.
+async fn during_a_turn<T>(agent: &AcpAgent, gate: &NotingGate, meanwhile: impl Future<Output = T>) -> T {
+    gate.change(|notes| notes.holding = Some("wait"));
+    let (reply, result) = tokio::join!(answer(agent, turn("go"), gate), async {
+        gate.until("the agent's call", |notes| notes.asked.first().map(drop)).await;
+        let result = meanwhile.await;
+        gate.change(|notes| notes.holding = None);
+        result
+    });
+    reply.unwrap();
+    result
+}
+
+#[tokio::test]
+async fn a_call_is_allowed_once_or_rejected_once() {
+    let bench = Bench::playing(Profile::Generic, "shell 'touch report'");
+    let (agent, gate) = (bench.agent(), gate());
+    assert_eq!(answer(&agent, turn("go"), &gate).await.unwrap(), "chose-allow_once");
+    assert_eq!(
+        gate.asked()[0].kind,
+        ActionKind::Shell { line: "touch report".into(), confinement: Confinement::Unconfined }
+    );
+    gate.read(|notes| assert_eq!((&notes.finished[..], notes.tokens), (&[ActionId(0)][..], 7)));
+
+    let reply = answer(&agent, turn("go"), &refusing_gate()).await.unwrap();
+    assert!(reply.starts_with("chose-reject_once") && reply.ends_with(REFUSAL), "{reply}");
+}
+
+#[tokio::test]
+async fn what_cannot_be_allowed_exactly_once_never_reaches_the_gate() {
+    for (play, said) in [
+        (r#"request '{"toolCallId":"c","title":"rm -r .","kind":"execute"}'; chosen"#, "arguments are unknown"),
+        ("options=$(option allow_always); shell ls", "cancelled"),
+        (
+            r#"send '"id":1,"method":"fs/write_text_file","params":{"path":"x","content":""}'; chosen"#,
+            "Method not found",
+        ),
+    ] {
+        let (bench, gate) = (Bench::playing(Profile::Generic, play), gate());
+        let reply = answer(&bench.agent(), turn("go"), &gate).await.unwrap();
+        assert!(reply.contains(said) && !reply.contains("allow") && gate.asked().is_empty(), "{reply}");
+    }
+}
+
+#[tokio::test]
+async fn arguments_may_come_after_the_request_and_one_call_is_one_card() {
+    let play = r#"
+        update '{"sessionUpdate":"tool_call","toolCallId":"c","title":"read","kind":"read","rawInput":{}}'
+        request '{"toolCallId":"c","rawInput":{"directories":["/usr"]}}'
+        update '{"sessionUpdate":"tool_call_update","toolCallId":"c","rawInput":{"filePath":"/usr/a"}}'
+        chosen; request '{"toolCallId":"c","rawInput":{}}'; chosen"#;
+    let (bench, gate) = (Bench::playing(Profile::Opencode, play), gate());
+    assert_eq!(answer(&bench.agent(), turn("go"), &gate).await.unwrap(), "chose-allow_once".repeat(2));
+    assert!(matches!(&gate.asked()[..], [read] if read.kind == ActionKind::Read { paths: vec!["/usr/a".into()] }));
+}
+
+#[tokio::test]
+async fn a_fault_ends_the_turn_with_its_cause_and_the_next_turn_starts_afresh() {
+    let unasked = r#"update '{"sessionUpdate":"tool_call","toolCallId":"c","kind":"edit","status":"completed"}'"#;
+    for (play, summary, detail) in [
+        ("echo out of memory >&2; exit 1", "the agent stopped unexpectedly", "out of memory"),
+        ("echo Welcome; shell ls", "the agent printed something that is not the Agent Client Protocol", "Welcome"),
+        (":", "the agent ended its turn without a reply", "end_turn"),
+        (unasked, "the agent ran a tool without asking, and was stopped", "tested on"),
+    ] {
+        let bench =
+            Bench::playing(Profile::Claude, &format!("if [ -e once ]; then say fine; else touch once; {play}; fi"));
+        let (agent, gate) = (bench.agent(), gate());
+        let error = answer(&agent, turn("go"), &gate).await.unwrap_err();
+        assert!(error.summary == summary && error.detail.contains(detail) && gate.asked().is_empty(), "{error}");
+        assert_eq!(answer(&agent, gate.follow_up("again"), &gate).await.unwrap(), "fine");
+    }
+}
+
+#[tokio::test]
+async fn a_silent_agent_is_given_up_on() {
+    let mut bench = Bench::playing(Profile::Generic, "read -r never");
+    bench.settings.limits.silence = Duration::from_millis(50);
+    assert_eq!(answer(&bench.agent(), turn("go"), &gate()).await.unwrap_err().summary, "the agent stopped responding");
+}
+
+#[tokio::test]
+async fn codex_is_not_prompted_unless_it_takes_the_hook() {
+    let bench = Bench::playing(Profile::Codex, "say hello");
+    assert!(
+        answer(&bench.agent(), turn("go"), &gate()).await.unwrap_err().summary.contains("did not take Sayso's hook")
+    );
+    assert!(bench.heard("session/prompt").is_empty());
+}
+
+#[tokio::test]
+async fn the_agent_sees_only_its_own_variables_and_home() {
+    let mut bench = Bench::playing(Profile::Generic, "env >environment; say done");
+    bench.settings.program.env.push(("NAMED".into(), Secret::new("yes")));
+    answer(&bench.agent(), turn("go"), &gate()).await.unwrap();
+    let seen = read(bench.file("environment"));
+    assert!(seen.contains("NAMED=yes") && !seen.contains("CARGO_PKG"), "{seen}");
+    assert!(seen.contains(&format!("HOME={}/", bench.settings.homes.display())), "{seen}");
+}
+
+#[tokio::test]
+async fn chat_text_is_no_command_or_file_reference() {
+    let (bench, gate) = (Bench::playing(Profile::Generic, "say done"), gate());
+    let agent = bench.agent();
+    for _ in 0..2 {
+        answer(&agent, gate.follow_up("/config\n/plugin @notes.txt"), &gate).await.unwrap();
+        let prompt = bench.last_prompt();
+        assert!(prompt.ends_with(r#""text":"/config\n/plugin \u0040notes.txt"}"#), "{prompt}");
+        assert!(!prompt.contains('@') && !prompt.lines().any(|line| line.starts_with('/')), "{prompt}");
+    }
+}
+
+#[tokio::test]
+async fn attachments_are_files_for_as_long_as_the_turn_lasts() {
+    let bench = Bench::playing(Profile::Generic, r#"say "$(ls attachments-*) $(cat attachments-*/*)""#);
+    let files = vec![File { attachment: attachment("../AGENTS.md", "text/plain"), bytes: b"words".into() }];
+    assert_eq!(answer(&bench.agent(), Turn { files, ..turn("go") }, &gate()).await.unwrap(), "1-.._AGENTS.md words");
+    assert!(bench.last_prompt().contains("/1-.._AGENTS.md"));
+    assert_eq!(fs::read_dir(&bench.settings.workspace).unwrap().count(), 1, "only `heard` is left");
+}
+
+#[tokio::test]
+async fn a_conversation_keeps_its_agent_and_shares_it_with_no_other() {
+    let (bench, ours) = (Bench::playing(Profile::Generic, "say \"$$ $HOME\""), gate());
+    let agent = bench.agent();
+    let first = answer(&agent, turn("one"), &ours).await.unwrap();
+    let other = answer(&agent, turn("elsewhere"), &gate()).await.unwrap();
+    assert_eq!(answer(&agent, ours.follow_up("two"), &ours).await.unwrap(), first);
+    assert!(first.split(' ').zip(other.split(' ')).all(|(ours, theirs)| ours != theirs));
+}
+
+#[tokio::test]
+async fn after_a_restart_the_session_is_loaded_under_the_profile_or_else_retold() {
+    let (bench, gate) = (Bench::playing(Profile::Claude, "say done"), gate());
+    let history = vec![Exchange { speech: speech("Bob", "an old question"), reply: "done".into() }];
+    let next = || Turn { history: history.clone(), ..gate.follow_up("go") };
+    answer(&bench.agent(), turn("an old question"), &gate).await.unwrap();
+
+    assert_eq!(answer(&bench.agent(), next(), &gate).await.unwrap(), "done");
+    assert_eq!(
+        bench.heard("session/load")[0].pointer("/_meta/claudeCode/options/settings/permissions/ask"),
+        Some(&json!(["*"]))
+    );
+    assert_eq!(bench.heard("session/set_mode").len(), 2);
+    assert!(!bench.last_prompt().contains("an old question"));
+
+    fs::write(bench.file("forgetful"), "").unwrap();
+    assert_eq!(answer(&bench.agent(), next(), &gate).await.unwrap(), "done");
+    assert!(bench.last_prompt().contains("an old question"));
+}
+
+#[tokio::test]
+async fn a_continuation_names_the_approved_call_and_lets_no_earlier_one_repeat() {
+    let (bench, first, second) = (Bench::playing(Profile::Generic, "shell earlier; shell approved"), gate(), gate());
+    let agent = bench.agent();
+    answer(&agent, turn("go"), &first).await.unwrap();
+    let [earlier, approved] = first.asked().try_into().unwrap();
+
+    let continuation = Some(Continuation { done: vec![earlier], approved: approved.clone() });
+    let reply = answer(&agent, Turn { continuation, ..first.follow_up("go") }, &second).await.unwrap();
+    assert_eq!((&*reply, second.asked()), ("chose-reject_oncechose-allow_once", vec![approved]));
+    assert!(bench.last_prompt().contains(r#"now approved: {"tool":"execute","arguments":{"command":"approved"}}"#));
+}
+
+#[tokio::test]
+async fn dropping_a_turn_ends_the_agent_and_all_that_it_started() {
+    // One child is orphaned, and job control gives the other a process group of its own.
+    let play = "exec 3>pulse; (sleep 600 &); mkfifo ready
+        bash -c 'set -m; sleep 600 & echo >ready; wait' &
+        read -r _ <ready; shell wait";
+    let bench = Bench::playing(Profile::Generic, play);
+    let (agent, gate, pulse) = (bench.agent(), gate(), bench.pulse());
+    gate.change(|notes| notes.holding = Some("wait"));
+    tokio::select! {
+        reply = answer(&agent, turn("go"), &gate) => panic!("{reply:?}"),
+        () = gate.until("the agent's call", |notes| notes.asked.first().map(drop)) => {}
+    }
+    stops(pulse).await;
+}
+
+#[tokio::test]
+async fn an_idle_agent_is_reaped() {
+    let mut bench = Bench::playing(Profile::Generic, "exec 3>pulse; say done");
+    bench.settings.limits.idle = Duration::ZERO;
+    let (agent, pulse) = (bench.agent(), bench.pulse());
+    answer(&agent, turn("go"), &gate()).await.unwrap();
+    stops(pulse).await;
+}
+
+#[tokio::test]
+async fn at_the_cap_a_turn_waits_and_then_takes_the_idle_agents_place() {
+    let mut bench = Bench::playing(Profile::Generic, "echo begin >>order; shell ls; echo end >>order");
+    bench.settings.limits.max_agents = 1;
+    let (agent, gate) = (bench.agent(), gate());
+    let replies = futures_util::future::join_all(["a", "b", "c"].map(|text| answer(&agent, turn(text), &gate))).await;
+    assert!(replies.iter().all(Result::is_ok), "{replies:?}");
+    assert_eq!(read(bench.file("order")), "begin\nend\n".repeat(3));
+}
+
+#[tokio::test]
+async fn with_no_working_sandbox_only_owners_are_served() {
+    let mut bench = Bench::playing(Profile::Generic, "say done");
+    // Whether or not bubblewrap is installed, it can run nothing with the system masked.
+    bench.settings.hidden = ["/usr", "/bin", "/nix/store"].map(Into::into).into();
+    bench.settings.sandbox = Sandbox::On;
+    let agent = bench.agent();
+    assert!(answer(&agent, turn("go"), &gate()).await.unwrap_err().summary.contains("no sandbox"));
+    assert!(bench.heard("initialize").is_empty());
+    assert_eq!(answer(&agent, Turn { guarded: false, ..turn("go") }, &gate()).await.unwrap(), "done");
+    assert!(matches!(&agent.checkup().await[0], Finding::Error(fault) if fault.fix.contains("bubblewrap")));
+}
+
+#[tokio::test]
+async fn the_checkup_compares_the_agents_version_with_the_tested_one() {
+    let mut bench = Bench::new(Profile::Claude);
+    assert!(matches!(&bench.agent().checkup().await[1], Finding::Warning(fault) if fault.cause.contains("is 0.0.1")));
+    bench.settings.program.argv = vec!["no-such-agent".into()];
+    assert!(
+        matches!(&bench.agent().checkup().await[1], Finding::Error(fault) if fault.cause.contains("not be started"))
+    );
+}
+
+#[tokio::test]
+async fn the_hook_allows_only_what_the_gate_allows_in_the_running_turn() {
+    let (bench, gate) =
+        (Bench::playing(Profile::Generic, "printf %s \"$SAYSO_HOOK_TOKEN\" >token; shell wait"), gate());
+    let agent = bench.agent();
+    let call = &br#"{"tool_name": "Bash", "tool_input": {"command": "make"}}"#[..];
+    let token = during_a_turn(&agent, &gate, async {
+        let token = read(bench.file("token"));
+        let socket = Path::new(token.split_once('@').unwrap().1);
+        let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+        assert_eq!((mode(socket), mode(socket.parent().unwrap())), (0o600, 0o700));
+
+        for (token, input) in
+            [(&*token, &b"{junk"[..]), (&token, b""), (&token, b"{}"), (&format!("0{token}"), call), ("forged", call)]
+        {
+            assert!(hook(token, input).await.is_err());
+        }
+        assert_eq!(hook(&token, call).await, Ok(()));
+        gate.change(|notes| notes.refusing = true);
+        assert_eq!(hook(&token, call).await, Err(Refusal(REFUSAL.into())));
+        gate.change(|notes| notes.refusing = false);
+        token
+    });
+    let token = token.await;
+    assert!(hook(&token, call).await.unwrap_err().0.contains("No turn is running"));
+    drop(agent);
+    assert!(hook(&token, call).await.unwrap_err().0.contains("could not be asked"));
+    assert!(
+        matches!(&gate.asked()[1..], [made, _] if matches!(&made.kind, ActionKind::Shell { line, .. } if line == "make"))
+    );
+}
+
+/// Calls a tool on the bridge that the agent was given, and returns the HTTP response.
+async fn over_bridge(bench: &Bench, authorization: Option<&str>, tool: &str, arguments: Value) -> String {
+    let server = &bench.heard("session/new")[0]["mcpServers"][0];
+    let authorization = authorization.or(server["headers"][0]["value"].as_str()).unwrap();
+    let body = json!({"id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}).to_string();
+    let request =
+        format!("POST /mcp HTTP/1.0\r\nAuthorization: {authorization}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+    let port = url::Url::parse(server["url"].as_str().unwrap()).unwrap().port().unwrap();
+    let (mut stream, mut response) = (TcpStream::connect(("127.0.0.1", port)).await.unwrap(), String::new());
+    stream.write_all(request.as_bytes()).await.unwrap();
+    stream.read_to_string(&mut response).await.unwrap();
+    response
+}
+
+#[tokio::test]
+async fn the_bridge_runs_sayso_tools_through_the_gate_and_only_in_a_turn() {
+    let play = r#"update '{"sessionUpdate":"tool_call","toolCallId":"c","title":"read","rawInput":{"filePath":"wait"}}'
+        request '{"toolCallId":"c"}'; chosen"#;
+    let (mut bench, gate) = (Bench::playing(Profile::Opencode, play), gate());
+    bench.settings.model.key = Some(Secret::new(KEY));
+    bench.settings.servers = vec![notes_server(&bench.file("notes"))];
+    let agent = bench.agent();
+    during_a_turn(&agent, &gate, async {
+        assert!(
+            over_bridge(&bench, Some("Bearer forged"), "notes__add", json!({"text": "forged"})).await.contains("403")
+        );
+        assert!(over_bridge(&bench, None, "notes__add", json!({"text": "milk"})).await.contains("noted"));
+        let output = over_bridge(&bench, None, "shell", json!({"command": "sleep 600 & cat notes; env; exit 3"})).await;
+        assert!(output.contains("milk") && output.contains("[exit code 3]") && !output.contains(KEY), "{output}");
+    })
+    .await;
+    assert!(over_bridge(&bench, None, "notes__add", json!({"text": "late"})).await.contains("No turn is running"));
+    assert_eq!(read(bench.file("notes")), "milk\n");
+    assert_eq!(
+        gate.asked().iter().map(|action| action.tool.to_string()).collect::<Vec<_>>(),
+        ["read", "notes.add", "shell"]
+    );
+}
