@@ -1,0 +1,297 @@
+//! What a card can be about, who may decide it, and what its buttons say.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::action::Action;
+use crate::guard::Guard;
+use crate::guardrails::Change;
+use crate::id::{CardId, GroupName, RequestId, RuleId};
+use crate::inbound::Message;
+use crate::origin::{Account, Place};
+use crate::permission::Permission;
+use crate::role::Rights;
+use crate::rule::{Scope, Subject};
+
+/// What a card asks, with all that deciding it takes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Matter {
+    Request {
+        request: RequestId,
+        offer: Offer,
+    },
+    Action {
+        request: RequestId,
+        action: Action,
+        guards: Vec<Guard>,
+        offer: Offer,
+    },
+    Reply {
+        request: RequestId,
+        reply: String,
+        guards: Vec<Guard>,
+    },
+    /// An admin's loosening.
+    Change {
+        change: Change,
+        asked_in: Place,
+    },
+    FirstContact(Box<Message>),
+    Merge(Account, Account),
+}
+
+/// The standing grants that a card offers to an owner.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Offer {
+    /// Exactly this.
+    pub exact: Option<Subject>,
+    /// For an action, its tool or a `run` pattern.
+    pub similar: Option<Subject>,
+    pub task: Option<Subject>,
+    /// What "Make a rule…" can cover, narrowest first. Empty if it is not offered.
+    pub scopes: Vec<Scope>,
+}
+
+/// Why someone may not decide a card.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ineligible {
+    NoApprover,
+    OwnRequest,
+    OwnersOnly,
+    LacksBypass(Guard),
+}
+
+/// Someone who may be sent a card, or has tapped one.
+#[derive(Clone, Debug)]
+pub struct Approver {
+    pub account: Account,
+    /// The accounts linked to it.
+    pub linked: Vec<Account>,
+    /// Held by name.
+    pub rights: Rights,
+}
+
+impl Matter {
+    pub fn request(&self) -> Option<RequestId> {
+        match self {
+            Self::Request { request, .. } | Self::Action { request, .. } | Self::Reply { request, .. } => {
+                Some(*request)
+            }
+            Self::Change { .. } | Self::FirstContact(_) | Self::Merge(..) => None,
+        }
+    }
+
+    pub fn offer(&self) -> Option<&Offer> {
+        match self {
+            Self::Request { offer, .. } | Self::Action { offer, .. } => Some(offer),
+            _ => None,
+        }
+    }
+
+    pub fn guards(&self) -> &[Guard] {
+        match self {
+            Self::Action { guards, .. } | Self::Reply { guards, .. } => guards,
+            _ => &[],
+        }
+    }
+
+    /// Every choice that an owner has, in the order of the buttons.
+    pub fn choices(&self) -> Vec<Choice> {
+        let mut choices = vec![Choice::Approve, Choice::Deny];
+        if let Some(offer) = self.offer() {
+            choices.extend(offer.exact.as_ref().map(|_| Choice::Always));
+            choices.extend(offer.scopes.first().map(|_| Choice::MakeRule));
+            choices.extend(offer.task.as_ref().map(|_| Choice::AllowTask));
+        }
+        choices.extend(matches!(self, Self::Merge(..)).then_some(Choice::NotSure));
+        choices
+    }
+
+    pub fn check(&self, approver: &Approver, requester: &Account) -> Result<(), Ineligible> {
+        let rights = &approver.rights;
+        if !rights.has(&Permission::APPROVAL_DECIDE) {
+            Err(Ineligible::NoApprover)
+        } else if rights.is_owner() {
+            Ok(())
+        } else if self.request().is_none() {
+            Err(Ineligible::OwnersOnly)
+        } else if approver.account == *requester || approver.linked.contains(requester) {
+            Err(Ineligible::OwnRequest)
+        } else {
+            self.guards()
+                .iter()
+                .find(|guard| !rights.bypasses(**guard))
+                .map_or(Ok(()), |guard| Err(Ineligible::LacksBypass(*guard)))
+        }
+    }
+}
+
+/// A decision on a card. A first-contact or merge card has its own labels for the first two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Choice {
+    Approve,
+    Deny,
+    Always,
+    MakeRule,
+    AllowTask,
+    NotSure,
+}
+
+impl Choice {
+    pub fn approves(self) -> bool {
+        !matches!(self, Self::Deny | Self::NotSure)
+    }
+
+    pub fn is_for_owners(self) -> bool {
+        !matches!(self, Self::Approve | Self::Deny)
+    }
+}
+
+/// What a decided card still asks.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sequel {
+    /// A reply to the card gives the requester a reason for the denial.
+    Reason,
+    Scope,
+    Subject(Scope),
+    /// A reply to the card gives the rule's words.
+    Wording(Scope),
+    Lifetime(Scope, Subject),
+}
+
+/// An answer to one of the questions of "Make a rule…".
+#[derive(Clone, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Pick {
+    ThisPerson,
+    ThisChat,
+    #[strum(disabled)]
+    Group(GroupName),
+    Everyone,
+    JustThis,
+    LikeThis,
+    Anything,
+    Week,
+    Month,
+    NoExpiry,
+    NoRule,
+}
+
+/// What a button holds. A client can send any, so each is authorised when it is pressed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Press {
+    Decide(CardId, Choice),
+    Answer(CardId, Pick),
+    /// Send me a copy of this card.
+    Show(CardId),
+    Cancel(RequestId),
+    Revoke(RuleId),
+    Admit(Account),
+    Turn(Listing, u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Listing {
+    Rules,
+    Pending,
+    People,
+}
+
+impl fmt::Display for Press {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Decide(card, choice) => write!(f, "decide {card} {choice}"),
+            Self::Answer(card, Pick::Group(group)) => write!(f, "group {card} {group}"),
+            Self::Answer(card, pick) => write!(f, "answer {card} {pick}"),
+            Self::Show(card) => write!(f, "show {card}"),
+            Self::Cancel(request) => write!(f, "cancel {request}"),
+            Self::Revoke(rule) => write!(f, "revoke {rule}"),
+            Self::Admit(account) => write!(f, "admit {account}"),
+            Self::Turn(listing, page) => write!(f, "turn {listing} {page}"),
+        }
+    }
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("not one of Sayso's buttons")]
+pub struct UnknownButton;
+
+impl FromStr for Press {
+    type Err = UnknownButton;
+
+    fn from_str(data: &str) -> Result<Self, UnknownButton> {
+        fn read<T: FromStr>(word: &str) -> Result<T, UnknownButton> {
+            word.parse().map_err(|_| UnknownButton)
+        }
+        Ok(match data.splitn(4, ' ').collect::<Vec<_>>().as_slice() {
+            ["decide", card, choice] => Self::Decide(CardId::new(*card), read(choice)?),
+            ["group", card, group] => Self::Answer(CardId::new(*card), Pick::Group(GroupName::new(*group))),
+            ["answer", card, pick] => Self::Answer(CardId::new(*card), read(pick)?),
+            ["show", card] => Self::Show(CardId::new(*card)),
+            ["cancel", request] => Self::Cancel(RequestId(read(request)?)),
+            ["revoke", rule] => Self::Revoke(RuleId::new(*rule)),
+            ["admit", account] => Self::Admit(read(account)?),
+            ["turn", listing, page] => Self::Turn(read(listing)?, read(page)?),
+            _ => return Err(UnknownButton),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::role::{Declaration, Roles};
+    use crate::testing::telegram;
+
+    #[test]
+    fn button_data_comes_back_as_it_went_and_fits_every_platform() {
+        let card = CardId::random;
+        for press in [
+            Press::Decide(card(), Choice::AllowTask),
+            Press::Answer(card(), Pick::ThisPerson),
+            Press::Answer(card(), Pick::Group(GroupName::new("g".repeat(32)))),
+            Press::Show(card()),
+            Press::Cancel(RequestId(i64::MAX)),
+            Press::Revoke(RuleId::random()),
+            Press::Admit("discord:18446744073709551615".parse().unwrap()),
+            Press::Turn(Listing::Pending, 2),
+        ] {
+            let data = press.to_string();
+            assert!(data.len() <= 64, "{data}");
+            assert_eq!(data.parse(), Ok(press));
+        }
+        for data in ["", "ok:r1", "decide x", "decide x approve now", "answer x group", "cancel one"] {
+            assert_eq!(data.parse::<Press>(), Err(UnknownButton), "{data}");
+        }
+    }
+
+    #[test]
+    fn who_may_decide() {
+        let mut roles = Roles::default();
+        let permissions = Some(vec![Permission::APPROVAL_DECIDE, Permission::BYPASS_MEDIUM]);
+        roles.declare("deputy", Declaration { matches: Some(Vec::new()), permissions }).unwrap();
+        let [own, linked, other] = ["1", "2", "3"].map(|user| telegram(user).account());
+        let approver =
+            |role| Approver { account: own.clone(), linked: vec![linked.clone()], rights: roles.rights_of(role) };
+        let reply = |guards| Matter::Reply { request: RequestId(1), reply: String::new(), guards };
+        let merge = Matter::Merge(own.clone(), other.clone());
+        for (role, matter, requester, expected) in [
+            ("trusted", reply(vec![]), &other, Err(Ineligible::NoApprover)),
+            ("owner", reply(vec![Guard::OutboundSecret]), &own, Ok(())),
+            ("deputy", reply(vec![Guard::Ssrf]), &other, Ok(())),
+            ("deputy", reply(vec![]), &own, Err(Ineligible::OwnRequest)),
+            ("deputy", reply(vec![]), &linked, Err(Ineligible::OwnRequest)),
+            ("deputy", reply(vec![Guard::OutboundSecret]), &other, Err(Ineligible::LacksBypass(Guard::OutboundSecret))),
+            ("deputy", merge, &other, Err(Ineligible::OwnersOnly)),
+        ] {
+            assert_eq!(matter.check(&approver(role), requester), expected, "{role} on {matter:?}");
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Claim codes, by which an account takes a role without a restart.
+
+use std::fmt;
+use std::time::Duration;
+
+use uuid::Uuid;
+
+use crate::id::Digest;
+
+pub const LIFETIME: Duration = Duration::from_secs(600);
+
+/// Thirty-two symbols, none easily taken for another.
+const ALPHABET: &[u8; 32] = b"ABCDEFGHJKLMNPQRSTUVWXYZ23456789";
+
+/// `claim-XXXX-XXXX`: forty random bits. Only its digest is stored.
+#[derive(Clone, PartialEq, Eq)]
+pub struct ClaimCode(String);
+
+impl ClaimCode {
+    pub fn random() -> Self {
+        let bytes = Uuid::new_v4().into_bytes();
+        // The middle of a version 4 UUID holds fixed bits.
+        let [first, second] = [bytes.first_chunk::<4>(), bytes.last_chunk::<4>()].map(|half| {
+            let symbols = half.into_iter().flatten().filter_map(|byte| ALPHABET.get(usize::from(byte % 32)));
+            symbols.copied().map(char::from).collect::<String>()
+        });
+        Self(format!("claim-{first}-{second}"))
+    }
+
+    /// Finds a code in a short message, whatever its case and whatever was copied along with it.
+    pub fn find(text: &str) -> Option<Self> {
+        let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').take(20);
+        words.filter(|word| word.len() == "claim-XXXX-XXXX".len()).find_map(|word| {
+            let word = word.to_ascii_uppercase();
+            let (first, second) = word.strip_prefix("CLAIM-")?.split_once('-')?;
+            (first.len() == 4).then(|| Self(format!("claim-{first}-{second}")))
+        })
+    }
+
+    pub fn digest(&self) -> Digest {
+        Digest::of([&self.0])
+    }
+}
+
+impl fmt::Display for ClaimCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_code_is_found_however_it_was_pasted() {
+        let code = ClaimCode::random();
+        for text in
+            [format!("{code}"), format!(" `{code}`. "), format!("/start {code}"), code.to_string().to_lowercase()]
+        {
+            assert_eq!(ClaimCode::find(&text).map(|found| found.digest()), Some(code.digest()), "{text}");
+        }
+        assert!(ClaimCode::find("what is a claim-form?").is_none());
+        assert_ne!(ClaimCode::random().digest(), code.digest());
+    }
+}

@@ -1,0 +1,179 @@
+//! Telling a command from a request, and the gate in front of commands.
+
+use serde::Deserialize;
+
+use crate::inbound::Message;
+use crate::match_rule::MatchRule;
+use crate::origin::Platform;
+use crate::permission::Permission;
+use crate::role::Speaker;
+
+/// A message of the form `/name arguments`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CommandLine<'a> {
+    /// In lower case.
+    pub name: String,
+    pub arguments: &'a str,
+}
+
+impl<'a> CommandLine<'a> {
+    /// Text such as `/etc/hosts` is no command.
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let line = text.trim().strip_prefix('/')?;
+        let (head, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        let name = head.split_once('@').map_or(head, |(name, _bot)| name).to_ascii_lowercase();
+        is_command_name(&name).then(|| Self { name, arguments: arguments.trim() })
+    }
+}
+
+/// The form that all three platforms accept in their menus.
+pub fn is_command_name(name: &str) -> bool {
+    (1..=32).contains(&name.len()) && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
+}
+
+/// The `[commands]` table.
+#[derive(Clone, Debug)]
+pub struct CommandGate {
+    pub allow_from: Vec<MatchRule>,
+    pub access_groups: bool,
+    pub when_off: WhenOff,
+    /// Whether a command may be typed as an ordinary message.
+    pub text: bool,
+}
+
+impl Default for CommandGate {
+    fn default() -> Self {
+        Self { allow_from: vec![MatchRule::ANYWHERE], access_groups: true, when_off: WhenOff::Configured, text: true }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WhenOff {
+    Allow,
+    Deny,
+    Configured,
+}
+
+/// What one command asks of its caller.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Requirement {
+    pub permission: Permission,
+    /// Whether the authorizers have a say as well.
+    pub require_auth: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum CommandBar {
+    Lacks(Permission),
+    NotAuthorized,
+    SwitchedOff,
+    NotNative,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Entry {
+    /// Through the platform's own commands or buttons.
+    Native,
+    Typed,
+}
+
+impl Entry {
+    pub fn of(message: &Message) -> Self {
+        // On these, a typed line is the native form.
+        let typing_is_native = matches!(message.origin.chat().platform, Platform::Telegram | Platform::Terminal);
+        if message.interaction.is_some() || typing_is_native { Self::Native } else { Self::Typed }
+    }
+}
+
+struct Authorizer {
+    configured: bool,
+    allowed: bool,
+}
+
+impl CommandGate {
+    pub fn check(&self, speaker: &Speaker, needs: &Requirement, entry: Entry) -> Result<(), CommandBar> {
+        if !speaker.rights.has(&needs.permission) {
+            return Err(CommandBar::Lacks(needs.permission.clone()));
+        }
+        if entry == Entry::Typed && !self.text {
+            return Err(CommandBar::NotNative);
+        }
+        if !needs.require_auth {
+            return Ok(());
+        }
+        let alias = speaker.standing.chat_alias.as_ref();
+        let listed = Authorizer {
+            configured: !self.allow_from.is_empty(),
+            allowed: self.allow_from.iter().any(|rule| rule.matches(&speaker.origin, alias)),
+        };
+        // The terminal is always an owner, so there is always one configured.
+        let owner = Authorizer { configured: true, allowed: speaker.rights.is_owner() };
+        match (self.access_groups, self.when_off) {
+            (false, WhenOff::Allow) => Ok(()),
+            (false, WhenOff::Deny) => Err(CommandBar::SwitchedOff),
+            (false, WhenOff::Configured) if !listed.configured => Ok(()),
+            _ if [owner, listed].iter().any(|authorizer| authorizer.configured && authorizer.allowed) => Ok(()),
+            _ => Err(CommandBar::NotAuthorized),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::CommandBar::*;
+    use super::*;
+    use crate::testing::speaker;
+
+    #[test]
+    fn a_command_is_read_as_a_phone_types_it() {
+        let line = CommandLine::parse(" /Revoke@Demo_Bot \u{a0} 7  8 ").unwrap();
+        assert_eq!((line.name.as_str(), line.arguments), ("revoke", "7  8"));
+        for text in ["/etc/hosts is what?", "/", "/ stop", "stop", "/語"] {
+            assert_eq!(CommandLine::parse(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn every_branch_of_the_gate() {
+        const LISTED: &[&str] = &["telegram:* author:1"];
+        const UNLISTED: &[&str] = &["telegram:* author:2"];
+        let control = Requirement { permission: Permission::SESSION_CONTROL, require_auth: true };
+        for (role, allow_from, access_groups, when_off, expected) in [
+            ("member", LISTED, true, WhenOff::Deny, Ok(())),
+            ("member", UNLISTED, true, WhenOff::Allow, Err(NotAuthorized)),
+            ("member", &[], true, WhenOff::Configured, Err(NotAuthorized)),
+            ("owner", UNLISTED, true, WhenOff::Configured, Ok(())),
+            ("owner", &[], true, WhenOff::Configured, Ok(())),
+            ("member", UNLISTED, false, WhenOff::Allow, Ok(())),
+            ("member", LISTED, false, WhenOff::Deny, Err(SwitchedOff)),
+            ("owner", LISTED, false, WhenOff::Deny, Err(SwitchedOff)),
+            ("member", &[], false, WhenOff::Configured, Ok(())),
+            ("member", LISTED, false, WhenOff::Configured, Ok(())),
+            ("member", UNLISTED, false, WhenOff::Configured, Err(NotAuthorized)),
+            ("owner", UNLISTED, false, WhenOff::Configured, Ok(())),
+            ("guest", LISTED, false, WhenOff::Allow, Err(Lacks(Permission::SESSION_CONTROL))),
+        ] {
+            let allow_from = allow_from.iter().map(|rule| rule.parse().unwrap()).collect();
+            let gate = CommandGate { allow_from, access_groups, when_off, text: true };
+            assert_eq!(gate.check(&speaker(role), &control, Entry::Typed), expected, "{role} under {gate:?}");
+        }
+    }
+
+    #[test]
+    fn an_open_command_skips_the_authorizers_but_not_its_permission() {
+        let gate = CommandGate { allow_from: Vec::new(), ..CommandGate::default() };
+        let open =
+            |permission| gate.check(&speaker("member"), &Requirement { permission, require_auth: false }, Entry::Typed);
+        assert_eq!(open(Permission::CHANNEL_RESPOND), Ok(()));
+        assert_eq!(open(Permission::SESSION_ADMIN), Err(Lacks(Permission::SESSION_ADMIN)));
+    }
+
+    #[test]
+    fn with_text_off_only_native_commands_pass() {
+        let gate = CommandGate { text: false, ..CommandGate::default() };
+        let needs = Requirement { permission: Permission::SESSION_CONTROL, require_auth: true };
+        assert_eq!(gate.check(&speaker("owner"), &needs, Entry::Typed), Err(NotNative));
+        assert_eq!(gate.check(&speaker("owner"), &needs, Entry::Native), Ok(()));
+    }
+}

@@ -1,0 +1,99 @@
+//! What `/guardrails` and `sayso guardrails` can be asked, in one grammar.
+
+mod grammar;
+mod subject;
+#[cfg(test)]
+mod tests;
+mod words;
+
+use std::time::Duration;
+
+pub use grammar::{Context, FORMS, GrammarError, Known, parse};
+use serde::{Deserialize, Serialize};
+pub use subject::parse_subject;
+
+use crate::id::{GroupName, RequestId, RoleName, RuleId};
+use crate::origin::{Account, Chat};
+use crate::rule::{Effect, Scope, Subject};
+use crate::time::{Timestamp, after};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Order {
+    Help,
+    /// Pages count from 1.
+    List {
+        page: u32,
+    },
+    Pending {
+        page: u32,
+    },
+    People {
+        page: u32,
+    },
+    WhyPerson(Account),
+    WhyRequest(RequestId),
+    Test {
+        person: Account,
+        text: String,
+    },
+    Change(Change),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Rule(NewRule),
+    Revoke(RuleId),
+    Pause,
+    Resume,
+    /// As guest, it takes back an earlier admission.
+    Admit {
+        account: Account,
+        role: RoleName,
+    },
+    AdmitChat {
+        chat: Chat,
+        role: RoleName,
+    },
+    Block(Account),
+    Unblock(Account),
+    Join {
+        group: GroupName,
+        account: Account,
+    },
+    Leave {
+        group: GroupName,
+        account: Account,
+    },
+    Link(Account, Account),
+    Unlink(Account),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NewRule {
+    pub effect: Effect,
+    pub scope: Scope,
+    pub subject: Subject,
+    pub lifetime: Lifetime,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lifetime {
+    /// A grant then lasts `grant_ttl`, and a prohibition until it is revoked.
+    Unstated,
+    For(Duration),
+    Until(Timestamp),
+    Forever,
+}
+
+impl NewRule {
+    pub fn expiry(&self, now: Timestamp, grant_ttl: Duration) -> Option<Timestamp> {
+        match (self.lifetime, self.effect) {
+            (Lifetime::Unstated, Effect::Allow) => Some(after(now, grant_ttl)),
+            (Lifetime::For(span), _) => Some(after(now, span)),
+            (Lifetime::Until(end), _) => Some(end),
+            (Lifetime::Unstated, Effect::Deny) | (Lifetime::Forever, _) => None,
+        }
+    }
+}

@@ -1,0 +1,312 @@
+//! From a typed line to an [`Order`]. A wrong line gets the right form.
+
+use super::subject::{parse_subject, take_lifetime};
+use super::words::{Words, bare, quoted};
+use super::{Change, NewRule, Order};
+use crate::id::{GroupName, RequestId, RoleName, RuleId};
+use crate::literal;
+use crate::match_rule::{checked_account, checked_chat};
+use crate::origin::{Account, Chat, Platform};
+use crate::role::MEMBER;
+use crate::rule::{Effect, Scope};
+use crate::spelling::nearest;
+use crate::time::Timestamp;
+
+/// Each verb, its arguments, and what it does.
+pub const FORMS: [(&str, &str, &str); 17] = [
+    ("list", "[page]", "every live rule"),
+    ("allow", "<scope> <subject> [for 7d | until 2027-03-01 | forever]", "make a grant"),
+    ("deny", "<scope> <subject> [for 7d | until 2027-03-01]", "make a prohibition"),
+    ("revoke", "<id>", "end a rule"),
+    ("pending", "[page]", "cards that wait for a decision"),
+    ("people", "[page]", "who is known, and who was ignored"),
+    ("admit", "<person>|here [as <role>]", "give a role, by default member"),
+    ("block", "<person>", "shut someone out"),
+    ("unblock", "<person>", "lift a block"),
+    ("pause", "", "stop all work for guarded people"),
+    ("resume", "", "end a pause"),
+    ("group", "<name> add|remove <person>", "change a group"),
+    ("link", "<person> <person>", "join two accounts as one person"),
+    ("unlink", "<person>", "split an account off again"),
+    ("why", "<person>|<request id>", "explain what happened"),
+    ("test", "<person> <text>", "try a request, without running it"),
+    ("help", "", "this summary"),
+];
+
+const PERSON: &str = "A person is a mention, a reply to them, or `<platform>:<id>`.";
+
+/// What the words of a line may refer to.
+#[derive(Clone, Debug)]
+pub struct Context {
+    /// None on the command line.
+    pub here: Option<Chat>,
+    /// Each as it stands in the line, in order.
+    pub mentions: Vec<(String, Account)>,
+    pub replied_to: Option<Account>,
+    /// People whose name or handle is a word of the line.
+    pub known: Vec<Known>,
+    pub now: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Known {
+    pub account: Account,
+    pub name: String,
+    pub handle: Option<String>,
+}
+
+/// Whole sentences, with code between backticks.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct GrammarError(String);
+
+pub(super) type Parsed<T> = Result<T, GrammarError>;
+
+pub(super) fn wrong<T>(why: impl Into<String>) -> Parsed<T> {
+    Err(GrammarError(why.into()))
+}
+
+/// `line` is what follows `guardrails`.
+pub fn parse(line: &str, context: Context) -> Parsed<Order> {
+    let mut parser = Parser { words: Words::new(line), context };
+    let typed = parser.keyword().unwrap_or_else(|| "list".to_owned());
+    let verb = match typed.as_str() {
+        "remove" | "rm" => "revoke",
+        verb => verb,
+    };
+    let Some((_, arguments, _)) = FORMS.iter().find(|(known, ..)| *known == verb) else {
+        return match nearest(verb, FORMS.map(|(known, ..)| known)) {
+            Some(known) => wrong(format!("There is no `{typed}`. Did you mean `/guardrails {known}`?")),
+            None => wrong(format!("There is no `{typed}`. `/guardrails help` shows what there is.")),
+        };
+    };
+    let order = parser.order(verb).and_then(|order| match parser.words.next() {
+        None => Ok(order),
+        Some(extra) => wrong(format!("I didn't expect `{extra}`.")),
+    });
+    order.or_else(|why| wrong(format!("{why}\nThe form is `{}`.", format!("/guardrails {verb} {arguments}").trim())))
+}
+
+struct Parser<'a> {
+    words: Words<'a>,
+    context: Context,
+}
+
+impl Parser<'_> {
+    fn order(&mut self, verb: &str) -> Parsed<Order> {
+        Ok(Order::Change(match verb {
+            "list" => return Ok(Order::List { page: self.page()? }),
+            "pending" => return Ok(Order::Pending { page: self.page()? }),
+            "people" => return Ok(Order::People { page: self.page()? }),
+            "why" => return self.why(),
+            "test" => return self.test(),
+            "allow" => self.rule(Effect::Allow)?,
+            "deny" => self.rule(Effect::Deny)?,
+            "revoke" => Change::Revoke(self.rule_id()?),
+            "pause" => Change::Pause,
+            "resume" => Change::Resume,
+            "admit" => self.admit()?,
+            "block" => Change::Block(self.last_person()?),
+            "unblock" => Change::Unblock(self.last_person()?),
+            "group" => self.group()?,
+            "link" => Change::Link(self.person()?, self.last_person()?),
+            "unlink" => Change::Unlink(self.last_person()?),
+            _ => return Ok(Order::Help),
+        }))
+    }
+
+    fn keyword(&mut self) -> Option<String> {
+        self.words.next().map(|word| bare(word).to_lowercase())
+    }
+
+    fn next_keyword(&self) -> String {
+        bare(self.words.peek().unwrap_or_default()).to_lowercase()
+    }
+
+    fn page(&mut self) -> Parsed<u32> {
+        let Some(word) = self.keyword() else { return Ok(1) };
+        word.parse().ok().filter(|page| *page > 0).map_or_else(|| wrong(format!("`{word}` is not a page number.")), Ok)
+    }
+
+    fn rule_id(&mut self) -> Parsed<RuleId> {
+        match self.keyword() {
+            Some(id) if id.len() == 8 && id.bytes().all(|byte| byte.is_ascii_hexdigit()) => Ok(RuleId::new(id)),
+            _ => wrong("A rule's id is eight hex digits, as `/guardrails list` shows."),
+        }
+    }
+
+    fn why(&mut self) -> Parsed<Order> {
+        match self.next_keyword().trim_start_matches('#').parse() {
+            Ok(id) => {
+                self.words.next();
+                Ok(Order::WhyRequest(RequestId(id)))
+            }
+            Err(_) => self.last_person().map(Order::WhyPerson),
+        }
+    }
+
+    fn test(&mut self) -> Parsed<Order> {
+        let person = self.leading_person()?;
+        let text = std::mem::replace(&mut self.words, Words::new("")).rest();
+        match quoted(text).unwrap_or(text) {
+            "" => wrong("Say what they would ask."),
+            text => Ok(Order::Test { person, text: text.to_owned() }),
+        }
+    }
+
+    fn rule(&mut self, effect: Effect) -> Parsed<Change> {
+        let scope = self.scope()?;
+        let mut words = std::mem::replace(&mut self.words, Words::new(""));
+        let lifetime = take_lifetime(&mut words, self.context.now)?;
+        Ok(Change::Rule(NewRule { effect, scope, subject: parse_subject(words.rest())?, lifetime }))
+    }
+
+    fn scope(&mut self) -> Parsed<Scope> {
+        if let Some(chat) = self.chat()? {
+            return Ok(Scope::Chat(chat));
+        }
+        let word = self.next_keyword();
+        let scope = match word.split_once(':') {
+            None if word == "everyone" || word == "@everyone" => Scope::Everyone,
+            Some(("group", name)) => Scope::Group(group_name(name)?),
+            _ => match nearest(&word, ["everyone", "everybody", "here"]).filter(|_| !word.starts_with('@')) {
+                Some("here") => return wrong(format!("`{word}` is not a scope. Did you mean `here`?")),
+                Some(_) => return wrong(format!("`{word}` is not a scope. Did you mean `everyone`?")),
+                None => {
+                    let scopes = "A scope is `everyone`, `here`, `group:<name>` or a person.";
+                    return self.leading_person().map(Scope::Person).or_else(|why| wrong(format!("{why} {scopes}")));
+                }
+            },
+        };
+        self.words.next();
+        Ok(scope)
+    }
+
+    /// Takes `here` or `chat:<platform>:<id>`, if that is what comes next.
+    fn chat(&mut self) -> Parsed<Option<Chat>> {
+        let word = self.next_keyword();
+        let chat = match (word.as_str(), word.strip_prefix("chat:"), &self.context.here) {
+            ("here", _, Some(here)) => here.clone(),
+            ("here", _, None) => return wrong("There is no `here` on the command line. Write `chat:<platform>:<id>`."),
+            (_, Some(_), _) => {
+                let typed = bare(self.words.peek().unwrap_or_default()).split_once(':').unwrap_or_default().1;
+                let chat: Chat = typed.parse().or_else(|error| wrong(format!("{error}.")))?;
+                checked_chat(chat.platform, chat.id.as_str()).or_else(|error| wrong(format!("{error}.")))?
+            }
+            _ => return Ok(None),
+        };
+        self.words.next();
+        Ok(Some(chat))
+    }
+
+    fn admit(&mut self) -> Parsed<Change> {
+        if let Some(chat) = self.chat()? {
+            return Ok(Change::AdmitChat { chat, role: self.role()? });
+        }
+        let account = if self.next_keyword() == "as" { self.leading_person()? } else { self.last_person()? };
+        Ok(Change::Admit { account, role: self.role()? })
+    }
+
+    fn role(&mut self) -> Parsed<RoleName> {
+        if self.next_keyword() != "as" {
+            return Ok(RoleName::new(MEMBER));
+        }
+        self.words.next();
+        self.keyword().map(RoleName::new).map_or_else(|| wrong("Name a role after `as`."), Ok)
+    }
+
+    fn group(&mut self) -> Parsed<Change> {
+        let name = self.keyword().unwrap_or_default();
+        let group = group_name(name.strip_prefix("group:").unwrap_or(&name))?;
+        match self.keyword().as_deref() {
+            Some("add") => Ok(Change::Join { group, account: self.last_person()? }),
+            Some("remove" | "rm") => Ok(Change::Leave { group, account: self.last_person()? }),
+            _ => wrong("After the group's name comes `add` or `remove`."),
+        }
+    }
+
+    /// A person who may be left out of a reply, when nothing else follows.
+    fn last_person(&mut self) -> Parsed<Account> {
+        match (self.words.peek(), self.context.replied_to.take()) {
+            (None, Some(account)) => Ok(account),
+            _ => self.person(),
+        }
+    }
+
+    /// A person who may be left out of a reply, though other words follow.
+    fn leading_person(&mut self) -> Parsed<Account> {
+        let word = self.next_keyword();
+        let names_someone = word.starts_with('@') || word.contains(':') || self.namesakes(&word).next().is_some();
+        match self.context.replied_to.take() {
+            Some(account) if !names_someone && self.mention().is_none() => Ok(account),
+            _ => self.person(),
+        }
+    }
+
+    /// Which of the mentions comes next: the longest, and of equals the first.
+    fn mention(&self) -> Option<usize> {
+        let next = self.context.mentions.iter().enumerate().filter(|(_, (text, _))| self.words.clone().strip(text));
+        next.min_by_key(|(_, (text, _))| std::cmp::Reverse(text.len())).map(|(index, _)| index)
+    }
+
+    fn person(&mut self) -> Parsed<Account> {
+        if let Some(index) = self.mention() {
+            let (text, account) = self.context.mentions.remove(index);
+            self.words.strip(&text);
+            return Ok(account);
+        }
+        let Some(word) = self.words.next().map(bare) else { return wrong(format!("Say who. {PERSON}")) };
+        if let Ok(Account { platform, user }) = word.parse() {
+            return match checked_chat(platform, user.as_str()) {
+                Ok(chat) if user.as_str().starts_with('-') => wrong(format!("{chat} is a chat. Write `chat:{chat}`.")),
+                _ => checked_account(platform, user.as_str()).or_else(|error| wrong(format!("{error}."))),
+            };
+        }
+        let namesakes: Vec<&Known> = self.namesakes(word).collect();
+        let listed = || namesakes.iter().map(|known| format!("`{}` ({})", known.account, literal::name(&known.name)));
+        match namesakes.as_slice() {
+            [] => wrong(format!("I don't know who `{word}` is. {PERSON}")),
+            [known] if self.vouches_for(word, known) => Ok(known.account.clone()),
+            [_] => wrong(format!(
+                "Anyone can take the name `{word}`. If you mean {}, write the id.",
+                listed().collect::<String>()
+            )),
+            _ => wrong(format!("`{word}` is ambiguous: it could be {}.", listed().collect::<Vec<_>>().join(" or "))),
+        }
+    }
+
+    fn namesakes(&self, word: &str) -> impl Iterator<Item = &Known> {
+        let name = word.trim_start_matches('@').to_lowercase();
+        let local = self.context.known.iter().any(|known| self.vouches_for(word, known));
+        self.context.known.iter().filter(move |known| match local {
+            true => self.vouches_for(word, known),
+            false => {
+                known.name.to_lowercase() == name
+                    || known.handle.as_ref().is_some_and(|handle| handle.to_lowercase() == name)
+            }
+        })
+    }
+
+    /// Whether a platform itself ties the word to this account: it is their `@handle` here, or their id in the terminal.
+    fn vouches_for(&self, word: &str, known: &Known) -> bool {
+        let in_reach = self
+            .context
+            .here
+            .as_ref()
+            .is_none_or(|here| [known.account.platform, Platform::Terminal].contains(&here.platform));
+        let by_handle = word
+            .strip_prefix('@')
+            .zip(known.handle.as_ref())
+            .is_some_and(|(typed, handle)| typed.eq_ignore_ascii_case(handle));
+        let played = known.account.platform == Platform::Terminal
+            && word.trim_start_matches('@').eq_ignore_ascii_case(known.account.user.as_str());
+        in_reach && (by_handle || played)
+    }
+}
+
+fn group_name(name: &str) -> Parsed<GroupName> {
+    if (1..=32).contains(&name.len()) && name.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_') {
+        return Ok(GroupName::new(name));
+    }
+    wrong("A group's name is up to 32 letters, digits, `-` and `_`, as in `group:devs`.")
+}

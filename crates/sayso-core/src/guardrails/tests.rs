@@ -1,0 +1,189 @@
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::*;
+use crate::testing::{noon, telegram};
+
+fn account(text: &str) -> Account {
+    text.parse().unwrap()
+}
+
+fn in_chat() -> Context {
+    let known = |id, name: &str, handle: Option<&str>| Known {
+        account: account(id),
+        name: name.into(),
+        handle: handle.map(Into::into),
+    };
+    Context {
+        here: Some(telegram("1").chat()),
+        mentions: vec![("@Alice B".into(), account("telegram:2")), ("@Alice B".into(), account("telegram:3"))],
+        replied_to: None,
+        known: vec![
+            known("telegram:4", "Bob", Some("bobby")),
+            known("slack:U4", "Bob", Some("bobby")),
+            known("telegram:5", "Admin", None),
+        ],
+        now: noon(),
+    }
+}
+
+fn change(line: &str, context: Context) -> Change {
+    match parse(line, context) {
+        Ok(Order::Change(change)) => change,
+        other => panic!("{line}: {other:?}"),
+    }
+}
+
+fn rule(line: &str) -> (String, Subject, Lifetime) {
+    let Change::Rule(rule) = change(line, in_chat()) else { panic!("{line} made no rule") };
+    (rule.scope.to_string(), rule.subject, rule.lifetime)
+}
+
+#[test]
+fn scopes() {
+    for (typed, scope) in [
+        ("everyone", "everyone"),
+        ("Here", "chat:telegram:-5"),
+        ("chat:slack:C02", "chat:slack:C02"),
+        ("group:Devs", "group:devs"),
+        ("Slack:u01", "slack:U01"),
+        ("@Alice B", "telegram:2"),
+        ("@Bobby", "telegram:4"),
+    ] {
+        assert_eq!(rule(&format!("allow {typed} anything")).0, scope);
+    }
+}
+
+#[test]
+fn subjects() {
+    let words = |text: &str| Subject::Words(text.into());
+    for (typed, subject) in [
+        ("Anything.", Subject::Anything),
+        ("“anything”", Subject::Anything),
+        ("tool notes.add_note", Subject::Tool("notes.add_note".into())),
+        ("run  make   test", Subject::Run("make test".into())),
+        ("run “git log —oneline *”", Subject::Run("git log --oneline *".into())),
+        ("run `echo the end`", Subject::Run("echo the end".into())),
+        ("“run the weekly report”", words("run the weekly report")),
+        ("questions  about deploys", words("questions about deploys")),
+        ("anything about deploys", words("anything about deploys")),
+        ("reports for 2026", words("reports for 2026")),
+        ("tables for 4 people", words("tables for 4 people")),
+        ("\"waiting until friday\"", words("waiting until friday")),
+    ] {
+        assert_eq!(
+            rule(&format!("deny everyone {typed}")),
+            ("everyone".into(), subject, Lifetime::Unstated),
+            "{typed}"
+        );
+    }
+}
+
+#[test]
+fn lifetimes() {
+    let week = Lifetime::For(Duration::from_secs(7 * 86_400));
+    let midnight = Lifetime::Until("2027-01-02T00:00:00Z".parse().unwrap());
+    for (typed, lifetime) in
+        [("for 7d", week), ("For  7 days.", week), ("until 2027-01-01", midnight), ("forever", Lifetime::Forever)]
+    {
+        assert_eq!(rule(&format!("Allow everyone anything {typed}")), ("everyone".into(), Subject::Anything, lifetime));
+    }
+}
+
+#[test]
+fn a_grant_expires_unless_told_otherwise_and_a_prohibition_does_not() {
+    let expiry = |line| match change(line, in_chat()) {
+        Change::Rule(rule) => rule.expiry(noon(), Duration::from_secs(60)),
+        other => panic!("{other:?}"),
+    };
+    assert_eq!(expiry("allow everyone anything"), Some(after(noon(), Duration::from_secs(60))));
+    assert_eq!(expiry("allow everyone anything forever"), None);
+    assert_eq!(expiry("deny everyone anything"), None);
+}
+
+#[test]
+fn a_reply_names_its_person() {
+    let replying = || Context { replied_to: Some(account("telegram:9")), ..in_chat() };
+    assert_eq!(change("block", replying()), Change::Block(account("telegram:9")));
+    assert_eq!(change("block telegram:8", replying()), Change::Block(account("telegram:8")));
+    assert_eq!(
+        change("admit as trusted", replying()),
+        Change::Admit { account: account("telegram:9"), role: RoleName::new("trusted") }
+    );
+    assert_eq!(change("link slack:U1", replying()), Change::Link(account("slack:U1"), account("telegram:9")));
+    assert_eq!(change("allow anything", replying()), change("allow telegram:9 anything", in_chat()));
+    assert!(parse("allow evryone anything", replying()).is_err());
+    assert!(parse("allow Bob anything", replying()).is_err());
+}
+
+#[test]
+fn two_people_of_one_name_are_told_apart_by_their_mentions() {
+    assert_eq!(change("link @Alice B @Alice B", in_chat()), Change::Link(account("telegram:2"), account("telegram:3")));
+}
+
+#[test]
+fn the_other_orders() {
+    assert_eq!(parse("", in_chat()), Ok(Order::List { page: 1 }));
+    assert_eq!(parse("people 2", in_chat()), Ok(Order::People { page: 2 }));
+    assert_eq!(parse("why #42", in_chat()), Ok(Order::WhyRequest(RequestId(42))));
+    assert_eq!(
+        parse("test telegram:2 “a  b”", in_chat()),
+        Ok(Order::Test { person: account("telegram:2"), text: "a  b".into() })
+    );
+    assert_eq!(change("RM `0BADC0DE`", in_chat()), Change::Revoke(RuleId::new("0badc0de")));
+    assert_eq!(
+        change("group Devs add @bobby", in_chat()),
+        Change::Join { group: GroupName::new("devs"), account: account("telegram:4") }
+    );
+}
+
+#[test]
+fn a_wrong_line_is_told_why() {
+    for (line, hint) in [
+        ("alow everyone anything", "`/guardrails allow`"),
+        ("allow", "/guardrails allow <scope> <subject>"),
+        ("allow everyone", "Say what the rule covers"),
+        ("allow everyone for 7d", "Say what the rule covers"),
+        ("allow evryone anything", "`everyone`?"),
+        ("allow everyone anythng", "write `anything`"),
+        ("allow everyone everything", "write `anything`"),
+        ("allow everyone anything for 7", "not a duration"),
+        ("allow everyone deploys for 2 weeks", "not a duration"),
+        ("allow everyone anything for now", "can't read that expiry"),
+        ("allow everyone anything until 2026-12-31", "2026-12-31 is in the past"),
+        ("allow everyone anything until 01-02-27", "not a date"),
+        ("allow everyone run the weekly report", "could be words or a shell pattern"),
+        ("allow everyone tool use of any kind", "takes one name"),
+        ("allow telegram:-1005 anything", "`chat:telegram:-1005`"),
+        ("allow telegram:1087968824 anything", "anonymous"),
+        ("block Bob", "`telegram:4` (Bob) or `slack:U4` (Bob)"),
+        ("block admin", "If you mean `telegram:5`"),
+        ("block @nobody", "don't know who `@nobody`"),
+        ("revoke 7", "eight hex digits"),
+        ("pause now", "didn't expect `now`"),
+        ("group devs telegram:2", "`add` or `remove`"),
+    ] {
+        let error = parse(line, in_chat()).unwrap_err().to_string();
+        assert!(error.contains(hint), "{line}: {error}");
+    }
+    let error = parse("admit here", Context { here: None, ..in_chat() }).unwrap_err();
+    assert!(error.to_string().contains("chat:<platform>:<id>"));
+}
+
+#[test]
+fn a_rule_is_refused_one_character_past_the_limit() {
+    let line = |length| format!("deny everyone {}", "語".repeat(length));
+    assert!(parse(&line(4_000), in_chat()).is_ok());
+    assert!(parse(&line(4_001), in_chat()).unwrap_err().to_string().contains("at most 4000"));
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn spacing_never_changes_a_rule(gaps in prop::collection::vec("[ \t\n\u{a0}]{1,3}", 7)) {
+        let words = ["allow", "group:devs", "questions", "about", "deploys", "for", "7d"];
+        let spaced: String = words.iter().zip(&gaps).map(|(word, gap)| format!("{gap}{word}")).collect();
+        prop_assert_eq!(rule(&spaced), rule(&words.join(" ")));
+    }
+}
