@@ -69,6 +69,8 @@ text_ids! {
     /// The same for every attempt to send one part of one message; at most 25 characters.
     Nonce,
     JobId,
+    /// A place, or the conversation of a job or subagent that was made there.
+    ConversationId,
     /// An agent's own name for a conversation that it can load again.
     SessionId,
     /// SHA-256, in hex.
@@ -84,10 +86,12 @@ serial_ids! {
     ActionId,
     /// A message or an edit in the outbox.
     LetterId,
+    /// One approver's copy of a card.
+    CopyId,
 }
 
 /// Up to 20 random hex digits.
-pub(crate) fn random_hex(digits: usize) -> String {
+pub fn random_hex(digits: usize) -> String {
     // The middle of a version 4 UUID holds fixed bits.
     let uuid = Uuid::new_v4().simple().to_string();
     uuid.chars().take(8).chain(uuid.chars().skip(20)).take(digits).collect()

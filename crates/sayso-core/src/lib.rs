@@ -23,6 +23,7 @@ pub mod outbound;
 pub mod permission;
 pub mod role;
 pub mod rule;
+pub mod schedule;
 pub mod secret;
 pub mod shell;
 pub mod spelling;

@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::id::{BadgeId, ChatId, JobId, RoleName, ThreadId, UserId, WorkspaceId};
+use crate::action::Reach;
+use crate::id::{BadgeId, ChatId, ConversationId, JobId, RoleName, ThreadId, UserId, WorkspaceId};
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display, strum::EnumString,
@@ -147,6 +148,7 @@ pub enum SessionOrigin {
     },
     Subagent {
         name: String,
+        reach: Reach,
         stamp: Stamp,
     },
 }
@@ -182,6 +184,20 @@ impl SessionOrigin {
     /// Where answers go.
     pub fn place(&self) -> Place {
         Place { chat: self.chat(), thread: self.channel().and_then(|channel| channel.thread.clone()) }
+    }
+
+    /// A job or a subagent answers in its maker's place, but has a conversation to itself.
+    pub fn conversation(&self) -> Place {
+        let apart = |name| Place { chat: self.chat(), thread: Some(ThreadId::new(name)) };
+        match self {
+            Self::Tui | Self::Channel(_) => self.place(),
+            Self::Cron { job, .. } => apart(format!("job-{job}")),
+            Self::Subagent { name, .. } => apart(format!("subagent-{name}")),
+        }
+    }
+
+    pub fn conversation_id(&self) -> ConversationId {
+        ConversationId::new(self.conversation().to_string())
     }
 
     pub fn audience(&self) -> Audience {

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::id::{Digest, GroupName, RuleId};
 use crate::inbound::Content;
 use crate::judge::WordedRule;
-use crate::origin::{Account, Chat, Place, QualifiedIdError};
-use crate::role::Speaker;
+use crate::origin::{Account, Chat, Place, QualifiedIdError, SessionOrigin};
+use crate::role::{Speaker, Standing};
 use crate::time::Timestamp;
 
 /// The most characters in one rule, and in all the rules of one person.
@@ -89,6 +89,16 @@ impl Rule {
 }
 
 impl Scope {
+    /// Every scope that takes in this origin, narrowest first.
+    pub fn all_over(origin: &SessionOrigin, standing: &Standing) -> Vec<Self> {
+        let (account, chat) = (origin.account(), origin.chat());
+        let linked = standing.accounts.iter().filter(|linked| **linked != account).cloned();
+        let alias = standing.chat_alias.clone().map(|id| Chat { platform: chat.platform, id });
+        let people = [account.clone()].into_iter().chain(linked).map(Self::Person);
+        let chats = [chat].into_iter().chain(alias).map(Self::Chat);
+        people.chain(chats).chain(standing.groups.iter().cloned().map(Self::Group)).chain([Self::Everyone]).collect()
+    }
+
     fn covers(&self, speaker: &Speaker) -> bool {
         match self {
             Self::Everyone => true,

@@ -1,1 +1,65 @@
-//! Sayso's database.
+//! Sayso's database. Every SQL statement is here, once, in SQL that is not particular to SQLite.
+//!
+//! A [`Tx`] is one transaction, with a method for each statement. A method that changes state does so on a condition
+//! and says whether it did, so that of two racing callers one loses. The caller adds the audit row and the outgoing
+//! messages to the same transaction.
+
+mod actions;
+mod audit;
+mod cards;
+mod column;
+mod connection;
+mod guests;
+mod inbox;
+mod jobs;
+mod notes;
+mod outbox;
+mod people;
+mod requests;
+mod rules;
+mod tidying;
+
+pub use actions::{ActionRecord, ActionState};
+pub use audit::{AuditFilter, Entry, Event, Recorded};
+pub use cards::{CardRecord, Copy, Reader};
+pub use connection::{GatewayLock, Store, Tx};
+pub use guests::{ClaimSlot, DropCause, Ignored};
+pub use jobs::{Job, Plan};
+pub use notes::{Note, Tally};
+pub use outbox::{Errand, FailedLetter, Lane, Letter};
+pub use people::{Dossier, Person};
+pub use requests::{Ask, Conversation, NextTurn, Request, RequestState, Usage};
+pub use tidying::Backlog;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("{0}")]
+    Database(#[from] sqlx::Error),
+    #[error("could not bring the store up to date: {0}")]
+    Migration(#[from] sqlx::migrate::MigrateError),
+    #[error("the store is of version {found}, from a newer Sayso; this one knows up to {known}, and has left it untouched")]
+    Newer { found: i64, known: i64 },
+    #[error("another gateway is already running on {0}; stop it first, or give this one its own [store] url")]
+    InUse(String),
+    #[error("{path}: {source}")]
+    File { path: String, source: std::io::Error },
+    #[error("the store holds a value that Sayso can't read: {0}")]
+    Unreadable(String),
+}
+
+pub type Result<T, E = StoreError> = std::result::Result<T, E>;
+
+/// One page of a listing.
+#[derive(Clone, Copy, Debug)]
+pub struct Page {
+    pub skip: u32,
+    pub take: u32,
+}
+
+impl Page {
+    pub const ALL: Self = Self::first(u32::MAX);
+
+    pub const fn first(take: u32) -> Self {
+        Self { skip: 0, take }
+    }
+}

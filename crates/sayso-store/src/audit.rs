@@ -1,0 +1,174 @@
+//! The append-only record of decisions. It holds ids and digests, and never what anyone wrote.
+
+use sayso_core::id::{CardId, Digest, RequestId, RuleId};
+use sayso_core::origin::{Account, Chat};
+use sayso_core::time::Timestamp;
+use serde::Serialize;
+use sqlx::AssertSqlSafe;
+
+use crate::column::{Column, args};
+use crate::connection::Row;
+use crate::{Request, Result, Tx};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, strum::EnumString, strum::VariantNames)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Event {
+    RequestAllowed,
+    RequestHeld,
+    RequestRefused,
+    RequestJoined,
+    RequestAnswered,
+    RequestStopped,
+    RequestFailed,
+    RequestParked,
+    ReplyHeld,
+    ActionAllowed,
+    ActionHeld,
+    ActionRefused,
+    ActionUnknown,
+    CardRaised,
+    CardApproved,
+    CardDenied,
+    CardExpired,
+    CardWithdrawn,
+    TapRefused,
+    CommandRun,
+    CommandRefused,
+    RuleMade,
+    RuleRevoked,
+    RuleLapsed,
+    RoleGiven,
+    ClaimMade,
+    ClaimRefused,
+    Blocked,
+    Unblocked,
+    Paused,
+    Resumed,
+    GroupJoined,
+    GroupLeft,
+    Linked,
+    Unlinked,
+    ChatMoved,
+    JobMade,
+    JobChanged,
+    JobRemoved,
+    JudgeExamined,
+    SendFailed,
+    Erased,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Entry {
+    pub event: Event,
+    /// Whom it concerns.
+    pub account: Option<Account>,
+    /// Who did it, if not they or Sayso.
+    pub actor: Option<Account>,
+    pub chat: Option<Chat>,
+    pub request: Option<RequestId>,
+    pub card: Option<CardId>,
+    pub rule: Option<RuleId>,
+    pub digest: Option<Digest>,
+    /// Why, in Sayso's own words.
+    pub detail: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Recorded {
+    pub id: i64,
+    pub at: Timestamp,
+    #[serde(flatten)]
+    pub entry: Entry,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct AuditFilter {
+    /// As the one concerned, or as the actor.
+    pub person: Option<Account>,
+    pub request: Option<RequestId>,
+    pub event: Option<Event>,
+    pub since: Option<Timestamp>,
+}
+
+impl Entry {
+    pub fn new(event: Event, detail: impl ToString) -> Self {
+        let detail = detail.to_string();
+        Self { event, account: None, actor: None, chat: None, request: None, card: None, rule: None, digest: None, detail }
+    }
+
+    pub fn about(self, account: &Account) -> Self {
+        Self { account: Some(account.clone()), ..self }
+    }
+
+    pub fn by(self, actor: &Account) -> Self {
+        Self { actor: Some(actor.clone()), ..self }
+    }
+
+    pub fn on(self, request: &Request) -> Self {
+        let origin = &request.ask.origin;
+        Self { account: Some(origin.account()), chat: Some(origin.chat()), request: Some(request.id), ..self }
+    }
+
+    pub fn under(self, rule: Option<&RuleId>) -> Self {
+        Self { rule: rule.cloned(), ..self }
+    }
+
+    pub fn of(self, digest: Digest) -> Self {
+        Self { digest: Some(digest), ..self }
+    }
+}
+
+impl Tx {
+    pub async fn record(&mut self, entry: &Entry, now: Timestamp) -> Result<()> {
+        let sql = "INSERT INTO audit (at, event, account, actor, chat, request, card, rule, digest, detail)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
+        let Entry { event, account, actor, chat, request, card, rule, digest, detail } = entry;
+        self.run(sql, args![now, event, account, actor, chat, request, card, rule, digest, detail]).await.map(drop)
+    }
+
+    /// The last `count` entries that pass the filter, oldest first.
+    pub async fn audit(&mut self, filter: &AuditFilter, count: u32) -> Result<Vec<Recorded>> {
+        // Each way of narrowing walks its own index backwards, so the cost follows `count` and not the table.
+        let mut args = args![count, filter.since.unwrap_or(Timestamp::UNIX_EPOCH)];
+        let mut conditions = "id >= (SELECT id FROM audit WHERE at >= $2 ORDER BY at, id LIMIT 1) AND at >= $2".to_owned();
+        for (column, value) in [("request", filter.request.map(|id| id.encode())), ("event", filter.event.map(|event| event.encode()))] {
+            if let Some(value) = value {
+                args.push(value);
+                conditions += &format!(" AND {column} = ${}", args.len());
+            }
+        }
+        let latest = |also: &str| format!("SELECT * FROM (SELECT * FROM audit WHERE {conditions}{also} ORDER BY id DESC LIMIT $1) AS latest");
+        let found = match &filter.person {
+            None => latest(""),
+            Some(person) => {
+                args.push(person.encode());
+                ["account", "actor"].map(|column| latest(&format!(" AND {column} = ${}", args.len()))).join(" UNION ")
+            }
+        };
+        let sql = format!(
+            "SELECT id, at, event, account, actor, chat, request, card, rule, digest, detail FROM ({found}) AS found ORDER BY id DESC LIMIT $1"
+        );
+        let mut entries = self.all(AssertSqlSafe(sql), args, recorded).await?;
+        entries.reverse();
+        Ok(entries)
+    }
+}
+
+fn recorded(row: &mut Row) -> Result<Recorded> {
+    Ok(Recorded {
+        id: row.next()?,
+        at: row.next()?,
+        entry: Entry {
+            event: row.next()?,
+            account: row.next()?,
+            actor: row.next()?,
+            chat: row.next()?,
+            request: row.next()?,
+            card: row.next()?,
+            rule: row.next()?,
+            digest: row.next()?,
+            detail: row.next()?,
+        },
+    })
+}

@@ -1,0 +1,145 @@
+//! Cards, and the copies of each that approvers see.
+
+use sayso_core::approval::{Matter, Sequel};
+use sayso_core::id::{CardId, CopyId, MessageId, RequestId};
+use sayso_core::origin::{Account, Chat};
+use sayso_core::outbound::{Destination, Text};
+use sayso_core::time::Timestamp;
+
+use crate::column::args;
+use crate::connection::Row;
+use crate::people::family;
+use crate::{Page, Result, Tx};
+
+#[derive(Clone, Debug)]
+pub struct CardRecord {
+    pub id: CardId,
+    pub requester: Account,
+    pub matter: Matter,
+    pub body: Text,
+    /// How it ended, as its footer says. None while it is open.
+    pub outcome: Option<Text>,
+    pub decider: Option<Account>,
+    pub sequel: Option<Sequel>,
+    pub raised_at: Timestamp,
+    pub expires_at: Timestamp,
+    /// When the card next needs attention.
+    pub due_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Copy {
+    pub id: CopyId,
+    pub destination: Destination,
+    pub reader: Reader,
+    pub posted: Option<(Chat, MessageId)>,
+    pub failed: bool,
+}
+
+/// Who a copy is for, which settles the buttons that it shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Reader {
+    Owner,
+    Deputy,
+}
+
+macro_rules! cards {
+    ($($rest:expr),*) => {
+        concat!("SELECT id, requester, matter, body, outcome, decider, sequel, raised_at, expires_at, due_at FROM cards ", $($rest),*)
+    };
+}
+
+fn card(row: &mut Row) -> Result<CardRecord> {
+    Ok(CardRecord {
+        id: row.next()?,
+        requester: row.next()?,
+        matter: row.next()?,
+        body: row.next()?,
+        outcome: row.next()?,
+        decider: row.next()?,
+        sequel: row.next()?,
+        raised_at: row.next()?,
+        expires_at: row.next()?,
+        due_at: row.next()?,
+    })
+}
+
+impl Tx {
+    pub async fn add_card(&mut self, card: &CardRecord) -> Result<()> {
+        let sql = "INSERT INTO cards (id, requester, request, matter, body, raised_at, expires_at, due_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
+        let args = args![card.id, card.requester, card.matter.request(), card.matter, card.body, card.raised_at, card.expires_at, card.due_at];
+        self.run(sql, args).await.map(drop)
+    }
+
+    pub async fn card(&mut self, id: &CardId) -> Result<Option<CardRecord>> {
+        self.maybe(cards!("WHERE id = $1"), args![id], card).await
+    }
+
+    /// Stores the card's outcome if it has none yet. This is where the first decision wins.
+    pub async fn close_card(&mut self, card: &CardRecord) -> Result<bool> {
+        let sql = "UPDATE cards SET outcome = $2, decider = $3, sequel = $4, due_at = $5 WHERE id = $1 AND outcome IS NULL";
+        self.change(sql, args![card.id, card.outcome, card.decider, card.sequel, card.due_at]).await
+    }
+
+    /// Stores a closed card's next footer and question, if it was still asking `asked`.
+    pub async fn continue_card(&mut self, card: &CardRecord, asked: &Option<Sequel>) -> Result<bool> {
+        let sql = "UPDATE cards SET outcome = $2, sequel = $3, due_at = $4 WHERE id = $1 AND COALESCE(sequel, '') = COALESCE($5, '')";
+        self.change(sql, args![card.id, card.outcome, card.sequel, card.due_at, asked]).await
+    }
+
+    /// Makes expiry the card's next event. False if its reminder has gone already.
+    pub async fn mark_reminded(&mut self, id: &CardId) -> Result<bool> {
+        self.change("UPDATE cards SET due_at = expires_at WHERE id = $1 AND due_at < expires_at", args![id]).await
+    }
+
+    pub async fn due_cards(&mut self, now: Timestamp, count: u32) -> Result<Vec<CardRecord>> {
+        self.all(cards!("WHERE due_at <= $1 ORDER BY due_at LIMIT $2"), args![now, count], card).await
+    }
+
+    /// Oldest first.
+    pub async fn open_cards(&mut self, page: Page) -> Result<Vec<CardRecord>> {
+        self.all(cards!("WHERE outcome IS NULL ORDER BY raised_at LIMIT $1 OFFSET $2"), args![page.take, page.skip], card).await
+    }
+
+    pub async fn open_cards_of(&mut self, account: &Account) -> Result<Vec<CardRecord>> {
+        self.all(cards!("WHERE outcome IS NULL AND requester IN ", family!()), args![account], card).await
+    }
+
+    pub async fn open_cards_for(&mut self, request: RequestId) -> Result<Vec<CardRecord>> {
+        self.all(cards!("WHERE request = $1 AND outcome IS NULL"), args![request], card).await
+    }
+
+    /// The card of which this message is a copy.
+    pub async fn card_shown_as(&mut self, chat: &Chat, message: &MessageId) -> Result<Option<CardRecord>> {
+        self.maybe(cards!("WHERE id IN (SELECT card FROM card_copies WHERE chat = $1 AND message = $2)"), args![chat, message], card).await
+    }
+
+    pub async fn add_copy(&mut self, card: &CardId, destination: &Destination, reader: Reader) -> Result<CopyId> {
+        let sql = "INSERT INTO card_copies (card, destination, reader) VALUES ($1, $2, $3) RETURNING id";
+        self.one(sql, args![card, destination, reader], Row::next).await
+    }
+
+    pub async fn copies(&mut self, card: &CardId) -> Result<Vec<Copy>> {
+        let copy = |row: &mut Row| {
+            let (id, destination, reader) = (row.next()?, row.next()?, row.next()?);
+            Ok(Copy { id, destination, reader, posted: row.next::<Option<_>>()?.zip(row.next()?), failed: row.next()? })
+        };
+        self.all("SELECT id, destination, reader, chat, message, failed FROM card_copies WHERE card = $1 ORDER BY id", args![card], copy).await
+    }
+
+    /// None if the copy was never posted.
+    pub async fn copy_address(&mut self, copy: CopyId) -> Result<Option<(Chat, MessageId)>> {
+        let sql = "SELECT chat, message FROM card_copies WHERE id = $1 AND message IS NOT NULL";
+        self.maybe(sql, args![copy], |row| Ok((row.next()?, row.next()?))).await
+    }
+
+    pub async fn copy_posted(&mut self, copy: CopyId, chat: &Chat, message: &MessageId) -> Result<()> {
+        self.run("UPDATE card_copies SET chat = $2, message = $3 WHERE id = $1", args![copy, chat, message]).await.map(drop)
+    }
+
+    /// Returns the copy's card.
+    pub async fn copy_failed(&mut self, copy: CopyId) -> Result<Option<CardId>> {
+        self.maybe("UPDATE card_copies SET failed = 1 WHERE id = $1 RETURNING card", args![copy], Row::next).await
+    }
+}

@@ -1,0 +1,101 @@
+//! How Sayso's types are kept in columns, all of which are integers or text.
+
+use std::fmt::Display;
+
+use sayso_core::action::Action;
+use sayso_core::adapter::Fault;
+use sayso_core::approval::{Matter, Sequel};
+use sayso_core::id::*;
+use sayso_core::inbound::{Content, Message};
+use sayso_core::origin::{Account, Chat, SessionOrigin};
+use sayso_core::outbound::{Destination, Outbound, Text};
+use sayso_core::rule::{Effect, Scope, Subject};
+use sayso_core::time::Timestamp;
+
+use crate::{ActionState, DropCause, Errand, Event, Lane, Plan, Reader, RequestState, Result, StoreError};
+
+/// A null keeps its type, as some databases insist.
+#[derive(Debug)]
+pub(crate) enum Value {
+    Integer(Option<i64>),
+    Text(Option<String>),
+}
+
+pub(crate) trait Column: Sized {
+    const NULL: Value;
+
+    fn encode(&self) -> Value;
+
+    fn decode(value: Value) -> Result<Self>;
+}
+
+/// The arguments of a statement, for `$1`, `$2` and so on.
+macro_rules! args {
+    ($($value:expr),* $(,)?) => {{
+        #[allow(unused_imports, clippy::allow_attributes, reason = "a statement may have no arguments")]
+        use $crate::column::Column as _;
+        vec![$($value.encode()),*]
+    }};
+}
+pub(crate) use args;
+
+fn unreadable(why: impl Display) -> StoreError {
+    StoreError::Unreadable(why.to_string())
+}
+
+impl<T: Column> Column for Option<T> {
+    const NULL: Value = T::NULL;
+
+    fn encode(&self) -> Value {
+        self.as_ref().map_or(T::NULL, T::encode)
+    }
+
+    fn decode(value: Value) -> Result<Self> {
+        match value {
+            Value::Integer(None) | Value::Text(None) => Ok(None),
+            value => T::decode(value).map(Some),
+        }
+    }
+}
+
+macro_rules! columns {
+    ($kind:ident: $($type:ty),+ => |$ours:ident| $encode:expr, |$theirs:ident| $decode:expr) => {$(
+        impl Column for $type {
+            const NULL: Value = Value::$kind(None);
+
+            fn encode(&self) -> Value {
+                let $ours = self;
+                Value::$kind(Some($encode))
+            }
+
+            fn decode(value: Value) -> Result<Self> {
+                match value {
+                    Value::$kind(Some($theirs)) => $decode,
+                    _ => Err(unreadable(concat!("null in place of ", stringify!($type)))),
+                }
+            }
+        }
+    )+};
+}
+
+columns!(Integer: i64 => |number| *number, |number| Ok(number));
+columns!(Integer: bool => |flag| i64::from(*flag), |number| Ok(number != 0));
+columns!(Integer: u32, u64, usize => |count| (*count).try_into().unwrap_or(i64::MAX), |number| number.try_into().map_err(unreadable));
+columns!(Integer: RequestId, LetterId, ActionId, CopyId => |id| id.0, |number| Ok(Self(number)));
+columns!(Integer: Timestamp => |time| time.timestamp_millis(), |number| Self::from_timestamp_millis(number).ok_or_else(|| unreadable(number)));
+
+// Not every database takes NUL in text. JSON escapes it; elsewhere it is replaced.
+columns!(Text: String => |text| text.replace('\0', "\u{fffd}"), |text| Ok(text));
+columns!(
+    Text: CardId, ChatId, ConversationId, Digest, GroupName, JobId, MessageId, Nonce, RoleName, RuleId, SessionId
+    => |id| id.to_string(), |text| Ok(Self::new(text))
+);
+columns!(
+    Text: Account, ActionState, Chat, DropCause, Effect, Event, Lane, Reader, RequestState, Scope
+    => |value| value.to_string(), |text| text.parse().map_err(unreadable)
+);
+// Serialising fails only for a path that is not UTF-8. The empty text then fails to be read, which closes the gate.
+columns!(
+    Text: Action, Content, Destination, Errand, Fault, Matter, Message, Outbound, Plan, Sequel, SessionOrigin, Subject, Text
+    => |value| serde_json::to_string(value).unwrap_or_default(), |text| serde_json::from_str(&text).map_err(unreadable)
+);

@@ -1,0 +1,74 @@
+//! Scheduled jobs.
+
+use sayso_core::id::JobId;
+use sayso_core::origin::{Account, Stamp};
+use sayso_core::schedule::Schedule;
+use sayso_core::time::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::column::args;
+use crate::connection::Row;
+use crate::people::family;
+use crate::{Result, Tx};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Job {
+    pub id: JobId,
+    #[serde(flatten)]
+    pub plan: Plan,
+    pub due_at: Timestamp,
+    pub expires_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Plan {
+    pub stamp: Stamp,
+    pub maker_name: String,
+    pub schedule: Schedule,
+    pub prompt: String,
+    /// Whether the prompt may hold words that are not its maker's own.
+    pub borrowed: bool,
+}
+
+macro_rules! jobs {
+    ($($rest:expr),*) => {
+        concat!("SELECT id, plan, due_at, expires_at FROM jobs ", $($rest),*)
+    };
+}
+
+fn job(row: &mut Row) -> Result<Job> {
+    Ok(Job { id: row.next()?, plan: row.next()?, due_at: row.next()?, expires_at: row.next()? })
+}
+
+impl Tx {
+    pub async fn add_job(&mut self, job: &Job) -> Result<()> {
+        let sql = "INSERT INTO jobs (id, account, plan, due_at, expires_at) VALUES ($1, $2, $3, $4, $5)";
+        self.run(sql, args![job.id, job.plan.stamp.maker.account(), job.plan, job.due_at, job.expires_at]).await.map(drop)
+    }
+
+    /// Stores a job's plan and next time, if it was still due at `was_due_at`.
+    pub async fn update_job(&mut self, job: &Job, was_due_at: Timestamp) -> Result<bool> {
+        let sql = "UPDATE jobs SET plan = $2, due_at = $3 WHERE id = $1 AND due_at = $4";
+        self.change(sql, args![job.id, job.plan, job.due_at, was_due_at]).await
+    }
+
+    pub async fn remove_job(&mut self, id: &JobId) -> Result<bool> {
+        self.change("DELETE FROM jobs WHERE id = $1", args![id]).await
+    }
+
+    pub async fn job(&mut self, id: &JobId) -> Result<Option<Job>> {
+        self.maybe(jobs!("WHERE id = $1"), args![id], job).await
+    }
+
+    pub async fn jobs(&mut self) -> Result<Vec<Job>> {
+        self.all(jobs!("ORDER BY due_at"), args![], job).await
+    }
+
+    pub async fn jobs_of(&mut self, account: &Account) -> Result<Vec<Job>> {
+        self.all(jobs!("WHERE account = $1 OR account IN ", family!(), " ORDER BY due_at"), args![account], job).await
+    }
+
+    pub async fn due_jobs(&mut self, now: Timestamp, count: u32) -> Result<Vec<Job>> {
+        self.all(jobs!("WHERE due_at <= $1 ORDER BY due_at LIMIT $2"), args![now, count], job).await
+    }
+}

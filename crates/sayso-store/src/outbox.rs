@@ -1,0 +1,135 @@
+//! Messages and edits on their way out.
+
+use std::fmt;
+use std::str::FromStr;
+
+use sayso_core::adapter::Fault;
+use sayso_core::id::{CopyId, LetterId, MessageId, Nonce, RequestId};
+use sayso_core::origin::{Account, Chat, Platform, QualifiedIdError};
+use sayso_core::outbound::{Destination, Outbound};
+use sayso_core::time::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::column::args;
+use crate::connection::Row;
+use crate::{Result, Tx};
+
+/// Letters in one lane go out in order, and no lane waits for another.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Lane {
+    Chat(Chat),
+    Direct(Account),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Errand {
+    Post,
+    /// Post a copy of a card, and note where it landed.
+    PostCopy(CopyId),
+    EditCopy(CopyId),
+    Edit(MessageId),
+}
+
+#[derive(Clone, Debug)]
+pub struct Letter {
+    pub id: LetterId,
+    pub destination: Destination,
+    pub errand: Errand,
+    pub message: Outbound,
+    pub request: Option<RequestId>,
+    pub nonce: Nonce,
+    pub parts_sent: usize,
+    pub attempts: u32,
+    pub made_at: Timestamp,
+    pub due_at: Timestamp,
+}
+
+#[derive(Clone, Debug)]
+pub struct FailedLetter {
+    pub lane: Lane,
+    pub at: Timestamp,
+    pub fault: Fault,
+}
+
+impl Lane {
+    pub fn of(destination: &Destination) -> Self {
+        match destination {
+            Destination::Place { place, .. } => Self::Chat(place.chat.clone()),
+            Destination::Direct(account) => Self::Direct(account.clone()),
+        }
+    }
+
+    pub fn platform(&self) -> Platform {
+        match self {
+            Self::Chat(chat) => chat.platform,
+            Self::Direct(account) => account.platform,
+        }
+    }
+}
+
+impl fmt::Display for Lane {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Chat(chat) => write!(f, "chat:{chat}"),
+            Self::Direct(account) => account.fmt(f),
+        }
+    }
+}
+
+impl FromStr for Lane {
+    type Err = QualifiedIdError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.strip_prefix("chat:").map_or_else(|| text.parse().map(Self::Direct), |chat| chat.parse().map(Self::Chat))
+    }
+}
+
+impl Tx {
+    pub async fn add_letter(&mut self, to: &Destination, errand: &Errand, message: &Outbound, request: Option<RequestId>, now: Timestamp) -> Result<()> {
+        let sql = "INSERT INTO outbox (lane, destination, errand, message, request, nonce, made_at, due_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $7)";
+        self.run(sql, args![Lane::of(to), to, errand, message, request, Nonce::random(), now]).await.map(drop)
+    }
+
+    pub async fn next_letter(&mut self, lane: &Lane) -> Result<Option<Letter>> {
+        let sql = "SELECT id, destination, errand, message, request, nonce, parts_sent, attempts, made_at, due_at FROM outbox
+                   WHERE lane = $1 AND ended_at IS NULL ORDER BY id LIMIT 1";
+        let letter = |row: &mut Row| {
+            Ok(Letter {
+                id: row.next()?,
+                destination: row.next()?,
+                errand: row.next()?,
+                message: row.next()?,
+                request: row.next()?,
+                nonce: row.next()?,
+                parts_sent: row.next()?,
+                attempts: row.next()?,
+                made_at: row.next()?,
+                due_at: row.next()?,
+            })
+        };
+        self.maybe(sql, args![lane], letter).await
+    }
+
+    pub async fn lanes_with_letters(&mut self) -> Result<Vec<Lane>> {
+        self.all("SELECT DISTINCT lane FROM outbox WHERE ended_at IS NULL", args![], Row::next).await
+    }
+
+    /// Stores a letter's address, progress and next attempt.
+    pub async fn update_letter(&mut self, letter: &Letter) -> Result<()> {
+        let sql = "UPDATE outbox SET destination = $2, parts_sent = $3, attempts = $4, due_at = $5 WHERE id = $1";
+        self.run(sql, args![letter.id, letter.destination, letter.parts_sent, letter.attempts, letter.due_at]).await.map(drop)
+    }
+
+    /// Ends a letter, as sent or with the fault that it failed by. Its text is not kept.
+    pub async fn end_letter(&mut self, letter: &Letter, fault: Option<&Fault>, now: Timestamp) -> Result<bool> {
+        let sql = "UPDATE outbox SET message = NULL, parts_sent = $2, fault = $3, ended_at = $4 WHERE id = $1 AND ended_at IS NULL";
+        self.change(sql, args![letter.id, letter.parts_sent, fault.cloned(), now]).await
+    }
+
+    /// Newest first.
+    pub async fn failed_letters(&mut self, since: Timestamp, count: u32) -> Result<Vec<FailedLetter>> {
+        let sql = "SELECT lane, ended_at, fault FROM outbox WHERE fault IS NOT NULL AND ended_at > $1 ORDER BY ended_at DESC LIMIT $2";
+        self.all(sql, args![since, count], |row| Ok(FailedLetter { lane: row.next()?, at: row.next()?, fault: row.next()? })).await
+    }
+}

@@ -1,0 +1,274 @@
+//! Requests, the conversations that they belong to, and turn grants.
+
+use std::time::Duration;
+
+use sayso_core::agent::{Exchange, Speech};
+use sayso_core::id::{ConversationId, Digest, MessageId, RequestId, RoleName, SessionId};
+use sayso_core::inbound::Content;
+use sayso_core::origin::{Account, Chat, SessionOrigin};
+use sayso_core::time::{Timestamp, before};
+
+use crate::column::args;
+use crate::connection::Row;
+use crate::people::family;
+use crate::{Result, Tx};
+
+/// What someone asked, as it was heard.
+#[derive(Clone, Debug)]
+pub struct Ask {
+    pub origin: SessionOrigin,
+    pub speech: Speech,
+    pub message: Option<MessageId>,
+    pub chat_name: Option<String>,
+    /// Whether it may hold words that are not the speaker's own.
+    pub borrowed: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub id: RequestId,
+    pub state: RequestState,
+    pub generation: i64,
+    pub made_at: Timestamp,
+    pub ask: Ask,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum RequestState {
+    /// On a card.
+    Held,
+    /// Waiting for its turn, or in it: a turn that a crash cuts short is simply still queued.
+    Queued,
+    /// Out of the queue until an action card is decided.
+    Parked,
+    /// Its reply is on a card.
+    Vetting,
+    Answered,
+    /// Ended without reaching the agent.
+    Refused,
+    /// Ended without an answer, and may have reached the agent.
+    Stopped,
+}
+
+impl RequestState {
+    pub fn is_open(self) -> bool {
+        !matches!(self, Self::Answered | Self::Refused | Self::Stopped)
+    }
+
+    /// How a request in this state ends if it is cut short.
+    pub fn cut_short(self) -> Self {
+        if self == Self::Held { Self::Refused } else { Self::Stopped }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct NextTurn {
+    pub request: Request,
+    pub turn_grant: bool,
+    /// Whether it has asked for any action before: it was parked, or cut short by a crash.
+    pub has_acted: bool,
+    pub session: Option<SessionId>,
+}
+
+/// One conversation since its last `/new`.
+#[derive(Clone, Debug)]
+pub struct Conversation {
+    pub id: ConversationId,
+    pub generation: i64,
+}
+
+/// What a person has used, on all their accounts.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    pub open_requests: u32,
+    pub requests_this_hour: u32,
+    pub tokens_today: u64,
+}
+
+impl Request {
+    pub fn conversation(&self) -> Conversation {
+        Conversation { id: self.ask.origin.conversation_id(), generation: self.generation }
+    }
+}
+
+macro_rules! columns {
+    () => {
+        "id, state, generation, made_at, origin, speaker, role, content, message, chat_name, borrowed"
+    };
+}
+
+fn speech(row: &mut Row) -> Result<Speech> {
+    Ok(Speech { speaker: row.next()?, role: row.next::<RoleName>()?, content: row.next::<Option<Content>>()?.unwrap_or_default() })
+}
+
+fn request(row: &mut Row) -> Result<Request> {
+    Ok(Request {
+        id: row.next()?,
+        state: row.next()?,
+        generation: row.next()?,
+        made_at: row.next()?,
+        ask: Ask { origin: row.next()?, speech: speech(row)?, message: row.next()?, chat_name: row.next()?, borrowed: row.next()? },
+    })
+}
+
+impl Tx {
+    pub async fn add_request(&mut self, ask: Ask, digest: &Digest, state: RequestState, now: Timestamp) -> Result<Request> {
+        let sql = "INSERT INTO requests (conversation, generation, account, origin, speaker, role, content, message, chat_name,
+                                         borrowed, digest, state, made_at, ended_at)
+                   VALUES ($1, COALESCE((SELECT generation FROM conversations WHERE conversation = $1), 0),
+                           $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+                   RETURNING id, generation";
+        let Ask { origin, speech, message, chat_name, borrowed } = &ask;
+        let ended_at = (!state.is_open()).then_some(now);
+        let args = args![
+            origin.conversation_id(), origin.account(), origin, speech.speaker, speech.role, speech.content, message, chat_name,
+            borrowed, digest, state, now, ended_at,
+        ];
+        let (id, generation) = self.one(sql, args, |row| Ok((row.next()?, row.next()?))).await?;
+        Ok(Request { id, state, generation, made_at: now, ask })
+    }
+
+    pub async fn request(&mut self, id: RequestId) -> Result<Option<Request>> {
+        self.maybe(concat!("SELECT ", columns!(), " FROM requests WHERE id = $1"), args![id], request).await
+    }
+
+    pub async fn request_state(&mut self, id: RequestId) -> Result<RequestState> {
+        self.one("SELECT state FROM requests WHERE id = $1", args![id], Row::next).await
+    }
+
+    /// Moves a request on, if it is still in the state that it was read in.
+    pub async fn move_request(&mut self, request: &Request, to: RequestState, now: Timestamp) -> Result<bool> {
+        let sql = "UPDATE requests SET state = $3, ended_at = $4 WHERE id = $1 AND state = $2";
+        self.change(sql, args![request.id, request.state, to, (!to.is_open()).then_some(now)]).await
+    }
+
+    /// Ends a request with the reply that is being sent, if it is still in the state that it was read in.
+    pub async fn answer_request(&mut self, request: &Request, reply: &String, tokens: u64, now: Timestamp) -> Result<bool> {
+        let sql = "UPDATE requests SET state = 'answered', reply = $3, tokens = tokens + $4, ended_at = $5 WHERE id = $1 AND state = $2";
+        self.change(sql, args![request.id, request.state, reply, tokens, now]).await
+    }
+
+    pub async fn add_tokens(&mut self, id: RequestId, tokens: u64) -> Result<()> {
+        self.run("UPDATE requests SET tokens = tokens + $2 WHERE id = $1", args![id, tokens]).await.map(drop)
+    }
+
+    pub async fn next_turn(&mut self, conversation: &ConversationId, now: Timestamp) -> Result<Option<NextTurn>> {
+        let sql = concat!(
+            "SELECT ",
+            columns!(),
+            ", (SELECT COUNT(*) FROM turn_grants g WHERE g.request = r.id AND g.account = r.account
+                AND g.conversation = r.conversation AND g.digest = r.digest AND g.expires_at > $2),
+               (SELECT COUNT(*) FROM actions WHERE request = r.id),
+               (SELECT session FROM conversations c WHERE c.conversation = $1 AND c.generation = r.generation)
+             FROM requests r WHERE conversation = $1 AND ended_at IS NULL AND state = 'queued' ORDER BY id LIMIT 1"
+        );
+        let next = |row: &mut Row| Ok(NextTurn { request: request(row)?, turn_grant: row.next()?, has_acted: row.next()?, session: row.next()? });
+        self.maybe(sql, args![conversation, now], next).await
+    }
+
+    /// The grant is bound to the request's person, conversation and content, and is used up when the request ends.
+    pub async fn grant_turn(&mut self, id: RequestId, expires_at: Timestamp) -> Result<()> {
+        let sql = "INSERT INTO turn_grants (request, account, conversation, digest, expires_at)
+                   SELECT id, account, conversation, digest, $2 FROM requests WHERE id = $1
+                   ON CONFLICT (request) DO UPDATE SET expires_at = $2";
+        self.run(sql, args![id, expires_at]).await.map(drop)
+    }
+
+    pub async fn conversations_with_work(&mut self) -> Result<Vec<ConversationId>> {
+        self.all("SELECT DISTINCT conversation FROM requests WHERE ended_at IS NULL AND state = 'queued'", args![], Row::next).await
+    }
+
+    /// The person's held request that says the same in the same conversation.
+    pub async fn held_twin(&mut self, origin: &SessionOrigin, digest: &Digest) -> Result<Option<RequestId>> {
+        let sql = "SELECT id FROM requests WHERE account = $1 AND ended_at IS NULL AND conversation = $2 AND digest = $3 AND state = 'held'";
+        self.maybe(sql, args![origin.account(), origin.conversation_id(), digest], Row::next).await
+    }
+
+    pub async fn usage(&mut self, account: &Account, now: Timestamp) -> Result<Usage> {
+        let sql = concat!(
+            "SELECT (SELECT COUNT(*) FROM requests WHERE ended_at IS NULL AND account IN ",
+            family!(),
+            "), COUNT(CASE WHEN made_at > $2 THEN 1 END), CAST(COALESCE(SUM(tokens), 0) AS BIGINT)
+             FROM requests WHERE made_at > $3 AND account IN ",
+            family!()
+        );
+        let args = args![account, before(now, Duration::from_secs(3_600)), before(now, Duration::from_secs(86_400))];
+        self.one(sql, args, |row| Ok(Usage { open_requests: row.next()?, requests_this_hour: row.next()?, tokens_today: row.next()? })).await
+    }
+
+    pub async fn open_requests_of(&mut self, account: &Account) -> Result<Vec<Request>> {
+        let sql = concat!("SELECT ", columns!(), " FROM requests WHERE ended_at IS NULL AND account IN ", family!(), " ORDER BY id");
+        self.all(sql, args![account], request).await
+    }
+
+    /// Those of the chat's threads, jobs and subagents too.
+    pub async fn open_requests_in(&mut self, chat: &Chat) -> Result<Vec<Request>> {
+        let sql = concat!(
+            "SELECT ",
+            columns!(),
+            " FROM requests WHERE ended_at IS NULL AND (conversation = $1 OR SUBSTR(conversation, 1, LENGTH($2)) = $2) ORDER BY id"
+        );
+        self.all(sql, args![chat, format!("{chat}/")], request).await
+    }
+
+    /// Those that are with the agent, or will be without another tap.
+    pub async fn queued_requests(&mut self) -> Result<Vec<Request>> {
+        self.all(concat!("SELECT ", columns!(), " FROM requests WHERE ended_at IS NULL AND state = 'queued'"), args![], request).await
+    }
+
+    /// Newest first.
+    pub async fn latest_requests_of(&mut self, account: &Account, count: u32) -> Result<Vec<Request>> {
+        let sql = concat!("SELECT ", columns!(), " FROM requests WHERE account = $1 ORDER BY made_at DESC, id DESC LIMIT $2");
+        self.all(sql, args![account, count], request).await
+    }
+
+    pub async fn reply_to(&mut self, id: RequestId) -> Result<Option<String>> {
+        self.one("SELECT reply FROM requests WHERE id = $1", args![id], Row::next).await
+    }
+
+    /// The last answered turns, newest first. A request that was held, refused or stopped is no part of it.
+    pub async fn history(&mut self, conversation: &Conversation, turns: u32) -> Result<Vec<Exchange>> {
+        let sql = "SELECT speaker, role, content, reply FROM requests
+                   WHERE conversation = $1 AND generation = $2 AND ended_at IS NOT NULL AND reply IS NOT NULL
+                   ORDER BY ended_at DESC, id DESC LIMIT $3";
+        let exchange = |row: &mut Row| Ok(Exchange { speech: speech(row)?, reply: row.next()? });
+        self.all(sql, args![conversation.id, conversation.generation, turns], exchange).await
+    }
+
+    /// Whether the agent may have been shown, in this conversation, any words but this person's own.
+    pub async fn holds_others_words(&mut self, conversation: &Conversation, account: &Account) -> Result<bool> {
+        let sql = concat!(
+            "SELECT COUNT(*) FROM (
+                 SELECT account, borrowed FROM requests WHERE conversation = $2 AND generation = $3 AND ended_at IS NOT NULL AND state <> 'refused'
+                 UNION ALL SELECT account, borrowed FROM requests r WHERE conversation = $2 AND generation = $3 AND ended_at IS NULL
+                 AND (state IN ('parked', 'vetting') OR EXISTS (SELECT 1 FROM actions WHERE request = r.id))
+             ) AS shown WHERE borrowed = 1 OR (account <> $1 AND account NOT IN ",
+            family!(),
+            ")"
+        );
+        self.one(sql, args![account, conversation.id, conversation.generation], Row::next).await
+    }
+
+    pub async fn answered_since(&mut self, origin: &SessionOrigin, since: Timestamp) -> Result<bool> {
+        let sql = "SELECT COUNT(*) FROM requests
+                   WHERE conversation = $1 AND generation = COALESCE((SELECT generation FROM conversations WHERE conversation = $1), 0)
+                   AND ended_at > $3 AND account = $2 AND state = 'answered'";
+        self.one(sql, args![origin.conversation_id(), origin.account(), since], Row::next).await
+    }
+
+    /// Starts the conversation afresh. Held requests will join the new one; those under way finish in the old.
+    pub async fn renew_conversation(&mut self, id: &ConversationId) -> Result<()> {
+        let sql = "INSERT INTO conversations (conversation, generation) VALUES ($1, 1)
+                   ON CONFLICT (conversation) DO UPDATE SET generation = conversations.generation + 1, session = NULL RETURNING generation";
+        let generation: i64 = self.one(sql, args![id], Row::next).await?;
+        let sql = "UPDATE requests SET generation = $2 WHERE conversation = $1 AND ended_at IS NULL AND state = 'held'";
+        self.run(sql, args![id, generation]).await.map(drop)
+    }
+
+    pub async fn keep_session(&mut self, conversation: &Conversation, session: &SessionId) -> Result<()> {
+        let sql = "INSERT INTO conversations (conversation, generation, session) VALUES ($1, $2, $3)
+                   ON CONFLICT (conversation) DO UPDATE SET session = $3 WHERE conversations.generation = $2";
+        self.run(sql, args![conversation.id, conversation.generation, session]).await.map(drop)
+    }
+}

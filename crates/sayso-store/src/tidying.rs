@@ -1,0 +1,79 @@
+//! What is due, what is waiting, and what has been kept long enough.
+
+use std::time::Duration;
+
+use sayso_core::origin::Account;
+use sayso_core::time::{Timestamp, before};
+
+use crate::column::args;
+use crate::connection::Row;
+use crate::people::family;
+use crate::{Result, Tx};
+
+/// Longer than any platform redelivers, and than adapters look back when they catch up.
+const INBOX_MEMORY: Duration = Duration::from_secs(30 * 86_400);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Backlog {
+    pub open_cards: u64,
+    pub oldest_card: Option<Timestamp>,
+    pub queued_turns: u64,
+    pub waiting_letters: u64,
+}
+
+impl Tx {
+    /// When a card, an album or a job next needs attention.
+    pub async fn next_due(&mut self) -> Result<Option<Timestamp>> {
+        let sql = "SELECT MIN(due_at) FROM (SELECT MIN(due_at) AS due_at FROM cards WHERE due_at IS NOT NULL
+                   UNION ALL SELECT MIN(due_at) FROM album_parts UNION ALL SELECT MIN(due_at) FROM jobs) AS dues";
+        self.one(sql, args![], Row::next).await
+    }
+
+    pub async fn backlog(&mut self) -> Result<Backlog> {
+        let sql = "SELECT COUNT(*), MIN(raised_at), (SELECT COUNT(*) FROM requests WHERE ended_at IS NULL AND state = 'queued'),
+                   (SELECT COUNT(*) FROM outbox WHERE ended_at IS NULL) FROM cards WHERE outcome IS NULL";
+        let backlog = |row: &mut Row| Ok(Backlog { open_cards: row.next()?, oldest_card: row.next()?, queued_turns: row.next()?, waiting_letters: row.next()? });
+        self.one(sql, args![], backlog).await
+    }
+
+    /// Erases the text of up to `count` requests that ended before `cutoff`, and returns how many there were.
+    pub async fn erase_requests_before(&mut self, cutoff: Timestamp, count: u32) -> Result<u64> {
+        let sql = "UPDATE requests SET content = NULL, reply = NULL WHERE id IN
+                   (SELECT id FROM requests WHERE ended_at < $1 AND content IS NOT NULL LIMIT $2)";
+        self.run(sql, args![cutoff, count]).await
+    }
+
+    /// Erases the text of a person's ended requests and closed cards, and returns how many requests there were.
+    pub async fn erase_person(&mut self, account: &Account) -> Result<u64> {
+        // An agent's own session holds the same words, so it is not loaded again.
+        let sql = concat!("UPDATE conversations SET session = NULL WHERE conversation IN (SELECT conversation FROM requests WHERE account IN ", family!(), ")");
+        self.run(sql, args![account]).await?;
+        let sql = concat!("DELETE FROM cards WHERE outcome IS NOT NULL AND (requester = $1 OR requester IN ", family!(), ")");
+        self.run(sql, args![account]).await?;
+        self.run("DELETE FROM ignored WHERE account = $1", args![account]).await?;
+        let sql = concat!("UPDATE requests SET content = NULL, reply = NULL WHERE ended_at IS NOT NULL AND content IS NOT NULL AND account IN ", family!());
+        let erased = self.run(sql, args![account]).await?;
+        self.erase_orphaned_actions().await?;
+        Ok(erased)
+    }
+
+    /// Deletes all else that is older than `cutoff`, or has no further use.
+    pub async fn tidy(&mut self, cutoff: Timestamp, now: Timestamp) -> Result<()> {
+        for (sql, time) in [
+            ("DELETE FROM cards WHERE outcome IS NOT NULL AND due_at IS NULL AND raised_at < $1", cutoff),
+            ("DELETE FROM outbox WHERE ended_at < $1", cutoff),
+            ("DELETE FROM ignored WHERE last_at < $1", cutoff),
+            ("DELETE FROM inbox WHERE taken_at < $1", before(now, INBOX_MEMORY)),
+            ("DELETE FROM turn_grants WHERE expires_at <= $1", now),
+            ("DELETE FROM claims WHERE expires_at <= $1", now),
+            ("DELETE FROM tallies WHERE ends_at <= $1", now),
+        ] {
+            self.run(sql, args![time]).await?;
+        }
+        self.erase_orphaned_actions().await
+    }
+
+    async fn erase_orphaned_actions(&mut self) -> Result<()> {
+        self.run("DELETE FROM actions WHERE (SELECT content FROM requests WHERE id = actions.request) IS NULL", args![]).await.map(drop)
+    }
+}
