@@ -74,6 +74,7 @@ CREATE TABLE album_parts (
     id      INTEGER PRIMARY KEY,
     album   TEXT NOT NULL,
     message TEXT NOT NULL,
+    engaged BIGINT NOT NULL,
     due_at  BIGINT NOT NULL
 );
 
@@ -158,7 +159,7 @@ CREATE INDEX cards_by_request ON cards (request);
 CREATE INDEX cards_by_time ON cards (due_at) WHERE due_at IS NOT NULL;
 
 CREATE TABLE card_copies (
-    id          INTEGER PRIMARY KEY,
+    id          INTEGER PRIMARY KEY AUTOINCREMENT,
     card        TEXT NOT NULL REFERENCES cards (id) ON DELETE CASCADE,
     destination TEXT NOT NULL,
     reader      TEXT NOT NULL,

@@ -53,18 +53,12 @@ pub struct Discord {
     rest: Arc<Rest>,
     directory: Directory,
     interactions: Interactions,
-    limits: Limits,
 }
 
 impl Discord {
     pub fn new(endpoint: Endpoint, token: Secret) -> Self {
         let rest = Arc::new(Rest::new(endpoint, token));
-        Self {
-            directory: Directory::new(rest.clone()),
-            interactions: Interactions::new(rest.clone()),
-            limits: Limits { overall: vec![OVERALL_RATE], ..Limits::default() },
-            rest,
-        }
+        Self { directory: Directory::new(rest.clone()), interactions: Interactions::new(rest.clone()), rest }
     }
 
     /// The page that adds the bot to a server, with only the permissions that Sayso uses.
@@ -79,8 +73,8 @@ impl Adapter for Discord {
         Platform::Discord
     }
 
-    fn limits(&self) -> &Limits {
-        &self.limits
+    fn limits(&self) -> Limits {
+        Limits { overall: &[OVERALL_RATE], ..Limits::NONE }
     }
 
     async fn listen(&self, intake: Arc<dyn Intake>) -> Result<(), Fault> {

@@ -44,7 +44,6 @@ const HEADCOUNT_LIFE: Duration = Duration::from_secs(60);
 #[derive(Debug)]
 pub struct Slack {
     api: Api,
-    limits: Limits,
     direct_chats: Cache<UserId, ChatId>,
     headcounts: Cache<ChatId, u64>,
 }
@@ -57,15 +56,8 @@ struct Receipt {
 impl Slack {
     /// The endpoint's address is normally `https://slack.com/api`. Nothing is connected until it is needed.
     pub fn new(endpoint: Endpoint, bot_token: Secret, app_token: Secret) -> Self {
-        // Slack allows a post a second in each chat, with short bursts, and several hundred a minute in all.
-        let limits = Limits {
-            overall: vec![Rate { count: 300, window: Duration::from_secs(60) }],
-            chat: vec![Rate { count: 5, window: Duration::from_secs(5) }],
-            shared_chat: Vec::new(),
-        };
         Self {
             api: Api::new(endpoint, bot_token, app_token),
-            limits,
             direct_chats: Cache::new(CACHE_CAPACITY, DIRECT_CHAT_LIFE),
             headcounts: Cache::new(CACHE_CAPACITY, HEADCOUNT_LIFE),
         }
@@ -85,8 +77,9 @@ impl Adapter for Slack {
         Platform::Slack
     }
 
-    fn limits(&self) -> &Limits {
-        &self.limits
+    fn limits(&self) -> Limits {
+        // Slack allows a post a second in each chat, with short bursts, and several hundred a minute in all.
+        Limits { overall: &const { [Rate::new(300, 60)] }, chat: |_| &const { [Rate::new(5, 5)] } }
     }
 
     async fn listen(&self, intake: Arc<dyn Intake>) -> Result<(), Fault> {

@@ -51,16 +51,12 @@ const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
 #[derive(Debug)]
 pub struct Telegram {
     api: Api,
-    limits: Limits,
     poll_seconds: u32,
 }
 
 impl Telegram {
     pub fn new(endpoint: Endpoint, token: Secret) -> Self {
-        // https://core.telegram.org/bots/faq#my-bot-is-hitting-limits-how-do-i-avoid-this
-        let rate = |count, seconds| vec![Rate { count, window: Duration::from_secs(seconds) }];
-        let limits = Limits { overall: rate(30, 1), chat: rate(5, 5), shared_chat: rate(20, 60) };
-        Self { api: Api::new(endpoint, token), limits, poll_seconds: 25 }
+        Self { api: Api::new(endpoint, token), poll_seconds: 25 }
     }
 
     /// Sets how long Telegram may hold a poll open. One that takes half as long again is given up as hung.
@@ -75,8 +71,13 @@ impl Adapter for Telegram {
         Platform::Telegram
     }
 
-    fn limits(&self) -> &Limits {
-        &self.limits
+    fn limits(&self) -> Limits {
+        // https://core.telegram.org/bots/faq#my-bot-is-hitting-limits-how-do-i-avoid-this
+        let chat = |chat: &ChatId| -> &[Rate] {
+            let is_group = chat.as_str().starts_with('-');
+            if is_group { &const { [Rate::new(5, 5), Rate::new(20, 60)] } } else { &const { [Rate::new(5, 5)] } }
+        };
+        Limits { overall: &const { [Rate::new(30, 1)] }, chat }
     }
 
     async fn listen(&self, intake: Arc<dyn Intake>) -> Result<(), Fault> {

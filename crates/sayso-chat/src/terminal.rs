@@ -37,7 +37,6 @@ pub enum Console {
 pub struct Terminal {
     console: Console,
     look: Look,
-    limits: Limits,
     input: Mutex<Option<Box<dyn Read + Send>>>,
     screen: Mutex<Screen>,
 }
@@ -53,7 +52,7 @@ impl Terminal {
     pub fn over(input: impl Read + Send + 'static, output: impl AsyncWrite + Send + 'static, console: Console) -> Self {
         let look = Look { colour: console == Console::Tty { colour: true } };
         let screen = Mutex::new(Screen::new(Box::pin(output), look));
-        Self { console, look, limits: Limits::default(), input: Mutex::new(Some(Box::new(input))), screen }
+        Self { console, look, input: Mutex::new(Some(Box::new(input))), screen }
     }
 
     async fn converse(&self, intake: &dyn Intake) -> io::Result<()> {
@@ -122,8 +121,8 @@ impl Adapter for Terminal {
         Platform::Terminal
     }
 
-    fn limits(&self) -> &Limits {
-        &self.limits
+    fn limits(&self) -> Limits {
+        Limits::NONE
     }
 
     /// Returns at the end of the input, or on `/quit`.

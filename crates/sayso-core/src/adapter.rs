@@ -17,7 +17,7 @@ use crate::outbound::{Button, Outbound, Text};
 pub trait Adapter: Send + Sync {
     fn platform(&self) -> Platform;
 
-    fn limits(&self) -> &Limits;
+    fn limits(&self) -> Limits;
 
     /// Hears events until the future is dropped, reconnecting as needed, and acknowledges each only once `intake` has
     /// taken it. It returns only when trying again can't help, as with a rejected token.
@@ -118,13 +118,15 @@ pub enum Finding {
 }
 
 /// How fast a platform lets a bot post and edit.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Limits {
-    pub overall: Vec<Rate>,
-    /// For each chat.
-    pub chat: Vec<Rate>,
-    /// For each shared chat, on top of `chat`.
-    pub shared_chat: Vec<Rate>,
+    pub overall: &'static [Rate],
+    /// For each chat, which may depend on its kind.
+    pub chat: fn(&ChatId) -> &'static [Rate],
+}
+
+impl Limits {
+    pub const NONE: Self = Self { overall: &[], chat: |_| &[] };
 }
 
 /// At most `count` in any span of `window`.
@@ -132,6 +134,12 @@ pub struct Limits {
 pub struct Rate {
     pub count: usize,
     pub window: Duration,
+}
+
+impl Rate {
+    pub const fn new(count: usize, seconds: u64) -> Self {
+        Self { count, window: Duration::from_secs(seconds) }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

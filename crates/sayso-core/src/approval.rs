@@ -74,7 +74,23 @@ pub struct Approver {
     pub rights: Rights,
 }
 
+impl Approver {
+    /// Standing grants are an owner's to make.
+    pub fn check_owner(&self) -> Result<(), Ineligible> {
+        if self.rights.is_owner() && self.rights.has(&Permission::APPROVAL_DECIDE) {
+            Ok(())
+        } else {
+            Err(Ineligible::OwnersOnly)
+        }
+    }
+}
+
 impl Matter {
+    /// Whether someone who is admitted asked for this, and will hear how it ends.
+    pub fn awaits_an_answer(&self) -> bool {
+        !matches!(self, Self::FirstContact(_) | Self::Merge(..))
+    }
+
     pub fn request(&self) -> Option<RequestId> {
         match self {
             Self::Request { request, .. } | Self::Action { request, .. } | Self::Reply { request, .. } => {
@@ -165,6 +181,12 @@ pub enum Sequel {
     Lifetime(Scope, Subject),
 }
 
+impl Sequel {
+    pub fn makes_a_rule(&self) -> bool {
+        *self != Self::Reason
+    }
+}
+
 /// An answer to one of the questions of "Make a rule…".
 #[derive(Clone, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
@@ -190,6 +212,12 @@ pub enum Press {
     Answer(CardId, Pick),
     /// Send me a copy of this card.
     Show(CardId),
+    Shortcut(Shortcut),
+}
+
+/// A button on a listing, which stands for a command.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Shortcut {
     Cancel(RequestId),
     Revoke(RuleId),
     Admit(Account),
@@ -211,10 +239,10 @@ impl fmt::Display for Press {
             Self::Answer(card, Pick::Group(group)) => write!(f, "group {card} {group}"),
             Self::Answer(card, pick) => write!(f, "answer {card} {pick}"),
             Self::Show(card) => write!(f, "show {card}"),
-            Self::Cancel(request) => write!(f, "cancel {request}"),
-            Self::Revoke(rule) => write!(f, "revoke {rule}"),
-            Self::Admit(account) => write!(f, "admit {account}"),
-            Self::Turn(listing, page) => write!(f, "turn {listing} {page}"),
+            Self::Shortcut(Shortcut::Cancel(request)) => write!(f, "cancel {request}"),
+            Self::Shortcut(Shortcut::Revoke(rule)) => write!(f, "revoke {rule}"),
+            Self::Shortcut(Shortcut::Admit(account)) => write!(f, "admit {account}"),
+            Self::Shortcut(Shortcut::Turn(listing, page)) => write!(f, "turn {listing} {page}"),
         }
     }
 }
@@ -235,10 +263,10 @@ impl FromStr for Press {
             ["group", card, group] => Self::Answer(CardId::new(*card), Pick::Group(GroupName::new(*group))),
             ["answer", card, pick] => Self::Answer(CardId::new(*card), read(pick)?),
             ["show", card] => Self::Show(CardId::new(*card)),
-            ["cancel", request] => Self::Cancel(RequestId(read(request)?)),
-            ["revoke", rule] => Self::Revoke(RuleId::new(*rule)),
-            ["admit", account] => Self::Admit(read(account)?),
-            ["turn", listing, page] => Self::Turn(read(listing)?, read(page)?),
+            ["cancel", request] => Self::Shortcut(Shortcut::Cancel(RequestId(read(request)?))),
+            ["revoke", rule] => Self::Shortcut(Shortcut::Revoke(RuleId::new(*rule))),
+            ["admit", account] => Self::Shortcut(Shortcut::Admit(read(account)?)),
+            ["turn", listing, page] => Self::Shortcut(Shortcut::Turn(read(listing)?, read(page)?)),
             _ => return Err(UnknownButton),
         })
     }
@@ -258,10 +286,10 @@ mod tests {
             Press::Answer(card(), Pick::ThisPerson),
             Press::Answer(card(), Pick::Group(GroupName::new("g".repeat(32)))),
             Press::Show(card()),
-            Press::Cancel(RequestId(i64::MAX)),
-            Press::Revoke(RuleId::random()),
-            Press::Admit("discord:18446744073709551615".parse().unwrap()),
-            Press::Turn(Listing::Pending, 2),
+            Press::Shortcut(Shortcut::Cancel(RequestId(i64::MAX))),
+            Press::Shortcut(Shortcut::Revoke(RuleId::random())),
+            Press::Shortcut(Shortcut::Admit("discord:18446744073709551615".parse().unwrap())),
+            Press::Shortcut(Shortcut::Turn(Listing::Pending, 2)),
         ] {
             let data = press.to_string();
             assert!(data.len() <= 64, "{data}");

@@ -8,6 +8,7 @@ use uuid::Uuid;
 use crate::id::Digest;
 
 pub const LIFETIME: Duration = Duration::from_secs(600);
+pub const LENGTH: usize = "claim-XXXX-XXXX".len();
 
 /// Thirty-two symbols, none easily taken for another.
 const ALPHABET: &[u8; 32] = b"ABCDEFGHJKLMNPQRSTUVWXYZ23456789";
@@ -30,7 +31,7 @@ impl ClaimCode {
     /// Finds a code in a short message, whatever its case and whatever was copied along with it.
     pub fn find(text: &str) -> Option<Self> {
         let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').take(20);
-        words.filter(|word| word.len() == "claim-XXXX-XXXX".len()).find_map(|word| {
+        words.filter(|word| word.len() == LENGTH).find_map(|word| {
             let word = word.to_ascii_uppercase();
             let (first, second) = word.strip_prefix("CLAIM-")?.split_once('-')?;
             (first.len() == 4).then(|| Self(format!("claim-{first}-{second}")))

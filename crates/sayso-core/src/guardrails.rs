@@ -12,30 +12,17 @@ pub use grammar::{Context, FORMS, GrammarError, Known, parse};
 use serde::{Deserialize, Serialize};
 pub use subject::parse_subject;
 
+use crate::approval::Listing;
 use crate::id::{GroupName, RequestId, RoleName, RuleId};
 use crate::origin::{Account, Chat};
-use crate::rule::{Effect, Scope, Subject};
+use crate::rule::{Effect, Rule, Scope, Subject};
 use crate::time::{Timestamp, after};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Order {
     Help,
-    /// Pages count from 1.
-    List {
-        page: u32,
-    },
-    Pending {
-        page: u32,
-    },
-    People {
-        page: u32,
-    },
-    WhyPerson(Account),
-    WhyRequest(RequestId),
-    Test {
-        person: Account,
-        text: String,
-    },
+    Query(Query),
+    Test { person: Account, text: String },
     Change(Change),
 }
 
@@ -87,7 +74,20 @@ pub enum Lifetime {
     Forever,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Query {
+    /// Pages count from 1.
+    Page(Listing, u32),
+    WhyPerson(Account),
+    WhyRequest(RequestId),
+}
+
 impl NewRule {
+    /// Whether it says the same as a rule that is stored, and so would take its place.
+    pub fn refreshes(&self, rule: &Rule) -> bool {
+        self.effect == rule.effect && self.scope == rule.scope && self.subject.identity() == rule.subject.identity()
+    }
+
     pub fn expiry(&self, now: Timestamp, grant_ttl: Duration) -> Option<Timestamp> {
         match (self.lifetime, self.effect) {
             (Lifetime::Unstated, Effect::Allow) => Some(after(now, grant_ttl)),

@@ -24,8 +24,14 @@ pub fn reveal(text: &str) -> String {
 
 /// A display name, on one line and of bounded length.
 pub fn name(text: &str) -> String {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    reveal(&line.chars().take(64).collect::<String>())
+    reveal(&shorten(text, 64))
+}
+
+/// The start of a text, on one line.
+pub fn shorten(text: &str, characters: usize) -> String {
+    let mut letters = text.split_whitespace().flat_map(|word| [" ", word]).skip(1).flat_map(str::chars);
+    let start: String = letters.by_ref().take(characters).collect();
+    if letters.next().is_some() { start + "…" } else { start }
 }
 
 fn is_invisible(letter: char) -> bool {

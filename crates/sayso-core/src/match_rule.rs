@@ -60,12 +60,13 @@ impl MatchRule {
         Some(Account { platform: self.platform()?, user: self.author.clone()? })
     }
 
+    pub fn chat(&self) -> Option<&Chat> {
+        if let Area::Chat(_, chat) = &self.area { Some(chat) } else { None }
+    }
+
     /// The chat, if the rule names one chat and says nothing else.
     pub fn sole_chat(&self) -> Option<&Chat> {
-        match &self.area {
-            Area::Chat(_, chat) if self.author.is_none() && self.badges.is_empty() => Some(chat),
-            _ => None,
-        }
+        self.chat().filter(|_| self.author.is_none() && self.badges.is_empty())
     }
 
     pub fn badges(&self) -> &[BadgeId] {

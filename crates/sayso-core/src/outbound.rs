@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::id::MessageId;
-use crate::origin::{Account, Place, Platform};
+use crate::origin::{Account, Audience, Place, Platform, SessionOrigin};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -136,7 +136,28 @@ pub enum Destination {
     Direct(Account),
 }
 
+impl From<Text> for Outbound {
+    fn from(text: Text) -> Self {
+        Self::Notice(text)
+    }
+}
+
 impl Destination {
+    /// In a shared chat an answer points at its question; in a direct one that would be noise.
+    pub fn answering(origin: &SessionOrigin, message: Option<&MessageId>) -> Self {
+        Self::Place {
+            place: origin.place(),
+            reply_to: message.filter(|_| origin.audience() == Audience::Shared).cloned(),
+        }
+    }
+
+    pub fn reply_to(&self) -> Option<&MessageId> {
+        match self {
+            Self::Place { reply_to, .. } => reply_to.as_ref(),
+            Self::Direct(_) => None,
+        }
+    }
+
     pub fn platform(&self) -> Platform {
         match self {
             Self::Place { place, .. } => place.chat.platform,

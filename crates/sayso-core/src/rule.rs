@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::id::{Digest, GroupName, RuleId};
 use crate::inbound::Content;
 use crate::judge::WordedRule;
+use crate::literal;
 use crate::origin::{Account, Chat, Place, QualifiedIdError, SessionOrigin};
 use crate::role::{Speaker, Standing};
 use crate::time::Timestamp;
@@ -141,15 +142,8 @@ impl Subject {
 impl Exact {
     /// `shown` should already have its secrets masked.
     pub fn new(digest: Digest, shown: &str) -> Self {
-        Self { digest, preview: preview(shown) }
+        Self { digest, preview: literal::shorten(shown, PREVIEW_CHARACTERS) }
     }
-}
-
-/// The start of a text, on one line.
-pub fn preview(text: &str) -> String {
-    let mut letters = text.split_whitespace().flat_map(|word| [" ", word]).skip(1).flat_map(str::chars);
-    let start: String = letters.by_ref().take(PREVIEW_CHARACTERS).collect();
-    if letters.next().is_some() { start + "…" } else { start }
 }
 
 impl Content {

@@ -26,12 +26,12 @@ pub enum ScheduleError {
 impl Schedule {
     const LONGEST: usize = 200;
 
-    /// Also returns its first time after `now`, as a schedule that never comes is refused.
-    pub fn new(cron: &str, zone: &str, now: Timestamp) -> Result<(Self, Timestamp), ScheduleError> {
+    /// A schedule that never comes after `now` is refused.
+    pub fn new(cron: &str, zone: &str, now: Timestamp) -> Result<Self, ScheduleError> {
         let known = chrono_tz::TZ_VARIANTS.iter().find(|known| known.name().eq_ignore_ascii_case(zone.trim()));
         let zone = known.ok_or_else(|| ScheduleError::Zone(zone.to_owned()))?.name().to_owned();
         let schedule = Self { cron: cron.split_whitespace().collect::<Vec<_>>().join(" "), zone };
-        schedule.next_after(now).map(|first| (schedule, first))
+        schedule.next_after(now).map(|_| schedule)
     }
 
     pub fn next_after(&self, time: Timestamp) -> Result<Timestamp, ScheduleError> {
@@ -41,7 +41,8 @@ impl Schedule {
         }
         let zone: Tz = self.zone.parse().map_err(|_| ScheduleError::Zone(self.zone.clone()))?;
         let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).build();
-        let next = parser.parse(&self.cron).and_then(|cron| cron.find_next_occurrence(&time.with_timezone(&zone), false));
+        let next =
+            parser.parse(&self.cron).and_then(|cron| cron.find_next_occurrence(&time.with_timezone(&zone), false));
         next.map(|next| next.to_utc()).map_err(|error| wrong(error.to_string()))
     }
 }
@@ -63,8 +64,8 @@ mod tests {
 
     #[test]
     fn a_schedule_keeps_to_its_zone_through_summer_time() {
-        let (schedule, first) = Schedule::new(" 30  9 * * *", "europe/paris", noon()).unwrap();
-        assert_eq!(first, time("2027-01-02T08:30:00Z"));
+        let schedule = Schedule::new(" 30  9 * * *", "europe/paris", noon()).unwrap();
+        assert_eq!(schedule.next_after(noon()), Ok(time("2027-01-02T08:30:00Z")));
         assert_eq!(schedule.next_after(time("2027-07-01T12:00:00.250Z")), Ok(time("2027-07-02T07:30:00Z")));
     }
 

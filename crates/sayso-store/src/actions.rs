@@ -33,7 +33,13 @@ impl Tx {
     }
 
     /// Moves this very call on, if the request has it in the state `from`.
-    pub async fn move_action(&mut self, request: RequestId, action: &Action, from: ActionState, to: ActionState) -> Result<Option<ActionId>> {
+    pub async fn move_action(
+        &mut self,
+        request: RequestId,
+        action: &Action,
+        from: ActionState,
+        to: ActionState,
+    ) -> Result<Option<ActionId>> {
         let sql = "UPDATE actions SET state = $4 WHERE request = $1 AND digest = $2 AND state = $3 RETURNING id";
         self.maybe(sql, args![request, action.digest(), from, to], Row::next).await
     }
@@ -44,11 +50,17 @@ impl Tx {
 
     /// The state of each time that the request made this very call.
     pub async fn action_states(&mut self, request: RequestId, action: &Action) -> Result<Vec<ActionState>> {
-        self.all("SELECT state FROM actions WHERE request = $1 AND digest = $2", args![request, action.digest()], Row::next).await
+        self.all(
+            "SELECT state FROM actions WHERE request = $1 AND digest = $2",
+            args![request, action.digest()],
+            Row::next,
+        )
+        .await
     }
 
     pub async fn count_actions(&mut self, request: RequestId, state: ActionState) -> Result<u32> {
-        self.one("SELECT COUNT(*) FROM actions WHERE request = $1 AND state = $2", args![request, state], Row::next).await
+        self.one("SELECT COUNT(*) FROM actions WHERE request = $1 AND state = $2", args![request, state], Row::next)
+            .await
     }
 
     pub async fn actions_of(&mut self, request: RequestId) -> Result<Vec<ActionRecord>> {

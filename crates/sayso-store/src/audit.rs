@@ -94,7 +94,17 @@ pub struct AuditFilter {
 impl Entry {
     pub fn new(event: Event, detail: impl ToString) -> Self {
         let detail = detail.to_string();
-        Self { event, account: None, actor: None, chat: None, request: None, card: None, rule: None, digest: None, detail }
+        Self {
+            event,
+            account: None,
+            actor: None,
+            chat: None,
+            request: None,
+            card: None,
+            rule: None,
+            digest: None,
+            detail,
+        }
     }
 
     pub fn about(self, account: &Account) -> Self {
@@ -131,14 +141,19 @@ impl Tx {
     pub async fn audit(&mut self, filter: &AuditFilter, count: u32) -> Result<Vec<Recorded>> {
         // Each way of narrowing walks its own index backwards, so the cost follows `count` and not the table.
         let mut args = args![count, filter.since.unwrap_or(Timestamp::UNIX_EPOCH)];
-        let mut conditions = "id >= (SELECT id FROM audit WHERE at >= $2 ORDER BY at, id LIMIT 1) AND at >= $2".to_owned();
-        for (column, value) in [("request", filter.request.map(|id| id.encode())), ("event", filter.event.map(|event| event.encode()))] {
+        let mut conditions =
+            "id >= (SELECT id FROM audit WHERE at >= $2 ORDER BY at, id LIMIT 1) AND at >= $2".to_owned();
+        for (column, value) in
+            [("request", filter.request.map(|id| id.encode())), ("event", filter.event.map(|event| event.encode()))]
+        {
             if let Some(value) = value {
                 args.push(value);
                 conditions += &format!(" AND {column} = ${}", args.len());
             }
         }
-        let latest = |also: &str| format!("SELECT * FROM (SELECT * FROM audit WHERE {conditions}{also} ORDER BY id DESC LIMIT $1) AS latest");
+        let latest = |also: &str| {
+            format!("SELECT * FROM (SELECT * FROM audit WHERE {conditions}{also} ORDER BY id DESC LIMIT $1) AS latest")
+        };
         let found = match &filter.person {
             None => latest(""),
             Some(person) => {

@@ -2,7 +2,7 @@
 
 use sayso_core::approval::{Matter, Sequel};
 use sayso_core::id::{CardId, CopyId, MessageId, RequestId};
-use sayso_core::origin::{Account, Chat};
+use sayso_core::origin::{Account, Chat, Platform};
 use sayso_core::outbound::{Destination, Text};
 use sayso_core::time::Timestamp;
 
@@ -68,7 +68,16 @@ fn card(row: &mut Row) -> Result<CardRecord> {
 impl Tx {
     pub async fn add_card(&mut self, card: &CardRecord) -> Result<()> {
         let sql = "INSERT INTO cards (id, requester, request, matter, body, raised_at, expires_at, due_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
-        let args = args![card.id, card.requester, card.matter.request(), card.matter, card.body, card.raised_at, card.expires_at, card.due_at];
+        let args = args![
+            card.id,
+            card.requester,
+            card.matter.request(),
+            card.matter,
+            card.body,
+            card.raised_at,
+            card.expires_at,
+            card.due_at
+        ];
         self.run(sql, args).await.map(drop)
     }
 
@@ -78,7 +87,8 @@ impl Tx {
 
     /// Stores the card's outcome if it has none yet. This is where the first decision wins.
     pub async fn close_card(&mut self, card: &CardRecord) -> Result<bool> {
-        let sql = "UPDATE cards SET outcome = $2, decider = $3, sequel = $4, due_at = $5 WHERE id = $1 AND outcome IS NULL";
+        let sql =
+            "UPDATE cards SET outcome = $2, decider = $3, sequel = $4, due_at = $5 WHERE id = $1 AND outcome IS NULL";
         self.change(sql, args![card.id, card.outcome, card.decider, card.sequel, card.due_at]).await
     }
 
@@ -99,7 +109,12 @@ impl Tx {
 
     /// Oldest first.
     pub async fn open_cards(&mut self, page: Page) -> Result<Vec<CardRecord>> {
-        self.all(cards!("WHERE outcome IS NULL ORDER BY raised_at LIMIT $1 OFFSET $2"), args![page.take, page.skip], card).await
+        self.all(
+            cards!("WHERE outcome IS NULL ORDER BY raised_at LIMIT $1 OFFSET $2"),
+            args![page.take, page.skip],
+            card,
+        )
+        .await
     }
 
     pub async fn open_cards_of(&mut self, account: &Account) -> Result<Vec<CardRecord>> {
@@ -112,7 +127,12 @@ impl Tx {
 
     /// The card of which this message is a copy.
     pub async fn card_shown_as(&mut self, chat: &Chat, message: &MessageId) -> Result<Option<CardRecord>> {
-        self.maybe(cards!("WHERE id IN (SELECT card FROM card_copies WHERE chat = $1 AND message = $2)"), args![chat, message], card).await
+        self.maybe(
+            cards!("WHERE id IN (SELECT card FROM card_copies WHERE chat = $1 AND message = $2)"),
+            args![chat, message],
+            card,
+        )
+        .await
     }
 
     pub async fn add_copy(&mut self, card: &CardId, destination: &Destination, reader: Reader) -> Result<CopyId> {
@@ -125,7 +145,12 @@ impl Tx {
             let (id, destination, reader) = (row.next()?, row.next()?, row.next()?);
             Ok(Copy { id, destination, reader, posted: row.next::<Option<_>>()?.zip(row.next()?), failed: row.next()? })
         };
-        self.all("SELECT id, destination, reader, chat, message, failed FROM card_copies WHERE card = $1 ORDER BY id", args![card], copy).await
+        self.all(
+            "SELECT id, destination, reader, chat, message, failed FROM card_copies WHERE card = $1 ORDER BY id",
+            args![card],
+            copy,
+        )
+        .await
     }
 
     /// None if the copy was never posted.
@@ -135,7 +160,14 @@ impl Tx {
     }
 
     pub async fn copy_posted(&mut self, copy: CopyId, chat: &Chat, message: &MessageId) -> Result<()> {
-        self.run("UPDATE card_copies SET chat = $2, message = $3 WHERE id = $1", args![copy, chat, message]).await.map(drop)
+        self.run("UPDATE card_copies SET chat = $2, message = $3 WHERE id = $1", args![copy, chat, message])
+            .await
+            .map(drop)
+    }
+
+    /// For a platform whose posted messages are gone.
+    pub async fn forget_copies_on(&mut self, platform: Platform) -> Result<()> {
+        self.run("DELETE FROM card_copies WHERE chat LIKE $1", args![format!("{platform}:%")]).await.map(drop)
     }
 
     /// Returns the copy's card.

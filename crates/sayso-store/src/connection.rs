@@ -151,7 +151,12 @@ impl Tx {
         rows.into_iter().map(|row| read(&mut Row { row, next: 0 })).collect()
     }
 
-    pub(crate) async fn maybe<T>(&mut self, sql: &'static str, args: Vec<Value>, read: Reading<T>) -> Result<Option<T>> {
+    pub(crate) async fn maybe<T>(
+        &mut self,
+        sql: &'static str,
+        args: Vec<Value>,
+        read: Reading<T>,
+    ) -> Result<Option<T>> {
         Ok(self.all(sql, args, read).await?.into_iter().next())
     }
 
@@ -167,7 +172,9 @@ impl Tx {
 impl Drop for Tx {
     fn drop(&mut self) {
         // The connection stays locked until it has rolled back. With no runtime left, closing it does the same.
-        if let (true, Some(mut connection), Ok(runtime)) = (self.open, self.connection.take(), tokio::runtime::Handle::try_current()) {
+        if let (true, Some(mut connection), Ok(runtime)) =
+            (self.open, self.connection.take(), tokio::runtime::Handle::try_current())
+        {
             runtime.spawn(async move {
                 // This fails only if no transaction is open, which is as good.
                 let _ = sqlx::query("ROLLBACK").execute(&mut *connection).await;

@@ -24,7 +24,7 @@ pub struct Ignored {
     pub last_at: Timestamp,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum DropCause {
     Guest,
@@ -49,7 +49,15 @@ macro_rules! ignored {
 }
 
 fn ignored(row: &mut Row) -> Result<Ignored> {
-    Ok(Ignored { account: row.next()?, name: row.next()?, handle: row.next()?, chat: row.next()?, cause: row.next()?, events: row.next()?, last_at: row.next()? })
+    Ok(Ignored {
+        account: row.next()?,
+        name: row.next()?,
+        handle: row.next()?,
+        chat: row.next()?,
+        cause: row.next()?,
+        events: row.next()?,
+        last_at: row.next()?,
+    })
 }
 
 impl Tx {
@@ -58,7 +66,11 @@ impl Tx {
         let sql = "INSERT INTO ignored (account, name, handle, chat, cause, events, last_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
                    ON CONFLICT (account) DO UPDATE SET name = $2, handle = $3, chat = $4, cause = $5, events = ignored.events + $6, last_at = $7";
         for drop in drops {
-            self.run(sql, args![drop.account, drop.name, folded(&drop.handle), drop.chat, drop.cause, drop.events, drop.last_at]).await?;
+            self.run(
+                sql,
+                args![drop.account, drop.name, folded(&drop.handle), drop.chat, drop.cause, drop.events, drop.last_at],
+            )
+            .await?;
         }
         let sql = "DELETE FROM ignored WHERE last_at <= (SELECT last_at FROM ignored ORDER BY last_at DESC LIMIT 1 OFFSET $1)";
         self.run(sql, args![IGNORED_KEPT]).await.map(drop)
@@ -74,16 +86,36 @@ impl Tx {
         self.maybe(ignored!("WHERE account = $1"), args![account], ignored).await
     }
 
-    pub async fn add_claim(&mut self, slot: ClaimSlot, code: &ClaimCode, role: &RoleName, expires_at: Timestamp) -> Result<()> {
+    pub async fn add_claim(
+        &mut self,
+        slot: ClaimSlot,
+        code: &ClaimCode,
+        role: &RoleName,
+        expires_at: Timestamp,
+    ) -> Result<()> {
         let slot = if slot == ClaimSlot::StartUp { START_UP.to_owned() } else { code.digest().to_string() };
         let sql = "INSERT INTO claims (slot, digest, role, expires_at) VALUES ($1, $2, $3, $4)
                    ON CONFLICT (slot) DO UPDATE SET digest = $2, role = $3, expires_at = $4";
         self.run(sql, args![slot, code.digest(), role, expires_at]).await.map(drop)
     }
 
+    pub async fn is_claim(&mut self, code: &ClaimCode, now: Timestamp) -> Result<bool> {
+        self.one(
+            "SELECT COUNT(*) FROM claims WHERE digest = $1 AND expires_at > $2",
+            args![code.digest(), now],
+            Row::next,
+        )
+        .await
+    }
+
     /// Uses the code up, and returns its role if it was still good.
     pub async fn take_claim(&mut self, code: &ClaimCode, now: Timestamp) -> Result<Option<RoleName>> {
-        self.maybe("DELETE FROM claims WHERE digest = $1 AND expires_at > $2 RETURNING role", args![code.digest(), now], Row::next).await
+        self.maybe(
+            "DELETE FROM claims WHERE digest = $1 AND expires_at > $2 RETURNING role",
+            args![code.digest(), now],
+            Row::next,
+        )
+        .await
     }
 
     pub async fn void_start_up_claim(&mut self) -> Result<()> {

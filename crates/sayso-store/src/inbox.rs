@@ -17,17 +17,22 @@ impl Tx {
     }
 
     /// The album is due once its last part is.
-    pub async fn add_album_part(&mut self, album: &AlbumId, message: &Message, due_at: Timestamp) -> Result<()> {
-        let album = format!("{} {} {album}", message.origin.account(), message.origin.place());
+    pub async fn add_album_part(&mut self, message: &Message, is_engaged: bool, due_at: Timestamp) -> Result<()> {
+        let id = message.album.as_ref().map_or("", AlbumId::as_str);
+        let album = format!("{} {} {id}", message.origin.account(), message.origin.place());
         self.run("UPDATE album_parts SET due_at = $2 WHERE album = $1", args![album, due_at]).await?;
-        self.run("INSERT INTO album_parts (album, message, due_at) VALUES ($1, $2, $3)", args![album, message, due_at]).await.map(drop)
+        let sql = "INSERT INTO album_parts (album, message, engaged, due_at) VALUES ($1, $2, $3, $4)";
+        self.run(sql, args![album, message, is_engaged, due_at]).await.map(drop)
     }
 
-    /// Removes one album that is due, and returns its parts in order; none if none is.
-    pub async fn take_due_album(&mut self, now: Timestamp) -> Result<Vec<Message>> {
-        let sql = "DELETE FROM album_parts WHERE album = (SELECT album FROM album_parts WHERE due_at <= $1 ORDER BY id LIMIT 1) RETURNING id, message";
-        let mut parts: Vec<(i64, Message)> = self.all(sql, args![now], |row: &mut Row| Ok((row.next()?, row.next()?))).await?;
-        parts.sort_by_key(|(id, _)| *id);
-        Ok(parts.into_iter().map(|(_, message)| message).collect())
+    /// Removes one album that is due. Returns its parts in order, and whether any was for the bot.
+    pub async fn take_due_album(&mut self, now: Timestamp) -> Result<Option<(Vec<Message>, bool)>> {
+        let sql = "DELETE FROM album_parts WHERE album = (SELECT album FROM album_parts WHERE due_at <= $1 ORDER BY id LIMIT 1)
+                   RETURNING id, message, engaged";
+        let mut parts: Vec<(i64, Message, bool)> =
+            self.all(sql, args![now], |row: &mut Row| Ok((row.next()?, row.next()?, row.next()?))).await?;
+        parts.sort_by_key(|(id, ..)| *id);
+        let is_engaged = parts.iter().any(|(.., is_engaged)| *is_engaged);
+        Ok((!parts.is_empty()).then(|| (parts.into_iter().map(|(_, message, _)| message).collect(), is_engaged)))
     }
 }

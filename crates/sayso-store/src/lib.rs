@@ -26,7 +26,7 @@ pub use connection::{GatewayLock, Store, Tx};
 pub use guests::{ClaimSlot, DropCause, Ignored};
 pub use jobs::{Job, Plan};
 pub use notes::{Note, Tally};
-pub use outbox::{Errand, FailedLetter, Lane, Letter};
+pub use outbox::{Delivery, Errand, FailedLetter, Lane, Letter};
 pub use people::{Dossier, Person};
 pub use requests::{Ask, Conversation, NextTurn, Request, RequestState, Usage};
 pub use tidying::Backlog;
@@ -37,7 +37,9 @@ pub enum StoreError {
     Database(#[from] sqlx::Error),
     #[error("could not bring the store up to date: {0}")]
     Migration(#[from] sqlx::migrate::MigrateError),
-    #[error("the store is of version {found}, from a newer Sayso; this one knows up to {known}, and has left it untouched")]
+    #[error(
+        "the store is of version {found}, from a newer Sayso; this one knows up to {known}, and has left it untouched"
+    )]
     Newer { found: i64, known: i64 },
     #[error("another gateway is already running on {0}; stop it first, or give this one its own [store] url")]
     InUse(String),

@@ -7,7 +7,7 @@ use sayso_core::time::{Timestamp, after};
 
 use crate::column::args;
 use crate::connection::Row;
-use crate::{Result, Tx};
+use crate::{Lane, Result, Tx};
 
 #[derive(Clone, Copy, Debug, strum::Display)]
 pub enum Note<'a> {
@@ -36,12 +36,12 @@ pub enum Tally<'a> {
     MergeProposals,
     #[strum(to_string = "merge-proposal {0} {1}")]
     MergeProposal(&'a Account, &'a Account),
-    #[strum(to_string = "over-limit {0}")]
-    OverLimit(&'a Account),
+    #[strum(to_string = "told {0} {1}")]
+    Told(&'a Account, &'a str),
     #[strum(to_string = "command {0}")]
     Command(&'a Account),
     #[strum(to_string = "unreachable {0}")]
-    Unreachable(&'a str),
+    Unreachable(&'a Lane),
     #[strum(to_string = "agent-failure")]
     AgentFailure,
 }
@@ -71,10 +71,17 @@ impl Tx {
 
     /// When the tally's window closes, if it is open.
     pub async fn tally_ends(&mut self, tally: Tally<'_>, now: Timestamp) -> Result<Option<Timestamp>> {
-        self.maybe("SELECT ends_at FROM tallies WHERE name = $1 AND ends_at > $2", args![tally.to_string(), now], Row::next).await
+        self.maybe(
+            "SELECT ends_at FROM tallies WHERE name = $1 AND ends_at > $2",
+            args![tally.to_string(), now],
+            Row::next,
+        )
+        .await
     }
 
-    pub async fn clear_tally(&mut self, tally: Tally<'_>) -> Result<()> {
-        self.run("DELETE FROM tallies WHERE name = $1", args![tally.to_string()]).await.map(drop)
+    /// Counts it as having happened once, in a window that ends at `ends_at`.
+    pub async fn restart_tally(&mut self, tally: Tally<'_>, ends_at: Timestamp) -> Result<()> {
+        let sql = "INSERT INTO tallies (name, times, ends_at) VALUES ($1, 1, $2) ON CONFLICT (name) DO UPDATE SET times = 1, ends_at = $2";
+        self.run(sql, args![tally.to_string(), ends_at]).await.map(drop)
     }
 }

@@ -52,6 +52,14 @@ pub struct FailedLetter {
     pub fault: Fault,
 }
 
+/// How far the messages of one request have come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    Waiting,
+    Failed,
+    Done,
+}
+
 impl Lane {
     pub fn of(destination: &Destination) -> Self {
         match destination {
@@ -86,13 +94,21 @@ impl FromStr for Lane {
 }
 
 impl Tx {
-    pub async fn add_letter(&mut self, to: &Destination, errand: &Errand, message: &Outbound, request: Option<RequestId>, now: Timestamp) -> Result<()> {
+    pub async fn add_letter(
+        &mut self,
+        to: &Destination,
+        errand: &Errand,
+        message: &Outbound,
+        request: Option<RequestId>,
+        now: Timestamp,
+    ) -> Result<()> {
         let sql = "INSERT INTO outbox (lane, destination, errand, message, request, nonce, made_at, due_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $7)";
         self.run(sql, args![Lane::of(to), to, errand, message, request, Nonce::random(), now]).await.map(drop)
     }
 
     pub async fn next_letter(&mut self, lane: &Lane) -> Result<Option<Letter>> {
-        let sql = "SELECT id, destination, errand, message, request, nonce, parts_sent, attempts, made_at, due_at FROM outbox
+        let sql =
+            "SELECT id, destination, errand, message, request, nonce, parts_sent, attempts, made_at, due_at FROM outbox
                    WHERE lane = $1 AND ended_at IS NULL ORDER BY id LIMIT 1";
         let letter = |row: &mut Row| {
             Ok(Letter {
@@ -118,7 +134,9 @@ impl Tx {
     /// Stores a letter's address, progress and next attempt.
     pub async fn update_letter(&mut self, letter: &Letter) -> Result<()> {
         let sql = "UPDATE outbox SET destination = $2, parts_sent = $3, attempts = $4, due_at = $5 WHERE id = $1";
-        self.run(sql, args![letter.id, letter.destination, letter.parts_sent, letter.attempts, letter.due_at]).await.map(drop)
+        self.run(sql, args![letter.id, letter.destination, letter.parts_sent, letter.attempts, letter.due_at])
+            .await
+            .map(drop)
     }
 
     /// Ends a letter, as sent or with the fault that it failed by. Its text is not kept.
@@ -127,9 +145,23 @@ impl Tx {
         self.change(sql, args![letter.id, letter.parts_sent, fault.cloned(), now]).await
     }
 
+    /// Copies of cards are left aside.
+    pub async fn delivery_of(&mut self, request: RequestId) -> Result<Delivery> {
+        let sql = "SELECT (SELECT COUNT(*) FROM outbox WHERE ended_at IS NULL AND request = $1 AND errand = $2),
+                          (SELECT COUNT(*) FROM outbox WHERE fault IS NOT NULL AND request = $1 AND errand = $2)";
+        Ok(match self.one(sql, args![request, Errand::Post], |row| Ok((row.next()?, row.next()?))).await? {
+            (true, _) => Delivery::Waiting,
+            (false, true) => Delivery::Failed,
+            (false, false) => Delivery::Done,
+        })
+    }
+
     /// Newest first.
     pub async fn failed_letters(&mut self, since: Timestamp, count: u32) -> Result<Vec<FailedLetter>> {
         let sql = "SELECT lane, ended_at, fault FROM outbox WHERE fault IS NOT NULL AND ended_at > $1 ORDER BY ended_at DESC LIMIT $2";
-        self.all(sql, args![since, count], |row| Ok(FailedLetter { lane: row.next()?, at: row.next()?, fault: row.next()? })).await
+        self.all(sql, args![since, count], |row| {
+            Ok(FailedLetter { lane: row.next()?, at: row.next()?, fault: row.next()? })
+        })
+        .await
     }
 }

@@ -67,7 +67,13 @@ impl Tx {
         );
         let fact = |row: &mut Row| {
             Ok(match row.next::<String>()?.as_str() {
-                "account" => Fact::Account { account: row.next()?, role: row.next()?, name: row.next()?, handle: row.next()?, blocked: row.next()? },
+                "account" => Fact::Account {
+                    account: row.next()?,
+                    role: row.next()?,
+                    name: row.next()?,
+                    handle: row.next()?,
+                    blocked: row.next()?,
+                },
                 "group" => Fact::Group(row.next()?),
                 "chat" => Fact::Chat { alias: row.next()?, role: row.next()? },
                 _ => Fact::Paused,
@@ -85,7 +91,9 @@ impl Tx {
                     standing.accounts.push(linked);
                 }
                 Fact::Group(group) => standing.groups.push(group),
-                Fact::Chat { alias, role } => (standing.chat_alias, standing.chat_role) = (alias.map(|chat| chat.id), role),
+                Fact::Chat { alias, role } => {
+                    (standing.chat_alias, standing.chat_role) = (alias.map(|chat| chat.id), role)
+                }
                 Fact::Paused => standing.paused = true,
             }
         }
@@ -95,19 +103,15 @@ impl Tx {
         Ok(dossier)
     }
 
-    /// Those of the accounts that hold a role in the store, or are blocked.
-    pub async fn accounts_on_file(&mut self, accounts: &[Account]) -> Result<Vec<Account>> {
+    /// Those of the accounts that hold a role or are blocked, and those of the chats that are admitted or have moved.
+    pub async fn on_file(&mut self, accounts: Vec<Account>, chats: Vec<Chat>) -> Result<(Vec<Account>, Vec<Chat>)> {
         let mut args = accounts.iter().map(Column::encode).collect();
         let list = text_list(&mut args);
         let sql = format!("SELECT account FROM people WHERE account IN ({list}) AND (role IS NOT NULL OR blocked = 1)");
-        self.all(AssertSqlSafe(sql), args, Row::next).await
-    }
-
-    /// Those of the chats that are admitted, or have moved.
-    pub async fn chats_on_file(&mut self, chats: &[Chat]) -> Result<Vec<Chat>> {
+        let accounts = self.all(AssertSqlSafe(sql), args, Row::next).await?;
         let mut args = chats.iter().map(Column::encode).collect();
         let sql = format!("SELECT chat FROM chats WHERE chat IN ({})", text_list(&mut args));
-        self.all(AssertSqlSafe(sql), args, Row::next).await
+        Ok((accounts, self.all(AssertSqlSafe(sql), args, Row::next).await?))
     }
 
     /// Makes or updates the record of someone who has spoken.
@@ -125,7 +129,8 @@ impl Tx {
 
     /// Makes a record for someone named in a command, under the name that they were last ignored by, if any.
     pub async fn enrol(&mut self, account: &Account) -> Result<()> {
-        let sql = "INSERT INTO people (account, person, name) VALUES ($1, $1, (SELECT name FROM ignored WHERE account = $1))
+        let sql =
+            "INSERT INTO people (account, person, name) VALUES ($1, $1, (SELECT name FROM ignored WHERE account = $1))
                    ON CONFLICT DO NOTHING";
         self.run(sql, args![account]).await.map(drop)
     }
@@ -136,7 +141,12 @@ impl Tx {
     }
 
     pub async fn people(&mut self, page: Page) -> Result<Vec<Person>> {
-        self.all("SELECT account, name FROM people ORDER BY account LIMIT $1 OFFSET $2", args![page.take, page.skip], person).await
+        self.all(
+            "SELECT account, name FROM people ORDER BY account LIMIT $1 OFFSET $2",
+            args![page.take, page.skip],
+            person,
+        )
+        .await
     }
 
     /// Whoever goes by this name or handle, ignored guests included.
@@ -174,7 +184,11 @@ impl Tx {
 
     /// Lifts the block from each of the person's accounts.
     pub async fn unblock(&mut self, account: &Account) -> Result<bool> {
-        self.change(concat!("UPDATE people SET blocked = 0 WHERE blocked = 1 AND account IN ", family!()), args![account]).await
+        self.change(
+            concat!("UPDATE people SET blocked = 0 WHERE blocked = 1 AND account IN ", family!()),
+            args![account],
+        )
+        .await
     }
 
     /// Merges the second person into the first. Rules and groups stay with the account that they were given to, so
@@ -192,17 +206,28 @@ impl Tx {
     pub async fn unlink(&mut self, account: &Account) -> Result<bool> {
         let linked = self.dossier(account, None).await?.standing.accounts;
         let Some(heir) = linked.iter().find(|other| *other != account) else { return Ok(false) };
-        let sql = concat!("UPDATE people SET person = CASE WHEN account = $1 THEN $1 ELSE $2 END WHERE account IN ", family!());
+        let sql = concat!(
+            "UPDATE people SET person = CASE WHEN account = $1 THEN $1 ELSE $2 END WHERE account IN ",
+            family!()
+        );
         self.change(sql, args![account, heir]).await
     }
 
     pub async fn join(&mut self, group: &GroupName, account: &Account) -> Result<bool> {
         self.enrol(account).await?;
-        self.change("INSERT INTO group_members (account, name) VALUES ($1, $2) ON CONFLICT DO NOTHING", args![account, group]).await
+        self.change(
+            "INSERT INTO group_members (account, name) VALUES ($1, $2) ON CONFLICT DO NOTHING",
+            args![account, group],
+        )
+        .await
     }
 
     pub async fn leave(&mut self, group: &GroupName, account: &Account) -> Result<bool> {
-        self.change(concat!("DELETE FROM group_members WHERE name = $2 AND account IN ", family!()), args![account, group]).await
+        self.change(
+            concat!("DELETE FROM group_members WHERE name = $2 AND account IN ", family!()),
+            args![account, group],
+        )
+        .await
     }
 
     /// Every group that has a member.

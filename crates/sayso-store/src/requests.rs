@@ -99,7 +99,11 @@ macro_rules! columns {
 }
 
 fn speech(row: &mut Row) -> Result<Speech> {
-    Ok(Speech { speaker: row.next()?, role: row.next::<RoleName>()?, content: row.next::<Option<Content>>()?.unwrap_or_default() })
+    Ok(Speech {
+        speaker: row.next()?,
+        role: row.next::<RoleName>()?,
+        content: row.next::<Option<Content>>()?.unwrap_or_default(),
+    })
 }
 
 fn request(row: &mut Row) -> Result<Request> {
@@ -108,25 +112,39 @@ fn request(row: &mut Row) -> Result<Request> {
         state: row.next()?,
         generation: row.next()?,
         made_at: row.next()?,
-        ask: Ask { origin: row.next()?, speech: speech(row)?, message: row.next()?, chat_name: row.next()?, borrowed: row.next()? },
+        ask: Ask {
+            origin: row.next()?,
+            speech: speech(row)?,
+            message: row.next()?,
+            chat_name: row.next()?,
+            borrowed: row.next()?,
+        },
     })
 }
 
 impl Tx {
-    pub async fn add_request(&mut self, ask: Ask, digest: &Digest, state: RequestState, now: Timestamp) -> Result<Request> {
+    pub async fn add_request(&mut self, ask: Ask, digest: &Digest, now: Timestamp) -> Result<Request> {
         let sql = "INSERT INTO requests (conversation, generation, account, origin, speaker, role, content, message, chat_name,
-                                         borrowed, digest, state, made_at, ended_at)
+                                         borrowed, digest, state, made_at)
                    VALUES ($1, COALESCE((SELECT generation FROM conversations WHERE conversation = $1), 0),
-                           $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+                           $2, $3, $4, $5, $6, $7, $8, $9, $10, 'queued', $11)
                    RETURNING id, generation";
         let Ask { origin, speech, message, chat_name, borrowed } = &ask;
-        let ended_at = (!state.is_open()).then_some(now);
         let args = args![
-            origin.conversation_id(), origin.account(), origin, speech.speaker, speech.role, speech.content, message, chat_name,
-            borrowed, digest, state, now, ended_at,
+            origin.conversation_id(),
+            origin.account(),
+            origin,
+            speech.speaker,
+            speech.role,
+            speech.content,
+            message,
+            chat_name,
+            borrowed,
+            digest,
+            now,
         ];
         let (id, generation) = self.one(sql, args, |row| Ok((row.next()?, row.next()?))).await?;
-        Ok(Request { id, state, generation, made_at: now, ask })
+        Ok(Request { id, state: RequestState::Queued, generation, made_at: now, ask })
     }
 
     pub async fn request(&mut self, id: RequestId) -> Result<Option<Request>> {
@@ -144,9 +162,9 @@ impl Tx {
     }
 
     /// Ends a request with the reply that is being sent, if it is still in the state that it was read in.
-    pub async fn answer_request(&mut self, request: &Request, reply: &String, tokens: u64, now: Timestamp) -> Result<bool> {
-        let sql = "UPDATE requests SET state = 'answered', reply = $3, tokens = tokens + $4, ended_at = $5 WHERE id = $1 AND state = $2";
-        self.change(sql, args![request.id, request.state, reply, tokens, now]).await
+    pub async fn answer_request(&mut self, request: &Request, reply: &str, now: Timestamp) -> Result<bool> {
+        let sql = "UPDATE requests SET state = 'answered', reply = $3, ended_at = $4 WHERE id = $1 AND state = $2";
+        self.change(sql, args![request.id, request.state, reply.to_owned(), now]).await
     }
 
     pub async fn add_tokens(&mut self, id: RequestId, tokens: u64) -> Result<()> {
@@ -163,7 +181,14 @@ impl Tx {
                (SELECT session FROM conversations c WHERE c.conversation = $1 AND c.generation = r.generation)
              FROM requests r WHERE conversation = $1 AND ended_at IS NULL AND state = 'queued' ORDER BY id LIMIT 1"
         );
-        let next = |row: &mut Row| Ok(NextTurn { request: request(row)?, turn_grant: row.next()?, has_acted: row.next()?, session: row.next()? });
+        let next = |row: &mut Row| {
+            Ok(NextTurn {
+                request: request(row)?,
+                turn_grant: row.next()?,
+                has_acted: row.next()?,
+                session: row.next()?,
+            })
+        };
         self.maybe(sql, args![conversation, now], next).await
     }
 
@@ -176,7 +201,12 @@ impl Tx {
     }
 
     pub async fn conversations_with_work(&mut self) -> Result<Vec<ConversationId>> {
-        self.all("SELECT DISTINCT conversation FROM requests WHERE ended_at IS NULL AND state = 'queued'", args![], Row::next).await
+        self.all(
+            "SELECT DISTINCT conversation FROM requests WHERE ended_at IS NULL AND state = 'queued'",
+            args![],
+            Row::next,
+        )
+        .await
     }
 
     /// The person's held request that says the same in the same conversation.
@@ -194,11 +224,20 @@ impl Tx {
             family!()
         );
         let args = args![account, before(now, Duration::from_secs(3_600)), before(now, Duration::from_secs(86_400))];
-        self.one(sql, args, |row| Ok(Usage { open_requests: row.next()?, requests_this_hour: row.next()?, tokens_today: row.next()? })).await
+        self.one(sql, args, |row| {
+            Ok(Usage { open_requests: row.next()?, requests_this_hour: row.next()?, tokens_today: row.next()? })
+        })
+        .await
     }
 
     pub async fn open_requests_of(&mut self, account: &Account) -> Result<Vec<Request>> {
-        let sql = concat!("SELECT ", columns!(), " FROM requests WHERE ended_at IS NULL AND account IN ", family!(), " ORDER BY id");
+        let sql = concat!(
+            "SELECT ",
+            columns!(),
+            " FROM requests WHERE ended_at IS NULL AND account IN ",
+            family!(),
+            " ORDER BY id"
+        );
         self.all(sql, args![account], request).await
     }
 
@@ -214,13 +253,21 @@ impl Tx {
 
     /// Those that are with the agent, or will be without another tap.
     pub async fn queued_requests(&mut self) -> Result<Vec<Request>> {
-        self.all(concat!("SELECT ", columns!(), " FROM requests WHERE ended_at IS NULL AND state = 'queued'"), args![], request).await
+        self.all(
+            concat!("SELECT ", columns!(), " FROM requests WHERE ended_at IS NULL AND state = 'queued'"),
+            args![],
+            request,
+        )
+        .await
     }
 
-    /// Newest first.
-    pub async fn latest_requests_of(&mut self, account: &Account, count: u32) -> Result<Vec<Request>> {
-        let sql = concat!("SELECT ", columns!(), " FROM requests WHERE account = $1 ORDER BY made_at DESC, id DESC LIMIT $2");
-        self.all(sql, args![account, count], request).await
+    pub async fn last_origin_of(&mut self, account: &Account) -> Result<Option<SessionOrigin>> {
+        self.maybe(
+            "SELECT origin FROM requests WHERE account = $1 ORDER BY made_at DESC LIMIT 1",
+            args![account],
+            Row::next,
+        )
+        .await
     }
 
     pub async fn reply_to(&mut self, id: RequestId) -> Result<Option<String>> {

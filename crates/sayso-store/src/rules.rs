@@ -1,5 +1,6 @@
 //! Rules. Expiry is checked on reading.
 
+use sayso_core::guardrails::NewRule;
 use sayso_core::id::RuleId;
 use sayso_core::origin::{Account, SessionOrigin};
 use sayso_core::role::Standing;
@@ -20,13 +21,28 @@ macro_rules! columns {
 fn rule(row: &mut Row) -> Result<Rule> {
     let (id, effect, scope) = (row.next()?, row.next()?, row.next()?);
     // A prohibition that can't be read must not be lost, so it forbids everything.
-    let subject = row.next().or_else(|error| if effect == Effect::Deny { Ok(Subject::Anything) } else { Err(error) })?;
-    Ok(Rule { id, effect, scope, subject, author: row.next()?, made_at: row.next()?, expires_at: row.next()?, last_used_at: row.next()? })
+    let subject =
+        row.next().or_else(|error| if effect == Effect::Deny { Ok(Subject::Anything) } else { Err(error) })?;
+    Ok(Rule {
+        id,
+        effect,
+        scope,
+        subject,
+        author: row.next()?,
+        made_at: row.next()?,
+        expires_at: row.next()?,
+        last_used_at: row.next()?,
+    })
 }
 
 impl Tx {
     /// The live rules that may bear on someone. It takes as long among many people's rules as among few.
-    pub async fn rules_for(&mut self, origin: &SessionOrigin, standing: &Standing, now: Timestamp) -> Result<Vec<Rule>> {
+    pub async fn rules_for(
+        &mut self,
+        origin: &SessionOrigin,
+        standing: &Standing,
+        now: Timestamp,
+    ) -> Result<Vec<Rule>> {
         self.rules_in(&Scope::all_over(origin, standing), now).await
     }
 
@@ -34,7 +50,11 @@ impl Tx {
         let mut args: Vec<_> = scopes.iter().map(Column::encode).collect();
         let list = text_list(&mut args);
         args.push(now.encode());
-        let sql = format!("SELECT effect, {} FROM rules WHERE scope IN ({list}) AND (expires_at IS NULL OR expires_at > ${})", columns!(), args.len());
+        let sql = format!(
+            "SELECT effect, {} FROM rules WHERE scope IN ({list}) AND (expires_at IS NULL OR expires_at > ${})",
+            columns!(),
+            args.len()
+        );
         // A grant that can't be read grants nothing.
         let readable = |row: &mut Row| match row.next()? {
             Effect::Allow => Ok(rule(row).ok()),
@@ -45,17 +65,28 @@ impl Tx {
 
     /// Live rules, oldest first.
     pub async fn rules(&mut self, page: Page, now: Timestamp) -> Result<Vec<Rule>> {
-        let sql = concat!("SELECT ", columns!(), " FROM rules WHERE expires_at IS NULL OR expires_at > $1 ORDER BY made_at, id LIMIT $2 OFFSET $3");
+        let sql = concat!(
+            "SELECT ",
+            columns!(),
+            " FROM rules WHERE expires_at IS NULL OR expires_at > $1 ORDER BY made_at, id LIMIT $2 OFFSET $3"
+        );
         self.all(sql, args![now, page.take, page.skip], rule).await
     }
 
     pub async fn rule(&mut self, id: &RuleId, now: Timestamp) -> Result<Option<Rule>> {
-        let sql = concat!("SELECT ", columns!(), " FROM rules WHERE id = $1 AND (expires_at IS NULL OR expires_at > $2)");
+        let sql =
+            concat!("SELECT ", columns!(), " FROM rules WHERE id = $1 AND (expires_at IS NULL OR expires_at > $2)");
         self.maybe(sql, args![id, now], rule).await
     }
 
     /// Stores a rule, or refreshes the one that says the same and keeps its id.
-    pub async fn put_rule(&mut self, effect: Effect, scope: &Scope, subject: &Subject, author: &Account, now: Timestamp, expires_at: Option<Timestamp>) -> Result<Rule> {
+    pub async fn put_rule(
+        &mut self,
+        new: &NewRule,
+        author: &Account,
+        now: Timestamp,
+        expires_at: Option<Timestamp>,
+    ) -> Result<Rule> {
         let sql = concat!(
             "INSERT INTO rules (id, effect, scope, subject, meaning, author, made_at, expires_at)
              SELECT $1, $2, $3, $4, $5, $6, $7, $8 WHERE NOT EXISTS (SELECT 1 FROM rules WHERE id = $1)
@@ -64,7 +95,16 @@ impl Tx {
         );
         // Among many rules, eight hex digits do collide.
         loop {
-            let args = args![RuleId::random(), effect, scope, subject, subject.identity(), author, now, expires_at];
+            let args = args![
+                RuleId::random(),
+                new.effect,
+                new.scope,
+                new.subject,
+                new.subject.identity(),
+                author,
+                now,
+                expires_at
+            ];
             if let Some(rule) = self.maybe(sql, args, rule).await? {
                 return Ok(rule);
             }

@@ -32,7 +32,14 @@ impl Tx {
     pub async fn backlog(&mut self) -> Result<Backlog> {
         let sql = "SELECT COUNT(*), MIN(raised_at), (SELECT COUNT(*) FROM requests WHERE ended_at IS NULL AND state = 'queued'),
                    (SELECT COUNT(*) FROM outbox WHERE ended_at IS NULL) FROM cards WHERE outcome IS NULL";
-        let backlog = |row: &mut Row| Ok(Backlog { open_cards: row.next()?, oldest_card: row.next()?, queued_turns: row.next()?, waiting_letters: row.next()? });
+        let backlog = |row: &mut Row| {
+            Ok(Backlog {
+                open_cards: row.next()?,
+                oldest_card: row.next()?,
+                queued_turns: row.next()?,
+                waiting_letters: row.next()?,
+            })
+        };
         self.one(sql, args![], backlog).await
     }
 
@@ -46,12 +53,20 @@ impl Tx {
     /// Erases the text of a person's ended requests and closed cards, and returns how many requests there were.
     pub async fn erase_person(&mut self, account: &Account) -> Result<u64> {
         // An agent's own session holds the same words, so it is not loaded again.
-        let sql = concat!("UPDATE conversations SET session = NULL WHERE conversation IN (SELECT conversation FROM requests WHERE account IN ", family!(), ")");
+        let sql = concat!(
+            "UPDATE conversations SET session = NULL WHERE conversation IN (SELECT conversation FROM requests WHERE account IN ",
+            family!(),
+            ")"
+        );
         self.run(sql, args![account]).await?;
-        let sql = concat!("DELETE FROM cards WHERE outcome IS NOT NULL AND (requester = $1 OR requester IN ", family!(), ")");
+        let sql =
+            concat!("DELETE FROM cards WHERE outcome IS NOT NULL AND (requester = $1 OR requester IN ", family!(), ")");
         self.run(sql, args![account]).await?;
         self.run("DELETE FROM ignored WHERE account = $1", args![account]).await?;
-        let sql = concat!("UPDATE requests SET content = NULL, reply = NULL WHERE ended_at IS NOT NULL AND content IS NOT NULL AND account IN ", family!());
+        let sql = concat!(
+            "UPDATE requests SET content = NULL, reply = NULL WHERE ended_at IS NOT NULL AND content IS NOT NULL AND account IN ",
+            family!()
+        );
         let erased = self.run(sql, args![account]).await?;
         self.erase_orphaned_actions().await?;
         Ok(erased)
@@ -74,6 +89,8 @@ impl Tx {
     }
 
     async fn erase_orphaned_actions(&mut self) -> Result<()> {
-        self.run("DELETE FROM actions WHERE (SELECT content FROM requests WHERE id = actions.request) IS NULL", args![]).await.map(drop)
+        self.run("DELETE FROM actions WHERE (SELECT content FROM requests WHERE id = actions.request) IS NULL", args![])
+            .await
+            .map(drop)
     }
 }

@@ -2,7 +2,8 @@
 
 use super::subject::{parse_subject, take_lifetime};
 use super::words::{Words, bare, quoted};
-use super::{Change, NewRule, Order};
+use super::{Change, NewRule, Order, Query};
+use crate::approval::Listing;
 use crate::id::{GroupName, RequestId, RoleName, RuleId};
 use crate::literal;
 use crate::match_rule::{checked_account, checked_chat};
@@ -95,10 +96,10 @@ struct Parser<'a> {
 impl Parser<'_> {
     fn order(&mut self, verb: &str) -> Parsed<Order> {
         Ok(Order::Change(match verb {
-            "list" => return Ok(Order::List { page: self.page()? }),
-            "pending" => return Ok(Order::Pending { page: self.page()? }),
-            "people" => return Ok(Order::People { page: self.page()? }),
-            "why" => return self.why(),
+            "list" => return self.page(Listing::Rules),
+            "pending" => return self.page(Listing::Pending),
+            "people" => return self.page(Listing::People),
+            "why" => return self.why().map(Order::Query),
             "test" => return self.test(),
             "allow" => self.rule(Effect::Allow)?,
             "deny" => self.rule(Effect::Deny)?,
@@ -123,9 +124,12 @@ impl Parser<'_> {
         bare(self.words.peek().unwrap_or_default()).to_lowercase()
     }
 
-    fn page(&mut self) -> Parsed<u32> {
-        let Some(word) = self.keyword() else { return Ok(1) };
-        word.parse().ok().filter(|page| *page > 0).map_or_else(|| wrong(format!("`{word}` is not a page number.")), Ok)
+    fn page(&mut self, listing: Listing) -> Parsed<Order> {
+        let word = self.keyword().unwrap_or_else(|| "1".to_owned());
+        match word.parse() {
+            Ok(page @ 1..1_000_000) => Ok(Order::Query(Query::Page(listing, page))),
+            _ => wrong(format!("`{word}` is not a page number.")),
+        }
     }
 
     fn rule_id(&mut self) -> Parsed<RuleId> {
@@ -135,13 +139,13 @@ impl Parser<'_> {
         }
     }
 
-    fn why(&mut self) -> Parsed<Order> {
+    fn why(&mut self) -> Parsed<Query> {
         match self.next_keyword().trim_start_matches('#').parse() {
             Ok(id) => {
                 self.words.next();
-                Ok(Order::WhyRequest(RequestId(id)))
+                Ok(Query::WhyRequest(RequestId(id)))
             }
-            Err(_) => self.last_person().map(Order::WhyPerson),
+            Err(_) => self.last_person().map(Query::WhyPerson),
         }
     }
 

@@ -1,0 +1,124 @@
+//! What the end of a card means for its matter.
+
+use sayso_core::approval::{Choice, Matter};
+use sayso_core::guardrails::Change;
+use sayso_core::id::RoleName;
+use sayso_core::inbound::Message;
+use sayso_core::origin::Account;
+use sayso_core::outbound::Text;
+use sayso_core::role::MEMBER;
+use sayso_core::time::after;
+use sayso_core::triage::Hearing;
+use sayso_store::{ActionState, CardRecord, Entry, Event, Request, RequestState, Result, Tally};
+
+use super::merging;
+use crate::commands::guardrails::apply;
+use crate::settings::DAY;
+use crate::step::Step;
+use crate::{triage, turn, wording};
+
+#[derive(Clone, Copy)]
+pub(super) enum Ending<'a> {
+    Decided(Choice, &'a Account),
+    Expired,
+}
+
+impl Ending<'_> {
+    fn approver(&self) -> Option<&Account> {
+        match self {
+            Self::Decided(choice, approver) if choice.approves() => Some(approver),
+            _ => None,
+        }
+    }
+
+    fn bad_news(self) -> Text {
+        match self {
+            Self::Decided(..) => wording::requester::denied(),
+            Self::Expired => wording::requester::expired(),
+        }
+    }
+}
+
+/// Returns anything that the card should add to its outcome.
+pub(super) async fn follow(step: &mut Step, card: &CardRecord, ending: Ending<'_>) -> Result<Option<Text>> {
+    match (&card.matter, ending.approver()) {
+        (Matter::Request { request, .. } | Matter::Action { request, .. } | Matter::Reply { request, .. }, _) => {
+            if let Some(request) = step.tx.request(*request).await? {
+                follow_for_request(step, &card.matter, &request, ending).await?;
+            }
+        }
+        (Matter::Change { change, .. }, Some(owner)) => {
+            let result = apply(step, change, owner).await?;
+            tell_requester(step, card, wording::requester::change_approved(result.is_ok())).await?;
+            return Ok(Some(result.unwrap_or_else(|refusal| refusal)));
+        }
+        (Matter::Change { .. }, None) => tell_requester(step, card, ending.bad_news()).await?,
+        (Matter::FirstContact(message), Some(owner)) => let_in(step, message, owner).await?,
+        (Matter::FirstContact(_), None) => {
+            if let Ending::Decided(..) = ending {
+                step.tx.restart_tally(Tally::FirstContact(&card.requester), after(step.now, 30 * DAY)).await?;
+            }
+        }
+        (Matter::Merge(first, second), Some(owner)) => {
+            let result = apply(step, &Change::Link(first.clone(), second.clone()), owner).await?;
+            return Ok(Some(result.unwrap_or_else(|refusal| refusal)));
+        }
+        (Matter::Merge(first, second), None) => {
+            if let Ending::Decided(Choice::Deny, _) = ending {
+                merging::never_propose(step, first, second).await?;
+            }
+        }
+    }
+    Ok(None)
+}
+
+async fn follow_for_request(step: &mut Step, matter: &Matter, request: &Request, ending: Ending<'_>) -> Result<()> {
+    let approved = ending.approver().is_some();
+    if let Matter::Action { action, .. } = matter {
+        let state = if approved { ActionState::Granted } else { ActionState::Denied };
+        step.tx.move_action(request.id, action, ActionState::Asked, state).await?;
+        // A turn that is still waiting hears of it, and goes on either way.
+        if request.state == RequestState::Queued {
+            step.wake_conversation(request);
+            return Ok(());
+        }
+    }
+    match matter {
+        _ if !approved => {
+            if triage::end(step, request, Entry::new(Event::RequestStopped, "its card was not approved")).await? {
+                step.tell_requester(request, ending.bad_news()).await?;
+            }
+        }
+        Matter::Reply { reply, .. } => turn::deliver(step, request, reply.clone()).await?,
+        _ => {
+            if request.state.is_open() && step.tx.move_request(request, RequestState::Queued, step.now).await? {
+                step.tx.grant_turn(request.id, after(step.now, DAY)).await?;
+                step.wake_conversation(request);
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn let_in(step: &mut Step, message: &Message, owner: &Account) -> Result<()> {
+    let account = message.origin.account();
+    step.tx.meet(&account, &message.author).await?;
+    // They may have been given a role since, which this must not lower.
+    if !step.speaker(&message.origin).await?.rights.is_admitted() {
+        let _ = apply(step, &Change::Admit { account, role: RoleName::new(MEMBER) }, owner).await?;
+    }
+    let speaker = step.speaker(&message.origin).await?;
+    triage::submit(step, &speaker, message.clone(), &Hearing::NotYet).await
+}
+
+/// Says nothing to a stranger, or about a card that nobody asked for.
+pub(super) async fn tell_requester(step: &mut Step, card: &CardRecord, text: Text) -> Result<()> {
+    if let Matter::Change { asked_in, .. } = &card.matter {
+        step.tell(&asked_in.clone().into(), text).await?;
+    } else if let Some(id) = card.matter.request()
+        && let Some(request) = step.tx.request(id).await?
+    {
+        step.tell_requester(&request, text).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,53 @@
+//! How a card looks to one reader, in its present state.
+
+use sayso_core::approval::{Choice, Press};
+use sayso_core::outbound::{Button, Card, Tone};
+use sayso_store::{CardRecord, Reader};
+
+use super::sequel;
+use crate::settings::Approvals;
+use crate::wording;
+
+/// Longer labels are cut off on a phone.
+const BUTTONS_PER_ROW: usize = 3;
+
+pub(super) fn of(card: &CardRecord, reader: Reader, settings: &Approvals) -> Card {
+    let body = card.body.clone();
+    match (&card.outcome, &card.sequel, reader) {
+        (None, ..) => {
+            let mut choices = card.matter.choices();
+            choices.retain(|choice| reader == Reader::Owner || !choice.is_for_owners());
+            let footer = wording::card::terms(card, &choices, settings.grant_ttl);
+            let (verdicts, others): (Vec<_>, Vec<_>) = choices.into_iter().partition(|choice| !choice.is_for_owners());
+            let rows = [verdicts.as_slice()].into_iter().chain(others.chunks(2));
+            Card {
+                body,
+                footer,
+                buttons: rows.map(|row| row.iter().map(|choice| decision(card, *choice)).collect()).collect(),
+            }
+        }
+        (Some(outcome), Some(asked), _) if reader == Reader::Owner || !asked.makes_a_rule() => {
+            let answers = sequel::picks(card, asked).into_iter().map(|pick| Button {
+                label: wording::card::pick_label(&pick),
+                data: Press::Answer(card.id.clone(), pick).to_string(),
+                tone: Tone::Plain,
+            });
+            let buttons = answers.collect::<Vec<_>>().chunks(BUTTONS_PER_ROW).map(<[_]>::to_vec).collect();
+            Card { body, footer: outcome.clone().line().then(wording::card::question(card, asked)), buttons }
+        }
+        (Some(outcome), ..) => Card { body, footer: outcome.clone(), buttons: Vec::new() },
+    }
+}
+
+fn decision(card: &CardRecord, choice: Choice) -> Button {
+    let tone = match choice {
+        Choice::Approve => Tone::Go,
+        Choice::Deny => Tone::Stop,
+        _ => Tone::Plain,
+    };
+    Button {
+        label: wording::card::label(&card.matter, choice).to_owned(),
+        data: Press::Decide(card.id.clone(), choice).to_string(),
+        tone,
+    }
+}

@@ -1,0 +1,41 @@
+//! Proposing that two accounts are one person. A shared name only ever raises a card.
+
+use sayso_core::approval::Matter;
+use sayso_core::inbound::Author;
+use sayso_core::origin::{Account, Platform};
+use sayso_core::time::after;
+use sayso_store::{Result, Tally};
+
+use crate::settings::DAY;
+use crate::step::Step;
+use crate::wording;
+
+const PROPOSALS_PER_DAY: u32 = 3;
+
+/// Records someone who is new or newly named, and asks the owners if they look like someone on another platform.
+pub(crate) async fn meet(step: &mut Step, account: &Account, author: &Author) -> Result<()> {
+    step.tx.meet(account, author).await?;
+    let is_real = |account: &Account| account.platform != Platform::Terminal;
+    for other in
+        step.tx.lookalikes(account).await?.into_iter().filter(|other| is_real(account) && is_real(&other.account))
+    {
+        let (first, second) = (account.min(&other.account), account.max(&other.account));
+        // Rules neither help nor bind an owner, so linking two of an owner's accounts would change nothing.
+        let owners = step.owners().await?;
+        if !(owners.contains(first) && owners.contains(second))
+            && step.tx.tally_ends(Tally::MergeProposal(first, second), step.now).await?.is_none()
+            && step.tx.tally(Tally::MergeProposals, DAY, step.now).await? <= PROPOSALS_PER_DAY
+        {
+            step.tx.tally(Tally::MergeProposal(first, second), 30 * DAY, step.now).await?;
+            let body = wording::card::merge(&step.tx.person(account).await?, &other);
+            return super::raise(step, account, Matter::Merge(other.account.clone(), account.clone()), body)
+                .await
+                .map(drop);
+        }
+    }
+    Ok(())
+}
+
+pub(super) async fn never_propose(step: &mut Step, one: &Account, other: &Account) -> Result<()> {
+    step.tx.restart_tally(Tally::MergeProposal(one.min(other), one.max(other)), after(step.now, 36_500 * DAY)).await
+}

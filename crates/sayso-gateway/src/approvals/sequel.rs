@@ -1,0 +1,160 @@
+//! What a decided card goes on to ask: the questions of "Make a rule…", or the reason for a denial.
+
+use sayso_core::approval::{Approver, Matter, Pick, Sequel};
+use sayso_core::command::CommandLine;
+use sayso_core::guardrails::{Change, Lifetime, NewRule, parse_subject};
+use sayso_core::id::CardId;
+use sayso_core::inbound::{Message, Tap};
+use sayso_core::origin::Account;
+use sayso_core::outbound::Text;
+use sayso_core::rule::{Effect, Scope, Subject};
+use sayso_store::{CardRecord, Result};
+
+use super::{consequences, redraw, tapping};
+use crate::commands::guardrails::apply;
+use crate::settings::DAY;
+use crate::step::Step;
+use crate::wording;
+
+/// Where an answer leads.
+enum Next {
+    Ask(Sequel),
+    Grant(NewRule),
+    Stop,
+}
+
+/// The answers to a question, narrowest first.
+fn answers(card: &CardRecord, asked: &Sequel) -> Vec<(Pick, Next)> {
+    let Some(offer) = card.matter.offer().filter(|_| asked.makes_a_rule()) else { return Vec::new() };
+    let mut answers = Vec::new();
+    match asked {
+        Sequel::Scope => answers.extend(offer.scopes.iter().map(|scope| {
+            let pick = match scope {
+                Scope::Person(_) => Pick::ThisPerson,
+                Scope::Chat(_) => Pick::ThisChat,
+                Scope::Group(group) => Pick::Group(group.clone()),
+                Scope::Everyone => Pick::Everyone,
+            };
+            (pick, Next::Ask(Sequel::Subject(scope.clone())))
+        })),
+        Sequel::Subject(scope) => {
+            let covering = |subject: &Subject| Next::Ask(Sequel::Lifetime(scope.clone(), subject.clone()));
+            answers.extend(offer.exact.as_ref().map(|exact| (Pick::JustThis, covering(exact))));
+            answers.extend(offer.similar.as_ref().map(|similar| (Pick::LikeThis, covering(similar))));
+            if let Matter::Request { .. } = card.matter {
+                answers.push((Pick::LikeThis, Next::Ask(Sequel::Wording(scope.clone()))));
+                answers.push((Pick::Anything, covering(&Subject::Anything)));
+            }
+        }
+        Sequel::Lifetime(scope, subject) => {
+            let lasting = |lifetime| {
+                Next::Grant(NewRule { effect: Effect::Allow, scope: scope.clone(), subject: subject.clone(), lifetime })
+            };
+            let lifetimes = [
+                (Pick::Week, Lifetime::For(7 * DAY)),
+                (Pick::Month, Lifetime::For(30 * DAY)),
+                (Pick::NoExpiry, Lifetime::Forever),
+            ];
+            answers.extend(lifetimes.map(|(pick, lifetime)| (pick, lasting(lifetime))));
+        }
+        Sequel::Wording(_) | Sequel::Reason => {}
+    }
+    answers.push((Pick::NoRule, Next::Stop));
+    answers
+}
+
+pub(super) fn picks(card: &CardRecord, asked: &Sequel) -> Vec<Pick> {
+    answers(card, asked).into_iter().map(|(pick, _)| pick).collect()
+}
+
+/// Returns anything to tell the tapper.
+pub(crate) async fn answer(
+    step: &mut Step,
+    tap: &Tap,
+    approver: &Approver,
+    id: &CardId,
+    pick: Pick,
+) -> Result<Option<Text>> {
+    if let Err(why) = approver.check_owner() {
+        return Ok(Some(wording::tap::ineligible(&why)));
+    }
+    let Some(mut card) = step.tx.card(id).await? else { return Ok(Some(wording::tap::gone())) };
+    let offered = card.sequel.iter().flat_map(|asked| answers(&card, asked)).find(|(offered, _)| *offered == pick);
+    let words = match offered {
+        Some((_, next)) => go_on(step, &mut card, next, &approver.account).await.map(|()| None)?,
+        None => Some(wording::tap::answered()),
+    };
+    tapping::mend_stray_copy(step, tap, approver, &card).await?;
+    Ok(words)
+}
+
+/// True if the message was the decider's reply to a card that asked for one.
+pub(crate) async fn take_reply(step: &mut Step, message: &Message) -> Result<bool> {
+    let (account, text) = (message.origin.account(), message.content.text.trim());
+    let Some(replied) = message.reply_to.as_ref().filter(|_| !text.is_empty() && CommandLine::parse(text).is_none())
+    else {
+        return Ok(false);
+    };
+    let Some(mut card) = step.tx.card_shown_as(&message.origin.chat(), &replied.message).await? else {
+        return Ok(false);
+    };
+    let approver = step.approver(account.clone()).await?;
+    let may_answer = match &card.sequel {
+        Some(Sequel::Reason) => card.matter.check(&approver, &card.requester),
+        Some(Sequel::Wording(_)) => approver.check_owner(),
+        _ => return Ok(false),
+    };
+    if may_answer.is_err() {
+        return Ok(false);
+    }
+    if !step.tx.take_event(account.platform, &message.key, step.now).await? {
+        return Ok(true);
+    }
+
+    match (card.sequel.clone(), parse_subject(text)) {
+        (Some(Sequel::Wording(scope)), Ok(subject)) => {
+            go_on(step, &mut card, Next::Ask(Sequel::Lifetime(scope, subject)), &account).await?
+        }
+        (Some(Sequel::Wording(_)), Err(error)) => {
+            step.tell(&message.origin.place().into(), wording::prose(&error.to_string())).await?
+        }
+        _ => {
+            if move_on(step, &mut card, None, Some(wording::card::reason_passed_on())).await? {
+                consequences::tell_requester(step, &card, wording::requester::reason(&message.author.name, text))
+                    .await?;
+            }
+        }
+    }
+    Ok(true)
+}
+
+pub(super) async fn abandon(step: &mut Step, mut card: CardRecord) -> Result<()> {
+    move_on(step, &mut card, None, Some(wording::card::no_rule())).await.map(drop)
+}
+
+/// Stores a grant made from a card, and returns what the card is to say of it.
+pub(super) async fn grant(step: &mut Step, rule: &NewRule, owner: &Account) -> Result<Text> {
+    let result = apply(step, &Change::Rule(rule.clone()), owner).await?;
+    Ok(result.unwrap_or_else(|refusal| wording::card::no_rule().plain(" ").then(refusal)))
+}
+
+async fn go_on(step: &mut Step, card: &mut CardRecord, next: Next, owner: &Account) -> Result<()> {
+    let (asks, adds) = match next {
+        Next::Ask(question) => (Some(question), None),
+        Next::Stop => (None, Some(wording::card::no_rule())),
+        Next::Grant(rule) => (None, Some(grant(step, &rule, owner).await?)),
+    };
+    move_on(step, card, asks, adds).await.map(drop)
+}
+
+async fn move_on(step: &mut Step, card: &mut CardRecord, asks: Option<Sequel>, adds: Option<Text>) -> Result<bool> {
+    card.due_at = card.due_at.filter(|_| asks.is_some());
+    card.outcome =
+        card.outcome.take().map(|outcome| adds.into_iter().fold(outcome, |outcome, more| outcome.line().then(more)));
+    let asked = std::mem::replace(&mut card.sequel, asks);
+    let moved = step.tx.continue_card(card, &asked).await?;
+    if moved {
+        redraw(step, card).await?;
+    }
+    Ok(moved)
+}

@@ -1,0 +1,116 @@
+//! A tap on an open card. The tapper's right is checked now, not when the card was sent.
+
+use sayso_core::approval::{Approver, Choice, Matter, Sequel};
+use sayso_core::guardrails::{Lifetime, NewRule};
+use sayso_core::id::CardId;
+use sayso_core::inbound::Tap;
+use sayso_core::outbound::{Destination, Outbound, Text};
+use sayso_core::rule::{Effect, Scope};
+use sayso_core::time::after;
+use sayso_store::{CardRecord, Errand, Event, Result};
+
+use super::consequences::{self, Ending};
+use super::{entry, expire, face, post_copy, reader, redraw, sequel};
+use crate::settings::HOUR;
+use crate::step::{Step, Wake};
+use crate::wording;
+
+/// Returns what to tell the tapper.
+pub(crate) async fn decide(
+    step: &mut Step,
+    tap: &Tap,
+    approver: &Approver,
+    id: &CardId,
+    choice: Choice,
+) -> Result<Text> {
+    let Some(mut card) = step.tx.card(id).await? else { return Ok(wording::tap::gone()) };
+    let may_choose = if choice.is_for_owners() { approver.check_owner() } else { Ok(()) };
+    if let Err(why) = card.matter.check(approver, &card.requester).and(may_choose) {
+        let words = wording::tap::ineligible(&why);
+        step.record(entry(&card, Event::TapRefused, &words).by(&approver.account)).await?;
+        return Ok(words);
+    }
+    if let Some(outcome) = &card.outcome {
+        mend_stray_copy(step, tap, approver, &card).await?;
+        return Ok(wording::tap::already(outcome));
+    }
+    if step.now >= card.expires_at {
+        expire(step, card).await?;
+        return Ok(wording::card::expired());
+    }
+    if !card.matter.choices().contains(&choice) {
+        return Ok(wording::tap::unknown_button());
+    }
+    if choice.approves() && is_paused(step, &card).await? {
+        return Ok(wording::tap::paused());
+    }
+
+    let mut outcome = wording::card::decided(&card.matter, choice, &tap.author.name);
+    card.outcome = Some(outcome.clone());
+    card.decider = Some(approver.account.clone());
+    card.sequel = match choice {
+        Choice::MakeRule => Some(Sequel::Scope),
+        Choice::Deny if card.matter.awaits_an_answer() => Some(Sequel::Reason),
+        _ => None,
+    };
+    card.due_at = (choice == Choice::MakeRule).then(|| after(step.now, step.settings.approvals.card_ttl));
+    if !step.tx.close_card(&card).await? {
+        return Ok(wording::tap::beaten());
+    }
+    let event = if choice.approves() { Event::CardApproved } else { Event::CardDenied };
+    step.record(entry(&card, event, wording::reason::tapped(&card.matter, choice)).by(&approver.account)).await?;
+
+    let result = consequences::follow(step, &card, Ending::Decided(choice, &approver.account)).await?;
+    let granted = match standing_grant(&card, choice) {
+        Some(rule) => Some(sequel::grant(step, &rule, &approver.account).await?),
+        None => None,
+    };
+    if let Some(more) = result.or(granted) {
+        outcome = outcome.line().then(more);
+        card.outcome = Some(outcome);
+        step.tx.continue_card(&card, &card.sequel).await?;
+    }
+    step.wake(Wake::Timers);
+    redraw(step, &card).await?;
+    mend_stray_copy(step, tap, approver, &card).await?;
+    Ok(wording::tap::done(&card.matter, choice))
+}
+
+/// Sends the approver a fresh copy of an open card.
+pub(crate) async fn show(step: &mut Step, approver: &Approver, id: &CardId) -> Result<Option<Text>> {
+    let Some(card) = step.tx.card(id).await? else { return Ok(Some(wording::tap::gone())) };
+    match (card.matter.check(approver, &card.requester), &card.outcome) {
+        (Err(why), _) => Ok(Some(wording::tap::ineligible(&why))),
+        (Ok(()), Some(outcome)) => Ok(Some(wording::tap::already(outcome))),
+        (Ok(()), None) => post_copy(step, &card, &Destination::Direct(approver.account.clone()), reader(approver))
+            .await
+            .map(|()| None),
+    }
+}
+
+fn standing_grant(card: &CardRecord, choice: Choice) -> Option<NewRule> {
+    let offer = card.matter.offer()?;
+    let (subject, lifetime) = match choice {
+        Choice::Always => (offer.exact.clone()?, Lifetime::Unstated),
+        Choice::AllowTask => (offer.task.clone()?, Lifetime::For(HOUR)),
+        _ => return None,
+    };
+    Some(NewRule { effect: Effect::Allow, scope: Scope::Person(card.requester.clone()), subject, lifetime })
+}
+
+/// Approving then would only have the work refused, so the card is left to wait.
+async fn is_paused(step: &mut Step, card: &CardRecord) -> Result<bool> {
+    let (Matter::Request { request, .. } | Matter::Action { request, .. }) = &card.matter else { return Ok(false) };
+    let Some(request) = step.tx.request(*request).await? else { return Ok(false) };
+    let speaker = step.speaker(&request.ask.origin).await?;
+    Ok(speaker.standing.paused && speaker.rights.is_guarded())
+}
+
+/// A send whose outcome was unknown can leave a copy that the store never heard of. A tap on it is how it is found.
+pub(super) async fn mend_stray_copy(step: &mut Step, tap: &Tap, approver: &Approver, card: &CardRecord) -> Result<()> {
+    if step.tx.card_shown_as(&tap.origin.chat(), &tap.message).await?.is_none() {
+        let face = face::of(card, reader(approver), &step.settings.approvals);
+        step.send(&tap.origin.place().into(), Errand::Edit(tap.message.clone()), Outbound::Card(face), None).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,99 @@
+//! The judge's seat. A judge is heard only once it has passed its exam.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use sayso_core::judge::{Case, Fitness, Judge, JudgeError};
+use sayso_core::time::{Timestamp, after};
+use sayso_core::triage::Hearing;
+use sayso_store::{Entry, Event, Note, Result};
+use tokio::sync::OnceCell;
+
+use crate::desk::Desk;
+use crate::step::{Aftermath, Step};
+use crate::wording;
+use crate::workers::locked;
+
+/// How long an exam that could not be held stands as failed, so that a broken judge is not examined for every request.
+const RESIT_AFTER: Duration = Duration::from_secs(30);
+
+pub(crate) struct Bench {
+    judge: Option<Arc<dyn Judge>>,
+    fitness: OnceCell<Fitness>,
+    last_failure: Mutex<Option<(Timestamp, JudgeError)>>,
+}
+
+/// What is known of the judge without asking it anything.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Seat {
+    Empty,
+    Unexamined,
+    Examined(Fitness),
+}
+
+impl Bench {
+    pub(crate) fn new(judge: Option<Arc<dyn Judge>>) -> Self {
+        Self { judge, fitness: OnceCell::new(), last_failure: Mutex::default() }
+    }
+
+    /// Where a case stands before the judge has been asked.
+    pub(crate) fn unheard(&self) -> Hearing {
+        match (&self.judge, self.fitness.get()) {
+            (None, _) | (_, Some(Fitness::Unfit(_))) => Hearing::NoJudge,
+            _ => Hearing::NotYet,
+        }
+    }
+
+    pub(crate) async fn seat(&self, step: &mut Step) -> Result<Seat> {
+        let Some(judge) = &self.judge else { return Ok(Seat::Empty) };
+        let noted = step.tx.note(Note::Exam { judge: judge.name() }).await?;
+        Ok(noted.and_then(|json| serde_json::from_str(&json).ok()).map_or(Seat::Unexamined, Seat::Examined))
+    }
+}
+
+impl Desk {
+    /// Puts a case to the judge, after its exam if that is still to be sat. No step may be open meanwhile.
+    pub(crate) async fn hear(&self, case: &Case, then: impl FnOnce(Aftermath)) -> Hearing {
+        match (&self.bench.judge, self.examine(then).await) {
+            (Some(judge), Some(Ok(Fitness::Fit))) => Hearing::Heard(judge.consider(case).await),
+            (_, Some(Err(error))) => Hearing::Heard(Err(error)),
+            _ => Hearing::NoJudge,
+        }
+    }
+
+    /// The judge's result, from the store or else by examining it now. None if there is no judge.
+    pub(crate) async fn examine(&self, then: impl FnOnce(Aftermath)) -> Option<Result<Fitness, JudgeError>> {
+        let judge = self.bench.judge.as_ref()?;
+        let unstored = |error| JudgeError(format!("its exam could not be looked up or stored: {error}"));
+        let exam = async {
+            if let Seat::Examined(fitness) = self.bench.seat(&mut self.look().await).await.map_err(unstored)? {
+                return Ok(fitness);
+            }
+            if let Some((_, error)) =
+                locked(&self.bench.last_failure).clone().filter(|(until, _)| self.clock.now() < *until)
+            {
+                return Err(error);
+            }
+            let fitness = judge.sit_exam().await.inspect_err(|error| {
+                *locked(&self.bench.last_failure) = Some((after(self.clock.now(), RESIT_AFTER), error.clone()));
+            })?;
+            then(self.record_exam(judge.name(), &fitness).await.map_err(unstored)?);
+            Ok(fitness)
+        };
+        Some(self.bench.fitness.get_or_try_init(|| exam).await.cloned())
+    }
+
+    async fn record_exam(&self, judge: &str, fitness: &Fitness) -> Result<Aftermath> {
+        let mut step = self.begin().await?;
+        step.tx.set_note(Note::Exam { judge }, &serde_json::json!(fitness).to_string()).await?;
+        match fitness {
+            Fitness::Fit => step.record(Entry::new(Event::JudgeExamined, format!("{judge} is fit"))).await?,
+            Fitness::Unfit(why) => {
+                step.record(Entry::new(Event::JudgeExamined, format!("{judge} is unfit, and will not be used")))
+                    .await?;
+                step.tell_owners(wording::owner::judge_unfit(judge, why)).await?;
+            }
+        }
+        step.commit().await
+    }
+}

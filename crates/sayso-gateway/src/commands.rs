@@ -1,0 +1,230 @@
+//! Commands. Each passes the command gate, and none ever reaches the agent.
+
+mod caller;
+mod custom;
+pub(crate) mod guardrails;
+mod session;
+
+use std::sync::Arc;
+
+pub(crate) use caller::{Caller, acknowledge};
+use sayso_core::adapter::{CommandInfo, SendError};
+use sayso_core::approval::Shortcut;
+use sayso_core::command::{CommandLine, Entry as Way, Requirement};
+use sayso_core::guardrails::{Change, Order, Query};
+use sayso_core::id::RoleName;
+use sayso_core::inbound::Message;
+use sayso_core::permission::Permission;
+use sayso_core::role::{MEMBER, Speaker};
+use sayso_core::spelling::nearest;
+use sayso_store::{Entry, Event, Result, Tally};
+use strum::IntoEnumIterator;
+use tracing::{info, warn};
+
+use crate::hub::Hub;
+use crate::settings::{CustomCommand, MINUTE, Settings};
+use crate::step::Step;
+use crate::{triage, wording};
+
+/// For each guarded person. Each command is answered, and a chat's share of the outbox is small.
+const COMMANDS_PER_MINUTE: u32 = 30;
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter, strum::EnumString, strum::VariantNames,
+)]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum BuiltIn {
+    Help,
+    Whoami,
+    Status,
+    Stop,
+    New,
+    Guardrails,
+    Reload,
+}
+
+#[derive(Clone, Copy)]
+enum Command<'a> {
+    BuiltIn(BuiltIn),
+    Custom(&'a CustomCommand),
+}
+
+impl<'a> Command<'a> {
+    fn all(settings: &'a Settings) -> impl Iterator<Item = Self> {
+        BuiltIn::iter().map(Self::BuiltIn).chain(settings.custom_commands.iter().map(Self::Custom))
+    }
+
+    fn info(self) -> CommandInfo {
+        let (name, description, accepts_args) = match self {
+            Self::BuiltIn(command) => {
+                (command.to_string(), wording::answer::purpose(command), command == BuiltIn::Guardrails)
+            }
+            Self::Custom(command) => (command.name.clone(), command.description.as_str(), command.accepts_args),
+        };
+        CommandInfo { name, description: description.to_owned(), accepts_args }
+    }
+
+    fn needs(self) -> Requirement {
+        let permission = match self {
+            Self::Custom(command) => return command.needs.clone(),
+            Self::BuiltIn(BuiltIn::Help | BuiltIn::Whoami | BuiltIn::Status) => Permission::CHANNEL_RESPOND,
+            Self::BuiltIn(BuiltIn::Stop | BuiltIn::New) => Permission::SESSION_CONTROL,
+            Self::BuiltIn(BuiltIn::Guardrails) => Permission::GUARDRAILS_MANAGE,
+            Self::BuiltIn(BuiltIn::Reload) => Permission::SESSION_ADMIN,
+        };
+        Requirement { permission, require_auth: true }
+    }
+}
+
+pub(crate) async fn run(
+    hub: &Arc<Hub>,
+    step: &mut Step,
+    speaker: Speaker,
+    message: &Message,
+    line: CommandLine<'_>,
+) -> Result<()> {
+    let settings = step.settings.clone();
+    let command = Command::all(&settings).find(|command| command.info().name == line.name);
+    // In a shared chat, a command that we don't know may well be another bot's.
+    if command.is_none() && !settings.engagement.is_called(message) {
+        return Ok(());
+    }
+    let mut caller = Caller::writing(speaker, message);
+    if is_within_limits(step, &mut caller, message).await? {
+        match command {
+            None => {
+                let names: Vec<_> = Command::all(&settings).map(|command| command.info().name).collect();
+                caller
+                    .say(
+                        step,
+                        wording::answer::no_such_command(
+                            &line.name,
+                            nearest(&line.name, names.iter().map(String::as_str)),
+                        ),
+                    )
+                    .await?;
+            }
+            Some(command) => {
+                if passes_gate(step, &mut caller, command, Way::of(message)).await? {
+                    dispatch(hub, step, &mut caller, command, message, line.arguments).await?;
+                }
+            }
+        }
+    }
+    if let Some(interaction) = message.interaction.clone() {
+        acknowledge(hub, step, message.origin.chat().platform, interaction, caller.into_aside());
+    }
+    Ok(())
+}
+
+async fn dispatch(
+    hub: &Arc<Hub>,
+    step: &mut Step,
+    caller: &mut Caller,
+    command: Command<'_>,
+    message: &Message,
+    arguments: &str,
+) -> Result<()> {
+    let info = command.info();
+    // `/new what is the time` would otherwise lose the question without a word.
+    if !info.accepts_args && !arguments.is_empty() && !matches!(command, Command::BuiltIn(BuiltIn::Help)) {
+        return caller.say(step, wording::answer::takes_no_arguments(&info.name)).await;
+    }
+    let words = match command {
+        Command::Custom(command) => return custom::run(hub, step, caller, command, arguments).await,
+        Command::BuiltIn(BuiltIn::Guardrails) => return guardrails::run(hub, step, caller, message, arguments).await,
+        Command::BuiltIn(BuiltIn::Status) => return session::status(step, caller).await,
+        Command::BuiltIn(BuiltIn::Stop) => session::stop(step, &caller.speaker, message).await?,
+        Command::BuiltIn(BuiltIn::New) => session::renew(step, &caller.speaker).await?,
+        Command::BuiltIn(BuiltIn::Whoami) => wording::answer::whoami(&caller.speaker, &caller.name),
+        Command::BuiltIn(BuiltIn::Help) => {
+            let settings = &step.settings;
+            let may_use =
+                |command: &Command<'_>| settings.commands.check(&caller.speaker, &command.needs(), Way::Native).is_ok();
+            wording::answer::help(&caller.speaker.rights, Command::all(settings).filter(may_use).map(Command::info))
+        }
+        Command::BuiltIn(BuiltIn::Reload) => {
+            let outcome = reload(hub);
+            step.settings = hub.desk.settings();
+            step.record(Entry::new(Event::CommandRun, "/reload").about(&caller.speaker.origin.account())).await?;
+            match outcome {
+                Ok(()) => wording::answer::reloaded(),
+                Err(error) => return caller.confide(step, wording::answer::not_reloaded(&error).into()).await,
+            }
+        }
+    };
+    caller.say(step, words).await
+}
+
+/// A button on a listing stands for a command, and passes the same gate.
+pub(crate) async fn run_shortcut(
+    hub: &Arc<Hub>,
+    step: &mut Step,
+    mut caller: Caller,
+    shortcut: Shortcut,
+) -> Result<()> {
+    let order = match shortcut {
+        Shortcut::Cancel(request) => {
+            if passes_gate(step, &mut caller, Command::BuiltIn(BuiltIn::Status), Way::Native).await? {
+                let words = session::cancel(step, &caller.speaker, request).await?;
+                caller.say(step, words).await?;
+            }
+            return Ok(());
+        }
+        Shortcut::Revoke(rule) => Order::Change(Change::Revoke(rule)),
+        Shortcut::Admit(account) => Order::Change(Change::Admit { account, role: RoleName::new(MEMBER) }),
+        Shortcut::Turn(listing, page) => Order::Query(Query::Page(listing, page)),
+    };
+    if passes_gate(step, &mut caller, Command::BuiltIn(BuiltIn::Guardrails), Way::Native).await? {
+        guardrails::carry_out(hub, step, &mut caller, order).await?;
+    }
+    Ok(())
+}
+
+async fn is_within_limits(step: &mut Step, caller: &mut Caller, message: &Message) -> Result<bool> {
+    let limit = step.settings.limits.message_characters;
+    let count = match caller.speaker.rights.is_guarded() {
+        true => step.tx.tally(Tally::Command(&caller.speaker.origin.account()), MINUTE, step.now).await?,
+        false => 0,
+    };
+    if count == COMMANDS_PER_MINUTE + 1 {
+        caller.say(step, wording::answer::too_many_commands(COMMANDS_PER_MINUTE)).await?;
+    } else if count <= COMMANDS_PER_MINUTE && triage::is_too_long(&message.content, &step.settings.limits) {
+        caller.say(step, wording::requester::over_limit(triage::Excess::Characters(limit))).await?;
+        return Ok(false);
+    }
+    Ok(count <= COMMANDS_PER_MINUTE)
+}
+
+async fn passes_gate(step: &mut Step, caller: &mut Caller, command: Command<'_>, way: Way) -> Result<bool> {
+    let Err(bar) = step.settings.commands.check(&caller.speaker, &command.needs(), way) else { return Ok(true) };
+    let words = wording::answer::command_refused(&command.info().name, &bar);
+    step.record(Entry::new(Event::CommandRefused, &words).about(&caller.speaker.origin.account())).await?;
+    caller.say(step, words).await.map(|()| false)
+}
+
+pub(crate) fn reload(hub: &Arc<Hub>) -> Result<(), String> {
+    let settings =
+        (hub.reload)().inspect_err(|error| warn!("the old configuration stays, as the new one is wrong: {error}"))?;
+    hub.desk.replace_settings(settings);
+    publish_menus(hub);
+    info!("the configuration is reloaded");
+    Ok(())
+}
+
+pub(crate) fn publish_menus(hub: &Arc<Hub>) {
+    for adapter in hub.adapters.values().cloned() {
+        let shared = hub.clone();
+        hub.spawn(async move {
+            loop {
+                let menu: Vec<_> = Command::all(&shared.desk.settings()).map(Command::info).collect();
+                match adapter.publish_commands(&menu).await {
+                    Ok(()) => return,
+                    Err(SendError::Wait(wait)) => shared.sleep(wait).await,
+                    Err(SendError::Transient(_)) => shared.sleep(MINUTE).await,
+                    Err(error) => return warn!("{} did not take the command menu: {error}", adapter.platform()),
+                }
+            }
+        });
+    }
+}

@@ -1,0 +1,87 @@
+//! The orders that only read.
+
+use sayso_core::approval::Listing;
+use sayso_core::guardrails::{Change, NewRule, Query};
+use sayso_core::origin::SessionOrigin;
+use sayso_core::outbound::{Outbound, Text};
+use sayso_core::rule::Subject;
+use sayso_core::time::before;
+use sayso_store::{Note, Page, Result};
+
+use super::{vetting, why};
+use crate::desk::Desk;
+use crate::settings::DAY;
+use crate::step::Step;
+use crate::wording::listing::{self, Sheet};
+use crate::wording::policy;
+
+const PAGE_SIZE: u32 = 10;
+
+/// `here` is where it was asked, if in a chat.
+pub(crate) async fn listing(
+    desk: &Desk,
+    step: &mut Step,
+    query: &Query,
+    here: Option<&SessionOrigin>,
+) -> Result<Outbound> {
+    match *query {
+        Query::Page(Listing::Rules, number) => rules(desk, step, number).await,
+        Query::Page(Listing::Pending, number) => pending(step, number).await,
+        Query::Page(Listing::People, number) => people(step, number).await,
+        Query::WhyPerson(ref account) => why::person(step, account, here).await.map(Outbound::Notice),
+        Query::WhyRequest(id) => why::request(step, id).await.map(Outbound::Notice),
+    }
+}
+
+/// One row more than fits is read, to learn whether another page follows.
+fn page(number: u32) -> Page {
+    Page { skip: number.saturating_sub(1).saturating_mul(PAGE_SIZE), take: PAGE_SIZE + 1 }
+}
+
+fn has_more<T>(rows: &mut Vec<T>) -> bool {
+    rows.drain(rows.len().min(PAGE_SIZE as usize)..).count() > 0
+}
+
+async fn rules(desk: &Desk, step: &mut Step, number: u32) -> Result<Outbound> {
+    let mut rules = step.tx.rules(page(number), step.now).await?;
+    let mut sheet = Sheet::new(Listing::Rules, number, has_more(&mut rules));
+    for rule in &rules {
+        sheet.rule(rule, &vetting::named(step, &rule.scope).await?, step.now);
+    }
+    if rules.iter().any(|rule| rule.in_words().is_some()) {
+        sheet.note(policy::judge_caveat(&desk.bench.seat(step).await?));
+    }
+    if step.tx.note(Note::Paused).await?.is_some() {
+        sheet.note(listing::paused());
+    }
+    Ok(sheet.finish())
+}
+
+async fn pending(step: &mut Step, number: u32) -> Result<Outbound> {
+    let mut cards = step.tx.open_cards(page(number)).await?;
+    let mut sheet = Sheet::new(Listing::Pending, number, has_more(&mut cards));
+    cards.iter().for_each(|card| sheet.card(card, step.now));
+    Ok(sheet.finish())
+}
+
+async fn people(step: &mut Step, number: u32) -> Result<Outbound> {
+    let mut people = step.tx.people(page(number)).await?;
+    let mut ignored = step.tx.ignored_guests(before(step.now, 7 * DAY), page(number)).await?;
+    let mut sheet = Sheet::new(Listing::People, number, has_more(&mut people) | has_more(&mut ignored));
+    for person in &people {
+        let origin = why::last_origin(step, &person.account, None).await?;
+        sheet.person(person, &step.speaker(&origin).await?);
+    }
+    if number == 1 {
+        sheet.chats(&step.tx.admitted_chats().await?);
+    }
+    sheet.ignored(&ignored, step.now);
+    Ok(sheet.finish())
+}
+
+/// What to add to the news of a rule in words that no judge will read.
+pub(crate) async fn caveat(desk: &Desk, step: &mut Step, change: &Change) -> Result<Text> {
+    let Change::Rule(NewRule { subject: Subject::Words(_), .. }) = change else { return Ok(Text::default()) };
+    let caveat = policy::judge_caveat(&desk.bench.seat(step).await?);
+    Ok(if caveat.is_empty() { caveat } else { Text::default().plain("\n").then(caveat) })
+}

@@ -1,0 +1,132 @@
+//! Looking a change over before it is made: whether it can be, what it means, and which way it cuts.
+
+use sayso_core::guardrails::{Change, NewRule};
+use sayso_core::id::{GroupName, RoleName};
+use sayso_core::origin::Account;
+use sayso_core::outbound::Text;
+use sayso_core::role::{GUEST, OWNER};
+use sayso_core::rule::{CHARACTER_LIMIT, Effect, Rule, Scope};
+use sayso_core::spelling::nearest;
+use sayso_store::Result;
+
+use crate::step::Step;
+use crate::wording::policy::{self, Named};
+
+/// What a change would do, as an order: "allow everyone anything". The inner error says why it can't be made.
+pub(super) async fn meaning(step: &mut Step, change: &Change) -> Result<Result<Text, Text>> {
+    if let Some(refusal) = obstacle(step, change).await? {
+        return Ok(Err(refusal));
+    }
+    Ok(Ok(match change {
+        Change::Rule(rule) => {
+            let expiry = rule.expiry(step.now, step.settings.approvals.grant_ttl);
+            policy::rule(rule.effect, &named(step, &rule.scope).await?, &rule.subject)
+                .then(policy::term(expiry, step.now))
+        }
+        Change::Revoke(id) => match step.tx.rule(id, step.now).await? {
+            Some(rule) => {
+                policy::revoke(id, policy::rule(rule.effect, &named(step, &rule.scope).await?, &rule.subject))
+            }
+            None => return Ok(Err(policy::no_such_rule(id))),
+        },
+        Change::Pause => policy::pause(),
+        Change::Resume => policy::resume(),
+        Change::Admit { account, role } => policy::admit(&Named::Person(step.tx.person(account).await?), role),
+        Change::AdmitChat { chat, role } => policy::admit(&Named::Other(Scope::Chat(chat.clone())), role),
+        Change::Block(account) => policy::about("block", &step.tx.person(account).await?),
+        Change::Unblock(account) => policy::about("unblock", &step.tx.person(account).await?),
+        Change::Join { group, account } => {
+            policy::about("add", &step.tx.person(account).await?).plain(" to ").code(Scope::Group(group.clone()))
+        }
+        Change::Leave { group, account } => {
+            policy::about("remove", &step.tx.person(account).await?).plain(" from ").code(Scope::Group(group.clone()))
+        }
+        Change::Link(first, second) => policy::link(&step.tx.person(first).await?, &step.tx.person(second).await?),
+        Change::Unlink(account) => policy::about("unlink", &step.tx.person(account).await?),
+    }))
+}
+
+pub(super) async fn named(step: &mut Step, scope: &Scope) -> Result<Named> {
+    Ok(match scope {
+        Scope::Person(account) => Named::Person(step.tx.person(account).await?),
+        other => Named::Other(other.clone()),
+    })
+}
+
+async fn obstacle(step: &mut Step, change: &Change) -> Result<Option<Text>> {
+    Ok(match change {
+        Change::Rule(rule)
+            if rule.expiry(step.now, step.settings.approvals.grant_ttl).is_some_and(|end| end <= step.now) =>
+        {
+            Some(policy::already_over())
+        }
+        Change::Rule(NewRule { scope: Scope::Group(group), .. }) | Change::Leave { group, .. } => {
+            unknown_group(step, group).await?
+        }
+        Change::Rule(new @ NewRule { scope: Scope::Person(account), .. }) => {
+            let others = own_rules(step, &[account]).await?.into_iter().filter(|rule| !new.refreshes(rule));
+            overfull(others.map(|rule| rule.subject.characters()).sum::<usize>() + new.subject.characters())
+        }
+        Change::Link(first, second) => {
+            overfull(own_rules(step, &[first, second]).await?.iter().map(|rule| rule.subject.characters()).sum())
+        }
+        Change::AdmitChat { role, .. } if role.as_str() == OWNER => Some(policy::no_owning_chats()),
+        Change::Admit { role, .. } | Change::AdmitChat { role, .. } => unknown_role(step, role),
+        Change::Block(account) => {
+            step.approver(account.clone()).await?.rights.is_owner().then(policy::no_blocking_owners)
+        }
+        _ => None,
+    })
+}
+
+fn overfull(characters: usize) -> Option<Text> {
+    (characters > CHARACTER_LIMIT).then(|| policy::too_many_characters(characters))
+}
+
+async fn unknown_group(step: &mut Step, group: &GroupName) -> Result<Option<Text>> {
+    let groups = step.tx.groups().await?;
+    Ok((!groups.contains(group))
+        .then(|| policy::no_such_group(group, nearest(group.as_str(), groups.iter().map(GroupName::as_str)))))
+}
+
+fn unknown_role(step: &Step, role: &RoleName) -> Option<Text> {
+    let roles = &step.settings.roles;
+    (role.as_str() != GUEST && roles.named(role.as_str()).is_none()).then(|| policy::no_such_role(role, roles))
+}
+
+/// The rules made for these people by name, on any of their accounts.
+async fn own_rules(step: &mut Step, people: &[&Account]) -> Result<Vec<Rule>> {
+    let mut scopes = Vec::new();
+    for account in people {
+        let linked = step.tx.dossier(account, None).await?.standing.accounts;
+        scopes.extend(linked.into_iter().chain([(*account).clone()]).map(Scope::Person));
+    }
+    step.tx.rules_in(&scopes, step.now).await
+}
+
+/// Whether anyone could do more after the change than before.
+pub(super) async fn loosens(step: &mut Step, change: &Change) -> Result<bool> {
+    let any_of = |effect| move |rules: Vec<Rule>| rules.iter().any(|rule| rule.effect == effect);
+    Ok(match change {
+        Change::Pause | Change::Block(_) => false,
+        Change::Resume | Change::Admit { .. } | Change::AdmitChat { .. } | Change::Unblock(_) | Change::Link(..) => {
+            true
+        }
+        Change::Rule(NewRule { effect: Effect::Allow, .. }) => true,
+        // Making a prohibition again with an earlier end would lift it.
+        Change::Rule(new) => {
+            let end = new.expiry(step.now, step.settings.approvals.grant_ttl);
+            let rules = step.tx.rules_in(std::slice::from_ref(&new.scope), step.now).await?;
+            rules.iter().any(|old| new.refreshes(old) && end.is_some_and(|end| old.is_live(end)))
+        }
+        Change::Revoke(id) => step.tx.rule(id, step.now).await?.is_some_and(|rule| rule.effect == Effect::Deny),
+        Change::Join { group, .. } => {
+            any_of(Effect::Allow)(step.tx.rules_in(&[Scope::Group(group.clone())], step.now).await?)
+        }
+        Change::Leave { group, .. } => {
+            any_of(Effect::Deny)(step.tx.rules_in(&[Scope::Group(group.clone())], step.now).await?)
+        }
+        // An account that is split off sheds its fellows' prohibitions and blocks, and may approve their requests.
+        Change::Unlink(_) => true,
+    })
+}

@@ -1,0 +1,110 @@
+//! `why` and `test`: explaining by the audit, and by the same engine that the gate uses.
+
+use sayso_core::id::{ChatId, RequestId};
+use sayso_core::inbound::Content;
+use sayso_core::judge::{Case, Material};
+use sayso_core::origin::{Account, Audience, ChannelOrigin, SessionOrigin};
+use sayso_core::outbound::Text;
+use sayso_core::triage::{Question, Verdict, decide};
+use sayso_store::{AuditFilter, Result};
+
+use super::vetting;
+use crate::desk::Desk;
+use crate::step::{Aftermath, Step};
+use crate::wording::story;
+
+const RECENT_EVENTS: u32 = 12;
+const EVENTS_PER_REQUEST: u32 = 60;
+
+pub(super) async fn person(step: &mut Step, account: &Account, here: Option<&SessionOrigin>) -> Result<Text> {
+    let origin = last_origin(step, account, here).await?;
+    let speaker = step.speaker(&origin).await?;
+    let mut text = story::standing(&step.tx.person(account).await?, &speaker);
+    if let Some(ignored) = step.tx.ignored(account).await? {
+        text = text.line().then(story::ignored(&ignored, step.now));
+    }
+    let mut rules = step.rules_for(&speaker).await?;
+    rules.retain(|rule| rule.binds(&speaker, step.now) && speaker.rights.is_admitted());
+    for rule in &rules {
+        text = text.line().then(story::rule(rule, &vetting::named(step, &rule.scope).await?, step.now));
+    }
+    let recent =
+        step.tx.audit(&AuditFilter { person: Some(account.clone()), ..AuditFilter::default() }, RECENT_EVENTS).await?;
+    Ok(text.then(story::lately(&recent)))
+}
+
+pub(super) async fn request(step: &mut Step, id: RequestId) -> Result<Text> {
+    let Some(request) = step.tx.request(id).await? else { return Ok(story::no_such_request(id)) };
+    let events =
+        step.tx.audit(&AuditFilter { request: Some(id), ..AuditFilter::default() }, EVENTS_PER_REQUEST).await?;
+    Ok(story::request(&request, &events, step.tx.delivery_of(id).await?))
+}
+
+/// Says what triage would do with a request, asking the judge if triage would. Nothing is run or recorded.
+pub(crate) async fn trial(
+    desk: &Desk,
+    account: &Account,
+    text: &str,
+    here: Option<&SessionOrigin>,
+    then: impl Fn(Aftermath),
+) -> Result<Text> {
+    let mut step = desk.look().await;
+    let origin = last_origin(&mut step, account, here).await?;
+    let (person, speaker) = (step.tx.person(account).await?, step.speaker(&origin).await?);
+    let (rules, now) = (step.rules_for(&speaker).await?, step.now);
+    drop(step);
+
+    let (content, mut hearing) = (Content::text(text), desk.bench.unheard());
+    loop {
+        match decide(Question {
+            speaker: &speaker,
+            content: &content,
+            rules: &rules,
+            turn_grant: false,
+            hearing: &hearing,
+            now,
+        }) {
+            Verdict::Consult(rules) => {
+                hearing = desk.hear(&Case { rules, material: Material::Request(content.clone()) }, &then).await
+            }
+            verdict => return Ok(story::trial(&person, &speaker, &verdict)),
+        }
+    }
+}
+
+/// Where to picture someone speaking: in the shared chat that the question came from, else where they were last heard,
+/// else in a direct chat.
+pub(super) async fn last_origin(
+    step: &mut Step,
+    account: &Account,
+    here: Option<&SessionOrigin>,
+) -> Result<SessionOrigin> {
+    if *account == SessionOrigin::Tui.account() {
+        return Ok(SessionOrigin::Tui);
+    }
+    let last = step.tx.last_origin_of(account).await?.and_then(|origin| origin.channel().cloned());
+    let shared = here
+        .and_then(SessionOrigin::channel)
+        .filter(|here| here.audience == Audience::Shared && here.platform == account.platform);
+    let (author_workspace, badges) = last.clone().map(|last| (last.author_workspace, last.badges)).unwrap_or_default();
+    let author = account.user.clone();
+    Ok(SessionOrigin::Channel(match (shared, last) {
+        (Some(here), _) => ChannelOrigin { author, author_workspace, badges, ..here.clone() },
+        (None, Some(last)) => last,
+        (None, None) => {
+            let seen_in = step.tx.ignored(account).await?.map(|ignored| ignored.chat.id);
+            let chat = seen_in.unwrap_or_else(|| ChatId::new(author.as_str()));
+            let audience = if chat.as_str() == author.as_str() { Audience::Direct } else { Audience::Shared };
+            ChannelOrigin {
+                platform: account.platform,
+                workspace: None,
+                chat,
+                thread: None,
+                audience,
+                author,
+                author_workspace,
+                badges,
+            }
+        }
+    }))
+}

@@ -1,0 +1,61 @@
+//! `/status`, `/stop` and `/new`.
+
+use sayso_core::id::RequestId;
+use sayso_core::inbound::Message;
+use sayso_core::outbound::Text;
+use sayso_core::permission::Permission;
+use sayso_core::role::Speaker;
+use sayso_store::{Entry, Errand, Event, RequestState, Result};
+
+use super::Caller;
+use crate::step::Step;
+use crate::{triage, wording};
+
+pub(super) async fn status(step: &mut Step, caller: &mut Caller) -> Result<()> {
+    let requests = step.tx.open_requests_of(&caller.speaker.origin.account()).await?;
+    let listing = wording::listing::status(&requests, step.now);
+    if requests.is_empty() {
+        caller.say(step, wording::answer::nothing_open()).await
+    } else if requests.iter().all(|request| request.ask.origin.chat() == caller.speaker.origin.chat()) {
+        // All of it has been seen here already, and not everyone can be written to directly.
+        step.send(&caller.in_public(), Errand::Post, listing, None).await
+    } else {
+        caller.confide(step, listing).await
+    }
+}
+
+pub(super) async fn cancel(step: &mut Step, speaker: &Speaker, id: RequestId) -> Result<Text> {
+    let own = step.tx.request(id).await?.filter(|request| speaker.is(&request.ask.origin.account()));
+    let cancelled = match own {
+        Some(request) => {
+            triage::end(step, &request, Entry::new(Event::RequestStopped, "the requester cancelled it")).await?
+        }
+        None => false,
+    };
+    Ok(wording::answer::cancelled(id, cancelled))
+}
+
+/// Stops the speaker's own requests here, and with `session.admin` everyone's that are not still on their first card.
+pub(super) async fn stop(step: &mut Step, speaker: &Speaker, message: &Message) -> Result<Text> {
+    let here = speaker.origin.place();
+    // Where each new message opens a thread, a `/stop` that does so can only mean the whole chat.
+    let thread = here.thread.filter(|thread| message.id.as_ref().is_none_or(|id| id.as_str() != thread.as_str()));
+    let mut stopped = 0;
+    for request in step.tx.open_requests_in(&here.chat).await? {
+        let origin = &request.ask.origin;
+        let may_stop = speaker.is(&origin.account())
+            || (speaker.rights.has(&Permission::SESSION_ADMIN) && request.state != RequestState::Held);
+        if may_stop && (thread.is_none() || origin.place().thread == thread) {
+            let entry = Entry::new(Event::RequestStopped, "it was stopped with /stop").by(&speaker.origin.account());
+            stopped += usize::from(triage::end(step, &request, entry).await?);
+        }
+    }
+    Ok(wording::answer::stopped(stopped))
+}
+
+pub(super) async fn renew(step: &mut Step, speaker: &Speaker) -> Result<Text> {
+    step.tx.renew_conversation(&speaker.origin.conversation_id()).await?;
+    let entry = Entry::new(Event::CommandRun, "/new").about(&speaker.origin.account());
+    step.record(Entry { chat: Some(speaker.origin.chat()), ..entry }).await?;
+    Ok(wording::answer::renewed())
+}

@@ -1,0 +1,61 @@
+//! What a gateway and the command line have in common: the store, the settings, the clock and the judge.
+
+use std::sync::Arc;
+
+use sayso_core::judge::Judge;
+use sayso_core::origin::Platform;
+use sayso_core::time::Clock;
+use sayso_store::{Result, Store, Tx};
+use tokio::sync::watch;
+
+use crate::bench::Bench;
+use crate::settings::Settings;
+use crate::step::Step;
+
+pub struct Desk {
+    pub(crate) store: Store,
+    pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) bench: Bench,
+    settings: watch::Sender<Arc<Settings>>,
+    /// The platforms that messages can be sent to.
+    platforms: Arc<[Platform]>,
+}
+
+impl Desk {
+    pub fn new(
+        store: Store,
+        settings: Settings,
+        clock: Arc<dyn Clock>,
+        judge: Option<Arc<dyn Judge>>,
+        platforms: &[Platform],
+    ) -> Self {
+        Self {
+            store,
+            clock,
+            bench: Bench::new(judge),
+            settings: watch::Sender::new(Arc::new(settings)),
+            platforms: platforms.into(),
+        }
+    }
+
+    pub(crate) fn settings(&self) -> Arc<Settings> {
+        self.settings.borrow().clone()
+    }
+
+    pub(crate) fn replace_settings(&self, settings: Settings) {
+        self.settings.send_replace(Arc::new(settings));
+    }
+
+    /// A step that only reads, and so needs no commit.
+    pub(crate) async fn look(&self) -> Step {
+        self.step(self.store.read().await)
+    }
+
+    pub(crate) async fn begin(&self) -> Result<Step> {
+        Ok(self.step(self.store.write().await?))
+    }
+
+    fn step(&self, tx: Tx) -> Step {
+        Step::new(tx, self.clock.now(), self.settings(), self.platforms.clone())
+    }
+}

@@ -1,0 +1,153 @@
+//! Starting, running and stopping.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+
+use sayso_core::adapter::{Adapter, Fault, Health};
+use sayso_core::agent::Agent;
+use sayso_core::origin::Platform;
+use sayso_store::StoreError;
+use tokio::sync::Semaphore;
+use tracing::warn;
+
+use crate::desk::Desk;
+use crate::hub::{Hub, Reload, TURN_SLOTS};
+use crate::router::{self, Door};
+use crate::turn::Premises;
+use crate::workers::{Activity, Shift, locked};
+use crate::{approvals, commands, timers};
+
+/// How long turns and sends that are under way get to finish at shutdown. What is cut short carries on at the next start.
+const GRACE: Duration = Duration::from_secs(5);
+/// SQLite can't signal another process, so a gateway asks it this often whether one has written.
+const OUTSIDE_CHECK: Duration = Duration::from_millis(500);
+
+pub struct Parts {
+    pub desk: Desk,
+    pub adapters: Vec<Arc<dyn Adapter>>,
+    pub agent: Arc<dyn Agent>,
+    pub premises: Premises,
+    pub reload: Reload,
+}
+
+#[derive(Clone)]
+pub struct Gateway(Arc<Hub>);
+
+#[derive(Debug, thiserror::Error)]
+pub enum GatewayError {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("no platform is left to listen to. {0}")]
+    NoPlatform(Fault),
+}
+
+impl Gateway {
+    pub fn new(parts: Parts) -> Self {
+        let activity = Activity::default();
+        Self(Arc::new(Hub {
+            desk: parts.desk,
+            agent: parts.agent,
+            premises: parts.premises,
+            adapters: parts.adapters.into_iter().map(|adapter| (adapter.platform(), adapter)).collect(),
+            reload: parts.reload,
+            health: Default::default(),
+            metrics: Default::default(),
+            drops: Default::default(),
+            headcounts: Default::default(),
+            pacer: Default::default(),
+            turn_slots: Semaphore::new(TURN_SLOTS),
+            conversations: Default::default(),
+            lanes: Default::default(),
+            timers: Shift::new(&activity),
+            tasks: Default::default(),
+            halt: Default::default(),
+            activity,
+        }))
+    }
+
+    pub fn desk(&self) -> &Desk {
+        &self.0.desk
+    }
+
+    /// Runs until `shutdown`, until the terminal's input ends, or until every platform has failed for good.
+    pub async fn run(&self, shutdown: impl Future<Output = ()>) -> Result<(), GatewayError> {
+        let hub = &self.0;
+        let changes = hub.desk.store.outside_changes().await?;
+        if hub.adapters.contains_key(&Platform::Terminal) {
+            let mut step = hub.desk.begin().await?;
+            approvals::show_backlog_in_terminal(&mut step).await?;
+            hub.commit(step).await?;
+        }
+        hub.catch_up().await?;
+        hub.spawn(timers::keep_time(hub.clone()));
+        hub.spawn(router::keep_count_of_drops(hub.clone()));
+        hub.spawn(watch_for_outside_changes(hub.clone(), changes));
+        commands::publish_menus(hub);
+
+        let outcome = tokio::select! {
+            outcome = listen(hub) => outcome,
+            () = shutdown => Ok(()),
+        };
+
+        hub.turn_slots.close();
+        if tokio::time::timeout(GRACE, self.settled()).await.is_err() {
+            warn!("some work was cut short, and will be taken up at the next start");
+        }
+        hub.halt.cancel();
+        hub.tasks.close();
+        hub.tasks.wait().await;
+        outcome
+    }
+
+    /// Waits until all that was delivered has taken effect, or is waiting for a person or for time to pass.
+    pub async fn settled(&self) {
+        self.0.activity.settled().await;
+        if let Err(error) = router::flush_drops(&self.0).await {
+            warn!("could not note who was ignored: {error}");
+        }
+    }
+
+    /// Applies the configuration anew. If it is wrong, the old one stays.
+    pub fn reload(&self) -> Result<(), String> {
+        commands::reload(&self.0)
+    }
+
+    /// Each platform, with None while it has yet to connect.
+    pub fn health(&self) -> Vec<(Platform, Option<Health>)> {
+        let health = locked(&self.0.health);
+        self.0.adapters.keys().map(|platform| (*platform, health.get(platform).cloned())).collect()
+    }
+
+    /// In the OpenMetrics text format, which Prometheus reads.
+    pub async fn metrics(&self) -> Result<String, StoreError> {
+        let backlog = self.0.desk.store.read().await.backlog().await?;
+        Ok(self.0.metrics.render(&backlog, &self.health(), self.0.desk.clock.now()))
+    }
+}
+
+async fn listen(hub: &Arc<Hub>) -> Result<(), GatewayError> {
+    let listening = hub.adapters.iter().map(|(platform, adapter)| async {
+        (*platform, adapter.listen(Arc::new(Door { hub: hub.clone(), platform: *platform })).await)
+    });
+    let mut listening: FuturesUnordered<_> = listening.collect();
+    while let Some((platform, Err(fault))) = listening.next().await {
+        if listening.is_empty() {
+            return Err(GatewayError::NoPlatform(fault));
+        }
+        hub.report(platform, Health::Down(fault));
+    }
+    Ok(())
+}
+
+async fn watch_for_outside_changes(hub: Arc<Hub>, mut seen: i64) {
+    loop {
+        tokio::time::sleep(OUTSIDE_CHECK).await;
+        let changes = hub.persist("watching the store", || hub.desk.store.outside_changes()).await;
+        if std::mem::replace(&mut seen, changes) != changes {
+            hub.persist("catching up", || hub.catch_up()).await;
+        }
+    }
+}

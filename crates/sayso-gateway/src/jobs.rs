@@ -1,0 +1,113 @@
+//! Work that runs under a stamp: scheduled jobs, and the requests that they and subagents become.
+
+use sayso_core::agent::Speech;
+use sayso_core::id::{JobId, RequestId};
+use sayso_core::inbound::Content;
+use sayso_core::origin::{Account, SessionOrigin};
+use sayso_core::permission::Permission;
+use sayso_core::role::Speaker;
+use sayso_core::time::after;
+use sayso_store::{Ask, Entry, Event, Job, Plan, Result};
+
+use crate::settings::DAY;
+use crate::step::{Step, Wake};
+use crate::triage::{self, Excess};
+use crate::wording;
+
+const JOBS_PER_PERSON: usize = 50;
+
+/// The inner error is a clause that says why there is no job.
+pub(crate) async fn add(step: &mut Step, maker: &Speaker, plan: Plan) -> Result<Result<Job, String>> {
+    let account = maker.origin.account();
+    if step.tx.jobs_of(&account).await?.len() >= JOBS_PER_PERSON {
+        return Ok(Err(format!("one person may have {JOBS_PER_PERSON} jobs at most")));
+    }
+    let due_at = match plan.schedule.next_after(step.now) {
+        Ok(due_at) => due_at,
+        Err(error) => return Ok(Err(error.to_string())),
+    };
+    let expires_at = maker.rights.is_guarded().then(|| after(step.now, step.settings.approvals.grant_ttl));
+    let job = Job { id: JobId::random(), plan, due_at, expires_at };
+    step.tx.add_job(&job).await?;
+    step.record(Entry::new(Event::JobMade, wording::answer::job(&job)).about(&account)).await?;
+    step.wake(Wake::Timers);
+    Ok(Ok(job))
+}
+
+pub(crate) async fn change(step: &mut Step, mut job: Job, by: &Account) -> Result<Result<Job, String>> {
+    let was_due_at = job.due_at;
+    job.due_at = match job.plan.schedule.next_after(step.now) {
+        Ok(due_at) => due_at,
+        Err(error) => return Ok(Err(error.to_string())),
+    };
+    if !step.tx.update_job(&job, was_due_at).await? {
+        return Ok(Err("the job ran or was removed meanwhile".to_owned()));
+    }
+    step.record(
+        Entry::new(Event::JobChanged, wording::answer::job(&job)).about(&job.plan.stamp.maker.account()).by(by),
+    )
+    .await?;
+    step.wake(Wake::Timers);
+    Ok(Ok(job))
+}
+
+pub(crate) async fn remove(step: &mut Step, job: &Job, by: Option<&Account>, why: &str) -> Result<()> {
+    if step.tx.remove_job(&job.id).await? {
+        let entry =
+            Entry::new(Event::JobRemoved, format!("job {}: {why}", job.id)).about(&job.plan.stamp.maker.account());
+        step.record(Entry { actor: by.cloned(), ..entry }).await?;
+    }
+    Ok(())
+}
+
+/// The next time is counted from now, so however many runs were missed, one is made up.
+pub(crate) async fn fire(step: &mut Step, job: Job) -> Result<()> {
+    let Plan { stamp, maker_name, schedule, prompt, borrowed } = job.plan.clone();
+    let origin = SessionOrigin::Cron { job: job.id.clone(), stamp };
+    let is_live = job.expires_at.is_none_or(|end| step.now < end);
+    let Some(due_at) = schedule.next_after(step.now).ok().filter(|_| is_live) else {
+        step.tell(&origin.place().into(), wording::requester::job_expired(&job.id)).await?;
+        return remove(step, &job, None, "it expired").await;
+    };
+    if !step.tx.update_job(&Job { due_at, ..job.clone() }, job.due_at).await? {
+        return Ok(());
+    }
+
+    let speaker = step.speaker(&origin).await?;
+    let open = step.tx.open_requests_of(&origin.account()).await?;
+    let skipped = if !speaker.rights.has(&Permission::CRON_SCHEDULE) {
+        format!("its maker no longer holds {}", Permission::CRON_SCHEDULE)
+    } else if speaker.standing.paused && speaker.rights.is_guarded() {
+        "work is paused".to_owned()
+    } else if open.iter().any(|request| request.ask.origin.conversation() == origin.conversation()) {
+        "its last run has not ended".to_owned()
+    } else {
+        let speech = Speech { speaker: maker_name, role: speaker.rights.role.clone(), content: Content::text(prompt) };
+        match start(step, &speaker, Ask { origin: origin.clone(), speech, message: None, chat_name: None, borrowed })
+            .await?
+        {
+            Ok(_) => return Ok(()),
+            Err(excess) => wording::reason::excess(excess),
+        }
+    };
+    step.record(
+        Entry::new(Event::RequestRefused, format!("job {} was skipped: {skipped}", job.id)).about(&origin.account()),
+    )
+    .await
+}
+
+/// Queues stamped work. Making it passed the action gate, which stands in for triage; prohibitions still bind it.
+pub(crate) async fn start(step: &mut Step, maker: &Speaker, ask: Ask) -> Result<Result<RequestId, Excess>> {
+    if let Some(excess) = triage::excess(step, maker, &ask.speech.content).await? {
+        return Ok(Err(excess));
+    }
+    let digest = ask.speech.content.digest();
+    let request = step.tx.add_request(ask, &digest, step.now).await?;
+    step.tx.grant_turn(request.id, after(step.now, DAY)).await?;
+    step.record(
+        Entry::new(Event::RequestAllowed, wording::reason::stamped(&request.ask.origin)).on(&request).of(digest),
+    )
+    .await?;
+    step.wake_conversation(&request);
+    Ok(Ok(request.id))
+}

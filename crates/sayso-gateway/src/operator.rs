@@ -1,0 +1,165 @@
+//! What the command line does. It acts as owner, and only reads and writes rows: a running gateway notices them.
+
+use sayso_core::claim::{self, ClaimCode};
+use sayso_core::guardrails::Order;
+use sayso_core::id::{JobId, RoleName};
+use sayso_core::judge::{Fitness, JudgeError};
+use sayso_core::origin::{Account, Audience, ChannelOrigin, Chat, Platform, SessionOrigin, Stamp};
+use sayso_core::outbound::{Outbound, Text};
+use sayso_core::role::OWNER;
+use sayso_core::schedule::Schedule;
+use sayso_core::time::after;
+use sayso_store::{ClaimSlot, Entry, Event, Job, Plan, Result};
+
+use crate::commands::guardrails;
+use crate::desk::Desk;
+use crate::step::Step;
+use crate::wording::{self, policy};
+use crate::{approvals, jobs, triage};
+
+/// What was done or found, or else why nothing was.
+pub type Answer<T = Text> = std::result::Result<T, Text>;
+
+#[derive(Clone, Debug)]
+pub struct NewJob {
+    pub schedule: Schedule,
+    pub prompt: String,
+    /// Where it answers; the terminal if none.
+    pub chat: Option<Chat>,
+}
+
+impl Desk {
+    pub async fn guardrails(&self, line: &str) -> Result<Answer> {
+        let mut step = self.look().await;
+        let order = match guardrails::read(&mut step, line, None, Vec::new(), None).await? {
+            Ok(order) => order,
+            Err(error) => return Ok(Err(error)),
+        };
+        match order {
+            Order::Help => Ok(Ok(wording::answer::guardrails_help())),
+            Order::Query(query) => Ok(Ok(match guardrails::listing(self, &mut step, &query, None).await? {
+                Outbound::Card(card) => card.body.line().then(card.footer),
+                Outbound::Notice(text) => text,
+                Outbound::Reply(text) => Text::default().plain(text),
+            })),
+            Order::Test { person, text } => {
+                drop(step);
+                guardrails::trial(self, &person, &text, None, drop).await.map(Ok)
+            }
+            Order::Change(change) => {
+                drop(step);
+                let mut step = self.begin().await?;
+                let answer = guardrails::apply(&mut step, &change, &SessionOrigin::Tui.account()).await?;
+                let caveat = guardrails::caveat(self, &mut step, &change).await?;
+                finish(step, answer.map(|done| done.then(caveat))).await
+            }
+        }
+    }
+
+    pub async fn new_claim(&self, role: &str) -> Result<Answer<ClaimCode>> {
+        let settings = self.settings();
+        let Some(known) = settings.roles.named(role) else {
+            return Ok(Err(policy::no_such_role(&RoleName::new(role), &settings.roles)));
+        };
+        let mut step = self.begin().await?;
+        let code = add_claim(&mut step, ClaimSlot::Own, &known.name).await?;
+        finish(step, Ok(code)).await
+    }
+
+    /// A code for the first owner, unless a chat has one already.
+    pub async fn first_claim(&self) -> Result<Option<ClaimCode>> {
+        if self.chat_owners().await?.next().is_some() {
+            return Ok(None);
+        }
+        let mut step = self.begin().await?;
+        let code = add_claim(&mut step, ClaimSlot::StartUp, &RoleName::new(OWNER)).await?;
+        finish(step, Some(code)).await
+    }
+
+    /// The owners who are named on a platform that is on, the terminal aside.
+    pub async fn chat_owners(&self) -> Result<impl Iterator<Item = Account> + use<>> {
+        Ok(self.look().await.owners().await?.into_iter().filter(|owner| owner.platform != Platform::Terminal))
+    }
+
+    pub async fn approvers(&self) -> Result<Vec<Account>> {
+        Ok(self.look().await.approvers().await?.into_iter().map(|approver| approver.account).collect())
+    }
+
+    /// The judge's result, examining it first if need be. None if there is no judge.
+    pub async fn judge_fitness(&self) -> Option<std::result::Result<Fitness, JudgeError>> {
+        self.examine(drop).await
+    }
+
+    /// The job runs as the first owner named on its chat's platform, and so stops if they cease to be one.
+    pub async fn add_job(&self, job: NewJob) -> Result<Answer<Job>> {
+        let mut step = self.begin().await?;
+        let origin = match job.chat {
+            None => SessionOrigin::Tui,
+            Some(chat) => match step.owners().await?.into_iter().find(|owner| owner.platform == chat.platform) {
+                Some(owner) => speaking_in(chat, owner),
+                None => return Ok(Err(wording::answer::no_owner_on(chat.platform))),
+            },
+        };
+        let maker = step.speaker(&origin).await?;
+        if !maker.rights.is_owner() {
+            return Ok(Err(wording::answer::no_owner_on(origin.chat().platform)));
+        }
+        let stamp = Stamp { maker: Box::new(origin), role: maker.rights.role.clone() };
+        let plan =
+            Plan { stamp, maker_name: "Owner".to_owned(), schedule: job.schedule, prompt: job.prompt, borrowed: false };
+        let added = jobs::add(&mut step, &maker, plan).await?;
+        finish(step, added.map_err(|why| Text::default().plain(why))).await
+    }
+
+    /// False if there is no such job.
+    pub async fn remove_job(&self, id: &JobId) -> Result<bool> {
+        let mut step = self.begin().await?;
+        let Some(job) = step.tx.job(id).await? else { return Ok(false) };
+        jobs::remove(&mut step, &job, Some(&SessionOrigin::Tui.account()), "it was removed").await?;
+        finish(step, true).await
+    }
+
+    /// Ends a person's open requests and jobs, erases all that they wrote, and returns how many requests that was.
+    pub async fn erase(&self, account: &Account) -> Result<u64> {
+        const WHY: &str = "its requester's words were erased";
+        let (mut step, operator) = (self.begin().await?, SessionOrigin::Tui.account());
+        for request in step.tx.open_requests_of(account).await? {
+            triage::end(&mut step, &request, Entry::new(Event::RequestStopped, WHY).by(&operator)).await?;
+        }
+        for card in step.tx.open_cards_of(account).await? {
+            approvals::withdraw(&mut step, card, WHY).await?;
+        }
+        for job in step.tx.jobs_of(account).await? {
+            jobs::remove(&mut step, &job, Some(&operator), "its maker's words were erased").await?;
+        }
+        let erased = step.tx.erase_person(account).await?;
+        step.record(Entry::new(Event::Erased, format!("{erased} requests")).about(account).by(&operator)).await?;
+        finish(step, ()).await?;
+        self.store.flush_log().await.map(|()| erased)
+    }
+}
+
+async fn finish<T>(step: Step, answer: T) -> Result<T> {
+    step.commit().await.map(|_no_workers_here| answer)
+}
+
+async fn add_claim(step: &mut Step, slot: ClaimSlot, role: &RoleName) -> Result<ClaimCode> {
+    let code = ClaimCode::random();
+    step.tx.add_claim(slot, &code, role, after(step.now, claim::LIFETIME)).await?;
+    step.record(Entry::new(Event::ClaimMade, format!("for {role}")).by(&SessionOrigin::Tui.account())).await?;
+    Ok(code)
+}
+
+/// The chat is taken to be shared, which is the careful guess.
+fn speaking_in(chat: Chat, owner: Account) -> SessionOrigin {
+    SessionOrigin::Channel(ChannelOrigin {
+        platform: chat.platform,
+        workspace: None,
+        chat: chat.id,
+        thread: None,
+        audience: Audience::Shared,
+        author: owner.user,
+        author_workspace: None,
+        badges: Vec::new(),
+    })
+}

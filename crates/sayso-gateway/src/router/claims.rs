@@ -1,0 +1,52 @@
+//! Redeeming claim codes.
+
+use sayso_core::claim::{self, ClaimCode};
+use sayso_core::inbound::Message;
+use sayso_core::origin::Audience;
+use sayso_core::role::{OWNER, Speaker};
+use sayso_store::{Entry, Event, Result, Tally};
+
+use crate::step::Step;
+use crate::wording;
+
+/// For each account, within one code's lifetime.
+const ATTEMPTS: u32 = 5;
+
+/// True if the message was an attempt at a claim, and so is nothing else.
+pub(super) async fn redeem(step: &mut Step, speaker: &Speaker, message: &Message) -> Result<bool> {
+    let Some(code) = ClaimCode::find(&message.content.text) else { return Ok(false) };
+    let (account, here) = (speaker.origin.account(), speaker.origin.place().into());
+    // Someone who is already in may well write of `claim-form-2027`.
+    let is_meant = speaker.origin.audience() == Audience::Direct
+        && (!speaker.rights.is_admitted() || message.content.text.trim().len() == claim::LENGTH);
+    if !is_meant && !step.tx.is_claim(&code, step.now).await? {
+        return Ok(false);
+    }
+    if !step.tx.take_event(account.platform, &message.key, step.now).await?
+        || step.tx.tally(Tally::ClaimAttempt(&account), claim::LIFETIME, step.now).await? > ATTEMPTS
+    {
+        return Ok(true);
+    }
+
+    let refused = |why| Entry::new(Event::ClaimRefused, why).about(&account);
+    match (step.tx.take_claim(&code, step.now).await?, speaker.origin.audience()) {
+        (None, _) => {
+            step.record(refused("the code is wrong, used or expired")).await?;
+            step.tell(&here, wording::claim::invalid()).await?;
+        }
+        (Some(_), Audience::Shared) => {
+            step.record(refused("the code was shown in a shared chat, and is now void")).await?;
+            step.tell(&here, wording::claim::exposed()).await?;
+        }
+        (Some(role), Audience::Direct) => {
+            step.tx.meet(&account, &message.author).await?;
+            step.tx.set_role(&account, Some(&role)).await?;
+            if role.as_str() == OWNER {
+                step.tx.void_start_up_claim().await?;
+            }
+            step.record(Entry::new(Event::RoleGiven, format!("{role}, by a claim code")).about(&account)).await?;
+            step.tell(&here, wording::claim::welcome(&role)).await?;
+        }
+    }
+    Ok(true)
+}

@@ -1,0 +1,37 @@
+//! With `guests = "ask"`, a stranger's first words raise a card.
+
+use sayso_core::approval::Matter;
+use sayso_core::command::CommandLine;
+use sayso_core::inbound::Message;
+use sayso_core::role::{Basis, Speaker};
+use sayso_store::{Result, Tally};
+
+use crate::approvals::{self, Raised};
+use crate::settings::{Guests, HOUR};
+use crate::step::Step;
+use crate::{triage, wording};
+
+const CARDS_PER_HOUR: u32 = 10;
+
+pub(super) async fn consider(step: &mut Step, speaker: &Speaker, message: &Message) -> Result<()> {
+    let account = speaker.origin.account();
+    // Some clients open every chat with `/start`, and the card should show what the person really wants.
+    let is_knocking = step.settings.guests == Guests::Ask
+        && speaker.rights.basis == Basis::Unmatched
+        && step.settings.engagement.is_called(message)
+        && CommandLine::parse(&message.content.text).is_none()
+        && !triage::is_too_long(&message.content, &step.settings.limits);
+    if !is_knocking
+        || step.tx.tally_ends(Tally::FirstContact(&account), step.now).await?.is_some()
+        || !step.tx.take_event(account.platform, &message.key, step.now).await?
+        || step.tx.tally(Tally::FirstContacts, HOUR, step.now).await? > CARDS_PER_HOUR
+    {
+        return Ok(());
+    }
+    step.tx.tally(Tally::FirstContact(&account), step.settings.approvals.card_ttl, step.now).await?;
+    let matter = Matter::FirstContact(Box::new(message.clone()));
+    if approvals::raise(step, &account, matter, wording::card::first_contact(message)).await? == Raised::Sent {
+        step.tell(&speaker.origin.place().into(), wording::requester::knocked()).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! What the operator has configured. A reload replaces all of it at once.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use sayso_core::command::{CommandGate, Requirement};
+use sayso_core::engagement::Engagement;
+use sayso_core::origin::{Chat, Platform};
+use sayso_core::role::Roles;
+use sayso_core::secret::Secrets;
+use serde::Deserialize;
+use strum::VariantNames;
+
+pub(crate) const MINUTE: Duration = Duration::from_secs(60);
+pub(crate) const HOUR: Duration = Duration::from_secs(3_600);
+pub(crate) const DAY: Duration = Duration::from_secs(86_400);
+
+/// The names that a custom command can't take.
+pub const BUILT_IN_COMMANDS: &[&str] = crate::commands::BuiltIn::VARIANTS;
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub roles: Roles,
+    pub guests: Guests,
+    pub engagement: Engagement,
+    pub commands: CommandGate,
+    pub custom_commands: Vec<CustomCommand>,
+    pub approvals: Approvals,
+    pub limits: Limits,
+    /// Platforms whose own rate limits are not kept to.
+    pub unpaced: Vec<Platform>,
+    pub secrets: Secrets,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Guests {
+    #[default]
+    Drop,
+    Ask,
+}
+
+#[derive(Clone, Debug)]
+pub struct CustomCommand {
+    pub name: String,
+    pub description: String,
+    pub program: PathBuf,
+    pub arguments: Vec<String>,
+    pub folder: PathBuf,
+    /// All that the program is given of the environment.
+    pub environment: Vec<(String, sayso_core::secret::Secret)>,
+    pub accepts_args: bool,
+    pub needs: Requirement,
+}
+
+#[derive(Clone, Debug)]
+pub struct Approvals {
+    pub card_ttl: Duration,
+    pub grant_ttl: Duration,
+    /// Shared chats that get a copy of every card.
+    pub chats: Vec<Chat>,
+}
+
+impl Default for Approvals {
+    fn default() -> Self {
+        Self { card_ttl: DAY, grant_ttl: 30 * DAY, chats: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Limits {
+    /// For each guarded person, as are the next two.
+    pub pending_cards: u32,
+    pub requests_per_hour: u32,
+    pub tokens_per_day: u64,
+    /// Requests that one person may have unanswered at once.
+    pub open_requests: u32,
+    pub message_characters: usize,
+    /// For all the attachments of one request together.
+    pub attachment_bytes: u64,
+    pub history_turns: u32,
+    pub history_characters: usize,
+    pub turn_time: Duration,
+    /// How long what people wrote is kept.
+    pub retention: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            pending_cards: 5,
+            requests_per_hour: 120,
+            tokens_per_day: 2_000_000,
+            open_requests: 30,
+            message_characters: 100_000,
+            attachment_bytes: 20_000_000,
+            history_turns: 40,
+            history_characters: 100_000,
+            turn_time: 30 * MINUTE,
+            retention: 30 * DAY,
+        }
+    }
+}

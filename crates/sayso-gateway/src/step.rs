@@ -1,0 +1,167 @@
+//! One transaction, and what is to happen once it has committed.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use sayso_core::approval::Approver;
+use sayso_core::id::{ConversationId, RequestId};
+use sayso_core::origin::{Account, Platform, SessionOrigin};
+use sayso_core::outbound::{Destination, Outbound, Span, Text};
+use sayso_core::permission::Permission;
+use sayso_core::role::{OWNER, Role, Speaker};
+use sayso_core::rule::Rule;
+use sayso_core::secret::Secrets;
+use sayso_core::time::Timestamp;
+use sayso_store::{Ask, Entry, Errand, Lane, Request, Result, Tally, Tx};
+
+use crate::settings::Settings;
+
+pub(crate) struct Step {
+    pub(crate) tx: Tx,
+    pub(crate) now: Timestamp,
+    pub(crate) settings: Arc<Settings>,
+    platforms: Arc<[Platform]>,
+    aftermath: Aftermath,
+}
+
+#[derive(Default)]
+#[must_use = "workers sleep on unless they are woken"]
+pub(crate) struct Aftermath {
+    pub(crate) wakes: Vec<Wake>,
+    pub(crate) entries: Vec<Entry>,
+}
+
+pub(crate) enum Wake {
+    Lane(Lane),
+    /// Also makes a running turn look at its request again.
+    Conversation(ConversationId),
+    Timers,
+    /// Work that a crash may lose without harm, such as acknowledging a tap.
+    Chore(BoxFuture<'static, ()>),
+}
+
+impl Step {
+    pub(crate) fn new(tx: Tx, now: Timestamp, settings: Arc<Settings>, platforms: Arc<[Platform]>) -> Self {
+        Self { tx, now, settings, platforms, aftermath: Aftermath::default() }
+    }
+
+    pub(crate) async fn commit(self) -> Result<Aftermath> {
+        self.tx.commit().await.map(|()| self.aftermath)
+    }
+
+    pub(crate) fn wake(&mut self, wake: Wake) {
+        self.aftermath.wakes.push(wake);
+    }
+
+    pub(crate) fn wake_conversation(&mut self, request: &Request) {
+        self.wake(Wake::Conversation(request.ask.origin.conversation_id()));
+    }
+
+    pub(crate) async fn record(&mut self, entry: Entry) -> Result<()> {
+        self.tx.record(&entry, self.now).await?;
+        self.aftermath.entries.push(entry);
+        Ok(())
+    }
+
+    /// True for the first call in each window.
+    pub(crate) async fn first_in(&mut self, window: Duration, tally: Tally<'_>) -> Result<bool> {
+        Ok(self.tx.tally(tally, window, self.now).await? == 1)
+    }
+
+    pub(crate) async fn speaker(&mut self, origin: &SessionOrigin) -> Result<Speaker> {
+        let dossier = self.tx.dossier(&origin.account(), Some(&origin.chat())).await?;
+        Ok(self.settings.roles.speaker(origin.clone(), dossier.standing))
+    }
+
+    pub(crate) async fn rules_for(&mut self, speaker: &Speaker) -> Result<Vec<Rule>> {
+        self.tx.rules_for(&speaker.origin, &speaker.standing, self.now).await
+    }
+
+    pub(crate) async fn approver(&mut self, account: Account) -> Result<Approver> {
+        let standing = self.tx.dossier(&account, None).await?.standing;
+        Ok(Approver { rights: self.settings.roles.by_name(&account, &standing), linked: standing.accounts, account })
+    }
+
+    /// Everyone who may decide cards, on the platforms that are on.
+    pub(crate) async fn approvers(&mut self) -> Result<Vec<Approver>> {
+        let settings = self.settings.clone();
+        let mut approvers = self.named_in(settings.roles.deciding().collect()).await?;
+        approvers.retain(|approver| approver.rights.has(&Permission::APPROVAL_DECIDE));
+        Ok(approvers)
+    }
+
+    /// The owners who are named, on the platforms that are on.
+    pub(crate) async fn owners(&mut self) -> Result<Vec<Account>> {
+        let settings = self.settings.clone();
+        let named = self.named_in(settings.roles.named(OWNER).into_iter().collect()).await?;
+        Ok(named.into_iter().filter(|named| named.rights.is_owner()).map(|owner| owner.account).collect())
+    }
+
+    async fn named_in(&mut self, roles: Vec<&Role>) -> Result<Vec<Approver>> {
+        let mut accounts = vec![SessionOrigin::Tui.account()];
+        for role in roles {
+            accounts.extend(role.matches.iter().filter_map(|rule| rule.account()));
+            accounts.extend(self.tx.holders_of(&role.name).await?);
+        }
+        accounts.retain(|account| self.reaches(account.platform));
+        accounts.sort();
+        accounts.dedup();
+        let mut named = Vec::new();
+        for account in accounts {
+            named.push(self.approver(account).await?);
+        }
+        Ok(named)
+    }
+
+    pub(crate) fn reaches(&self, platform: Platform) -> bool {
+        self.platforms.contains(&platform)
+    }
+
+    /// The one way into the outbox, so that no message can carry Sayso's own secrets.
+    pub(crate) async fn send(
+        &mut self,
+        to: &Destination,
+        errand: Errand,
+        mut message: Outbound,
+        request: Option<RequestId>,
+    ) -> Result<()> {
+        hide_secrets(&mut message, &self.settings.secrets);
+        self.tx.add_letter(to, &errand, &message, request, self.now).await?;
+        self.wake(Wake::Lane(Lane::of(to)));
+        Ok(())
+    }
+
+    pub(crate) async fn tell(&mut self, to: &Destination, text: Text) -> Result<()> {
+        self.send(to, Errand::Post, Outbound::Notice(text), None).await
+    }
+
+    pub(crate) async fn tell_requester(&mut self, request: &Request, text: Text) -> Result<()> {
+        self.send(&return_address(&request.ask), Errand::Post, Outbound::Notice(text), Some(request.id)).await
+    }
+
+    pub(crate) async fn tell_owners(&mut self, text: Text) -> Result<()> {
+        for owner in self.owners().await? {
+            self.tell(&Destination::Direct(owner), text.clone()).await?;
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn return_address(ask: &Ask) -> Destination {
+    Destination::answering(&ask.origin, ask.message.as_ref())
+}
+
+fn hide_secrets(message: &mut Outbound, secrets: &Secrets) {
+    match message {
+        Outbound::Reply(reply) => *reply = secrets.hide(std::mem::take(reply)),
+        Outbound::Notice(text) => hide_in(text, secrets),
+        Outbound::Card(card) => [&mut card.body, &mut card.footer].into_iter().for_each(|text| hide_in(text, secrets)),
+    }
+}
+
+pub(crate) fn hide_in(text: &mut Text, secrets: &Secrets) {
+    for Span::Plain(words) | Span::Bold(words) | Span::Code(words) | Span::Block(words) in &mut text.0 {
+        *words = secrets.hide(std::mem::take(words));
+    }
+}

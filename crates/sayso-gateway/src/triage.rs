@@ -1,0 +1,176 @@
+//! Triage: each request is queued, held on a card or refused, before any agent sees it.
+
+use sayso_core::agent::Speech;
+use sayso_core::approval::{Matter, Offer};
+use sayso_core::inbound::{Content, Message};
+use sayso_core::origin::SessionOrigin;
+use sayso_core::role::Speaker;
+use sayso_core::rule::{Exact, Subject};
+use sayso_core::triage::{Bar, Doubt, Ground, Hearing, Question, Verdict, decide};
+use sayso_store::{Ask, Entry, Event, Request, RequestState, Result, Tally};
+
+use crate::approvals::{self, Raised};
+use crate::settings::{Limits, MINUTE};
+use crate::step::{Step, Wake, return_address};
+use crate::wording;
+
+/// A limit that a request would pass.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Excess {
+    Characters(usize),
+    OpenRequests(u32),
+    RequestsPerHour(u32),
+    TokensPerDay(u64),
+    PendingCards(u32),
+}
+
+pub(crate) async fn submit(step: &mut Step, speaker: &Speaker, message: Message, hearing: &Hearing) -> Result<()> {
+    let Message { origin, author, content, id, chat_name, .. } = message;
+    let (borrowed, digest) = (content.quote.is_some(), content.digest());
+    let speech = Speech { speaker: author.name, role: speaker.rights.role.clone(), content };
+    let ask = Ask { origin, speech, message: id, chat_name, borrowed };
+    if let Some(excess) = excess(step, speaker, &ask.speech.content).await? {
+        return turn_away(step, &ask, excess).await;
+    }
+
+    let rules = step.rules_for(speaker).await?;
+    let verdict = decide(Question {
+        speaker,
+        content: &ask.speech.content,
+        rules: &rules,
+        turn_grant: false,
+        hearing,
+        now: step.now,
+    });
+    if matches!(verdict, Verdict::Hold(_) | Verdict::Consult(_))
+        && let Some(twin) = step.tx.held_twin(&ask.origin, &digest).await?
+    {
+        let joined = Entry::new(Event::RequestJoined, "asked again while on its card").about(&ask.origin.account());
+        step.record(Entry { request: Some(twin), ..joined }).await?;
+        return tell_once_a_minute(step, &ask, wording::requester::already_waiting()).await;
+    }
+    let request = step.tx.add_request(ask, &digest, step.now).await?;
+    match verdict {
+        Verdict::Allow(ground) => {
+            step.wake_conversation(&request);
+            allow(step, &request, &ground).await
+        }
+        // The judge is heard in the request's turn, which keeps the conversation in order.
+        Verdict::Consult(_) => {
+            step.wake_conversation(&request);
+            Ok(())
+        }
+        Verdict::Hold(doubt) => hold(step, speaker, &request, &doubt).await,
+        Verdict::Refuse(bar) => refuse(step, &request, &bar).await,
+    }
+}
+
+pub(crate) async fn allow(step: &mut Step, request: &Request, ground: &Ground) -> Result<()> {
+    if let Some(rule) = ground.rule() {
+        step.tx.touch_rule(rule, step.now).await?;
+    }
+    let entry = Entry::new(Event::RequestAllowed, wording::reason::ground(ground)).on(request).under(ground.rule());
+    step.record(entry.of(request.ask.speech.content.digest())).await
+}
+
+pub(crate) async fn hold(step: &mut Step, speaker: &Speaker, request: &Request, doubt: &Doubt) -> Result<()> {
+    let account = speaker.origin.account();
+    if let Some(excess) = approvals::excess(step, speaker).await? {
+        if step.tx.move_request(request, RequestState::Refused, step.now).await? {
+            step.record(Entry::new(Event::RequestRefused, wording::reason::excess(excess)).on(request)).await?;
+            tell_once_a_minute(step, &request.ask, wording::requester::over_limit(excess)).await?;
+        }
+        return Ok(());
+    }
+    if !step.tx.move_request(request, RequestState::Held, step.now).await? {
+        return Ok(());
+    }
+    let content = &request.ask.speech.content;
+    step.record(Entry::new(Event::RequestHeld, wording::reason::doubt(doubt)).on(request).of(content.digest())).await?;
+    let shown = wording::masked(&step.settings.secrets.hide(content.text.clone()));
+    let offer = Offer {
+        exact: content.attachments.is_empty().then(|| Subject::Request(Exact::new(content.digest(), &shown))),
+        similar: None,
+        task: Some(Subject::Task(speaker.origin.place())),
+        scopes: approvals::scopes_on_offer(speaker),
+    };
+    let body = wording::card::request(request, doubt);
+    match approvals::raise(step, &account, Matter::Request { request: request.id, offer }, body).await? {
+        Raised::Sent => step.tell_requester(request, wording::requester::holding()).await,
+        Raised::Unsent => step.tell_requester(request, wording::requester::nobody_reachable()).await,
+    }
+}
+
+pub(crate) async fn refuse(step: &mut Step, request: &Request, bar: &Bar) -> Result<()> {
+    if !step.tx.move_request(request, RequestState::Refused, step.now).await? {
+        return Ok(());
+    }
+    if let Some(rule) = bar.rule() {
+        step.tx.touch_rule(rule, step.now).await?;
+    }
+    step.record(Entry::new(Event::RequestRefused, wording::reason::bar(bar)).on(request).under(bar.rule())).await?;
+    wake_maker(step, request);
+    match wording::requester::refused(bar) {
+        Some(text) => step.tell_requester(request, text).await,
+        None => Ok(()),
+    }
+}
+
+/// Ends an open request without an answer, and takes back its cards. False if it has moved on meanwhile.
+pub(crate) async fn end(step: &mut Step, request: &Request, entry: Entry) -> Result<bool> {
+    if !request.state.is_open() || !step.tx.move_request(request, request.state.cut_short(), step.now).await? {
+        return Ok(false);
+    }
+    for card in step.tx.open_cards_for(request.id).await? {
+        approvals::withdraw(step, card, &entry.detail).await?;
+    }
+    step.record(entry.on(request)).await?;
+    step.wake_conversation(request);
+    wake_maker(step, request);
+    crate::turn::report_unknown_outcomes(step, request).await?;
+    Ok(true)
+}
+
+/// The turn that spawned a subagent may be waiting for its end.
+pub(crate) fn wake_maker(step: &mut Step, request: &Request) {
+    if let SessionOrigin::Subagent { stamp, .. } = &request.ask.origin {
+        step.wake(Wake::Conversation(stamp.maker.conversation_id()));
+    }
+}
+
+pub(crate) fn is_too_long(content: &Content, limits: &Limits) -> bool {
+    let texts = [&content.text].into_iter().chain(content.quote.as_ref().map(|quote| &quote.text));
+    texts.map(|text| text.chars().count()).sum::<usize>() > limits.message_characters
+}
+
+pub(crate) async fn excess(step: &mut Step, speaker: &Speaker, content: &Content) -> Result<Option<Excess>> {
+    let limits = &step.settings.limits;
+    if is_too_long(content, limits) {
+        return Ok(Some(Excess::Characters(limits.message_characters)));
+    }
+    let (usage, guarded) = (step.tx.usage(&speaker.origin.account(), step.now).await?, speaker.rights.is_guarded());
+    let passed = [
+        (
+            guarded && usage.requests_this_hour >= limits.requests_per_hour,
+            Excess::RequestsPerHour(limits.requests_per_hour),
+        ),
+        (guarded && usage.tokens_today >= limits.tokens_per_day, Excess::TokensPerDay(limits.tokens_per_day)),
+        (usage.open_requests >= limits.open_requests, Excess::OpenRequests(limits.open_requests)),
+    ];
+    Ok(passed.into_iter().find_map(|(is_passed, excess)| is_passed.then_some(excess)))
+}
+
+/// A request past a limit is not stored.
+async fn turn_away(step: &mut Step, ask: &Ask, excess: Excess) -> Result<()> {
+    let entry = Entry::new(Event::RequestRefused, wording::reason::excess(excess)).about(&ask.origin.account());
+    step.record(Entry { chat: Some(ask.origin.chat()), ..entry }).await?;
+    tell_once_a_minute(step, ask, wording::requester::over_limit(excess)).await
+}
+
+/// So that one person's flood can't fill a chat's share of the outbox.
+async fn tell_once_a_minute(step: &mut Step, ask: &Ask, text: sayso_core::outbound::Text) -> Result<()> {
+    if step.first_in(MINUTE, Tally::Told(&ask.origin.account(), &text.to_string())).await? {
+        step.tell(&return_address(ask), text).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,50 @@
+//! Downloading what a request brought, now that it is allowed.
+
+use std::sync::Arc;
+
+use sayso_core::adapter::DownloadError;
+use sayso_core::agent::File;
+use sayso_store::Request;
+use tracing::warn;
+
+use crate::hub::Hub;
+use crate::wording::{self, requester::LeftOut};
+
+/// Tells the sender of anything left out. None if that leaves nothing to ask the agent.
+pub(super) async fn fetch(hub: &Arc<Hub>, request: &Request) -> Option<Vec<File>> {
+    let content = &request.ask.speech.content;
+    let adapter = hub.adapters.get(&request.ask.origin.chat().platform);
+    let limit = hub.desk.settings().limits.attachment_bytes;
+    let (mut files, mut left_out, mut room) = (Vec::new(), Vec::new(), limit);
+    for attachment in &content.attachments {
+        let downloaded = match adapter {
+            _ if !hub.agent.takes(attachment) => Err(LeftOut::Kind),
+            _ if attachment.bytes.is_some_and(|bytes| bytes > room) => Err(LeftOut::Size(limit)),
+            None => Err(LeftOut::Download),
+            Some(adapter) => adapter.download(attachment, room).await.map_err(|error| match error {
+                DownloadError::TooLarge => LeftOut::Size(limit),
+                DownloadError::Failed(why) => {
+                    warn!(request = request.id.0, "an attachment could not be downloaded: {why}");
+                    LeftOut::Download
+                }
+            }),
+        };
+        match downloaded {
+            Ok(bytes) => {
+                room = room.saturating_sub(bytes.len() as u64);
+                files.push(File { attachment: attachment.clone(), bytes });
+            }
+            Err(why) => left_out.push((attachment, why)),
+        }
+    }
+
+    if !left_out.is_empty() {
+        let tell = || async {
+            let mut step = hub.desk.begin().await?;
+            step.tell_requester(request, wording::requester::left_out(&left_out)).await?;
+            hub.commit(step).await
+        };
+        hub.persist("telling of attachments", tell).await;
+    }
+    (!files.is_empty() || !content.text.trim().is_empty() || content.quote.is_some()).then_some(files)
+}

@@ -1,0 +1,284 @@
+//! The gate that one turn's agent is handed: it gathers the facts for the pure decision, and carries out the verdict.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use async_trait::async_trait;
+use sayso_core::action::{self, Action, ActionKind, Company, Doubt, Ground, Question, Verdict};
+use sayso_core::agent::{Gate, Refusal, ToolSpec};
+use sayso_core::approval::{Matter, Offer};
+use sayso_core::id::{ActionId, SessionId};
+use sayso_core::judge::{Case, Material};
+use sayso_core::origin::SessionOrigin;
+use sayso_core::role::Speaker;
+use sayso_core::rule::{Exact, Subject};
+use sayso_core::time::after;
+use sayso_core::triage::Hearing;
+use sayso_store::{ActionState, Entry, Event, Note, Request, RequestState, Result};
+use serde_json::Value;
+use tokio::sync::Mutex;
+use tracing::error;
+
+use super::{opening, services};
+use crate::approvals::{self, Raised};
+use crate::hub::Hub;
+use crate::settings::MINUTE;
+use crate::step::Step;
+use crate::wording;
+use crate::workers::Shift;
+
+const PARK_AFTER: std::time::Duration = MINUTE.saturating_mul(5);
+/// An agent that rewords a denied call gets this many cards denied, and then no more.
+const DENIALS_PER_TURN: u32 = 3;
+
+pub(super) struct TurnGate {
+    pub(super) hub: Arc<Hub>,
+    pub(super) request: Request,
+    pub(super) shift: Arc<Shift>,
+    /// Calls pass one at a time, so that a turn has at most one card. It holds what the requester was last refused.
+    turnstile: Mutex<Option<Refusal>>,
+    tokens: AtomicU64,
+    is_over: AtomicBool,
+}
+
+enum Passage {
+    Through(ActionId),
+    Refused(Refusal),
+    Judge(Case),
+    Card,
+}
+
+impl TurnGate {
+    pub(super) fn new(hub: &Arc<Hub>, request: &Request, shift: &Arc<Shift>) -> Self {
+        let (turnstile, tokens, is_over) = Default::default();
+        Self { hub: hub.clone(), request: request.clone(), shift: shift.clone(), turnstile, tokens, is_over }
+    }
+
+    /// Returns the tokens spent.
+    pub(super) fn close(&self) -> u64 {
+        self.is_over.store(true, Ordering::SeqCst);
+        self.tokens.load(Ordering::SeqCst)
+    }
+
+    async fn pass(&self, action: &Action) -> Result<Result<ActionId, Refusal>> {
+        let mut last_refusal = self.turnstile.lock().await;
+        let mut hearing = self.hub.desk.bench.unheard();
+        loop {
+            let mut step = self.hub.desk.begin().await?;
+            if self.is_over.load(Ordering::SeqCst)
+                || step.tx.request_state(self.request.id).await? != RequestState::Queued
+            {
+                return Ok(Err(Refusal(wording::agent::TURN_IS_OVER.to_owned())));
+            }
+            let passage = self.decide(&mut step, action, &hearing).await?;
+            if let Passage::Refused(refusal) = &passage
+                && last_refusal.replace(refusal.clone()).as_ref() != Some(refusal)
+            {
+                step.tell_requester(&self.request, wording::requester::action_refused(action, refusal)).await?;
+            }
+            self.hub.commit(step).await?;
+            match passage {
+                Passage::Through(id) => return Ok(Ok(id)),
+                Passage::Refused(refusal) => return Ok(Err(refusal)),
+                Passage::Judge(case) => hearing = self.hub.hear(&case).await,
+                Passage::Card => self.await_card(action).await?,
+            }
+        }
+    }
+
+    async fn decide(&self, step: &mut Step, action: &Action, hearing: &Hearing) -> Result<Passage> {
+        let request = &self.request;
+        let states = step.tx.action_states(request.id, action).await?;
+        if states.contains(&ActionState::Denied) {
+            return self.refuse(step, action, wording::agent::DENIED.to_owned(), None).await;
+        }
+        let speaker = step.speaker(&request.ask.origin).await?;
+        let rules = step.rules_for(&speaker).await?;
+        let tainted_remotes = &tainted_remotes(step, action).await?;
+        let company = self.company(step, &speaker).await?;
+        let reach = if let SessionOrigin::Subagent { reach, .. } = request.ask.origin { Some(reach) } else { None };
+        let (roles, approved, now) = (&step.settings.roles, states.contains(&ActionState::Granted), step.now);
+        let verdict = self.hub.premises.survey(|machine| {
+            action::decide(Question {
+                speaker: &speaker,
+                action,
+                rules: &rules,
+                roles,
+                hearing,
+                company,
+                approved,
+                tainted_remotes,
+                reach,
+                machine,
+                now,
+            })
+        });
+        match verdict {
+            Verdict::Allow(ground) => self.start(step, action, &ground, tainted_remotes).await,
+            Verdict::Refuse(bar) => self.refuse(step, action, bar.to_string(), Some(&bar)).await,
+            Verdict::Consult(rules) => Ok(Passage::Judge(Case { rules, material: Material::Action(action.clone()) })),
+            Verdict::Hold(_) if states.contains(&ActionState::Asked) => Ok(Passage::Card),
+            Verdict::Hold(doubt) => self.hold(step, &speaker, action, &doubt).await,
+        }
+    }
+
+    /// Only an unguarded speaker has authority to borrow, so only then is the conversation searched.
+    pub(super) async fn company(&self, step: &mut Step, speaker: &Speaker) -> Result<Company> {
+        let request = &self.request;
+        let others = request.ask.borrowed
+            || (!speaker.rights.is_guarded()
+                && step.tx.holds_others_words(&request.conversation(), &speaker.origin.account()).await?);
+        Ok(if others { Company::Others } else { Company::SpeakerAlone })
+    }
+
+    /// The start is committed before the call is let go, so no crash can make it start twice.
+    async fn start(&self, step: &mut Step, action: &Action, ground: &Ground, tainted: &[String]) -> Result<Passage> {
+        let id = match ground {
+            Ground::Approved => {
+                step.tx.move_action(self.request.id, action, ActionState::Granted, ActionState::Started).await?
+            }
+            _ => Some(step.tx.add_action(self.request.id, action, ActionState::Started).await?),
+        };
+        let Some(id) = id else {
+            return self.refuse(step, action, wording::agent::TURN_IS_OVER.to_owned(), None).await;
+        };
+        for rule in ground.rules() {
+            step.tx.touch_rule(rule, step.now).await?;
+        }
+        let changed: Vec<_> =
+            action::remotes_changed(action).into_iter().filter(|remote| !tainted.contains(remote)).collect();
+        if !changed.is_empty() {
+            step.tx
+                .set_note(Note::TaintedRemotes, &serde_json::json!([tainted, &changed].concat()).to_string())
+                .await?;
+        }
+        let entry = Entry::new(Event::ActionAllowed, format!("{}: {ground}", action.tool)).on(&self.request);
+        step.record(entry.under(ground.rules().first()).of(action.digest())).await.map(|()| Passage::Through(id))
+    }
+
+    async fn refuse(
+        &self,
+        step: &mut Step,
+        action: &Action,
+        why: String,
+        bar: Option<&action::Bar>,
+    ) -> Result<Passage> {
+        let rule = bar.and_then(action::Bar::rule);
+        if let Some(rule) = rule {
+            step.tx.touch_rule(rule, step.now).await?;
+        }
+        let detail = format!("{}: {}", action.tool, bar.map_or_else(|| why.clone(), wording::reason::action_bar));
+        step.record(Entry::new(Event::ActionRefused, detail).on(&self.request).under(rule).of(action.digest())).await?;
+        Ok(Passage::Refused(Refusal(why)))
+    }
+
+    async fn hold(&self, step: &mut Step, speaker: &Speaker, action: &Action, doubt: &Doubt) -> Result<Passage> {
+        let request = &self.request;
+        if step.tx.count_actions(request.id, ActionState::Denied).await? >= DENIALS_PER_TURN {
+            return self.refuse(step, action, wording::agent::DENIED_ENOUGH.to_owned(), None).await;
+        }
+        if let Some(excess) = approvals::excess(step, speaker).await? {
+            return self.refuse(step, action, wording::reason::excess(excess), None).await;
+        }
+        step.tx.add_action(request.id, action, ActionState::Asked).await?;
+        let held = Entry::new(Event::ActionHeld, format!("{}: {}", action.tool, wording::reason::action_doubt(doubt)));
+        step.record(held.on(request).of(action.digest())).await?;
+
+        let shown = step.settings.secrets.hide(wording::card::action_in_brief(action));
+        let exact = doubt.may_stand.then(|| Subject::Action(Exact::new(action.digest(), &shown)));
+        let offer = Offer {
+            scopes: if doubt.may_stand { approvals::scopes_on_offer(speaker) } else { Vec::new() },
+            similar: action::suggested_subject(action).filter(|_| doubt.may_stand),
+            task: doubt.fits_task.then(|| Subject::Task(speaker.origin.place())),
+            exact,
+        };
+        let matter =
+            Matter::Action { request: request.id, action: action.clone(), guards: doubt.guards().collect(), offer };
+        let words = match approvals::raise(
+            step,
+            &speaker.origin.account(),
+            matter,
+            wording::card::action(request, action, doubt),
+        )
+        .await?
+        {
+            Raised::Sent => wording::requester::holding_action(action),
+            Raised::Unsent => wording::requester::nobody_reachable(),
+        };
+        step.tell_requester(request, words).await.map(|()| Passage::Card)
+    }
+
+    /// Returns once the card has ended, or the request is parked.
+    async fn await_card(&self, action: &Action) -> Result<()> {
+        let Self { hub, request, shift, .. } = self;
+        let deadline = after(hub.desk.clock.now(), PARK_AFTER);
+        let is_waiting = async |step: &mut Step| -> Result<bool> {
+            Ok(step.tx.action_states(request.id, action).await?.contains(&ActionState::Asked)
+                && step.tx.request_state(request.id).await? == RequestState::Queued)
+        };
+        loop {
+            let mut bell = shift.bell();
+            if !is_waiting(&mut hub.desk.look().await).await? {
+                return Ok(());
+            }
+            if shift.rest(&mut bell, hub.desk.clock.sleep_until(deadline)).await {
+                let mut step = hub.desk.begin().await?;
+                if !is_waiting(&mut step).await? {
+                    return Ok(());
+                }
+                opening::park(&mut step, request).await?;
+                hub.commit(step).await?;
+                // The turn is about to be dropped, and must not take this for a refusal meanwhile.
+                return std::future::pending().await;
+            }
+        }
+    }
+}
+
+async fn tainted_remotes(step: &mut Step, action: &Action) -> Result<Vec<String>> {
+    let is_relevant = matches!(action.kind, ActionKind::Shell { .. } | ActionKind::Edit { .. });
+    let noted = if is_relevant { step.tx.note(Note::TaintedRemotes).await? } else { None };
+    noted.map_or(Ok(Vec::new()), |json| {
+        serde_json::from_str(&json).map_err(|error| sayso_store::StoreError::Unreadable(error.to_string()))
+    })
+}
+
+#[async_trait]
+impl Gate for TurnGate {
+    async fn permit(&self, action: &Action) -> Result<ActionId, Refusal> {
+        self.pass(action).await.unwrap_or_else(|error| {
+            error!(request = self.request.id.0, "an action was refused, as the store failed: {error}");
+            Err(Refusal(wording::agent::STORE_FAILED.to_owned()))
+        })
+    }
+
+    async fn finished(&self, action: ActionId) {
+        let record = || async {
+            let mut tx = self.hub.desk.store.write().await?;
+            tx.finish_action(action).await?;
+            tx.commit().await
+        };
+        self.hub.persist("recording an action", record).await;
+    }
+
+    fn services(&self) -> Vec<ToolSpec> {
+        services::offered(&self.request.ask.origin)
+    }
+
+    async fn serve(&self, tool: &str, arguments: Value) -> String {
+        services::serve(self, tool, arguments).await.unwrap_or_else(|why| wording::agent::not_done(&why.0))
+    }
+
+    async fn keep_session(&self, session: &SessionId) {
+        let record = || async {
+            let mut tx = self.hub.desk.store.write().await?;
+            tx.keep_session(&self.request.conversation(), session).await?;
+            tx.commit().await
+        };
+        self.hub.persist("keeping a session", record).await;
+    }
+
+    fn spend(&self, tokens: u64) {
+        self.tokens.fetch_add(tokens, Ordering::SeqCst);
+    }
+}

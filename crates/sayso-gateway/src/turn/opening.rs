@@ -1,0 +1,151 @@
+//! Beginning a turn. Policy is checked again here, as it may have changed while the request waited.
+
+use std::sync::Arc;
+
+use sayso_core::agent::{Continuation, Exchange};
+use sayso_core::id::{ConversationId, SessionId};
+use sayso_core::judge::{Admission, Case, Material};
+use sayso_core::origin::SessionOrigin;
+use sayso_core::role::Speaker;
+use sayso_core::rule::Rule;
+use sayso_core::triage::{Ground, Question, Verdict, decide};
+use sayso_store::{ActionState, Entry, Event, NextTurn, Request, RequestState, Result};
+
+use crate::hub::Hub;
+use crate::step::Step;
+use crate::{triage, wording};
+
+pub(super) enum Opening {
+    Nothing,
+    /// The request has left the queue, or must be looked at again.
+    DealtWith,
+    Ready(Box<Opened>),
+}
+
+pub(super) struct Opened {
+    pub(super) request: Request,
+    pub(super) speaker: Speaker,
+    pub(super) rules: Vec<Rule>,
+    pub(super) admitted_by: Admission,
+    pub(super) history: Vec<Exchange>,
+    pub(super) session: Option<SessionId>,
+    pub(super) continuation: Option<Continuation>,
+}
+
+pub(super) async fn open(hub: &Arc<Hub>, conversation: &ConversationId) -> Result<Opening> {
+    let mut step = hub.desk.look().await;
+    let Some(NextTurn { request, turn_grant, has_acted, session }) = step.tx.next_turn(conversation, step.now).await?
+    else {
+        return Ok(Opening::Nothing);
+    };
+    let mut continuation = None;
+    if has_acted {
+        drop(step);
+        match resume(hub, &request).await? {
+            Resumption::Afresh => {}
+            Resumption::From(point) => continuation = Some(*point),
+            Resumption::NotNow => return Ok(Opening::DealtWith),
+        }
+        step = hub.desk.look().await;
+    }
+
+    let (content, mut hearing) = (&request.ask.speech.content, hub.desk.bench.unheard());
+    let mut was_judged = false;
+    let (speaker, rules, ground) = loop {
+        let speaker = step.speaker(&request.ask.origin).await?;
+        let rules = step.rules_for(&speaker).await?;
+        match decide(Question {
+            speaker: &speaker,
+            content,
+            rules: &rules,
+            turn_grant,
+            hearing: &hearing,
+            now: step.now,
+        }) {
+            Verdict::Allow(ground) => break (speaker, rules, ground),
+            Verdict::Consult(rules) => {
+                drop(step);
+                hearing = hub.hear(&Case { rules, material: Material::Request(content.clone()) }).await;
+                (step, was_judged) = (hub.desk.begin().await?, true);
+                if step.tx.request_state(request.id).await? != RequestState::Queued {
+                    return Ok(Opening::DealtWith);
+                }
+            }
+            Verdict::Hold(doubt) => {
+                drop(step);
+                let mut step = hub.desk.begin().await?;
+                triage::hold(&mut step, &speaker, &request, &doubt).await?;
+                return hub.commit(step).await.map(|()| Opening::DealtWith);
+            }
+            Verdict::Refuse(bar) => {
+                drop(step);
+                let mut step = hub.desk.begin().await?;
+                triage::refuse(&mut step, &request, &bar).await?;
+                return hub.commit(step).await.map(|()| Opening::DealtWith);
+            }
+        }
+    };
+    if was_judged {
+        triage::allow(&mut step, &request, &ground).await?;
+    }
+    let history = history(&mut step, &request).await?;
+    hub.commit(step).await?;
+
+    // No approver has read the task of a job or a subagent as a request.
+    let was_read = ground == Ground::TurnGrant && matches!(request.ask.origin, SessionOrigin::Channel(_));
+    let admitted_by = if was_read { Admission::TurnGrant } else { Admission::Rule };
+    Ok(Opening::Ready(Box::new(Opened { request, speaker, rules, admitted_by, history, session, continuation })))
+}
+
+enum Resumption {
+    Afresh,
+    From(Box<Continuation>),
+    /// It has been parked or ended.
+    NotNow,
+}
+
+/// How a request that has asked for actions before may go on.
+async fn resume(hub: &Arc<Hub>, request: &Request) -> Result<Resumption> {
+    let mut step = hub.desk.begin().await?;
+    let records = step.tx.actions_of(request.id).await?;
+    let those = |state| records.iter().filter(move |record| record.state == state).map(|record| record.action.clone());
+    let done: Vec<_> = those(ActionState::Finished).collect();
+    match (those(ActionState::Started).next(), those(ActionState::Asked).next(), those(ActionState::Granted).next()) {
+        (None, Some(_), _) => park(&mut step, request).await?,
+        (None, None, Some(approved)) => return Ok(Resumption::From(Box::new(Continuation { done, approved }))),
+        (None, None, None) if done.is_empty() => return Ok(Resumption::Afresh),
+        // Asking the agent again might make it do again what it has done.
+        _ => {
+            if triage::end(&mut step, request, Entry::new(Event::RequestFailed, "it was cut short after it had acted"))
+                .await?
+            {
+                step.tell_requester(request, wording::requester::interrupted(&done)).await?;
+            }
+        }
+    }
+    hub.commit(step).await.map(|()| Resumption::NotNow)
+}
+
+/// Takes a request out of the queue until its action card is decided, which frees its conversation.
+pub(super) async fn park(step: &mut Step, request: &Request) -> Result<()> {
+    if step.tx.move_request(request, RequestState::Parked, step.now).await? {
+        step.record(Entry::new(Event::RequestParked, "it waits for its action card").on(request)).await?;
+        step.wake_conversation(request);
+    }
+    Ok(())
+}
+
+/// The latest turns that fit the limits, oldest first.
+async fn history(step: &mut Step, request: &Request) -> Result<Vec<Exchange>> {
+    let limits = &step.settings.limits;
+    let mut room = Some(limits.history_characters);
+    let mut history = step.tx.history(&request.conversation(), limits.history_turns).await?;
+    history.retain(|Exchange { speech, reply }| {
+        let texts =
+            [&speech.content.text, reply].into_iter().chain(speech.content.quote.as_ref().map(|quote| &quote.text));
+        room = room.and_then(|room| room.checked_sub(texts.map(|text| text.chars().count()).sum()));
+        room.is_some()
+    });
+    history.reverse();
+    Ok(history)
+}

@@ -1,0 +1,97 @@
+//! The tools that the gateway itself offers an agent. Each passes the same gate as any other call.
+
+mod schedule;
+mod subagent;
+
+use sayso_core::action::{Action, ActionKind, ToolName};
+use sayso_core::agent::{Gate, Refusal, ToolSpec};
+use sayso_core::origin::{SessionOrigin, Stamp};
+use sayso_core::role::Speaker;
+use sayso_store::StoreError;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tracing::error;
+
+use super::gate::TurnGate;
+use crate::step::Step;
+use crate::wording;
+
+/// Why a service did nothing, for the agent.
+pub(super) struct Undone(pub(super) String);
+
+type Served = Result<String, Undone>;
+
+impl From<Refusal> for Undone {
+    fn from(refusal: Refusal) -> Self {
+        Self(refusal.0)
+    }
+}
+
+impl From<StoreError> for Undone {
+    fn from(error: StoreError) -> Self {
+        error!("a tool of the gateway's failed: {error}");
+        Self(wording::agent::STORE_FAILED.to_owned())
+    }
+}
+
+/// Jobs and subagents get none, so that they can't multiply.
+pub(super) fn offered(origin: &SessionOrigin) -> Vec<ToolSpec> {
+    if is_a_person(origin) { vec![schedule::spec(), subagent::spec()] } else { Vec::new() }
+}
+
+pub(super) async fn serve(gate: &TurnGate, tool: &str, arguments: Value) -> Served {
+    let call = Call { gate, tool, arguments };
+    match tool {
+        schedule::NAME if is_a_person(&gate.request.ask.origin) => schedule::serve(call).await,
+        subagent::NAME if is_a_person(&gate.request.ask.origin) => subagent::serve(call).await,
+        _ => Err(Undone(format!("there is no tool named {tool}"))),
+    }
+}
+
+fn is_a_person(origin: &SessionOrigin) -> bool {
+    matches!(origin, SessionOrigin::Tui | SessionOrigin::Channel(_))
+}
+
+struct Call<'a> {
+    gate: &'a TurnGate,
+    tool: &'a str,
+    arguments: Value,
+}
+
+impl Call<'_> {
+    fn read<T: DeserializeOwned>(&self) -> Result<T, Undone> {
+        T::deserialize(&self.arguments).map_err(|error| Undone(format!("the arguments are wrong: {error}")))
+    }
+
+    async fn look(&self) -> Result<(Step, Speaker), Undone> {
+        let mut step = self.gate.hub.desk.look().await;
+        let speaker = step.speaker(&self.gate.request.ask.origin).await?;
+        Ok((step, speaker))
+    }
+
+    /// Passes the gate, and opens the step that both does the work and records that it is done.
+    async fn begin(&self, kind: ActionKind) -> Result<(Step, Speaker), Undone> {
+        let hub = &self.gate.hub;
+        let action = Action {
+            tool: ToolName::built_in(self.tool),
+            arguments: self.arguments.clone(),
+            folder: hub.premises.workspace.clone(),
+            kind,
+        };
+        let id = self.gate.permit(&action).await?;
+        let mut step = hub.desk.begin().await?;
+        step.tx.finish_action(id).await?;
+        let speaker = step.speaker(&self.gate.request.ask.origin).await?;
+        Ok((step, speaker))
+    }
+
+    /// Commits whatever came of the work, as the action has finished either way.
+    async fn finish(&self, step: Step, outcome: Result<String, String>) -> Served {
+        self.gate.hub.commit(step).await?;
+        outcome.map_err(Undone)
+    }
+}
+
+fn stamp(speaker: &Speaker) -> Stamp {
+    Stamp { maker: Box::new(speaker.origin.clone()), role: speaker.rights.role.clone() }
+}

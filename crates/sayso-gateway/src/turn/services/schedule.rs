@@ -1,0 +1,122 @@
+//! The `schedule` tool.
+
+use sayso_core::action::{ActionKind, Company, ScheduleChange};
+use sayso_core::agent::ToolSpec;
+use sayso_core::id::JobId;
+use sayso_core::permission::Permission;
+use sayso_core::schedule::Schedule;
+use sayso_store::{Job, Plan};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Call, Served, Undone, stamp};
+use crate::{jobs, wording};
+
+pub(super) const NAME: &str = "schedule";
+
+#[derive(Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+enum Arguments {
+    List,
+    Add(Timing),
+    Change {
+        id: JobId,
+        #[serde(flatten)]
+        timing: Timing,
+    },
+    Remove {
+        id: JobId,
+    },
+}
+
+#[derive(Deserialize)]
+struct Timing {
+    cron: String,
+    timezone: Option<String>,
+    prompt: String,
+}
+
+pub(super) fn spec() -> ToolSpec {
+    ToolSpec {
+        name: NAME.to_owned(),
+        description: "Adds, changes, lists or removes recurring jobs. A job runs its prompt and answers in this chat."
+            .to_owned(),
+        parameters: json!({
+            "type": "object",
+            "required": ["action"],
+            "properties": {
+                "action": {"type": "string", "enum": ["add", "change", "list", "remove"]},
+                "id": {"type": "string", "description": "The job to change or remove"},
+                "cron": {"type": "string", "description": "Minute, hour, day, month, weekday"},
+                "timezone": {"type": "string", "description": "An IANA name; UTC by default"},
+                "prompt": {"type": "string"},
+            },
+        }),
+    }
+}
+
+pub(super) async fn serve(call: Call<'_>) -> Served {
+    match call.read()? {
+        Arguments::List => list(&call).await,
+        Arguments::Add(timing) => add(&call, timing).await,
+        Arguments::Change { id, timing } => change(&call, &id, timing).await,
+        Arguments::Remove { id } => {
+            let (job, own) = find(&call, &id).await?;
+            let kind = if own { ScheduleChange::RemoveOwn } else { ScheduleChange::RemoveOther };
+            let (mut step, speaker) = call.begin(ActionKind::Schedule(kind)).await?;
+            jobs::remove(&mut step, &job, Some(&speaker.origin.account()), "it was removed").await?;
+            call.finish(step, Ok(format!("Job {id} is removed."))).await
+        }
+    }
+}
+
+/// Other people's prompts are not shown: their words would enter this conversation unmarked.
+async fn list(call: &Call<'_>) -> Served {
+    let (mut step, speaker) = call.look().await?;
+    let jobs = match speaker.rights.has(&Permission::CRON_MODIFY) {
+        true => step.tx.jobs().await?,
+        false => step.tx.jobs_of(&speaker.origin.account()).await?,
+    };
+    let lines = jobs.iter().map(|job| match job.plan.stamp.maker.account() {
+        maker if speaker.is(&maker) => format!("{}: {}", wording::answer::job(job), job.plan.prompt),
+        maker => format!("{}, by {maker}", wording::answer::job(job)),
+    });
+    Ok(lines.reduce(|all, line| all + "\n" + &line).unwrap_or_else(|| "There are no jobs.".to_owned()))
+}
+
+async fn add(call: &Call<'_>, timing: Timing) -> Served {
+    let schedule = timing.schedule(call)?;
+    let (mut step, speaker) = call.begin(ActionKind::Schedule(ScheduleChange::Add)).await?;
+    let borrowed = call.gate.company(&mut step, &speaker).await? == Company::Others;
+    let maker_name = call.gate.request.ask.speech.speaker.clone();
+    let plan = Plan { stamp: stamp(&speaker), maker_name, schedule, prompt: timing.prompt, borrowed };
+    let added = jobs::add(&mut step, &speaker, plan).await?;
+    call.finish(step, added.map(|job| wording::answer::job(&job))).await
+}
+
+async fn change(call: &Call<'_>, id: &JobId, timing: Timing) -> Served {
+    let schedule = timing.schedule(call)?;
+    let (mut job, own) = find(call, id).await?;
+    let kind = ScheduleChange::Change { job: job.id.clone(), stamped: job.plan.stamp.role.clone(), own };
+    let (mut step, speaker) = call.begin(ActionKind::Schedule(kind)).await?;
+    job.plan.borrowed = !own || call.gate.company(&mut step, &speaker).await? == Company::Others;
+    (job.plan.schedule, job.plan.prompt) = (schedule, timing.prompt);
+    let changed = jobs::change(&mut step, job, &speaker.origin.account()).await?;
+    call.finish(step, changed.map(|job| wording::answer::job(&job))).await
+}
+
+/// The job, and whether it is the speaker's own.
+async fn find(call: &Call<'_>, id: &JobId) -> Result<(Job, bool), Undone> {
+    let (mut step, speaker) = call.look().await?;
+    let job = step.tx.job(id).await?.ok_or_else(|| Undone(format!("there is no job {id}")))?;
+    let own = speaker.is(&job.plan.stamp.maker.account());
+    Ok((job, own))
+}
+
+impl Timing {
+    /// Checked before the gate, so that nobody is asked to approve what can't be done.
+    fn schedule(&self, call: &Call<'_>) -> Result<Schedule, Undone> {
+        let zone = self.timezone.as_deref().unwrap_or("UTC");
+        Schedule::new(&self.cron, zone, call.gate.hub.desk.clock.now()).map_err(|error| Undone(error.to_string()))
+    }
+}

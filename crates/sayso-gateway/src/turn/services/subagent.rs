@@ -1,0 +1,116 @@
+//! The `subagent` tool. A subagent is a request like any other, in a conversation of its own.
+
+use sayso_core::action::{ActionKind, Company, Reach};
+use sayso_core::agent::{Speech, ToolSpec};
+use sayso_core::id::{RequestId, random_hex};
+use sayso_core::inbound::Content;
+use sayso_core::origin::SessionOrigin;
+use sayso_core::permission::Permission;
+use sayso_core::time::after;
+use sayso_store::{Ask, Entry, Event, Request, RequestState};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Call, Served, Undone, stamp};
+use crate::settings::MINUTE;
+use crate::step::Step;
+use crate::{jobs, triage, wording};
+
+pub(super) const NAME: &str = "subagent";
+
+#[derive(Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+enum Arguments {
+    Spawn {
+        task: String,
+        #[serde(default)]
+        operator: bool,
+    },
+    Output {
+        id: RequestId,
+    },
+    Cancel {
+        id: RequestId,
+    },
+}
+
+pub(super) fn spec() -> ToolSpec {
+    ToolSpec {
+        name: NAME.to_owned(),
+        description:
+            "Spawns a subagent on a task, fetches its output or cancels it. It works in the background, knows only \
+                      its task, and answers in this chat."
+                .to_owned(),
+        parameters: json!({
+            "type": "object",
+            "required": ["action"],
+            "properties": {
+                "action": {"type": "string", "enum": ["spawn", "output", "cancel"]},
+                "task": {"type": "string"},
+                "operator": {"type": "boolean", "description": "Whether it may do more than read"},
+                "id": {"type": "integer", "description": "What spawn returned"},
+            },
+        }),
+    }
+}
+
+pub(super) async fn serve(call: Call<'_>) -> Served {
+    match call.read()? {
+        Arguments::Spawn { task, operator } => {
+            spawn(&call, task, if operator { Reach::Operator } else { Reach::Reader }).await
+        }
+        Arguments::Output { id } => output(&call, id).await,
+        Arguments::Cancel { id } => {
+            let mut step = call.gate.hub.desk.begin().await?;
+            let subagent = find(&call, &mut step, id, Permission::SUBAGENT_CANCEL).await?;
+            let stopped =
+                triage::end(&mut step, &subagent, Entry::new(Event::RequestStopped, "its maker cancelled it")).await?;
+            call.finish(step, Ok(if stopped { "It is cancelled." } else { "It had already ended." }.to_owned())).await
+        }
+    }
+}
+
+async fn spawn(call: &Call<'_>, task: String, reach: Reach) -> Served {
+    let (mut step, speaker) = call.begin(ActionKind::Subagent(reach)).await?;
+    let parent = &call.gate.request.ask;
+    let ask = Ask {
+        origin: SessionOrigin::Subagent { name: random_hex(12), reach, stamp: stamp(&speaker) },
+        speech: Speech { content: Content::text(task), ..parent.speech.clone() },
+        borrowed: call.gate.company(&mut step, &speaker).await? == Company::Others,
+        ..parent.clone()
+    };
+    let started = jobs::start(&mut step, &speaker, ask).await?;
+    call.finish(step, started.map(|id| format!("Subagent {id} has started.")).map_err(wording::reason::excess)).await
+}
+
+/// Waits a minute for a subagent that is still at work.
+async fn output(call: &Call<'_>, id: RequestId) -> Served {
+    let (hub, shift) = (&call.gate.hub, &call.gate.shift);
+    let deadline = after(hub.desk.clock.now(), MINUTE);
+    loop {
+        let mut bell = shift.bell();
+        let mut step = hub.desk.look().await;
+        match find(call, &mut step, id, Permission::SUBAGENT_OUTPUT).await?.state {
+            RequestState::Answered => return Ok(step.tx.reply_to(id).await?.unwrap_or_default()),
+            state if !state.is_open() => return Err(Undone("it ended without an answer".to_owned())),
+            _ => drop(step),
+        }
+        if shift.rest(&mut bell, hub.desk.clock.sleep_until(deadline)).await {
+            return Ok("It has not finished. Its answer will be posted in this chat.".to_owned());
+        }
+    }
+}
+
+/// Only the speaker's own subagents from this place, so that no output crosses to another chat.
+async fn find(call: &Call<'_>, step: &mut Step, id: RequestId, needs: Permission) -> Result<Request, Undone> {
+    let speaker = step.speaker(&call.gate.request.ask.origin).await?;
+    if !speaker.rights.has(&needs) {
+        return Err(Undone(format!("it needs the permission {needs}")));
+    }
+    let is_theirs = |Request { ask: Ask { origin, .. }, .. }: &Request| {
+        matches!(origin, SessionOrigin::Subagent { .. })
+            && speaker.is(&origin.account())
+            && origin.place() == speaker.origin.place()
+    };
+    step.tx.request(id).await?.filter(is_theirs).ok_or_else(|| Undone(format!("the speaker has no subagent {id} here")))
+}

@@ -1,0 +1,61 @@
+//! The reply vet. No agent text reaches a chat before it has passed here.
+
+use std::sync::Arc;
+
+use sayso_core::guard::{self, Guard};
+use sayso_core::judge::{Admission, Case, JudgeError, Leaning, Material};
+use sayso_core::origin::Audience;
+use sayso_core::role::Speaker;
+use sayso_core::rule::Rule;
+use sayso_core::triage::Hearing;
+use sayso_store::Request;
+
+use crate::hub::Hub;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Objection {
+    Guards(Vec<Guard>),
+    Judge { reason: String },
+    JudgeFailed(JudgeError),
+}
+
+impl Objection {
+    pub(super) fn guards(&self) -> &[Guard] {
+        match self {
+            Self::Guards(guards) => guards,
+            Self::Judge { .. } | Self::JudgeFailed(_) => &[],
+        }
+    }
+}
+
+pub(super) async fn objection(
+    hub: &Arc<Hub>,
+    request: &Request,
+    speaker: &Speaker,
+    rules: &[Rule],
+    admitted_by: Admission,
+    reply: &str,
+) -> Option<Objection> {
+    let now = hub.desk.clock.now();
+    let rules: Vec<_> = rules.iter().filter(|rule| rule.binds(speaker, now)).filter_map(Rule::in_words).collect();
+    let confidential: Vec<_> = rules.iter().map(|rule| rule.words.as_str()).chain([hub.agent.instructions()]).collect();
+    let overheard = speaker.origin.audience() == Audience::Shared;
+    let mut guards = guard::on_reply(reply, &confidential);
+    guards.retain(|guard| overheard || !speaker.rights.bypasses(*guard));
+    if !guards.is_empty() {
+        return Some(Objection::Guards(guards));
+    }
+    if !speaker.rights.is_guarded() || matches!(hub.desk.bench.unheard(), Hearing::NoJudge) {
+        return None;
+    }
+
+    let material =
+        Material::Reply { request: request.ask.speech.content.clone(), admitted_by, reply: reply.to_owned() };
+    match hub.hear(&Case { rules, material }).await {
+        Hearing::Heard(Ok(opinion)) if opinion.verdict != Leaning::Allow => {
+            Some(Objection::Judge { reason: opinion.reason })
+        }
+        Hearing::Heard(Err(error)) => Some(Objection::JudgeFailed(error)),
+        _ => None,
+    }
+}

@@ -1,0 +1,159 @@
+//! Answers to commands.
+
+use sayso_core::adapter::CommandInfo;
+use sayso_core::command::CommandBar;
+use sayso_core::guardrails::FORMS;
+use sayso_core::id::RequestId;
+use sayso_core::literal;
+use sayso_core::match_rule::rules_for;
+use sayso_core::origin::{Audience, Platform};
+use sayso_core::outbound::Text;
+use sayso_core::role::{Rights, Speaker};
+use sayso_store::{Job, Person};
+
+use super::{count, masked, minute, prose, who};
+use crate::commands::BuiltIn;
+
+pub(crate) fn purpose(command: BuiltIn) -> &'static str {
+    match command {
+        BuiltIn::Help => "What I do, and the commands you can use",
+        BuiltIn::Whoami => "Your role and ids",
+        BuiltIn::Status => "Your open requests, with a button to cancel each",
+        BuiltIn::Stop => "Stop what I'm doing for you here",
+        BuiltIn::New => "Start this conversation afresh",
+        BuiltIn::Guardrails => "See and change who may do what",
+        BuiltIn::Reload => "Read the configuration again",
+    }
+}
+
+pub(crate) fn help(rights: &Rights, commands: impl Iterator<Item = CommandInfo>) -> Text {
+    let waits = if rights.is_guarded() { " A request may have to wait for an owner's go-ahead." } else { "" };
+    let text =
+        prose(&format!("I pass your messages to an AI agent. In a shared chat, mention me or reply to me.{waits}\n"));
+    commands.fold(text, |text, command| {
+        text.plain("\n").code(format!("/{}", command.name)).plain(format!(" {}", command.description))
+    })
+}
+
+pub(crate) fn guardrails_help() -> Text {
+    let forms = FORMS.iter().fold(Text::default(), |text, (verb, arguments, purpose)| {
+        text.line().code(format!("/guardrails {verb} {arguments}").trim()).plain(format!(" {purpose}"))
+    });
+    forms.then(prose(
+        "\n\nA scope is `everyone`, `here`, `group:<name>` or a person. A person is a mention, a reply to them, or `<platform>:<id>`. \
+         A subject is `anything`, `tool <name>`, `run <pattern>`, or a few words for the judge.",
+    ))
+}
+
+pub(crate) fn whoami(speaker: &Speaker, name: &str) -> Text {
+    let rights = &speaker.rights;
+    let person = Person { account: speaker.origin.account(), name: Some(name.to_owned()) };
+    let mut text =
+        prose("You are ").then(who(&person)).plain(format!(", with the role {}, {}.", rights.role, rights.basis));
+    if !speaker.standing.groups.is_empty() {
+        text = text.plain(format!(
+            "\nGroups: {}.",
+            speaker.standing.groups.iter().map(|group| group.as_str()).collect::<Vec<_>>().join(", ")
+        ));
+    }
+    if let Some(origin) = speaker.origin.channel().filter(|origin| origin.platform != Platform::Terminal) {
+        let [person, chat] = rules_for(origin);
+        text = text.plain("\nMatch rule for you: ").code(person);
+        if origin.audience == Audience::Shared {
+            text = text.plain("\nMatch rule for this chat: ").code(chat);
+        }
+    }
+    text.plain(if rights.is_guarded() {
+        "\nYour requests need a rule or a go-ahead."
+    } else {
+        "\nYour requests need no go-ahead."
+    })
+}
+
+pub(crate) fn no_such_command(name: &str, near: Option<&str>) -> Text {
+    let hint = near.map_or_else(|| "`/help` lists the commands.".to_owned(), |near| format!("Did you mean `/{near}`?"));
+    prose(&format!("There is no `/{name}`. {hint}"))
+}
+
+pub(crate) fn takes_no_arguments(name: &str) -> Text {
+    prose(&format!("`/{name}` takes nothing after it, so I did nothing. Send it alone."))
+}
+
+pub(crate) fn command_refused(name: &str, bar: &CommandBar) -> Text {
+    prose(&match bar {
+        CommandBar::Lacks(permission) => {
+            format!("`/{name}` needs the permission `{permission}`, which your role lacks.")
+        }
+        CommandBar::NotAuthorized => format!("`/{name}` is only for owners and for those in `[commands] allow_from`."),
+        CommandBar::SwitchedOff => {
+            format!("`/{name}` is off, as all commands are under `[commands] when_off = \"deny\"`.")
+        }
+        CommandBar::NotNative => format!("Typed commands are off here. Choose `/{name}` from the slash command menu."),
+    })
+}
+
+pub(crate) fn too_many_commands(limit: u32) -> Text {
+    prose(&format!("That is over {limit} commands in a minute. I'll ignore any more until it has passed."))
+}
+
+pub(crate) fn sent_directly() -> Text {
+    prose("I'm answering in our direct chat. If nothing comes, write to me there first.")
+}
+
+pub(crate) fn loosening_is_a_card() -> Text {
+    prose("That would loosen the guardrails, so I've asked an owner. Nothing changes until they approve.")
+}
+
+pub(crate) fn nothing_open() -> Text {
+    prose("You have no open requests.")
+}
+
+pub(crate) fn cancelled(id: RequestId, was_open: bool) -> Text {
+    prose(&if was_open { format!("Request {id} is cancelled.") } else { format!("You have no open request {id}.") })
+}
+
+pub(crate) fn stopped(requests: usize) -> Text {
+    prose(&if requests == 0 {
+        "There is nothing of yours to stop here.".to_owned()
+    } else {
+        format!("Stopped {}.", count(requests, "request"))
+    })
+}
+
+pub(crate) fn renewed() -> Text {
+    prose("This conversation starts afresh. The agent won't see what was said before.")
+}
+
+pub(crate) fn reloaded() -> Text {
+    prose("The configuration is reloaded. Changes to platforms, the store, the agent and the judge need a restart.")
+}
+
+pub(crate) fn not_reloaded(error: &str) -> Text {
+    prose("The old configuration stays, as the new one is wrong:").block(masked(error))
+}
+
+pub(crate) fn unclosed_quote() -> Text {
+    prose("A quotation mark is left open, so I ran nothing.")
+}
+
+pub(crate) fn command_output(name: &str, output: &str) -> Text {
+    match output.trim_end() {
+        "" => prose(&format!("`/{name}` is done.")),
+        output => Text::default().block(masked(&output.replace("\r\n", "\n"))),
+    }
+}
+
+pub(crate) fn command_failed(name: &str, why: &str) -> Text {
+    prose(&format!("`/{name}` failed: ")).plain(format!("{}.", literal::name(why)))
+}
+
+pub(crate) fn job(job: &Job) -> String {
+    let expiry = job.expires_at.map_or_else(String::new, |end| format!(", until {}", minute(end)));
+    format!("job {} runs on {}, next at {}{expiry}", job.id, job.plan.schedule, minute(job.due_at))
+}
+
+pub(crate) fn no_owner_on(platform: Platform) -> Text {
+    prose(&format!(
+        "A job runs as an owner, and none is named for all of {platform}. Set its token, and claim the bot there with `sayso role claim`."
+    ))
+}

@@ -1,0 +1,249 @@
+//! Cards. A body leads with the person, and shows literally and whole what an approval would let through.
+
+use std::time::Duration;
+
+use sayso_core::action::{self, Action, ActionKind};
+use sayso_core::approval::{Choice, Matter, Pick, Sequel};
+use sayso_core::inbound::{Content, Message, QuoteKind};
+use sayso_core::literal;
+use sayso_core::origin::{Account, Audience, SessionOrigin};
+use sayso_core::outbound::{Span, Text};
+use sayso_core::secret::MASK;
+use sayso_core::time::{between, spell};
+use sayso_core::triage::Doubt;
+use sayso_store::{CardRecord, Person, Request};
+
+use super::{masked, policy, prose, reason, who};
+use crate::turn::Objection;
+
+pub(crate) fn request(request: &Request, doubt: &Doubt) -> Text {
+    let why = match doubt {
+        Doubt::JudgeUnsure { reason } => format!("the judge is unsure ({reason})"),
+        Doubt::JudgeFailed(error) => format!("the judge could not be heard ({error})"),
+        _ => reason::doubt(doubt),
+    };
+    lead(request).plain(" asks:").then(content(&request.ask.speech.content)).then(held_because(request, &why))
+}
+
+pub(crate) fn action(request: &Request, action: &Action, doubt: &action::Doubt) -> Text {
+    let text =
+        lead(request).plain(" would have the agent use ").code(literal::name(&action.tool.to_string())).plain(":");
+    text.then(call(action)).then(held_because(request, &doubt.to_string()))
+}
+
+pub(crate) fn reply(request: &Request, reply: &str, objection: &Objection) -> Text {
+    let why = match objection {
+        Objection::Guards(guards) => {
+            guards.iter().map(|guard| action::Cause::Guard(*guard).to_string()).collect::<Vec<_>>().join("; ")
+        }
+        Objection::Judge { reason } => format!("the judge objects ({reason})"),
+        Objection::JudgeFailed(error) => format!("the judge could not be heard ({error})"),
+    };
+    let asked = literal::shorten(&masked(&request.ask.speech.content.text), 300);
+    let text = lead(request).plain(" would get this reply:").block(masked(reply));
+    let text = if asked.is_empty() { text } else { text.plain("They asked:").block(asked) };
+    text.then(held_because(request, &why))
+}
+
+pub(crate) fn change(name: &str, account: &Account, meaning: Text) -> Text {
+    let admin = Person { account: account.clone(), name: Some(name.to_owned()) };
+    who(&admin).plain(" asks to loosen the guardrails:\n").then(meaning).plain(".")
+}
+
+pub(crate) fn first_contact(message: &Message) -> Text {
+    let stranger = Person { account: message.origin.account(), name: Some(message.author.name.clone()) };
+    let text =
+        who(&stranger).plain(format!("{}, who has no role, writes:", whereabouts(&message.origin, &message.chat_name)));
+    text.then(content(&message.content))
+        .line()
+        .plain("“Let in” makes them a member. Their requests, this one too, then go by your rules.")
+}
+
+pub(crate) fn merge(new: &Person, known: &Person) -> Text {
+    let text = who(new).plain(" shares a name or an e-mail address with ").then(who(known)).plain(".\n");
+    text.plain("If they are one person, each account gets the other's rules and groups. Anyone can choose any name, so be sure.")
+}
+
+fn lead(request: &Request) -> Text {
+    let ask = &request.ask;
+    let through = match &ask.origin {
+        SessionOrigin::Cron { job, .. } => format!(", through job {job},"),
+        SessionOrigin::Subagent { .. } => ", through a subagent,".to_owned(),
+        SessionOrigin::Tui | SessionOrigin::Channel(_) => String::new(),
+    };
+    Text::default().bold(literal::name(&ask.speech.speaker)).plain(whereabouts(&ask.origin, &ask.chat_name) + &through)
+}
+
+fn whereabouts(origin: &SessionOrigin, chat_name: &Option<String>) -> String {
+    match (chat_name, origin.audience()) {
+        (Some(name), _) => format!(" in {}", literal::name(name)),
+        (None, Audience::Direct) => " in a direct chat".to_owned(),
+        (None, Audience::Shared) => format!(" in {}", origin.chat()),
+    }
+}
+
+fn held_because(request: &Request, why: &str) -> Text {
+    let why = masked(&why.split_whitespace().collect::<Vec<_>>().join(" "));
+    let text = Text::default().plain(format!("Held because {why}.\n")).code(request.ask.origin.account());
+    text.plain(format!(" · {} · request {}", request.ask.speech.role, request.id))
+}
+
+/// Ends at the start of a line.
+fn content(content: &Content) -> Text {
+    let mut text = if content.text.trim().is_empty() {
+        Text::default().plain("\n")
+    } else {
+        Text::default().block(masked(&content.text))
+    };
+    if let Some(quote) = &content.quote {
+        let verb = if quote.kind == QuoteKind::Forward { "Forwarded from" } else { "Quoting" };
+        let author = quote.author.as_deref().map_or_else(|| "someone".to_owned(), literal::name);
+        text = text.plain(format!("{verb} {author}:")).block(masked(&quote.text));
+    }
+    for attachment in &content.attachments {
+        text = text.plain(format!("With a {}", attachment.kind));
+        text = attachment
+            .name
+            .iter()
+            .fold(text, |text, name| text.plain(" ").code(masked(name).replace('\n', "⟨U+000A⟩")));
+        text = text.plain(attachment.bytes.map_or_else(String::new, |bytes| format!(" ({})", size(bytes))) + "\n");
+    }
+    text
+}
+
+/// The readable form comes first, and the arguments follow whenever they hold anything more.
+pub(super) fn call(action: &Action) -> Text {
+    let headline = match &action.kind {
+        ActionKind::Shell { line, .. } => Some(line),
+        ActionKind::Fetch { url } => Some(url),
+        ActionKind::Edit { diff, .. } => diff.as_ref(),
+        _ => None,
+    };
+    let mut text = headline.iter().fold(Text::default(), |text, headline| text.block(masked(headline)));
+    let is_all = action.arguments.as_object().is_some_and(|arguments| {
+        arguments.len() == 1 && arguments.values().all(|value| value.as_str() == headline.map(String::as_str))
+    });
+    if headline.is_none() || !is_all {
+        text = if headline.is_some() { text.plain("Its arguments:") } else { text }
+            .block(masked(&format!("{:#}", action.arguments)));
+    }
+    match &action.kind {
+        ActionKind::Read { paths } | ActionKind::Search { paths, .. } | ActionKind::Edit { paths, .. } => {
+            paths.iter().fold(text, |text, path| {
+                text.plain("On ").code(masked(&action.folder.join(path).display().to_string())).plain("\n")
+            })
+        }
+        ActionKind::Shell { .. } => text.plain("In ").code(masked(&action.folder.display().to_string())).plain("\n"),
+        _ => text,
+    }
+}
+
+pub(crate) fn action_in_brief(action: &Action) -> String {
+    masked(&match &action.kind {
+        ActionKind::Shell { line, .. } => line.clone(),
+        _ => format!("{} {}", action.tool, action.arguments),
+    })
+}
+
+pub(super) fn size(bytes: u64) -> String {
+    match bytes {
+        0..1_000 => format!("{bytes} B"),
+        1_000..1_000_000 => format!("{} kB", bytes / 1_000),
+        _ => format!("{:.1} MB", bytes as f64 / 1e6),
+    }
+}
+
+/// The footer of an open card.
+pub(crate) fn terms(card: &CardRecord, choices: &[Choice], grant_ttl: Duration) -> Text {
+    let mut terms = format!("Expires after {}.", spell(between(card.raised_at, card.expires_at)));
+    if choices.contains(&Choice::Always) {
+        terms += &format!(" “Always allow” covers exactly this, from this person, for {}.", spell(grant_ttl));
+    }
+    if card.body.0.iter().any(|span| matches!(span, Span::Block(text) if text.contains(MASK))) {
+        terms += " Secrets are masked on this card; an approval covers the real text.";
+    }
+    Text::default().plain(terms)
+}
+
+pub(crate) fn label(matter: &Matter, choice: Choice) -> &'static str {
+    match (choice, matter) {
+        (Choice::Approve, Matter::FirstContact(_)) => "Let in",
+        (Choice::Deny, Matter::FirstContact(_)) => "Ignore",
+        (Choice::Approve, Matter::Merge(..)) => "Same person",
+        (Choice::Deny, Matter::Merge(..)) => "Different",
+        (Choice::NotSure, _) => "Not sure",
+        (Choice::Approve, _) => "Approve",
+        (Choice::Deny, _) => "Deny",
+        (Choice::Always, _) => "Always allow",
+        (Choice::MakeRule, _) => "Make a rule…",
+        (Choice::AllowTask, _) => "Allow task for 1 h",
+    }
+}
+
+pub(super) fn deed(matter: &Matter, choice: Choice) -> &'static str {
+    match (choice, matter) {
+        (Choice::Approve, Matter::FirstContact(_)) => "Let in",
+        (Choice::Deny, Matter::FirstContact(_)) => "Ignored",
+        (Choice::Approve, Matter::Merge(..)) => "Linked",
+        (_, Matter::Merge(..)) => "Kept apart",
+        _ if choice.approves() => "Approved",
+        _ => "Denied",
+    }
+}
+
+pub(crate) fn decided(matter: &Matter, choice: Choice, approver: &str) -> Text {
+    let mark = if choice.approves() { "✓" } else { "✗" };
+    Text::default().plain(format!("{mark} {} by ", deed(matter, choice))).bold(literal::name(approver)).plain(".")
+}
+
+pub(crate) fn expired() -> Text {
+    prose("Expired with no decision. Nothing was let through.")
+}
+
+pub(crate) fn withdrawn(why: &str) -> Text {
+    Text::default().plain(format!("Withdrawn: {why}."))
+}
+
+pub(crate) fn no_rule() -> Text {
+    prose("No rule was made.")
+}
+
+pub(crate) fn reason_passed_on() -> Text {
+    prose("The reason was passed on.")
+}
+
+pub(crate) fn question(card: &CardRecord, asked: &Sequel) -> Text {
+    match asked {
+        Sequel::Reason => prose("Reply to this message to tell them why."),
+        Sequel::Scope => prose("Who is the rule for?"),
+        Sequel::Subject(_) => match card.matter.offer().and_then(|offer| offer.similar.as_ref()) {
+            Some(similar) => {
+                prose("What does it cover? “Requests like this” is ").then(policy::subject_in_brief(similar)).plain(".")
+            }
+            None => prose("What does it cover?"),
+        },
+        Sequel::Wording(_) => {
+            prose("Reply to this message with the rule in a few words, such as: questions about deploy status")
+        }
+        Sequel::Lifetime(_, subject) => {
+            prose("It covers ").then(policy::subject_in_brief(subject)).plain(". For how long?")
+        }
+    }
+}
+
+pub(crate) fn pick_label(pick: &Pick) -> String {
+    match pick {
+        Pick::Group(group) => return format!("Group {group}"),
+        Pick::ThisPerson => "This person",
+        Pick::ThisChat => "This chat",
+        Pick::Everyone => "Everyone",
+        Pick::JustThis => "Just this",
+        Pick::LikeThis => "Requests like this",
+        Pick::Anything => "Anything",
+        Pick::Week => "7 days",
+        Pick::Month => "30 days",
+        Pick::NoExpiry => "No expiry",
+        Pick::NoRule => "No rule",
+    }
+    .to_owned()
+}

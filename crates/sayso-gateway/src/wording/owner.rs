@@ -1,0 +1,82 @@
+//! News for owners and approvers, in their direct chats.
+
+use sayso_core::action::Action;
+use sayso_core::adapter::{Fault, SendError};
+use sayso_core::id::ChatId;
+use sayso_core::literal;
+use sayso_core::origin::Chat;
+use sayso_core::outbound::Text;
+use sayso_core::rule::Rule;
+use sayso_core::time::{Timestamp, between, spell};
+use sayso_store::{CardRecord, Ignored, Lane, Person, Request};
+
+use super::policy::{self, Named};
+use super::{card, count, masked, prose, who};
+
+const LINES_PER_LIST: usize = 10;
+
+pub(crate) fn reminder(requester: &Person, card: &CardRecord, now: Timestamp) -> Text {
+    let left = spell(between(now, card.expires_at));
+    prose("A card about ")
+        .then(who(requester))
+        .then(prose(&format!(" still waits, and expires in {left}. `/guardrails pending` shows it.")))
+}
+
+pub(crate) fn unreachable(lane: &Lane, fault: &Fault) -> Text {
+    prose("I couldn't deliver a card to ").code(lane).plain(format!(". {fault}"))
+}
+
+pub(crate) fn gave_up(error: &SendError) -> Fault {
+    Fault::new(format!("The platform would not take it: {error}."), "If it still matters, ask again.")
+}
+
+pub(crate) fn chat_moved(from: &Chat, to: &ChatId) -> Text {
+    prose(&format!("The chat `{from}` has a new id, `{}:{to}`. Its roles and rules hold under either.", from.platform))
+}
+
+pub(crate) fn judge_unfit(judge: &str, why: &str) -> Text {
+    let text = prose("The judge ").code(judge).plain(format!(" failed its exam and won't be used: {why}.\n"));
+    text.then(prose(
+        "Grants in words now cover nothing, and each request under a prohibition in words is a card. Name a stronger model under `[judge]`.",
+    ))
+}
+
+pub(crate) fn agent_failed(summary: &str, detail: &str) -> Text {
+    let text =
+        Text::default().plain(format!("The agent failed: {summary}.")).block(literal::shorten(&masked(detail), 1_000));
+    text.then(prose("I say so at most once an hour. `sayso doctor` checks the set-up."))
+}
+
+pub(crate) fn outcome_unknown(request: &Request, action: &Action) -> Text {
+    let requester = Person { account: request.ask.origin.account(), name: Some(request.ask.speech.speaker.clone()) };
+    let text = prose("An action for ")
+        .then(who(&requester))
+        .plain(format!(", in request {}, was cut short. It won't be repeated. ", request.id));
+    text.plain("Check whether ")
+        .code(literal::name(&action.tool.to_string()))
+        .plain(" took effect:")
+        .then(card::call(action))
+}
+
+/// None on a day with nothing to say.
+pub(crate) fn daily(lapsed: &[Rule], ignored: &[Ignored]) -> Option<Text> {
+    let mut text = Text::default();
+    if !lapsed.is_empty() {
+        text = text.bold(format!("{} lapsed", count(lapsed.len(), "rule")));
+        for rule in lapsed.iter().take(LINES_PER_LIST) {
+            text = text.line().code(&rule.id).plain(" ").then(policy::rule(
+                rule.effect,
+                &Named::Other(rule.scope.clone()),
+                &rule.subject,
+            ));
+        }
+    }
+    if !ignored.is_empty() {
+        text = text.line().bold("Ignored since yesterday");
+        for guest in ignored.iter().take(LINES_PER_LIST) {
+            text = text.line().then(who(&Person { account: guest.account.clone(), name: Some(guest.name.clone()) }));
+        }
+        text = text.line().then(prose("`/guardrails people` shows them all, and can admit them."));
+    }
+    (!text.is_empty()).then_some(text)
+}

@@ -1,0 +1,138 @@
+//! For whoever made a request, in the chat where they made it. Others may be reading, so no rule's words appear.
+
+use std::time::Duration;
+
+use sayso_core::action::Action;
+use sayso_core::agent::Refusal;
+use sayso_core::id::JobId;
+use sayso_core::inbound::Attachment;
+use sayso_core::literal;
+use sayso_core::outbound::Text;
+use sayso_core::time::spell;
+use sayso_core::triage::Bar;
+
+use super::{masked, prose, reason};
+use crate::triage::Excess;
+
+/// Why an attachment did not reach the agent.
+pub(crate) enum LeftOut {
+    Kind,
+    Size(u64),
+    Download,
+}
+
+pub(crate) fn holding() -> Text {
+    prose("That needs a go-ahead first. I've asked, and will answer here.")
+}
+
+pub(crate) fn holding_action(action: &Action) -> Text {
+    prose("Using ").code(literal::name(&action.tool.to_string())).plain(" needs a go-ahead first. I've asked.")
+}
+
+pub(crate) fn holding_reply() -> Text {
+    prose("My answer is ready, and needs a go-ahead before I post it. I've asked.")
+}
+
+pub(crate) fn already_waiting() -> Text {
+    prose("You've asked that already, and it is still waiting for a go-ahead. `/status` shows your requests.")
+}
+
+pub(crate) fn knocked() -> Text {
+    prose("I've passed your message on, and will answer if you are let in.")
+}
+
+pub(crate) fn nobody_reachable() -> Text {
+    prose(
+        "That needs a go-ahead, and I can't reach anyone who could give it. An owner will find it under `/guardrails pending`.",
+    )
+}
+
+pub(crate) fn denied() -> Text {
+    prose("Sorry, that wasn't approved.")
+}
+
+pub(crate) fn expired() -> Text {
+    prose("Sorry, nobody decided on that in time. Ask again if you still need it.")
+}
+
+pub(crate) fn reason(approver: &str, reason: &str) -> Text {
+    Text::default().bold(literal::name(approver)).plain(" says why:").block(reason)
+}
+
+pub(crate) fn paused() -> Text {
+    prose("Sorry, I've been paused. Ask again later.")
+}
+
+/// Someone who is no longer admitted is a guest, and is told nothing.
+pub(crate) fn refused(bar: &Bar) -> Option<Text> {
+    match bar {
+        Bar::NotAdmitted => None,
+        Bar::Paused => Some(paused()),
+        Bar::Rule(_) | Bar::Judged(_) => Some(prose("Sorry, a rule here doesn't allow that.")),
+    }
+}
+
+pub(crate) fn over_limit(excess: Excess) -> Text {
+    let advice = match excess {
+        Excess::Characters(_) => "Send something shorter.",
+        Excess::OpenRequests(_) | Excess::PendingCards(_) => "`/status` shows yours, and can cancel one.",
+        Excess::RequestsPerHour(_) | Excess::TokensPerDay(_) => "Ask again later.",
+    };
+    prose(&format!("Sorry, I can't take that: {}. {advice}", reason::excess(excess)))
+}
+
+pub(crate) fn change_approved(was_made: bool) -> Text {
+    prose(if was_made {
+        "An owner approved your change, and it is made."
+    } else {
+        "An owner approved your change, but it could no longer be made."
+    })
+}
+
+pub(crate) fn failed(summary: &str) -> Text {
+    Text::default().plain(format!("Sorry, I couldn't answer: {summary}."))
+}
+
+pub(crate) fn speechless() -> Text {
+    prose("The agent finished without a reply.")
+}
+
+pub(crate) fn out_of_time(limit: Duration) -> Text {
+    prose(&format!("Sorry, that took over {}, so I stopped.", spell(limit)))
+}
+
+pub(crate) fn interrupted(done: &[Action]) -> Text {
+    let text =
+        prose("I was interrupted while working on that, and haven't started again, so that nothing is done twice.");
+    let mut tools: Vec<_> = done.iter().map(|action| literal::name(&action.tool.to_string())).collect();
+    tools.sort();
+    tools.dedup();
+    if tools.is_empty() { text } else { text.plain(" I had already used ").code(tools.join(", ")).plain(".") }
+}
+
+pub(crate) fn outcome_unknown(action: &Action) -> Text {
+    prose("I had started ")
+        .code(literal::name(&action.tool.to_string()))
+        .plain(", and don't know whether it finished. I won't repeat it.")
+}
+
+pub(crate) fn action_refused(action: &Action, refusal: &Refusal) -> Text {
+    let why = literal::shorten(&masked(&refusal.0), 300);
+    prose("I didn't use ").code(literal::name(&action.tool.to_string())).plain(format!(": {why}."))
+}
+
+pub(crate) fn job_expired(job: &JobId) -> Text {
+    prose(&format!("The scheduled job `{job}` has expired. Ask for it again if you still need it."))
+}
+
+pub(crate) fn left_out(attachments: &[(&Attachment, LeftOut)]) -> Text {
+    attachments.iter().fold(Text::default(), |text, (attachment, why)| {
+        let why = match why {
+            LeftOut::Kind => "this agent can't take that kind".to_owned(),
+            LeftOut::Size(limit) => format!("a request may bring {} at most", super::card::size(*limit)),
+            LeftOut::Download => "I couldn't download it".to_owned(),
+        };
+        let name = attachment.name.iter().fold(Text::default(), |text, name| text.plain(" ").code(literal::name(name)));
+        text.line().plain(format!("I left out the {}", attachment.kind)).then(name).plain(format!(": {why}."))
+    })
+}

@@ -1,0 +1,122 @@
+//! Explanations: why someone stands as they do, and what became of a request.
+
+use sayso_core::id::RequestId;
+use sayso_core::literal;
+use sayso_core::outbound::Text;
+use sayso_core::role::{Basis, Speaker};
+use sayso_core::rule::Rule;
+use sayso_core::time::Timestamp;
+use sayso_core::triage::{Doubt, Verdict};
+use sayso_store::{Delivery, DropCause, Event, Ignored, Person, Recorded, Request, RequestState};
+
+use super::policy::{self, Named};
+use super::{ago, count, masked, minute, prose, reason, who};
+
+pub(crate) fn standing(person: &Person, speaker: &Speaker) -> Text {
+    let (rights, account) = (&speaker.rights, &person.account);
+    let text = who(person).plain(" is ").then(role_and_ties(speaker)).plain(".\n");
+    text.then(prose(&match rights.basis {
+        Basis::Blocked => format!("That leaves them without `channel.respond`, so all they send is dropped. `/guardrails unblock {account}` lifts the block."),
+        _ if !rights.is_admitted() => format!("That role lacks `channel.respond`, so all they send is dropped. `/guardrails admit {account}` lets them in."),
+        _ if !rights.is_guarded() => "They hold `approval.skip`, so their requests need no rule or card.".to_owned(),
+        _ if speaker.standing.paused => "Work is paused, so their requests are refused until `/guardrails resume`.".to_owned(),
+        _ => "Each of their requests needs a rule or a card.".to_owned(),
+    }))
+}
+
+pub(super) fn role_and_ties(speaker: &Speaker) -> Text {
+    let (rights, standing, own) = (&speaker.rights, &speaker.standing, speaker.origin.account());
+    let mut text = Text::default().plain(format!("{}, {}", rights.role, rights.basis));
+    for group in &standing.groups {
+        text = text.plain("; in ").code(format!("group:{group}"));
+    }
+    standing
+        .accounts
+        .iter()
+        .filter(|account| **account != own)
+        .fold(text, |text, account| text.plain("; also ").code(account))
+}
+
+pub(crate) fn ignored(ignored: &Ignored, now: Timestamp) -> Text {
+    let cause = match ignored.cause {
+        DropCause::Guest => "as a guest",
+        DropCause::Blocked => "as blocked",
+        DropCause::Bot => "as a bot, which can start nothing",
+        DropCause::Anonymous => "for posting anonymously, which holds no role",
+    };
+    let events = count(ignored.events as usize, "time");
+    Text::default()
+        .plain(format!("Dropped {events} {cause}, last {} in ", ago(ignored.last_at, now)))
+        .code(&ignored.chat)
+        .plain(".")
+}
+
+pub(crate) fn rule(rule: &Rule, scope: &Named, now: Timestamp) -> Text {
+    let used = rule.last_used_at.map_or("never used".to_owned(), |used| format!("last used {}", ago(used, now)));
+    let text = Text::default().code(&rule.id).plain(" ").then(policy::rule(rule.effect, scope, &rule.subject));
+    text.then(policy::term(rule.expires_at, now)).plain(format!("; {used}."))
+}
+
+pub(crate) fn lately(events: &[Recorded]) -> Text {
+    if events.is_empty() {
+        return Text::default();
+    }
+    events.iter().fold(Text::default().plain("\n").bold("Lately"), |text, recorded| {
+        let request = recorded.entry.request.map_or_else(String::new, |id| format!(" (request {id})"));
+        text.line().then(event(recorded)).plain(request)
+    })
+}
+
+pub(crate) fn no_such_request(id: RequestId) -> Text {
+    prose(&format!("There is no request {id}."))
+}
+
+pub(crate) fn request(request: &Request, events: &[Recorded], delivery: Delivery) -> Text {
+    let ask = &request.ask;
+    let person = Person { account: ask.origin.account(), name: Some(ask.speech.speaker.clone()) };
+    let mut text =
+        Text::default().plain(format!("Request {}: at {}, ", request.id, minute(request.made_at))).then(who(&person));
+    text = text.plain(format!(", as {}, wrote in ", ask.speech.role)).code(ask.origin.place()).plain(".");
+    if !ask.speech.content.text.is_empty() {
+        text = text.block(literal::shorten(&masked(&ask.speech.content.text), 200));
+    }
+    let now = match (request.state, delivery) {
+        (RequestState::Held, _) => "It is waiting on its card.",
+        (RequestState::Queued, _) => "It is with the agent, or next in line.",
+        (RequestState::Parked, _) => "It is parked until its action card is decided.",
+        (RequestState::Vetting, _) => "Its reply is waiting on a card.",
+        (RequestState::Refused, _) => "It never reached the agent.",
+        (RequestState::Stopped, _) => "It ended without a reply.",
+        (RequestState::Answered, Delivery::Waiting) => "It was answered, and the outbox is still trying to deliver.",
+        (RequestState::Answered, Delivery::Failed) => "It was answered, but not every message could be delivered.",
+        (RequestState::Answered, Delivery::Done) => "It was answered, and the reply was delivered.",
+    };
+    events.iter().fold(text, |text, recorded| text.line().then(event(recorded))).line().plain(now)
+}
+
+fn event(recorded: &Recorded) -> Text {
+    let entry = &recorded.entry;
+    let mut text =
+        Text::default().plain(format!("{}: {}", minute(recorded.at), entry.event.to_string().replace('_', " ")));
+    if let (Event::RuleMade | Event::RuleRevoked | Event::RuleLapsed, Some(rule)) = (entry.event, &entry.rule) {
+        text = text.plain(" ").code(rule);
+    }
+    text = entry.actor.iter().fold(text, |text, actor| text.plain(" by ").code(actor));
+    if entry.detail.is_empty() { text } else { text.plain(format!(": {}", entry.detail)) }
+}
+
+pub(crate) fn trial(person: &Person, speaker: &Speaker, verdict: &Verdict) -> Text {
+    let (fate, why) = match verdict {
+        Verdict::Allow(ground) => ("Allowed", reason::ground(ground)),
+        Verdict::Refuse(bar) if !speaker.rights.is_admitted() => ("Dropped", reason::bar(bar)),
+        Verdict::Refuse(bar) => ("Refused", reason::bar(bar)),
+        Verdict::Hold(Doubt::JudgeUnsure { reason }) => ("A card", format!("the judge is unsure ({})", masked(reason))),
+        Verdict::Hold(Doubt::JudgeFailed(error)) => {
+            ("A card", format!("the judge could not be heard ({})", masked(&error.0)))
+        }
+        Verdict::Hold(doubt) => ("A card", reason::doubt(doubt)),
+        Verdict::Consult(_) => ("For the judge", "a rule in words applies".to_owned()),
+    };
+    let text = Text::default().bold(fate).plain(format!(": {why}.\nThat is for ")).then(who(person));
+    text.plain(format!(", as {} in ", speaker.rights.role)).code(speaker.origin.chat()).plain(". Nothing was run.")
+}
