@@ -10,7 +10,6 @@ mod words;
 
 use std::str::FromStr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use reqwest_chat::multipart;

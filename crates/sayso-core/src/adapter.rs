@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::id::{BadgeId, ChatId, MessageId, Nonce, UserId};
 use crate::inbound::{Attachment, Inbound, Interaction};
@@ -94,7 +94,7 @@ pub enum Health {
 }
 
 /// Something that an operator has to put right.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{cause} {fix}")]
 pub struct Fault {
     /// A full sentence.

@@ -25,7 +25,7 @@ pub enum Matter {
     },
     Action {
         request: RequestId,
-        action: Action,
+        action: Box<Action>,
         guards: Vec<Guard>,
         offer: Offer,
     },

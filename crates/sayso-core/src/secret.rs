@@ -37,6 +37,10 @@ impl Secrets {
         Self(secrets.into_iter().filter(|secret| secret.0.len() >= Self::SHORTEST).collect())
     }
 
+    pub fn include(&mut self, others: &Self) {
+        self.0.extend(others.0.iter().cloned());
+    }
+
     pub fn hide(&self, mut text: String) -> String {
         for Secret(secret) in &self.0 {
             if text.contains(secret) {

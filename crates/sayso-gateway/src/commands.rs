@@ -213,8 +213,8 @@ pub(crate) fn reload(hub: &Arc<Hub>) -> Result<(), String> {
 }
 
 pub(crate) fn publish_menus(hub: &Arc<Hub>) {
-    for adapter in hub.adapters.values().cloned() {
-        let shared = hub.clone();
+    for adapter in hub.adapters.values() {
+        let (adapter, shared) = (adapter.clone(), hub.clone());
         hub.spawn(async move {
             loop {
                 let menu: Vec<_> = Command::all(&shared.desk.settings()).map(Command::info).collect();

@@ -80,7 +80,8 @@ macro_rules! columns {
 
 columns!(Integer: i64 => |number| *number, |number| Ok(number));
 columns!(Integer: bool => |flag| i64::from(*flag), |number| Ok(number != 0));
-columns!(Integer: u32, u64, usize => |count| (*count).try_into().unwrap_or(i64::MAX), |number| number.try_into().map_err(unreadable));
+columns!(Integer: u32 => |count| i64::from(*count), |number| number.try_into().map_err(unreadable));
+columns!(Integer: u64, usize => |count| (*count).try_into().unwrap_or(i64::MAX), |number| number.try_into().map_err(unreadable));
 columns!(Integer: RequestId, LetterId, ActionId, CopyId => |id| id.0, |number| Ok(Self(number)));
 columns!(Integer: Timestamp => |time| time.timestamp_millis(), |number| Self::from_timestamp_millis(number).ok_or_else(|| unreadable(number)));
 

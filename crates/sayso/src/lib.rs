@@ -1,1 +1,14 @@
-//! A gateway bot that shares an AI agent with other people, on the owner's say-so.
+//! The `sayso` program: command line, configuration and wiring.
+
+mod cli;
+mod clock;
+mod config;
+mod environment;
+mod http;
+mod logging;
+mod wiring;
+
+pub use cli::main;
+pub use config::Config;
+pub use environment::Environment;
+pub use wiring::{Console, Running, install_crypto};

@@ -192,8 +192,12 @@ impl TurnGate {
             task: doubt.fits_task.then(|| Subject::Task(speaker.origin.place())),
             exact,
         };
-        let matter =
-            Matter::Action { request: request.id, action: action.clone(), guards: doubt.guards().collect(), offer };
+        let matter = Matter::Action {
+            request: request.id,
+            action: Box::new(action.clone()),
+            guards: doubt.guards().collect(),
+            offer,
+        };
         let words = match approvals::raise(
             step,
             &speaker.origin.account(),

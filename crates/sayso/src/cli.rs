@@ -1,0 +1,167 @@
+//! The command line.
+
+mod audit;
+mod cron;
+mod guardrails;
+mod run;
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::{Parser, Subcommand};
+use sayso_core::match_rule::checked_account;
+use sayso_core::origin::Account;
+use sayso_core::role::OWNER;
+use sayso_gateway::{Answer, Desk};
+
+use crate::clock::SystemClock;
+use crate::config::{Config, FILE_NAME};
+use crate::environment::Environment;
+use crate::wiring::{Console, install_crypto};
+
+/// What a PreToolUse hook exits with to block a call. Any other failure would let the call run.
+const HOOK_DENIES: u8 = 2;
+
+/// Share an AI agent on Slack, Discord and Telegram. Nothing happens for other people without your say-so.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    /// The configuration file [default: sayso.toml, if there is one]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the gateway; with no platform token, open the terminal chat [default]
+    Run,
+    /// Run the gateway with the terminal chat attached
+    Chat,
+    /// See and change who may do what, in the words of /guardrails
+    Guardrails(guardrails::Arguments),
+    /// Hand out roles
+    #[command(subcommand)]
+    Role(Role),
+    /// Schedule prompts
+    #[command(subcommand)]
+    Cron(cron::Command),
+    /// Show the record of decisions
+    Audit(audit::Arguments),
+    /// Write a consistent copy of the store, while the gateway runs or not
+    Backup {
+        /// A file that does not exist yet
+        file: PathBuf,
+    },
+    /// Erase all that one person wrote, and end their requests and jobs. Audit rows stay
+    Erase {
+        /// Such as telegram:42
+        #[arg(value_parser = account)]
+        person: Account,
+    },
+    /// Put a coding agent's tool call to the gate: exit 0 allows it, and 2 denies it
+    Hook {
+        /// The session's token, which the gateway gives to the agent
+        #[arg(long)]
+        token: String,
+    },
+}
+
+#[derive(Subcommand)]
+enum Role {
+    /// Print a single-use code that gives a role to whoever sends it to the bot in a direct chat
+    Claim {
+        #[arg(long = "as", value_name = "ROLE", default_value = OWNER)]
+        role: String,
+    },
+}
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let failure = if matches!(arguments.command, Some(Command::Hook { .. })) {
+        ExitCode::from(HOOK_DENIES)
+    } else {
+        ExitCode::FAILURE
+    };
+    install_crypto();
+    // One thread is enough for work that is nearly all waiting, and it is the quickest to wake.
+    let outcome =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Into::into).and_then(|runtime| {
+            let outcome = runtime.block_on(dispatch(arguments));
+            // A read of standard input may be pending, and would never end.
+            runtime.shutdown_background();
+            outcome
+        });
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            let _ = writeln!(std::io::stderr(), "sayso: {error:#}");
+            failure
+        }
+    }
+}
+
+async fn dispatch(Arguments { config, command }: Arguments) -> Result<()> {
+    let load = || load(config.as_deref());
+    match command.unwrap_or(Command::Run) {
+        Command::Run => run::run(&load()?, Console::Detached).await,
+        Command::Chat => run::run(&load()?, Console::Attached).await,
+        Command::Guardrails(arguments) => guardrails::run(&load()?, arguments).await,
+        Command::Cron(command) => cron::run(&load()?, command).await,
+        Command::Audit(arguments) => audit::run(&load()?, arguments).await,
+        Command::Role(Role::Claim { role }) => {
+            let code = answered(desk(&load()?).await?.new_claim(&role).await?)?;
+            eprintln!(
+                "Send this to the bot in a direct chat within ten minutes. It works once, and gives the role {role}:"
+            );
+            print(code)
+        }
+        Command::Backup { file } => {
+            let config = load()?;
+            ensure!(config.store.exists(), "there is no store at {} to back up", config.store.display());
+            ensure!(!file.exists(), "{} exists already; choose a new name", file.display());
+            config.open_store().await?.back_up(&file).await.context("could not write the backup")?;
+            print(format!("Backed up to {}.", file.display()))
+        }
+        Command::Erase { person } => {
+            let requests = desk(&load()?).await?.erase(&person).await?;
+            print(format!(
+                "Erased what {person} wrote. Requests erased: {requests}. Their role, rules and audit rows stay."
+            ))
+        }
+        Command::Hook { token } => Ok(sayso_agent::hook(&token, tokio::io::stdin()).await?),
+    }
+}
+
+fn load(path: Option<&Path>) -> Result<Config> {
+    if let Some(path) = path {
+        ensure!(path.is_file(), "there is no configuration file at {}", path.display());
+    }
+    Config::load(path.unwrap_or(Path::new(FILE_NAME)), Environment::of_process())
+}
+
+async fn desk(config: &Config) -> Result<Desk> {
+    config.desk(Arc::new(SystemClock)).await
+}
+
+fn answered<T>(answer: Answer<T>) -> Result<T> {
+    answer.map_err(|refusal| anyhow!(guardrails::for_the_shell(&refusal)))
+}
+
+fn account(text: &str) -> Result<Account> {
+    let Account { platform, user } = text.trim().parse()?;
+    Ok(checked_account(platform, user.as_str())?)
+}
+
+fn print(line: impl Display) -> Result<()> {
+    match std::io::stdout().write_all(format!("{line}\n").as_bytes()) {
+        // As when piped into `head`.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => Ok(written?),
+    }
+}

@@ -1,0 +1,98 @@
+//! `sayso audit`.
+
+use anyhow::{Result, anyhow};
+use sayso_core::id::RequestId;
+use sayso_core::literal;
+use sayso_core::origin::Account;
+use sayso_core::time::{Clock, Timestamp, before, parse_duration};
+use sayso_store::{AuditFilter, Event, Recorded};
+use strum::VariantNames;
+
+use super::{account, print};
+use crate::clock::SystemClock;
+use crate::config::Config;
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// Print an array of objects
+    #[arg(long)]
+    json: bool,
+    /// Only what concerns, or was done by, this account, such as telegram:42
+    #[arg(long, value_parser = account)]
+    person: Option<Account>,
+    /// Only since a duration ago, such as 7d, or a date in UTC, such as 2027-03-01
+    #[arg(long, value_parser = since)]
+    since: Option<Timestamp>,
+    /// Only this request
+    #[arg(long, value_name = "ID")]
+    request: Option<i64>,
+    /// Only this kind of event, such as card_approved
+    #[arg(long, value_parser = event)]
+    event: Option<Event>,
+    /// How many of the latest entries to show
+    #[arg(long, default_value_t = 1_000, value_parser = clap::value_parser!(u32).range(1..u32::MAX.into()))]
+    limit: u32,
+}
+
+pub(super) async fn run(
+    config: &Config,
+    Arguments { json, person, since, request, event, limit }: Arguments,
+) -> Result<()> {
+    let filter = AuditFilter { person, request: request.map(RequestId), event, since };
+    let mut entries = config.open_store().await?.read().await.audit(&filter, limit + 1).await?;
+    if entries.len() > limit as usize {
+        entries.remove(0);
+        eprintln!("These are the latest {limit}. There are earlier ones, which a larger --limit shows.");
+    }
+    match json {
+        true => print(serde_json::to_string_pretty(&entries)?),
+        false if entries.is_empty() => print("Nothing is on record."),
+        false => print(table(&entries)),
+    }
+}
+
+fn since(text: &str) -> Result<Timestamp> {
+    let text = text.trim();
+    let time = text.parse().or_else(|_| format!("{text}T00:00:00Z").parse()).ok();
+    let time = time.or_else(|| parse_duration(text).ok().map(|span| before(SystemClock.now(), span)));
+    time.ok_or_else(|| {
+        anyhow!("write a duration such as 7d, a date such as 2027-03-01, or a time such as 2027-03-01T09:30:00Z")
+    })
+}
+
+fn event(text: &str) -> Result<Event> {
+    text.trim()
+        .to_lowercase()
+        .replace(['-', ' '], "_")
+        .parse()
+        .map_err(|_| anyhow!("the events are {}", Event::VARIANTS.join(", ")))
+}
+
+fn table(entries: &[Recorded]) -> String {
+    fn cell(value: &Option<impl ToString>) -> String {
+        value.as_ref().map_or_else(|| "-".to_owned(), ToString::to_string)
+    }
+    let row = |Recorded { at, entry, .. }: &Recorded| {
+        let time = at.naive_utc().to_string().chars().take("2027-03-01 09:30:00".len()).collect();
+        let detail = literal::reveal(&literal::shorten(&entry.detail, usize::MAX));
+        [
+            time,
+            entry.event.to_string(),
+            cell(&entry.account),
+            cell(&entry.actor),
+            cell(&entry.request),
+            cell(&entry.rule),
+            detail,
+        ]
+    };
+    let heading = ["TIME (UTC)", "EVENT", "ACCOUNT", "BY", "REQUEST", "RULE", "WHY"].map(str::to_owned);
+    let rows: Vec<_> = [heading].into_iter().chain(entries.iter().map(row)).collect();
+    let mut widths = [0; 7];
+    for row in &rows {
+        widths.iter_mut().zip(row).for_each(|(width, cell)| *width = cell.chars().count().max(*width));
+    }
+    let line = |row: &[String; 7]| {
+        row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>().trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}

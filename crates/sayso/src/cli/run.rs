@@ -1,0 +1,72 @@
+//! `sayso run` and `sayso chat`.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use sayso_core::claim::ClaimCode;
+use sayso_gateway::Gateway;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tracing::{info, warn};
+
+use crate::clock::SystemClock;
+use crate::config::{AgentChoice, Config};
+use crate::http;
+use crate::logging::{self, Format, Level};
+use crate::wiring::Console;
+
+pub(super) async fn run(config: &Config, console: Console) -> Result<()> {
+    let console = if config.connections.is_empty() { Console::Attached } else { console };
+    // Routine lines would break up the chat.
+    logging::start(config.log, if console == Console::Attached { Level::Warn } else { Level::Info });
+    config.warnings.iter().for_each(|warning| warn!("{warning}"));
+    if matches!(config.agents.agent, AgentChoice::Echo) {
+        info!("the agent only echoes requests; OPENAI_API_KEY or ANTHROPIC_API_KEY gives it a model");
+    }
+    let signals = Signals {
+        terminate: signal(SignalKind::terminate())?,
+        interrupt: signal(SignalKind::interrupt())?,
+        hang_up: signal(SignalKind::hangup())?,
+    };
+
+    let running = config.gateway(Arc::new(SystemClock), console).await?;
+    let gateway = &running.gateway;
+    if let Some(address) = config.listen {
+        http::serve(address, gateway.clone()).await?;
+    }
+    if !config.connections.is_empty()
+        && let Some(code) = gateway.desk().first_claim().await?
+    {
+        announce(&code, config.log.format);
+    }
+    gateway.run(signals.until_stopped(gateway)).await?;
+    info!("stopped");
+    Ok(())
+}
+
+fn announce(code: &ClaimCode, format: Format) {
+    const WHAT: &str =
+        "Nobody owns this bot yet. To become its owner, send it this code in a direct chat within ten minutes";
+    match format {
+        Format::Text => eprintln!("\n{WHAT}:\n\n    {code}\n\n`sayso role claim` prints another.\n"),
+        Format::Json => warn!("{WHAT}: {code}"),
+    }
+}
+
+struct Signals {
+    terminate: Signal,
+    interrupt: Signal,
+    hang_up: Signal,
+}
+
+impl Signals {
+    async fn until_stopped(mut self, gateway: &Gateway) {
+        loop {
+            tokio::select! {
+                _ = self.terminate.recv() => return,
+                _ = self.interrupt.recv() => return,
+                // The gateway logs how it went.
+                _ = self.hang_up.recv() => drop(gateway.reload()),
+            }
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! `sayso.toml` and the environment, checked and turned into what the other crates take.
+
+mod agent;
+mod complaint;
+mod file;
+mod policy;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+pub(crate) use agent::{AgentChoice, Agents};
+use anyhow::{Context, Result, bail};
+use sayso_core::adapter::Fault;
+use sayso_core::origin::Platform;
+use sayso_core::secret::{Secret, Secrets};
+use sayso_gateway::Settings;
+use url::Url;
+
+use self::complaint::Source;
+use self::file::{File, PlatformTable};
+use crate::environment::{Environment, read_text};
+use crate::logging::Log;
+
+pub(crate) const FILE_NAME: &str = "sayso.toml";
+
+#[derive(Debug)]
+pub struct Config {
+    /// Absolute. The file need not exist.
+    pub(crate) path: PathBuf,
+    /// As the process was given it, so that a reload reads `.env` anew.
+    pub(crate) inherited: Environment,
+    pub(crate) settings: Settings,
+    pub(crate) connections: Vec<Connection>,
+    pub(crate) agents: Agents,
+    pub(crate) store: PathBuf,
+    pub(crate) listen: Option<SocketAddr>,
+    pub(crate) log: Log,
+    /// What loads, but is probably not what was meant.
+    pub(crate) warnings: Vec<Fault>,
+}
+
+/// A platform that is on.
+#[derive(Clone, Debug)]
+pub(crate) enum Connection {
+    Telegram { api_url: Url, token: Secret },
+    Discord { api_url: Url, token: Secret },
+    Slack { api_url: Url, bot_token: Secret, app_token: Secret },
+}
+
+impl Config {
+    /// Relative paths in the file, and `.env`, are taken from the file's folder. With no file, all is default.
+    pub fn load(path: &Path, inherited: Environment) -> Result<Self> {
+        let path = std::path::absolute(path).context("could not tell the working folder")?;
+        let text = read_text(&path)?.unwrap_or_default();
+        let folder = folder_of(&path);
+        let environment = inherited.clone().with_file(&folder.join(".env"))?;
+        let source = Source { path: &path, text: &text };
+        let file: File = toml::from_str(&text).map_err(|error| source.unreadable(&error))?;
+
+        let connections = connections(&file, &environment)?;
+        let agents = agent::choose(&file, &source, &environment, folder)?;
+        let mut settings = policy::settings(&file, &source, &environment, folder)?;
+        settings.secrets = Secrets::new(secrets(&file, &environment)?);
+        Ok(Self {
+            warnings: policy::warnings(&file, &settings),
+            store: folder.join(file.store.url.as_ref().map_or(Path::new("sayso.db"), |url| &url.0)),
+            listen: file.http.listen.map(|address| address.0),
+            log: Log { format: file.log.format.0, level: file.log.level.map(|level| level.0) },
+            path,
+            inherited,
+            settings,
+            connections,
+            agents,
+        })
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        folder_of(&self.path)
+    }
+
+    pub(crate) fn platforms(&self) -> Vec<Platform> {
+        self.connections.iter().map(Connection::platform).collect()
+    }
+}
+
+impl Connection {
+    pub(crate) fn platform(&self) -> Platform {
+        match self {
+            Self::Telegram { .. } => Platform::Telegram,
+            Self::Discord { .. } => Platform::Discord,
+            Self::Slack { .. } => Platform::Slack,
+        }
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+fn connections(file: &File, environment: &Environment) -> Result<Vec<Connection>> {
+    let url = |table: &PlatformTable, default| {
+        table.api_url.as_ref().map_or_else(|| Url::parse(default), |url| Ok(url.0.clone()))
+    };
+    let mut connections = Vec::new();
+    if let Some(token) = environment.token("TELEGRAM_BOT_TOKEN")? {
+        connections.push(Connection::Telegram { api_url: url(&file.telegram, "https://api.telegram.org")?, token });
+    }
+    if let Some(token) = environment.token("DISCORD_BOT_TOKEN")? {
+        connections.push(Connection::Discord { api_url: url(&file.discord, "https://discord.com")?, token });
+    }
+    match (environment.token("SLACK_BOT_TOKEN")?, environment.token("SLACK_APP_TOKEN")?) {
+        (Some(bot_token), Some(app_token)) => {
+            connections.push(Connection::Slack {
+                api_url: url(&file.slack, "https://slack.com/api")?,
+                bot_token,
+                app_token,
+            });
+        }
+        (Some(_), None) => bail!(
+            "SLACK_BOT_TOKEN is set, and Slack also needs SLACK_APP_TOKEN: the app-level token that starts with xapp-"
+        ),
+        (None, Some(_)) => {
+            bail!("SLACK_APP_TOKEN is set, and Slack also needs SLACK_BOT_TOKEN: the bot token that starts with xoxb-")
+        }
+        (None, None) => {}
+    }
+    Ok(connections)
+}
+
+/// Sayso's own tokens and keys, and those that it hands on.
+fn secrets(file: &File, environment: &Environment) -> Result<Vec<Secret>> {
+    const OWN: [&str; 6] = [
+        "TELEGRAM_BOT_TOKEN",
+        "DISCORD_BOT_TOKEN",
+        "SLACK_BOT_TOKEN",
+        "SLACK_APP_TOKEN",
+        "OPENAI_API_KEY",
+        "ANTHROPIC_API_KEY",
+    ];
+    let servers = || file.agent.mcp.values().map(|server| server.get_ref());
+    let mut secrets = Vec::new();
+    for name in OWN.into_iter().chain(servers().filter_map(|server| server.token_env.as_deref())) {
+        secrets.extend(environment.token(name)?);
+    }
+    let commands = file.commands.custom.values().map(|command| &command.env);
+    let handed_on =
+        servers().map(|server| &server.env).chain(commands).chain([&file.agent.env]).flat_map(|names| &names.0);
+    let sounds_secret =
+        |name: &&String| ["TOKEN", "KEY", "SECRET", "PASS"].iter().any(|word| name.to_uppercase().contains(word));
+    secrets.extend(handed_on.filter(sounds_secret).filter_map(|name| environment.get(name).cloned()));
+    Ok(secrets)
+}
+
+/// The named variables, for a program that is given no others.
+fn handed_on(names: &[String], environment: &Environment) -> Result<Vec<(String, Secret)>> {
+    let variable = |name: &String| match environment.get(name) {
+        Some(value) => Ok((name.clone(), value.clone())),
+        None if name.contains('=') => {
+            bail!("`env` lists names only, as in env = [\"NOTES_TOKEN\"]; put the values in .env")
+        }
+        None => bail!("`env` names {name}, which is not set in the environment or in .env"),
+    };
+    names.iter().map(variable).collect()
+}

@@ -1,0 +1,164 @@
+//! The shape of `sayso.toml`.
+
+use std::collections::BTreeMap;
+use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+
+use sayso_core::command::WhenOff;
+use sayso_gateway::Guests;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::values::{Address, Argv, CardChat, List, Match, Span, SpanOrOff, StoreUrl, WebUrl, Word};
+use crate::logging::{Format, Level};
+
+/// Every key is optional, and an unknown one is an error.
+macro_rules! tables {
+    ($($name:ident { $($(#[$meta:meta])* $key:ident: $type:ty,)* })*) => {$(
+        #[derive(Debug, Default, Deserialize)]
+        #[serde(default, deny_unknown_fields, expecting = "a table, under a heading in [brackets]")]
+        pub(super) struct $name {
+            $($(#[$meta])* pub(super) $key: $type,)*
+        }
+    )*};
+}
+
+tables! {
+    File {
+        telegram: PlatformTable,
+        discord: PlatformTable,
+        slack: PlatformTable,
+        store: StoreTable,
+        roles: BTreeMap<Spanned<String>, RoleTable>,
+        admission: AdmissionTable,
+        engagement: EngagementTable,
+        approvals: ApprovalsTable,
+        commands: CommandsTable,
+        limits: LimitsTable,
+        agent: AgentTable,
+        judge: JudgeTable,
+        http: HttpTable,
+        log: LogTable,
+    }
+    PlatformTable {
+        api_url: Option<WebUrl>,
+        pacing: Option<bool>,
+    }
+    StoreTable {
+        url: Option<StoreUrl>,
+        retention: Option<Span>,
+    }
+    RoleTable {
+        #[serde(rename = "match")]
+        matches: Option<List<Match>>,
+        permissions: Option<List<String>>,
+    }
+    AdmissionTable {
+        guests: Word<Guests>,
+    }
+    EngagementTable {
+        direct: Option<bool>,
+        mention: Option<bool>,
+        reply: Option<bool>,
+        aliases: List<String>,
+        lone_human: Option<bool>,
+        follow_up: Option<SpanOrOff>,
+    }
+    ApprovalsTable {
+        card_ttl: Option<Span>,
+        grant_ttl: Option<Span>,
+        chats: List<CardChat>,
+    }
+    CommandsTable {
+        allow_from: Option<List<Match>>,
+        access_groups: Option<bool>,
+        when_off: Option<Word<WhenOff>>,
+        text: Option<bool>,
+        custom: BTreeMap<Spanned<String>, CommandTable>,
+    }
+    CommandTable {
+        command: Option<Argv>,
+        description: Option<String>,
+        accepts_args: bool,
+        permission: Option<String>,
+        require_auth: Option<bool>,
+        env: List<String>,
+    }
+    LimitsTable {
+        pending_cards: Option<NonZeroU32>,
+        requests_per_hour: Option<NonZeroU32>,
+        tokens_per_day: Option<NonZeroU64>,
+        open_requests: Option<NonZeroU32>,
+        message_characters: Option<NonZeroUsize>,
+        attachment_bytes: Option<u64>,
+        history_turns: Option<u32>,
+        history_characters: Option<usize>,
+        turn_time: Option<Span>,
+    }
+    AgentTable {
+        kind: Option<Spanned<Word<Kind>>>,
+        provider: Option<Word<ProviderName>>,
+        base_url: Option<WebUrl>,
+        model: Option<String>,
+        instructions: Option<String>,
+        workspace: Option<PathBuf>,
+        command: Option<Spanned<Argv>>,
+        profile: Option<Word<ProfileName>>,
+        sandbox: Option<Word<Switch>>,
+        env: List<String>,
+        max_agents: Option<NonZeroUsize>,
+        mcp: BTreeMap<String, Spanned<ServerTable>>,
+    }
+    ServerTable {
+        command: Option<Argv>,
+        url: Option<WebUrl>,
+        token_env: Option<String>,
+        env: List<String>,
+        free: List<String>,
+        permission: Option<String>,
+    }
+    JudgeTable {
+        enabled: Option<bool>,
+        provider: Option<Word<ProviderName>>,
+        base_url: Option<WebUrl>,
+        model: Option<String>,
+    }
+    LogTable {
+        format: Word<Format>,
+        level: Option<Word<Level>>,
+    }
+    HttpTable {
+        listen: Option<Address>,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Kind {
+    Model,
+    Acp,
+    Echo,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum ProviderName {
+    OpenAi,
+    Anthropic,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum ProfileName {
+    Claude,
+    Codex,
+    Opencode,
+    Generic,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Switch {
+    On,
+    Off,
+}

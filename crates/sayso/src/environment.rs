@@ -1,0 +1,86 @@
+//! Variables from the process and from `.env`.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use sayso_core::secret::Secret;
+
+/// Far more than any configuration, and little enough to read at once.
+const FILE_BYTES: u64 = 10_000_000;
+
+#[derive(Clone, Debug, Default)]
+pub struct Environment(BTreeMap<String, Secret>);
+
+impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(variables: I) -> Self {
+        let variables = variables.into_iter().map(|(name, value)| (name.into(), Secret::new(value)));
+        // Container files pass on an unset variable as an empty one.
+        Self(variables.filter(|(_, value)| !value.expose().trim().is_empty()).collect())
+    }
+}
+
+impl Environment {
+    pub(crate) fn of_process() -> Self {
+        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
+    }
+
+    /// What is already set wins over the file.
+    pub(crate) fn with_file(self, path: &Path) -> Result<Self> {
+        let mut variables = Vec::new();
+        for (number, line) in (1..).zip(read_text(path)?.unwrap_or_default().lines()) {
+            for variable in
+                dotenvy::from_read_iter(line.replace(['“', '”'], "\"").replace(['‘', '’'], "'").trim().as_bytes())
+            {
+                // The library's own error repeats the line, which holds a secret.
+                let wrong = |_| {
+                    anyhow!(
+                        "{}, line {number}: write NAME=value, with quotes around a value that has spaces",
+                        path.display()
+                    )
+                };
+                variables.push(variable.map_err(wrong)?);
+            }
+        }
+        let Self(mut all) = variables.into_iter().collect();
+        all.extend(self.0);
+        Ok(Self(all))
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&Secret> {
+        self.0
+            .get(name)
+            .or_else(|| self.0.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| value))
+    }
+
+    pub(crate) fn text(&self, name: &str) -> Option<&str> {
+        self.get(name).map(Secret::expose)
+    }
+
+    /// A token or key, without the spaces and quotation marks that get copied along with one.
+    pub(crate) fn token(&self, name: &str) -> Result<Option<Secret>> {
+        let Some(value) = self.text(name) else { return Ok(None) };
+        let token = value.trim_matches(|c: char| c.is_whitespace() || "\"'“”‘’\u{feff}".contains(c));
+        ensure!(
+            token.bytes().all(|byte| byte.is_ascii_graphic()),
+            "{name} holds a space or a character that no token has; copy it again"
+        );
+        Ok((!token.is_empty()).then(|| Secret::new(token)))
+    }
+}
+
+/// None if there is no such file.
+pub(crate) fn read_text(path: &Path) -> Result<Option<String>> {
+    if path.metadata().is_ok_and(|metadata| metadata.len() > FILE_BYTES) {
+        bail!("{} is over {} MB, which is too large to be a configuration", path.display(), FILE_BYTES / 1_000_000);
+    }
+    match std::fs::read_to_string(path) {
+        Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').to_owned())),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) if error.kind() == ErrorKind::InvalidData => {
+            bail!("{} is not UTF-8 text; save it as UTF-8, not as UTF-16", path.display())
+        }
+        Err(error) => Err(error).with_context(|| format!("could not read {}", path.display())),
+    }
+}

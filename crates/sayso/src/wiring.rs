@@ -1,0 +1,174 @@
+//! Building the parts that a configuration describes.
+
+use std::path::PathBuf;
+use std::sync::{Arc, LazyLock};
+
+use anyhow::{Context, Result};
+use rustls::{ClientConfig, RootCertStore};
+use sayso_agent::{AcpAgent, AcpSettings, Echo, ModelAgent, ModelAgentSettings, ModelJudge};
+use sayso_chat::Endpoint;
+use sayso_chat::discord::Discord;
+use sayso_chat::slack::Slack;
+use sayso_chat::telegram::Telegram;
+use sayso_chat::terminal::Terminal;
+use sayso_core::adapter::Adapter;
+use sayso_core::agent::Agent;
+use sayso_core::judge::Judge;
+use sayso_core::origin::Platform;
+use sayso_core::time::Clock;
+use sayso_gateway::{Desk, Gateway, Parts, Premises, Reload};
+use sayso_store::{GatewayLock, Store};
+use tracing::warn;
+
+use crate::config::{AgentChoice, Agents, Config, Connection};
+
+/// Call it before anything else: some libraries take the process's provider, and panic if there is none.
+pub fn install_crypto() {
+    #[expect(deprecated, reason = "ring is the one provider that every library here can use")]
+    let provider = rustls::crypto::ring::default_provider();
+    // It fails only if it has been done already.
+    let _ = provider.install_default();
+}
+
+/// The one TLS configuration, which trusts Mozilla's roots.
+pub(crate) fn tls() -> Arc<ClientConfig> {
+    static TLS: LazyLock<Arc<ClientConfig>> = LazyLock::new(|| {
+        let roots = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.to_vec() };
+        #[expect(deprecated, reason = "it takes the provider that `install_crypto` chose for every library")]
+        let builder = ClientConfig::builder();
+        Arc::new(builder.with_root_certificates(roots).with_no_client_auth())
+    });
+    TLS.clone()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Console {
+    /// The terminal chat is on.
+    Attached,
+    Detached,
+}
+
+/// A gateway that is ready to run, and holds its store.
+pub struct Running {
+    pub gateway: Gateway,
+    _lock: GatewayLock,
+}
+
+impl Config {
+    pub async fn gateway(&self, clock: Arc<dyn Clock>, console: Console) -> Result<Running> {
+        let store = self.open_store().await?;
+        let lock = store.lock_for_gateway()?;
+        let mut adapters: Vec<_> = self.connections.iter().map(Connection::adapter).collect();
+        if console == Console::Attached {
+            adapters.push(Arc::new(Terminal::new()));
+        }
+        let platforms: Vec<_> = adapters.iter().map(|adapter| adapter.platform()).collect();
+        let premises = Premises {
+            workspace: self.agents.workspace.clone(),
+            home: self.inherited.text("HOME").map_or_else(|| self.folder().to_owned(), PathBuf::from),
+            own: self.own_files().into_iter().chain([self.homes(), program()?]).collect(),
+            addresses: self.agents.addresses.clone(),
+        };
+        let parts = Parts {
+            desk: self.desk_for(store, clock, &platforms),
+            adapters,
+            agent: self.agent()?,
+            premises,
+            reload: self.reloader(),
+        };
+        Ok(Running { gateway: Gateway::new(parts), _lock: lock })
+    }
+
+    /// For a command that only reads and writes rows.
+    pub async fn desk(&self, clock: Arc<dyn Clock>) -> Result<Desk> {
+        Ok(self.desk_for(self.open_store().await?, clock, &self.platforms()))
+    }
+
+    pub(crate) async fn open_store(&self) -> Result<Store> {
+        Store::open(&self.store).await.with_context(|| format!("could not open the store {}", self.store.display()))
+    }
+
+    fn desk_for(&self, store: Store, clock: Arc<dyn Clock>, platforms: &[Platform]) -> Desk {
+        let judge = self.agents.judge.clone().map(|model| Arc::new(ModelJudge::new(model, tls())) as Arc<dyn Judge>);
+        Desk::new(store, self.settings.clone(), clock, judge, platforms)
+    }
+
+    pub(crate) fn agent(&self) -> Result<Arc<dyn Agent>> {
+        let Agents { agent, instructions, workspace, servers, addresses, .. } = &self.agents;
+        let (instructions, servers, addresses) = (instructions.clone(), servers.clone(), addresses.clone());
+        Ok(match agent {
+            AgentChoice::Echo => Arc::new(Echo),
+            AgentChoice::Model(model) => {
+                let settings = ModelAgentSettings {
+                    model: model.clone(),
+                    instructions,
+                    workspace: workspace.clone(),
+                    servers,
+                    addresses,
+                };
+                Arc::new(ModelAgent::new(settings, tls()))
+            }
+            AgentChoice::Acp { program: command, profile, model, sandbox, limits } => {
+                let made = std::fs::create_dir_all(workspace).and_then(|()| workspace.canonicalize());
+                let settings = AcpSettings {
+                    workspace: made.with_context(|| format!("could not make the workspace {}", workspace.display()))?,
+                    program: command.clone(),
+                    profile: *profile,
+                    model: model.clone(),
+                    homes: self.homes(),
+                    hidden: self.own_files(),
+                    sayso: program()?,
+                    sandbox: *sandbox,
+                    limits: *limits,
+                    instructions,
+                    servers,
+                    addresses,
+                };
+                Arc::new(AcpAgent::new(settings, tls()))
+            }
+        })
+    }
+
+    fn own_files(&self) -> Vec<PathBuf> {
+        let store =
+            ["", "-wal", "-shm", "-lock"].map(|suffix| PathBuf::from(format!("{}{suffix}", self.store.display())));
+        [self.path.clone(), self.folder().join(".env")].into_iter().chain(store).collect()
+    }
+
+    /// Where coding agents keep their own files.
+    fn homes(&self) -> PathBuf {
+        self.folder().join("agent-homes")
+    }
+
+    fn reloader(&self) -> Reload {
+        let (path, inherited, in_use) = (self.path.clone(), self.inherited.clone(), self.settings.secrets.clone());
+        let had_file = path.exists();
+        Box::new(move || {
+            if had_file && !path.exists() {
+                return Err(format!("{} is gone", path.display()));
+            }
+            let mut config = Self::load(&path, inherited.clone()).map_err(|error| format!("{error:#}"))?;
+            config.warnings.iter().for_each(|warning| warn!("{warning}"));
+            // The adapters and the agent go on with the tokens that they started with.
+            config.settings.secrets.include(&in_use);
+            Ok(config.settings)
+        })
+    }
+}
+
+impl Connection {
+    pub(crate) fn adapter(&self) -> Arc<dyn Adapter> {
+        let endpoint = |api_url| Endpoint { api_url, tls: tls() };
+        match self.clone() {
+            Self::Telegram { api_url, token } => Arc::new(Telegram::new(endpoint(api_url), token)),
+            Self::Discord { api_url, token } => Arc::new(Discord::new(endpoint(api_url), token)),
+            Self::Slack { api_url, bot_token, app_token } => {
+                Arc::new(Slack::new(endpoint(api_url), bot_token, app_token))
+            }
+        }
+    }
+}
+
+fn program() -> Result<PathBuf> {
+    std::env::current_exe().context("could not tell where the sayso program is")
+}
