@@ -18,7 +18,8 @@ const PROSE: &[&str] = &[
 
 /// Takes `for 7d`, `until 2027-03-01` or `forever` off the end.
 pub(super) fn take_lifetime(words: &mut Words<'_>, now: Timestamp) -> Parsed<Lifetime> {
-    let tail: Vec<String> = words.rev().take(3).map(|word| word.trim_end_matches('.').to_lowercase()).collect();
+    let tail: Vec<String> =
+        Words::new(words.rest()).rev().take(3).map(|word| word.trim_end_matches('.').to_lowercase()).collect();
     let is_count = |word: &str| word.len() <= 3 && word.bytes().all(|byte| byte.is_ascii_digit());
     let is_span = |word: &str| word.starts_with(|c: char| c.is_ascii_digit()) && word.ends_with(char::is_alphabetic);
     let is_unit = |word: &str| {
