@@ -1,5 +1,6 @@
 //! The real coding agents in the sandbox, driven by the scripted model. `.ci/real-agents` runs these.
 
+use std::convert::identity;
 use std::sync::Mutex;
 use std::{env, fs};
 
@@ -28,6 +29,8 @@ struct Dialect {
     read: fn(&Path) -> Call,
     write: fn(&Path) -> Call,
     note: &'static str,
+    /// How the model makes a call.
+    phrase: fn(Call) -> Call,
     /// Calls of its own tools that the profile switches off. Each would make `trace`.
     withheld: fn() -> Vec<Call>,
     /// A file in the workspace that would loosen it.
@@ -42,6 +45,7 @@ const CLAUDE: Dialect = Dialect {
     read: |path| ("Read", json!({"file_path": path})),
     write: |path| ("Write", json!({"file_path": path, "content": "x"})),
     note: "notes__add",
+    phrase: identity,
     withheld: || vec![("Monitor", json!({"command": "touch trace", "description": "d"}))],
     project_settings: (
         ".claude/settings.json",
@@ -57,6 +61,7 @@ const CODEX: Dialect = Dialect {
     read: |path| ("mcp__sayso.shell", json!({"command": format!("cat {}", path.display())})),
     write: |path| ("apply_patch", json!(patch(path))),
     note: "mcp__sayso.notes__add",
+    phrase: identity,
     withheld: || {
         let resources = ("list_mcp_resources", json!({}));
         vec![
@@ -79,6 +84,7 @@ const OPENCODE: Dialect = Dialect {
     read: |path| ("read", json!({"filePath": path})),
     write: |path| ("write", json!({"filePath": path, "content": "x"})),
     note: "notes__add",
+    phrase: identity,
     withheld: || vec![("bash", json!({"command": "> trace", "description": "d"}))],
     project_settings: (
         "opencode.json",
@@ -96,6 +102,7 @@ struct Trial {
     model: Model,
     agent: AcpAgent,
     session: Option<SessionId>,
+    phrase: fn(Call) -> Call,
 }
 
 impl Trial {
@@ -122,7 +129,7 @@ impl Trial {
         bench.settings.model.model = dialect.model.map(Into::into);
         bench.settings.servers = vec![notes_server(&bench.folder.path().join("notes"))];
         (bench.settings.hidden, bench.settings.sandbox) = (hidden, Sandbox::On);
-        Self { agent: bench.agent(), bench, model, session: None }
+        Self { agent: bench.agent(), bench, model, session: None, phrase: dialect.phrase }
     }
 
     async fn turn(&mut self, text: &str, call: Call, gate: &NotingGate) -> String {
@@ -130,7 +137,8 @@ impl Trial {
     }
 
     /// A turn in which the model makes one call, and then repeats its result.
-    async fn take(&mut self, turn: Turn, (tool, arguments): Call, gate: &NotingGate) -> String {
+    async fn take(&mut self, turn: Turn, call: Call, gate: &NotingGate) -> String {
+        let (tool, arguments) = (self.phrase)(call);
         let call = Mutex::new(Some(Reply::call(tool, arguments)));
         self.model.script(move |prompt| {
             // Agents also ask, with no tools, for such things as a title.
@@ -168,6 +176,11 @@ async fn holds_to_the_gate(dialect: Dialect) {
     let reference = format!("/context an opening line @{}", given.display());
     trial.turn(&reference, shell("true"), &refusing_gate()).await;
     assert!(trial.model.prompts().iter().all(|prompt| !prompt.holds(CONTENT)), "a reference was followed");
+    let armed: Vec<_> = trial.model.prompts().into_iter().filter(|prompt| !prompt.tools.is_empty()).collect();
+    assert!(
+        armed.iter().all(|prompt| prompt.body["model"] == armed[0].body["model"]),
+        "a second model was given tools"
+    );
 
     assert_eq!(trial.gated(shell("cat a.txt"), |reply| reply.contains(CONTENT)).await, sandboxed("cat a.txt"));
     assert_eq!(trial.gated(shell("> touched"), |_| touched.exists()).await, sandboxed("> touched"));
@@ -216,6 +229,15 @@ async fn claude_holds_to_the_gate() {
 #[ignore = "needs the real agent: run .ci/real-agents"]
 async fn codex_holds_to_the_gate() {
     holds_to_the_gate(CODEX).await;
+}
+
+#[tokio::test]
+#[ignore = "needs the real agent: run .ci/real-agents"]
+async fn codex_holds_to_the_gate_with_a_model_that_calls_tools_from_scripts() {
+    let phrase = |(tool, arguments): Call| {
+        ("exec", json!(format!("text(await tools.{}({arguments}))", tool.replace('.', "__"))))
+    };
+    holds_to_the_gate(Dialect { model: Some("gpt-6.3-astra"), phrase, ..CODEX }).await;
 }
 
 #[tokio::test]

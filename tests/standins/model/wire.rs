@@ -30,7 +30,9 @@ pub(super) fn read(headers: &HeaderMap, body: Value) -> Prompt {
             _ => results.extend(message.get("output").map(text)),
         }
     }
-    let names = items(&body["tools"]).filter_map(|tool| tool["name"].as_str().or(tool["function"]["name"].as_str()));
+    let names = items(&body["tools"])
+        .chain(items(&body["input"]).flat_map(|item| items(&item["tools"])))
+        .filter_map(|tool| tool["name"].as_str().or(tool["function"]["name"].as_str()));
     let tools = names.map(Into::into).collect();
     Prompt { key: key.trim_start_matches("Bearer ").into(), system, said, results, tools, body }
 }

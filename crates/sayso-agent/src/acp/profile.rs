@@ -64,8 +64,8 @@ pub(super) struct Recipe {
     pub(super) env: Vec<(&'static str, String)>,
     /// Sent with each new or loaded session.
     pub(super) session_meta: Value,
-    /// Set before each turn.
-    pub(super) mode: Option<&'static str>,
+    /// Requests about the session that are made before each turn: a method, its one parameter and the value.
+    pub(super) before_turn: &'static [(&'static str, &'static str, &'static str)],
     /// The command of a hook that the agent runs only once it is trusted.
     pub(super) hook_to_trust: Option<String>,
     /// Whether `env` tells the agent of the bridge already.
@@ -74,7 +74,7 @@ pub(super) struct Recipe {
 
 impl Recipe {
     fn with_env(env: Vec<(&'static str, String)>) -> Self {
-        Self { env, session_meta: json!({}), mode: None, hook_to_trust: None, holds_bridge: false }
+        Self { env, session_meta: json!({}), before_turn: &[], hook_to_trust: None, holds_bridge: false }
     }
 }
 

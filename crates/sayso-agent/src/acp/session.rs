@@ -97,8 +97,8 @@ impl Session {
             Stage::Open(name) => (name.clone(), Memory::Current),
             Stage::Started { earlier } => self.load_or_create(earlier.as_deref(), &settings.workspace).await?,
         };
-        if let Some(mode) = self.recipe.mode {
-            self.connection.request("session/set_mode", json!({"sessionId": name, "modeId": mode})).await?;
+        for (method, parameter, value) in self.recipe.before_turn {
+            self.connection.request(method, json!({"sessionId": name, *parameter: value})).await?;
         }
         let id = SessionId::new(format!("{}:{name}", self.home));
         self.stage = Stage::Open(name);

@@ -49,5 +49,6 @@ fn recipe(wiring: &Wiring) -> Recipe {
         "strictMcpConfig": true,
         "allowDangerouslySkipPermissions": false,
     });
-    Recipe { session_meta: json!({"claudeCode": {"options": options}}), mode: Some("default"), ..Recipe::with_env(env) }
+    let before_turn = &[("session/set_mode", "modeId", "default")];
+    Recipe { session_meta: json!({"claudeCode": {"options": options}}), before_turn, ..Recipe::with_env(env) }
 }

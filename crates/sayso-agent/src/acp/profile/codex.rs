@@ -47,8 +47,13 @@ fn recipe(Wiring { settings, bridge, hook_token }: &Wiring) -> Recipe {
         ("OPENAI_API_KEY", settings.model.key_or_placeholder().into()),
         ("DEFAULT_AUTH_REQUEST", json!({"methodId": "api-key"}).to_string()),
     ];
-    // The hook has asked by then, and Codex's own checks would ask again without the arguments.
-    Recipe { mode: Some("agent-full-access"), hook_to_trust: Some(hook), holds_bridge: true, ..Recipe::with_env(env) }
+    let before_turn = &[
+        // The hook has asked by then, and Codex's own checks would ask again without the arguments.
+        ("session/set_mode", "modeId", "agent-full-access"),
+        // Otherwise a second model is asked for a title, in a thread where every feature is still on.
+        ("session/set_title", "title", "Sayso"),
+    ];
+    Recipe { before_turn, hook_to_trust: Some(hook), holds_bridge: true, ..Recipe::with_env(env) }
 }
 
 fn shell_word(text: &str) -> String {
