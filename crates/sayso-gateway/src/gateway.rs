@@ -1,5 +1,7 @@
 //! Starting, running and stopping.
 
+use std::collections::BTreeSet;
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,12 +15,13 @@ use sayso_store::StoreError;
 use tokio::sync::Semaphore;
 use tracing::warn;
 
+use crate::crew::{self, Crew};
 use crate::desk::Desk;
 use crate::hub::{Hub, Reload, TURN_SLOTS};
 use crate::router::{self, Door};
 use crate::turn::Premises;
 use crate::workers::{Activity, Shift, locked};
-use crate::{approvals, commands, timers};
+use crate::{approvals, commands};
 
 /// How long turns and sends that are under way get to finish at shutdown. What is cut short carries on at the next start.
 const GRACE: Duration = Duration::from_secs(5);
@@ -64,6 +67,7 @@ impl Gateway {
             timers: Shift::new(&activity),
             tasks: Default::default(),
             halt: Default::default(),
+            crew: Crew::new(&activity),
             activity,
         }))
     }
@@ -75,30 +79,31 @@ impl Gateway {
     /// Runs until `shutdown`, until the terminal's input ends, or until every platform has failed for good.
     pub async fn run(&self, shutdown: impl Future<Output = ()>) -> Result<(), GatewayError> {
         let hub = &self.0;
-        let changes = hub.desk.store.outside_changes().await?;
         if hub.adapters.contains_key(&Platform::Terminal) {
             let mut step = hub.desk.begin().await?;
             approvals::show_backlog_in_terminal(&mut step).await?;
             hub.commit(step).await?;
         }
-        hub.catch_up().await?;
-        hub.spawn(timers::keep_time(hub.clone()));
-        hub.spawn(router::keep_count_of_drops(hub.clone()));
-        hub.spawn(watch_for_outside_changes(hub.clone(), changes));
-        commands::publish_menus(hub);
-
-        let outcome = tokio::select! {
-            outcome = listen(hub) => outcome,
-            () = shutdown => Ok(()),
+        let serving = async {
+            let outcome = tokio::select! {
+                outcome = listen(hub) => outcome,
+                () = shutdown => Ok(()),
+            };
+            hub.turn_slots.close();
+            if tokio::time::timeout(GRACE, self.settled()).await.is_err() {
+                warn!("some work was cut short, and will be taken up at the next start");
+            }
+            outcome
         };
-
-        hub.turn_slots.close();
-        if tokio::time::timeout(GRACE, self.settled()).await.is_err() {
-            warn!("some work was cut short, and will be taken up at the next start");
-        }
-        hub.halt.cancel();
-        hub.tasks.close();
-        hub.tasks.wait().await;
+        let working =
+            async { if hub.desk.store.is_shared() { crew::serve_terms(hub).await } else { work_alone(hub).await } };
+        let outcome = tokio::select! {
+            biased;
+            never = working => match never {},
+            outcome = serving => outcome,
+        };
+        hub.stop_work().await;
+        hub.crew.leave().await;
         outcome
     }
 
@@ -129,9 +134,10 @@ impl Gateway {
 }
 
 async fn listen(hub: &Arc<Hub>) -> Result<(), GatewayError> {
-    let listening = hub.adapters.iter().map(|(platform, adapter)| async {
-        (*platform, adapter.listen(Arc::new(Door { hub: hub.clone(), platform: *platform })).await)
-    });
+    let listening = hub
+        .adapters
+        .iter()
+        .map(|(platform, adapter)| async { (*platform, listen_while_held(hub, adapter.as_ref()).await) });
     let mut listening: FuturesUnordered<_> = listening.collect();
     while let Some((platform, Err(fault))) = listening.next().await {
         if listening.is_empty() {
@@ -142,12 +148,32 @@ async fn listen(hub: &Arc<Hub>) -> Result<(), GatewayError> {
     Ok(())
 }
 
-async fn watch_for_outside_changes(hub: Arc<Hub>, mut seen: i64) {
+async fn listen_while_held(hub: &Arc<Hub>, adapter: &dyn Adapter) -> Result<(), Fault> {
+    let platform = adapter.platform();
+    let mut held = hub.crew.platforms.subscribe();
+    // Nobody else could read this terminal, and it can't be opened twice.
+    let is_ours = |held: &BTreeSet<Platform>| platform == Platform::Terminal || held.contains(&platform);
     loop {
-        tokio::time::sleep(OUTSIDE_CHECK).await;
+        // The sender is the hub's, so neither wait can fail.
+        drop(held.wait_for(is_ours).await);
+        tokio::select! {
+            biased;
+            _ = held.wait_for(|held| !is_ours(held)) => {}
+            outcome = adapter.listen(Arc::new(Door { hub: hub.clone(), platform })) => return outcome,
+        }
+    }
+}
+
+async fn work_alone(hub: &Arc<Hub>) -> Infallible {
+    hub.crew.platforms.send_replace(hub.adapters.keys().copied().collect());
+    hub.start_work();
+    let (mut seen, mut busy) = (None, Some(hub.activity.busy()));
+    loop {
         let changes = hub.persist("watching the store", || hub.desk.store.outside_changes()).await;
-        if std::mem::replace(&mut seen, changes) != changes {
+        if seen.replace(changes) != Some(changes) {
             hub.persist("catching up", || hub.catch_up()).await;
         }
+        busy.take();
+        tokio::time::sleep(OUTSIDE_CHECK).await;
     }
 }

@@ -16,12 +16,13 @@ use sayso_core::judge::Case;
 use sayso_core::origin::Platform;
 use sayso_core::time::after;
 use sayso_core::triage::Hearing;
-use sayso_store::{Lane, Result};
+use sayso_store::{Lane, Release, Result, StoreError};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::{error, field, info};
 
+use crate::crew::{self, Crew};
 use crate::desk::Desk;
 use crate::metrics::Metrics;
 use crate::outbox::{self, Pacer};
@@ -30,6 +31,7 @@ use crate::settings::Settings;
 use crate::step::{Aftermath, Step, Wake};
 use crate::turn::{self, Premises};
 use crate::workers::{Activity, Shift, Workers, locked};
+use crate::{commands, router, timers};
 
 /// Turns that may run at once. The rest wait in the order that they came.
 pub(crate) const TURN_SLOTS: usize = 256;
@@ -55,13 +57,20 @@ pub(crate) struct Hub {
     pub(crate) lanes: Workers<Lane>,
     pub(crate) timers: Arc<Shift>,
     pub(crate) tasks: TaskTracker,
-    pub(crate) halt: CancellationToken,
+    /// Ends every task of the present term.
+    pub(crate) halt: Mutex<CancellationToken>,
+    pub(crate) crew: Crew,
 }
 
 impl Hub {
+    /// In a task of its own, so that a caller who is dropped half-way can't leave a commit whose workers sleep on.
     pub(crate) async fn commit(self: &Arc<Self>, step: Step) -> Result<()> {
-        self.follow_up(step.commit().await?);
-        Ok(())
+        if step.tx.only_reads() {
+            return Ok(());
+        }
+        let hub = self.clone();
+        let commit = tokio::spawn(async move { step.commit().await.map(|aftermath| hub.follow_up(aftermath)) });
+        commit.await.map_err(|error| StoreError::Uncommitted(error.to_string()))?
     }
 
     pub(crate) async fn hear(self: &Arc<Self>, case: &Case) -> Hearing {
@@ -86,10 +95,20 @@ impl Hub {
 
     pub(crate) fn wake(self: &Arc<Self>, wake: Wake) {
         match wake {
-            // A letter for a platform that is off waits until it is on again.
-            Wake::Lane(lane) if !self.adapters.contains_key(&lane.platform()) => {}
-            Wake::Lane(lane) => self.wake_worker(|hub| &hub.lanes, lane, outbox::drain),
-            Wake::Conversation(id) => self.wake_worker(|hub| &hub.conversations, id, turn::take_turns),
+            // The letter waits for whoever holds its platform.
+            Wake::Lane(lane) if !self.crew.holds(lane.platform()) => {}
+            Wake::Lane(lane) => {
+                if let Some(shift) = self.lanes.wake(&lane, &self.activity) {
+                    let hub = self.clone();
+                    self.spawn(async move { hub.work(&hub.lanes, &lane, &shift, outbox::drain).await });
+                }
+            }
+            Wake::Conversation(id) if !self.desk.store.is_shared() => self.start_conversation(id),
+            Wake::Conversation(id) => {
+                if !self.conversations.ring(&id) {
+                    self.crew.claims.wake();
+                }
+            }
             Wake::Timers => self.timers.wake(),
             Wake::Chore(chore) => {
                 let busy = self.activity.busy();
@@ -98,35 +117,67 @@ impl Hub {
         }
     }
 
-    fn wake_worker<K, W>(
-        self: &Arc<Self>,
-        workers: fn(&Self) -> &Workers<K>,
-        key: K,
-        work: fn(Arc<Self>, K, Arc<Shift>) -> W,
-    ) where
-        K: Clone + Display + Eq + Hash + Send + Sync + 'static,
-        W: Future<Output = Result<()>> + Send + 'static,
-    {
-        let Some(shift) = workers(self).wake(&key, &self.activity) else { return };
+    /// Only for a conversation that is this gateway's to run.
+    pub(crate) fn start_conversation(self: &Arc<Self>, id: ConversationId) {
+        let Some(shift) = self.conversations.wake(&id, &self.activity) else { return };
         let hub = self.clone();
         self.spawn(async move {
-            loop {
-                let bell = shift.bell();
-                hub.persist(&key, || work(hub.clone(), key.clone(), shift.clone())).await;
-                if workers(&hub).retire(&key, &bell) {
-                    break;
-                }
+            hub.work(&hub.conversations, &id, &shift, turn::take_turns).await;
+            if hub.persist(&id, || crew::release(&hub, &id)).await == Release::MoreToDo {
+                hub.start_conversation(id);
             }
         });
     }
 
+    /// Works until a pass has ended with no wake during it.
+    async fn work<K, W>(
+        self: &Arc<Self>,
+        workers: &Workers<K>,
+        key: &K,
+        shift: &Arc<Shift>,
+        pass: fn(Arc<Self>, K, Arc<Shift>) -> W,
+    ) where
+        K: Clone + Display + Eq + Hash,
+        W: Future<Output = Result<()>>,
+    {
+        loop {
+            let bell = shift.bell();
+            self.persist(key, || pass(self.clone(), key.clone(), shift.clone())).await;
+            if workers.retire(key, &bell) {
+                return;
+            }
+        }
+    }
+
+    pub(crate) fn start_work(self: &Arc<Self>) {
+        self.timers.wake();
+        self.spawn(timers::keep_time(self.clone()));
+        self.spawn(router::keep_count_of_drops(self.clone()));
+        commands::publish_menus(self);
+    }
+
+    /// Drops every task where it stands. All that they were doing is still in the store.
+    pub(crate) async fn stop_work(&self) {
+        locked(&self.halt).cancel();
+        self.tasks.close();
+        self.tasks.wait().await;
+        self.conversations.clear();
+        self.lanes.clear();
+        self.tasks.reopen();
+        *locked(&self.halt) = CancellationToken::new();
+    }
+
     /// Wakes a worker for all that the store holds, as after a restart or another process's commit.
     pub(crate) async fn catch_up(self: &Arc<Self>) -> Result<()> {
-        let mut tx = self.desk.store.read().await;
-        let conversations = tx.conversations_with_work().await?.into_iter().map(Wake::Conversation);
-        let lanes = tx.lanes_with_letters().await?.into_iter().map(Wake::Lane);
+        let conversations = self.desk.store.read().await.conversations_with_work().await?;
         self.conversations.wake_all();
-        conversations.chain(lanes).chain([Wake::Timers]).for_each(|wake| self.wake(wake));
+        conversations.into_iter().map(Wake::Conversation).chain([Wake::Timers]).for_each(|wake| self.wake(wake));
+        self.wake_lanes().await
+    }
+
+    pub(crate) async fn wake_lanes(self: &Arc<Self>) -> Result<()> {
+        let lanes = self.desk.store.read().await.lanes_with_letters().await?;
+        lanes.into_iter().for_each(|lane| self.wake(Wake::Lane(lane)));
         Ok(())
     }
 
@@ -153,7 +204,7 @@ impl Hub {
     }
 
     pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(self.halt.clone().run_until_cancelled_owned(Box::pin(task)));
+        self.tasks.spawn(locked(&self.halt).clone().run_until_cancelled_owned(Box::pin(task)));
     }
 
     pub(crate) fn report(&self, platform: Platform, health: Health) {

@@ -12,6 +12,7 @@
 mod approvals;
 mod bench;
 mod commands;
+mod crew;
 mod desk;
 mod gateway;
 mod hub;

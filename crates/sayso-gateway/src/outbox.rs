@@ -80,6 +80,7 @@ async fn pace(hub: &Hub, adapter: &dyn Adapter, place: &Place) {
     if !hub.desk.settings().unpaced.contains(&place.chat.platform) {
         hub.pacer.wait(&place.chat, adapter.limits()).await;
     }
+    hub.crew.be_sure_of_lease().await;
 }
 
 async fn save(hub: &Hub, letter: &Letter) -> Result<()> {

@@ -13,7 +13,7 @@ use sayso_core::role::{OWNER, Role, Speaker};
 use sayso_core::rule::Rule;
 use sayso_core::secret::Secrets;
 use sayso_core::time::Timestamp;
-use sayso_store::{Ask, Entry, Errand, Lane, Request, Result, Tally, Tx};
+use sayso_store::{Ask, Entry, Errand, Lane, Request, Result, Signal, Tally, Tx};
 
 use crate::settings::Settings;
 
@@ -46,7 +46,16 @@ impl Step {
         Self { tx, now, settings, platforms, aftermath: Aftermath::default() }
     }
 
-    pub(crate) async fn commit(self) -> Result<Aftermath> {
+    pub(crate) async fn commit(mut self) -> Result<Aftermath> {
+        for wake in &mut self.aftermath.wakes {
+            let signal = match wake {
+                Wake::Lane(lane) => Signal::Lane(lane.clone()),
+                Wake::Conversation(id) => Signal::Conversation(id.clone()),
+                Wake::Timers => Signal::Timers,
+                Wake::Chore(_) => continue,
+            };
+            self.tx.signal(&signal).await?;
+        }
         self.tx.commit().await.map(|()| self.aftermath)
     }
 

@@ -46,10 +46,20 @@ pub(crate) async fn take_turns(hub: Arc<Hub>, conversation: ConversationId, shif
     Ok(())
 }
 
+/// An agent may keep its gate, so the gate is closed however the turn ends.
+struct ClosesOnDrop(Arc<TurnGate>);
+
+impl Drop for ClosesOnDrop {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}
+
 async fn take_turn(hub: &Arc<Hub>, opened: Opened, shift: &Arc<Shift>, bell: Bell) {
     let started = Instant::now();
     let request = opened.request.clone();
     let gate = Arc::new(TurnGate::new(hub, &request, shift));
+    let open = ClosesOnDrop(gate.clone());
     let outcome = tokio::select! {
         biased;
         outcome = answer(hub, opened, gate.clone()) => outcome.unwrap_or_else(Outcome::Failed),
@@ -57,7 +67,7 @@ async fn take_turn(hub: &Arc<Hub>, opened: Opened, shift: &Arc<Shift>, bell: Bel
         () = hub.sleep(hub.desk.settings().limits.turn_time) => Outcome::OutOfTime,
         never = keep_typing(hub, &request.ask.origin, shift) => match never {},
     };
-    let tokens = gate.close();
+    let tokens = open.0.close();
     hub.metrics.tokens.inc_by(tokens);
     // Only the record is tried again, so that a busy store never makes the agent work twice.
     hub.persist("ending a turn", || ending::end(hub, &request, &outcome, tokens)).await;

@@ -65,6 +65,12 @@ impl Shift {
         })
     }
 
+    pub(crate) fn at_rest(activity: &Activity) -> Arc<Self> {
+        let shift = Self::new(activity);
+        locked(&shift.busy).take();
+        shift
+    }
+
     pub(crate) fn wake(&self) {
         let mut busy = locked(&self.busy);
         busy.get_or_insert_with(|| self.activity.busy());
@@ -117,6 +123,19 @@ impl<K: Clone + Eq + Hash> Workers<K> {
             return None;
         }
         Some(shifts.entry(key.clone()).or_insert(Shift::new(activity)).clone())
+    }
+
+    /// False if the key has no worker.
+    pub(crate) fn ring(&self, key: &K) -> bool {
+        locked(&self.0).get(key).inspect(|shift| shift.wake()).is_some()
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        locked(&self.0).len()
+    }
+
+    pub(crate) fn clear(&self) {
+        locked(&self.0).clear();
     }
 
     pub(crate) fn wake_all(&self) {

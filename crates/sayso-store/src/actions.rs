@@ -4,7 +4,7 @@ use sayso_core::action::Action;
 use sayso_core::id::{ActionId, RequestId};
 
 use crate::column::args;
-use crate::connection::Row;
+use crate::link::Row;
 use crate::{Result, Tx};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -45,7 +45,7 @@ impl Tx {
     }
 
     pub async fn finish_action(&mut self, id: ActionId) -> Result<()> {
-        self.run("UPDATE actions SET state = 'finished' WHERE id = $1 AND state = 'started'", args![id]).await.map(drop)
+        self.run("UPDATE actions SET state = 'finished' WHERE id = $1 AND state = 'started'", args![id]).await
     }
 
     /// The state of each time that the request made this very call.

@@ -7,7 +7,7 @@ use serde::Serialize;
 use sqlx::AssertSqlSafe;
 
 use crate::column::{Column, args};
-use crate::connection::Row;
+use crate::link::Row;
 use crate::{Request, Result, Tx};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, strum::EnumString, strum::VariantNames)]
@@ -134,7 +134,7 @@ impl Tx {
         let sql = "INSERT INTO audit (at, event, account, actor, chat, request, card, rule, digest, detail)
                    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
         let Entry { event, account, actor, chat, request, card, rule, digest, detail } = entry;
-        self.run(sql, args![now, event, account, actor, chat, request, card, rule, digest, detail]).await.map(drop)
+        self.run(sql, args![now, event, account, actor, chat, request, card, rule, digest, detail]).await
     }
 
     /// The last `count` entries that pass the filter, oldest first.

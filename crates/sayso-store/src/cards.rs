@@ -7,7 +7,7 @@ use sayso_core::outbound::{Destination, Text};
 use sayso_core::time::Timestamp;
 
 use crate::column::args;
-use crate::connection::Row;
+use crate::link::Row;
 use crate::people::family;
 use crate::{Page, Result, Tx};
 
@@ -78,7 +78,7 @@ impl Tx {
             card.expires_at,
             card.due_at
         ];
-        self.run(sql, args).await.map(drop)
+        self.run(sql, args).await
     }
 
     pub async fn card(&mut self, id: &CardId) -> Result<Option<CardRecord>> {
@@ -160,14 +160,12 @@ impl Tx {
     }
 
     pub async fn copy_posted(&mut self, copy: CopyId, chat: &Chat, message: &MessageId) -> Result<()> {
-        self.run("UPDATE card_copies SET chat = $2, message = $3 WHERE id = $1", args![copy, chat, message])
-            .await
-            .map(drop)
+        self.run("UPDATE card_copies SET chat = $2, message = $3 WHERE id = $1", args![copy, chat, message]).await
     }
 
     /// For a platform whose posted messages are gone.
     pub async fn forget_copies_on(&mut self, platform: Platform) -> Result<()> {
-        self.run("DELETE FROM card_copies WHERE chat LIKE $1", args![format!("{platform}:%")]).await.map(drop)
+        self.run("DELETE FROM card_copies WHERE chat LIKE $1", args![format!("{platform}:%")]).await
     }
 
     /// Returns the copy's card.

@@ -6,7 +6,7 @@ use sayso_core::origin::{Account, Chat};
 use sayso_core::time::Timestamp;
 
 use crate::column::args;
-use crate::connection::Row;
+use crate::link::Row;
 use crate::people::folded;
 use crate::{Page, Result, Tx};
 
@@ -73,7 +73,7 @@ impl Tx {
             .await?;
         }
         let sql = "DELETE FROM ignored WHERE last_at <= (SELECT last_at FROM ignored ORDER BY last_at DESC LIMIT 1 OFFSET $1)";
-        self.run(sql, args![IGNORED_KEPT]).await.map(drop)
+        self.run(sql, args![IGNORED_KEPT]).await
     }
 
     /// Newest first.
@@ -96,7 +96,7 @@ impl Tx {
         let slot = if slot == ClaimSlot::StartUp { START_UP.to_owned() } else { code.digest().to_string() };
         let sql = "INSERT INTO claims (slot, digest, role, expires_at) VALUES ($1, $2, $3, $4)
                    ON CONFLICT (slot) DO UPDATE SET digest = $2, role = $3, expires_at = $4";
-        self.run(sql, args![slot, code.digest(), role, expires_at]).await.map(drop)
+        self.run(sql, args![slot, code.digest(), role, expires_at]).await
     }
 
     pub async fn is_claim(&mut self, code: &ClaimCode, now: Timestamp) -> Result<bool> {
@@ -119,6 +119,6 @@ impl Tx {
     }
 
     pub async fn void_start_up_claim(&mut self) -> Result<()> {
-        self.run("DELETE FROM claims WHERE slot = $1", args![START_UP.to_owned()]).await.map(drop)
+        self.run("DELETE FROM claims WHERE slot = $1", args![START_UP.to_owned()]).await
     }
 }

@@ -6,7 +6,7 @@ use sayso_core::origin::Platform;
 use sayso_core::time::Timestamp;
 
 use crate::column::args;
-use crate::connection::Row;
+use crate::link::Row;
 use crate::{Result, Tx};
 
 impl Tx {
@@ -22,7 +22,7 @@ impl Tx {
         let album = format!("{} {} {id}", message.origin.account(), message.origin.place());
         self.run("UPDATE album_parts SET due_at = $2 WHERE album = $1", args![album, due_at]).await?;
         let sql = "INSERT INTO album_parts (album, message, engaged, due_at) VALUES ($1, $2, $3, $4)";
-        self.run(sql, args![album, message, is_engaged, due_at]).await.map(drop)
+        self.run(sql, args![album, message, is_engaged, due_at]).await
     }
 
     /// Removes one album that is due. Returns its parts in order, and whether any was for the bot.

@@ -7,7 +7,7 @@ use sayso_core::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::column::args;
-use crate::connection::Row;
+use crate::link::Row;
 use crate::people::family;
 use crate::{Result, Tx};
 
@@ -43,9 +43,7 @@ fn job(row: &mut Row) -> Result<Job> {
 impl Tx {
     pub async fn add_job(&mut self, job: &Job) -> Result<()> {
         let sql = "INSERT INTO jobs (id, account, plan, due_at, expires_at) VALUES ($1, $2, $3, $4, $5)";
-        self.run(sql, args![job.id, job.plan.stamp.maker.account(), job.plan, job.due_at, job.expires_at])
-            .await
-            .map(drop)
+        self.run(sql, args![job.id, job.plan.stamp.maker.account(), job.plan, job.due_at, job.expires_at]).await
     }
 
     /// Stores a job's plan and next time, if it was still due at `was_due_at`.

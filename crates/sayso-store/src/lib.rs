@@ -1,4 +1,4 @@
-//! Sayso's database. Every SQL statement is here, once, in SQL that is not particular to SQLite.
+//! Sayso's database. Every SQL statement is here, once, in SQL that SQLite and PostgreSQL both run.
 //!
 //! A [`Tx`] is one transaction, with a method for each statement. A method that changes state does so on a condition
 //! and says whether it did, so that of two racing callers one loses. The caller adds the audit row and the outgoing
@@ -8,34 +8,46 @@ mod actions;
 mod audit;
 mod cards;
 mod column;
-mod connection;
+mod copying;
 mod guests;
 mod inbox;
 mod jobs;
+mod link;
 mod notes;
 mod outbox;
 mod people;
 mod requests;
+mod roster;
 mod rules;
+mod store;
 mod tidying;
+mod tx;
 
 pub use actions::{ActionRecord, ActionState};
 pub use audit::{AuditFilter, Entry, Event, Recorded};
 pub use cards::{CardRecord, Copy, Reader};
-pub use connection::{GatewayLock, Store, Tx};
 pub use guests::{ClaimSlot, DropCause, Ignored};
 pub use jobs::{Job, Plan};
 pub use notes::{Note, Tally};
 pub use outbox::{Delivery, Errand, FailedLetter, Lane, Letter};
 pub use people::{Dossier, Person};
 pub use requests::{Ask, Conversation, NextTurn, Request, RequestState, Usage};
+pub use roster::{Duty, LEASE, Muster, Release, Seat, Signal, Signals};
+pub use store::{GatewayLock, Location, Store};
 pub use tidying::Backlog;
+pub use tx::Tx;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error("{0}")]
+    #[error(transparent)]
     Database(#[from] sqlx::Error),
-    #[error("could not bring the store up to date: {0}")]
+    #[error("the connection to the database was lost")]
+    Disconnected,
+    #[error("the transaction was not committed: {0}")]
+    Uncommitted(String),
+    #[error("{0}")]
+    Unsupported(&'static str),
+    #[error("could not bring the store up to date")]
     Migration(#[from] sqlx::migrate::MigrateError),
     #[error(
         "the store is of version {found}, from a newer Sayso; this one knows up to {known}, and has left it untouched"
@@ -43,8 +55,8 @@ pub enum StoreError {
     Newer { found: i64, known: i64 },
     #[error("another gateway is already running on {0}; stop it first, or give this one its own [store] url")]
     InUse(String),
-    #[error("{path}: {source}")]
-    File { path: String, source: std::io::Error },
+    #[error("{path}: {cause}")]
+    File { path: String, cause: std::io::Error },
     #[error("the store holds a value that Sayso can't read: {0}")]
     Unreadable(String),
 }

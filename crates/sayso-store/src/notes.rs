@@ -6,7 +6,7 @@ use sayso_core::origin::{Account, Platform};
 use sayso_core::time::{Timestamp, after};
 
 use crate::column::args;
-use crate::connection::Row;
+use crate::link::Row;
 use crate::{Lane, Result, Tx};
 
 #[derive(Clone, Copy, Debug, strum::Display)]
@@ -82,6 +82,6 @@ impl Tx {
     /// Counts it as having happened once, in a window that ends at `ends_at`.
     pub async fn restart_tally(&mut self, tally: Tally<'_>, ends_at: Timestamp) -> Result<()> {
         let sql = "INSERT INTO tallies (name, times, ends_at) VALUES ($1, 1, $2) ON CONFLICT (name) DO UPDATE SET times = 1, ends_at = $2";
-        self.run(sql, args![tally.to_string(), ends_at]).await.map(drop)
+        self.run(sql, args![tally.to_string(), ends_at]).await
     }
 }

@@ -11,7 +11,7 @@ use sayso_core::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::column::args;
-use crate::connection::Row;
+use crate::link::Row;
 use crate::{Result, Tx};
 
 /// Letters in one lane go out in order, and no lane waits for another.
@@ -103,7 +103,7 @@ impl Tx {
         now: Timestamp,
     ) -> Result<()> {
         let sql = "INSERT INTO outbox (lane, destination, errand, message, request, nonce, made_at, due_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $7)";
-        self.run(sql, args![Lane::of(to), to, errand, message, request, Nonce::random(), now]).await.map(drop)
+        self.run(sql, args![Lane::of(to), to, errand, message, request, Nonce::random(), now]).await
     }
 
     pub async fn next_letter(&mut self, lane: &Lane) -> Result<Option<Letter>> {
@@ -134,9 +134,7 @@ impl Tx {
     /// Stores a letter's address, progress and next attempt.
     pub async fn update_letter(&mut self, letter: &Letter) -> Result<()> {
         let sql = "UPDATE outbox SET destination = $2, parts_sent = $3, attempts = $4, due_at = $5 WHERE id = $1";
-        self.run(sql, args![letter.id, letter.destination, letter.parts_sent, letter.attempts, letter.due_at])
-            .await
-            .map(drop)
+        self.run(sql, args![letter.id, letter.destination, letter.parts_sent, letter.attempts, letter.due_at]).await
     }
 
     /// Ends a letter, as sent or with the fault that it failed by. Its text is not kept.

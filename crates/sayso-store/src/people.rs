@@ -8,7 +8,7 @@ use sayso_core::role::Standing;
 use sqlx::AssertSqlSafe;
 
 use crate::column::{Column, args};
-use crate::connection::{Row, text_list};
+use crate::link::{Row, text_list};
 use crate::{Note, Page, Result, Tx};
 
 /// Every account of the person behind `$1`.
@@ -124,7 +124,7 @@ impl Tx {
         }
         let sql = "INSERT INTO people (account, person, name, name_key, handle, email) VALUES ($1, $1, $2, $3, $4, $5)
                    ON CONFLICT (account) DO UPDATE SET name = $2, name_key = $3, handle = $4, email = $5";
-        self.run(sql, args![account, author.name, author.name.to_lowercase(), handle, email]).await.map(drop)
+        self.run(sql, args![account, author.name, author.name.to_lowercase(), handle, email]).await
     }
 
     /// Makes a record for someone named in a command, under the name that they were last ignored by, if any.
@@ -132,7 +132,7 @@ impl Tx {
         let sql =
             "INSERT INTO people (account, person, name) VALUES ($1, $1, (SELECT name FROM ignored WHERE account = $1))
                    ON CONFLICT DO NOTHING";
-        self.run(sql, args![account]).await.map(drop)
+        self.run(sql, args![account]).await
     }
 
     pub async fn person(&mut self, account: &Account) -> Result<Person> {
@@ -170,7 +170,7 @@ impl Tx {
     pub async fn set_role(&mut self, account: &Account, role: Option<&RoleName>) -> Result<()> {
         self.enrol(account).await?;
         self.run("DELETE FROM ignored WHERE account = $1", args![account]).await?;
-        self.run("UPDATE people SET role = $2 WHERE account = $1", args![account, role.cloned()]).await.map(drop)
+        self.run("UPDATE people SET role = $2 WHERE account = $1", args![account, role.cloned()]).await
     }
 
     pub async fn holders_of(&mut self, role: &RoleName) -> Result<Vec<Account>> {
@@ -237,7 +237,7 @@ impl Tx {
 
     pub async fn set_chat_role(&mut self, chat: &Chat, role: Option<&RoleName>) -> Result<()> {
         self.run("INSERT INTO chats (chat) VALUES ($1) ON CONFLICT DO NOTHING", args![chat]).await?;
-        self.run("UPDATE chats SET role = $2 WHERE chat = $1 OR alias = $1", args![chat, role.cloned()]).await.map(drop)
+        self.run("UPDATE chats SET role = $2 WHERE chat = $1 OR alias = $1", args![chat, role.cloned()]).await
     }
 
     pub async fn admitted_chats(&mut self) -> Result<Vec<(Chat, RoleName)>> {

@@ -9,7 +9,7 @@ use sayso_core::origin::{Account, Chat, SessionOrigin};
 use sayso_core::time::{Timestamp, before};
 
 use crate::column::args;
-use crate::connection::Row;
+use crate::link::Row;
 use crate::people::family;
 use crate::{Result, Tx};
 
@@ -168,7 +168,7 @@ impl Tx {
     }
 
     pub async fn add_tokens(&mut self, id: RequestId, tokens: u64) -> Result<()> {
-        self.run("UPDATE requests SET tokens = tokens + $2 WHERE id = $1", args![id, tokens]).await.map(drop)
+        self.run("UPDATE requests SET tokens = tokens + $2 WHERE id = $1", args![id, tokens]).await
     }
 
     pub async fn next_turn(&mut self, conversation: &ConversationId, now: Timestamp) -> Result<Option<NextTurn>> {
@@ -197,7 +197,7 @@ impl Tx {
         let sql = "INSERT INTO turn_grants (request, account, conversation, digest, expires_at)
                    SELECT id, account, conversation, digest, $2 FROM requests WHERE id = $1
                    ON CONFLICT (request) DO UPDATE SET expires_at = $2";
-        self.run(sql, args![id, expires_at]).await.map(drop)
+        self.run(sql, args![id, expires_at]).await
     }
 
     pub async fn conversations_with_work(&mut self) -> Result<Vec<ConversationId>> {
@@ -310,12 +310,12 @@ impl Tx {
                    ON CONFLICT (conversation) DO UPDATE SET generation = conversations.generation + 1, session = NULL RETURNING generation";
         let generation: i64 = self.one(sql, args![id], Row::next).await?;
         let sql = "UPDATE requests SET generation = $2 WHERE conversation = $1 AND ended_at IS NULL AND state = 'held'";
-        self.run(sql, args![id, generation]).await.map(drop)
+        self.run(sql, args![id, generation]).await
     }
 
     pub async fn keep_session(&mut self, conversation: &Conversation, session: &SessionId) -> Result<()> {
         let sql = "INSERT INTO conversations (conversation, generation, session) VALUES ($1, $2, $3)
                    ON CONFLICT (conversation) DO UPDATE SET session = $3 WHERE conversations.generation = $2";
-        self.run(sql, args![conversation.id, conversation.generation, session]).await.map(drop)
+        self.run(sql, args![conversation.id, conversation.generation, session]).await
     }
 }

@@ -9,7 +9,7 @@ use sayso_core::time::Timestamp;
 use sqlx::AssertSqlSafe;
 
 use crate::column::{Column, args};
-use crate::connection::{Row, text_list};
+use crate::link::{Row, text_list};
 use crate::{Page, Result, Tx};
 
 macro_rules! columns {
@@ -116,7 +116,7 @@ impl Tx {
     }
 
     pub async fn touch_rule(&mut self, id: &RuleId, now: Timestamp) -> Result<()> {
-        self.run("UPDATE rules SET last_used_at = $2 WHERE id = $1", args![id, now]).await.map(drop)
+        self.run("UPDATE rules SET last_used_at = $2 WHERE id = $1", args![id, now]).await
     }
 
     pub async fn remove_lapsed_rules(&mut self, now: Timestamp) -> Result<Vec<Rule>> {

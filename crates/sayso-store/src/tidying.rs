@@ -6,7 +6,7 @@ use sayso_core::origin::Account;
 use sayso_core::time::{Timestamp, before};
 
 use crate::column::args;
-use crate::connection::Row;
+use crate::link::Row;
 use crate::people::family;
 use crate::{Result, Tx};
 
@@ -47,7 +47,7 @@ impl Tx {
     pub async fn erase_requests_before(&mut self, cutoff: Timestamp, count: u32) -> Result<u64> {
         let sql = "UPDATE requests SET content = NULL, reply = NULL WHERE id IN
                    (SELECT id FROM requests WHERE ended_at < $1 AND content IS NOT NULL LIMIT $2)";
-        self.run(sql, args![cutoff, count]).await
+        self.count(sql, args![cutoff, count]).await
     }
 
     /// Erases the text of a person's ended requests and closed cards, and returns how many requests there were.
@@ -67,7 +67,7 @@ impl Tx {
             "UPDATE requests SET content = NULL, reply = NULL WHERE ended_at IS NOT NULL AND content IS NOT NULL AND account IN ",
             family!()
         );
-        let erased = self.run(sql, args![account]).await?;
+        let erased = self.count(sql, args![account]).await?;
         self.erase_orphaned_actions().await?;
         Ok(erased)
     }
@@ -91,6 +91,5 @@ impl Tx {
     async fn erase_orphaned_actions(&mut self) -> Result<()> {
         self.run("DELETE FROM actions WHERE (SELECT content FROM requests WHERE id = actions.request) IS NULL", args![])
             .await
-            .map(drop)
     }
 }

@@ -17,6 +17,7 @@ use sayso_core::match_rule::checked_account;
 use sayso_core::origin::Account;
 use sayso_core::role::OWNER;
 use sayso_gateway::{Answer, Desk};
+use sayso_store::{Location, Store};
 
 use crate::clock::SystemClock;
 use crate::config::{Config, FILE_NAME};
@@ -57,6 +58,11 @@ enum Command {
     Backup {
         /// A file that does not exist yet
         file: PathBuf,
+    },
+    /// Copy a SQLite store, whole, into the empty PostgreSQL store that [store] url names
+    CopyStore {
+        /// The SQLite file, such as sayso.db. No gateway may be running on it
+        from: PathBuf,
     },
     /// Erase all that one person wrote, and end their requests and jobs. Audit rows stay
     Erase {
@@ -123,10 +129,18 @@ async fn dispatch(Arguments { config, command }: Arguments) -> Result<()> {
         }
         Command::Backup { file } => {
             let config = load()?;
-            ensure!(config.store.exists(), "there is no store at {} to back up", config.store.display());
+            ensure!(config.store.file().is_none_or(Path::exists), "there is no store at {} to back up", config.store);
             ensure!(!file.exists(), "{} exists already; choose a new name", file.display());
             config.open_store().await?.back_up(&file).await.context("could not write the backup")?;
             print(format!("Backed up to {}.", file.display()))
+        }
+        Command::CopyStore { from } => {
+            let config = load()?;
+            ensure!(config.store.file().is_none(), "first set [store] url to the PostgreSQL database to copy into");
+            ensure!(from.is_file(), "there is no store at {}", from.display());
+            let tables = Store::open(&Location::File(from)).await?.copy_to(&config.open_store().await?).await?;
+            let rows: u64 = tables.iter().map(|(_, rows)| rows).sum();
+            print(format!("Copied {rows} rows of {} tables to {}.", tables.len(), config.store))
         }
         Command::Erase { person } => {
             let requests = desk(&load()?).await?.erase(&person).await?;

@@ -17,6 +17,7 @@ use sayso_core::adapter::Fault;
 use sayso_core::origin::Platform;
 use sayso_core::secret::{Secret, Secrets};
 use sayso_gateway::Settings;
+use sayso_store::Location;
 use url::Url;
 
 use self::complaint::Source;
@@ -35,7 +36,7 @@ pub struct Config {
     pub(crate) settings: Settings,
     pub(crate) connections: Vec<Connection>,
     pub(crate) agents: Agents,
-    pub(crate) store: PathBuf,
+    pub(crate) store: Location,
     pub(crate) listen: Option<SocketAddr>,
     pub(crate) log: Log,
     /// What loads, but is probably not what was meant.
@@ -66,7 +67,7 @@ impl Config {
         settings.secrets = Secrets::new(secrets(&file, &environment)?);
         Ok(Self {
             warnings: policy::warnings(&file, &settings),
-            store: folder.join(file.store.url.as_ref().map_or(Path::new("sayso.db"), |url| &url.0)),
+            store: store(&file, &environment, folder),
             listen: file.http.listen.map(|address| address.0),
             log: Log { format: file.log.format.0, level: file.log.level.map(|level| level.0) },
             path,
@@ -98,6 +99,13 @@ impl Connection {
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
+}
+
+fn store(file: &File, environment: &Environment, folder: &Path) -> Location {
+    match file.store.url.clone().map_or_else(|| Location::File("sayso.db".into()), |url| url.0) {
+        Location::File(path) => Location::File(folder.join(path)),
+        Location::Postgres { url, .. } => Location::Postgres { url, password: environment.get("PGPASSWORD").cloned() },
+    }
 }
 
 fn connections(file: &File, environment: &Environment) -> Result<Vec<Connection>> {
@@ -145,6 +153,7 @@ fn secrets(file: &File, environment: &Environment) -> Result<Vec<Secret>> {
     for name in OWN.into_iter().chain(servers().filter_map(|server| server.token_env.as_deref())) {
         secrets.extend(environment.token(name)?);
     }
+    secrets.extend(environment.get("PGPASSWORD").cloned());
     let commands = file.commands.custom.values().map(|command| &command.env);
     let handed_on =
         servers().map(|server| &server.env).chain(commands).chain([&file.agent.env]).flat_map(|names| &names.0);

@@ -1,6 +1,6 @@
 //! Building the parts that a configuration describes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result};
@@ -85,7 +85,7 @@ impl Config {
     }
 
     pub(crate) async fn open_store(&self) -> Result<Store> {
-        Store::open(&self.store).await.with_context(|| format!("could not open the store {}", self.store.display()))
+        Store::open(&self.store).await.with_context(|| format!("could not open the store {}", self.store))
     }
 
     fn desk_for(&self, store: Store, clock: Arc<dyn Clock>, platforms: &[Platform]) -> Desk {
@@ -130,8 +130,10 @@ impl Config {
     }
 
     fn own_files(&self) -> Vec<PathBuf> {
-        let store =
-            ["", "-wal", "-shm", "-lock"].map(|suffix| PathBuf::from(format!("{}{suffix}", self.store.display())));
+        let beside = |path: &Path| {
+            ["", "-wal", "-shm", "-lock"].map(|suffix| PathBuf::from(format!("{}{suffix}", path.display())))
+        };
+        let store = self.store.file().into_iter().flat_map(beside);
         [self.path.clone(), self.folder().join(".env")].into_iter().chain(store).collect()
     }
 

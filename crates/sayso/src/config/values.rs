@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use sayso_core::match_rule::MatchRule;
 use sayso_core::origin::Chat;
+use sayso_core::secret::Secret;
 use sayso_core::time::parse_duration;
+use sayso_store::Location;
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{self, DeserializeOwned, IntoDeserializer, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -65,10 +67,11 @@ values! {
         let address = text.to_socket_addrs().ok().and_then(|mut found| found.next());
         address.ok_or_else(|| "write an address and a port, such as \"127.0.0.1:9464\"".to_owned())
     };
-    StoreUrl(PathBuf), "an address in quotes, such as \"sqlite://sayso.db\"", |text| {
-        match text.strip_prefix("sqlite://").or_else(|| text.strip_prefix("sqlite:")) {
-            Some(path) if !path.is_empty() && !path.contains('?') && path != ":memory:" => Ok(path.into()),
-            _ => Err("write sqlite:// and the path of a file, such as \"sqlite://sayso.db\"".to_owned()),
+    StoreUrl(Location), "an address in quotes, such as \"sqlite://sayso.db\"", |text| {
+        match text.split_once(':').map(|(scheme, rest)| (scheme.to_lowercase(), rest.strip_prefix("//").unwrap_or(rest))) {
+            Some((scheme, _)) if scheme == "postgres" || scheme == "postgresql" => Ok(Location::Postgres { url: Secret::new(text), password: None }),
+            Some((scheme, path)) if scheme == "sqlite" && !["", ":memory:"].contains(&path) && !path.contains('?') => Ok(Location::File(path.into())),
+            _ => Err("write \"sqlite://sayso.db\" for a file, or \"postgres://user@host/database\"".to_owned()),
         }
     };
     Match(MatchRule), "a match rule in quotes, such as \"telegram:* author:42\" or \"discord:50/60\"", |text| {
