@@ -4,4 +4,6 @@
 
 mod adapters;
 mod agents;
+mod conversations;
 mod standins;
+mod world;

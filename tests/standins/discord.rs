@@ -54,6 +54,7 @@ pub(crate) struct World {
     pub(crate) commands: Vec<Value>,
     url: String,
     last_id: u64,
+    deleted_channels: Vec<String>,
     history: Vec<Value>,
     files: HashMap<String, Upload>,
     nonces: HashMap<String, Value>,
@@ -253,5 +254,21 @@ impl StandIn for Discord {
 
     async fn press(&self, who: Who, post: &Post, data: &str) {
         self.world().change(|world| world.press(who, post, data));
+    }
+
+    /// Discord's events are not acknowledged, but the bot does ask after a channel that it doesn't know. By the second
+    /// time, it has finished with the batch that held the first.
+    async fn drained(&self) {
+        for _ in 0..2 {
+            let question = self.world().change(|world| {
+                let id = world.snowflake();
+                let message = objects::message(&id, Room::Team, objects::user(Who::Robot), "barrier");
+                world
+                    .dispatch("MESSAGE_CREATE", objects::merged(message, json!({"channel_id": id, "guild_id": GUILD})));
+                world.deleted_channels.push(id.clone());
+                format!("GET /channels/{id}")
+            });
+            self.world().until(&question, |world| world.calls.contains(&question).then_some(())).await;
+        }
     }
 }

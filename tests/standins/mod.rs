@@ -13,7 +13,7 @@ use async_trait::async_trait;
 use sayso_core::origin::Platform;
 use serde_json::Value;
 pub(crate) use server::{Server, client_tls};
-pub(crate) use watched::Watched;
+pub(crate) use watched::{PATIENCE, Watched};
 
 /// The cast. Each is shown under their name here, such as `Alice`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -132,4 +132,7 @@ pub(crate) trait StandIn: Send + Sync {
 
     /// Presses a button on a post. As with a real client, `data` need not be on it any more.
     async fn press(&self, who: Who, post: &Post, data: &str);
+
+    /// Waits until the bot has taken in all that was sent so far.
+    async fn drained(&self);
 }

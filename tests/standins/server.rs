@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 use axum::Router;
 use axum::serve::{Listener, ListenerExt};
 use rcgen::{CertifiedKey, KeyPair};
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::PrivateKeyDer;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use tokio::net::{TcpListener, TcpStream};
@@ -20,7 +21,13 @@ static IDENTITY: LazyLock<CertifiedKey<KeyPair>> =
 pub(crate) fn client_tls() -> Arc<ClientConfig> {
     let mut roots = RootCertStore::empty();
     roots.add(IDENTITY.cert.der().clone()).unwrap();
-    Arc::new(ClientConfig::builder().with_root_certificates(roots).with_no_client_auth())
+    let builder = ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions().unwrap();
+    Arc::new(builder.with_root_certificates(roots).with_no_client_auth())
+}
+
+fn provider() -> Arc<CryptoProvider> {
+    sayso::install_crypto();
+    CryptoProvider::get_default().unwrap().clone()
 }
 
 #[derive(Debug)]
@@ -39,8 +46,8 @@ impl Server {
 
     pub(crate) async fn start_tls(routes: impl FnOnce(&str) -> Router) -> Self {
         let key = PrivateKeyDer::Pkcs8(IDENTITY.signing_key.serialize_der().into());
-        let config = ServerConfig::builder().with_no_client_auth();
-        let config = config.with_single_cert(vec![IDENTITY.cert.der().clone()], key).unwrap();
+        let config = ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions().unwrap();
+        let config = config.with_no_client_auth().with_single_cert(vec![IDENTITY.cert.der().clone()], key).unwrap();
         Self::serve("https", TlsListener(bind().await, Arc::new(config).into()), routes)
     }
 

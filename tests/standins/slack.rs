@@ -195,4 +195,9 @@ impl StandIn for Slack {
         });
         self.interact("interactive", who, payload);
     }
+
+    async fn drained(&self) {
+        let done = |workspace: &Workspace| workspace.unacknowledged.is_empty().then_some(());
+        self.workspace().until("every envelope to be acknowledged", done).await;
+    }
 }

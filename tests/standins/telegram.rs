@@ -192,6 +192,10 @@ impl StandIn for Telegram {
             state.push(json!({ "callback_query": query }));
         });
     }
+
+    async fn drained(&self) {
+        self.state().until("every update to be confirmed", |state| state.unconfirmed.is_empty().then_some(())).await;
+    }
 }
 
 impl State {

@@ -215,6 +215,9 @@ impl World {
                 let who = person(Some(user))?;
                 objects::merged(self.member(Some(who), id), json!({"user": objects::user(who)}))
             }
+            ["channels", id] if self.deleted_channels.iter().any(|deleted| deleted == id) => {
+                return Err(Refusal::mishap(404, 10003, "Unknown Channel"));
+            }
             ["channels", id] => objects::channel(room(id)?),
             ["channels", id, "messages"] => {
                 let number = |text: &str| text.parse::<u64>().unwrap();

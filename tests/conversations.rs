@@ -1,0 +1,3 @@
+//! What people see when they talk to Sayso.
+
+mod cards;
