@@ -2,7 +2,10 @@
 
 mod audit;
 mod cron;
+mod doctor;
 mod guardrails;
+mod health;
+mod init;
 mod run;
 
 use std::fmt::Display;
@@ -12,7 +15,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use sayso_core::match_rule::checked_account;
 use sayso_core::origin::Account;
 use sayso_core::role::OWNER;
@@ -44,6 +47,14 @@ enum Command {
     Run,
     /// Run the gateway with the terminal chat attached
     Chat,
+    /// Set Sayso up: tokens, agent, sayso.toml, .env and the owner's claim code
+    Init(Box<init::Arguments>),
+    /// Check the set-up, and give the fix for each finding. Exits 1 on an error
+    Doctor {
+        /// Print an array of objects
+        #[arg(long)]
+        json: bool,
+    },
     /// See and change who may do what, in the words of /guardrails
     Guardrails(guardrails::Arguments),
     /// Hand out roles
@@ -70,6 +81,14 @@ enum Command {
         #[arg(value_parser = account)]
         person: Account,
     },
+    /// Ask the running gateway's /healthz, and exit 1 unless all is well
+    Health {
+        /// Ask /readyz, which also needs every platform to be delivering
+        #[arg(long)]
+        ready: bool,
+    },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
     /// Put a coding agent's tool call to the gate: exit 0 allows it, and 2 denies it
     Hook {
         /// The session's token, which the gateway gives to the agent
@@ -117,6 +136,14 @@ async fn dispatch(Arguments { config, command }: Arguments) -> Result<()> {
     match command.unwrap_or(Command::Run) {
         Command::Run => run::run(&load()?, Console::Detached).await,
         Command::Chat => run::run(&load()?, Console::Attached).await,
+        Command::Init(arguments) => init::run(config.as_deref().unwrap_or(Path::new(FILE_NAME)), *arguments).await,
+        Command::Doctor { json } => doctor::run(load(), json).await,
+        Command::Health { ready } => health::run(&load()?, ready).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "sayso", &mut script);
+            print(String::from_utf8_lossy(&script).trim_end())
+        }
         Command::Guardrails(arguments) => guardrails::run(&load()?, arguments).await,
         Command::Cron(command) => cron::run(&load()?, command).await,
         Command::Audit(arguments) => audit::run(&load()?, arguments).await,
@@ -129,7 +156,7 @@ async fn dispatch(Arguments { config, command }: Arguments) -> Result<()> {
         }
         Command::Backup { file } => {
             let config = load()?;
-            ensure!(config.store.file().is_none_or(Path::exists), "there is no store at {} to back up", config.store);
+            ensure!(config.has_store(), "there is no store at {} to back up", config.store);
             ensure!(!file.exists(), "{} exists already; choose a new name", file.display());
             config.open_store().await?.back_up(&file).await.context("could not write the backup")?;
             print(format!("Backed up to {}.", file.display()))

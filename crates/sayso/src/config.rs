@@ -19,6 +19,7 @@ use sayso_core::secret::{Secret, Secrets};
 use sayso_gateway::Settings;
 use sayso_store::Location;
 use url::Url;
+pub(crate) use values::web_url;
 
 use self::complaint::Source;
 use self::file::{File, PlatformTable};
@@ -56,10 +57,15 @@ impl Config {
     pub fn load(path: &Path, inherited: Environment) -> Result<Self> {
         let path = std::path::absolute(path).context("could not tell the working folder")?;
         let text = read_text(&path)?.unwrap_or_default();
+        Self::parse(path, &text, inherited)
+    }
+
+    /// As if the file at the absolute `path` held `text`.
+    pub(crate) fn parse(path: PathBuf, text: &str, inherited: Environment) -> Result<Self> {
         let folder = folder_of(&path);
-        let environment = inherited.clone().with_file(&folder.join(".env"))?;
-        let source = Source { path: &path, text: &text };
-        let file: File = toml::from_str(&text).map_err(|error| source.unreadable(&error))?;
+        let environment = inherited.clone().with_file(&dotenv_beside(&path))?;
+        let source = Source { path: &path, text };
+        let file: File = toml::from_str(text).map_err(|error| source.unreadable(&error))?;
 
         let connections = connections(&file, &environment)?;
         let agents = agent::choose(&file, &source, &environment, folder)?;
@@ -68,7 +74,7 @@ impl Config {
         Ok(Self {
             warnings: policy::warnings(&file, &settings),
             store: store(&file, &environment, folder),
-            listen: file.http.listen.map(|address| address.0),
+            listen: listen(&file, &environment)?,
             log: Log { format: file.log.format.0, level: file.log.level.map(|level| level.0) },
             path,
             inherited,
@@ -93,6 +99,21 @@ impl Connection {
             Self::Telegram { .. } => Platform::Telegram,
             Self::Discord { .. } => Platform::Discord,
             Self::Slack { .. } => Platform::Slack,
+        }
+    }
+}
+
+pub(crate) fn dotenv_beside(path: &Path) -> PathBuf {
+    folder_of(path).join(".env")
+}
+
+/// The variable is for an image, whose health check must work with any configuration.
+fn listen(file: &File, environment: &Environment) -> Result<Option<SocketAddr>> {
+    match (&file.http.listen, environment.text("SAYSO_HTTP_LISTEN")) {
+        (Some(address), _) => Ok(Some(address.0)),
+        (None, text) => {
+            let address = text.map(|text| text.trim().parse()).transpose();
+            address.context("SAYSO_HTTP_LISTEN is an address and a port, such as 127.0.0.1:9464")
         }
     }
 }

@@ -30,22 +30,17 @@ impl Environment {
     pub(crate) fn with_file(self, path: &Path) -> Result<Self> {
         let mut variables = Vec::new();
         for (number, line) in (1..).zip(read_text(path)?.unwrap_or_default().lines()) {
-            for variable in
-                dotenvy::from_read_iter(line.replace(['“', '”'], "\"").replace(['‘', '’'], "'").trim().as_bytes())
-            {
-                // The library's own error repeats the line, which holds a secret.
-                let wrong = |_| {
-                    anyhow!(
-                        "{}, line {number}: write NAME=value, with quotes around a value that has spaces",
-                        path.display()
-                    )
-                };
-                variables.push(variable.map_err(wrong)?);
-            }
+            variables.extend(variables_in(line).ok_or_else(|| {
+                let path = path.display();
+                anyhow!("{path}, line {number}: write NAME=value, with quotes around a value that has spaces")
+            })?);
         }
-        let Self(mut all) = variables.into_iter().collect();
-        all.extend(self.0);
-        Ok(Self(all))
+        Ok(self.over(variables.into_iter().collect()))
+    }
+
+    pub(crate) fn over(self, mut weaker: Self) -> Self {
+        weaker.0.extend(self.0);
+        weaker
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&Secret> {
@@ -68,6 +63,12 @@ impl Environment {
         );
         Ok((!token.is_empty()).then(|| Secret::new(token)))
     }
+}
+
+/// What one line of `.env` sets. The library's own error would repeat the line, which holds a secret.
+pub(crate) fn variables_in(line: &str) -> Option<Vec<(String, String)>> {
+    let line = line.replace(['“', '”'], "\"").replace(['‘', '’'], "'");
+    dotenvy::from_read_iter(line.trim().as_bytes()).map(Result::ok).collect()
 }
 
 /// None if there is no such file.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result};
+use async_trait::async_trait;
 use rustls::{ClientConfig, RootCertStore};
 use sayso_agent::{AcpAgent, AcpSettings, Echo, ModelAgent, ModelAgentSettings, ModelJudge};
 use sayso_chat::Endpoint;
@@ -11,7 +12,7 @@ use sayso_chat::discord::Discord;
 use sayso_chat::slack::Slack;
 use sayso_chat::telegram::Telegram;
 use sayso_chat::terminal::Terminal;
-use sayso_core::adapter::Adapter;
+use sayso_core::adapter::{Adapter, Finding};
 use sayso_core::agent::Agent;
 use sayso_core::judge::Judge;
 use sayso_core::origin::Platform;
@@ -20,7 +21,7 @@ use sayso_gateway::{Desk, Gateway, Parts, Premises, Reload};
 use sayso_store::{GatewayLock, Store};
 use tracing::warn;
 
-use crate::config::{AgentChoice, Agents, Config, Connection};
+use crate::config::{AgentChoice, Agents, Config, Connection, dotenv_beside};
 
 /// Call it before anything else: some libraries take the process's provider, and panic if there is none.
 pub fn install_crypto() {
@@ -72,7 +73,7 @@ impl Config {
         let parts = Parts {
             desk: self.desk_for(store, clock, &platforms),
             adapters,
-            agent: self.agent()?,
+            agent: self.agent(&self.agents.workspace)?,
             premises,
             reload: self.reloader(),
         };
@@ -88,13 +89,18 @@ impl Config {
         Store::open(&self.store).await.with_context(|| format!("could not open the store {}", self.store))
     }
 
+    /// False if opening the store would create it.
+    pub(crate) fn has_store(&self) -> bool {
+        self.store.file().is_none_or(Path::exists)
+    }
+
     fn desk_for(&self, store: Store, clock: Arc<dyn Clock>, platforms: &[Platform]) -> Desk {
         let judge = self.agents.judge.clone().map(|model| Arc::new(ModelJudge::new(model, tls())) as Arc<dyn Judge>);
         Desk::new(store, self.settings.clone(), clock, judge, platforms)
     }
 
-    pub(crate) fn agent(&self) -> Result<Arc<dyn Agent>> {
-        let Agents { agent, instructions, workspace, servers, addresses, .. } = &self.agents;
+    pub(crate) fn agent(&self, workspace: &Path) -> Result<Arc<dyn CheckedAgent>> {
+        let Agents { agent, instructions, servers, addresses, .. } = &self.agents;
         let (instructions, servers, addresses) = (instructions.clone(), servers.clone(), addresses.clone());
         Ok(match agent {
             AgentChoice::Echo => Arc::new(Echo),
@@ -102,7 +108,7 @@ impl Config {
                 let settings = ModelAgentSettings {
                     model: model.clone(),
                     instructions,
-                    workspace: workspace.clone(),
+                    workspace: workspace.to_owned(),
                     servers,
                     addresses,
                 };
@@ -134,7 +140,7 @@ impl Config {
             ["", "-wal", "-shm", "-lock"].map(|suffix| PathBuf::from(format!("{}{suffix}", path.display())))
         };
         let store = self.store.file().into_iter().flat_map(beside);
-        [self.path.clone(), self.folder().join(".env")].into_iter().chain(store).collect()
+        [self.path.clone(), dotenv_beside(&self.path)].into_iter().chain(store).collect()
     }
 
     /// Where coding agents keep their own files.
@@ -155,6 +161,34 @@ impl Config {
             config.settings.secrets.include(&in_use);
             Ok(config.settings)
         })
+    }
+}
+
+/// An agent that can try itself out.
+#[async_trait]
+pub(crate) trait CheckedAgent: Agent {
+    async fn findings(&self) -> Vec<Finding>;
+}
+
+#[async_trait]
+impl CheckedAgent for Echo {
+    async fn findings(&self) -> Vec<Finding> {
+        let detail = "The agent only repeats each request. OPENAI_API_KEY or ANTHROPIC_API_KEY gives it a model.";
+        vec![Finding::Ok { detail: detail.into() }]
+    }
+}
+
+#[async_trait]
+impl CheckedAgent for ModelAgent {
+    async fn findings(&self) -> Vec<Finding> {
+        self.checkup().await
+    }
+}
+
+#[async_trait]
+impl CheckedAgent for AcpAgent {
+    async fn findings(&self) -> Vec<Finding> {
+        self.checkup().await
     }
 }
 

@@ -59,10 +59,7 @@ values! {
         true => Ok(None),
         false => parse_duration(text).map(Some).map_err(|error| format!("{error}, or \"off\"")),
     };
-    WebUrl(Url), "an address in quotes, such as \"https://example.com\"", |text| {
-        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        url.ok_or_else(|| "that is no web address; it starts with https:// or http://".to_owned())
-    };
+    WebUrl(Url), "an address in quotes, such as \"https://example.com\"", web_url;
     Address(SocketAddr), "an address in quotes, such as \"127.0.0.1:9464\"", |text| {
         let address = text.to_socket_addrs().ok().and_then(|mut found| found.next());
         address.ok_or_else(|| "write an address and a port, such as \"127.0.0.1:9464\"".to_owned())
@@ -81,6 +78,11 @@ values! {
         let rule: MatchRule = text.parse().map_err(|error| format!("{error}"))?;
         rule.sole_chat().cloned().ok_or_else(|| "name exactly one chat, as in \"telegram:-100500\" or \"slack:T01/C02\"".to_owned())
     };
+}
+
+pub(crate) fn web_url(text: &str) -> Result<Url, String> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or_else(|| "that is no web address; it starts with https:// or http://".to_owned())
 }
 
 /// One of an enum's names, in any case.

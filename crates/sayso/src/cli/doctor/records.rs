@@ -1,0 +1,101 @@
+//! What the doctor learns from the store.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use anyhow::Result;
+use sayso_core::adapter::Finding;
+use sayso_core::id::RoleName;
+use sayso_core::match_rule::MatchRule;
+use sayso_core::origin::{Account, Platform};
+use sayso_core::permission::Permission;
+use sayso_core::role::{Rights, Standing};
+use sayso_core::time::{Clock, before, between, spell};
+use sayso_gateway::Desk;
+use sayso_store::{FailedLetter, Note, StoreError};
+
+use super::{error, ok, warning};
+use crate::cli::desk;
+use crate::clock::SystemClock;
+use crate::config::Config;
+
+const LATELY: Duration = Duration::from_secs(7 * 86_400);
+const MOST_FAILURES: u32 = 200;
+
+pub(super) struct Records {
+    /// None if there is no store, or it can't be opened.
+    pub(super) desk: Option<Desk>,
+    /// On the platforms that are on, as are the approvers.
+    pub(super) owners: Vec<Account>,
+    pub(super) approvers: Vec<Account>,
+    /// The roles that a claim or `admit` has given to a person or a chat.
+    pub(super) given: BTreeSet<RoleName>,
+}
+
+pub(super) async fn read(config: &Config) -> (Records, Vec<Finding>) {
+    if !config.has_store() {
+        return (configured(config), vec![ok("There is no store yet. The gateway makes one when it starts.")]);
+    }
+    stored(config).await.unwrap_or_else(|cause| {
+        let fix = match cause.downcast_ref() {
+            Some(StoreError::Newer { .. }) => "Install the newer Sayso again, or restore a backup that this one made.",
+            _ => "Check url under [store] and who may use the store. If it is damaged, restore a backup.",
+        };
+        (configured(config), vec![error(format!("{cause:#}."), fix)])
+    })
+}
+
+/// All that can be told without a store.
+fn configured(config: &Config) -> Records {
+    let (roles, platforms) = (&config.settings.roles, config.platforms());
+    let named = roles.iter().flat_map(|role| &role.matches).filter_map(MatchRule::account);
+    let named: BTreeSet<_> = named.filter(|account| platforms.contains(&account.platform)).collect();
+    let those = |qualifies: fn(&Rights) -> bool| {
+        named.iter().filter(|account| qualifies(&roles.by_name(account, &Standing::default()))).cloned().collect()
+    };
+    Records {
+        desk: None,
+        owners: those(Rights::is_owner),
+        approvers: those(|rights| rights.has(&Permission::APPROVAL_DECIDE)),
+        given: BTreeSet::new(),
+    }
+}
+
+async fn stored(config: &Config) -> Result<(Records, Vec<Finding>)> {
+    let desk = desk(config).await?;
+    let (owners, mut approvers) = (desk.chat_owners().await?.collect(), desk.approvers().await?);
+    approvers.retain(|approver| approver.platform != Platform::Terminal);
+
+    let store = config.open_store().await?;
+    let mut tx = store.read().await;
+    let mut given: BTreeSet<_> = tx.admitted_chats().await?.into_iter().map(|(_, role)| role).collect();
+    for role in config.settings.roles.iter() {
+        if !tx.holders_of(&role.name).await?.is_empty() {
+            given.insert(role.name.clone());
+        }
+    }
+
+    let backlog = tx.backlog().await?;
+    let mut findings = vec![ok(format!(
+        "The store opens. Waiting cards: {}. Messages to send: {}.",
+        backlog.open_cards, backlog.waiting_letters
+    ))];
+    if tx.note(Note::Paused).await?.is_some() {
+        findings
+            .push(warning("Work is paused, so guarded people's requests are refused.", "`sayso guardrails resume`"));
+    }
+    findings.extend(failed_sends(tx.failed_letters(before(SystemClock.now(), LATELY), MOST_FAILURES).await?));
+    Ok((Records { desk: Some(desk), owners, approvers, given }, findings))
+}
+
+/// One finding for each chat, from its latest failure, which comes first.
+fn failed_sends(letters: Vec<FailedLetter>) -> impl Iterator<Item = Finding> {
+    let mut by_chat = BTreeMap::new();
+    for letter in letters {
+        by_chat.entry(letter.lane.to_string()).or_insert((0, letter)).0 += 1;
+    }
+    by_chat.into_iter().map(|(chat, (count, FailedLetter { at, fault, .. }))| {
+        let (chat, ago) = (chat.trim_start_matches("chat:"), spell(between(at, SystemClock.now())));
+        warning(format!("Sends to {chat} failed this week: {count}, the last {ago} ago. {}", fault.cause), fault.fix)
+    })
+}

@@ -1,0 +1,116 @@
+//! `sayso init`. It talks on standard error, and prints only the claim code. Nothing is written until all is checked.
+
+mod agent;
+mod draft;
+mod interview;
+mod platforms;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use sayso_core::role::OWNER;
+use url::Url;
+
+use self::agent::AgentName;
+use self::draft::Draft;
+use self::interview::Interview;
+use self::platforms::PlatformName;
+use super::{answered, desk, print};
+use crate::config::{Config, FILE_NAME, dotenv_beside, web_url};
+use crate::environment::Environment;
+
+#[derive(clap::Args)]
+#[command(after_help = "A flag answers its question. Tokens and keys are never flags: they are typed unseen, or come \
+    from the environment or .env, as TELEGRAM_BOT_TOKEN, DISCORD_BOT_TOKEN, SLACK_BOT_TOKEN, SLACK_APP_TOKEN, \
+    OPENAI_API_KEY and ANTHROPIC_API_KEY.")]
+pub(super) struct Arguments {
+    /// Ask nothing, as when there is no terminal
+    #[arg(long)]
+    no_input: bool,
+    /// Replace the configuration file, and values in .env, without asking
+    #[arg(long)]
+    force: bool,
+    /// Where the bot will be [default: each one whose token is set]
+    #[arg(long, value_delimiter = ',', ignore_case = true)]
+    platform: Vec<PlatformName>,
+    /// A provider's model, a coding agent, or echo [default: by the key that is set]
+    #[arg(long, ignore_case = true)]
+    agent: Option<AgentName>,
+    /// The agent's model [default: the provider's usual one, or the only one offered]
+    #[arg(long)]
+    model: Option<String>,
+    /// The model's server, if not the provider's own
+    #[arg(long, value_name = "URL", value_parser = web_url)]
+    base_url: Option<Url>,
+    /// Another server for Telegram's API
+    #[arg(long, value_name = "URL", value_parser = web_url)]
+    telegram_api_url: Option<Url>,
+    /// Another server for Discord's API
+    #[arg(long, value_name = "URL", value_parser = web_url)]
+    discord_api_url: Option<Url>,
+    /// Another server for Slack's API
+    #[arg(long, value_name = "URL", value_parser = web_url)]
+    slack_api_url: Option<Url>,
+}
+
+pub(super) async fn run(path: &Path, arguments: Arguments) -> Result<()> {
+    let interview = Interview::new(arguments.no_input);
+    // Menus hide the cursor, and would leave it so if Ctrl-C ended the process.
+    let outcome = tokio::select! {
+        biased;
+        _ = tokio::signal::ctrl_c() => Err(anyhow!("interrupted")),
+        outcome = guide(path, &arguments, interview) => outcome,
+    };
+    interview.close();
+    outcome
+}
+
+async fn guide(given: &Path, arguments: &Arguments, interview: Interview) -> Result<()> {
+    let may_replace = |what: String| {
+        let agreed = arguments.force || interview.confirm(&format!("{what}. Replace it?"), false)?;
+        ensure!(agreed, "{what}, so nothing was written; --force replaces it");
+        Ok(())
+    };
+    let path = std::path::absolute(given).context("could not tell the working folder")?;
+    ensure!(!path.is_dir(), "{} is a folder; name a file, such as {FILE_NAME}", given.display());
+    if path.exists() {
+        may_replace(format!("{} exists already", given.display()))?;
+    }
+
+    let mut draft = Draft::new(path.clone())?;
+    platforms::set_up(&mut draft, arguments, interview).await?;
+    agent::set_up(&mut draft, arguments, interview).await?;
+    for name in draft.clashes() {
+        may_replace(format!(".env holds another {name}"))?;
+    }
+    draft.save()?;
+    eprintln!(
+        "\nWrote {}, and kept the tokens in {}, which only you can read.",
+        path.display(),
+        dotenv_beside(&path).display()
+    );
+    for name in draft.overridden() {
+        eprintln!("Unset {name} before you start: the environment holds another value, and wins over .env.");
+    }
+
+    let start =
+        if given == Path::new(FILE_NAME) { "sayso".into() } else { format!("sayso --config {}", given.display()) };
+    hand_over(&Config::load(&path, Environment::of_process())?, &start).await
+}
+
+async fn hand_over(config: &Config, start: &str) -> Result<()> {
+    if config.connections.is_empty() {
+        eprintln!("\nNow run `{start}`. With no platform it opens a chat in the terminal, where you are the owner.");
+        return Ok(());
+    }
+    let desk = desk(config).await?;
+    if let Some(owner) = desk.chat_owners().await?.next() {
+        eprintln!("\nNow run `{start}`. The bot's owner is still {owner}.");
+        return Ok(());
+    }
+    let code = answered(desk.new_claim(OWNER).await?)?;
+    eprintln!(
+        "\nNow run `{start}`, and within ten minutes send the bot this code in a direct chat to become its owner:"
+    );
+    print(code)
+}

@@ -1,0 +1,172 @@
+//! Choosing the agent.
+
+use anyhow::{Result, bail};
+use clap::ValueEnum;
+use sayso_agent::{ModelSettings, Provider, list_models};
+use sayso_core::adapter::{Fault, Finding};
+use sayso_core::literal;
+use serde_json::Value;
+use url::Url;
+
+use super::Arguments;
+use super::draft::Draft;
+use super::interview::Interview;
+use crate::cli::doctor;
+use crate::config::web_url;
+use crate::wiring::tls;
+
+const MODELS_NAMED: usize = 20;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum AgentName {
+    Anthropic,
+    Openai,
+    Compatible,
+    Claude,
+    Codex,
+    Opencode,
+    Echo,
+}
+
+impl AgentName {
+    fn label(self) -> &'static str {
+        match self {
+            Self::Anthropic => "A model of Anthropic's",
+            Self::Openai => "A model of OpenAI's",
+            Self::Compatible => "A model on an OpenAI-compatible server, such as Ollama",
+            Self::Claude => "Claude Code",
+            Self::Codex => "Codex",
+            Self::Opencode => "opencode",
+            Self::Echo => "None yet: repeat each request, to try the gate",
+        }
+    }
+
+    /// A coding agent's profile and command.
+    fn coding(self) -> Option<(&'static str, &'static [&'static str])> {
+        match self {
+            Self::Claude => Some(("claude", &["claude-agent-acp"])),
+            Self::Codex => Some(("codex", &["codex-acp"])),
+            Self::Opencode => Some(("opencode", &["opencode", "acp"])),
+            Self::Anthropic | Self::Openai | Self::Compatible | Self::Echo => None,
+        }
+    }
+
+    fn is_at_hand(self) -> bool {
+        let search = std::env::var_os("PATH").unwrap_or_default();
+        let program = self.coding().and_then(|(_, command)| command.first());
+        program.is_none_or(|program| std::env::split_paths(&search).any(|folder| folder.join(program).is_file()))
+    }
+}
+
+pub(super) async fn set_up(draft: &mut Draft, arguments: &Arguments, interview: Interview) -> Result<()> {
+    eprintln!();
+    let usual = usual_source(draft, arguments);
+    let offered = AgentName::value_variants().iter().copied().filter(|name| name.is_at_hand());
+    let name = match arguments.agent {
+        Some(name) => name,
+        None => pick(interview, "Which agent answers?", offered, usual)?,
+    };
+    let source = match name {
+        AgentName::Claude => AgentName::Anthropic,
+        AgentName::Codex => AgentName::Openai,
+        AgentName::Opencode => {
+            let sources = [AgentName::Anthropic, AgentName::Openai, AgentName::Compatible];
+            pick(interview, "What does it run on?", sources, usual.or(Some(AgentName::Openai)))?
+        }
+        AgentName::Echo => {
+            draft.add_table(
+                "agent",
+                "It repeats each request. `sayso init` offers real ones.",
+                &[("kind", "echo".into())],
+            );
+            return Ok(());
+        }
+        model => model,
+    };
+    let (provider, provider_name) =
+        if source == AgentName::Anthropic { (Provider::Anthropic, "anthropic") } else { (Provider::OpenAi, "openai") };
+    let base_url = match &arguments.base_url {
+        None if source == AgentName::Compatible => {
+            Some(interview.read("Its address, such as http://localhost:11434/v1", "--base-url", web_url)?)
+        }
+        given => given.clone(),
+    };
+    let key = (provider.key_variable(), if base_url.is_some() { "API key, if it needs one" } else { "API key" });
+    interview.token(draft, key, base_url.is_none())?;
+    let model = match &arguments.model {
+        Some(model) => model.trim().to_owned(),
+        None => choose_model(draft, provider, base_url.as_ref(), interview).await?,
+    };
+
+    let mut keys: Vec<(_, Value)> = match name.coding() {
+        Some((profile, command)) => {
+            vec![("kind", "acp".into()), ("command", command.into()), ("profile", profile.into())]
+        }
+        None => vec![("kind", "model".into())],
+    };
+    keys.push(("provider", provider_name.into()));
+    keys.extend(base_url.map(|url| ("base_url", url.as_str().into())));
+    keys.push(("model", model.into()));
+    draft.add_table("agent", "It works in the folder `workspace`. Its model also judges rules in words.", &keys);
+    interview.insist(draft, &[key], async |draft: &Draft| Ok(doctor::agent(&draft.config()?).await)).await
+}
+
+/// Where a model would come from, going by the flags and the keys that are set.
+fn usual_source(draft: &Draft, arguments: &Arguments) -> Option<AgentName> {
+    let clues = [
+        (arguments.base_url.is_some(), AgentName::Compatible),
+        (draft.has(Provider::OpenAi.key_variable()), AgentName::Openai),
+        (draft.has(Provider::Anthropic.key_variable()), AgentName::Anthropic),
+        (arguments.model.is_some(), AgentName::Openai),
+    ];
+    clues.into_iter().find_map(|(holds, name)| holds.then_some(name))
+}
+
+fn pick(
+    interview: Interview,
+    question: &str,
+    names: impl IntoIterator<Item = AgentName>,
+    usual: Option<AgentName>,
+) -> Result<AgentName> {
+    let choices: Vec<_> = names.into_iter().map(|name| (name, name.label().to_owned())).collect();
+    let default = choices.iter().position(|(name, _)| Some(*name) == usual);
+    Ok(interview.choose(question, choices, default)?.unwrap_or(AgentName::Echo))
+}
+
+async fn choose_model(
+    draft: &mut Draft,
+    provider: Provider,
+    base_url: Option<&Url>,
+    interview: Interview,
+) -> Result<String> {
+    let variable = provider.key_variable();
+    let mut models = Vec::new();
+    let list = async |draft: &Draft| {
+        let settings =
+            ModelSettings { provider, base_url: base_url.cloned(), model: None, key: draft.token(variable)? };
+        Ok(match list_models(settings, tls()).await {
+            Ok(listed) => {
+                models = listed;
+                Vec::new()
+            }
+            Err(error) => vec![Finding::Error(Fault::new(
+                format!("The models could not be listed: {error}."),
+                format!("Check {variable} and the server's address, or name a model with --model."),
+            ))],
+        })
+    };
+    interview.insist(draft, &[(variable, "API key")], list).await?;
+    if models.is_empty() {
+        return interview.read("The model's name", "--model", |name| Ok(name.to_owned()));
+    }
+    models.sort();
+    let usual = models.iter().position(|model| model == provider.default_model());
+    let choices = models.iter().map(|model| (model.clone(), model.clone())).collect();
+    match interview.choose("Which model?", choices, usual.or((models.len() == 1).then_some(0)))? {
+        Some(model) => Ok(model),
+        None => {
+            let some: Vec<_> = models.iter().take(MODELS_NAMED).map(|model| literal::name(model)).collect();
+            bail!("nothing was written, as --model is needed; among those offered are {}", some.join(", "))
+        }
+    }
+}
