@@ -29,6 +29,7 @@ use crate::wiring::{Console, install_crypto};
 
 /// What a PreToolUse hook exits with to block a call. Any other failure would let the call run.
 const HOOK_DENIES: u8 = 2;
+const ELSEWHERE: &str = "run this in the gateway's folder, or pass --config";
 
 /// Share an AI agent on Slack, Discord and Telegram. Nothing happens for other people without your say-so.
 #[derive(Parser)]
@@ -146,7 +147,7 @@ async fn dispatch(Arguments { config, command }: Arguments) -> Result<()> {
         }
         Command::Guardrails(arguments) => guardrails::run(&load()?, arguments).await,
         Command::Cron(command) => cron::run(&load()?, command).await,
-        Command::Audit(arguments) => audit::run(&load()?, arguments).await,
+        Command::Audit(arguments) => audit::run(&with_store(load()?)?, arguments).await,
         Command::Role(Role::Claim { role }) => {
             let code = answered(desk(&load()?).await?.new_claim(&role).await?)?;
             eprintln!(
@@ -155,8 +156,7 @@ async fn dispatch(Arguments { config, command }: Arguments) -> Result<()> {
             print(code)
         }
         Command::Backup { file } => {
-            let config = load()?;
-            ensure!(config.has_store(), "there is no store at {} to back up", config.store);
+            let config = with_store(load()?)?;
             ensure!(!file.exists(), "{} exists already; choose a new name", file.display());
             config.open_store().await?.back_up(&file).await.context("could not write the backup")?;
             print(format!("Backed up to {}.", file.display()))
@@ -170,7 +170,7 @@ async fn dispatch(Arguments { config, command }: Arguments) -> Result<()> {
             print(format!("Copied {rows} rows of {} tables to {}.", tables.len(), config.store))
         }
         Command::Erase { person } => {
-            let requests = desk(&load()?).await?.erase(&person).await?;
+            let requests = desk(&with_store(load()?)?).await?.erase(&person).await?;
             print(format!(
                 "Erased what {person} wrote. Requests erased: {requests}. Their role, rules and audit rows stay."
             ))
@@ -186,7 +186,16 @@ fn load(path: Option<&Path>) -> Result<Config> {
     Config::load(path.unwrap_or(Path::new(FILE_NAME)), Environment::of_process())
 }
 
+/// In the wrong folder, a new and empty store would pass for the real one.
+fn with_store(config: Config) -> Result<Config> {
+    ensure!(config.has_store(), "there is no store at {}; {ELSEWHERE}", config.store);
+    Ok(config)
+}
+
 async fn desk(config: &Config) -> Result<Desk> {
+    if !config.has_store() {
+        eprintln!("This makes a new store at {}. If you have one, {ELSEWHERE}.", config.store);
+    }
     config.desk(Arc::new(SystemClock)).await
 }
 

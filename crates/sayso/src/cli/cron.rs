@@ -53,7 +53,7 @@ pub(super) async fn run(config: &Config, command: Command) -> Result<()> {
             );
             print(describe(&answered(desk(config).await?.add_job(job).await?)?))
         }
-        Command::List { json } => match config.open_store().await?.read().await.jobs().await? {
+        Command::List { json } => match jobs(config).await? {
             jobs if json => print(serde_json::to_string_pretty(&jobs)?),
             jobs if jobs.is_empty() => print("There are no jobs."),
             jobs => print(jobs.iter().map(describe).collect::<Vec<_>>().join("\n")),
@@ -67,6 +67,10 @@ pub(super) async fn run(config: &Config, command: Command) -> Result<()> {
             print(format!("Job {id} is removed."))
         }
     }
+}
+
+async fn jobs(config: &Config) -> Result<Vec<Job>> {
+    Ok(if config.has_store() { config.open_store().await?.read().await.jobs().await? } else { Vec::new() })
 }
 
 fn chat(text: &str) -> Result<Chat> {

@@ -27,6 +27,9 @@ pub(super) async fn run(config: &Config, Arguments { words }: Arguments) -> Resu
     ensure!(!words.iter().any(is_option), "put --config before `guardrails`, or put a pattern that holds it in quotes");
     let mut others = words.iter().filter(|word| *word != JSON);
     if words.iter().any(|word| word == JSON) && others.all(|word| word.eq_ignore_ascii_case("list")) {
+        if !config.has_store() {
+            return print("[]");
+        }
         let rules = config.open_store().await?.read().await.rules(Page::ALL, SystemClock.now()).await?;
         return print(serde_json::to_string_pretty(&rules)?);
     }

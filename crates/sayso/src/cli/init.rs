@@ -6,6 +6,7 @@ mod interview;
 mod platforms;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use sayso_core::role::OWNER;
@@ -15,7 +16,8 @@ use self::agent::AgentName;
 use self::draft::Draft;
 use self::interview::Interview;
 use self::platforms::PlatformName;
-use super::{answered, desk, print};
+use super::{answered, print};
+use crate::clock::SystemClock;
 use crate::config::{Config, FILE_NAME, dotenv_beside, web_url};
 use crate::environment::Environment;
 
@@ -103,7 +105,7 @@ async fn hand_over(config: &Config, start: &str) -> Result<()> {
         eprintln!("\nNow run `{start}`. With no platform it opens a chat in the terminal, where you are the owner.");
         return Ok(());
     }
-    let desk = desk(config).await?;
+    let desk = config.desk(Arc::new(SystemClock)).await?;
     if let Some(owner) = desk.chat_owners().await?.next() {
         eprintln!("\nNow run `{start}`. The bot's owner is still {owner}.");
         return Ok(());
