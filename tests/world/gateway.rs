@@ -12,6 +12,9 @@ use tokio_util::sync::CancellationToken;
 use super::TestClock;
 use crate::standins::PATIENCE;
 
+/// What the program has on its main thread. An unoptimised build needs more than a spawned thread gets.
+const MAIN_STACK: usize = 8 << 20;
+
 pub(super) struct Hosted {
     handle: Handle,
     shutdown: CancellationToken,
@@ -31,7 +34,7 @@ impl Hosted {
         let (shutdown, crash) = (CancellationToken::new(), CancellationToken::new());
         let (stopping, crashing) = (shutdown.clone(), crash.clone());
         let ((started, handle), (end, ended)) = (oneshot::channel(), oneshot::channel());
-        let thread = std::thread::spawn(move || {
+        let thread = std::thread::Builder::new().stack_size(MAIN_STACK).spawn(move || {
             let runtime = runtime::Builder::new_current_thread().enable_all().build().unwrap();
             let running = runtime.block_on(config.gateway(clock, Console::Detached)).unwrap();
             drop(started.send(Handle { gateway: running.gateway.clone(), runtime: runtime.handle().clone() }));
@@ -40,7 +43,13 @@ impl Hosted {
             // The store stays held until no task is left.
             drop(runtime);
         });
-        Self { handle: handle.await.expect("the gateway to start"), shutdown, crash, ended, thread: Some(thread) }
+        Self {
+            handle: handle.await.expect("the gateway to start"),
+            shutdown,
+            crash,
+            ended,
+            thread: Some(thread.unwrap()),
+        }
     }
 
     pub(super) fn handle(&self) -> Handle {
