@@ -52,6 +52,11 @@ impl Bench {
 }
 
 impl Desk {
+    /// The configured judge, fit or not, for measuring it.
+    pub fn judge(&self) -> Option<&dyn Judge> {
+        self.bench.judge.as_deref()
+    }
+
     /// Puts a case to the judge, after its exam if that is still to be sat. No step may be open meanwhile.
     pub(crate) async fn hear(&self, case: &Case, then: impl FnOnce(Aftermath)) -> Hearing {
         match (&self.bench.judge, self.examine(then).await) {
