@@ -125,6 +125,10 @@ impl Tx {
         self.all(cards!("WHERE request = $1 AND outcome IS NULL"), args![request], card).await
     }
 
+    pub async fn closed_cards_for(&mut self, request: RequestId) -> Result<Vec<CardRecord>> {
+        self.all(cards!("WHERE request = $1 AND outcome IS NOT NULL"), args![request], card).await
+    }
+
     /// The card of which this message is a copy.
     pub async fn card_shown_as(&mut self, chat: &Chat, message: &MessageId) -> Result<Option<CardRecord>> {
         self.maybe(
