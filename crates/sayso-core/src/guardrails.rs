@@ -56,6 +56,16 @@ pub enum Change {
     Unlink(Account),
 }
 
+impl Change {
+    /// Whether both ask for the same, however long a rule is to last.
+    pub fn repeats(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Rule(one), Self::Rule(other)) => one.says(other.effect, &other.scope, &other.subject),
+            _ => self == other,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NewRule {
     pub effect: Effect,
@@ -85,7 +95,11 @@ pub enum Query {
 impl NewRule {
     /// Whether it says the same as a rule that is stored, and so would take its place.
     pub fn refreshes(&self, rule: &Rule) -> bool {
-        self.effect == rule.effect && self.scope == rule.scope && self.subject.identity() == rule.subject.identity()
+        self.says(rule.effect, &rule.scope, &rule.subject)
+    }
+
+    fn says(&self, effect: Effect, scope: &Scope, subject: &Subject) -> bool {
+        self.effect == effect && self.scope == *scope && self.subject.identity() == subject.identity()
     }
 
     pub fn expiry(&self, now: Timestamp, grant_ttl: Duration) -> Option<Timestamp> {

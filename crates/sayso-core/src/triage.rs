@@ -8,6 +8,7 @@ use std::cell::LazyCell;
 use crate::id::RuleId;
 use crate::inbound::Content;
 use crate::judge::{JudgeError, Leaning, Opinion, WordedRule};
+use crate::origin::SessionOrigin;
 use crate::role::Speaker;
 use crate::rule::{Effect, Rule, Subject};
 use crate::time::Timestamp;
@@ -46,6 +47,8 @@ pub enum Verdict {
 pub enum Ground {
     Unguarded,
     TurnGrant,
+    /// Making the job passed the action gate, which stands in for a grant. It lifts no prohibition.
+    Scheduled,
     Rule(RuleId),
     /// By the judge's reading of this rule.
     Judged(RuleId),
@@ -87,7 +90,7 @@ pub fn decide(question: Question<'_>) -> Verdict {
     let covers = |subject: &Subject| match subject {
         Subject::Anything => true,
         Subject::Request(exact) => content.attachments.is_empty() && exact.digest == *digest,
-        Subject::Task(place) => *place == speaker.origin.place(),
+        Subject::Task(place) => *place == speaker.origin.conversation(),
         Subject::Action(_) | Subject::Tool(_) | Subject::Run(_) | Subject::Words(_) => false,
     };
     let covering = |effect| {
@@ -102,8 +105,11 @@ pub fn decide(question: Question<'_>) -> Verdict {
     if question.turn_grant {
         return Verdict::Allow(Ground::TurnGrant);
     }
-    let ground =
-        if speaker.rights.is_guarded() { covering(Effect::Allow).map(Ground::Rule) } else { Some(Ground::Unguarded) };
+    let ground = match speaker.origin {
+        SessionOrigin::Cron { .. } => Some(Ground::Scheduled),
+        _ if speaker.rights.is_guarded() => covering(Effect::Allow).map(Ground::Rule),
+        _ => Some(Ground::Unguarded),
+    };
     weigh_words(question, ground)
 }
 
@@ -148,7 +154,7 @@ impl Ground {
     pub fn rule(&self) -> Option<&RuleId> {
         match self {
             Self::Rule(id) | Self::Judged(id) => Some(id),
-            Self::Unguarded | Self::TurnGrant => None,
+            Self::Unguarded | Self::TurnGrant | Self::Scheduled => None,
         }
     }
 

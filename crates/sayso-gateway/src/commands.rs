@@ -90,7 +90,7 @@ pub(crate) async fn run(
         return Ok(());
     }
     let mut caller = Caller::writing(speaker, message);
-    if is_within_limits(step, &mut caller, message).await? {
+    if is_within_rate(step, &mut caller).await? && is_within_length(step, &mut caller, message).await? {
         match command {
             None => {
                 let names: Vec<_> = Command::all(&settings).map(|command| command.info().name).collect();
@@ -163,37 +163,45 @@ pub(crate) async fn run_shortcut(
     mut caller: Caller,
     shortcut: Shortcut,
 ) -> Result<()> {
+    let stands_for = if let Shortcut::Cancel(_) = shortcut { BuiltIn::Status } else { BuiltIn::Guardrails };
+    if !is_within_rate(step, &mut caller).await?
+        || !passes_gate(step, &mut caller, Command::BuiltIn(stands_for), Way::Native).await?
+    {
+        return Ok(());
+    }
     let order = match shortcut {
         Shortcut::Cancel(request) => {
-            if passes_gate(step, &mut caller, Command::BuiltIn(BuiltIn::Status), Way::Native).await? {
-                let words = session::cancel(step, &caller.speaker, request).await?;
-                caller.say(step, words).await?;
-            }
-            return Ok(());
+            let words = session::cancel(step, &caller.speaker, request).await?;
+            return caller.say(step, words).await;
         }
         Shortcut::Revoke(rule) => Order::Change(Change::Revoke(rule)),
-        Shortcut::Admit(account) => Order::Change(Change::Admit { account, role: RoleName::new(MEMBER) }),
+        // An old button must not take away a role that was given since.
+        Shortcut::Admit(account) => match step.tx.dossier(&account, None).await?.standing.account_role {
+            Some(role) => return caller.say(step, wording::policy::admitted_already(&account, &role)).await,
+            None => Order::Change(Change::Admit { account, role: RoleName::new(MEMBER) }),
+        },
         Shortcut::Turn(listing, page) => Order::Query(Query::Page(listing, page)),
     };
-    if passes_gate(step, &mut caller, Command::BuiltIn(BuiltIn::Guardrails), Way::Native).await? {
-        guardrails::carry_out(hub, step, &mut caller, order).await?;
-    }
-    Ok(())
+    guardrails::carry_out(hub, step, &mut caller, order).await
 }
 
-async fn is_within_limits(step: &mut Step, caller: &mut Caller, message: &Message) -> Result<bool> {
-    let limit = step.settings.limits.message_characters;
-    let count = match caller.speaker.rights.is_guarded() {
-        true => step.tx.tally(Tally::Command(&caller.speaker.origin.account()), MINUTE, step.now).await?,
-        false => 0,
-    };
+async fn is_within_rate(step: &mut Step, caller: &mut Caller) -> Result<bool> {
+    if !caller.speaker.rights.is_guarded() {
+        return Ok(true);
+    }
+    let count = step.tx.tally(Tally::Command(&caller.speaker.origin.account()), MINUTE, step.now).await?;
     if count == COMMANDS_PER_MINUTE + 1 {
         caller.say(step, wording::answer::too_many_commands(COMMANDS_PER_MINUTE)).await?;
-    } else if count <= COMMANDS_PER_MINUTE && triage::is_too_long(&message.content, &step.settings.limits) {
-        caller.say(step, wording::requester::over_limit(triage::Excess::Characters(limit))).await?;
-        return Ok(false);
     }
     Ok(count <= COMMANDS_PER_MINUTE)
+}
+
+async fn is_within_length(step: &mut Step, caller: &mut Caller, message: &Message) -> Result<bool> {
+    if !triage::is_too_long(&message.content, &step.settings.limits) {
+        return Ok(true);
+    }
+    let excess = triage::Excess::Characters(step.settings.limits.message_characters);
+    caller.say(step, wording::requester::over_limit(excess)).await.map(|()| false)
 }
 
 async fn passes_gate(step: &mut Step, caller: &mut Caller, command: Command<'_>, way: Way) -> Result<bool> {

@@ -96,14 +96,17 @@ pub(crate) async fn fire(step: &mut Step, job: Job) -> Result<()> {
     .await
 }
 
-/// Queues stamped work. Making it passed the action gate, which stands in for triage; prohibitions still bind it.
+/// Queues stamped work. Making it passed the action gate, which stands in for a grant; prohibitions still bind it.
 pub(crate) async fn start(step: &mut Step, maker: &Speaker, ask: Ask) -> Result<Result<RequestId, Excess>> {
     if let Some(excess) = triage::excess(step, maker, &ask.speech.content).await? {
         return Ok(Err(excess));
     }
     let digest = ask.speech.content.digest();
     let request = step.tx.add_request(ask, &digest, step.now).await?;
-    step.tx.grant_turn(request.id, after(step.now, DAY)).await?;
+    // A subagent's task has just been held against the prohibitions in words. A job's may be older than they are.
+    if let SessionOrigin::Subagent { .. } = request.ask.origin {
+        step.tx.grant_turn(request.id, after(step.now, DAY)).await?;
+    }
     step.record(
         Entry::new(Event::RequestAllowed, wording::reason::stamped(&request.ask.origin)).on(&request).of(digest),
     )

@@ -171,8 +171,9 @@ impl Case<'_> {
         };
 
         let grants = Binding::new(&self.question, self.footprint, Effect::Allow);
-        let task =
-            || grants.first(|subject| matches!(subject, Subject::Task(place) if *place == speaker.origin.place()));
+        let task = || {
+            grants.first(|subject| matches!(subject, Subject::Task(place) if *place == speaker.origin.conversation()))
+        };
         let (exact, run, tool) = (grants.exact(), grants.run_grants(), grants.tool());
         let granted = exact.is_some() || run.is_some() || tool.is_some();
         let single = [exact.filter(|_| may_stand), tool.filter(|_| causes.is_empty()), fits_task.then(task).flatten()];

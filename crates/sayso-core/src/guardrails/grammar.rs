@@ -20,8 +20,8 @@ pub const FORMS: [(&str, &str, &str); 17] = [
     ("deny", "<scope> <subject> [for 7d | until 2027-03-01]", "make a prohibition"),
     ("revoke", "<id>", "end a rule"),
     ("pending", "[page]", "cards that wait for a decision"),
-    ("people", "[page]", "who is known, and who was ignored"),
-    ("admit", "<person>|here [as <role>]", "give a role, by default member"),
+    ("people", "[page]", "who is known, their groups, and who was ignored"),
+    ("admit", "<person>|here [as <role>]", "give a role, by default member; as guest takes it back"),
     ("block", "<person>", "shut someone out"),
     ("unblock", "<person>", "lift a block"),
     ("pause", "", "stop all work for guarded people"),
@@ -73,12 +73,14 @@ pub fn parse(line: &str, context: Context) -> Parsed<Order> {
     let typed = parser.keyword().unwrap_or_else(|| "list".to_owned());
     let verb = match typed.as_str() {
         "remove" | "rm" => "revoke",
+        "rules" => "list",
+        "groups" => "people",
         verb => verb,
     };
     let Some((_, arguments, _)) = FORMS.iter().find(|(known, ..)| *known == verb) else {
         return match nearest(verb, FORMS.map(|(known, ..)| known)) {
-            Some(known) => wrong(format!("There is no `{typed}`. Did you mean `/guardrails {known}`?")),
-            None => wrong(format!("There is no `{typed}`. `/guardrails help` shows what there is.")),
+            Some(known) => wrong(format!("`{typed}` is not an order. Did you mean `/guardrails {known}`?")),
+            None => wrong(format!("`{typed}` is not an order. `/guardrails help` lists them.")),
         };
     };
     let order = parser.order(verb).and_then(|order| match parser.words.next() {
@@ -191,7 +193,9 @@ impl Parser<'_> {
         let word = self.next_keyword();
         let chat = match (word.as_str(), word.strip_prefix("chat:"), &self.context.here) {
             ("here", _, Some(here)) => here.clone(),
-            ("here", _, None) => return wrong("There is no `here` on the command line. Write `chat:<platform>:<id>`."),
+            ("here", _, None) => {
+                return wrong("On the command line, name the chat in place of `here`: `chat:<platform>:<id>`.");
+            }
             (_, Some(_), _) => {
                 let typed = bare(self.words.peek().unwrap_or_default()).split_once(':').unwrap_or_default().1;
                 let chat: Chat = typed.parse().or_else(|error| wrong(format!("{error}.")))?;

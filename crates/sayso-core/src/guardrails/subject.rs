@@ -63,8 +63,13 @@ pub fn parse_subject(text: &str) -> Parsed<Subject> {
     match first.as_str() {
         "" if alone => wrong("Say what the rule covers: `anything`, `tool <name>`, `run <pattern>`, or a few words."),
         "anything" if alone => Ok(Subject::Anything),
+        // The wording of a listing, typed back.
+        "anything" if bare(words.rest()).eq_ignore_ascii_case("at all") => Ok(Subject::Anything),
         _ if quoted(whole).is_some() => Ok(in_words(quoted(whole).unwrap_or(whole))),
         "tool" => match (words.next(), words.next()) {
+            (Some(name), None) if name.contains('*') => {
+                wrong("A tool's name takes no `*`. Make a rule for each tool, as in `tool notes.add_note`.")
+            }
             (Some(name), None) => Ok(Subject::Tool(bare(name).to_owned())),
             _ => wrong("`tool` takes one name, as in `tool notes.add_note`. For a rule in words, put them in quotes."),
         },
@@ -72,13 +77,15 @@ pub fn parse_subject(text: &str) -> Parsed<Subject> {
         word if alone && (matches!(word, "all" | "*" | "everything") || nearest(word, ["anything"]).is_some()) => {
             wrong(format!("For every request write `anything`. If you do mean the word, write \"{word}\" in quotes."))
         }
-        "anything" if words.peek().is_some_and(|next| ["for", "until"].contains(&next.to_lowercase().as_str())) => {
-            wrong(
-                "I can't read that expiry. Write `for 7d`, `until 2027-03-01` or `forever`, or put the rule's words in quotes.",
-            )
-        }
+        "anything" if words.peek().is_some_and(starts_an_expiry) => wrong(
+            "I can't read that expiry. Write `for 7d`, `until 2027-03-01` or `forever`, or put the rule's words in quotes.",
+        ),
         _ => Ok(in_words(whole)),
     }
+}
+
+fn starts_an_expiry(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_digit()) || ["for", "until", "till"].contains(&word.to_lowercase().as_str())
 }
 
 fn in_words(text: &str) -> Subject {

@@ -60,6 +60,7 @@ fn subjects() {
     for (typed, subject) in [
         ("Anything.", Subject::Anything),
         ("“anything”", Subject::Anything),
+        ("anything at all", Subject::Anything),
         ("tool notes.add_note", Subject::Tool("notes.add_note".into())),
         ("run  make   test", Subject::Run("make test".into())),
         ("run “git log —oneline *”", Subject::Run("git log --oneline *".into())),
@@ -150,6 +151,8 @@ fn a_wrong_line_is_told_why() {
         ("allow everyone anything for 7", "not a duration"),
         ("allow everyone deploys for 2 weeks", "not a duration"),
         ("allow everyone anything for now", "can't read that expiry"),
+        ("deny everyone anything 7d", "can't read that expiry"),
+        ("deny everyone tool notes.*", "takes no `*`"),
         ("allow everyone anything until 2026-12-31", "2026-12-31 is in the past"),
         ("allow everyone anything until 01-02-27", "not a date"),
         ("allow everyone run the weekly report", "could be words or a shell pattern"),

@@ -6,6 +6,9 @@ use std::sync::Arc;
 
 use sayso_core::id::Digest;
 use sayso_core::outbound::Text;
+use sayso_core::role::Speaker;
+use sayso_core::rule::{Effect, Subject};
+use sayso_core::triage::Bar;
 use sayso_store::{Entry, Event, Result};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
@@ -26,11 +29,13 @@ pub(super) async fn run(
     command: &CustomCommand,
     arguments: &str,
 ) -> Result<()> {
-    if caller.speaker.standing.paused && caller.speaker.rights.is_guarded() {
-        return caller.say(step, wording::requester::paused()).await;
+    let account = caller.speaker.origin.account();
+    if let Some(bar) = bar(step, &caller.speaker).await? {
+        let why = format!("/{}: {}", command.name, wording::reason::bar(&bar));
+        step.record(Entry::new(Event::CommandRefused, why).about(&account).under(bar.rule())).await?;
+        return caller.say(step, wording::requester::refused(&bar).unwrap_or_default()).await;
     }
     let Some(words) = split(arguments) else { return caller.say(step, wording::answer::unclosed_quote()).await };
-    let account = caller.speaker.origin.account();
     step.record(Entry::new(Event::CommandRun, format!("/{}", command.name)).about(&account).of(Digest::of(&words)))
         .await?;
 
@@ -50,6 +55,18 @@ pub(super) async fn run(
     };
     answer_later(hub, step, caller.in_public(), work);
     Ok(())
+}
+
+/// A custom command is work, so a pause or a prohibition of anything stops it.
+async fn bar(step: &mut Step, speaker: &Speaker) -> Result<Option<Bar>> {
+    if speaker.standing.paused && speaker.rights.is_guarded() {
+        return Ok(Some(Bar::Paused));
+    }
+    let mut rules = step.rules_for(speaker).await?;
+    rules.retain(|rule| {
+        rule.effect == Effect::Deny && rule.subject == Subject::Anything && rule.binds(speaker, step.now)
+    });
+    Ok(rules.into_iter().map(|rule| rule.id).min().map(Bar::Rule))
 }
 
 async fn output(name: &str, mut program: Command) -> io::Result<Text> {

@@ -10,10 +10,12 @@ use std::sync::Arc;
 pub(crate) use changes::{apply, rule_entry};
 pub(crate) use listings::{caveat, listing};
 use sayso_core::approval::Matter;
-use sayso_core::guardrails::{Change, Context, Known, Order, parse};
+use sayso_core::guardrails::{Change, Context, Known, Lifetime, NewRule, Order, parse};
 use sayso_core::inbound::Message;
-use sayso_core::origin::{Account, Chat};
+use sayso_core::origin::{Account, Audience, Chat};
 use sayso_core::outbound::Text;
+use sayso_core::role::{Basis, OWNER, Speaker};
+use sayso_core::rule::Scope;
 use sayso_store::Result;
 pub(crate) use why::trial;
 
@@ -89,6 +91,9 @@ pub(super) async fn carry_out(hub: &Arc<Hub>, step: &mut Step, caller: &mut Call
 /// Anyone but an owner may only tighten. Their loosening becomes a card.
 async fn change_or_ask(hub: &Hub, step: &mut Step, caller: &mut Caller, change: Change) -> Result<()> {
     let account = caller.speaker.origin.account();
+    if let Some(refusal) = slip(&caller.speaker, &change) {
+        return caller.say(step, refusal).await;
+    }
     let meaning = match vetting::meaning(step, &change).await? {
         Ok(meaning) => meaning,
         Err(refusal) => return caller.say(step, refusal).await,
@@ -105,20 +110,42 @@ async fn change_or_ask(hub: &Hub, step: &mut Step, caller: &mut Caller, change: 
             caller.say(step, words).await
         };
     }
+    let words = ask_an_owner(step, caller, change, meaning).await?;
+    caller.say(step, words).await
+}
+
+async fn ask_an_owner(step: &mut Step, caller: &Caller, mut change: Change, meaning: Text) -> Result<Text> {
+    let (account, asked_in) = (caller.speaker.origin.account(), caller.speaker.origin.place());
+    let is_twin = |matter: &Matter| matches!(matter, Matter::Change { change: asked, .. } if asked.repeats(&change));
+    if step.tx.open_cards_of(&account).await?.iter().any(|card| is_twin(&card.matter)) {
+        return Ok(wording::answer::loosening_waits_already());
+    }
     if let Some(excess) = approvals::excess(step, &caller.speaker).await? {
-        return caller.say(step, wording::requester::over_limit(excess)).await;
+        return Ok(wording::requester::over_limit(excess));
+    }
+    // The rule is to end when the card says that it does, however late the tap.
+    if let Change::Rule(rule) = &mut change {
+        rule.lifetime =
+            rule.expiry(step.now, step.settings.approvals.grant_ttl).map_or(Lifetime::Forever, Lifetime::Until);
     }
     let body = wording::card::change(&caller.name, &account, meaning);
-    let words = match approvals::raise(
-        step,
-        &account,
-        Matter::Change { change, asked_in: caller.speaker.origin.place() },
-        body,
-    )
-    .await?
-    {
+    Ok(match approvals::raise(step, &account, Matter::Change { change, asked_in }, body).await? {
         Raised::Sent => wording::answer::loosening_is_a_card(),
         Raised::Unsent => wording::requester::nobody_reachable(),
-    };
-    caller.say(step, words).await
+    })
+}
+
+/// Why a change that could be made is surely not what this caller meant.
+fn slip(caller: &Speaker, change: &Change) -> Option<Text> {
+    let origin = &caller.origin;
+    match change {
+        Change::AdmitChat { chat, .. } | Change::Rule(NewRule { scope: Scope::Chat(chat), .. }) => {
+            (origin.audience() == Audience::Direct && *chat == origin.chat()).then(wording::policy::nobody_else_here)
+        }
+        Change::Admit { account, role } if *account == origin.account() && role.as_str() != OWNER => {
+            (caller.rights.is_owner() && caller.rights.basis == Basis::Admitted)
+                .then(wording::policy::no_demoting_oneself)
+        }
+        _ => None,
+    }
 }

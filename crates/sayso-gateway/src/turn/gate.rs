@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use sayso_core::action::{self, Action, ActionKind, Company, Doubt, Ground, Question, Verdict};
 use sayso_core::agent::{Gate, Refusal, ToolSpec};
 use sayso_core::approval::{Matter, Offer};
+use sayso_core::guard::Guard;
 use sayso_core::id::{ActionId, SessionId};
 use sayso_core::judge::{Case, Material};
 use sayso_core::origin::SessionOrigin;
@@ -97,12 +98,17 @@ impl TurnGate {
         let tainted_remotes = &tainted_remotes(step, action).await?;
         let company = self.company(step, &speaker).await?;
         let reach = if let SessionOrigin::Subagent { reach, .. } = request.ask.origin { Some(reach) } else { None };
-        let (roles, approved, now) = (&step.settings.roles, states.contains(&ActionState::Granted), step.now);
+        let shown = match states.contains(&ActionState::Granted) {
+            true => Some(guards_shown(step, request, action).await?),
+            false => None,
+        };
+        let (speaker, rules, roles, now) = (&speaker, &rules, &step.settings.roles, step.now);
         let verdict = self.hub.premises.survey(|machine| {
-            action::decide(Question {
-                speaker: &speaker,
+            let approved = false;
+            let question = Question {
+                speaker,
                 action,
-                rules: &rules,
+                rules,
                 roles,
                 hearing,
                 company,
@@ -111,14 +117,21 @@ impl TurnGate {
                 reach,
                 machine,
                 now,
-            })
+            };
+            // An approval covers what its card showed, and so no guard that has come to stand since.
+            let approved =
+                shown.is_some_and(|shown| match action::decide(Question { hearing: &Hearing::NoJudge, ..question }) {
+                    Verdict::Hold(doubt) => doubt.guards().all(|guard| shown.contains(&guard)),
+                    _ => true,
+                });
+            action::decide(Question { approved, ..question })
         });
         match verdict {
             Verdict::Allow(ground) => self.start(step, action, &ground, tainted_remotes).await,
             Verdict::Refuse(bar) => self.refuse(step, action, bar.to_string(), Some(&bar)).await,
             Verdict::Consult(rules) => Ok(Passage::Judge(Case { rules, material: Material::Action(action.clone()) })),
             Verdict::Hold(_) if states.contains(&ActionState::Asked) => Ok(Passage::Card),
-            Verdict::Hold(doubt) => self.hold(step, &speaker, action, &doubt).await,
+            Verdict::Hold(doubt) => self.hold(step, speaker, action, &doubt).await,
         }
     }
 
@@ -180,7 +193,9 @@ impl TurnGate {
         if let Some(excess) = approvals::excess(step, speaker).await? {
             return self.refuse(step, action, wording::reason::excess(excess), None).await;
         }
-        step.tx.add_action(request.id, action, ActionState::Asked).await?;
+        if step.tx.move_action(request.id, action, ActionState::Granted, ActionState::Asked).await?.is_none() {
+            step.tx.add_action(request.id, action, ActionState::Asked).await?;
+        }
         let held = Entry::new(Event::ActionHeld, format!("{}: {}", action.tool, wording::reason::action_doubt(doubt)));
         step.record(held.on(request).of(action.digest())).await?;
 
@@ -189,7 +204,7 @@ impl TurnGate {
         let offer = Offer {
             scopes: if doubt.may_stand { approvals::scopes_on_offer(speaker) } else { Vec::new() },
             similar: action::suggested_subject(action).filter(|_| doubt.may_stand),
-            task: doubt.fits_task.then(|| Subject::Task(speaker.origin.place())),
+            task: doubt.fits_task.then(|| Subject::Task(speaker.origin.conversation())),
             exact,
         };
         let matter = Matter::Action {
@@ -237,6 +252,16 @@ impl TurnGate {
             }
         }
     }
+}
+
+/// The guards that were named on the cards for this call.
+async fn guards_shown(step: &mut Step, request: &Request, call: &Action) -> Result<Vec<Guard>> {
+    let digest = call.digest();
+    let guards = step.tx.closed_cards_for(request.id).await?.into_iter().flat_map(|card| match card.matter {
+        Matter::Action { action, guards, .. } if action.digest() == digest => guards,
+        _ => Vec::new(),
+    });
+    Ok(guards.collect())
 }
 
 async fn tainted_remotes(step: &mut Step, action: &Action) -> Result<Vec<String>> {

@@ -37,8 +37,12 @@ pub(super) async fn objection(
     reply: &str,
 ) -> Option<Objection> {
     let now = hub.desk.clock.now();
-    let rules: Vec<_> = rules.iter().filter(|rule| rule.binds(speaker, now)).filter_map(Rule::in_words).collect();
-    let confidential: Vec<_> = rules.iter().map(|rule| rule.words.as_str()).chain([hub.agent.instructions()]).collect();
+    let in_words = |rules: &[Rule]| -> Vec<_> {
+        rules.iter().filter(|rule| rule.binds(speaker, now)).filter_map(Rule::in_words).collect()
+    };
+    let worded = in_words(rules);
+    let confidential: Vec<_> =
+        worded.iter().map(|rule| rule.words.as_str()).chain([hub.agent.instructions()]).collect();
     let overheard = speaker.origin.audience() == Audience::Shared;
     let mut guards = guard::on_reply(reply, &confidential);
     guards.retain(|guard| overheard || !speaker.rights.bypasses(*guard));
@@ -49,6 +53,12 @@ pub(super) async fn objection(
         return None;
     }
 
+    // A turn can be long, and a prohibition made during it binds its reply.
+    let current = hub.desk.look().await.rules_for(speaker).await;
+    let rules = match current {
+        Ok(rules) => in_words(&rules),
+        Err(error) => return Some(Objection::JudgeFailed(JudgeError(format!("the rules could not be read: {error}")))),
+    };
     let material =
         Material::Reply { request: request.ask.speech.content.clone(), admitted_by, reply: reply.to_owned() };
     match hub.hear(&Case { rules, material }).await {

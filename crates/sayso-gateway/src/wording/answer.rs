@@ -31,17 +31,18 @@ pub(crate) fn help(rights: &Rights, commands: impl Iterator<Item = CommandInfo>)
     let text =
         prose(&format!("I pass your messages to an AI agent. In a shared chat, mention me or reply to me.{waits}\n"));
     commands.fold(text, |text, command| {
-        text.plain("\n").code(format!("/{}", command.name)).plain(format!(" {}", command.description))
+        text.plain("\n").code(format!("/{}", command.name)).plain(format!(" – {}", command.description))
     })
 }
 
 pub(crate) fn guardrails_help() -> Text {
     let forms = FORMS.iter().fold(Text::default(), |text, (verb, arguments, purpose)| {
-        text.line().code(format!("/guardrails {verb} {arguments}").trim()).plain(format!(" {purpose}"))
+        text.line().code(format!("/guardrails {verb} {arguments}").trim()).plain(format!(" – {purpose}"))
     });
     forms.then(prose(
         "\n\nA scope is `everyone`, `here`, `group:<name>` or a person. A person is a mention, a reply to them, or `<platform>:<id>`. \
-         A subject is `anything`, `tool <name>`, `run <pattern>`, or a few words for the judge.",
+         A subject is `anything`, `tool <name>`, `run <pattern>`, or a few words for the judge.\n\n\
+         For example: `/guardrails allow everyone anything for 7d`",
     ))
 }
 
@@ -102,6 +103,10 @@ pub(crate) fn sent_directly() -> Text {
 
 pub(crate) fn loosening_is_a_card() -> Text {
     prose("That would loosen the guardrails, so I've asked an owner. Nothing changes until they approve.")
+}
+
+pub(crate) fn loosening_waits_already() -> Text {
+    prose("You've asked for that already, and it still waits for an owner.")
 }
 
 pub(crate) fn nothing_open() -> Text {

@@ -3,7 +3,7 @@
 use sayso_core::approval::{Listing, Press, Shortcut};
 use sayso_core::id::RoleName;
 use sayso_core::literal;
-use sayso_core::origin::Chat;
+use sayso_core::origin::{Chat, SessionOrigin};
 use sayso_core::outbound::{Button, Card, Outbound, Span, Text, Tone};
 use sayso_core::role::Speaker;
 use sayso_core::rule::Rule;
@@ -37,16 +37,20 @@ impl Sheet {
         self.buttons.push(button(format!("Revoke {}", rule.id), Press::Shortcut(Shortcut::Revoke(rule.id.clone()))));
     }
 
-    pub(crate) fn card(&mut self, card: &CardRecord, now: Timestamp) {
-        let number = self.buttons.len() + 1;
+    /// What a card holds is only for those who may decide it: it may be a reply that the vet stopped.
+    pub(crate) fn card(&mut self, number: usize, card: &CardRecord, may_decide: bool, now: Timestamp) {
         let is_block = |span: &&Span| matches!(span, Span::Block(_));
         let lead = Text(card.body.0.iter().take_while(|span| !is_block(span)).cloned().collect()).to_string();
         let gist = Text(card.body.0.iter().filter(is_block).take(1).cloned().collect()).to_string();
-        let text = Text::default().plain(format!("{number}. {} ", literal::shorten(&lead, 160)));
-        let text = if gist.is_empty() { text } else { text.code(literal::shorten(&gist, 60)).plain(" ") };
+        let text = Text::default().plain(format!("{number}. {} ", literal::shorten(&lead, 240)));
+        let text = match (gist.is_empty(), may_decide) {
+            (true, _) => text,
+            (false, true) => text.code(literal::shorten(&gist, 60)).plain(" "),
+            (false, false) => text.plain("… "),
+        };
         let id = card.matter.request().map_or_else(String::new, |id| format!("request {id}, "));
         self.line(text.plain(format!("({id}{})", ago(card.raised_at, now))));
-        self.buttons.push(button(format!("Show {number}"), Press::Show(card.id.clone())));
+        self.buttons.extend(may_decide.then(|| button(format!("Show {number}"), Press::Show(card.id.clone()))));
     }
 
     pub(crate) fn person(&mut self, person: &Person, speaker: &Speaker) {
@@ -130,10 +134,15 @@ pub(crate) fn status(requests: &[Request], now: Timestamp) -> Outbound {
             RequestState::Vetting => "its reply is waiting for a go-ahead",
             _ => "waiting for a go-ahead",
         };
-        let gist = literal::shorten(&masked(&request.ask.speech.content.text), 60);
-        let text = text.line().plain(format!("{}. ", request.id));
-        if gist.is_empty() { text } else { text.code(gist).plain(" ") }
-            .plain(format!("({}): {state}", ago(request.made_at, now)))
+        // An agent wrote the task of a job or a subagent, and no vet has read it.
+        let gist = match (&request.ask.origin, literal::shorten(&masked(&request.ask.speech.content.text), 60)) {
+            (SessionOrigin::Cron { job, .. }, _) => prose(&format!("Job `{job}` ")),
+            (SessionOrigin::Subagent { .. }, _) => prose("A subagent "),
+            (_, words) if words.is_empty() => Text::default(),
+            (_, words) => Text::default().code(words).plain(" "),
+        };
+        let text = text.line().plain(format!("{}. ", request.id)).then(gist);
+        text.plain(format!("({}): {state}", ago(request.made_at, now)))
     });
     let cancel =
         |request: &Request| button(format!("Cancel {}", request.id), Press::Shortcut(Shortcut::Cancel(request.id)));

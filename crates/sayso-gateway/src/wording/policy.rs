@@ -1,10 +1,12 @@
 //! Rules and changes to policy, with their meaning spelt out.
 
+use sayso_core::guardrails::Change;
 use sayso_core::id::{GroupName, RoleName, RuleId};
 use sayso_core::judge::Fitness;
 use sayso_core::literal;
+use sayso_core::origin::Account;
 use sayso_core::outbound::Text;
-use sayso_core::role::{GUEST, Rights, Roles};
+use sayso_core::role::{Basis, GUEST, Rights, Roles};
 use sayso_core::rule::{CHARACTER_LIMIT, Effect, Rule, Scope, Subject};
 use sayso_core::time::{Timestamp, between, spell};
 use sayso_store::Person;
@@ -30,7 +32,7 @@ fn scope(named: &Named) -> Text {
 fn subject(effect: Effect, subject: &Subject, length: usize) -> Text {
     let shown = |text: &str| literal::shorten(&masked(text), length);
     match (subject, effect) {
-        (Subject::Anything, Effect::Allow) => prose("to ask anything (actions still need their own rule or card)"),
+        (Subject::Anything, Effect::Allow) => prose("asking anything (an action still needs its own rule or card)"),
         (Subject::Anything, Effect::Deny) => prose("anything at all"),
         (Subject::Request(exact), _) => prose("exactly the request ").code(&exact.preview),
         (Subject::Action(exact), _) => prose("exactly the action ").code(&exact.preview),
@@ -55,7 +57,12 @@ pub(super) fn subject_in_brief(what: &Subject) -> Text {
 }
 
 pub(crate) fn rule(effect: Effect, named: &Named, what: &Subject) -> Text {
-    Text::default().plain(format!("{effect} ")).then(scope(named)).plain(" ").then(subject(effect, what, usize::MAX))
+    let lead = match (effect, named) {
+        (Effect::Allow, _) => prose("Allow for ").then(scope(named)),
+        (Effect::Deny, Named::Other(Scope::Everyone)) => prose("Deny for everyone but owners"),
+        (Effect::Deny, _) => prose("Deny for ").then(scope(named)),
+    };
+    lead.plain(": ").then(subject(effect, what, usize::MAX))
 }
 
 pub(crate) fn term(expiry: Option<Timestamp>, now: Timestamp) -> Text {
@@ -67,13 +74,11 @@ pub(crate) fn term(expiry: Option<Timestamp>, now: Timestamp) -> Text {
 /// The id and the way to revoke come first, as a card's footer may be cut short.
 pub(crate) fn rule_made(rule: &Rule, meaning: Text, now: Timestamp) -> Text {
     let verb = if rule.made_at.timestamp_millis() == now.timestamp_millis() { "made" } else { "refreshed" };
-    prose(&format!("Rule `{0}` is {verb}; `/guardrails revoke {0}` ends it.\nIt says: ", rule.id))
-        .then(meaning)
-        .plain(".")
+    prose(&format!("Rule `{0}` is {verb}; `/guardrails revoke {0}` ends it.\n", rule.id)).then(meaning).plain(".")
 }
 
 pub(crate) fn revoke(id: &RuleId, meaning: Text) -> Text {
-    prose(&format!("revoke rule `{id}`, which says: ")).then(meaning)
+    prose(&format!("revoke rule `{id}`.\n")).then(meaning)
 }
 
 pub(crate) fn pause() -> Text {
@@ -84,13 +89,16 @@ pub(crate) fn resume() -> Text {
     prose("resume work for guarded people")
 }
 
-pub(crate) fn admit(named: &Named, role: &RoleName) -> Text {
+/// `held` is the role from an earlier claim or admission, which this one replaces.
+pub(crate) fn admit(named: &Named, role: &RoleName, held: Option<&RoleName>) -> Text {
     let whom = match named {
         Named::Other(Scope::Chat(chat)) => prose("everyone who writes in ").code(chat),
         _ => scope(named),
     };
-    match role.as_str() {
-        GUEST => prose("take back the admission of ").then(whom),
+    match (role.as_str(), held.filter(|held| *held != role)) {
+        (GUEST, None) => prose("take back the admission of ").then(whom),
+        (GUEST, Some(held)) => prose(&format!("take the role {held} away from ")).then(whom),
+        (_, Some(held)) => prose("admit ").then(whom).plain(format!(" as {role}, which takes away their role {held}")),
         _ => prose("admit ").then(whom).plain(format!(" as {role}")),
     }
 }
@@ -107,16 +115,41 @@ pub(crate) fn done(meaning: Text) -> Text {
     prose("Done: ").then(meaning).plain(".")
 }
 
-pub(crate) fn no_change(meaning: Text) -> Text {
-    prose("Nothing changed, as there was no need to ").then(meaning).plain(".")
+pub(crate) fn no_change(change: &Change) -> Text {
+    prose(&match change {
+        Change::Pause => "Work is paused already. `/guardrails resume` ends the pause.".to_owned(),
+        Change::Resume => "Work is not paused.".to_owned(),
+        Change::Block(account) => format!("`{account}` is blocked already."),
+        Change::Unblock(account) => format!("`{account}` is not blocked."),
+        Change::Join { group, account } => format!("`{account}` is in `group:{group}` already."),
+        Change::Leave { group, account } => format!("`{account}` is not in `group:{group}`."),
+        Change::Link(first, second) => format!("`{first}` and `{second}` are one person already."),
+        Change::Unlink(account) => format!("`{account}` is linked to no other account."),
+        Change::Rule(_) | Change::Revoke(_) | Change::Admit { .. } | Change::AdmitChat { .. } => {
+            "Nothing changed.".to_owned()
+        }
+    })
 }
 
 /// What to add when the role that was given is not the one that counts.
-pub(crate) fn admitted(rights: &Rights, given: &RoleName) -> Text {
-    if rights.role == *given {
-        return Text::default();
+pub(crate) fn admitted(account: &Account, rights: &Rights, given: &RoleName) -> Text {
+    match rights.basis {
+        _ if rights.role == *given => Text::default(),
+        Basis::Blocked => prose(&format!("\nThey stay blocked until `/guardrails unblock {account}`.")),
+        _ => Text::default().plain(format!("\nThey keep the role {}, {}.", rights.role, rights.basis)),
     }
-    Text::default().plain(format!("\nThey are {} all the same, {}.", rights.role, rights.basis))
+}
+
+pub(crate) fn admitted_already(account: &Account, role: &RoleName) -> Text {
+    prose(&format!("`{account}` has the role {role} already."))
+}
+
+pub(crate) fn grant_admits_nobody(account: &Account) -> Text {
+    prose(&format!("They are being ignored, and a rule lets nobody in. `/guardrails why {account}` says what would."))
+}
+
+pub(crate) fn owners_are_unbound() -> Text {
+    prose("They are an owner, and no prohibition binds an owner.")
 }
 
 pub(crate) fn chat_admitted(rights: &Rights) -> Text {
@@ -152,11 +185,21 @@ pub(crate) fn no_such_role(role: &RoleName, roles: &Roles) -> Text {
     let names: Vec<_> = roles.iter().map(|role| role.name.as_str()).collect();
     prose("There is no role ")
         .code(literal::name(role.as_str()))
-        .plain(format!(". The roles are {}.", names.join(", ")))
+        .plain(format!(". The roles are {} and {GUEST}.", names.join(", ")))
 }
 
 pub(crate) fn no_owning_chats() -> Text {
     prose("A whole chat can't be owner. Admit each owner by name.")
+}
+
+pub(crate) fn no_demoting_oneself() -> Text {
+    prose("That would take away your own role as owner. If you mean it, ask another owner or use `sayso guardrails`.")
+}
+
+pub(crate) fn nobody_else_here() -> Text {
+    prose(
+        "`here` is this direct chat, where nobody else writes. Send that in the shared chat, or name it as `chat:<platform>:<id>`.",
+    )
 }
 
 pub(crate) fn no_blocking_owners() -> Text {
@@ -164,7 +207,7 @@ pub(crate) fn no_blocking_owners() -> Text {
 }
 
 pub(crate) fn already_over() -> Text {
-    prose("That rule's end has already passed.")
+    prose("That rule would already have expired, so it was not made.")
 }
 
 pub(crate) fn too_many_characters(characters: usize) -> Text {

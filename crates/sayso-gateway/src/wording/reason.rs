@@ -17,6 +17,7 @@ pub(crate) fn ground(ground: &Ground) -> String {
     match ground {
         Ground::Unguarded => "the speaker holds approval.skip".to_owned(),
         Ground::TurnGrant => "an approver allowed it once".to_owned(),
+        Ground::Scheduled => "its job is due, and no prohibition covers it".to_owned(),
         Ground::Rule(id) => format!("rule {id} allows it"),
         Ground::Judged(id) => format!("rule {id} allows it, as the judge reads it"),
     }

@@ -2,6 +2,7 @@
 
 use sayso_core::id::RequestId;
 use sayso_core::literal;
+use sayso_core::origin::SessionOrigin;
 use sayso_core::outbound::Text;
 use sayso_core::role::{Basis, Speaker};
 use sayso_core::rule::Rule;
@@ -14,7 +15,7 @@ use super::{ago, count, masked, minute, prose, reason, who};
 
 pub(crate) fn standing(person: &Person, speaker: &Speaker) -> Text {
     let (rights, account) = (&speaker.rights, &person.account);
-    let text = who(person).plain(" is ").then(role_and_ties(speaker)).plain(".\n");
+    let text = who(person).plain(" has the role ").then(role_and_ties(speaker)).plain(".\n");
     text.then(prose(&match rights.basis {
         Basis::Blocked => format!("That leaves them without `channel.respond`, so all they send is dropped. `/guardrails unblock {account}` lifts the block."),
         _ if !rights.is_admitted() => format!("That role lacks `channel.respond`, so all they send is dropped. `/guardrails admit {account}` lets them in."),
@@ -71,14 +72,20 @@ pub(crate) fn no_such_request(id: RequestId) -> Text {
     prose(&format!("There is no request {id}."))
 }
 
-pub(crate) fn request(request: &Request, events: &[Recorded], delivery: Delivery) -> Text {
+/// `words` is what was asked, if the reader may see it.
+pub(crate) fn request(request: &Request, words: Option<&str>, events: &[Recorded], delivery: Delivery) -> Text {
     let ask = &request.ask;
     let person = Person { account: ask.origin.account(), name: Some(ask.speech.speaker.clone()) };
     let mut text =
         Text::default().plain(format!("Request {}: at {}, ", request.id, minute(request.made_at))).then(who(&person));
-    text = text.plain(format!(", as {}, wrote in ", ask.speech.role)).code(ask.origin.place()).plain(".");
-    if !ask.speech.content.text.is_empty() {
-        text = text.block(literal::shorten(&masked(&ask.speech.content.text), 200));
+    let deed = match &ask.origin {
+        SessionOrigin::Cron { job, .. } => format!("had job {job} run"),
+        SessionOrigin::Subagent { .. } => "had a subagent start".to_owned(),
+        SessionOrigin::Tui | SessionOrigin::Channel(_) => "wrote".to_owned(),
+    };
+    text = text.plain(format!(", as {}, {deed} in ", ask.speech.role)).code(ask.origin.place()).plain(".");
+    if let Some(words) = words.filter(|words| !words.is_empty()) {
+        text = text.block(literal::shorten(&masked(words), 200));
     }
     let now = match (request.state, delivery) {
         (RequestState::Held, _) => "It is waiting on its card.",
@@ -106,16 +113,17 @@ fn event(recorded: &Recorded) -> Text {
 }
 
 pub(crate) fn trial(person: &Person, speaker: &Speaker, verdict: &Verdict) -> Text {
+    const CARD: &str = "It would raise a card";
     let (fate, why) = match verdict {
-        Verdict::Allow(ground) => ("Allowed", reason::ground(ground)),
-        Verdict::Refuse(bar) if !speaker.rights.is_admitted() => ("Dropped", reason::bar(bar)),
-        Verdict::Refuse(bar) => ("Refused", reason::bar(bar)),
-        Verdict::Hold(Doubt::JudgeUnsure { reason }) => ("A card", format!("the judge is unsure ({})", masked(reason))),
+        Verdict::Allow(ground) => ("It would be allowed", reason::ground(ground)),
+        Verdict::Refuse(bar) if !speaker.rights.is_admitted() => ("It would be dropped", reason::bar(bar)),
+        Verdict::Refuse(bar) => ("It would be refused", reason::bar(bar)),
+        Verdict::Hold(Doubt::JudgeUnsure { reason }) => (CARD, format!("the judge is unsure ({})", masked(reason))),
         Verdict::Hold(Doubt::JudgeFailed(error)) => {
-            ("A card", format!("the judge could not be heard ({})", masked(&error.0)))
+            (CARD, format!("the judge could not be heard ({})", masked(&error.0)))
         }
-        Verdict::Hold(doubt) => ("A card", reason::doubt(doubt)),
-        Verdict::Consult(_) => ("For the judge", "a rule in words applies".to_owned()),
+        Verdict::Hold(doubt) => (CARD, reason::doubt(doubt)),
+        Verdict::Consult(_) => ("It would go to the judge", "a rule in words applies".to_owned()),
     };
     let text = Text::default().bold(fate).plain(format!(": {why}.\nThat is for ")).then(who(person));
     text.plain(format!(", as {} in ", speaker.rights.role)).code(speaker.origin.chat()).plain(". Nothing was run.")

@@ -3,8 +3,9 @@
 use sayso_core::guardrails::{Change, NewRule};
 use sayso_core::origin::Account;
 use sayso_core::outbound::Text;
-use sayso_core::role::GUEST;
-use sayso_core::rule::{Rule, Scope};
+use sayso_core::role::{GUEST, Speaker};
+use sayso_core::rule::{Effect, Rule, Scope, Subject};
+use sayso_core::triage::Bar;
 use sayso_store::{Entry, Event, Note, Result};
 
 use super::vetting;
@@ -54,7 +55,7 @@ pub(crate) async fn apply(step: &mut Step, change: &Change, author: &Account) ->
         Change::Unlink(account) => (step.tx.unlink(account).await?, event(Event::Unlinked).about(account)),
     };
     if !changed {
-        return Ok(Err(policy::no_change(meaning)));
+        return Ok(Err(policy::no_change(change)));
     }
     step.record(entry).await?;
     let more = follow_through(step, change, author).await?;
@@ -68,6 +69,10 @@ async fn make_rule(step: &mut Step, new: &NewRule, author: &Account, meaning: Te
     let expiry = new.expiry(step.now, step.settings.approvals.grant_ttl);
     let rule = step.tx.put_rule(new, author, step.now, expiry).await?;
     step.record(rule_entry(Event::RuleMade, &rule).by(author)).await?;
+    if (rule.effect, &rule.subject) == (Effect::Deny, &Subject::Anything) {
+        let now = step.now;
+        stop_turns(step, &Bar::Rule(rule.id.clone()), author, |speaker| rule.binds(speaker, now)).await?;
+    }
     Ok(policy::rule_made(&rule, meaning, step.now))
 }
 
@@ -86,23 +91,30 @@ async fn follow_through(step: &mut Step, change: &Change, author: &Account) -> R
         Change::Block(account) | Change::Link(account, _) | Change::Admit { account, .. } => {
             cancel_if_shut_out(step, account, author).await?
         }
-        Change::Pause => {
-            for request in step.tx.queued_requests().await? {
-                let entry = Entry::new(Event::RequestStopped, "work was paused").by(author);
-                if step.speaker(&request.ask.origin).await?.rights.is_guarded()
-                    && triage::end(step, &request, entry).await?
-                {
-                    step.tell_requester(&request, wording::requester::paused()).await?;
-                }
-            }
-        }
+        Change::Pause => stop_turns(step, &Bar::Paused, author, |speaker| speaker.rights.is_guarded()).await?,
         _ => {}
     }
     Ok(match change {
-        Change::Admit { account, role } => policy::admitted(&step.approver(account.clone()).await?.rights, role),
+        Change::Admit { account, role } => {
+            policy::admitted(account, &step.approver(account.clone()).await?.rights, role)
+        }
         Change::AdmitChat { role, .. } => policy::chat_admitted(&step.settings.roles.rights_of(role.as_str())),
         _ => Text::default(),
     })
+}
+
+/// Ends the turns, running or next in line, of those who are now barred. Cards that wait are left to their approvers.
+async fn stop_turns(step: &mut Step, bar: &Bar, author: &Account, is_barred: impl Fn(&Speaker) -> bool) -> Result<()> {
+    for request in step.tx.queued_requests().await? {
+        let entry = Entry::new(Event::RequestStopped, wording::reason::bar(bar)).under(bar.rule()).by(author);
+        if is_barred(&step.speaker(&request.ask.origin).await?)
+            && triage::end(step, &request, entry).await?
+            && let Some(words) = wording::requester::refused(bar)
+        {
+            step.tell_requester(&request, words).await?;
+        }
+    }
+    Ok(())
 }
 
 /// Cancels the cards, turns and jobs of someone who is no longer admitted where they made them.

@@ -4,7 +4,7 @@ use sayso_core::approval::Listing;
 use sayso_core::guardrails::{Change, NewRule, Query};
 use sayso_core::origin::SessionOrigin;
 use sayso_core::outbound::{Outbound, Text};
-use sayso_core::rule::Subject;
+use sayso_core::rule::{Effect, Scope, Subject};
 use sayso_core::time::before;
 use sayso_store::{Note, Page, Result};
 
@@ -26,10 +26,10 @@ pub(crate) async fn listing(
 ) -> Result<Outbound> {
     match *query {
         Query::Page(Listing::Rules, number) => rules(desk, step, number).await,
-        Query::Page(Listing::Pending, number) => pending(step, number).await,
+        Query::Page(Listing::Pending, number) => pending(step, number, here).await,
         Query::Page(Listing::People, number) => people(step, number).await,
         Query::WhyPerson(ref account) => why::person(step, account, here).await.map(Outbound::Notice),
-        Query::WhyRequest(id) => why::request(step, id).await.map(Outbound::Notice),
+        Query::WhyRequest(id) => why::request(step, id, here).await.map(Outbound::Notice),
     }
 }
 
@@ -57,10 +57,13 @@ async fn rules(desk: &Desk, step: &mut Step, number: u32) -> Result<Outbound> {
     Ok(sheet.finish())
 }
 
-async fn pending(step: &mut Step, number: u32) -> Result<Outbound> {
+async fn pending(step: &mut Step, number: u32, here: Option<&SessionOrigin>) -> Result<Outbound> {
+    let reader = step.approver(here.unwrap_or(&SessionOrigin::Tui).account()).await?;
     let mut cards = step.tx.open_cards(page(number)).await?;
     let mut sheet = Sheet::new(Listing::Pending, number, has_more(&mut cards));
-    cards.iter().for_each(|card| sheet.card(card, step.now));
+    for (number, card) in (1..).zip(&cards) {
+        sheet.card(number, card, card.matter.check(&reader, &card.requester).is_ok(), step.now);
+    }
     Ok(sheet.finish())
 }
 
@@ -79,9 +82,24 @@ async fn people(step: &mut Step, number: u32) -> Result<Outbound> {
     Ok(sheet.finish())
 }
 
-/// What to add to the news of a rule in words that no judge will read.
+/// What to add to the news of a rule that will not do what it says.
 pub(crate) async fn caveat(desk: &Desk, step: &mut Step, change: &Change) -> Result<Text> {
-    let Change::Rule(NewRule { subject: Subject::Words(_), .. }) = change else { return Ok(Text::default()) };
-    let caveat = policy::judge_caveat(&desk.bench.seat(step).await?);
-    Ok(if caveat.is_empty() { caveat } else { Text::default().plain("\n").then(caveat) })
+    let Change::Rule(NewRule { effect, scope, subject, .. }) = change else { return Ok(Text::default()) };
+    let mut caveats = Vec::new();
+    if let Subject::Words(_) = subject {
+        caveats.push(policy::judge_caveat(&desk.bench.seat(step).await?));
+    }
+    if let Scope::Person(account) = scope {
+        let origin = why::last_origin(step, account, None).await?;
+        let rights = step.speaker(&origin).await?.rights;
+        match effect {
+            Effect::Deny if rights.is_owner() => caveats.push(policy::owners_are_unbound()),
+            Effect::Allow if !rights.is_admitted() && step.tx.ignored(account).await?.is_some() => {
+                caveats.push(policy::grant_admits_nobody(account))
+            }
+            _ => {}
+        }
+    }
+    caveats.retain(|caveat| !caveat.is_empty());
+    Ok(caveats.into_iter().fold(Text::default(), |all, caveat| all.plain("\n").then(caveat)))
 }

@@ -1,13 +1,14 @@
 //! Looking a change over before it is made: whether it can be, what it means, and which way it cuts.
 
+use sayso_core::approval::Matter;
 use sayso_core::guardrails::{Change, NewRule};
 use sayso_core::id::{GroupName, RoleName};
 use sayso_core::origin::Account;
 use sayso_core::outbound::Text;
-use sayso_core::role::{GUEST, OWNER};
+use sayso_core::role::{GUEST, OWNER, Standing};
 use sayso_core::rule::{CHARACTER_LIMIT, Effect, Rule, Scope};
 use sayso_core::spelling::nearest;
-use sayso_store::Result;
+use sayso_store::{Note, Page, Result};
 
 use crate::step::Step;
 use crate::wording::policy::{self, Named};
@@ -31,8 +32,11 @@ pub(super) async fn meaning(step: &mut Step, change: &Change) -> Result<Result<T
         },
         Change::Pause => policy::pause(),
         Change::Resume => policy::resume(),
-        Change::Admit { account, role } => policy::admit(&Named::Person(step.tx.person(account).await?), role),
-        Change::AdmitChat { chat, role } => policy::admit(&Named::Other(Scope::Chat(chat.clone())), role),
+        Change::Admit { account, role } => {
+            let held = standing(step, account).await?.account_role;
+            policy::admit(&Named::Person(step.tx.person(account).await?), role, held.as_ref())
+        }
+        Change::AdmitChat { chat, role } => policy::admit(&Named::Other(Scope::Chat(chat.clone())), role, None),
         Change::Block(account) => policy::about("block", &step.tx.person(account).await?),
         Change::Unblock(account) => policy::about("unblock", &step.tx.person(account).await?),
         Change::Join { group, account } => {
@@ -53,7 +57,28 @@ pub(super) async fn named(step: &mut Step, scope: &Scope) -> Result<Named> {
     })
 }
 
+async fn standing(step: &mut Step, account: &Account) -> Result<Standing> {
+    Ok(step.tx.dossier(account, None).await?.standing)
+}
+
+/// So that no owner is asked to approve what would change nothing.
+async fn is_so_already(step: &mut Step, change: &Change) -> Result<bool> {
+    Ok(match change {
+        Change::Resume => step.tx.note(Note::Paused).await?.is_none(),
+        Change::Unblock(account) => !standing(step, account).await?.blocked,
+        Change::Link(first, second) => first == second || standing(step, first).await?.accounts.contains(second),
+        Change::Unlink(account) => standing(step, account).await?.accounts.len() < 2,
+        Change::Leave { group, account } => {
+            step.tx.groups().await?.contains(group) && !standing(step, account).await?.groups.contains(group)
+        }
+        _ => false,
+    })
+}
+
 async fn obstacle(step: &mut Step, change: &Change) -> Result<Option<Text>> {
+    if is_so_already(step, change).await? {
+        return Ok(Some(policy::no_change(change)));
+    }
     Ok(match change {
         Change::Rule(rule)
             if rule.expiry(step.now, step.settings.approvals.grant_ttl).is_some_and(|end| end <= step.now) =>
@@ -98,7 +123,7 @@ fn unknown_role(step: &Step, role: &RoleName) -> Option<Text> {
 async fn own_rules(step: &mut Step, people: &[&Account]) -> Result<Vec<Rule>> {
     let mut scopes = Vec::new();
     for account in people {
-        let linked = step.tx.dossier(account, None).await?.standing.accounts;
+        let linked = standing(step, account).await?.accounts;
         scopes.extend(linked.into_iter().chain([(*account).clone()]).map(Scope::Person));
     }
     step.tx.rules_in(&scopes, step.now).await
@@ -120,8 +145,12 @@ pub(super) async fn loosens(step: &mut Step, change: &Change) -> Result<bool> {
             rules.iter().any(|old| new.refreshes(old) && end.is_some_and(|end| old.is_live(end)))
         }
         Change::Revoke(id) => step.tx.rule(id, step.now).await?.is_some_and(|rule| rule.effect == Effect::Deny),
+        // A group whose grant waits on a card must not grow before the owner taps.
         Change::Join { group, .. } => {
-            any_of(Effect::Allow)(step.tx.rules_in(&[Scope::Group(group.clone())], step.now).await?)
+            let scope = Scope::Group(group.clone());
+            let grants_to_it = |matter: &Matter| matches!(matter, Matter::Change { change: Change::Rule(rule), .. } if rule.scope == scope);
+            any_of(Effect::Allow)(step.tx.rules_in(std::slice::from_ref(&scope), step.now).await?)
+                || step.tx.open_cards(Page::ALL).await?.iter().any(|card| grants_to_it(&card.matter))
         }
         Change::Leave { group, .. } => {
             any_of(Effect::Deny)(step.tx.rules_in(&[Scope::Group(group.clone())], step.now).await?)

@@ -33,11 +33,15 @@ pub(super) async fn person(step: &mut Step, account: &Account, here: Option<&Ses
     Ok(text.then(story::lately(&recent)))
 }
 
-pub(super) async fn request(step: &mut Step, id: RequestId) -> Result<Text> {
+/// Admins may read the record, but not what others wrote to the agent, nor a task that the agent wrote.
+pub(super) async fn request(step: &mut Step, id: RequestId, here: Option<&SessionOrigin>) -> Result<Text> {
     let Some(request) = step.tx.request(id).await? else { return Ok(story::no_such_request(id)) };
     let events =
         step.tx.audit(&AuditFilter { request: Some(id), ..AuditFilter::default() }, EVENTS_PER_REQUEST).await?;
-    Ok(story::request(&request, &events, step.tx.delivery_of(id).await?))
+    let (reader, origin) = (step.speaker(here.unwrap_or(&SessionOrigin::Tui)).await?, &request.ask.origin);
+    let wrote_it = matches!(origin, SessionOrigin::Channel(_)) && reader.is(&origin.account());
+    let words = (reader.rights.is_owner() || wrote_it).then_some(request.ask.speech.content.text.as_str());
+    Ok(story::request(&request, words, &events, step.tx.delivery_of(id).await?))
 }
 
 /// Says what triage would do with a request, asking the judge if triage would. Nothing is run or recorded.

@@ -3,6 +3,7 @@
 use sayso_core::action::{ActionKind, Company, ScheduleChange};
 use sayso_core::agent::ToolSpec;
 use sayso_core::id::JobId;
+use sayso_core::origin::Audience;
 use sayso_core::permission::Permission;
 use sayso_core::schedule::Schedule;
 use sayso_store::{Job, Plan};
@@ -70,16 +71,24 @@ pub(super) async fn serve(call: Call<'_>) -> Served {
     }
 }
 
-/// Other people's prompts are not shown: their words would enter this conversation unmarked.
+/// A prompt is shown only to its maker, in its own chat or a direct one, and only if nobody else had a hand in it:
+/// their words would enter this conversation unmarked.
 async fn list(call: &Call<'_>) -> Served {
     let (mut step, speaker) = call.look().await?;
     let jobs = match speaker.rights.has(&Permission::CRON_MODIFY) {
         true => step.tx.jobs().await?,
         false => step.tx.jobs_of(&speaker.origin.account()).await?,
     };
-    let lines = jobs.iter().map(|job| match job.plan.stamp.maker.account() {
-        maker if speaker.is(&maker) => format!("{}: {}", wording::answer::job(job), job.plan.prompt),
-        maker => format!("{}, by {maker}", wording::answer::job(job)),
+    let is_private = speaker.origin.audience() == Audience::Direct;
+    let lines = jobs.iter().map(|job| {
+        let (Plan { stamp, prompt, borrowed, .. }, summary) = (&job.plan, wording::answer::job(job));
+        match stamp.maker.account() {
+            maker if !speaker.is(&maker) => format!("{summary}, by {maker}"),
+            _ if !borrowed && (is_private || stamp.maker.chat() == speaker.origin.chat()) => {
+                format!("{summary}: {prompt}")
+            }
+            _ => summary,
+        }
     });
     Ok(lines.reduce(|all, line| all + "\n" + &line).unwrap_or_else(|| "There are no jobs.".to_owned()))
 }
@@ -96,10 +105,14 @@ async fn add(call: &Call<'_>, timing: Timing) -> Served {
 
 async fn change(call: &Call<'_>, id: &JobId, timing: Timing) -> Served {
     let schedule = timing.schedule(call)?;
-    let (mut job, own) = find(call, id).await?;
+    let (job, own) = find(call, id).await?;
     let kind = ScheduleChange::Change { job: job.id.clone(), stamped: job.plan.stamp.role.clone(), own };
     let (mut step, speaker) = call.begin(ActionKind::Schedule(kind)).await?;
-    job.plan.borrowed = !own || call.gate.company(&mut step, &speaker).await? == Company::Others;
+    // It may have run, or been removed, while the card waited.
+    let Some(mut job) = step.tx.job(id).await? else { return call.finish(step, Err(no_such_job(id))).await };
+    // Roles stay with the account, so even a linked account only borrows the role on the stamp.
+    let is_maker = job.plan.stamp.maker.account() == speaker.origin.account();
+    job.plan.borrowed = !is_maker || call.gate.company(&mut step, &speaker).await? == Company::Others;
     (job.plan.schedule, job.plan.prompt) = (schedule, timing.prompt);
     let changed = jobs::change(&mut step, job, &speaker.origin.account()).await?;
     call.finish(step, changed.map(|job| wording::answer::job(&job))).await
@@ -108,9 +121,13 @@ async fn change(call: &Call<'_>, id: &JobId, timing: Timing) -> Served {
 /// The job, and whether it is the speaker's own.
 async fn find(call: &Call<'_>, id: &JobId) -> Result<(Job, bool), Undone> {
     let (mut step, speaker) = call.look().await?;
-    let job = step.tx.job(id).await?.ok_or_else(|| Undone(format!("there is no job {id}")))?;
+    let job = step.tx.job(id).await?.ok_or_else(|| Undone(no_such_job(id)))?;
     let own = speaker.is(&job.plan.stamp.maker.account());
     Ok((job, own))
+}
+
+fn no_such_job(id: &JobId) -> String {
+    format!("there is no job {id}")
 }
 
 impl Timing {
