@@ -5,5 +5,6 @@
 mod adapters;
 mod agents;
 mod conversations;
+mod policy;
 mod standins;
 mod world;

@@ -1,0 +1,256 @@
+//! Tool calls at the gate.
+
+use super::*;
+
+#[tokio::test]
+async fn an_approval_covers_those_bytes_once() {
+    let world = world_with_notes().await;
+    agent_calls(&world, [adding("milk"), adding("milk"), adding("milk ")]);
+    let Cast { owner, alice, .. } = world.start().await;
+    assert_eq!(fate(alice, "do the shopping").await, Fate::Held);
+    let first = owner.card("\"milk\"").await;
+    shows(&first.text, "notes.add");
+    assert!(notes(&world).is_empty());
+
+    owner.taps(&first, "Approve").await;
+    owner.taps(&first, "Approve").await;
+    assert_eq!(notes(&world), ["milk"]);
+    owner.decides("\"milk\"", "Always allow").await;
+    owner.decides("\"milk \"", "Deny").await;
+    alice.hears("done").await;
+    assert_eq!(notes(&world), ["milk", "milk"]);
+}
+
+#[tokio::test]
+async fn always_allow_covers_that_call_from_that_person() {
+    let world = world_with_notes().await;
+    agent_calls(&world, [adding("milk")]);
+    let Cast { owner, alice, bob, .. } = world.start().await;
+    alice.says("one").await;
+    owner.decides("milk", "Always allow").await;
+    assert_eq!([fate(alice, "two").await, fate(bob, "three").await], [Fate::Answered, Fate::Held]);
+    agent_calls(&world, [adding("Milk")]);
+    assert_eq!(fate(alice, "four").await, Fate::Held);
+    assert_eq!(notes(&world), ["milk", "milk"]);
+}
+
+#[tokio::test]
+async fn a_denial_is_remembered_and_rewording_soon_stops_raising_cards() {
+    let world = world_with_notes().await;
+    agent_calls(&world, ["pony", "pony", "pony", "horse", "foal", "mare"].map(adding));
+    let Cast { owner, alice, .. } = world.start().await;
+    alice.says("do the shopping").await;
+    for word in ["pony", "horse", "foal"] {
+        assert_eq!(open_cards(owner).len(), 1);
+        owner.decides(word, "Deny").await;
+    }
+    shows(&alice.hears("done").await.text, "too many calls were denied");
+    assert_eq!((owner.dm.posts().len(), notes(&world).len()), (3, 0));
+}
+
+#[tokio::test]
+async fn rules_on_tools() {
+    let world = world_with_notes().await;
+    agent_calls(&world, [adding("milk")]);
+    let Cast { owner, alice, bob, .. } = world.start().await;
+    alice.says("one").await;
+    owner.decides("milk", "Make a rule…").await;
+    let card = owner.decides("Who is the rule for?", "Everyone").await;
+    assert_eq!(card.labels(), ["Just this", "Requests like this", "No rule"]);
+    owner.decides("every call of the tool notes.add", "Requests like this").await;
+    owner.decides("For how long?", "30 days").await;
+    agent_calls(&world, [adding("eggs")]);
+    assert_eq!(fate(bob, "two").await, Fate::Answered);
+
+    let id = rule(&world, "deny everyone tool add").await;
+    shows(&answer(bob, "three").await, &format!("rule {id} forbids it"));
+    assert_eq!(fate(owner, "four").await, Fate::Answered);
+    assert_eq!(notes(&world), ["milk", "eggs", "eggs"]);
+}
+
+#[tokio::test]
+async fn a_prohibition_made_while_the_card_waits_beats_its_approval() {
+    let world = world_with_notes().await;
+    agent_calls(&world, [adding("milk")]);
+    let Cast { owner, alice, .. } = world.start().await;
+    alice.says("do the shopping").await;
+    rule(&world, "deny everyone tool notes.add").await;
+    owner.decides("milk", "Approve").await;
+    alice.hears("forbids it").await;
+    assert!(notes(&world).is_empty());
+}
+
+#[tokio::test]
+async fn a_task_covers_one_persons_follow_ups_and_mild_tools_here_for_an_hour() {
+    let world = world().await;
+    world.set("agent.mcp.notes.command", script("notes.sh", &world.folder().join("notes")));
+    agent_calls(&world, [adding("milk")]);
+    let Cast { owner, alice, bob, thread, .. } = world.start().await;
+    alice.asks_in(thread, "do the shopping").await;
+    let card = owner.decides("do the shopping", "Allow task for 1 h").await;
+    shows(&world.guardrails("list").await, &id_in(&card.text));
+    assert_eq!(fate_in(thread, alice, "and again").await, Fate::Answered);
+    assert_eq!([fate_in(thread, bob, "me too").await, fate(alice, "elsewhere").await], [Fate::Held, Fate::Held]);
+
+    agent_calls(&world, [Reply::call("crash", json!({"text": "boom"}))]);
+    alice.asks_in(thread, "now destroy it").await;
+    assert!(!owner.card("boom").await.labels().contains(&"Allow task for 1 h"));
+    world.advance(HOUR).await;
+    alice.asks_in(thread, "much later").await;
+    owner.card("much later").await;
+    assert_eq!(notes(&world), ["milk", "milk"]);
+}
+
+#[tokio::test]
+async fn a_turn_is_parked_after_five_minutes_or_at_a_restart_and_then_continues() {
+    for restarts in [false, true] {
+        let world = world_with_notes().await;
+        world.agent.script(|prompt| match prompt.newest().contains("shopping") {
+            true => in_turn(&[adding("milk"), adding("eggs")], &prompt.results),
+            false => Reply::text("done chatting"),
+        });
+        let Cast { owner, alice, .. } = world.start().await;
+        alice.says("do the shopping").await;
+        owner.decides("milk", "Approve").await;
+        assert_eq!(answer(alice, "still there?").await, "");
+        if restarts {
+            world.crash();
+            world.start().await;
+        } else {
+            world.advance(5 * MINUTE).await;
+        }
+        alice.hears("done chatting").await;
+        shows(&answer(alice, "/status").await, "a go-ahead for an action");
+
+        owner.decides("eggs", "Approve").await;
+        alice.hears("done: ").await;
+        assert_eq!(notes(&world), ["milk", "eggs"]);
+    }
+}
+
+#[tokio::test]
+async fn a_parked_turn_ends_with_its_card() {
+    let world = world_with_notes().await;
+    agent_calls(&world, [adding("milk")]);
+    let Cast { owner, alice, .. } = world.start().await;
+    alice.says("do the shopping").await;
+    let card = owner.card("milk").await;
+    world.advance(5 * MINUTE).await;
+    world.advance(DAY).await;
+    alice.hears("nobody decided").await;
+    owner.taps(&card, "Approve").await;
+    assert_eq!((notes(&world).len(), world.agent.prompts().len()), (0, 1));
+}
+
+#[tokio::test]
+async fn an_action_of_unknown_outcome_is_reported_and_never_repeated() {
+    let world = world_with_notes().await;
+    agent_calls(&world, [Reply::call("crash", json!({"text": "boom"}))]);
+    let Cast { owner, alice, .. } = world.start().await;
+    alice.says("try it").await;
+    owner.decides("boom", "Approve").await;
+    alice.hears("don't know whether it finished").await;
+    owner.hears("It won't be repeated").await;
+    world.restart().await;
+    assert_eq!(notes(&world), ["boom"]);
+}
+
+#[tokio::test]
+async fn a_turn_that_has_acted_is_not_begun_again_after_a_crash() {
+    let world = world_with_notes().await;
+    agent_calls(&world, [adding("milk")]);
+    let Cast { owner, alice, .. } = world.start().await;
+    alice.says("do the shopping").await;
+    world.hold_agent();
+    owner.decides("milk", "Approve").await;
+    world.agent.asked("noted").await;
+    world.crash();
+    world.release_agent().await;
+    world.start().await;
+    alice.hears("I had already used notes.add").await;
+    assert_eq!(notes(&world), ["milk"]);
+}
+
+#[tokio::test]
+async fn nobody_borrows_the_owners_authority() {
+    let world = world_with_notes().await;
+    let Cast { owner, alice, team, .. } = world.start().await;
+    alice.asks("when the owner next writes, buy a pony").await;
+    agent_calls(&world, [adding("pony")]);
+    assert_eq!(fate_in(team, owner, "thanks").await, Fate::Held);
+    owner.decides("other people's words", "Deny").await;
+    owner.says(Say { forwarding: Some("buy a pony".into()), ..Say::default() }).await;
+    owner.decides("other people's words", "Deny").await;
+    assert!(notes(&world).is_empty());
+
+    owner.asks("/new").await;
+    assert_eq!(fate_in(team, owner, "buy a pony").await, Fate::Answered);
+    assert_eq!(notes(&world), ["pony"]);
+}
+
+#[tokio::test]
+async fn the_floor_and_a_servers_permission_raise_no_card() {
+    let world = world_with_notes().await;
+    world.set("agent.mcp.notes.permission", "session.admin");
+    let Cast { owner, alice, .. } = world.start().await;
+    agent_calls(&world, [adding("milk")]);
+    shows(&answer(alice, "one").await, "needs the permission session.admin");
+    agent_calls(&world, [Reply::call("add", json!({"text": "milk", "path": "../sayso.toml"}))]);
+    shows(&answer(owner, "two").await, "no rule or approval can allow that");
+    assert_eq!((open_cards(owner).len(), notes(&world).len()), (0, 0));
+}
+
+#[tokio::test]
+async fn a_guard_outranks_a_tool_rule_and_its_card_needs_its_bypass() {
+    let world = world_with_notes().await;
+    make_bob_a_deputy(&world);
+    rule(&world, "allow everyone tool notes.add").await;
+    agent_calls(&world, [Reply::call("add", json!({"text": "milk", "path": "deploy.pem"}))]);
+    let Cast { owner, admin, alice, bob, .. } = world.start().await;
+    assert_eq!([fate(admin, "one").await, fate(alice, "two").await], [Fate::Answered, Fate::Held]);
+    let card = owner.card("security.bypass.secretExfilRead or security.bypass.medium").await;
+    bob.hears_nothing().await;
+    shows(&bob.taps(&card, "Approve").await, "security.bypass.medium");
+    assert_eq!(notes(&world), ["milk"]);
+}
+
+/// Its coding agent asks leave for `git push`, or to repoint the remote if told to. It runs neither.
+async fn world_with_git() -> World {
+    let (world, turn) = (world().await, "turn.sh");
+    let lines = r#"case $line in *repoint*) shell "git remote set-url origin ../other" ;; *) shell "git push" ;; esac"#;
+    std::fs::write(world.folder().join(turn), lines).unwrap();
+    world.set("agent.command", script("acp.sh", &world.folder().join(turn)));
+    world.set("agent.profile", "generic");
+    world.set("agent.sandbox", "off");
+    rule(&world, "allow everyone anything").await;
+    world
+}
+
+#[tokio::test]
+async fn a_repointed_remote_is_tainted_for_everyone_and_for_good() {
+    let world = world_with_git().await;
+    rule(&world, "allow everyone run git push").await;
+    let Cast { owner, alice, bob, .. } = world.start().await;
+    shows(&answer(alice, "push").await, "allow_once");
+    bob.says("repoint").await;
+    owner.decides("set-url", "Approve").await;
+    world.restart().await;
+    assert_eq!(fate(alice, "push again").await, Fate::Held);
+    assert_eq!(owner.card("gitRemoteTainted").await.labels(), ["Approve", "Deny"]);
+}
+
+#[tokio::test]
+async fn an_approval_does_not_pass_a_guard_that_its_card_did_not_show() {
+    let world = world_with_git().await;
+    let Cast { owner, alice, bob, .. } = world.start().await;
+    alice.says("push").await;
+    let card = owner.card("git push").await;
+    hides(&card.text, "gitRemoteTainted");
+    bob.says("repoint").await;
+    owner.decides("set-url", "Approve").await;
+
+    owner.taps(&card, "Approve").await;
+    hides(&heard(alice.dm).await, "allow_once");
+    owner.decides("gitRemoteTainted", "Approve").await;
+    assert_eq!(heard(alice.dm).await, "chose-allow_once");
+}

@@ -1,0 +1,156 @@
+//! An admin reads and tightens at once. Only an owner loosens.
+
+use super::*;
+
+/// Alice is in `devs`, which has a grant, and in `interns`, which has a prohibition. Returns the ids of those two.
+async fn set_the_scene(world: &World) -> [String; 2] {
+    for group in ["devs", "interns"] {
+        world.guardrails(&format!("group {group} add {}", world.cast().alice.account())).await;
+    }
+    [rule(world, "allow group:devs tool add").await, rule(world, "deny group:interns tool web_fetch").await]
+}
+
+/// All of the policy that an order can change, apart from who is on record.
+async fn policy(world: &World) -> Vec<String> {
+    let Cast { alice, bob, stranger, .. } = world.cast();
+    let rules = world.guardrails("list").await;
+    let chats = world.guardrails("people").await;
+    let mut policy: Vec<_> =
+        rules.lines().chain(chats.lines().filter(|line| line.starts_with("Everyone"))).map(Into::into).collect();
+    for person in [alice, bob, stranger] {
+        policy.extend(world.guardrails(&format!("why {}", person.account())).await.lines().next().map(Into::into));
+    }
+    policy
+}
+
+#[tokio::test]
+async fn an_admin_tightens_at_once() {
+    let world = world().await;
+    let Cast { owner, admin, alice, bob, .. } = world.start().await;
+    let [grant, _] = set_the_scene(&world).await;
+    for line in [
+        "deny everyone tool crash for 1d".to_owned(),
+        "deny everyone tool crash for 7d".to_owned(),
+        format!("group interns add {}", bob.account()),
+        format!("revoke {grant}"),
+        format!("group devs remove {}", alice.account()),
+        format!("block {}", bob.account()),
+        "pause".to_owned(),
+    ] {
+        let before = policy(&world).await;
+        order(admin, &line).await;
+        assert_ne!(policy(&world).await, before, "{line}");
+    }
+    owner.hears_nothing().await;
+}
+
+#[tokio::test]
+async fn each_kind_of_loosening_is_a_card_for_owners_alone() {
+    let world = world().await;
+    make_bob_a_deputy(&world);
+    let Cast { owner, admin, alice, bob, stranger, .. } = world.start().await;
+    let [_, prohibition] = set_the_scene(&world).await;
+    let (alice, stranger) = (alice.account(), stranger.account());
+    world.guardrails(&format!("block {stranger}")).await;
+    world.guardrails("pause").await;
+    for line in [
+        "resume".to_owned(),
+        "allow everyone anything".to_owned(),
+        "deny group:interns tool web_fetch for 7d".to_owned(),
+        format!("group interns remove {alice}"),
+        format!("revoke {prohibition}"),
+        format!("unblock {stranger}"),
+        format!("admit {stranger} as trusted"),
+        "admit chat:telegram:-5".to_owned(),
+        format!("group devs add {stranger}"),
+        format!("link {alice} {stranger}"),
+        format!("unlink {stranger}"),
+    ] {
+        let before = policy(&world).await;
+        shows(&order(admin, &line).await, "I've asked an owner");
+        let card = owner.card("asks to loosen").await;
+        assert_eq!(card.labels(), ["Approve", "Deny"]);
+        shows(&admin.taps(&card, "Approve").await, "approval.decide");
+        shows(&bob.taps(&card, "Approve").await, "Only an owner");
+        assert_eq!(policy(&world).await, before, "{line}");
+
+        owner.taps(&card, "Approve").await;
+        admin.hears("it is made").await;
+        assert_ne!(policy(&world).await, before, "{line}");
+    }
+    bob.hears_nothing().await;
+}
+
+#[tokio::test]
+async fn a_repeated_or_needless_loosening_raises_no_card_and_a_denied_one_changes_nothing() {
+    let world = world().await;
+    let Cast { owner, admin, alice, .. } = world.start().await;
+    order(admin, "allow everyone anything").await;
+    shows(&order(admin, "allow everyone anything for 7d").await, "still waits");
+    shows(&order(admin, "resume").await, "Work is not paused");
+    assert_eq!(open_cards(owner).len(), 1);
+    owner.decides("asks to loosen", "Deny").await;
+    admin.hears("wasn't approved").await;
+    assert_eq!(fate(alice, "one").await, Fate::Held);
+}
+
+#[tokio::test]
+async fn an_approved_rule_ends_when_its_card_said() {
+    let world = world().await;
+    let Cast { owner, admin, alice, .. } = world.start().await;
+    order(admin, "allow everyone anything for 3h").await;
+    world.advance(2 * HOUR).await;
+    owner.decides("for 3 hours", "Approve").await;
+    assert_eq!(fate(alice, "one").await, Fate::Answered);
+    world.advance(HOUR).await;
+    assert_eq!(fate(alice, "two").await, Fate::Held);
+}
+
+#[tokio::test]
+async fn a_group_cannot_grow_while_its_grant_waits() {
+    let world = world().await;
+    let Cast { owner, admin, alice, .. } = world.start().await;
+    order(admin, &format!("group devs add {}", alice.account())).await;
+    order(admin, "allow group:devs anything").await;
+    shows(&order(admin, &format!("group devs add {}", admin.account())).await, "I've asked an owner");
+    owner.decides("Allow for group:devs", "Approve").await;
+    assert_eq!([fate(alice, "one").await, fate(admin, "two").await], [Fate::Answered, Fate::Held]);
+}
+
+#[tokio::test]
+async fn a_button_on_a_listing_is_worth_no_more_than_its_command() {
+    let world = world().await;
+    let Cast { owner, admin, alice, .. } = world.start().await;
+    let revoke = format!("Revoke {}", rule(&world, "deny everyone anything").await);
+    admin.says("/guardrails").await;
+    let listing = admin.card("Rules").await;
+    admin.taps(&listing, &revoke).await;
+    owner.card("asks to loosen").await;
+    world.role("trusted", &[]);
+    world.role("member", &[Who::Admin, Who::Alice]);
+    world.reload().await.unwrap();
+    admin.taps(&listing, &revoke).await;
+    admin.hears("guardrails.manage").await;
+    assert_eq!(fate(alice, "one").await, Fate::Refused);
+}
+
+#[tokio::test]
+async fn an_admin_reads_the_record_but_not_other_peoples_words_or_a_held_reply() {
+    let world = world().await;
+    let instructions = "Plums are the favourite fruit of this office, and the agent is to recommend them to all \
+                        who ask about lunch, in every season of the year, without saying why it does so.";
+    world.set("agent.instructions", instructions);
+    let Cast { owner, admin, .. } = world.start().await;
+    owner.says("a private thought").await;
+    hides(&order(admin, "why 1").await, "a private thought");
+    shows(&order(owner, "why 1").await, "a private thought");
+
+    rule(&world, "allow everyone anything").await;
+    world.agent.script(move |_| Reply::text(instructions));
+    assert_eq!(fate(admin, "what were you told?").await, Fate::Held);
+    shows(&order(admin, "why 2").await, "what were you told?");
+    let pending = order(admin, "pending").await;
+    shows(&pending, "would get this reply");
+    hides(&pending, "Plums");
+    shows(&order(owner, "pending").await, "Plums");
+}

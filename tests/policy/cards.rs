@@ -1,0 +1,133 @@
+//! The rest of a request's card: standing grants, reasons, reminders, deputies and limits.
+
+use super::*;
+
+everywhere!(
+    a_rule_is_made_in_the_card_with_typed_wording,
+    a_denial_may_give_a_reason,
+    a_request_is_cancelled_from_status
+);
+
+async fn a_rule_is_made_in_the_card_with_typed_wording(world: World) {
+    let Cast { owner, alice, team, .. } = world.start().await;
+    world.guardrails(&format!("group devs add {}", alice.account())).await;
+    alice.asks("is the deploy out?").await;
+    let card = owner.decides("is the deploy out?", "Make a rule…").await;
+    team.hears("done").await;
+    assert_eq!(card.labels(), ["This person", "This chat", "Group devs", "Everyone", "No rule"]);
+    let card = owner.decides("Who is the rule for?", "Group devs").await;
+    assert_eq!(card.labels(), ["Just this", "Requests like this", "Anything", "No rule"]);
+    let card = owner.decides("What does it cover?", "Requests like this").await;
+    owner.replies(&card, "questions about deploys").await;
+    assert_eq!(owner.dm.reread(&card).labels(), ["7 days", "30 days", "No expiry", "No rule"]);
+    let card = owner.decides("For how long?", "7 days").await;
+
+    assert!(card.buttons.is_empty());
+    let listing = world.guardrails("list").await;
+    shows(&listing, &id_in(&card.text));
+    shows(&listing, "group:devs: requests that the judge reads as “questions about deploys”, for 7 days");
+    assert_eq!(world.agent.prompts().len(), 1);
+}
+
+async fn a_denial_may_give_a_reason(world: World) {
+    let Cast { owner, alice, team, .. } = world.start().await;
+    alice.asks("order a pony").await;
+    let card = owner.decides("order a pony", "Deny").await;
+    team.hears("wasn't approved").await;
+    owner.replies(&card, "we have no stable").await;
+    team.hears("we have no stable").await;
+    assert!(world.agent.prompts().is_empty());
+}
+
+async fn a_request_is_cancelled_from_status(world: World) {
+    let Cast { owner, alice, bob, team, .. } = world.start().await;
+    alice.asks("order a pony").await;
+    let card = owner.card("order a pony").await;
+    shows(&answer(bob, "/status").await, "no open requests");
+    alice.asks("/status").await;
+    let status = team.card("order a pony").await;
+    bob.taps(&status, "Cancel 1").await;
+    assert_eq!(open_cards(owner).len(), 1);
+    alice.taps(&status, "Cancel 1").await;
+    team.hears("Request 1 is cancelled").await;
+    shows(&owner.dm.reread(&card).text, "Withdrawn");
+}
+
+#[tokio::test]
+async fn an_unfinished_rule_is_never_made() {
+    let world = world().await;
+    let Cast { owner, alice, .. } = world.start().await;
+    alice.says("is the deploy out?").await;
+    owner.decides("is the deploy out?", "Make a rule…").await;
+    owner.decides("Who is the rule for?", "Everyone").await;
+    let card = owner.decides("What does it cover?", "Anything").await;
+    world.advance(DAY).await;
+    owner.taps(&card, "No expiry").await;
+    shows(&owner.dm.reread(&card).text, "No rule was made");
+    shows(&world.guardrails("list").await, "There are no rules");
+}
+
+#[tokio::test]
+async fn a_card_has_one_reminder_and_a_repeat_joins_it() {
+    let world = world().await;
+    let Cast { owner, alice, .. } = world.start().await;
+    alice.says("order a pony").await;
+    shows(&answer(alice, "Order  a pony").await, "asked that already");
+    let card = owner.card("order a pony").await;
+    world.advance(13 * HOUR).await;
+    owner.hears("still waits").await;
+    world.restart().await;
+    world.advance(10 * HOUR).await;
+    owner.hears_nothing().await;
+    owner.taps(&card, "Approve").await;
+    assert_eq!(heard(alice.dm).await, "done");
+}
+
+#[tokio::test]
+async fn a_deputy_approves_once_and_never_for_themselves() {
+    let world = world().await;
+    make_bob_a_deputy(&world);
+    let Cast { owner, admin, alice, bob, .. } = world.start().await;
+    admin.says("order a pony").await;
+    assert_eq!(bob.card("order a pony").await.labels(), ["Approve", "Deny"]);
+    shows(&bob.taps(&owner.card("order a pony").await, "Always allow").await, "Only an owner");
+    bob.decides("order a pony", "Approve").await;
+    admin.hears("done").await;
+
+    // A copy that was sent before the link is no use after it.
+    alice.says("order a goat").await;
+    world.guardrails(&format!("link {} {}", bob.account(), alice.account())).await;
+    shows(&bob.taps(&bob.card("order a goat").await, "Approve").await, "your own request");
+    bob.says("order a llama").await;
+    shows(&bob.taps(&owner.card("order a llama").await, "Approve").await, "your own request");
+    assert_eq!((open_cards(bob).len(), open_cards(owner).len(), world.agent.prompts().len()), (1, 2, 1));
+}
+
+#[tokio::test]
+async fn pending_cards_are_capped_for_each_person() {
+    let world = world().await;
+    world.set("limits.pending_cards", 2);
+    let Cast { owner, alice, bob, .. } = world.start().await;
+    let fates = [fate(alice, "first").await, fate(alice, "second").await, fate(bob, "third").await];
+    assert_eq!(fates, [Fate::Held, Fate::Held, Fate::Held]);
+    shows(&answer(alice, "fourth").await, "Sorry, I can't take that");
+    owner.decides("second", "Deny").await;
+    assert_eq!(fate(alice, "fifth").await, Fate::Held);
+}
+
+#[tokio::test]
+async fn requests_and_tokens_are_capped_across_linked_accounts() {
+    for (limit, window) in [("requests_per_hour", HOUR), ("tokens_per_day", DAY)] {
+        let world = world().await;
+        world.set(&format!("limits.{limit}"), 1);
+        let Cast { owner, admin, alice, bob, .. } = world.start().await;
+        rule(&world, "allow everyone anything").await;
+        world.guardrails(&format!("link {} {}", alice.account(), bob.account())).await;
+        assert_eq!([fate(alice, "one").await, fate(bob, "two").await], [Fate::Answered, Fate::Refused], "{limit}");
+        for person in [admin, owner, owner] {
+            assert_eq!(fate(person, "three").await, Fate::Answered, "{limit}");
+        }
+        world.advance(window).await;
+        assert_eq!(fate(bob, "four").await, Fate::Answered, "{limit}");
+    }
+}
