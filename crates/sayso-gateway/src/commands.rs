@@ -106,7 +106,8 @@ pub(crate) async fn run(
             }
             Some(command) => {
                 if passes_gate(step, &mut caller, command, Way::of(message)).await? {
-                    dispatch(hub, step, &mut caller, command, message, line.arguments).await?;
+                    // Commands are rare and their futures large, which every message would otherwise pay for.
+                    Box::pin(dispatch(hub, step, &mut caller, command, message, line.arguments)).await?;
                 }
             }
         }
@@ -182,7 +183,7 @@ pub(crate) async fn run_shortcut(
         },
         Shortcut::Turn(listing, page) => Order::Query(Query::Page(listing, page)),
     };
-    guardrails::carry_out(hub, step, &mut caller, order).await
+    Box::pin(guardrails::carry_out(hub, step, &mut caller, order)).await
 }
 
 async fn is_within_rate(step: &mut Step, caller: &mut Caller) -> Result<bool> {

@@ -70,7 +70,7 @@ pub(super) async fn carry_out(hub: &Arc<Hub>, step: &mut Step, caller: &mut Call
     let here = Some(caller.speaker.origin.clone());
     match order {
         Order::Help => caller.say(step, wording::answer::guardrails_help()).await,
-        Order::Change(change) => change_or_ask(hub, step, caller, change).await,
+        Order::Change(change) => Box::pin(change_or_ask(hub, step, caller, change)).await,
         Order::Test { person, text } => {
             let shared = hub.clone();
             let work = async move {

@@ -23,7 +23,7 @@ pub(crate) async fn apply(step: &mut Step, change: &Change, author: &Account) ->
     let about =
         |kind, account, detail: &dyn ToString| Entry { detail: detail.to_string(), ..event(kind).about(account) };
     let (changed, entry) = match change {
-        Change::Rule(rule) => return make_rule(step, rule, author, meaning).await.map(Ok),
+        Change::Rule(rule) => return Box::pin(make_rule(step, rule, author, meaning)).await.map(Ok),
         Change::Revoke(id) => {
             let rule = step.tx.rule(id, step.now).await?;
             let entry = rule
@@ -58,7 +58,7 @@ pub(crate) async fn apply(step: &mut Step, change: &Change, author: &Account) ->
         return Ok(Err(policy::no_change(change)));
     }
     step.record(entry).await?;
-    let more = follow_through(step, change, author).await?;
+    let more = Box::pin(follow_through(step, change, author)).await?;
     Ok(Ok(policy::done(meaning).then(more)))
 }
 
