@@ -77,7 +77,7 @@ pub(crate) fn read_text(path: &Path) -> Result<Option<String>> {
         bail!("{} is over {} MB, which is too large to be a configuration", path.display(), FILE_BYTES / 1_000_000);
     }
     match std::fs::read_to_string(path) {
-        Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').to_owned())),
+        Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) if error.kind() == ErrorKind::InvalidData => {
             bail!("{} is not UTF-8 text; save it as UTF-8, not as UTF-16", path.display())

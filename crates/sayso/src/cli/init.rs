@@ -5,6 +5,7 @@ mod draft;
 mod interview;
 mod platforms;
 
+use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -64,7 +65,10 @@ pub(super) async fn run(path: &Path, arguments: Arguments) -> Result<()> {
         outcome = guide(path, &arguments, interview) => outcome,
     };
     interview.close();
-    outcome
+    outcome.map_err(|error| match error.downcast_ref() {
+        Some(dialoguer::Error::IO(cause)) if cause.kind() == ErrorKind::Interrupted => anyhow!("interrupted"),
+        _ => error,
+    })
 }
 
 async fn guide(given: &Path, arguments: &Arguments, interview: Interview) -> Result<()> {
@@ -112,7 +116,8 @@ async fn hand_over(config: &Config, start: &str) -> Result<()> {
     }
     let code = answered(desk.new_claim(OWNER).await?)?;
     eprintln!(
-        "\nNow run `{start}`, and within ten minutes send the bot this code in a direct chat to become its owner:"
+        "\nNow run `{start}`, and send the bot this code in a direct chat to become its owner.\n\
+        It is good for ten minutes, as is the one that each start prints until there is an owner:"
     );
     print(code)
 }

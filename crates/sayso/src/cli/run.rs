@@ -1,5 +1,6 @@
 //! `sayso run` and `sayso chat`.
 
+use std::io::{IsTerminal, stdin};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -18,6 +19,9 @@ pub(super) async fn run(config: &Config, console: Console) -> Result<()> {
     let console = if config.connections.is_empty() { Console::Attached } else { console };
     // Routine lines would break up the chat.
     logging::start(config.log, if console == Console::Attached { Level::Warn } else { Level::Info });
+    if config.connections.is_empty() && !stdin().is_terminal() {
+        warn!("no platform's token is set, so this is the terminal chat, and it ends with its input");
+    }
     config.warnings.iter().for_each(|warning| warn!("{warning}"));
     if matches!(config.agents.agent, AgentChoice::Echo) {
         info!("the agent only echoes requests; OPENAI_API_KEY or ANTHROPIC_API_KEY gives it a model");

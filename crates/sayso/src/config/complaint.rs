@@ -39,8 +39,13 @@ impl Source<'_> {
             format!("there is no key `{wrong}`; {choices}")
         } else if message.starts_with("unknown variant") {
             format!("`{wrong}` is not a choice; {choices}")
-        } else if line.contains(['“', '”', '‘', '’']) && toml::de::DeTable::parse(self.text).is_err() {
-            format!("{message}; TOML needs straight quotation marks (\"), and these are curly")
+        } else if let Some(hint) = pasting_slip(line).filter(|_| toml::de::DeTable::parse(self.text).is_err()) {
+            format!("{message}; {hint}")
+        } else if message.starts_with("invalid type: string") && message.ends_with("a boolean") {
+            "write true or false, without quotation marks".to_owned()
+        } else if message.starts_with("invalid") && ["u32", "u64", "usize"].iter().any(|kind| message.ends_with(kind)) {
+            let least = u8::from(message.contains("nonzero"));
+            format!("write a whole number from {least} up, without quotation marks, such as 120")
         } else {
             message.to_owned()
         };
@@ -50,6 +55,17 @@ impl Source<'_> {
     fn line_at(&self, offset: usize) -> (usize, &str) {
         let index = self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
         (index + 1, self.text.lines().nth(index).unwrap_or_default())
+    }
+}
+
+/// What comes along when a file is copied from a web page or a chat.
+fn pasting_slip(line: &str) -> Option<&'static str> {
+    if line.contains(['“', '”', '‘', '’']) {
+        Some("TOML needs straight quotation marks (\"), and these are curly")
+    } else if line.contains(|letter: char| letter.is_whitespace() && !letter.is_ascii()) {
+        Some("this line holds a no-break or other special space, so type its spaces again")
+    } else {
+        line.trim_start().starts_with("```").then_some("remove the lines of backticks, which are Markdown")
     }
 }
 

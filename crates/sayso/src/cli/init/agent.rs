@@ -64,14 +64,14 @@ pub(super) async fn set_up(draft: &mut Draft, arguments: &Arguments, interview: 
     let offered = AgentName::value_variants().iter().copied().filter(|name| name.is_at_hand());
     let name = match arguments.agent {
         Some(name) => name,
-        None => pick(interview, "Which agent answers?", offered, usual)?,
+        None => pick(interview, "Agent", offered, usual)?,
     };
     let source = match name {
         AgentName::Claude => AgentName::Anthropic,
         AgentName::Codex => AgentName::Openai,
         AgentName::Opencode => {
             let sources = [AgentName::Anthropic, AgentName::Openai, AgentName::Compatible];
-            pick(interview, "What does it run on?", sources, usual.or(Some(AgentName::Openai)))?
+            pick(interview, "It runs on", sources, usual.or(Some(AgentName::Openai)))?
         }
         AgentName::Echo => {
             draft.add_table(
@@ -162,7 +162,7 @@ async fn choose_model(
     models.sort();
     let usual = models.iter().position(|model| model == provider.default_model());
     let choices = models.iter().map(|model| (model.clone(), model.clone())).collect();
-    match interview.choose("Which model?", choices, usual.or((models.len() == 1).then_some(0)))? {
+    match interview.choose("Model", choices, usual.or((models.len() == 1).then_some(0)))? {
         Some(model) => Ok(model),
         None => {
             let some: Vec<_> = models.iter().take(MODELS_NAMED).map(|model| literal::name(model)).collect();

@@ -68,8 +68,13 @@ impl Interview {
         if self == Self::Scripted {
             return Ok(ticked.collect());
         }
-        let indices = MultiSelect::new().with_prompt(question).items_checked(choices.iter().copied()).interact()?;
-        Ok(indices.into_iter().filter_map(|index| Some(choices.get(index)?.0)).collect())
+        loop {
+            let indices = MultiSelect::new().with_prompt(question).items_checked(choices.iter().copied()).interact()?;
+            // Enter on a choice looks as if it would pick it.
+            if !indices.is_empty() || self.confirm("Nothing is ticked. Go on with none?", false)? {
+                return Ok(indices.into_iter().filter_map(|index| Some(choices.get(index)?.0)).collect());
+            }
+        }
     }
 
     pub(super) fn read<T>(self, question: &str, flag: &str, parse: fn(&str) -> Result<T, String>) -> Result<T> {
@@ -124,7 +129,7 @@ impl Interview {
             }
             let retype = tokens.iter().map(|token| (Next::Retype(*token), format!("Enter {} again", token.0)));
             let others = [(Next::Recheck, "Check again".into()), (Next::Waive, "Carry on, and fix it later".into())];
-            match self.choose("What now?", retype.chain(others).collect(), None)? {
+            match self.choose("Next", retype.chain(others).collect(), None)? {
                 Some(Next::Retype(token)) => Self::type_token(draft, token, true)?,
                 Some(Next::Recheck) => {}
                 Some(Next::Waive) => return Ok(()),

@@ -70,7 +70,7 @@ pub(super) async fn set_up(draft: &mut Draft, arguments: &Arguments, interview: 
     let is_set = |name: &PlatformName| name.tokens().iter().any(|(variable, _)| draft.has(variable));
     let offered: Vec<_> = all.iter().map(|name| (*name, is_set(name))).collect();
     let chosen = match arguments.platform.as_slice() {
-        [] => interview.tick("Where will the bot be? (Space ticks, Enter goes on)", &offered)?,
+        [] => interview.tick("Platforms (Space ticks, Enter goes on)", &offered)?,
         given => given.to_vec(),
     };
     for (name, is_set) in offered {
