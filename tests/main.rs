@@ -6,5 +6,6 @@ mod adapters;
 mod agents;
 mod conversations;
 mod policy;
+mod operations;
 mod standins;
 mod world;

@@ -1,0 +1,75 @@
+//! The manual and the examples agree with the program.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use sayso::Config;
+
+use super::*;
+
+fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+/// Loads a configuration beside the example `.env`, with every variable that it names and both providers' keys set.
+fn load(toml: &str) -> Result<Config, String> {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("sayso.toml"), toml).unwrap();
+    fs::copy(project("config/env.example"), folder.path().join(".env")).unwrap();
+    let named = toml.split('"').filter(|word| word.chars().all(|c| c.is_ascii_uppercase() || c == '_'));
+    let variables = named.chain(["OPENAI_API_KEY", "ANTHROPIC_API_KEY"]).map(|name| (name, "a-value"));
+    Config::load(&folder.path().join("sayso.toml"), variables.collect()).map_err(|error| format!("{error:#}"))
+}
+
+#[test]
+fn every_example_configuration_loads() {
+    let folders = ["docs", "config", "packaging"].map(|folder| fs::read_dir(project(folder)).unwrap());
+    let mut loaded = 0;
+    for path in folders.into_iter().flatten().map(|entry| entry.unwrap().path()).chain([project("README.md")]) {
+        let text = || fs::read_to_string(&path).unwrap();
+        let examples = match path.extension().and_then(|extension| extension.to_str()) {
+            Some("toml") => vec![text()],
+            Some("md") => {
+                text().split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap().into()).collect()
+            }
+            _ => Vec::new(),
+        };
+        for example in examples {
+            load(&example).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+            loaded += 1;
+        }
+    }
+    assert!(loaded > 10);
+}
+
+#[test]
+fn the_reference_has_every_key() {
+    // The complaint about a key that is like no other lists those that there are.
+    let keys_of = |table: &str| {
+        let complaint = load(&format!("{table}\nzzzzzzzzzzzz = 1")).unwrap_err();
+        let listed = complaint.split_once("here there is ").unwrap_or_else(|| panic!("{complaint}")).1;
+        listed.lines().next().unwrap().split(", ").map(str::to_owned).collect::<Vec<_>>()
+    };
+    let reference = fs::read_to_string(project("docs/configuration.md")).unwrap();
+    let tables = keys_of("").into_iter().map(|name| if name == "roles" { "roles.NAME".into() } else { name });
+    for table in tables.chain(["commands.custom.NAME".into(), "agent.mcp.NAME".into()]).map(|name| format!("[{name}]"))
+    {
+        let has_heading = |section: &&str| section.lines().next().unwrap().contains(&table);
+        let section = reference.split("\n## ").find(has_heading).unwrap_or_else(|| panic!("no section on {table}"));
+        for key in keys_of(&table).iter().filter(|key| !["custom", "mcp"].contains(&key.as_str())) {
+            assert!(section.contains(&format!("`{key}`")), "the reference leaves out {key} of {table}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_reference_and_the_completions_have_every_command() {
+    let world = World::across(&[]).await;
+    let (help, completions) = (output(&world, "--help").await, output(&world, "completions fish").await);
+    let reference = fs::read_to_string(project("docs/commands.md")).unwrap();
+    let listed = help.split_once("Commands:\n").unwrap().1.split_once("\n  help").unwrap().0;
+    for command in listed.lines().map(|line| line.split_whitespace().next().unwrap()) {
+        assert!(reference.contains(&format!("`sayso {command}")), "the reference leaves out {command}");
+        assert!(completions.contains(&format!("-a \"{command}\"")), "{command}");
+    }
+}
