@@ -38,6 +38,8 @@ fn is_invisible(letter: char) -> bool {
     use GeneralCategory::*;
     match letter {
         '\n' | '\t' | ' '..='~' => false,
+        // The ideographic space is plainly no ordinary one. Others pass for it, and a shell does not split words at them.
+        '\u{3000}' => false,
         // Letters and marks by category, but blank on screen: fillers and variation selectors.
         '\u{34f}'
         | '\u{115f}'
@@ -48,7 +50,10 @@ fn is_invisible(letter: char) -> bool {
         | '\u{2800}'
         | '\u{3164}' => true,
         '\u{fe00}'..='\u{fe0f}' | '\u{ffa0}' | '\u{e0000}'..='\u{e0fff}' => true,
-        _ => matches!(letter.general_category(), Control | Format | LineSeparator | ParagraphSeparator | PrivateUse),
+        _ => matches!(
+            letter.general_category(),
+            Control | Format | SpaceSeparator | LineSeparator | ParagraphSeparator | PrivateUse
+        ),
     }
 }
 
@@ -64,6 +69,12 @@ mod tests {
         );
         let ordinary = "語 🌻 ❤\u{fe0f} é\n\tمرحبا";
         assert_eq!(reveal(ordinary), ordinary);
+    }
+
+    #[test]
+    fn a_false_space_cannot_make_a_command_look_like_a_comment() {
+        assert_eq!(reveal("echo a\u{a0}#; rm x\u{200a}y"), "echo a⟨U+00A0⟩#; rm x⟨U+200A⟩y");
+        assert_eq!(reveal("語\u{3000}語"), "語\u{3000}語");
     }
 
     #[test]
