@@ -2,6 +2,7 @@
 
 use sayso_core::agent::Speech;
 use sayso_core::approval::{Matter, Offer};
+use sayso_core::id::{Digest, RequestId};
 use sayso_core::inbound::{Content, Message};
 use sayso_core::origin::SessionOrigin;
 use sayso_core::role::Speaker;
@@ -43,7 +44,7 @@ pub(crate) async fn submit(step: &mut Step, speaker: &Speaker, message: Message,
         now: step.now,
     });
     if matches!(verdict, Verdict::Hold(_) | Verdict::Consult(_))
-        && let Some(twin) = step.tx.held_twin(&ask.origin, &digest).await?
+        && let Some(twin) = held_twin(step, &ask, &digest).await?
     {
         let joined = Entry::new(Event::RequestJoined, "asked again while on its card").about(&ask.origin.account());
         step.record(Entry { request: Some(twin), ..joined }).await?;
@@ -63,6 +64,24 @@ pub(crate) async fn submit(step: &mut Step, speaker: &Speaker, message: Message,
         Verdict::Hold(doubt) => hold(step, speaker, &request, &doubt).await,
         Verdict::Refuse(bar) => refuse(step, &request, &bar).await,
     }
+}
+
+/// Where each question opens a thread, asking again in the chat opens another, and is a repeat all the same.
+async fn held_twin(step: &mut Step, ask: &Ask, digest: &Digest) -> Result<Option<RequestId>> {
+    if !opens_a_thread(ask) {
+        return step.tx.held_twin(&ask.origin, digest).await;
+    }
+    let is_twin = |earlier: &Request| {
+        earlier.state == RequestState::Held
+            && opens_a_thread(&earlier.ask)
+            && (earlier.ask.origin.account(), earlier.ask.origin.chat()) == (ask.origin.account(), ask.origin.chat())
+            && earlier.ask.speech.content.digest() == *digest
+    };
+    Ok(step.tx.open_requests_of(&ask.origin.account()).await?.into_iter().find(is_twin).map(|twin| twin.id))
+}
+
+fn opens_a_thread(ask: &Ask) -> bool {
+    ask.message.as_ref().zip(ask.origin.place().thread).is_some_and(|(id, thread)| id.as_str() == thread.as_str())
 }
 
 pub(crate) async fn allow(step: &mut Step, request: &Request, ground: &Ground) -> Result<()> {
