@@ -56,7 +56,13 @@ pub(crate) async fn raise(step: &mut Step, requester: &Account, matter: Matter, 
 
     let approvers = step.approvers().await?;
     let eligible = approvers.iter().filter(|approver| card.matter.check(approver, requester).is_ok());
-    let chats = step.settings.approvals.chats.iter().filter(|chat| step.reaches(chat.platform));
+    // A card shows the reply that it holds, so a copy in the reply's own chat would let it through.
+    let kept_from = match card.matter {
+        Matter::Reply { request, .. } => step.tx.request(request).await?.map(|request| request.ask.origin.chat()),
+        _ => None,
+    };
+    let chats = step.settings.approvals.chats.iter();
+    let chats = chats.filter(|chat| step.reaches(chat.platform) && Some(*chat) != kept_from.as_ref());
     let copies: Vec<_> = eligible
         .map(|approver| (Destination::Direct(approver.account.clone()), reader(approver)))
         .chain(chats.map(|chat| (Place::from(chat.clone()).into(), Reader::Owner)))
