@@ -50,7 +50,7 @@ impl Terminal {
     }
 
     pub fn over(input: impl Read + Send + 'static, output: impl AsyncWrite + Send + 'static, console: Console) -> Self {
-        let look = Look { colour: console == Console::Tty { colour: true } };
+        let look = Look { colour: console == Console::Tty { colour: true }, wraps: console != Console::Pipe };
         let screen = Mutex::new(Screen::new(Box::pin(output), look));
         Self { console, look, input: Mutex::new(Some(Box::new(input))), screen }
     }

@@ -1,6 +1,6 @@
 //! How things look in the terminal. Every escape sequence on the screen is made here or in `screen`.
 
-use anstyle::{AnsiColor, Effects, Style};
+use anstyle::{AnsiColor, Effects, Reset, Style};
 use sayso_core::adapter::Part;
 use sayso_core::id::ChatId;
 use sayso_core::origin::OPERATOR;
@@ -11,6 +11,8 @@ use crate::markup::{self, Dialect, Run};
 /// Parts a card's body from its footer. As a control character, it can't come from anyone's text.
 pub(super) const FOOTER_MARK: char = '\u{1e}';
 const RULE_WIDTH: usize = 60;
+/// With its frame, a card fits 80 columns.
+const TEXT_WIDTH: usize = 78;
 
 const DIM: Style = Style::new().dimmed();
 const CODE: Style = AnsiColor::Cyan.on_default();
@@ -20,6 +22,8 @@ const SPEAKER: Style = AnsiColor::Magenta.on_default().bold();
 #[derive(Clone, Copy)]
 pub(super) struct Look {
     pub(super) colour: bool,
+    /// Whether a card's long lines are broken for a reader. A script wants them whole.
+    pub(super) wraps: bool,
 }
 
 impl Look {
@@ -68,9 +72,11 @@ impl Look {
     /// Open on the right, so that long lines and wide characters can't break it.
     pub(super) fn boxed(self, title: &str, sections: &[&str]) -> String {
         let rule = |start: &str| self.paint(FRAME, &format!("{start:─<RULE_WIDTH$}"));
-        let bar = self.paint(FRAME, "│ ");
-        let sections: Vec<_> =
-            sections.iter().filter(|text| !text.is_empty()).map(|text| prefixed(&bar, text)).collect();
+        // A dotted bar tells a line that goes on from one that its author began.
+        let (bar, going_on) = (self.paint(FRAME, "│ "), format!("\n{}", self.paint(FRAME, "┆ ")));
+        let framed = |line: &str| bar.clone() + &if self.wraps { wrapped(line).join(&going_on) } else { line.into() };
+        let section = |text: &&str| text.lines().map(framed).collect::<Vec<_>>().join("\n");
+        let sections: Vec<_> = sections.iter().filter(|text| !text.is_empty()).map(section).collect();
         let inside = sections.join(&format!("\n{}\n", rule("├")));
         format!("{}\n{inside}\n{}", rule(&format!("╭─ {title} ")), rule("╰"))
     }
@@ -150,4 +156,42 @@ pub(super) fn capitalised(name: &str) -> String {
 
 fn prefixed(prefix: &str, text: &str) -> String {
     text.lines().map(|line| format!("{prefix}{line}")).collect::<Vec<_>>().join("\n")
+}
+
+/// Breaks a painted line after spaces, and takes up its style again in each piece.
+fn wrapped(line: &str) -> Vec<String> {
+    let (mut pieces, mut piece, mut width, mut style) = (Vec::new(), String::new(), 0, String::new());
+    for word in line.split_inclusive(' ') {
+        let mut runs = word.split('\x1b');
+        let start = runs.next().unwrap_or_default();
+        let styled: Vec<_> = runs.filter_map(|run| run.split_once('m')).collect();
+        let length = start.chars().chain(styled.iter().flat_map(|(_, text)| text.chars())).count();
+        if width > 0 && width + length > TEXT_WIDTH {
+            let reset = if style.is_empty() { String::new() } else { Reset.to_string() };
+            pieces.push(std::mem::replace(&mut piece, style.clone()) + &reset);
+            width = 0;
+        }
+        for (code, _) in styled {
+            if code == "[0" { style.clear() } else { style.extend(["\x1b", code, "m"]) }
+        }
+        piece.push_str(word);
+        width += length;
+    }
+    pieces.push(piece);
+    pieces
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_line_on_a_card_is_broken_for_a_reader_and_keeps_its_colour() {
+        let (half, look) = ("word ".repeat(15), Look { colour: true, wraps: true });
+        assert_eq!(wrapped(&look.paint(CODE, &half.repeat(2))), [look.paint(CODE, &half), look.paint(CODE, &half)]);
+
+        let card = |wraps| Look { colour: false, wraps }.boxed("Card", &[&format!("{half}last")]);
+        assert!(card(true).contains(&format!("│ {half}\n┆ last\n")));
+        assert!(card(false).contains(&format!("│ {half}last\n")));
+    }
 }
