@@ -21,8 +21,12 @@ use crate::standins::slack::{APP_TOKEN, BOT_TOKEN, Failure, Slack, Workspace};
 use crate::standins::{self, Room, StandIn, Watched, Who, client_tls};
 
 fn adapter(slack: &Slack, bot_token: &str, app_token: &str) -> Arc<dyn Adapter> {
+    Arc::new(client(slack, bot_token, app_token))
+}
+
+fn client(slack: &Slack, bot_token: &str, app_token: &str) -> sayso_chat::slack::Slack {
     let endpoint = Endpoint { api_url: slack.api_url().parse().unwrap(), tls: client_tls() };
-    Arc::new(sayso_chat::slack::Slack::new(endpoint, Secret::new(bot_token), Secret::new(app_token)))
+    sayso_chat::slack::Slack::new(endpoint, Secret::new(bot_token), Secret::new(app_token))
 }
 
 fn origin(message: &Message) -> &ChannelOrigin {
@@ -54,7 +58,11 @@ impl Scene {
 
     /// Starts a new adapter, which knows only what the intake remembers.
     fn start(&mut self) {
-        self.adapter = adapter(&self.slack, BOT_TOKEN, APP_TOKEN);
+        self.start_with(adapter(&self.slack, BOT_TOKEN, APP_TOKEN));
+    }
+
+    fn start_with(&mut self, adapter: Arc<dyn Adapter>) {
+        self.adapter = adapter;
         self.heard.change(|heard| heard.health = None);
         let (adapter, intake) = (self.adapter.clone(), self.heard.clone());
         self.listening = Some(AbortOnDropHandle::new(tokio::spawn(async move { adapter.listen(intake).await })));

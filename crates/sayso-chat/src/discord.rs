@@ -53,12 +53,19 @@ pub struct Discord {
     rest: Arc<Rest>,
     directory: Directory,
     interactions: Interactions,
+    handshake_deadline: Duration,
 }
 
 impl Discord {
     pub fn new(endpoint: Endpoint, token: Secret) -> Self {
         let rest = Arc::new(Rest::new(endpoint, token));
-        Self { directory: Directory::new(rest.clone()), interactions: Interactions::new(rest.clone()), rest }
+        let (directory, interactions) = (Directory::new(rest.clone()), Interactions::new(rest.clone()));
+        Self { rest, directory, interactions, handshake_deadline: Duration::from_secs(10) }
+    }
+
+    /// Sets the longest silence before a session is under way. After that, heartbeats find a dead connection.
+    pub fn with_handshake_deadline(self, handshake_deadline: Duration) -> Self {
+        Self { handshake_deadline, ..self }
     }
 
     /// The page that adds the bot to a server, with only the permissions that Sayso uses.
@@ -83,7 +90,14 @@ impl Adapter for Discord {
         let feed = Feed::open(self, &*intake, &memory, bot).await;
         let (events, backlog) = mpsc::channel(BACKLOG);
         let (arrivals, waiting) = mpsc::unbounded_channel();
-        let socket = Socket { rest: &self.rest, intake: &*intake, memory: &memory, events, arrivals };
+        let socket = Socket {
+            rest: &self.rest,
+            intake: &*intake,
+            memory: &memory,
+            events,
+            arrivals,
+            handshake_deadline: self.handshake_deadline,
+        };
         let session = feed.session();
         tokio::select! {
             fault = socket.keep_connected(session) => Err(fault),

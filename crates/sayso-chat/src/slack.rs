@@ -62,6 +62,12 @@ impl Slack {
             headcounts: Cache::new(CACHE_CAPACITY, HEADCOUNT_LIFE),
         }
     }
+
+    /// Sets how often the socket is pinged, and so how soon a dead one is noticed.
+    pub fn pinging_every(mut self, seconds: u64) -> Self {
+        self.api.ping_seconds = seconds.max(1);
+        self
+    }
 }
 
 /// One object from the fields of several. A field that is null is left out.

@@ -1,5 +1,7 @@
 //! Crashes, lost sessions and bad connections.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::*;
@@ -134,6 +136,10 @@ async fn a_session_that_keeps_failing_to_resume_is_given_up() {
 async fn a_socket_that_never_says_hello_is_replaced() {
     let mut rig = Rig::idle().await;
     rig.discord.world().change(|world| world.hiccups.push_back(Hiccup::NoHello));
+    let hasty = Arc::into_inner(adapter(&rig.discord.api_url(), TOKEN))
+        .unwrap()
+        .with_handshake_deadline(Duration::from_secs(2));
+    rig.adapter = Arc::new(hasty);
     rig.connect().await;
     rig.still_hears().await;
     assert_eq!((rig.identifies(), rig.calls("/gateway/bot")), (1, 2));

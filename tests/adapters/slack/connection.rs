@@ -163,9 +163,10 @@ async fn a_socket_that_drops_is_replaced_and_the_gap_is_read() {
 }
 
 #[tokio::test]
-#[ignore = "waits twenty seconds of real time for pings to go unanswered"]
 async fn a_socket_that_falls_silent_is_replaced() {
-    let scene = Scene::listening().await;
+    let mut scene = Scene::quiet().await;
+    scene.start_with(Arc::new(super::client(&scene.slack, BOT_TOKEN, APP_TOKEN).pinging_every(1)));
+    scene.hear(Who::Alice, Room::Team, "hello").await;
     scene.arrange(|workspace| workspace.dead_sockets.push(workspace.sockets[0].0));
     scene.until("a second socket", |workspace| workspace.sockets.len() == 2).await;
     scene.hear(Who::Alice, Room::Team, "hi").await;

@@ -26,8 +26,6 @@ use crate::http::describe;
 
 const INTENTS: Intents =
     Intents::GUILDS.union(Intents::GUILD_MESSAGES).union(Intents::DIRECT_MESSAGES).union(Intents::MESSAGE_CONTENT);
-/// The longest silence before a session is under way. After that, heartbeats find a dead connection.
-const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(10);
 const RESUME_ATTEMPTS: u32 = 3;
 /// Of the day's new sessions, which other programs with the same token draw on too.
 const SESSIONS_IN_RESERVE: u64 = 10;
@@ -47,6 +45,7 @@ pub(super) struct Socket<'a> {
     pub(super) events: Sender<Dispatch>,
     /// Interactions as they come, whose three seconds run however long the queue is.
     pub(super) arrivals: UnboundedSender<(Instant, Ticket)>,
+    pub(super) handshake_deadline: Duration,
 }
 
 /// What outlives a connection.
@@ -144,7 +143,7 @@ impl Socket<'_> {
     async fn read(&self, mut shard: Shard, address: &str, link: &mut Link) -> Result<(), SendError> {
         loop {
             let under_way = shard.state() == ShardState::Active;
-            let patience = if under_way { Duration::MAX } else { HANDSHAKE_DEADLINE };
+            let patience = if under_way { Duration::MAX } else { self.handshake_deadline };
             let text = match timeout(patience, shard.next()).await {
                 Ok(Some(Ok(Message::Text(text)))) => text,
                 Ok(Some(Ok(Message::Close(frame)))) => return closed(frame.map(|frame| frame.code), under_way, link),

@@ -54,6 +54,7 @@ pub(super) struct Api {
     tls: Arc<rustls::ClientConfig>,
     pub(super) bot_token: Token,
     pub(super) app_token: Token,
+    pub(super) ping_seconds: u64,
     client: OnceLock<Arc<SlackHyperClient>>,
 }
 
@@ -66,6 +67,7 @@ impl Api {
             http: Http::new(endpoint),
             bot_token: Token { secret: bot_token, variable: "SLACK_BOT_TOKEN", source: bot_source },
             app_token: Token { secret: app_token, variable: "SLACK_APP_TOKEN", source: app_source },
+            ping_seconds: 5,
             client: OnceLock::new(),
         }
     }

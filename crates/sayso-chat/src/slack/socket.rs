@@ -13,7 +13,6 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::api::Api;
 
-const PING_SECONDS: u64 = 5;
 /// A socket counts as dead once this many pings in a row go unanswered.
 const MISSED_PINGS: u64 = 3;
 
@@ -35,8 +34,8 @@ impl Socket {
         let token = api.app_token.for_library();
         let config = SlackClientSocketModeConfig::new()
             .with_max_connections_count(1)
-            .with_reconnect_timeout_in_seconds(PING_SECONDS)
-            .with_ping_interval_in_seconds(PING_SECONDS)
+            .with_reconnect_timeout_in_seconds(api.ping_seconds)
+            .with_ping_interval_in_seconds(api.ping_seconds)
             .with_ping_failure_threshold_times(MISSED_PINGS);
         tokio::spawn(async move {
             if manager.register_new_token(&config, token, Arc::new(Relay(sender.clone()))).await.is_ok() {
