@@ -27,6 +27,8 @@ pub(crate) enum Who {
     Robot,
 }
 
+const CAST: [Who; 6] = [Who::Owner, Who::Admin, Who::Alice, Who::Bob, Who::Stranger, Who::Robot];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Room {
     /// A shared chat whose name holds "team". On Slack this takes in the threads that answers open there.

@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use sayso_core::origin::Platform;
 use serde_json::{Value, json};
 
-use super::{Post, Room, Say, Server, StandIn, Upload, Wall, Watched, Who};
+use super::{CAST, Post, Room, Say, Server, StandIn, Upload, Wall, Watched, Who};
 
 pub(crate) const TOKEN: &str = "900:FAKE-telegram-token";
 pub(crate) const BOT: i64 = 900;
@@ -21,8 +21,6 @@ pub(crate) const MIGRATED_TEAM: i64 = -1009;
 /// The id of `Room::Thread`, a topic that the bot made.
 pub(crate) const TOPIC: i64 = 40;
 const NOOK: i64 = -1006;
-/// Numbered from 1.
-const CAST: [Who; 6] = [Who::Owner, Who::Admin, Who::Alice, Who::Bob, Who::Stranger, Who::Robot];
 
 /// What becomes of a call in place of its answer.
 #[derive(Clone, Debug)]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::World;
-use crate::standins::{Room, Who};
+use crate::standins::{CAST, Room, Who};
 
 pub(crate) const GUILD: &str = "900000000000000500";
 const NOOK_GUILD: &str = "900000000000000510";
@@ -14,7 +14,6 @@ pub(crate) const APPLICATION: &str = "900000000000000901";
 /// The role that Discord makes for a bot, under the bot's name, when it joins a guild.
 pub(crate) const BOT_ROLE: &str = "900000000000000902";
 
-const CAST: [Who; 6] = [Who::Owner, Who::Admin, Who::Alice, Who::Bob, Who::Stranger, Who::Robot];
 const LONG_AGO: &str = "2026-01-01T00:00:00.000000+00:00";
 
 pub(crate) fn user_id(who: Who) -> String {

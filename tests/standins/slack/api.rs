@@ -10,10 +10,10 @@ use axum::response::{Html, IntoResponse, Response};
 use serde_json::{Value, json};
 
 use super::blocks::{self, Refusal, Shown};
-use super::workspace::{BOT, BOT_USER, CAST, Failure, GROUP_DM, HOME, NOOK, TEAM, Workspace};
+use super::workspace::{BOT, BOT_USER, Failure, GROUP_DM, HOME, NOOK, TEAM, Workspace};
 use super::workspace::{channel_of, manifest, merged, name_of, room_of, user_of, who_is};
 use super::{APP_TOKEN, BOT_TOKEN, Shared, escape};
-use crate::standins::{Mishap, Post, Room, Who};
+use crate::standins::{CAST, Mishap, Post, Room, Who};
 
 type Answer = Result<Value, Refusal>;
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::Instant;
 
-use crate::standins::{Room, Who};
+use crate::standins::{CAST, Room, Who};
 
 pub(crate) const HOME: &str = "T0HOME";
 pub(crate) const BOT_USER: &str = "U0SAYSO";
@@ -19,7 +19,6 @@ pub(crate) const THREAD: &str = "1700000000.000100";
 pub(super) const NOOK: &str = "C0NOOK";
 pub(super) const BOT: &str = "B0SAYSO";
 pub(super) const APP: &str = "A0SAYSO";
-pub(super) const CAST: [Who; 6] = [Who::Owner, Who::Admin, Who::Alice, Who::Bob, Who::Stranger, Who::Robot];
 
 /// How a method fails for as long as it is in [`Workspace::failures`].
 #[derive(Clone, Copy, Debug)]

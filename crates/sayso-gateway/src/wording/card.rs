@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sayso_core::action::{self, Action, ActionKind};
 use sayso_core::approval::{Choice, Matter, Pick, Sequel};
-use sayso_core::inbound::{Content, Message, QuoteKind};
+use sayso_core::inbound::{AttachmentKind, Content, Message, QuoteKind};
 use sayso_core::literal;
 use sayso_core::origin::{Account, Audience, SessionOrigin};
 use sayso_core::outbound::{Span, Text};
@@ -101,7 +101,10 @@ fn content(content: &Content) -> Text {
         text = text.plain(format!("{verb} {author}:")).block(masked(&quote.text));
     }
     for attachment in &content.attachments {
-        text = text.plain(format!("With a {}", attachment.kind));
+        text = text.plain(match attachment.kind {
+            AttachmentKind::Audio => "With an audio clip".to_owned(),
+            kind => format!("With a {kind}"),
+        });
         text = attachment
             .name
             .iter()
