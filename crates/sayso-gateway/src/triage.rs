@@ -110,7 +110,7 @@ pub(crate) async fn hold(step: &mut Step, speaker: &Speaker, request: &Request, 
     let offer = Offer {
         exact: content.attachments.is_empty().then(|| Subject::Request(Exact::new(content.digest(), &shown))),
         similar: None,
-        task: Some(Subject::Task(speaker.origin.place())),
+        task: Some(Subject::Task(speaker.origin.conversation())),
         scopes: approvals::scopes_on_offer(speaker),
     };
     let body = wording::card::request(request, doubt);
