@@ -49,9 +49,8 @@ async fn ten_racing_taps_make_one_decision_and_one_turn() {
     alice.dm.hears_only("done").await;
     assert_eq!(world.turns(), 1);
     let whispers = PLATFORMS.into_iter().flat_map(|it| world.standin(it).wall().read(|wall| wall.whispers.clone()));
-    let (won, lost): (Vec<_>, Vec<_>) =
-        whispers.map(|(_, words)| words).filter(|words| !words.is_empty()).partition(|words| words == "Approved.");
-    assert_eq!((won.len(), lost.len()), (1, 9), "{lost:#?}");
+    let too_late = whispers.filter(|(_, words)| words.starts_with("This card is closed"));
+    assert_eq!(too_late.count(), 9);
     assert!(owners.iter().zip(&copies).all(|(owner, copy)| owner.dm.reread(copy).is_closed_with("Approved")));
 }
 

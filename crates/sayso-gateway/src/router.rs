@@ -146,7 +146,7 @@ async fn route_tap(hub: &Arc<Hub>, step: &mut Step, tap: Tap) -> Result<Fate> {
     let is_new = step.tx.take_event(approver.account.platform, &tap.key, step.now).await?;
     let words = match tap.data.parse() {
         _ if !is_new => None,
-        Ok(Press::Decide(card, choice)) => Some(approvals::decide(step, &tap, &approver, &card, choice).await?),
+        Ok(Press::Decide(card, choice)) => approvals::decide(step, &tap, &approver, &card, choice).await?,
         Ok(Press::Answer(card, pick)) => approvals::answer(step, &tap, &approver, &card, pick).await?,
         Ok(Press::Show(card)) => approvals::show(step, &approver, &card).await?,
         Ok(Press::Shortcut(shortcut)) => {

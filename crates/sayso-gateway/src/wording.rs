@@ -48,13 +48,9 @@ fn count(number: usize, noun: &str) -> String {
 
 /// For whoever tapped. Some platforms show only 200 characters.
 pub(crate) mod tap {
-    use sayso_core::approval::{Choice, Ineligible, Matter};
+    use sayso_core::approval::Ineligible;
 
     use super::*;
-
-    pub(crate) fn done(matter: &Matter, choice: Choice) -> Text {
-        prose(&format!("{}.", card::deed(matter, choice)))
-    }
 
     pub(crate) fn ineligible(why: &Ineligible) -> Text {
         match why {

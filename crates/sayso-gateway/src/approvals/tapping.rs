@@ -15,34 +15,34 @@ use crate::settings::HOUR;
 use crate::step::{Step, Wake};
 use crate::wording;
 
-/// Returns what to tell the tapper.
+/// Returns why nothing was decided. A decision needs no words, as the card shows it.
 pub(crate) async fn decide(
     step: &mut Step,
     tap: &Tap,
     approver: &Approver,
     id: &CardId,
     choice: Choice,
-) -> Result<Text> {
-    let Some(mut card) = step.tx.card(id).await? else { return Ok(wording::tap::gone()) };
+) -> Result<Option<Text>> {
+    let Some(mut card) = step.tx.card(id).await? else { return Ok(Some(wording::tap::gone())) };
     let may_choose = if choice.is_for_owners() { approver.check_owner() } else { Ok(()) };
     if let Err(why) = card.matter.check(approver, &card.requester).and(may_choose) {
         let words = wording::tap::ineligible(&why);
         step.record(entry(&card, Event::TapRefused, &words).by(&approver.account)).await?;
-        return Ok(words);
+        return Ok(Some(words));
     }
     if let Some(outcome) = &card.outcome {
         mend_stray_copy(step, tap, approver, &card).await?;
-        return Ok(wording::tap::already(outcome));
+        return Ok(Some(wording::tap::already(outcome)));
     }
     if step.now >= card.expires_at {
         expire(step, card).await?;
-        return Ok(wording::card::expired());
+        return Ok(Some(wording::card::expired()));
     }
     if !card.matter.choices().contains(&choice) {
-        return Ok(wording::tap::unknown_button());
+        return Ok(Some(wording::tap::unknown_button()));
     }
     if choice.approves() && is_paused(step, &card).await? {
-        return Ok(wording::tap::paused());
+        return Ok(Some(wording::tap::paused()));
     }
 
     let mut outcome = wording::card::decided(&card.matter, choice, &tap.author.name);
@@ -55,7 +55,7 @@ pub(crate) async fn decide(
     };
     card.due_at = (choice == Choice::MakeRule).then(|| after(step.now, step.settings.approvals.card_ttl));
     if !step.tx.close_card(&card).await? {
-        return Ok(wording::tap::beaten());
+        return Ok(Some(wording::tap::beaten()));
     }
     let event = if choice.approves() { Event::CardApproved } else { Event::CardDenied };
     step.record(entry(&card, event, wording::reason::tapped(&card.matter, choice)).by(&approver.account)).await?;
@@ -73,7 +73,7 @@ pub(crate) async fn decide(
     step.wake(Wake::Timers);
     redraw(step, &card).await?;
     mend_stray_copy(step, tap, approver, &card).await?;
-    Ok(wording::tap::done(&card.matter, choice))
+    Ok(None)
 }
 
 /// Sends the approver a fresh copy of an open card.
