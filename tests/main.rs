@@ -5,7 +5,7 @@
 mod adapters;
 mod agents;
 mod conversations;
-mod policy;
 mod operations;
+mod policy;
 mod standins;
 mod world;

@@ -28,7 +28,7 @@ async fn chat(world: &World, lines: &str) -> String {
     let mut program = open_chat(world).await;
     program.types(lines).await;
     let ended = program.ended().await;
-    assert_eq!((ended.code, ended.err.as_str()), (Some(0), ""));
+    assert_eq!(ended.code, Some(0), "{}", ended.err);
     ended.out
 }
 

@@ -138,8 +138,6 @@ fn person(id: Option<&str>) -> Result<Who, Refusal> {
 
 pub(super) async fn serve(State(shared): State<Shared>, request: Request) -> Response {
     let call = Call::read(request).await;
-    // The test harness shows this only for a test that fails.
-    println!("discord {}", json!([call.method, call.path, call.query, call.body, call.file.is_some()]));
     let line = format!("{} {}", call.method, call.path);
     let posting = call.method == "POST" && call.path.ends_with("/messages");
     let (answer, last_in_bucket) = shared.world.change(|world| {

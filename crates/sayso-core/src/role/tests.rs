@@ -2,7 +2,10 @@ use super::*;
 use crate::id::JobId;
 use crate::testing::{channel, telegram};
 
-fn declared(tables: &[(&str, &[&str], Option<&[&str]>)]) -> Roles {
+/// A role's name, match rules and permissions.
+type Table<'a> = (&'a str, &'a [&'a str], Option<&'a [&'a str]>);
+
+fn declared(tables: &[Table<'_>]) -> Roles {
     let mut roles = Roles::default();
     for (name, matches, permissions) in tables {
         let matches = Some(matches.iter().map(|rule| rule.parse().unwrap()).collect());
