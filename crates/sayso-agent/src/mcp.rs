@@ -1,5 +1,6 @@
 //! MCP tool servers: started on first use, and again after they die. No call is ever sent twice.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -176,6 +177,12 @@ impl Server {
         };
         let tools = client.list_all_tools().await.map_err(|error| describe(&error))?;
         Ok(Link { client, tools: tools.into_iter().map(Listed::from).map(Arc::new).collect(), _process: process })
+    }
+
+    /// Where it runs, if on this machine. Not the workspace, where an agent could plant code for it to load.
+    pub(crate) fn folder(&self) -> Option<PathBuf> {
+        matches!(self.settings.address, ServerAddress::Command(_))
+            .then(|| std::env::current_dir().unwrap_or_else(|_| "/".into()))
     }
 
     fn secrets(&self) -> Secrets {

@@ -159,7 +159,9 @@ impl<'a> Offer<'a> {
         kind: ActionKind,
         work: impl Future<Output = Result<String, AgentError>>,
     ) -> Result<String, AgentError> {
-        let folder = self.toolbox.workspace.clone();
+        // The gate must read a relative path as the tool will.
+        let own_folder = if let Tool::Server(server, _) = tool { server.folder() } else { None };
+        let folder = own_folder.unwrap_or_else(|| self.toolbox.workspace.clone());
         let action = Action { tool: tool.name(), arguments: arguments.clone().into(), folder, kind };
         match self.gate.permit(&action).await {
             Ok(permit) => {

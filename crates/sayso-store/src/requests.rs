@@ -287,7 +287,8 @@ impl Tx {
     pub async fn holds_others_words(&mut self, conversation: &Conversation, account: &Account) -> Result<bool> {
         let sql = concat!(
             "SELECT COUNT(*) FROM (
-                 SELECT account, borrowed FROM requests WHERE conversation = $2 AND generation = $3 AND ended_at IS NOT NULL AND state <> 'refused'
+                 SELECT account, borrowed FROM requests WHERE conversation = $2 AND generation = $3 AND ended_at IS NOT NULL
+                 AND (state <> 'refused' OR EXISTS (SELECT 1 FROM actions WHERE request = requests.id))
                  UNION ALL SELECT account, borrowed FROM requests r WHERE conversation = $2 AND generation = $3 AND ended_at IS NULL
                  AND (state IN ('parked', 'vetting') OR EXISTS (SELECT 1 FROM actions WHERE request = r.id))
              ) AS shown WHERE borrowed = 1 OR (account <> $1 AND account NOT IN ",

@@ -63,7 +63,9 @@ impl Call {
 
     /// None for a tool of the bridge, which is put to the gate when it is called there.
     pub(super) fn action(&self, profile: Profile, site: &Site) -> Result<Option<Action>, Refusal> {
-        let name = self.name.as_deref().or(self.title.as_deref()).unwrap_or_default();
+        // Where requests name their tool, a title is the model's own words, and could pass for any tool.
+        let title = self.title.as_deref().filter(|_| profile.known().is_none_or(|known| known.asks_in_brief));
+        let name = self.name.as_deref().or(title).unwrap_or_default();
         if profile.known().is_some_and(|known| name.starts_with(known.bridged)) {
             return Ok(None);
         }
