@@ -184,6 +184,7 @@ CREATE TABLE outbox (
     parts_sent  BIGINT NOT NULL DEFAULT 0,
     attempts    BIGINT NOT NULL DEFAULT 0,
     made_at     BIGINT NOT NULL,
+    tried_at    BIGINT NOT NULL,
     due_at      BIGINT NOT NULL,
     ended_at    BIGINT,
     fault       TEXT

@@ -2,6 +2,7 @@
 
 mod pacer;
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ use sayso_store::{Entry, Errand, Event, Lane, Letter, Result, Tally};
 use tracing::warn;
 
 use crate::hub::Hub;
-use crate::settings::{DAY, HOUR, MINUTE};
+use crate::settings::{DAY, MINUTE};
 use crate::workers::Shift;
 use crate::{approvals, router, wording};
 
@@ -27,10 +28,11 @@ pub(crate) async fn drain(hub: Arc<Hub>, lane: Lane, shift: Arc<Shift>) -> Resul
     loop {
         let mut bell = shift.bell();
         let Some(mut letter) = hub.desk.store.read().await.next_letter(&lane).await? else { return Ok(()) };
-        // A first attempt never waits, and no wait outlasts an hour, whatever the clock has done.
-        let wait = between(hub.desk.clock.now(), letter.due_at).min(HOUR);
-        if letter.attempts > 0 && !wait.is_zero() && !shift.rest(&mut bell, hub.sleep(wait)).await {
-            continue;
+        // A clock that has been set back does not make the wait any longer.
+        let wait = between(hub.desk.clock.now().max(letter.tried_at), letter.due_at);
+        if !wait.is_zero() {
+            let mut alarm = pin!(hub.sleep(wait));
+            while !shift.rest(&mut bell, alarm.as_mut()).await {}
         }
         let outcome = attempt(&hub, adapter.as_ref(), &mut letter).await?;
         // Only the record is tried again, so that a busy store never makes a message repeat.
@@ -105,7 +107,7 @@ async fn conclude(hub: &Arc<Hub>, mut letter: Letter, outcome: &Outcome) -> Resu
     if let (Err(error), true) = (outcome, letter.attempts.is_power_of_two() || letter.attempts == 0) {
         warn!(to = %Lane::of(&letter.destination), "a send will be tried again in {wait:?}: {error}");
     }
-    (letter.attempts, letter.due_at) = (letter.attempts + 1, after(now, wait));
+    (letter.attempts, letter.tried_at, letter.due_at) = (letter.attempts + 1, now, after(now, wait));
     save(hub, &letter).await
 }
 

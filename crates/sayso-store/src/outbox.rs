@@ -42,6 +42,7 @@ pub struct Letter {
     pub parts_sent: usize,
     pub attempts: u32,
     pub made_at: Timestamp,
+    pub tried_at: Timestamp,
     pub due_at: Timestamp,
 }
 
@@ -102,13 +103,14 @@ impl Tx {
         request: Option<RequestId>,
         now: Timestamp,
     ) -> Result<()> {
-        let sql = "INSERT INTO outbox (lane, destination, errand, message, request, nonce, made_at, due_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $7)";
+        let sql = "INSERT INTO outbox (lane, destination, errand, message, request, nonce, made_at, tried_at, due_at)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $7, $7)";
         self.run(sql, args![Lane::of(to), to, errand, message, request, Nonce::random(), now]).await
     }
 
     pub async fn next_letter(&mut self, lane: &Lane) -> Result<Option<Letter>> {
         let sql =
-            "SELECT id, destination, errand, message, request, nonce, parts_sent, attempts, made_at, due_at FROM outbox
+            "SELECT id, destination, errand, message, request, nonce, parts_sent, attempts, made_at, tried_at, due_at FROM outbox
                    WHERE lane = $1 AND ended_at IS NULL ORDER BY id LIMIT 1";
         let letter = |row: &mut Row| {
             Ok(Letter {
@@ -121,6 +123,7 @@ impl Tx {
                 parts_sent: row.next()?,
                 attempts: row.next()?,
                 made_at: row.next()?,
+                tried_at: row.next()?,
                 due_at: row.next()?,
             })
         };
@@ -133,8 +136,12 @@ impl Tx {
 
     /// Stores a letter's address, progress and next attempt.
     pub async fn update_letter(&mut self, letter: &Letter) -> Result<()> {
-        let sql = "UPDATE outbox SET destination = $2, parts_sent = $3, attempts = $4, due_at = $5 WHERE id = $1";
-        self.run(sql, args![letter.id, letter.destination, letter.parts_sent, letter.attempts, letter.due_at]).await
+        let sql = "UPDATE outbox SET destination = $2, parts_sent = $3, attempts = $4, tried_at = $5, due_at = $6 WHERE id = $1";
+        self.run(
+            sql,
+            args![letter.id, letter.destination, letter.parts_sent, letter.attempts, letter.tried_at, letter.due_at],
+        )
+        .await
     }
 
     /// Ends a letter, as sent or with the fault that it failed by. Its text is not kept.
