@@ -1,0 +1,56 @@
+//! Shell lines are only classified, never run. None may panic or hang the gate, and none that is free for a member
+//! stays free, or falls under a rule for `ls`, once a command that writes is put before it.
+
+#![no_main]
+
+use std::path::Path;
+
+use sayso_core::action::{Action, ActionKind, Company, Confinement, Question, ToolName, Verdict, decide};
+use sayso_core::floor::Machine;
+use sayso_core::id::{ChatId, RoleName, RuleId, UserId};
+use sayso_core::origin::{Audience, ChannelOrigin, Platform, SessionOrigin};
+use sayso_core::role::{Roles, Standing};
+use sayso_core::rule::{Effect, Rule, Scope, Subject};
+use sayso_core::time::Timestamp;
+use sayso_core::triage::Hearing;
+
+libfuzzer_sys::fuzz_target!(|line: &str| {
+    let _ = sayso_core::shell::check_pattern(line);
+    if is_allowed(line) {
+        assert!(!is_allowed(&format!("touch x; {line}")));
+        assert!(!is_allowed(&format!("ls\ntouch x\n{line}")));
+    }
+});
+
+fn is_allowed(line: &str) -> bool {
+    let (now, roles, workspace) = (Timestamp::UNIX_EPOCH, &Roles::default(), Path::new("/srv/workspace"));
+    let origin = SessionOrigin::Channel(ChannelOrigin {
+        platform: Platform::Telegram,
+        workspace: None,
+        chat: ChatId::new("2"),
+        thread: None,
+        audience: Audience::Direct,
+        author: UserId::new("2"),
+        author_workspace: None,
+        badges: Vec::new(),
+    });
+    let speaker = &roles.speaker(origin, Standing { account_role: Some(RoleName::new("member")), ..Standing::default() });
+    let rules = &[Rule {
+        id: RuleId::new("0badc0de"),
+        effect: Effect::Allow,
+        scope: Scope::Everyone,
+        subject: Subject::Run("ls *".into()),
+        author: SessionOrigin::Tui.account(),
+        made_at: now,
+        expires_at: None,
+        last_used_at: None,
+    }];
+    let kind = ActionKind::Shell { line: line.into(), confinement: Confinement::Sandboxed };
+    let action = &Action { tool: ToolName::built_in("Bash"), arguments: serde_json::json!({ "command": line }), folder: workspace.into(), kind };
+    let _ = (sayso_core::action::suggested_subject(action), sayso_core::action::remotes_changed(action));
+    let addresses = &Default::default();
+    let machine = Machine { workspace, home: Path::new("/home/sayso"), own: &[], addresses, resolve: &Path::to_owned, holds_credentials: &|_| false };
+    let (hearing, company) = (&Hearing::NoJudge, Company::SpeakerAlone);
+    let question = Question { speaker, action, rules, roles, hearing, company, approved: false, tainted_remotes: &[], reach: None, machine, now };
+    matches!(decide(question), Verdict::Allow(_))
+}
