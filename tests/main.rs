@@ -5,7 +5,9 @@
 mod adapters;
 mod agents;
 mod conversations;
+mod faults;
 mod operations;
 mod policy;
 mod standins;
+mod store;
 mod world;

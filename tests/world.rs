@@ -17,6 +17,7 @@
 mod cast;
 mod clock;
 mod gateway;
+mod postgres;
 mod process;
 
 use std::collections::{BTreeMap, HashSet};
@@ -26,6 +27,7 @@ use std::time::Duration;
 
 pub(crate) use cast::{Cast, Chat, Person};
 pub(crate) use clock::TestClock;
+pub(crate) use postgres::new_postgres_database;
 pub(crate) use process::Process;
 use sayso::Config;
 use sayso_core::origin::Platform;
@@ -89,8 +91,9 @@ struct State {
     read_posts: HashSet<(Platform, String)>,
 }
 
+/// With `SAYSO_TEST_POSTGRES` set, each world has a database of its own there.
 async fn store_url(folder: &Path) -> String {
-    format!("sqlite://{}", folder.join("sayso.db").display())
+    new_postgres_database(None).await.unwrap_or_else(|| format!("sqlite://{}", folder.join("sayso.db").display()))
 }
 
 /// Setting up. Each change is written at once, and takes effect at the next start or reload.
@@ -163,6 +166,10 @@ impl World {
 
     pub(crate) fn folder(&self) -> &Path {
         self.folder.path()
+    }
+
+    pub(crate) fn store_url(&self) -> String {
+        self.state(|state| state.settings["store.url"].as_str().unwrap().to_owned())
     }
 
     fn config_path(&self) -> PathBuf {
@@ -289,7 +296,7 @@ impl World {
         self.platforms.iter().map(|platform| self.standin(*platform))
     }
 
-    async fn connected_by<T>(&self, starting: impl Future<Output = T>) -> T {
+    pub(crate) async fn connected_by<T>(&self, starting: impl Future<Output = T>) -> T {
         let before: Vec<_> = self.standins().map(|standin| standin.wall().read(|wall| wall.connections)).collect();
         let started = starting.await;
         for (standin, before) in self.standins().zip(before) {

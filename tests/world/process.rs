@@ -29,7 +29,9 @@ pub(crate) struct Ended {
 
 impl World {
     pub(crate) fn spawn(&self, arguments: &[&str]) -> Process {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_sayso"));
+        // With SIGXFSZ ignored, a limit on file size fails a write as a full disk would.
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", "trap '' XFSZ; exec \"$0\" \"$@\"", env!("CARGO_BIN_EXE_sayso")]);
         command.args(arguments).current_dir(self.folder()).env_clear().envs(self.state(|it| it.variables.clone()));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         let mut child = command.spawn().unwrap();
@@ -65,8 +67,19 @@ impl Process {
         self.err.until(text, |err| err.contains(text).then(|| err.clone())).await
     }
 
+    pub(crate) fn pid(&self) -> Pid {
+        Pid::from_raw(self.child.id().unwrap().cast_signed()).unwrap()
+    }
+
     pub(crate) fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_raw(self.child.id().unwrap().cast_signed()).unwrap(), signal).unwrap();
+        kill_process(self.pid(), signal).unwrap();
+    }
+
+    /// It must still have been running.
+    pub(crate) async fn kill(self) {
+        self.signal(Signal::KILL);
+        let ended = self.ended().await;
+        assert!(ended.code.is_none() && !ended.err.contains("panicked"), "{ended:#?}");
     }
 
     /// Ends its input, and waits for it to exit.

@@ -90,6 +90,7 @@ async fn term(hub: &Arc<Hub>) -> Result<Infallible> {
     let seat = Arc::new(store.take_seat(&platforms).await?);
     *locked(&hub.crew.seat) = Some(seat.clone());
     *locked(&hub.crew.deadline) = Some(deadline);
+    info!("this gateway has a lease on the store");
     hub.start_work();
     tokio::select! {
         biased;

@@ -85,7 +85,7 @@ impl Config {
         Ok(self.desk_for(self.open_store().await?, clock, &self.platforms()))
     }
 
-    pub(crate) async fn open_store(&self) -> Result<Store> {
+    pub async fn open_store(&self) -> Result<Store> {
         Store::open(&self.store).await.with_context(|| format!("could not open the store {}", self.store))
     }
 

@@ -22,7 +22,7 @@ pub struct Premises {
 
 impl Premises {
     /// Links are followed now, since any of them may have changed.
-    pub(super) fn survey<T>(&self, look: impl FnOnce(Machine<'_>) -> T) -> T {
+    pub fn survey<T>(&self, look: impl FnOnce(Machine<'_>) -> T) -> T {
         let own: Vec<_> = self.own.iter().map(|path| resolve(path)).collect();
         let (workspace, home) = (&resolve(&self.workspace), &resolve(&self.home));
         look(Machine {

@@ -1,0 +1,36 @@
+-- The people are the members who speak in the benchmarks. Their past requests are in conversations that have since
+-- been started afresh, so that the agent is shown as much history as on an empty store.
+BEGIN;
+CREATE TEMP TABLE numbers AS
+    WITH RECURSIVE counting (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM counting WHERE n < 999999)
+    SELECT n, 1000000 + n % 10000 AS user, 'telegram:' || (1000000 + n % 10000) AS account,
+           unixepoch() * 1000 - (1000000 - n) * 2000 AS at
+    FROM counting;
+
+INSERT INTO people (account, person, name, name_key)
+    SELECT account, account, 'User ' || user, 'user ' || user FROM numbers WHERE n < 10000;
+
+INSERT INTO rules (id, effect, scope, subject, meaning, author, made_at)
+    SELECT printf('%08x', n * 40503), 'allow', account,
+           json_object('request', json_object('digest', printf('%064x', n), 'preview', 'request ' || n)),
+           printf('%064x', n), 'telegram:1', at
+    FROM numbers WHERE n < 100000;
+
+INSERT INTO requests (conversation, generation, account, origin, speaker, role, content, digest, borrowed, state, reply,
+                      tokens, made_at, ended_at)
+    SELECT account, -1, account,
+           json_object('kind', 'channel', 'platform', 'telegram', 'chat', '' || user, 'audience', 'direct',
+                       'author', '' || user, 'badges', json_array()),
+           'User ' || user, 'member', json_object('text', 'request ' || n, 'attachments', json_array()),
+           printf('%064x', n), 0, 'answered', 'reply ' || n, 12, at, at + 1
+    FROM numbers;
+
+INSERT INTO audit (at, event, account, chat, request, detail)
+    SELECT at, 'request_answered', account, account, n + 1, 'the reply is on its way' FROM numbers;
+
+INSERT INTO inbox (event, taken_at) SELECT 'telegram:past:' || n, at FROM numbers;
+
+-- As on any day but the first, the daily sweep has run.
+INSERT INTO tallies (name, times, ends_at) VALUES ('sweep', 1, (unixepoch() + 86400) * 1000);
+COMMIT;
+PRAGMA wal_checkpoint(TRUNCATE);

@@ -1,0 +1,158 @@
+//! Reads the stand-ins' records and the store, and holds them against the promises.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use sayso_core::id::RequestId;
+use sayso_core::time::Timestamp;
+use sayso_store::{AuditFilter, Entry, Event, Request, RequestState, Store};
+
+use super::traffic::{Traffic, live_cards, number};
+use crate::standins::{PATIENCE, Room, Who};
+use crate::world::{PLATFORMS, World};
+
+#[derive(Debug, Default)]
+#[expect(dead_code, reason = "it is printed")]
+pub(super) struct Tally {
+    requests: usize,
+    answered: usize,
+    actions: usize,
+    actions_of_unknown_outcome: usize,
+    posts: usize,
+    repeated_replies: usize,
+    repeated_cards: usize,
+}
+
+pub(super) async fn check(world: &World, traffic: &mut Traffic<'_>) -> Tally {
+    let store = world.config().open_store().await.unwrap();
+    let requests = wind_up(world, traffic, &store).await;
+    let audit: Vec<Entry> = store
+        .read()
+        .await
+        .audit(&AuditFilter::default(), u32::MAX)
+        .await
+        .unwrap()
+        .into_iter()
+        .map(|row| row.entry)
+        .collect();
+    let mut stories: BTreeMap<RequestId, Vec<&Entry>> = BTreeMap::new();
+    audit.iter().for_each(|entry| entry.request.into_iter().for_each(|id| stories.entry(id).or_default().push(entry)));
+    let by_live_rule = allowed_by_live_rule(&audit);
+
+    let posts: Vec<_> = PLATFORMS
+        .into_iter()
+        .flat_map(|platform| world.standin(platform).wall().read(|wall| wall.posts.clone()))
+        .collect();
+    let mut replies: BTreeMap<usize, usize> = BTreeMap::new();
+    posts.iter().filter_map(|post| number(&post.text, "done")).for_each(|n| *replies.entry(n).or_default() += 1);
+    assert!(!posts.iter().any(|post| post.room == Room::Dm(Who::Stranger)), "a guest was answered");
+    let failed = store.read().await.failed_letters(Timestamp::UNIX_EPOCH, 10).await.unwrap();
+    assert!(failed.is_empty(), "messages were given up on: {failed:#?}");
+
+    traffic.ledger.read(|ledger| {
+        assert!(ledger.unapproved_actions.is_empty(), "ran with no approval: {:?}", ledger.unapproved_actions);
+        assert!(ledger.actions.values().all(|runs| *runs == 1), "an action ran twice: {:?}", ledger.actions);
+        for (n, request) in &requests {
+            let story = &stories[&request.id];
+            let count = |event| story.iter().filter(|entry| entry.event == event).count();
+            let has_a_rule = ledger.askers[*n] == Who::Bob && by_live_rule.contains(&request.id);
+            assert!(has_a_rule || !ledger.unapproved_turns.contains(n), "reached the agent with no grant: {story:#?}");
+            assert_eq!(request.state == RequestState::Answered, replies.contains_key(n), "{request:#?} {story:#?}");
+
+            let endings = [Event::RequestAnswered, Event::RequestRefused, Event::RequestStopped, Event::RequestFailed];
+            assert_eq!(endings.map(count).iter().sum::<usize>(), 1, "it must end once: {story:#?}");
+            let closings = [Event::CardApproved, Event::CardDenied, Event::CardExpired, Event::CardWithdrawn];
+            assert_eq!(
+                closings.map(count).iter().sum::<usize>(),
+                count(Event::CardRaised),
+                "each card must close once: {story:#?}"
+            );
+            let ran = usize::from(ledger.actions.contains_key(&format!("act-{n}.")));
+            assert!((ran..=1).contains(&count(Event::ActionAllowed)), "each action needs its row: {story:#?}");
+        }
+
+        let count = |event| audit.iter().filter(|entry| entry.event == event).count();
+        let cards = posts.iter().filter(|post| post.text.contains("Held because")).count();
+        Tally {
+            requests: requests.len(),
+            answered: replies.len(),
+            actions: ledger.actions.len(),
+            actions_of_unknown_outcome: count(Event::ActionUnknown),
+            posts: posts.len(),
+            repeated_replies: replies.values().sum::<usize>() - replies.len(),
+            repeated_cards: cards - PLATFORMS.len() * (count(Event::RequestHeld) + count(Event::ActionHeld)),
+        }
+    })
+}
+
+/// Decides every card that has buttons, until each request that was sent has ended and nothing is left to deliver.
+/// That takes in any repeated copy of a card, whose buttons go when it is tapped.
+async fn wind_up(world: &World, traffic: &mut Traffic<'_>, store: &Store) -> BTreeMap<usize, Request> {
+    let sent = traffic.ledger.read(|ledger| ledger.askers.len());
+    let (mut ended, mut open, mut next) = (BTreeMap::new(), Vec::new(), 1);
+    let (mut pressed, mut last_change) = (BTreeSet::new(), (Instant::now(), String::new()));
+    loop {
+        let mut with_buttons = 0;
+        for platform in PLATFORMS {
+            let owner = world.cast_on(platform).owner;
+            for card in owner.dm.standin.wall().read(|wall| live_cards(&wall.posts).cloned().collect::<Vec<_>>()) {
+                with_buttons += 1;
+                if pressed.insert((platform, card.id.clone())) {
+                    traffic.decide(owner, &card).await;
+                }
+            }
+        }
+
+        let mut tx = store.read().await;
+        // On PostgreSQL a crash leaves a gap in the ids.
+        for id in (next..next + 200).map(RequestId) {
+            if tx.request(id).await.unwrap().is_some() {
+                open.push(id);
+                next = id.0 + 1;
+            }
+        }
+        for id in std::mem::take(&mut open) {
+            let request = tx.request(id).await.unwrap().unwrap();
+            if request.state.is_open() {
+                open.push(id);
+            } else if let Some(twin) = ended.insert(number(&request.ask.speech.content.text, "ask").unwrap(), request) {
+                panic!("one message became two requests: {twin:#?}");
+            }
+        }
+        let letters = tx.backlog().await.unwrap().waiting_letters;
+        drop(tx);
+        if ended.len() == sent && letters == 0 && with_buttons == 0 {
+            return ended;
+        }
+
+        let state = format!(
+            "{} of {sent} ended, {open:?} open, {letters} letters waiting, {with_buttons} cards with buttons",
+            ended.len()
+        );
+        if state != last_change.1 {
+            last_change = (Instant::now(), state);
+        }
+        let unended: Vec<_> = (0..sent).filter(|n| !ended.contains_key(n)).take(20).collect();
+        assert!(
+            last_change.0.elapsed() < 2 * PATIENCE,
+            "stuck at {}; among the unended are {unended:?}",
+            last_change.1
+        );
+        // Another process's commits give no signal.
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+}
+
+/// The requests that a rule let in between its making and its revocation.
+fn allowed_by_live_rule(audit: &[Entry]) -> BTreeSet<RequestId> {
+    let (mut live, mut allowed) = (BTreeSet::new(), BTreeSet::new());
+    for entry in audit {
+        match (entry.event, &entry.rule) {
+            (Event::RuleMade, Some(rule)) => live.extend([rule]),
+            (Event::RuleRevoked, Some(rule)) => live.retain(|other| *other != rule),
+            (Event::RequestAllowed, Some(rule)) if live.contains(rule) => allowed.extend(entry.request),
+            _ => {}
+        }
+    }
+    allowed
+}

@@ -1,0 +1,127 @@
+//! The store by itself: on PostgreSQL if `SAYSO_TEST_POSTGRES` is set, and otherwise on SQLite.
+
+use futures_util::future::join_all;
+use sayso_core::id::ConversationId;
+use sayso_core::origin::Platform;
+use sayso_core::secret::Secret;
+use sayso_store::{Duty, Location, Note, Release, Signal, Store};
+use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
+
+use crate::world::{World, new_postgres_database};
+
+mod samples;
+
+async fn open(world: &World) -> Store {
+    world.config().open_store().await.unwrap()
+}
+
+async fn shared_store() -> (String, impl AsyncFn() -> Store) {
+    let url = new_postgres_database(None).await.expect("SAYSO_TEST_POSTGRES, as .ci/postgres sets it");
+    let location = Location::Postgres { url: Secret::new(&url), password: None };
+    (url, async move || Store::open(&location).await.unwrap())
+}
+
+/// Behind the store's back.
+async fn run_sql(url: &str, sql: &str) -> Result<(), sqlx::Error> {
+    let sql = sqlx::raw_sql(AssertSqlSafe(sql));
+    match url.starts_with("sqlite") {
+        true => sql.execute(&mut SqliteConnection::connect(url).await?).await.map(drop),
+        false => sql.execute(&mut PgConnection::connect(url).await?).await.map(drop),
+    }
+}
+
+#[tokio::test]
+async fn of_writers_that_share_a_commit_only_those_that_gave_up_are_undone() {
+    let world = World::on(Platform::Telegram).await;
+    let store = open(&world).await;
+    let names: Vec<_> = (0..30).map(|n| n.to_string()).collect();
+    let write = async |(n, judge): (usize, &String)| {
+        let mut tx = store.write().await.unwrap();
+        assert!(tx.set_note(Note::Exam { judge }, "written").await.unwrap());
+        if n % 3 > 0 {
+            tx.commit().await.unwrap();
+            assert!(store.read().await.note(Note::Exam { judge }).await.unwrap().is_some(), "a commit returned early");
+        }
+    };
+    join_all(names.iter().enumerate().map(write)).await;
+
+    let mut elsewhere = open(&world).await.read().await;
+    for (n, judge) in names.iter().enumerate() {
+        assert_eq!(elsewhere.note(Note::Exam { judge }).await.unwrap().is_some(), n % 3 > 0, "writer {n}");
+    }
+}
+
+#[tokio::test]
+async fn a_reader_sees_nothing_that_is_not_committed() {
+    let world = World::on(Platform::Telegram).await;
+    let store = open(&world).await;
+    let mut tx = store.write().await.unwrap();
+    tx.set_note(Note::Paused, "").await.unwrap();
+    assert_eq!(store.read().await.note(Note::Paused).await.unwrap(), None);
+}
+
+#[tokio::test]
+async fn the_audit_cannot_be_changed() {
+    let world = World::on(Platform::Telegram).await;
+    world.guardrails("pause").await;
+    for sql in ["UPDATE audit SET detail = 'other'", "DELETE FROM audit"] {
+        assert!(run_sql(&world.store_url(), sql).await.unwrap_err().to_string().contains("append-only"));
+    }
+}
+
+#[tokio::test]
+async fn an_unreadable_grant_grants_nothing_and_an_unreadable_prohibition_forbids_everything() {
+    let world = World::on(Platform::Telegram).await;
+    let trial = format!("test {} hello", world.cast().alice.account());
+    world.guardrails("allow everyone anything").await;
+    world.guardrails("deny everyone tool deploy").await;
+    assert!(world.guardrails(&trial).await.starts_with("Allowed"));
+    run_sql(&world.store_url(), "UPDATE rules SET subject = 'garbled' WHERE effect = 'allow'").await.unwrap();
+    assert!(world.guardrails(&trial).await.starts_with("A card"));
+    run_sql(&world.store_url(), "UPDATE rules SET subject = 'garbled'").await.unwrap();
+    assert!(world.guardrails(&trial).await.starts_with("Refused"));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_gateway_that_is_struck_off_can_write_nothing_and_its_duties_pass_on() {
+    let (url, open) = shared_store().await;
+    let (first, second) = (open().await, open().await);
+    let lapsing = first.take_seat(&[Platform::Telegram]).await.unwrap();
+    assert_eq!(lapsing.claim(9).await.unwrap(), [Duty::Platform(Platform::Telegram)]);
+    run_sql(&url, "UPDATE gateways SET expires_at = 0").await.unwrap();
+    let heir = second.take_seat(&[Platform::Telegram]).await.unwrap();
+    assert_eq!(heir.claim(9).await.unwrap(), []);
+
+    let mut tx = second.write().await.unwrap();
+    assert_eq!(tx.strike_off_lapsed().await.unwrap(), 1);
+    tx.commit().await.unwrap();
+    assert_eq!(heir.claim(9).await.unwrap(), [Duty::Platform(Platform::Telegram)]);
+    assert!(lapsing.renew(&[]).await.unwrap().is_none());
+    let refusal = first.write().await.unwrap().set_note(Note::Paused, "").await.unwrap_err();
+    assert!(refusal.to_string().contains("lost its lease"), "{refusal}");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn each_conversation_on_offer_goes_to_one_gateway() {
+    let (_, open) = shared_store().await;
+    let stores = [open().await, open().await, open().await];
+    let seats = join_all(stores.iter().map(async |store| store.take_seat(&[]).await.unwrap())).await;
+    let mut signals = stores[2].signals().await.unwrap();
+    let ids: Vec<_> = (0..30).map(|n| ConversationId::new(format!("telegram:{n:02}"))).collect();
+    let mut tx = stores[0].write().await.unwrap();
+    for id in &ids {
+        tx.signal(&Signal::Conversation(id.clone())).await.unwrap();
+    }
+    tx.commit().await.unwrap();
+    assert_eq!(signals.next().await.unwrap(), Signal::Conversation(ids[0].clone()));
+
+    let shares = join_all(seats.iter().map(async |seat| seat.claim(10).await.unwrap())).await;
+    for id in &ids {
+        assert_eq!(shares.concat().iter().filter(|duty| **duty == Duty::Conversation(id.clone())).count(), 1);
+    }
+    let Duty::Conversation(held) = &shares[1][0] else { panic!("no platform is on") };
+    let mut tx = stores[1].write().await.unwrap();
+    assert_eq!(tx.release(&seats[1], held).await.unwrap(), Release::Released);
+}

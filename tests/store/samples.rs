@@ -1,0 +1,90 @@
+//! Rows as each version of the schema stored them. They are never edited: a new migration brings a new sample.
+
+use sayso_core::origin::Platform;
+use sayso_core::time::Timestamp;
+use sayso_store::{AuditFilter, Page};
+use sqlx::migrate::Migrator;
+use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{ConnectOptions, Connection, PgConnection};
+
+use super::{open, run_sql};
+use crate::world::{Cast, World, new_postgres_database};
+
+static SQLITE: Migrator = sqlx::migrate!("../../migrations/sqlite");
+static POSTGRES: Migrator = sqlx::migrate!("../../migrations/postgres");
+
+/// By schema version. Their times are far in the future, so that nothing in them has expired.
+const SAMPLES: [(i64, &str); 1] = [(1, include_str!("0001.sql"))];
+
+/// Puts a sample in the world's store, with the schema as it was at that version.
+async fn restore(url: &str, (version, rows): (i64, &str)) {
+    if url.starts_with("sqlite") {
+        let options: SqliteConnectOptions = url.parse().unwrap();
+        SQLITE.run_to(version, &mut options.create_if_missing(true).connect().await.unwrap()).await.unwrap();
+    } else {
+        POSTGRES.run_to(version, &mut PgConnection::connect(url).await.unwrap()).await.unwrap();
+    }
+    run_sql(url, rows).await.unwrap();
+}
+
+/// All that the sample holds is still there, decides as it did, and carries on.
+async fn carries_on(world: &World) {
+    for (trial, verdict) in [
+        ("telegram:3 What is  the STATUS?", "Allowed"),
+        ("telegram:3 something else", "A card"),
+        ("slack:U0ALICE what is the status?", "Allowed"),
+        ("telegram:4 something else", "Allowed"),
+        ("telegram:7 what is the status?", "Refused"),
+        ("telegram:8 what is the status?", "Dropped"),
+    ] {
+        let answer = world.guardrails(&format!("test {trial}")).await;
+        assert!(answer.starts_with(verdict), "{trial}: {answer}");
+    }
+    let mut tx = open(world).await.read().await;
+    assert_eq!(tx.rules(Page::ALL, Timestamp::UNIX_EPOCH).await.unwrap().len(), 9);
+    assert_eq!(tx.jobs().await.unwrap().len(), 1);
+    assert_eq!(tx.open_cards(Page::ALL).await.unwrap().len(), 6);
+    assert_eq!(tx.audit(&AuditFilter::default(), 99).await.unwrap().len(), 2);
+    drop(tx);
+
+    let Cast { owner, alice, team, .. } = world.start().await;
+    team.hears("a reply that was waiting, with 'quotes', a \\ and\na second line").await;
+    owner.says("/guardrails pending").await;
+    owner.taps(&owner.card("Waiting for a decision").await, "Show 1").await;
+    owner.decides("Held because", "Approve").await;
+    assert!(world.agent.asked("a held request").await.holds("an old reply"));
+    alice.asks("a new request").await;
+    owner.card("request 5").await;
+}
+
+#[test]
+fn every_version_has_a_sample_and_both_databases_have_every_version() {
+    let versions = |migrator: &Migrator| migrator.iter().map(|migration| migration.version).collect::<Vec<_>>();
+    assert_eq!(versions(&SQLITE), SAMPLES.map(|(version, _)| version));
+    assert_eq!(versions(&POSTGRES), versions(&SQLITE));
+}
+
+#[tokio::test]
+async fn a_store_of_any_version_opens_whole() {
+    for sample in SAMPLES {
+        let world = World::on(Platform::Telegram).await;
+        world.role("member", &[]);
+        restore(&world.store_url(), sample).await;
+        carries_on(&world).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_sqlite_store_is_copied_whole_and_only_into_an_empty_database() {
+    let world = World::on(Platform::Telegram).await;
+    world.role("member", &[]);
+    restore(&format!("sqlite://{}", world.folder().join("old.db").display()), SAMPLES[0]).await;
+    world.set("store.url", new_postgres_database(None).await.expect("SAYSO_TEST_POSTGRES, as .ci/postgres sets it"));
+
+    let copied = world.sayso(&["copy-store", "old.db"]).await;
+    assert!(copied.out.starts_with("Copied"), "{copied:?}");
+    let again = world.sayso(&["copy-store", "old.db"]).await;
+    assert!(again.code == Some(1) && again.err.contains("not empty"), "{again:?}");
+    carries_on(&world).await;
+}

@@ -1,0 +1,19 @@
+//! Databases on the server that `SAYSO_TEST_POSTGRES` names, which is taken to be a throwaway one.
+
+use sayso_core::id::random_hex;
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use url::Url;
+
+/// The URL of a new database, empty or a copy of the one at `template`. None if no server is named.
+pub(crate) async fn new_postgres_database(template: Option<&str>) -> Option<String> {
+    let mut url: Url = std::env::var("SAYSO_TEST_POSTGRES").ok()?.parse().unwrap();
+    let template = template.map_or("template1".to_owned(), |url| Url::parse(url).unwrap().path().replace('/', ""));
+    let name = format!("sayso_{}", random_hex(12));
+    let mut server = PgConnection::connect(url.as_str()).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name} TEMPLATE {template}")))
+        .execute(&mut server)
+        .await
+        .unwrap();
+    url.set_path(&name);
+    Some(url.into())
+}
