@@ -38,7 +38,10 @@ libfuzzer_sys::fuzz_target!(|input: (u8, &str)| {
     // Repeating reaches the splitter from a short input.
     let text = input.1.repeat(1 << (input.0 % 7));
     let body = Text::default().bold(input.1).plain(" asks:").block(&text).code(input.1);
-    for message in [Outbound::Reply(text), Outbound::Card(Card { body, footer: Text::default().plain(input.1), buttons: Vec::new() })] {
+    for message in [
+        Outbound::Reply(text),
+        Outbound::Card(Card { body, footer: Text::default().plain(input.1), buttons: Vec::new() }),
+    ] {
         chat::discord::check(&message);
         for page in chat::telegram::check(&message) {
             assert!(telegram_server::read(&page).is_ok(), "{page}");

@@ -34,7 +34,8 @@ fn is_allowed(line: &str) -> bool {
         author_workspace: None,
         badges: Vec::new(),
     });
-    let speaker = &roles.speaker(origin, Standing { account_role: Some(RoleName::new("member")), ..Standing::default() });
+    let speaker =
+        &roles.speaker(origin, Standing { account_role: Some(RoleName::new("member")), ..Standing::default() });
     let rules = &[Rule {
         id: RuleId::new("0badc0de"),
         effect: Effect::Allow,
@@ -46,11 +47,35 @@ fn is_allowed(line: &str) -> bool {
         last_used_at: None,
     }];
     let kind = ActionKind::Shell { line: line.into(), confinement: Confinement::Sandboxed };
-    let action = &Action { tool: ToolName::built_in("Bash"), arguments: serde_json::json!({ "command": line }), folder: workspace.into(), kind };
+    let action = &Action {
+        tool: ToolName::built_in("Bash"),
+        arguments: serde_json::json!({ "command": line }),
+        folder: workspace.into(),
+        kind,
+    };
     let _ = (sayso_core::action::suggested_subject(action), sayso_core::action::remotes_changed(action));
     let addresses = &Default::default();
-    let machine = Machine { workspace, home: Path::new("/home/sayso"), own: &[], addresses, resolve: &Path::to_owned, holds_credentials: &|_| false };
+    let machine = Machine {
+        workspace,
+        home: Path::new("/home/sayso"),
+        own: &[],
+        addresses,
+        resolve: &Path::to_owned,
+        holds_credentials: &|_| false,
+    };
     let (hearing, company) = (&Hearing::NoJudge, Company::SpeakerAlone);
-    let question = Question { speaker, action, rules, roles, hearing, company, approved: false, tainted_remotes: &[], reach: None, machine, now };
+    let question = Question {
+        speaker,
+        action,
+        rules,
+        roles,
+        hearing,
+        company,
+        approved: false,
+        tainted_remotes: &[],
+        reach: None,
+        machine,
+        now,
+    };
     matches!(decide(question), Verdict::Allow(_))
 }
