@@ -75,11 +75,11 @@ async fn an_unreadable_grant_grants_nothing_and_an_unreadable_prohibition_forbid
     let trial = format!("test {} hello", world.cast().alice.account());
     world.guardrails("allow everyone anything").await;
     world.guardrails("deny everyone tool deploy").await;
-    assert!(world.guardrails(&trial).await.starts_with("Allowed"));
+    assert!(world.guardrails(&trial).await.contains("would be allowed"));
     run_sql(&world.store_url(), "UPDATE rules SET subject = 'garbled' WHERE effect = 'allow'").await.unwrap();
-    assert!(world.guardrails(&trial).await.starts_with("A card"));
+    assert!(world.guardrails(&trial).await.contains("would raise a card"));
     run_sql(&world.store_url(), "UPDATE rules SET subject = 'garbled'").await.unwrap();
-    assert!(world.guardrails(&trial).await.starts_with("Refused"));
+    assert!(world.guardrails(&trial).await.contains("would be refused"));
 }
 
 #[tokio::test]

@@ -206,6 +206,7 @@ CREATE TABLE audit (
     detail  TEXT NOT NULL
 );
 CREATE INDEX audit_by_time ON audit (at);
+CREATE INDEX audit_by_event ON audit (event);
 CREATE INDEX audit_by_account ON audit (account);
 CREATE INDEX audit_by_actor ON audit (actor) WHERE actor IS NOT NULL;
 CREATE INDEX audit_by_request ON audit (request) WHERE request IS NOT NULL;

@@ -30,15 +30,15 @@ async fn restore(url: &str, (version, rows): (i64, &str)) {
 /// All that the sample holds is still there, decides as it did, and carries on.
 async fn carries_on(world: &World) {
     for (trial, verdict) in [
-        ("telegram:3 What is  the STATUS?", "Allowed"),
-        ("telegram:3 something else", "A card"),
-        ("slack:U0ALICE what is the status?", "Allowed"),
-        ("telegram:4 something else", "Allowed"),
-        ("telegram:7 what is the status?", "Refused"),
-        ("telegram:8 what is the status?", "Dropped"),
+        ("telegram:3 What is  the STATUS?", "would be allowed"),
+        ("telegram:3 something else", "would raise a card"),
+        ("slack:U0ALICE what is the status?", "would be allowed"),
+        ("telegram:4 something else", "would be allowed"),
+        ("telegram:7 what is the status?", "would be refused"),
+        ("telegram:8 what is the status?", "would be dropped"),
     ] {
         let answer = world.guardrails(&format!("test {trial}")).await;
-        assert!(answer.starts_with(verdict), "{trial}: {answer}");
+        assert!(answer.contains(verdict), "{trial}: {answer}");
     }
     let mut tx = open(world).await.read().await;
     assert_eq!(tx.rules(Page::ALL, Timestamp::UNIX_EPOCH).await.unwrap().len(), 9);

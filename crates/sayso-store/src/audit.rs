@@ -143,8 +143,10 @@ impl Tx {
         let mut args = args![count, filter.since.unwrap_or(Timestamp::UNIX_EPOCH)];
         let mut conditions =
             "id >= (SELECT id FROM audit WHERE at >= $2 ORDER BY at, id LIMIT 1) AND at >= $2".to_owned();
+        // A person or a request narrows more than a kind of event, so then that index is kept out of the plan.
+        let event = if filter.person.is_some() || filter.request.is_some() { "event || ''" } else { "event" };
         for (column, value) in
-            [("request", filter.request.map(|id| id.encode())), ("event", filter.event.map(|event| event.encode()))]
+            [("request", filter.request.map(|id| id.encode())), (event, filter.event.map(|event| event.encode()))]
         {
             if let Some(value) = value {
                 args.push(value);
