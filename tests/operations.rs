@@ -14,6 +14,13 @@ async fn on_telegram() -> World {
     World::on(Platform::Telegram).await
 }
 
+/// For what is about the store's file, whichever database the other tests use.
+async fn on_sqlite() -> World {
+    let world = on_telegram().await;
+    world.set("store.url", "sqlite://sayso.db");
+    world
+}
+
 /// The standard output of a command that must succeed.
 async fn output(world: &World, line: &str) -> String {
     let ended = world.sayso(&line.split(' ').collect::<Vec<_>>()).await;

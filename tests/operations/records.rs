@@ -2,19 +2,14 @@
 
 use std::fs;
 
+use sayso_core::time::{Clock, before};
 use serde_json::Value;
 use sqlx::{Connection, SqliteConnection};
 
 use super::*;
 use crate::standins::model::Reply;
 use crate::standins::{Say, Upload};
-use crate::world::{Cast, DAY};
-
-async fn on_sqlite() -> World {
-    let world = on_telegram().await;
-    world.set("store.url", "sqlite://sayso.db");
-    world
-}
+use crate::world::{Cast, DAY, Person};
 
 /// Reads the files from another process: closing one here would drop the locks that the gateway holds on it.
 fn is_on_disk(world: &World, text: &str) -> bool {
@@ -70,7 +65,7 @@ async fn the_audit_is_filtered_and_holds_no_message_text() {
     assert_eq!(column("--request 1", "account").await, [alice.account()]);
     assert_eq!(column("--event Card-Denied", "actor").await, [owner.account()]);
     assert_eq!(column("--event card_raised --limit 1", "account").await, [bob.account()]);
-    let yesterday = sayso_core::time::before(sayso_core::time::Clock::now(&*world.clock), DAY).date_naive();
+    let yesterday = before(world.clock.now(), DAY).date_naive();
     assert_eq!(column(&format!("--since {yesterday}"), "account").await, [bob.account()]);
     assert_eq!(column("--since 1h", "account").await, [alice.account(), bob.account()]);
 
@@ -116,8 +111,8 @@ async fn a_live_backup_is_restored_as_the_manual_says() {
     bob.hears("done").await;
 }
 
-/// Leaves `<mark>` in a request, a file's name, a tool call, a reply and their cards.
-async fn converse(world: &World, person: crate::world::Person<'_>, mark: &'static str) {
+/// Leaves the mark in a request, a file's name, a tool call, a reply and their cards.
+async fn converse(world: &World, person: Person<'_>, mark: &'static str) {
     let arguments = serde_json::json!({"url": format!("https://example.org/{mark}")});
     world.agent.script(move |prompt| match prompt.results.is_empty() {
         true => Reply::call("web_fetch", arguments.clone()),
