@@ -50,7 +50,7 @@ impl Tx {
         self.count(sql, args![cutoff, count]).await
     }
 
-    /// Erases the text of a person's ended requests and closed cards, and returns how many requests there were.
+    /// Erases the text of a person's ended requests, closed cards and unsent letters. Returns how many requests.
     pub async fn erase_person(&mut self, account: &Account) -> Result<u64> {
         // An agent's own session holds the same words, so it is not loaded again.
         let sql = concat!(
@@ -61,6 +61,12 @@ impl Tx {
         self.run(sql, args![account]).await?;
         let sql =
             concat!("DELETE FROM cards WHERE outcome IS NOT NULL AND (requester = $1 OR requester IN ", family!(), ")");
+        self.run(sql, args![account]).await?;
+        let sql = concat!(
+            "DELETE FROM outbox WHERE ended_at IS NULL AND request IN (SELECT id FROM requests WHERE account IN ",
+            family!(),
+            ")"
+        );
         self.run(sql, args![account]).await?;
         self.run("DELETE FROM ignored WHERE account = $1", args![account]).await?;
         let sql = concat!(
