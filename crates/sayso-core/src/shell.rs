@@ -3,6 +3,7 @@
 //! A flat line of commands, pipes and lists is read exactly. In anything more intricate the commands are still
 //! gathered for the floor and the guards to look at, but nothing is allowed on the strength of that reading.
 
+mod here_document;
 mod pattern;
 pub(crate) mod reader;
 mod scan;

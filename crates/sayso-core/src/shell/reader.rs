@@ -127,6 +127,10 @@ impl Reader {
                 pattern_given |= long == "files";
             } else if let Some(flags) = argument.strip_prefix('-').filter(|flags| !flags.is_empty()) {
                 if let Some((flag, value)) = self.valued_flag(flags)? {
+                    // tree takes a value from the next word, and reads the rest of the cluster as more flags.
+                    if command.is("tree") && !value.is_empty() {
+                        return None;
+                    }
                     pattern_given |= flag == 'e';
                     // Outside GNU, all that follows the first operand is a file.
                     let value = if value.is_empty() { Some(arguments.next()?) } else { None };

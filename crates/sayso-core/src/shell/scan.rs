@@ -4,7 +4,8 @@ use std::mem::take;
 
 use brush_parser::Token;
 
-use super::token::{HereDocument, is_grammatical, lift_here_documents, tokenize};
+use super::here_document::{HereDocument, lift_here_documents};
+use super::token::{is_grammatical, tokenize};
 use super::word::Variables;
 use super::{Command, Joint, LINE_LIMIT, NESTING_LIMIT, Oversized, Script, Spelling, Word, listed};
 
@@ -181,7 +182,7 @@ impl Scanner {
 
 impl Command {
     fn redirect(&mut self, operator: &str, target: Word) {
-        let descriptor = operator.ends_with('&') && (target.text == "-" || target.text.parse::<u8>().is_ok());
+        let descriptor = operator.ends_with('&') && matches!(target.text.as_bytes(), [b'-' | b'0'..=b'9']);
         if !descriptor && target.text != "/dev/null" {
             if operator == "<" { self.inputs.push(target) } else { self.outputs.push(target) }
         }

@@ -61,6 +61,31 @@ fn a_line_that_the_tokenizer_and_a_shell_would_split_differently_is_not_plain() 
 #[test]
 fn a_here_document_that_is_only_text_holds_no_command() {
     assert_eq!(commands("cat > notes <<'END'\nmake test $(id)\nEND\nls"), ["cat", "ls"]);
+    let commit = commands("git commit -m \"$(cat <<'END'\nmake test, it's time\nEND\n)\"");
+    assert!(commit.contains(&"cat".to_owned()) && !commit.iter().any(|command| command.starts_with("make")));
+}
+
+#[test]
+fn what_only_looks_like_a_here_document_hides_no_command() {
+    for opening in [
+        "echo '<<X'",
+        "echo \"<<X \"",
+        "echo \\<<X",
+        "echo # <<X",
+        "echo 'a\n<<X\n'",
+        "cat <<<X",
+        "echo $((1<<X ))",
+        "echo ${a:-<<X }",
+        "a[1<<X ]=1",
+        "cat <<X-Y\nX-Y",
+        "cat <<'X Y'\nX Y",
+        "cat <<X \\\n&&",
+        "cat <<X; echo '\n';",
+    ] {
+        let line = format!("{opening}\nmake test\nX");
+        assert!(commands(&line).contains(&"make|test".to_owned()), "{line}: {:?}", commands(&line));
+    }
+    assert!(!Script::parse("cat <<ls\ncat '$(id)'").unwrap().is_plain());
 }
 
 #[test]

@@ -41,34 +41,3 @@ pub(super) fn is_grammatical(mut tokens: Vec<Token>) -> bool {
     }
     parse_tokens(&tokens, &ParserOptions::default()).is_ok()
 }
-
-pub(super) struct HereDocument {
-    pub body: String,
-    /// Its tag is not quoted, so substitutions in it run.
-    pub expands: bool,
-}
-
-/// The text without the bodies of its here-documents, and those bodies.
-pub(super) fn lift_here_documents(text: &str) -> (String, Vec<HereDocument>) {
-    let (mut kept, mut documents) = (String::new(), Vec::new());
-    let mut open: Option<(&str, HereDocument)> = None;
-    for line in text.split_inclusive('\n') {
-        match &mut open {
-            Some((tag, _)) if line.trim() == *tag => documents.extend(open.take().map(|(_, document)| document)),
-            Some((_, document)) => document.body.push_str(line),
-            None => {
-                kept.push_str(line);
-                open = line.split_once("<<").and_then(|(_, rest)| opened_by(rest));
-            }
-        }
-    }
-    kept.extend(open.map(|(_, unended)| unended.body));
-    (kept, documents)
-}
-
-fn opened_by(after_angles: &str) -> Option<(&str, HereDocument)> {
-    let written = after_angles.trim_start_matches(['-', ' ']);
-    let bare = written.trim_start_matches(['\'', '"', '\\']);
-    let tag = bare.split(|c: char| !c.is_alphanumeric() && c != '_').next().filter(|tag| !tag.is_empty())?;
-    Some((tag, HereDocument { body: String::new(), expands: bare == written }))
-}

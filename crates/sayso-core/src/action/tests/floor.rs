@@ -152,6 +152,8 @@ fn anything_else_is_no_free_read() {
         "sed -n '1w b' a",
         "tail -f a",
         "tree -o b",
+        "tree -Io a b",
+        "echo a >&+1",
         "wc --files0-from=a",
         "ls -L",
         "grep -R x src",
