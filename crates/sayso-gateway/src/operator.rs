@@ -4,12 +4,12 @@ use sayso_core::claim::{self, ClaimCode};
 use sayso_core::guardrails::Order;
 use sayso_core::id::{JobId, RoleName};
 use sayso_core::judge::{Fitness, JudgeError};
-use sayso_core::origin::{Account, Audience, ChannelOrigin, Chat, Platform, SessionOrigin, Stamp};
-use sayso_core::outbound::{Outbound, Text};
+use sayso_core::origin::{Account, Audience, ChannelOrigin, Chat, Place, Platform, SessionOrigin, Stamp};
+use sayso_core::outbound::{Card, Outbound, Text};
 use sayso_core::role::OWNER;
 use sayso_core::schedule::Schedule;
 use sayso_core::time::after;
-use sayso_store::{ClaimSlot, Entry, Event, Job, Plan, Result};
+use sayso_store::{CardRecord, ClaimSlot, Entry, Errand, Event, Job, Plan, Result};
 
 use crate::commands::guardrails;
 use crate::desk::Desk;
@@ -123,16 +123,23 @@ impl Desk {
     pub async fn erase(&self, account: &Account) -> Result<u64> {
         const WHY: &str = "its requester's words were erased";
         let (mut step, operator) = (self.begin().await?, SessionOrigin::Tui.account());
+        let mut posted = Vec::new();
+        for card in step.tx.open_cards_of(account).await? {
+            posted.extend(step.tx.copies(&card.id).await?.into_iter().filter_map(|copy| copy.posted));
+            approvals::withdraw(&mut step, CardRecord { body: Text::default(), ..card }, WHY).await?;
+        }
         for request in step.tx.open_requests_of(account).await? {
             triage::end(&mut step, &request, Entry::new(Event::RequestStopped, WHY).by(&operator)).await?;
-        }
-        for card in step.tx.open_cards_of(account).await? {
-            approvals::withdraw(&mut step, card, WHY).await?;
         }
         for job in step.tx.jobs_of(account).await? {
             jobs::remove(&mut step, &job, Some(&operator), "its maker's words were erased").await?;
         }
         let erased = step.tx.erase_person(account).await?;
+        // The cards are off the record now, so their copies are edited by address.
+        let blank = Card { body: wording::card::withdrawn(WHY), footer: Text::default(), buttons: Vec::new() };
+        for (chat, message) in posted {
+            step.send(&Place::from(chat).into(), Errand::Edit(message), Outbound::Card(blank.clone()), None).await?;
+        }
         step.record(Entry::new(Event::Erased, format!("{erased} requests")).about(account).by(&operator)).await?;
         finish(step, ()).await?;
         self.store.flush_log().await.map(|()| erased)
