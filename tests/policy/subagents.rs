@@ -80,6 +80,20 @@ async fn a_subagent_is_cancelled_by_its_maker_alone() {
 }
 
 #[tokio::test]
+async fn a_prohibition_of_a_tool_binds_its_reading_too() {
+    let world = world_that_may_spawn().await;
+    agent_does(&world, [spawning(false)], Reply::text("forty sheep"));
+    let Cast { alice, .. } = world.start().await;
+    alice.says("one").await;
+    let listing = Reply::call("schedule", json!({"action": "list"}));
+    for (tool, call) in [("subagent", asking("output")), ("schedule", listing)] {
+        let id = rule(&world, &format!("deny everyone tool {tool}")).await;
+        agent_does(&world, [call], Reply::Junk);
+        shows(&answer(alice, "two").await, &format!("rule {id} forbids it"));
+    }
+}
+
+#[tokio::test]
 async fn a_subagents_output_passes_the_vet_before_its_maker_or_the_chat_sees_it() {
     let world = world_that_may_spawn().await;
     let key = format!("ghp_{}", "a1B2c3D4e5F6".repeat(3));

@@ -136,6 +136,11 @@ impl ToolName {
     pub fn built_in(name: impl Into<String>) -> Self {
         Self { server: None, name: name.into() }
     }
+
+    /// Whether a rule that says `tool <name>` means this one.
+    pub fn goes_by(&self, name: &str) -> bool {
+        name.eq_ignore_ascii_case(&self.name) || name.eq_ignore_ascii_case(&self.to_string())
+    }
 }
 
 impl fmt::Display for ToolName {

@@ -10,7 +10,7 @@ use crate::guard::{self, Call, Guard, Tier, git};
 use crate::origin::Audience;
 use crate::permission::Permission;
 use crate::role::{OWNER, Roles, Speaker};
-use crate::rule::{Effect, Rule, Subject};
+use crate::rule::{Effect, Rule};
 use crate::shell::reader::Depth;
 use crate::time::Timestamp;
 use crate::triage::Hearing;
@@ -149,42 +149,55 @@ impl Case<'_> {
 
     /// Looks for a ground that passes all of `causes`.
     fn weigh(&self, mut causes: Vec<Cause>) -> Verdict {
-        let Question { action, speaker, roles, .. } = self.question;
-        let free = action.is_free_tool() || (self.footprint.only_reads && self.stays_inside());
-        let unruled = if self.is_checked() { free.then_some(Ground::Free) } else { Some(Ground::Unguarded) };
+        let unruled = self.ground_without_a_rule();
         if let (Some(ground), []) = (&unruled, causes.as_slice()) {
             return Verdict::Allow(ground.clone());
         }
 
-        let owner = roles.rights_of(OWNER);
-        let vouched = |cause: &Cause| matches!(cause, Cause::Guard(guard) if guard.tier() == Tier::Medium && owner.bypasses(*guard));
-        let seen = |cause: &Cause| matches!(cause, Cause::MayReachFloor | Cause::MayReachPrivate);
-        let may_stand = causes.iter().all(|cause| vouched(cause) || seen(cause));
-        let fits_task = match &action.kind {
-            // The sandbox masks credential stores.
-            ActionKind::Shell { confinement: Confinement::Sandboxed, .. } => {
-                causes.iter().all(|cause| *cause == Cause::MayReachFloor)
-            }
-            ActionKind::Edit { .. } => causes.is_empty() && self.stays_inside(),
-            ActionKind::Server(tool) => causes.is_empty() && tool.risk != Risk::Destructive,
-            _ => false,
-        };
-
+        let (may_stand, fits_task) = (self.exact_grant_passes(&causes), causes.is_empty() && self.is_task_work());
         let grants = Binding::new(&self.question, self.footprint, Effect::Allow);
-        let task = || {
-            grants.first(|subject| matches!(subject, Subject::Task(place) if *place == speaker.origin.conversation()))
-        };
         let (exact, run, tool) = (grants.exact(), grants.run_grants(), grants.tool());
         let granted = exact.is_some() || run.is_some() || tool.is_some();
-        let single = [exact.filter(|_| may_stand), tool.filter(|_| causes.is_empty()), fits_task.then(task).flatten()];
+        let task = fits_task.then(|| grants.task(&self.question.speaker.origin.conversation())).flatten();
+        let single = [exact.filter(|_| may_stand), tool.filter(|_| causes.is_empty()), task];
         let single = single.into_iter().flatten().min().map(|id| vec![id]);
-        if let Some(ids) = single.or(run.filter(|_| causes.iter().all(vouched))) {
+        if let Some(ids) = single.or(run.filter(|_| causes.iter().all(|cause| self.owners_vouch_for(cause)))) {
             return Verdict::Allow(Ground::Rules(ids));
         }
+
         if causes.is_empty() || (unruled.is_none() && !granted) {
-            causes.push(if speaker.rights.is_guarded() { Cause::NoRule } else { Cause::OthersPresent });
+            causes.push(if self.question.speaker.rights.is_guarded() { Cause::NoRule } else { Cause::OthersPresent });
         }
         Verdict::Hold(Doubt { causes, may_stand, fits_task })
+    }
+
+    fn ground_without_a_rule(&self) -> Option<Ground> {
+        if !self.is_checked() {
+            return Some(Ground::Unguarded);
+        }
+        let is_free = self.question.action.is_free_tool() || (self.footprint.only_reads && self.stays_inside());
+        is_free.then_some(Ground::Free)
+    }
+
+    /// Owners make every grant, so an exact grant or a `run` rule passes the medium guards that they do.
+    fn owners_vouch_for(&self, cause: &Cause) -> bool {
+        let Cause::Guard(guard) = cause else { return false };
+        guard.tier() == Tier::Medium && self.question.roles.rights_of(OWNER).bypasses(*guard)
+    }
+
+    /// An owner has read that very call, and with it what it may reach.
+    fn exact_grant_passes(&self, causes: &[Cause]) -> bool {
+        let was_seen = |cause: &Cause| matches!(cause, Cause::MayReachFloor | Cause::MayReachPrivate);
+        causes.iter().all(|cause| was_seen(cause) || self.owners_vouch_for(cause))
+    }
+
+    fn is_task_work(&self) -> bool {
+        match &self.question.action.kind {
+            ActionKind::Shell { confinement, .. } => *confinement == Confinement::Sandboxed,
+            ActionKind::Edit { .. } => self.stays_inside(),
+            ActionKind::Server(tool) => tool.risk != Risk::Destructive,
+            _ => false,
+        }
     }
 }
 

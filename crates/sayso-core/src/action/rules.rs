@@ -7,6 +7,7 @@ use super::footprint::Footprint;
 use super::{Action, ActionKind, Bar, Cause, Question, Verdict};
 use crate::id::RuleId;
 use crate::judge::Leaning;
+use crate::origin::Place;
 use crate::rule::{Effect, Rule, Subject};
 use crate::shell::{Pattern, Script, narrow_pattern};
 use crate::triage::Hearing;
@@ -26,7 +27,7 @@ impl<'a> Binding<'a> {
         Self { rules, action: question.action, script: &footprint.script }
     }
 
-    pub(super) fn first(&self, covers: impl Fn(&Subject) -> bool) -> Option<RuleId> {
+    fn first(&self, covers: impl Fn(&Subject) -> bool) -> Option<RuleId> {
         self.rules.iter().find(|rule| covers(&rule.subject)).map(|rule| rule.id.clone())
     }
 
@@ -36,9 +37,11 @@ impl<'a> Binding<'a> {
     }
 
     pub(super) fn tool(&self) -> Option<RuleId> {
-        let tool = &self.action.tool;
-        let names = |name: &str| name.eq_ignore_ascii_case(&tool.name) || name.eq_ignore_ascii_case(&tool.to_string());
-        self.first(|subject| matches!(subject, Subject::Tool(name) if names(name)))
+        self.first(|subject| matches!(subject, Subject::Tool(name) if self.action.tool.goes_by(name)))
+    }
+
+    pub(super) fn task(&self, conversation: &Place) -> Option<RuleId> {
+        self.first(|subject| matches!(subject, Subject::Task(place) if place == conversation))
     }
 
     /// The `run` rules, for a shell line. A pattern that can't be read is none.

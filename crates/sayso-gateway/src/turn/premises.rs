@@ -1,5 +1,7 @@
 //! What the action gate needs to know of this machine's files.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
 use sayso_core::address::AddressPolicy;
@@ -8,7 +10,7 @@ use walkdir::WalkDir;
 
 /// As many links as Linux follows in one path.
 const LINK_LIMIT: usize = 40;
-/// A larger tree is not searched for credentials, but taken to hold some.
+/// For one decision. What is left unsearched is taken to hold credentials.
 const ENTRY_LIMIT: usize = 20_000;
 
 #[derive(Clone, Debug)]
@@ -25,13 +27,14 @@ impl Premises {
     pub fn survey<T>(&self, look: impl FnOnce(Machine<'_>) -> T) -> T {
         let own: Vec<_> = self.own.iter().map(|path| resolve(path)).collect();
         let (workspace, home) = (&resolve(&self.workspace), &resolve(&self.home));
+        let search = RefCell::new(CredentialSearch::default());
         look(Machine {
             workspace,
             home,
             own: &own,
             addresses: &self.addresses,
             resolve: &resolve,
-            holds_credentials: &holds_credentials,
+            holds_credentials: &|folder| search.borrow_mut().finds_any(folder),
         })
     }
 }
@@ -61,11 +64,24 @@ fn walk(path: &Path, resolved: &mut PathBuf, links: &mut usize) {
     }
 }
 
-fn holds_credentials(folder: &Path) -> bool {
-    WalkDir::new(folder).into_iter().enumerate().any(|(count, entry)| match entry {
-        Ok(entry) => count >= ENTRY_LIMIT || is_credential_store(entry.path()),
-        Err(error) => error.io_error().is_none_or(|error| error.kind() != std::io::ErrorKind::NotFound),
-    })
+#[derive(Default)]
+struct CredentialSearch {
+    searched: HashMap<PathBuf, bool>,
+    entries: usize,
+}
+
+impl CredentialSearch {
+    fn finds_any(&mut self, folder: &Path) -> bool {
+        *self.searched.entry(folder.to_owned()).or_insert_with(|| {
+            WalkDir::new(folder).into_iter().any(|entry| {
+                self.entries += 1;
+                match entry {
+                    Ok(entry) => self.entries > ENTRY_LIMIT || is_credential_store(entry.path()),
+                    Err(error) => error.io_error().is_none_or(|error| error.kind() != std::io::ErrorKind::NotFound),
+                }
+            })
+        })
+    }
 }
 
 #[cfg(test)]
@@ -100,8 +116,15 @@ mod tests {
     fn a_credential_store_is_found_at_any_depth() {
         let folder = tempfile::tempdir().unwrap();
         fs::create_dir_all(folder.path().join("a/b")).unwrap();
-        assert!(!holds_credentials(folder.path()));
+        assert!(!CredentialSearch::default().finds_any(folder.path()));
         fs::write(folder.path().join("a/b/.env"), "").unwrap();
-        assert!(holds_credentials(folder.path()));
+        assert!(CredentialSearch::default().finds_any(folder.path()));
+    }
+
+    #[test]
+    fn a_folder_is_searched_once_and_all_searches_share_one_limit() {
+        let (first, second) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let mut search = CredentialSearch { entries: ENTRY_LIMIT - 1, ..CredentialSearch::default() };
+        assert_eq!([&first, &first, &second].map(|folder| search.finds_any(folder.path())), [false, false, true]);
     }
 }

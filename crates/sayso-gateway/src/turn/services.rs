@@ -1,12 +1,13 @@
-//! The tools that the gateway itself offers an agent. Each passes the same gate as any other call.
+//! The tools that the gateway itself offers an agent. A call that starts or changes work passes the same gate as any other.
 
 mod schedule;
 mod subagent;
 
-use sayso_core::action::{Action, ActionKind, ToolName};
+use sayso_core::action::{Action, ActionKind, Bar, ToolName};
 use sayso_core::agent::{Gate, Refusal, ToolSpec};
 use sayso_core::origin::{SessionOrigin, Stamp};
 use sayso_core::role::Speaker;
+use sayso_core::rule::{Effect, Rule, Subject};
 use sayso_store::StoreError;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -67,6 +68,20 @@ impl Call<'_> {
         let mut step = self.gate.hub.desk.look().await;
         let speaker = step.speaker(&self.gate.request.ask.origin).await?;
         Ok((step, speaker))
+    }
+
+    /// For what only reads or stops the speaker's own work: it needs no grant, but a prohibition of the tool binds it.
+    async fn check_prohibitions(&self, step: &mut Step, speaker: &Speaker) -> Result<(), Undone> {
+        let (tool, rules) = (ToolName::built_in(self.tool), step.rules_for(speaker).await?);
+        let forbids = |rule: &Rule| {
+            rule.effect == Effect::Deny
+                && matches!(&rule.subject, Subject::Tool(name) if tool.goes_by(name))
+                && rule.binds(speaker, step.now)
+        };
+        match rules.into_iter().filter(forbids).map(|rule| rule.id).min() {
+            Some(id) => Err(Undone(Bar::Rule(id).to_string())),
+            None => Ok(()),
+        }
     }
 
     /// Passes the gate, and opens the step that both does the work and records that it is done.

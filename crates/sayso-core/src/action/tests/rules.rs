@@ -161,6 +161,8 @@ fn a_task_grant_covers_the_work_of_one_conversation() {
     let covered = [edit("src/a.rs"), shell("make $(nproc) > log"), served("add", Risk::Mild, json!({}))];
     let uncovered =
         [edit("outside/a"), unconfined, note("a"), fetch("https://example.com"), read("/etc/hosts"), shell("env")];
+    let sweep = Scene::member().allow(task()).doubt(&shell("grep -r x app"));
+    assert!(sweep.causes.contains(&Cause::MayReachFloor));
     let elsewhere = Subject::Task(Chat::new(Platform::Telegram, "-6").into());
     for action in covered {
         assert_eq!(Scene::member().allow(task()).asks(&action), allowed_by(&["0"]));

@@ -75,6 +75,7 @@ pub(super) async fn serve(call: Call<'_>) -> Served {
 /// their words would enter this conversation unmarked.
 async fn list(call: &Call<'_>) -> Served {
     let (mut step, speaker) = call.look().await?;
+    call.check_prohibitions(&mut step, &speaker).await?;
     let jobs = match speaker.rights.has(&Permission::CRON_MODIFY) {
         true => step.tx.jobs().await?,
         false => step.tx.jobs_of(&speaker.origin.account()).await?,

@@ -107,6 +107,7 @@ async fn find(call: &Call<'_>, step: &mut Step, id: RequestId, needs: Permission
     if !speaker.rights.has(&needs) {
         return Err(Undone(format!("it needs the permission {needs}")));
     }
+    call.check_prohibitions(step, &speaker).await?;
     let is_theirs = |Request { ask: Ask { origin, .. }, .. }: &Request| {
         matches!(origin, SessionOrigin::Subagent { .. })
             && speaker.is(&origin.account())
