@@ -157,7 +157,6 @@ async fn one_persons_text_leaves_the_disk_on_request() {
 }
 
 #[tokio::test]
-#[ignore = "the edit that withdraws the card still holds its text"]
 async fn a_waiting_card_is_erased_too() {
     let world = on_sqlite().await;
     let Cast { owner, alice, .. } = world.start().await;
