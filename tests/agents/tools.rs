@@ -147,13 +147,10 @@ async fn a_model_that_only_calls_tools_is_stopped() {
 }
 
 #[tokio::test]
-async fn a_continuation_runs_the_approved_call_and_none_that_ran_before() {
+async fn a_continuation_runs_the_approved_call_and_tells_of_those_that_ran_before() {
     for provider in PROVIDERS {
         let (bench, gate) = (Bench::start(provider, |_| ()).await, gate());
-        bench.model.script(|prompt| match &prompt.results[..] {
-            [_earlier, _approved] => Reply::call("add", json!({"text": "earlier"})),
-            results => Reply::text(&results[1]),
-        });
+        bench.model.script(|prompt| Reply::text(&prompt.results[1]));
         let continuation = Some(Continuation { done: vec![adding("earlier")], approved: adding("approved") });
         assert_eq!(answer(&bench.agent, Turn { continuation, ..turn("go") }, &gate).await.unwrap(), "noted");
         assert_eq!((read(&bench.notes), gate.asked()), ("approved\n".into(), vec![adding("approved")]));

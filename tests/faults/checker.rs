@@ -89,7 +89,7 @@ pub(super) async fn check(world: &World, traffic: &mut Traffic<'_>) -> Tally {
 /// That takes in any repeated copy of a card, whose buttons go when it is tapped.
 async fn wind_up(world: &World, traffic: &mut Traffic<'_>, store: &Store) -> BTreeMap<usize, Request> {
     let sent = traffic.ledger.read(|ledger| ledger.askers.len());
-    let (mut ended, mut open, mut next) = (BTreeMap::new(), Vec::new(), 1);
+    let (mut ended, mut done) = (BTreeMap::new(), BTreeSet::new());
     let (mut pressed, mut last_change) = (BTreeSet::new(), (Instant::now(), String::new()));
     loop {
         let mut with_buttons = 0;
@@ -105,18 +105,16 @@ async fn wind_up(world: &World, traffic: &mut Traffic<'_>, store: &Store) -> BTr
 
         let mut tx = store.read().await;
         // On PostgreSQL a crash leaves a gap in the ids.
-        for id in (next..next + 200).map(RequestId) {
-            if tx.request(id).await.unwrap().is_some() {
-                open.push(id);
-                next = id.0 + 1;
-            }
-        }
-        for id in std::mem::take(&mut open) {
-            let request = tx.request(id).await.unwrap().unwrap();
-            if request.state.is_open() {
-                open.push(id);
-            } else if let Some(twin) = ended.insert(number(&request.ask.speech.content.text, "ask").unwrap(), request) {
-                panic!("one message became two requests: {twin:#?}");
+        let (last, mut open) = (done.last().map_or(0, |id: &RequestId| id.0), Vec::new());
+        for id in (1..last + 200).map(RequestId).filter(|id| !done.contains(id)).collect::<Vec<_>>() {
+            match tx.request(id).await.unwrap() {
+                None => {}
+                Some(request) if request.state.is_open() => open.push(id),
+                Some(request) => {
+                    done.insert(id);
+                    let twin = ended.insert(number(&request.ask.speech.content.text, "ask").unwrap(), request);
+                    assert!(twin.is_none(), "one message became two requests: {twin:#?}");
+                }
             }
         }
         let letters = tx.backlog().await.unwrap().waiting_letters;

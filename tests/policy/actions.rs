@@ -254,3 +254,39 @@ async fn an_approval_does_not_pass_a_guard_that_its_card_did_not_show() {
     owner.decides("gitRemoteTainted", "Approve").await;
     assert_eq!(heard(alice.dm).await, "chose-allow_once");
 }
+
+#[tokio::test]
+async fn a_continuation_cannot_repeat_what_ran_before_it_was_parked() {
+    let world = world_with_notes().await;
+    world.guardrails("allow everyone anything").await;
+    agent_calls(&world, [adding("milk"), adding("eggs"), adding("milk")]);
+    let Cast { owner, alice, .. } = world.start().await;
+    alice.says("do the shopping").await;
+    owner.decides("milk", "Always allow").await;
+    world.advance(5 * MINUTE).await;
+    owner.decides("eggs", "Approve").await;
+    shows(&alice.hears("done: ").await.text, "must not run twice");
+    assert_eq!(notes(&world), ["milk", "eggs"]);
+}
+
+#[tokio::test]
+async fn an_agent_that_answers_without_waiting_for_its_call_leaves_no_card_open() {
+    let world = World::on(Platform::Telegram).await;
+    let (turn, go_on) = (world.folder().join("turn.sh"), world.folder().join("go-on"));
+    let call = r#"{"toolCallId":"c","title":"Run","kind":"execute","rawInput":{"command":"touch late"}}"#;
+    std::fs::write(&turn, format!("request '{call}'; read -r _ <{}; say finished", go_on.display())).unwrap();
+    assert!(std::process::Command::new("mkfifo").arg(&go_on).status().unwrap().success());
+    let agent = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/agents/acp.sh");
+    world.set("agent.command", vec!["sh", agent, turn.to_str().unwrap()]);
+    world.set("agent.profile", "generic");
+    world.set("agent.sandbox", "off");
+    world.guardrails("allow everyone anything").await;
+    let Cast { owner, alice, .. } = world.start().await;
+
+    alice.says("go").await;
+    let card = owner.card("touch late").await;
+    tokio::fs::write(go_on, "\n").await.unwrap();
+    alice.hears("finished").await;
+    world.settle().await;
+    assert!(owner.dm.reread(&card).buttons.is_empty());
+}

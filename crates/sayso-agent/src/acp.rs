@@ -130,8 +130,7 @@ impl AcpAgent {
 
     async fn take_turn(&self, turn: &Turn, gate: &dyn Gate) -> Result<Answer, AgentError> {
         let shell = Shell::new(self.site(turn.guarded).await?, self.settings.program.env.clone());
-        let done = turn.continuation.as_ref().map(|continuation| continuation.done.as_slice()).unwrap_or_default();
-        let mut offer = self.toolbox.offer(gate, done).await;
+        let mut offer = self.toolbox.offer(gate).await;
         if self.settings.profile.borrows_shell() {
             offer.add_shell(&shell);
         }
@@ -140,7 +139,7 @@ impl AcpAgent {
             Some(session) => session,
             None => Session::start(&self.settings, &shell.site, turn.session.as_ref()).await?,
         };
-        let mut watch = Watch::new(&self.settings, &shell.site, gate, &offer, done, session.desk().open());
+        let mut watch = Watch::new(&self.settings, &shell.site, gate, &offer, session.desk().open());
         let outcome = async {
             let (id, memory) = watch.setting_up(session.open(&self.settings)).await?;
             if turn.session.as_ref() != Some(&id) {

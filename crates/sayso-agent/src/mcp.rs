@@ -77,7 +77,6 @@ struct Link {
 #[derive(Debug)]
 pub(crate) struct Listed {
     pub(crate) spec: ToolSpec,
-    pub(crate) only_reads: bool,
     destructive: bool,
 }
 
@@ -224,7 +223,7 @@ impl From<Tool> for Listed {
             description: tool.description.unwrap_or_default().into(),
             parameters: Arc::unwrap_or_clone(tool.input_schema).into(),
         };
-        Self { spec, only_reads, destructive: !only_reads && hints.destructive_hint != Some(false) }
+        Self { spec, destructive: !only_reads && hints.destructive_hint != Some(false) }
     }
 }
 

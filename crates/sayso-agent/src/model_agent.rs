@@ -19,7 +19,10 @@ use crate::mcp::ServerSettings;
 use crate::model::{Model, ModelSettings};
 use crate::speech;
 use crate::text::{LONGEST_OUTPUT, clip, failure};
-use crate::toolbox::{ALREADY_RAN, Offer, Toolbox};
+use crate::toolbox::{Offer, Toolbox};
+
+const ALREADY_RAN: &str =
+    "This call ran before the turn was paused, and its result was not kept. It may run again only if it just reads.";
 
 /// For one answer of the model.
 const DEADLINE: Duration = Duration::from_secs(180);
@@ -83,8 +86,7 @@ impl Agent for ModelAgent {
     }
 
     async fn answer(&self, turn: Turn, gate: Arc<dyn Gate>) -> Result<Answer, AgentError> {
-        let done = turn.continuation.as_ref().map(|continuation| continuation.done.as_slice());
-        let offer = self.toolbox.offer(&*gate, done.unwrap_or_default()).await;
+        let offer = self.toolbox.offer(&*gate).await;
         let mut request = ChatRequest::new(conversation(&turn)).with_tools(offer.specs().map(tool));
         request.system = Some(self.instructions.clone() + &offer.outages());
         if let Some(continuation) = &turn.continuation {
@@ -137,7 +139,7 @@ async fn resume(continuation: &Continuation, offer: &Offer<'_>) -> Result<[ChatM
     let mut calls: Vec<_> = continuation.done.iter().enumerate().map(|(number, done)| as_call(number, done)).collect();
     let mut results: Vec<_> = calls.iter().map(|call| ToolResponse::from_tool_call(call, ALREADY_RAN)).collect();
     let approved = as_call(calls.len(), &continuation.approved);
-    let result = offer.call_approved(&approved.fn_name, &approved.fn_arguments).await?;
+    let result = offer.call(&approved.fn_name, &approved.fn_arguments).await?;
     results.push(ToolResponse::from_tool_call(&approved, result));
     calls.push(approved);
     Ok([calls.into(), results.into()])

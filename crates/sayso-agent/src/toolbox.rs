@@ -15,7 +15,6 @@ use crate::mcp::{Listed, Server, ServerSettings, Servers};
 use crate::shell::Shell;
 use crate::text::{LONGEST_OUTPUT, clip};
 
-pub(crate) const ALREADY_RAN: &str = "This call ran before the turn was paused, and its result was not kept. It must not run again unless it only reads.";
 /// Both providers take a tool's name up to this length, in letters, digits, `_` and `-`.
 const LONGEST_NAME: usize = 64;
 
@@ -30,8 +29,6 @@ pub(crate) struct Toolbox {
 pub(crate) struct Offer<'a> {
     toolbox: &'a Toolbox,
     gate: &'a dyn Gate,
-    /// What ran before this turn was parked.
-    done: &'a [Action],
     /// By the name that the model knows.
     tools: BTreeMap<String, Tool<'a>>,
     down: Vec<&'a str>,
@@ -58,8 +55,8 @@ impl Toolbox {
         &self.servers
     }
 
-    pub(crate) async fn offer<'a>(&'a self, gate: &'a dyn Gate, done: &'a [Action]) -> Offer<'a> {
-        let mut offer = Offer { toolbox: self, gate, done, tools: BTreeMap::new(), down: Vec::new() };
+    pub(crate) async fn offer<'a>(&'a self, gate: &'a dyn Gate) -> Offer<'a> {
+        let mut offer = Offer { toolbox: self, gate, tools: BTreeMap::new(), down: Vec::new() };
         offer.add(Tool::Fetch(&self.fetcher));
         gate.services().into_iter().for_each(|service| offer.add(Tool::Service(service)));
         for (server, tools) in self.servers.listings().await {
@@ -110,17 +107,6 @@ impl<'a> Offer<'a> {
 
     /// What the model is to be told. An error means that the call's outcome is unknown, and ends the turn.
     pub(crate) async fn call(&self, name: &str, arguments: &Value) -> Result<String, AgentError> {
-        let repeats = |tool: &Tool| {
-            !tool.only_reads() && self.done.iter().any(|done| done.tool == tool.name() && done.arguments == *arguments)
-        };
-        if self.tools.get(name).is_some_and(repeats) {
-            return Ok(ALREADY_RAN.into());
-        }
-        self.call_approved(name, arguments).await
-    }
-
-    /// As [`Self::call`], for a call that an approver wants run even if one like it ran before.
-    pub(crate) async fn call_approved(&self, name: &str, arguments: &Value) -> Result<String, AgentError> {
         let Some(tool) = self.tools.get(name) else {
             return Ok("No such tool is available just now. Nothing ran.".into());
         };
@@ -187,14 +173,6 @@ impl Tool<'_> {
     fn name(&self) -> ToolName {
         let server = if let Self::Server(server, _) = self { Some(server.name().into()) } else { None };
         ToolName { server, name: self.spec().name.clone() }
-    }
-
-    fn only_reads(&self) -> bool {
-        match self {
-            Self::Fetch(_) => true,
-            Self::Shell(_) | Self::Service(_) => false,
-            Self::Server(_, listed) => listed.only_reads,
-        }
     }
 }
 

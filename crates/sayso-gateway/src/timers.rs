@@ -28,7 +28,7 @@ async fn tick(hub: &Arc<Hub>) -> Result<Timestamp> {
     let now = hub.desk.clock.now();
     let (due, swept_until) = {
         let mut tx = hub.desk.store.read().await;
-        (tx.next_due().await?, tx.tally_ends(Tally::Sweep, now).await?)
+        (tx.next_due(now).await?, tx.tally_ends(Tally::Sweep, now).await?)
     };
     if due.is_some_and(|due| due <= now) {
         let mut step = hub.desk.begin().await?;

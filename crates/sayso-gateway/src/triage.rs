@@ -13,7 +13,7 @@ use sayso_store::{Ask, Entry, Event, Request, RequestState, Result, Tally};
 use crate::approvals::{self, Raised};
 use crate::settings::{Limits, MINUTE};
 use crate::step::{Step, Wake, return_address};
-use crate::wording;
+use crate::{turn, wording};
 
 /// A limit that a request would pass.
 #[derive(Clone, Copy, Debug)]
@@ -140,13 +140,10 @@ pub(crate) async fn end(step: &mut Step, request: &Request, entry: Entry) -> Res
     if !request.state.is_open() || !step.tx.move_request(request, request.state.cut_short(), step.now).await? {
         return Ok(false);
     }
-    for card in step.tx.open_cards_for(request.id).await? {
-        approvals::withdraw(step, card, &entry.detail).await?;
-    }
+    turn::tie_up(step, request, &entry.detail).await?;
     step.record(entry.on(request)).await?;
     step.wake_conversation(request);
     wake_maker(step, request);
-    crate::turn::report_unknown_outcomes(step, request).await?;
     Ok(true)
 }
 

@@ -14,7 +14,7 @@ mod vet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub(crate) use ending::{deliver, report_unknown_outcomes};
+pub(crate) use ending::{deliver, tie_up};
 pub use premises::Premises;
 use sayso_core::agent::{AgentError, Turn};
 use sayso_core::id::ConversationId;
@@ -58,7 +58,7 @@ impl Drop for ClosesOnDrop {
 async fn take_turn(hub: &Arc<Hub>, opened: Opened, shift: &Arc<Shift>, bell: Bell) {
     let started = Instant::now();
     let request = opened.request.clone();
-    let gate = Arc::new(TurnGate::new(hub, &request, shift));
+    let gate = Arc::new(TurnGate::new(hub, &opened, shift));
     let open = ClosesOnDrop(gate.clone());
     let outcome = tokio::select! {
         biased;
@@ -67,10 +67,10 @@ async fn take_turn(hub: &Arc<Hub>, opened: Opened, shift: &Arc<Shift>, bell: Bel
         () = hub.sleep(hub.desk.settings().limits.turn_time) => Outcome::OutOfTime,
         never = keep_typing(hub, &request.ask.origin, shift) => match never {},
     };
-    let tokens = open.0.close();
-    hub.metrics.tokens.inc_by(tokens);
+    let spent = open.0.close();
+    hub.metrics.tokens.inc_by(spent.tokens);
     // Only the record is tried again, so that a busy store never makes the agent work twice.
-    hub.persist("ending a turn", || ending::end(hub, &request, &outcome, tokens)).await;
+    hub.persist("ending a turn", || ending::end(hub, &request, &outcome, spent)).await;
     hub.metrics.turn_seconds.observe(started.elapsed().as_secs_f64());
 }
 

@@ -124,6 +124,7 @@ pub(crate) mod agent {
     pub(crate) const DENIED: &str = "an approver did not allow it";
     pub(crate) const DENIED_ENOUGH: &str =
         "too many calls were denied in this turn for another to be put to an approver";
+    pub(crate) const ALREADY_RAN: &str = "it ran before this turn was parked, and must not run twice";
     pub(crate) const STORE_FAILED: &str = "the gateway could not use its store";
 
     pub(crate) fn not_done(why: &str) -> String {

@@ -26,8 +26,9 @@ impl Tx {
     }
 
     /// Removes one album that is due. Returns its parts in order, and whether any was for the bot.
+    /// One that is due over a minute from now was stored before the clock was set back, and is due too.
     pub async fn take_due_album(&mut self, now: Timestamp) -> Result<Option<(Vec<Message>, bool)>> {
-        let sql = "DELETE FROM album_parts WHERE album = (SELECT album FROM album_parts WHERE due_at <= $1 ORDER BY id LIMIT 1)
+        let sql = "DELETE FROM album_parts WHERE album = (SELECT album FROM album_parts WHERE due_at <= $1 OR due_at > $1 + 60000 ORDER BY id LIMIT 1)
                    RETURNING id, message, engaged";
         let mut parts: Vec<(i64, Message, bool)> =
             self.all(sql, args![now], |row: &mut Row| Ok((row.next()?, row.next()?, row.next()?))).await?;

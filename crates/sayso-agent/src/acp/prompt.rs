@@ -71,7 +71,7 @@ fn quoted(value: &Value) -> String {
 async fn resumption(Continuation { done, approved }: &Continuation, offer: &Offer<'_>) -> Result<String, AgentError> {
     let call = |action: &Action| json!({"tool": action.tool.to_string(), "arguments": action.arguments});
     let next = if offer.has(&approved.tool) {
-        let result = offer.call_approved(&offer.name_of(&approved.tool), &approved.arguments).await?;
+        let result = offer.call(&offer.name_of(&approved.tool), &approved.arguments).await?;
         format!("It has just been run for you, with this result: {}", quoted(&result.into()))
     } else {
         "Make that call now, with exactly those arguments.".into()

@@ -19,7 +19,7 @@ use super::call::Call;
 use super::desk::{Event, Ruling};
 use crate::shell::Site;
 use crate::text::{clip, failure};
-use crate::toolbox::{ALREADY_RAN, Offer};
+use crate::toolbox::Offer;
 
 pub(super) const SETUP_SILENCE: Duration = Duration::from_secs(60);
 /// How long a permission request waits for the update that holds its arguments.
@@ -35,7 +35,6 @@ pub(super) struct Watch<'a> {
     gate: &'a dyn Gate,
     offer: &'a Offer<'a>,
     /// What ran before this turn was parked.
-    done: &'a [Action],
     events: Receiver<Event>,
     /// Until the prompt, updates are a loaded session's history and no call belongs to this turn.
     prompted: bool,
@@ -69,25 +68,10 @@ impl<'a> Watch<'a> {
         site: &'a Site,
         gate: &'a dyn Gate,
         offer: &'a Offer<'a>,
-        done: &'a [Action],
         events: Receiver<Event>,
     ) -> Self {
         let (calls, work, unfinished, ended, reply, refusals) = Default::default();
-        Self {
-            settings,
-            site,
-            gate,
-            offer,
-            done,
-            events,
-            prompted: false,
-            calls,
-            work,
-            unfinished,
-            ended,
-            reply,
-            refusals,
-        }
+        Self { settings, site, gate, offer, events, prompted: false, calls, work, unfinished, ended, reply, refusals }
     }
 
     pub(super) async fn setting_up<T>(
@@ -253,10 +237,6 @@ impl<'a> Watch<'a> {
         let asks_twice = self.settings.profile.known().is_some_and(|known| known.asks_in_brief);
         if asks_twice && self.unfinished.iter().any(|(call, permitted, _)| *call == id && *permitted == action) {
             return drop(ruling.send(Ok(())));
-        }
-        let only_reads = matches!(action.kind, ActionKind::Read { .. } | ActionKind::Search { .. });
-        if !only_reads && self.done.iter().any(|done| done.digest() == action.digest()) {
-            return drop(ruling.send(Err(Refusal(ALREADY_RAN.into()))));
         }
         let gate = self.gate;
         self.work.push(Box::pin(async move {

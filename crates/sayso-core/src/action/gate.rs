@@ -117,9 +117,7 @@ impl Case<'_> {
                 return Some(Bar::Lacks(Permission::SEE_PRIVATE));
             }
         }
-        let reads =
-            self.footprint.only_reads || action.is_free_tool() || matches!(action.kind, ActionKind::Fetch { .. });
-        (*reach == Some(Reach::Reader) && !reads).then_some(Bar::ReaderOnly)
+        (*reach == Some(Reach::Reader) && !action.changes_nothing(self.footprint)).then_some(Bar::ReaderOnly)
     }
 
     /// The guards that the speaker does not pass, and the like.
@@ -202,6 +200,15 @@ impl Case<'_> {
 }
 
 impl Action {
+    /// Whether making the call a second time could do no harm.
+    pub fn is_repeatable(&self, machine: &Machine<'_>) -> bool {
+        Footprint::of(self, machine).is_ok_and(|footprint| self.changes_nothing(&footprint))
+    }
+
+    fn changes_nothing(&self, footprint: &Footprint<'_>) -> bool {
+        footprint.only_reads || self.is_free_tool() || matches!(self.kind, ActionKind::Fetch { .. })
+    }
+
     pub(super) fn is_free_tool(&self) -> bool {
         matches!(&self.kind, ActionKind::Server(tool) if tool.risk == Risk::Free)
     }

@@ -9,6 +9,7 @@ use sayso_core::outbound::{Outbound, Text};
 use sayso_store::{ActionState, Entry, Errand, Event, Request, RequestState, Result, Tally};
 use tracing::warn;
 
+use super::gate::Spent;
 use super::vet::Objection;
 use crate::approvals::{self, Raised};
 use crate::hub::Hub;
@@ -28,10 +29,17 @@ pub(super) enum Outcome {
     TakenAway,
 }
 
-pub(super) async fn end(hub: &Arc<Hub>, request: &Request, outcome: &Outcome, tokens: u64) -> Result<()> {
+pub(super) async fn end(hub: &Arc<Hub>, request: &Request, outcome: &Outcome, spent: Spent) -> Result<()> {
     let mut step = hub.desk.begin().await?;
-    if tokens > 0 {
-        step.tx.add_tokens(request.id, tokens).await?;
+    if spent.tokens > 0 {
+        step.tx.add_tokens(request.id, spent.tokens).await?;
+    }
+    // An agent may answer without waiting for a call that it asked for.
+    if spent.asked_for_actions
+        && matches!(outcome, Outcome::Passed(_) | Outcome::Objected(..))
+        && step.tx.request_state(request.id).await? == RequestState::Queued
+    {
+        tie_up(&mut step, request, "its turn has ended").await?;
     }
     let turn_time = step.settings.limits.turn_time;
     match outcome {
@@ -93,8 +101,11 @@ async fn fail(step: &mut Step, request: &Request, why: &str, words: Text) -> Res
     Ok(())
 }
 
-/// Tells the requester and the owners of each action that began and was not seen to end.
-pub(crate) async fn report_unknown_outcomes(step: &mut Step, request: &Request) -> Result<()> {
+/// Takes back a request's open cards, and reports each action that began and was not seen to end.
+pub(crate) async fn tie_up(step: &mut Step, request: &Request, why: &str) -> Result<()> {
+    for card in step.tx.open_cards_for(request.id).await? {
+        approvals::withdraw(step, card, why).await?;
+    }
     for record in
         step.tx.actions_of(request.id).await?.into_iter().filter(|record| record.state == ActionState::Started)
     {

@@ -8,7 +8,7 @@ use sayso_core::action::{self, Action, ActionKind, Company, Doubt, Ground, Quest
 use sayso_core::agent::{Gate, Refusal, ToolSpec};
 use sayso_core::approval::{Matter, Offer};
 use sayso_core::guard::Guard;
-use sayso_core::id::{ActionId, SessionId};
+use sayso_core::id::{ActionId, Digest, SessionId};
 use sayso_core::judge::{Case, Material};
 use sayso_core::origin::SessionOrigin;
 use sayso_core::role::Speaker;
@@ -20,7 +20,8 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 use tracing::error;
 
-use super::{opening, services};
+use super::opening::{self, Opened};
+use super::services;
 use crate::approvals::{self, Raised};
 use crate::hub::Hub;
 use crate::settings::MINUTE;
@@ -38,8 +39,18 @@ pub(super) struct TurnGate {
     pub(super) shift: Arc<Shift>,
     /// Calls pass one at a time, so that a turn has at most one card. It holds what the requester was last refused.
     turnstile: Mutex<Option<Refusal>>,
+    /// What ran before the turn was parked.
+    done: Vec<Digest>,
     tokens: AtomicU64,
+    was_asked: AtomicBool,
     is_over: AtomicBool,
+}
+
+/// What a turn made of its gate.
+#[derive(Clone, Copy)]
+pub(super) struct Spent {
+    pub(super) tokens: u64,
+    pub(super) asked_for_actions: bool,
 }
 
 enum Passage {
@@ -50,18 +61,20 @@ enum Passage {
 }
 
 impl TurnGate {
-    pub(super) fn new(hub: &Arc<Hub>, request: &Request, shift: &Arc<Shift>) -> Self {
-        let (turnstile, tokens, is_over) = Default::default();
-        Self { hub: hub.clone(), request: request.clone(), shift: shift.clone(), turnstile, tokens, is_over }
+    pub(super) fn new(hub: &Arc<Hub>, opened: &Opened, shift: &Arc<Shift>) -> Self {
+        let (hub, request, shift) = (hub.clone(), opened.request.clone(), shift.clone());
+        let done = opened.continuation.iter().flat_map(|point| &point.done).map(Action::digest).collect();
+        let (turnstile, tokens, was_asked, is_over) = Default::default();
+        Self { hub, request, shift, turnstile, done, tokens, was_asked, is_over }
     }
 
-    /// Returns the tokens spent.
-    pub(super) fn close(&self) -> u64 {
+    pub(super) fn close(&self) -> Spent {
         self.is_over.store(true, Ordering::SeqCst);
-        self.tokens.load(Ordering::SeqCst)
+        Spent { tokens: self.tokens.load(Ordering::SeqCst), asked_for_actions: self.was_asked.load(Ordering::SeqCst) }
     }
 
     async fn pass(&self, action: &Action) -> Result<Result<ActionId, Refusal>> {
+        self.was_asked.store(true, Ordering::SeqCst);
         let mut last_refusal = self.turnstile.lock().await;
         let mut hearing = self.hub.desk.bench.unheard();
         loop {
@@ -92,6 +105,10 @@ impl TurnGate {
         let states = step.tx.action_states(request.id, action).await?;
         if states.contains(&ActionState::Denied) {
             return self.refuse(step, action, wording::agent::DENIED.to_owned(), None).await;
+        }
+        let is_a_repeat = self.done.contains(&action.digest()) && !states.contains(&ActionState::Granted);
+        if is_a_repeat && !self.hub.premises.survey(|machine| action.is_repeatable(&machine)) {
+            return self.refuse(step, action, wording::agent::ALREADY_RAN.to_owned(), None).await;
         }
         let speaker = step.speaker(&request.ask.origin).await?;
         let rules = step.rules_for(&speaker).await?;
