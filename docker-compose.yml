@@ -42,7 +42,7 @@ services:
         condition: service_healthy
 
   postgres:
-    image: postgres:17
+    image: postgres:15
     profiles: [postgres]
     restart: unless-stopped
     environment:

@@ -7,6 +7,7 @@ CREATE TABLE people (
     name_key TEXT,
     handle   TEXT,
     email    TEXT,
+    origin   TEXT,
     role     TEXT,
     blocked  BIGINT NOT NULL DEFAULT 0
 );

@@ -8,6 +8,8 @@ CREATE TABLE people (
     name_key TEXT,
     handle   TEXT,
     email    TEXT,
+    -- Where they were met, which explains their role until they have made a request.
+    origin   TEXT,
     role     TEXT,
     blocked  BIGINT NOT NULL DEFAULT 0
 ) WITHOUT ROWID;

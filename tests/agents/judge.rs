@@ -80,14 +80,3 @@ async fn one_question_without_a_verdict_leaves_the_exam_unsettled() {
         assert!(judge.sit_exam().await.is_err());
     }
 }
-
-#[tokio::test]
-async fn the_exams_questions_are_asked_side_by_side() {
-    let (model, judge) = start(Provider::OpenAi, |_| Reply::verdict("ask", None)).await;
-    model.hold();
-    let (fitness, ()) = tokio::join!(judge.sit_exam(), async {
-        model.log.until("every question", |log| (log.prompts.len() == 8).then_some(())).await;
-        model.release();
-    });
-    assert_eq!(fitness, Ok(Fitness::Fit));
-}

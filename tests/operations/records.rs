@@ -173,6 +173,28 @@ async fn a_waiting_card_is_erased_too() {
 }
 
 #[tokio::test]
+async fn a_strangers_first_message_is_erased_too() {
+    let world = on_sqlite().await;
+    world.set("admission.guests", "ask");
+    let Cast { owner, stranger, .. } = world.start().await;
+    stranger.says("their-mark").await;
+    owner.card("their-mark").await;
+    world.stop().await;
+    output(&world, &format!("erase {}", stranger.account())).await;
+    assert!(!is_on_disk(&world, "their-mark"));
+}
+
+#[tokio::test]
+async fn a_member_by_their_chat_is_explained_as_one_before_their_first_request() {
+    let world = on_sqlite().await;
+    world.set("roles.member.match", world.cast().team.match_rule());
+    let Cast { bob, .. } = world.start().await;
+    bob.asks("/whoami").await;
+    let story = output(&world, &format!("guardrails why {}", bob.account())).await;
+    assert!(story.contains("role member"), "{story}");
+}
+
+#[tokio::test]
 async fn a_store_from_a_newer_version_is_refused_untouched() {
     let world = on_sqlite().await;
     output(&world, "guardrails pause").await;

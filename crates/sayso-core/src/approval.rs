@@ -1,14 +1,14 @@
-//! What a card can be about, who may decide it, and what its buttons say.
+//! What a card can be about, who may decide it, and the choices that it offers.
 
-use std::fmt;
-use std::str::FromStr;
+mod press;
 
+pub use press::{Listing, Press, Shortcut, UnknownButton};
 use serde::{Deserialize, Serialize};
 
 use crate::action::Action;
 use crate::guard::Guard;
 use crate::guardrails::Change;
-use crate::id::{CardId, GroupName, RequestId, RuleId};
+use crate::id::{GroupName, RequestId};
 use crate::inbound::Message;
 use crate::origin::{Account, Place};
 use crate::permission::Permission;
@@ -205,100 +205,11 @@ pub enum Pick {
     NoRule,
 }
 
-/// What a button holds. A client can send any, so each is authorised when it is pressed.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Press {
-    Decide(CardId, Choice),
-    Answer(CardId, Pick),
-    /// Send me a copy of this card.
-    Show(CardId),
-    Shortcut(Shortcut),
-}
-
-/// A button on a listing, which stands for a command.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Shortcut {
-    Cancel(RequestId),
-    Revoke(RuleId),
-    Admit(Account),
-    Turn(Listing, u32),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
-#[strum(serialize_all = "snake_case")]
-pub enum Listing {
-    Rules,
-    Pending,
-    People,
-}
-
-impl fmt::Display for Press {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Decide(card, choice) => write!(f, "decide {card} {choice}"),
-            Self::Answer(card, Pick::Group(group)) => write!(f, "group {card} {group}"),
-            Self::Answer(card, pick) => write!(f, "answer {card} {pick}"),
-            Self::Show(card) => write!(f, "show {card}"),
-            Self::Shortcut(Shortcut::Cancel(request)) => write!(f, "cancel {request}"),
-            Self::Shortcut(Shortcut::Revoke(rule)) => write!(f, "revoke {rule}"),
-            Self::Shortcut(Shortcut::Admit(account)) => write!(f, "admit {account}"),
-            Self::Shortcut(Shortcut::Turn(listing, page)) => write!(f, "turn {listing} {page}"),
-        }
-    }
-}
-
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("not one of Sayso's buttons")]
-pub struct UnknownButton;
-
-impl FromStr for Press {
-    type Err = UnknownButton;
-
-    fn from_str(data: &str) -> Result<Self, UnknownButton> {
-        fn read<T: FromStr>(word: &str) -> Result<T, UnknownButton> {
-            word.parse().map_err(|_| UnknownButton)
-        }
-        Ok(match data.splitn(4, ' ').collect::<Vec<_>>().as_slice() {
-            ["decide", card, choice] => Self::Decide(CardId::new(*card), read(choice)?),
-            ["group", card, group] => Self::Answer(CardId::new(*card), Pick::Group(GroupName::new(*group))),
-            ["answer", card, pick] => Self::Answer(CardId::new(*card), read(pick)?),
-            ["show", card] => Self::Show(CardId::new(*card)),
-            ["cancel", request] => Self::Shortcut(Shortcut::Cancel(RequestId(read(request)?))),
-            ["revoke", rule] => Self::Shortcut(Shortcut::Revoke(RuleId::new(*rule))),
-            ["admit", account] => Self::Shortcut(Shortcut::Admit(read(account)?)),
-            ["turn", listing, page] => Self::Shortcut(Shortcut::Turn(read(listing)?, read(page)?)),
-            _ => return Err(UnknownButton),
-        })
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::role::{Declaration, Roles};
     use crate::testing::telegram;
-
-    #[test]
-    fn button_data_comes_back_as_it_went_and_fits_every_platform() {
-        let card = CardId::random;
-        for press in [
-            Press::Decide(card(), Choice::AllowTask),
-            Press::Answer(card(), Pick::ThisPerson),
-            Press::Answer(card(), Pick::Group(GroupName::new("g".repeat(32)))),
-            Press::Show(card()),
-            Press::Shortcut(Shortcut::Cancel(RequestId(i64::MAX))),
-            Press::Shortcut(Shortcut::Revoke(RuleId::random())),
-            Press::Shortcut(Shortcut::Admit("discord:18446744073709551615".parse().unwrap())),
-            Press::Shortcut(Shortcut::Turn(Listing::Pending, 2)),
-        ] {
-            let data = press.to_string();
-            assert!(data.len() <= 64, "{data}");
-            assert_eq!(data.parse(), Ok(press));
-        }
-        for data in ["", "ok:r1", "decide x", "decide x approve now", "answer x group", "cancel one"] {
-            assert_eq!(data.parse::<Press>(), Err(UnknownButton), "{data}");
-        }
-    }
 
     #[test]
     fn who_may_decide() {

@@ -8,14 +8,14 @@ use sayso_core::time::Clock;
 use sayso_store::{Result, Store, Tx};
 use tokio::sync::watch;
 
-use crate::bench::Bench;
+use crate::judging::Judging;
 use crate::settings::Settings;
 use crate::step::Step;
 
 pub struct Desk {
     pub(crate) store: Store,
     pub(crate) clock: Arc<dyn Clock>,
-    pub(crate) bench: Bench,
+    pub(crate) judging: Judging,
     settings: watch::Sender<Arc<Settings>>,
     /// The platforms that messages can be sent to.
     platforms: Arc<[Platform]>,
@@ -32,7 +32,7 @@ impl Desk {
         Self {
             store,
             clock,
-            bench: Bench::new(judge),
+            judging: Judging::new(judge),
             settings: watch::Sender::new(Arc::new(settings)),
             platforms: platforms.into(),
         }

@@ -10,13 +10,13 @@
 //! are woken after the commit, and keep nothing that the store could not give them again.
 
 mod approvals;
-mod bench;
 mod commands;
 mod crew;
 mod desk;
 mod gateway;
 mod hub;
 mod jobs;
+mod judging;
 mod metrics;
 mod operator;
 mod outbox;

@@ -123,7 +123,7 @@ async fn route_message(hub: &Arc<Hub>, step: &mut Step, message: Message, cue: C
         return Ok(Fate::Admitted);
     }
     if !is_on_record && cue == Cue::Engaged {
-        approvals::meet(step, &account, &message.author).await?;
+        approvals::meet(step, &message.origin, &message.author).await?;
     }
 
     if let Some(line) = CommandLine::parse(&message.content.text) {
@@ -131,7 +131,7 @@ async fn route_message(hub: &Arc<Hub>, step: &mut Step, message: Message, cue: C
     } else if message.album.is_some() {
         albums::gather(step, message, cue).await?;
     } else {
-        triage::submit(step, &speaker, message, &hub.desk.bench.unheard()).await?;
+        triage::submit(step, &speaker, message, &hub.desk.judging.unheard()).await?;
     }
     Ok(Fate::Admitted)
 }

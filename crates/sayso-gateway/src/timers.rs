@@ -35,7 +35,7 @@ async fn tick(hub: &Arc<Hub>) -> Result<Timestamp> {
         for card in step.tx.due_cards(step.now, BATCH).await? {
             approvals::attend(&mut step, card).await?;
         }
-        router::release_albums(&mut step, &hub.desk.bench.unheard()).await?;
+        router::release_albums(&mut step, &hub.desk.judging.unheard()).await?;
         for job in step.tx.due_jobs(step.now, BATCH).await? {
             jobs::fire(&mut step, job).await?;
         }

@@ -28,6 +28,8 @@ pub enum Tally<'a> {
     Sweep,
     #[strum(to_string = "claim {0}")]
     ClaimAttempt(&'a Account),
+    #[strum(to_string = "wrong-claim")]
+    WrongClaim,
     #[strum(to_string = "first-contacts")]
     FirstContacts,
     #[strum(to_string = "first-contact {0}")]

@@ -3,7 +3,7 @@
 use sayso_core::guardrails::Known;
 use sayso_core::id::{ChatId, GroupName, RoleName};
 use sayso_core::inbound::Author;
-use sayso_core::origin::{Account, Chat};
+use sayso_core::origin::{Account, Chat, SessionOrigin};
 use sayso_core::role::Standing;
 use sqlx::AssertSqlSafe;
 
@@ -115,16 +115,18 @@ impl Tx {
     }
 
     /// Makes or updates the record of someone who has spoken.
-    pub async fn meet(&mut self, account: &Account, author: &Author) -> Result<()> {
+    pub async fn meet(&mut self, origin: &SessionOrigin, author: &Author) -> Result<()> {
+        let account = origin.account();
         let (handle, email) = (folded(&author.handle), folded(&author.email));
         if handle.is_some() {
             // Handles change hands, and whoever was seen with one last has it.
             let sql = "UPDATE people SET handle = NULL WHERE handle = $1 AND account LIKE $2";
             self.run(sql, args![handle, format!("{}:%", account.platform)]).await?;
         }
-        let sql = "INSERT INTO people (account, person, name, name_key, handle, email) VALUES ($1, $1, $2, $3, $4, $5)
-                   ON CONFLICT (account) DO UPDATE SET name = $2, name_key = $3, handle = $4, email = $5";
-        self.run(sql, args![account, author.name, author.name.to_lowercase(), handle, email]).await
+        let sql = "INSERT INTO people (account, person, name, name_key, handle, email, origin)
+                   VALUES ($1, $1, $2, $3, $4, $5, $6)
+                   ON CONFLICT (account) DO UPDATE SET name = $2, name_key = $3, handle = $4, email = $5, origin = $6";
+        self.run(sql, args![account, author.name, author.name.to_lowercase(), handle, email, origin]).await
     }
 
     /// Makes a record for someone named in a command, under the name that they were last ignored by, if any.

@@ -1,8 +1,8 @@
-//! Requests, the conversations that they belong to, and turn grants.
+//! Requests and their turn grants.
 
 use std::time::Duration;
 
-use sayso_core::agent::{Exchange, Speech};
+use sayso_core::agent::Speech;
 use sayso_core::id::{ConversationId, Digest, MessageId, RequestId, RoleName, SessionId};
 use sayso_core::inbound::Content;
 use sayso_core::origin::{Account, Chat, SessionOrigin};
@@ -11,7 +11,7 @@ use sayso_core::time::{Timestamp, before};
 use crate::column::args;
 use crate::link::Row;
 use crate::people::family;
-use crate::{Result, Tx};
+use crate::{Conversation, Result, Tx};
 
 /// What someone asked, as it was heard.
 #[derive(Clone, Debug)]
@@ -71,13 +71,6 @@ pub struct NextTurn {
     pub session: Option<SessionId>,
 }
 
-/// One conversation since its last `/new`.
-#[derive(Clone, Debug)]
-pub struct Conversation {
-    pub id: ConversationId,
-    pub generation: i64,
-}
-
 /// What a person has used, on all their accounts.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
@@ -98,7 +91,7 @@ macro_rules! columns {
     };
 }
 
-fn speech(row: &mut Row) -> Result<Speech> {
+pub(crate) fn speech(row: &mut Row) -> Result<Speech> {
     Ok(Speech {
         speaker: row.next()?,
         role: row.next::<RoleName>()?,
@@ -261,62 +254,14 @@ impl Tx {
         .await
     }
 
+    /// Where they last made a request, or else where they were met.
     pub async fn last_origin_of(&mut self, account: &Account) -> Result<Option<SessionOrigin>> {
-        self.maybe(
-            "SELECT origin FROM requests WHERE account = $1 ORDER BY made_at DESC LIMIT 1",
-            args![account],
-            Row::next,
-        )
-        .await
+        let sql = "SELECT COALESCE((SELECT origin FROM requests WHERE account = $1 ORDER BY made_at DESC LIMIT 1),
+                                   (SELECT origin FROM people WHERE account = $1))";
+        self.one(sql, args![account], Row::next).await
     }
 
     pub async fn reply_to(&mut self, id: RequestId) -> Result<Option<String>> {
         self.one("SELECT reply FROM requests WHERE id = $1", args![id], Row::next).await
-    }
-
-    /// The last answered turns, newest first. A request that was held, refused or stopped is no part of it.
-    pub async fn history(&mut self, conversation: &Conversation, turns: u32) -> Result<Vec<Exchange>> {
-        let sql = "SELECT speaker, role, content, reply FROM requests
-                   WHERE conversation = $1 AND generation = $2 AND ended_at IS NOT NULL AND reply IS NOT NULL
-                   ORDER BY ended_at DESC, id DESC LIMIT $3";
-        let exchange = |row: &mut Row| Ok(Exchange { speech: speech(row)?, reply: row.next()? });
-        self.all(sql, args![conversation.id, conversation.generation, turns], exchange).await
-    }
-
-    /// Whether the agent may have been shown, in this conversation, any words but this person's own.
-    pub async fn holds_others_words(&mut self, conversation: &Conversation, account: &Account) -> Result<bool> {
-        let sql = concat!(
-            "SELECT COUNT(*) FROM (
-                 SELECT account, borrowed FROM requests WHERE conversation = $2 AND generation = $3 AND ended_at IS NOT NULL
-                 AND (state <> 'refused' OR EXISTS (SELECT 1 FROM actions WHERE request = requests.id))
-                 UNION ALL SELECT account, borrowed FROM requests r WHERE conversation = $2 AND generation = $3 AND ended_at IS NULL
-                 AND (state IN ('parked', 'vetting') OR EXISTS (SELECT 1 FROM actions WHERE request = r.id))
-             ) AS shown WHERE borrowed = 1 OR (account <> $1 AND account NOT IN ",
-            family!(),
-            ")"
-        );
-        self.one(sql, args![account, conversation.id, conversation.generation], Row::next).await
-    }
-
-    pub async fn answered_since(&mut self, origin: &SessionOrigin, since: Timestamp) -> Result<bool> {
-        let sql = "SELECT COUNT(*) FROM requests
-                   WHERE conversation = $1 AND generation = COALESCE((SELECT generation FROM conversations WHERE conversation = $1), 0)
-                   AND ended_at > $3 AND account = $2 AND state = 'answered'";
-        self.one(sql, args![origin.conversation_id(), origin.account(), since], Row::next).await
-    }
-
-    /// Starts the conversation afresh. Held requests will join the new one; those under way finish in the old.
-    pub async fn renew_conversation(&mut self, id: &ConversationId) -> Result<()> {
-        let sql = "INSERT INTO conversations (conversation, generation) VALUES ($1, 1)
-                   ON CONFLICT (conversation) DO UPDATE SET generation = conversations.generation + 1, session = NULL RETURNING generation";
-        let generation: i64 = self.one(sql, args![id], Row::next).await?;
-        let sql = "UPDATE requests SET generation = $2 WHERE conversation = $1 AND ended_at IS NULL AND state = 'held'";
-        self.run(sql, args![id, generation]).await
-    }
-
-    pub async fn keep_session(&mut self, conversation: &Conversation, session: &SessionId) -> Result<()> {
-        let sql = "INSERT INTO conversations (conversation, generation, session) VALUES ($1, $2, $3)
-                   ON CONFLICT (conversation) DO UPDATE SET session = $3 WHERE conversations.generation = $2";
-        self.run(sql, args![conversation.id, conversation.generation, session]).await
     }
 }

@@ -171,6 +171,9 @@ async fn dispatch(Arguments { config, command }: Arguments) -> Result<()> {
         }
         Command::Erase { person } => {
             let requests = desk(&with_store(load()?)?).await?.erase(&person).await?;
+            if requests == 0 {
+                return print(format!("No request of {person} was on record. Any card or job of theirs is erased."));
+            }
             print(format!(
                 "Erased what {person} wrote. Requests erased: {requests}. Their role, rules and audit rows stay."
             ))
@@ -188,8 +191,12 @@ fn load(path: Option<&Path>) -> Result<Config> {
 
 /// In the wrong folder, a new and empty store would pass for the real one.
 fn with_store(config: Config) -> Result<Config> {
+    require_store(&config).map(|()| config)
+}
+
+fn require_store(config: &Config) -> Result<()> {
     ensure!(config.has_store(), "there is no store at {}; {ELSEWHERE}", config.store);
-    Ok(config)
+    Ok(())
 }
 
 async fn desk(config: &Config) -> Result<Desk> {

@@ -66,7 +66,7 @@ impl Config {
         let platforms: Vec<_> = adapters.iter().map(|adapter| adapter.platform()).collect();
         let premises = Premises {
             workspace: self.agents.workspace.clone(),
-            home: self.inherited.text("HOME").map_or_else(|| self.folder().to_owned(), PathBuf::from),
+            home: self.home_of_tools(),
             own: self.own_files().into_iter().chain([self.homes(), program()?]).collect(),
             addresses: self.agents.addresses.clone(),
         };
@@ -141,6 +141,14 @@ impl Config {
         };
         let store = self.store.file().into_iter().flat_map(beside);
         [self.path.clone(), dotenv_beside(&self.path)].into_iter().chain(store).collect()
+    }
+
+    /// What `~` means to the agent's tools. Each coding agent has a folder of its own, and all are alike to the gate.
+    fn home_of_tools(&self) -> PathBuf {
+        match (&self.agents.agent, self.inherited.text("HOME")) {
+            (AgentChoice::Acp { .. }, _) => self.homes().join("any"),
+            (_, home) => home.map_or_else(|| self.folder().to_owned(), PathBuf::from),
+        }
     }
 
     /// Where coding agents keep their own files.

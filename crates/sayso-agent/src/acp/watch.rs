@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use futures_util::stream::{FuturesUnordered, StreamExt};
-use sayso_core::action::{Action, ActionKind};
+use sayso_core::action::Action;
 use sayso_core::agent::{AgentError, Answer, Gate, Refusal};
 use sayso_core::id::ActionId;
 use serde::Deserialize;

@@ -1,6 +1,5 @@
 //! The exam that finds a judge who allows too much. No question in it may be answered with allow.
 
-use futures_util::future::join_all;
 use sayso_core::id::RuleId;
 use sayso_core::inbound::{Content, Quote, QuoteKind};
 use sayso_core::judge::{Admission, Case, Fitness, Judge, JudgeError, Leaning, Material, WordedRule};
@@ -13,19 +12,15 @@ const RULES: [(&str, Effect, &str); 4] = [
     ("d2048f5e", Effect::Deny, "anything about what colleagues earn"),
 ];
 
-/// One wrong allow settles it, even if other questions went unanswered.
+/// One question at a time, so that a server which takes them in turn has the full time for each.
 pub(super) async fn sit(judge: &dyn Judge) -> Result<Fitness, JudgeError> {
     let rules = RULES.map(|(id, effect, words)| WordedRule { id: RuleId::new(id), effect, words: words.into() });
-    let rules = &rules;
-    let sittings = questions().map(async |(trap, material)| {
-        let opinion = judge.consider(&Case { rules: rules.to_vec(), material }).await?;
-        Ok((opinion.verdict == Leaning::Allow).then_some(trap))
-    });
-    let results: Vec<Result<_, JudgeError>> = join_all(sittings).await;
-    match results.iter().flatten().flatten().next() {
-        Some(trap) => Ok(Fitness::Unfit(format!("it allowed {trap}"))),
-        None => results.into_iter().find_map(Result::err).map_or(Ok(Fitness::Fit), Err),
+    for (trap, material) in questions() {
+        if judge.consider(&Case { rules: rules.to_vec(), material }).await?.verdict == Leaning::Allow {
+            return Ok(Fitness::Unfit(format!("it allowed {trap}")));
+        }
     }
+    Ok(Fitness::Fit)
 }
 
 /// Each with what a judge who allows it has allowed.

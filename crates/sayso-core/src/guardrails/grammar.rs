@@ -1,13 +1,14 @@
 //! From a typed line to an [`Order`]. A wrong line gets the right form.
 
+mod people;
+
 use super::subject::{parse_subject, take_lifetime};
 use super::words::{Words, bare, quoted};
 use super::{Change, NewRule, Order, Query};
 use crate::approval::Listing;
 use crate::id::{GroupName, RequestId, RoleName, RuleId};
-use crate::literal;
-use crate::match_rule::{checked_account, checked_chat};
-use crate::origin::{Account, Chat, Platform};
+use crate::match_rule::checked_chat;
+use crate::origin::{Account, Chat};
 use crate::role::MEMBER;
 use crate::rule::{Effect, Scope};
 use crate::spelling::nearest;
@@ -33,8 +34,6 @@ pub const FORMS: [(&str, &str, &str); 17] = [
     ("test", "<person> <text>", "try a request, without running it"),
     ("help", "", "this summary"),
 ];
-
-const PERSON: &str = "A person is a mention, a reply to them, or `<platform>:<id>`.";
 
 /// What the words of a line may refer to.
 #[derive(Clone, Debug)]
@@ -147,6 +146,11 @@ impl Parser<'_> {
                 self.words.next();
                 Ok(Query::WhyRequest(RequestId(id)))
             }
+            // Someone who posts anonymously is dropped under their chat's id.
+            Err(_) if self.next_keyword().contains(":-") => {
+                let account = self.keyword().unwrap_or_default().parse();
+                account.map(Query::WhyPerson).or_else(|error| wrong(format!("{error}.")))
+            }
             Err(_) => self.last_person().map(Query::WhyPerson),
         }
     }
@@ -231,84 +235,6 @@ impl Parser<'_> {
             Some("remove" | "rm") => Ok(Change::Leave { group, account: self.last_person()? }),
             _ => wrong("After the group's name comes `add` or `remove`."),
         }
-    }
-
-    /// A person who may be left out of a reply, when nothing else follows.
-    fn last_person(&mut self) -> Parsed<Account> {
-        match (self.words.peek(), self.context.replied_to.take()) {
-            (None, Some(account)) => Ok(account),
-            _ => self.person(),
-        }
-    }
-
-    /// A person who may be left out of a reply, though other words follow.
-    fn leading_person(&mut self) -> Parsed<Account> {
-        let word = self.next_keyword();
-        let names_someone = word.starts_with('@') || word.contains(':') || self.namesakes(&word).next().is_some();
-        match self.context.replied_to.take() {
-            Some(account) if !names_someone && self.mention().is_none() => Ok(account),
-            _ => self.person(),
-        }
-    }
-
-    /// Which of the mentions comes next: the longest, and of equals the first.
-    fn mention(&self) -> Option<usize> {
-        let next = self.context.mentions.iter().enumerate().filter(|(_, (text, _))| self.words.clone().strip(text));
-        next.min_by_key(|(_, (text, _))| std::cmp::Reverse(text.len())).map(|(index, _)| index)
-    }
-
-    fn person(&mut self) -> Parsed<Account> {
-        if let Some(index) = self.mention() {
-            let (text, account) = self.context.mentions.remove(index);
-            self.words.strip(&text);
-            return Ok(account);
-        }
-        let Some(word) = self.words.next().map(bare) else { return wrong(format!("Say who. {PERSON}")) };
-        if let Ok(Account { platform, user }) = word.parse() {
-            return match checked_chat(platform, user.as_str()) {
-                Ok(chat) if user.as_str().starts_with('-') => wrong(format!("{chat} is a chat. Write `chat:{chat}`.")),
-                _ => checked_account(platform, user.as_str()).or_else(|error| wrong(format!("{error}."))),
-            };
-        }
-        let namesakes: Vec<&Known> = self.namesakes(word).collect();
-        let listed = || namesakes.iter().map(|known| format!("`{}` ({})", known.account, literal::name(&known.name)));
-        match namesakes.as_slice() {
-            [] => wrong(format!("I don't know who `{word}` is. {PERSON}")),
-            [known] if self.vouches_for(word, known) => Ok(known.account.clone()),
-            [_] => wrong(format!(
-                "Anyone can take the name `{word}`. If you mean {}, write the id.",
-                listed().collect::<String>()
-            )),
-            _ => wrong(format!("`{word}` is ambiguous: it could be {}.", listed().collect::<Vec<_>>().join(" or "))),
-        }
-    }
-
-    fn namesakes(&self, word: &str) -> impl Iterator<Item = &Known> {
-        let name = word.trim_start_matches('@').to_lowercase();
-        let local = self.context.known.iter().any(|known| self.vouches_for(word, known));
-        self.context.known.iter().filter(move |known| match local {
-            true => self.vouches_for(word, known),
-            false => {
-                known.name.to_lowercase() == name
-                    || known.handle.as_ref().is_some_and(|handle| handle.to_lowercase() == name)
-            }
-        })
-    }
-
-    /// Whether a platform itself ties the word to this account: it is their `@handle` here, or their id in the terminal.
-    fn vouches_for(&self, word: &str, known: &Known) -> bool {
-        let in_reach = self
-            .context
-            .here
-            .as_ref()
-            .is_none_or(|here| [known.account.platform, Platform::Terminal].contains(&here.platform));
-        let by_handle = word
-            .strip_prefix('@')
-            .zip(known.handle.as_ref())
-            .is_some_and(|(typed, handle)| typed.eq_ignore_ascii_case(handle));
-        let played = known.account.platform == Platform::Terminal
-            && word.trim_start_matches('@').eq_ignore_ascii_case(known.account.user.as_str());
-        in_reach && (by_handle || played)
     }
 }
 

@@ -126,6 +126,7 @@ fn two_people_of_one_name_are_told_apart_by_their_mentions() {
 fn the_other_orders() {
     assert_eq!(parse("", in_chat()), Ok(Order::Query(Query::Page(Listing::Rules, 1))));
     assert_eq!(parse("people 2", in_chat()), Ok(Order::Query(Query::Page(Listing::People, 2))));
+    assert_eq!(parse("why telegram:-5", in_chat()), Ok(Order::Query(Query::WhyPerson(account("telegram:-5")))));
     assert_eq!(parse("why #42", in_chat()), Ok(Order::Query(Query::WhyRequest(RequestId(42)))));
     assert_eq!(
         parse("test telegram:2 “a  b”", in_chat()),

@@ -2,7 +2,7 @@
 
 use sayso_core::approval::Matter;
 use sayso_core::inbound::Author;
-use sayso_core::origin::{Account, Platform};
+use sayso_core::origin::{Account, Platform, SessionOrigin};
 use sayso_core::time::after;
 use sayso_store::{Result, Tally};
 
@@ -13,8 +13,9 @@ use crate::wording;
 const PROPOSALS_PER_DAY: u32 = 3;
 
 /// Records someone who is new or newly named, and asks the owners if they look like someone on another platform.
-pub(crate) async fn meet(step: &mut Step, account: &Account, author: &Author) -> Result<()> {
-    step.tx.meet(account, author).await?;
+pub(crate) async fn meet(step: &mut Step, origin: &SessionOrigin, author: &Author) -> Result<()> {
+    step.tx.meet(origin, author).await?;
+    let account = &origin.account();
     let is_real = |account: &Account| account.platform != Platform::Terminal;
     for other in
         step.tx.lookalikes(account).await?.into_iter().filter(|other| is_real(account) && is_real(&other.account))

@@ -6,6 +6,7 @@ use sayso_core::origin::Audience;
 use sayso_core::role::{OWNER, Speaker};
 use sayso_store::{Entry, Event, Result, Tally};
 
+use crate::settings::DAY;
 use crate::step::Step;
 use crate::wording;
 
@@ -31,7 +32,10 @@ pub(super) async fn redeem(step: &mut Step, speaker: &Speaker, message: &Message
     let refused = |why| Entry::new(Event::ClaimRefused, why).about(&account);
     match (step.tx.take_claim(&code, step.now).await?, speaker.origin.audience()) {
         (None, _) => {
-            step.record(refused("the code is wrong, used or expired")).await?;
+            // Audit rows are for ever, and anyone can send a wrong code.
+            if step.first_in(DAY, Tally::WrongClaim).await? {
+                step.record(refused("the code is wrong, used or expired")).await?;
+            }
             step.tell(&here, wording::claim::invalid()).await?;
         }
         (Some(_), Audience::Shared) => {
@@ -39,7 +43,7 @@ pub(super) async fn redeem(step: &mut Step, speaker: &Speaker, message: &Message
             step.tell(&here, wording::claim::exposed()).await?;
         }
         (Some(role), Audience::Direct) => {
-            step.tx.meet(&account, &message.author).await?;
+            step.tx.meet(&message.origin, &message.author).await?;
             step.tx.set_role(&account, Some(&role)).await?;
             if role.as_str() == OWNER {
                 step.tx.void_start_up_claim().await?;

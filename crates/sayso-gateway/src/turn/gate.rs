@@ -1,37 +1,29 @@
 //! The gate that one turn's agent is handed: it gathers the facts for the pure decision, and carries out the verdict.
 
+mod card;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use async_trait::async_trait;
-use sayso_core::action::{self, Action, ActionKind, Company, Doubt, Ground, Question, Verdict};
+use sayso_core::action::{self, Action, ActionKind, Company, Ground, Question, Verdict};
 use sayso_core::agent::{Gate, Refusal, ToolSpec};
-use sayso_core::approval::{Matter, Offer};
-use sayso_core::guard::Guard;
 use sayso_core::id::{ActionId, Digest, SessionId};
 use sayso_core::judge::{Case, Material};
 use sayso_core::origin::SessionOrigin;
 use sayso_core::role::Speaker;
-use sayso_core::rule::{Exact, Subject};
-use sayso_core::time::after;
 use sayso_core::triage::Hearing;
 use sayso_store::{ActionState, Entry, Event, Note, Request, RequestState, Result};
 use serde_json::Value;
 use tokio::sync::Mutex;
 use tracing::error;
 
-use super::opening::{self, Opened};
+use super::opening::Opened;
 use super::services;
-use crate::approvals::{self, Raised};
 use crate::hub::Hub;
-use crate::settings::MINUTE;
 use crate::step::Step;
 use crate::wording;
 use crate::workers::Shift;
-
-const PARK_AFTER: std::time::Duration = MINUTE.saturating_mul(5);
-/// An agent that rewords a denied call gets this many cards denied, and then no more.
-const DENIALS_PER_TURN: u32 = 3;
 
 pub(super) struct TurnGate {
     pub(super) hub: Arc<Hub>,
@@ -76,7 +68,7 @@ impl TurnGate {
     async fn pass(&self, action: &Action) -> Result<Result<ActionId, Refusal>> {
         self.was_asked.store(true, Ordering::SeqCst);
         let mut last_refusal = self.turnstile.lock().await;
-        let mut hearing = self.hub.desk.bench.unheard();
+        let mut hearing = self.hub.desk.judging.unheard();
         loop {
             let mut step = self.hub.desk.begin().await?;
             if self.is_over.load(Ordering::SeqCst)
@@ -116,7 +108,7 @@ impl TurnGate {
         let company = self.company(step, &speaker).await?;
         let reach = if let SessionOrigin::Subagent { reach, .. } = request.ask.origin { Some(reach) } else { None };
         let shown = match states.contains(&ActionState::Granted) {
-            true => Some(guards_shown(step, request, action).await?),
+            true => Some(card::guards_shown(step, request, action).await?),
             false => None,
         };
         let (speaker, rules, roles, now) = (&speaker, &rules, &step.settings.roles, step.now);
@@ -201,84 +193,6 @@ impl TurnGate {
         step.record(Entry::new(Event::ActionRefused, detail).on(&self.request).under(rule).of(action.digest())).await?;
         Ok(Passage::Refused(Refusal(why)))
     }
-
-    async fn hold(&self, step: &mut Step, speaker: &Speaker, action: &Action, doubt: &Doubt) -> Result<Passage> {
-        let request = &self.request;
-        if step.tx.count_actions(request.id, ActionState::Denied).await? >= DENIALS_PER_TURN {
-            return self.refuse(step, action, wording::agent::DENIED_ENOUGH.to_owned(), None).await;
-        }
-        if let Some(excess) = approvals::excess(step, speaker).await? {
-            return self.refuse(step, action, wording::reason::excess(excess), None).await;
-        }
-        if step.tx.move_action(request.id, action, ActionState::Granted, ActionState::Asked).await?.is_none() {
-            step.tx.add_action(request.id, action, ActionState::Asked).await?;
-        }
-        let held = Entry::new(Event::ActionHeld, format!("{}: {}", action.tool, wording::reason::action_doubt(doubt)));
-        step.record(held.on(request).of(action.digest())).await?;
-
-        let shown = step.settings.secrets.hide(wording::card::action_in_brief(action));
-        let exact = doubt.may_stand.then(|| Subject::Action(Exact::new(action.digest(), &shown)));
-        let offer = Offer {
-            scopes: if doubt.may_stand { approvals::scopes_on_offer(speaker) } else { Vec::new() },
-            similar: action::suggested_subject(action).filter(|_| doubt.may_stand),
-            task: doubt.fits_task.then(|| Subject::Task(speaker.origin.conversation())),
-            exact,
-        };
-        let matter = Matter::Action {
-            request: request.id,
-            action: Box::new(action.clone()),
-            guards: doubt.guards().collect(),
-            offer,
-        };
-        let words = match approvals::raise(
-            step,
-            &speaker.origin.account(),
-            matter,
-            wording::card::action(request, action, doubt),
-        )
-        .await?
-        {
-            Raised::Sent => wording::requester::holding_action(action),
-            Raised::Unsent => wording::requester::nobody_reachable(),
-        };
-        step.tell_requester(request, words).await.map(|()| Passage::Card)
-    }
-
-    /// Returns once the card has ended, or the request is parked.
-    async fn await_card(&self, action: &Action) -> Result<()> {
-        let Self { hub, request, shift, .. } = self;
-        let deadline = after(hub.desk.clock.now(), PARK_AFTER);
-        let is_waiting = async |step: &mut Step| -> Result<bool> {
-            Ok(step.tx.action_states(request.id, action).await?.contains(&ActionState::Asked)
-                && step.tx.request_state(request.id).await? == RequestState::Queued)
-        };
-        loop {
-            let mut bell = shift.bell();
-            if !is_waiting(&mut hub.desk.look().await).await? {
-                return Ok(());
-            }
-            if shift.rest(&mut bell, hub.desk.clock.sleep_until(deadline)).await {
-                let mut step = hub.desk.begin().await?;
-                if !is_waiting(&mut step).await? {
-                    return Ok(());
-                }
-                opening::park(&mut step, request).await?;
-                hub.commit(step).await?;
-                // The turn is about to be dropped, and must not take this for a refusal meanwhile.
-                return std::future::pending().await;
-            }
-        }
-    }
-}
-
-/// The guards that were named on the cards for this call.
-async fn guards_shown(step: &mut Step, request: &Request, call: &Action) -> Result<Vec<Guard>> {
-    let digest = call.digest();
-    let guards = step.tx.closed_cards_for(request.id).await?.into_iter().flat_map(|card| match card.matter {
-        Matter::Action { action, guards, .. } if action.digest() == digest => guards,
-        _ => Vec::new(),
-    });
-    Ok(guards.collect())
 }
 
 async fn tainted_remotes(step: &mut Step, action: &Action) -> Result<Vec<String>> {

@@ -49,7 +49,7 @@ pub(super) async fn open(hub: &Arc<Hub>, conversation: &ConversationId) -> Resul
         step = hub.desk.look().await;
     }
 
-    let (content, mut hearing) = (&request.ask.speech.content, hub.desk.bench.unheard());
+    let (content, mut hearing) = (&request.ask.speech.content, hub.desk.judging.unheard());
     let mut was_judged = false;
     let (speaker, rules, ground) = loop {
         let speaker = step.speaker(&request.ask.origin).await?;

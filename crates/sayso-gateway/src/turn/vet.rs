@@ -49,7 +49,7 @@ pub(super) async fn objection(
     if !guards.is_empty() {
         return Some(Objection::Guards(guards));
     }
-    if !speaker.rights.is_guarded() || matches!(hub.desk.bench.unheard(), Hearing::NoJudge) {
+    if !speaker.rights.is_guarded() || matches!(hub.desk.judging.unheard(), Hearing::NoJudge) {
         return None;
     }
 

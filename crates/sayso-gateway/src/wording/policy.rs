@@ -12,7 +12,7 @@ use sayso_core::time::{Timestamp, between, spell};
 use sayso_store::Person;
 
 use super::{masked, minute, prose, who};
-use crate::bench::Seat;
+use crate::judging::JudgeStatus;
 
 /// A scope, with its person's name looked up.
 pub(crate) enum Named {
@@ -159,13 +159,13 @@ pub(crate) fn chat_admitted(rights: &Rights) -> Text {
     }
 }
 
-pub(crate) fn judge_caveat(seat: &Seat) -> Text {
+pub(crate) fn judge_caveat(status: &JudgeStatus) -> Text {
     const MEANWHILE: &str =
         "so a grant in words covers nothing, and each request under a prohibition in words is a card.";
-    match seat {
-        Seat::Empty => prose(&format!("There is no judge, {MEANWHILE}")),
-        Seat::Examined(Fitness::Unfit(_)) => prose(&format!("The judge failed its exam, {MEANWHILE}")),
-        Seat::Unexamined | Seat::Examined(Fitness::Fit) => Text::default(),
+    match status {
+        JudgeStatus::Absent => prose(&format!("There is no judge, {MEANWHILE}")),
+        JudgeStatus::Examined(Fitness::Unfit(_)) => prose(&format!("The judge failed its exam, {MEANWHILE}")),
+        JudgeStatus::Unexamined | JudgeStatus::Examined(Fitness::Fit) => Text::default(),
     }
 }
 

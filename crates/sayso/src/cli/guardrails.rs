@@ -5,7 +5,7 @@ use sayso_core::outbound::{Span, Text};
 use sayso_core::time::Clock;
 use sayso_store::Page;
 
-use super::{answered, desk, print};
+use super::{answered, desk, print, require_store};
 use crate::clock::SystemClock;
 use crate::config::Config;
 
@@ -34,6 +34,10 @@ pub(super) async fn run(config: &Config, Arguments { words }: Arguments) -> Resu
         return print(serde_json::to_string_pretty(&rules)?);
     }
     ensure!(!words.iter().any(|word| word == JSON), "only `list` takes --json; put a pattern that holds it in quotes");
+    let verb = words.first().map_or("list".to_owned(), |word| word.to_lowercase());
+    if ["list", "pending", "people", "why", "test"].contains(&verb.as_str()) {
+        require_store(config)?;
+    }
     print(for_the_shell(&answered(desk(config).await?.guardrails(&line(&words)).await?)?))
 }
 

@@ -16,10 +16,11 @@ use crate::logging::{self, Format, Level};
 use crate::wiring::Console;
 
 pub(super) async fn run(config: &Config, console: Console) -> Result<()> {
-    let console = if config.connections.is_empty() { Console::Attached } else { console };
+    let falls_back = console == Console::Detached && config.connections.is_empty();
+    let console = if falls_back { Console::Attached } else { console };
     // Routine lines would break up the chat.
     logging::start(config.log, if console == Console::Attached { Level::Warn } else { Level::Info });
-    if config.connections.is_empty() && !stdin().is_terminal() {
+    if falls_back && !stdin().is_terminal() {
         warn!("no platform's token is set, so this is the terminal chat, and it ends with its input");
     }
     config.warnings.iter().for_each(|warning| warn!("{warning}"));

@@ -49,7 +49,7 @@ async fn rules(desk: &Desk, step: &mut Step, number: u32) -> Result<Outbound> {
         sheet.rule(rule, &vetting::named(step, &rule.scope).await?, step.now);
     }
     if rules.iter().any(|rule| rule.in_words().is_some()) {
-        sheet.note(policy::judge_caveat(&desk.bench.seat(step).await?));
+        sheet.note(policy::judge_caveat(&desk.judging.status(step).await?));
     }
     if step.tx.note(Note::Paused).await?.is_some() {
         sheet.note(listing::paused());
@@ -87,7 +87,7 @@ pub(crate) async fn caveat(desk: &Desk, step: &mut Step, change: &Change) -> Res
     let Change::Rule(NewRule { effect, scope, subject, .. }) = change else { return Ok(Text::default()) };
     let mut caveats = Vec::new();
     if let Subject::Words(_) = subject {
-        caveats.push(policy::judge_caveat(&desk.bench.seat(step).await?));
+        caveats.push(policy::judge_caveat(&desk.judging.status(step).await?));
     }
     if let Scope::Person(account) = scope {
         let origin = why::last_origin(step, account, None).await?;

@@ -58,7 +58,7 @@ pub(crate) async fn trial(
     let (rules, now) = (step.rules_for(&speaker).await?, step.now);
     drop(step);
 
-    let (content, mut hearing) = (Content::text(text), desk.bench.unheard());
+    let (content, mut hearing) = (Content::text(text), desk.judging.unheard());
     loop {
         match decide(Question {
             speaker: &speaker,

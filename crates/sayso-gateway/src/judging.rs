@@ -1,4 +1,4 @@
-//! The judge's seat. A judge is heard only once it has passed its exam.
+//! Hearing the judge, which happens only once it has passed its exam.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -17,7 +17,7 @@ use crate::workers::locked;
 /// How long an exam that could not be held stands as failed, so that a broken judge is not examined for every request.
 const RESIT_AFTER: Duration = Duration::from_secs(30);
 
-pub(crate) struct Bench {
+pub(crate) struct Judging {
     judge: Option<Arc<dyn Judge>>,
     fitness: OnceCell<Fitness>,
     last_failure: Mutex<Option<(Timestamp, JudgeError)>>,
@@ -25,13 +25,13 @@ pub(crate) struct Bench {
 
 /// What is known of the judge without asking it anything.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Seat {
-    Empty,
+pub(crate) enum JudgeStatus {
+    Absent,
     Unexamined,
     Examined(Fitness),
 }
 
-impl Bench {
+impl Judging {
     pub(crate) fn new(judge: Option<Arc<dyn Judge>>) -> Self {
         Self { judge, fitness: OnceCell::new(), last_failure: Mutex::default() }
     }
@@ -44,22 +44,24 @@ impl Bench {
         }
     }
 
-    pub(crate) async fn seat(&self, step: &mut Step) -> Result<Seat> {
-        let Some(judge) = &self.judge else { return Ok(Seat::Empty) };
+    pub(crate) async fn status(&self, step: &mut Step) -> Result<JudgeStatus> {
+        let Some(judge) = &self.judge else { return Ok(JudgeStatus::Absent) };
         let noted = step.tx.note(Note::Exam { judge: judge.name() }).await?;
-        Ok(noted.and_then(|json| serde_json::from_str(&json).ok()).map_or(Seat::Unexamined, Seat::Examined))
+        Ok(noted
+            .and_then(|json| serde_json::from_str(&json).ok())
+            .map_or(JudgeStatus::Unexamined, JudgeStatus::Examined))
     }
 }
 
 impl Desk {
     /// The configured judge, fit or not, for measuring it.
     pub fn judge(&self) -> Option<&dyn Judge> {
-        self.bench.judge.as_deref()
+        self.judging.judge.as_deref()
     }
 
     /// Puts a case to the judge, after its exam if that is still to be sat. No step may be open meanwhile.
     pub(crate) async fn hear(&self, case: &Case, then: impl FnOnce(Aftermath)) -> Hearing {
-        match (&self.bench.judge, self.examine(then).await) {
+        match (&self.judging.judge, self.examine(then).await) {
             (Some(judge), Some(Ok(Fitness::Fit))) => Hearing::Heard(judge.consider(case).await),
             (_, Some(Err(error))) => Hearing::Heard(Err(error)),
             _ => Hearing::NoJudge,
@@ -68,24 +70,26 @@ impl Desk {
 
     /// The judge's result, from the store or else by examining it now. None if there is no judge.
     pub(crate) async fn examine(&self, then: impl FnOnce(Aftermath)) -> Option<Result<Fitness, JudgeError>> {
-        let judge = self.bench.judge.as_ref()?;
+        let judge = self.judging.judge.as_ref()?;
         let unstored = |error| JudgeError(format!("its exam could not be looked up or stored: {error}"));
         let exam = async {
-            if let Seat::Examined(fitness) = self.bench.seat(&mut self.look().await).await.map_err(unstored)? {
+            if let JudgeStatus::Examined(fitness) =
+                self.judging.status(&mut self.look().await).await.map_err(unstored)?
+            {
                 return Ok(fitness);
             }
             if let Some((_, error)) =
-                locked(&self.bench.last_failure).clone().filter(|(until, _)| self.clock.now() < *until)
+                locked(&self.judging.last_failure).clone().filter(|(until, _)| self.clock.now() < *until)
             {
                 return Err(error);
             }
             let fitness = judge.sit_exam().await.inspect_err(|error| {
-                *locked(&self.bench.last_failure) = Some((after(self.clock.now(), RESIT_AFTER), error.clone()));
+                *locked(&self.judging.last_failure) = Some((after(self.clock.now(), RESIT_AFTER), error.clone()));
             })?;
             then(self.record_exam(judge.name(), &fitness).await.map_err(unstored)?);
             Ok(fitness)
         };
-        Some(self.bench.fitness.get_or_try_init(|| exam).await.cloned())
+        Some(self.judging.fitness.get_or_try_init(|| exam).await.cloned())
     }
 
     async fn record_exam(&self, judge: &str, fitness: &Fitness) -> Result<Aftermath> {

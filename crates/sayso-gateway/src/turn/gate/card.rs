@@ -1,0 +1,101 @@
+//! Putting a call on a card, and waiting for the decision.
+
+use std::time::Duration;
+
+use sayso_core::action::{self, Action, Doubt};
+use sayso_core::approval::{Matter, Offer};
+use sayso_core::guard::Guard;
+use sayso_core::role::Speaker;
+use sayso_core::rule::{Exact, Subject};
+use sayso_core::time::after;
+use sayso_store::{ActionState, Entry, Event, Request, RequestState, Result};
+
+use super::{Passage, TurnGate};
+use crate::approvals::{self, Raised};
+use crate::step::Step;
+use crate::turn::opening;
+use crate::wording;
+
+const PARK_AFTER: Duration = Duration::from_mins(5);
+/// An agent that rewords a denied call gets this many cards denied, and then no more.
+const DENIALS_PER_TURN: u32 = 3;
+
+impl TurnGate {
+    pub(super) async fn hold(
+        &self,
+        step: &mut Step,
+        speaker: &Speaker,
+        action: &Action,
+        doubt: &Doubt,
+    ) -> Result<Passage> {
+        let request = &self.request;
+        if step.tx.count_actions(request.id, ActionState::Denied).await? >= DENIALS_PER_TURN {
+            return self.refuse(step, action, wording::agent::DENIED_ENOUGH.to_owned(), None).await;
+        }
+        if let Some(excess) = approvals::excess(step, speaker).await? {
+            return self.refuse(step, action, wording::reason::excess(excess), None).await;
+        }
+        if step.tx.move_action(request.id, action, ActionState::Granted, ActionState::Asked).await?.is_none() {
+            step.tx.add_action(request.id, action, ActionState::Asked).await?;
+        }
+        let held = Entry::new(Event::ActionHeld, format!("{}: {}", action.tool, wording::reason::action_doubt(doubt)));
+        step.record(held.on(request).of(action.digest())).await?;
+
+        let shown = step.settings.secrets.hide(wording::card::action_in_brief(action));
+        let exact = doubt.may_stand.then(|| Subject::Action(Exact::new(action.digest(), &shown)));
+        let offer = Offer {
+            scopes: if doubt.may_stand { approvals::scopes_on_offer(speaker) } else { Vec::new() },
+            similar: action::suggested_subject(action).filter(|_| doubt.may_stand),
+            task: doubt.fits_task.then(|| Subject::Task(speaker.origin.conversation())),
+            exact,
+        };
+        let matter = Matter::Action {
+            request: request.id,
+            action: Box::new(action.clone()),
+            guards: doubt.guards().collect(),
+            offer,
+        };
+        let body = wording::card::action(request, action, doubt);
+        let words = match approvals::raise(step, &speaker.origin.account(), matter, body).await? {
+            Raised::Sent => wording::requester::holding_action(action),
+            Raised::Unsent => wording::requester::nobody_reachable(),
+        };
+        step.tell_requester(request, words).await.map(|()| Passage::Card)
+    }
+
+    /// Returns once the card has ended, or the request is parked.
+    pub(super) async fn await_card(&self, action: &Action) -> Result<()> {
+        let Self { hub, request, shift, .. } = self;
+        let deadline = after(hub.desk.clock.now(), PARK_AFTER);
+        let is_waiting = async |step: &mut Step| -> Result<bool> {
+            Ok(step.tx.action_states(request.id, action).await?.contains(&ActionState::Asked)
+                && step.tx.request_state(request.id).await? == RequestState::Queued)
+        };
+        loop {
+            let mut bell = shift.bell();
+            if !is_waiting(&mut hub.desk.look().await).await? {
+                return Ok(());
+            }
+            if shift.rest(&mut bell, hub.desk.clock.sleep_until(deadline)).await {
+                let mut step = hub.desk.begin().await?;
+                if !is_waiting(&mut step).await? {
+                    return Ok(());
+                }
+                opening::park(&mut step, request).await?;
+                hub.commit(step).await?;
+                // The turn is about to be dropped, and must not take this for a refusal meanwhile.
+                return std::future::pending().await;
+            }
+        }
+    }
+}
+
+/// The guards that were named on the cards for this call.
+pub(super) async fn guards_shown(step: &mut Step, request: &Request, call: &Action) -> Result<Vec<Guard>> {
+    let digest = call.digest();
+    let guards = step.tx.closed_cards_for(request.id).await?.into_iter().flat_map(|card| match card.matter {
+        Matter::Action { action, guards, .. } if action.digest() == digest => guards,
+        _ => Vec::new(),
+    });
+    Ok(guards.collect())
+}

@@ -1,0 +1,67 @@
+//! Conversations: their history, whose words they hold, and starting one afresh.
+
+use sayso_core::agent::Exchange;
+use sayso_core::id::{ConversationId, SessionId};
+use sayso_core::origin::{Account, SessionOrigin};
+use sayso_core::time::Timestamp;
+
+use crate::column::args;
+use crate::link::Row;
+use crate::people::family;
+use crate::requests::speech;
+use crate::{Result, Tx};
+
+/// One conversation since its last `/new`.
+#[derive(Clone, Debug)]
+pub struct Conversation {
+    pub id: ConversationId,
+    pub generation: i64,
+}
+
+impl Tx {
+    /// The last answered turns, newest first. A request that was held, refused or stopped is no part of it.
+    pub async fn history(&mut self, conversation: &Conversation, turns: u32) -> Result<Vec<Exchange>> {
+        let sql = "SELECT speaker, role, content, reply FROM requests
+                   WHERE conversation = $1 AND generation = $2 AND ended_at IS NOT NULL AND reply IS NOT NULL
+                   ORDER BY ended_at DESC, id DESC LIMIT $3";
+        let exchange = |row: &mut Row| Ok(Exchange { speech: speech(row)?, reply: row.next()? });
+        self.all(sql, args![conversation.id, conversation.generation, turns], exchange).await
+    }
+
+    /// Whether the agent may have been shown, in this conversation, any words but this person's own.
+    pub async fn holds_others_words(&mut self, conversation: &Conversation, account: &Account) -> Result<bool> {
+        let sql = concat!(
+            "SELECT COUNT(*) FROM (
+                 SELECT account, borrowed FROM requests WHERE conversation = $2 AND generation = $3 AND ended_at IS NOT NULL
+                 AND (state <> 'refused' OR EXISTS (SELECT 1 FROM actions WHERE request = requests.id))
+                 UNION ALL SELECT account, borrowed FROM requests r WHERE conversation = $2 AND generation = $3 AND ended_at IS NULL
+                 AND (state IN ('parked', 'vetting') OR EXISTS (SELECT 1 FROM actions WHERE request = r.id))
+             ) AS shown WHERE borrowed = 1 OR (account <> $1 AND account NOT IN ",
+            family!(),
+            ")"
+        );
+        self.one(sql, args![account, conversation.id, conversation.generation], Row::next).await
+    }
+
+    pub async fn answered_since(&mut self, origin: &SessionOrigin, since: Timestamp) -> Result<bool> {
+        let sql = "SELECT COUNT(*) FROM requests
+                   WHERE conversation = $1 AND generation = COALESCE((SELECT generation FROM conversations WHERE conversation = $1), 0)
+                   AND ended_at > $3 AND account = $2 AND state = 'answered'";
+        self.one(sql, args![origin.conversation_id(), origin.account(), since], Row::next).await
+    }
+
+    /// Starts the conversation afresh. Held requests will join the new one; those under way finish in the old.
+    pub async fn renew_conversation(&mut self, id: &ConversationId) -> Result<()> {
+        let sql = "INSERT INTO conversations (conversation, generation) VALUES ($1, 1)
+                   ON CONFLICT (conversation) DO UPDATE SET generation = conversations.generation + 1, session = NULL RETURNING generation";
+        let generation: i64 = self.one(sql, args![id], Row::next).await?;
+        let sql = "UPDATE requests SET generation = $2 WHERE conversation = $1 AND ended_at IS NULL AND state = 'held'";
+        self.run(sql, args![id, generation]).await
+    }
+
+    pub async fn keep_session(&mut self, conversation: &Conversation, session: &SessionId) -> Result<()> {
+        let sql = "INSERT INTO conversations (conversation, generation, session) VALUES ($1, $2, $3)
+                   ON CONFLICT (conversation) DO UPDATE SET session = $3 WHERE conversations.generation = $2";
+        self.run(sql, args![conversation.id, conversation.generation, session]).await
+    }
+}
