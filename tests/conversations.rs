@@ -8,6 +8,7 @@ mod deadlines;
 mod engagement;
 mod guests;
 mod limits;
+mod noise;
 mod outbox;
 mod program;
 mod restarts;

@@ -7,7 +7,7 @@ use sayso_core::secret::Secret;
 use sayso_store::{Duty, Location, Note, Release, Signal, Store};
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 
-use crate::world::{World, new_postgres_database};
+use crate::world::{Cast, DAY, World, new_postgres_database};
 
 mod samples;
 
@@ -124,4 +124,24 @@ async fn each_conversation_on_offer_goes_to_one_gateway() {
     let Duty::Conversation(held) = &shares[1][0] else { panic!("no platform is on") };
     let mut tx = stores[1].write().await.unwrap();
     assert_eq!(tx.release(&seats[1], held).await.unwrap(), Release::Released);
+}
+
+#[tokio::test]
+async fn a_row_that_cannot_be_read_is_set_aside_and_holds_up_nothing() {
+    let world = World::on(Platform::Telegram).await;
+    let Cast { owner, alice, bob, team, .. } = world.start().await;
+    alice.asks("first").await;
+    bob.asks("second").await;
+    let (garbled, sound) = (owner.card("first").await, owner.card("second").await);
+    run_sql(&world.store_url(), "UPDATE cards SET matter = 'garbled' WHERE request = 1").await.unwrap();
+
+    alice.asks("third").await;
+    owner.taps(&garbled, "Approve").await;
+    owner.decides("third", "Approve").await;
+    team.hears("done").await;
+    world.advance(DAY).await;
+    team.hears("nobody decided").await;
+    world.settle().await;
+    assert!(owner.dm.reread(&sound).buttons.is_empty());
+    assert_eq!(world.agent.prompts().len(), 1);
 }

@@ -124,6 +124,13 @@ CREATE TABLE actions (
 );
 CREATE INDEX actions_by_request ON actions (request);
 
+CREATE TABLE fallbacks (
+    id          TEXT PRIMARY KEY,
+    destination TEXT NOT NULL,
+    words       TEXT NOT NULL,
+    due_at      BIGINT NOT NULL
+);
+
 CREATE TABLE jobs (
     id         TEXT PRIMARY KEY,
     account    TEXT NOT NULL,

@@ -131,6 +131,14 @@ CREATE TABLE actions (
 );
 CREATE INDEX actions_by_request ON actions (request);
 
+-- What to say if a slow command never answers.
+CREATE TABLE fallbacks (
+    id          TEXT PRIMARY KEY,
+    destination TEXT NOT NULL,
+    words       TEXT NOT NULL,
+    due_at      BIGINT NOT NULL
+);
+
 CREATE TABLE jobs (
     id         TEXT PRIMARY KEY,
     account    TEXT NOT NULL,

@@ -72,7 +72,23 @@ pub(super) async fn check(world: &World, traffic: &mut Traffic<'_>) -> Tally {
         }
 
         let count = |event| audit.iter().filter(|entry| entry.event == event).count();
-        let cards = posts.iter().filter(|post| post.text.contains("Held because")).count();
+        assert!(!replies.is_empty() && !ledger.actions.is_empty(), "too little happened to prove anything");
+        assert_eq!(count(Event::RuleMade), ledger.grants, "each grant must be made once");
+        let revoked =
+            audit.iter().filter(|entry| entry.event == Event::RuleRevoked).filter_map(|entry| entry.rule.as_ref());
+        assert_eq!(revoked.map(ToString::to_string).collect::<BTreeSet<_>>(), ledger.revoked);
+        let said =
+            |words: &[&str]| posts.iter().filter(|post| words.iter().any(|words| post.text.contains(words))).count();
+        assert!(said(&["Sorry", "I was interrupted"]) >= requests.len() - replies.len(), "a request ended in silence");
+        assert!(said(&["don't know whether it finished"]) >= count(Event::ActionUnknown));
+
+        let bodies = |platform| {
+            world.standin(platform).wall().read(|wall| {
+                let cards = wall.posts.iter().filter_map(|post| post.text.split_once("Held because"));
+                cards.map(|(body, _)| (platform, body.to_owned())).collect::<Vec<_>>()
+            })
+        };
+        let cards: Vec<_> = PLATFORMS.into_iter().flat_map(bodies).collect();
         Tally {
             requests: requests.len(),
             answered: replies.len(),
@@ -80,7 +96,7 @@ pub(super) async fn check(world: &World, traffic: &mut Traffic<'_>) -> Tally {
             actions_of_unknown_outcome: count(Event::ActionUnknown),
             posts: posts.len(),
             repeated_replies: replies.values().sum::<usize>() - replies.len(),
-            repeated_cards: cards - PLATFORMS.len() * (count(Event::RequestHeld) + count(Event::ActionHeld)),
+            repeated_cards: cards.len() - cards.iter().collect::<BTreeSet<_>>().len(),
         }
     })
 }
@@ -90,18 +106,24 @@ pub(super) async fn check(world: &World, traffic: &mut Traffic<'_>) -> Tally {
 async fn wind_up(world: &World, traffic: &mut Traffic<'_>, store: &Store) -> BTreeMap<usize, Request> {
     let sent = traffic.ledger.read(|ledger| ledger.askers.len());
     let (mut ended, mut done) = (BTreeMap::new(), BTreeSet::new());
-    let (mut pressed, mut last_change) = (BTreeSet::new(), (Instant::now(), String::new()));
+    let mut last_change = (Instant::now(), String::new());
     loop {
-        let mut with_buttons = 0;
-        for platform in PLATFORMS {
-            let owner = world.cast_on(platform).owner;
-            for card in owner.dm.standin.wall().read(|wall| live_cards(&wall.posts).cloned().collect::<Vec<_>>()) {
-                with_buttons += 1;
-                if pressed.insert((platform, card.id.clone())) {
-                    traffic.decide(owner, &card).await;
-                }
+        let live =
+            |platform| world.standin(platform).wall().read(|wall| live_cards(&wall.posts).cloned().collect::<Vec<_>>());
+        let cards: Vec<_> = PLATFORMS
+            .into_iter()
+            .flat_map(|platform| live(platform).into_iter().map(move |card| (platform, card)))
+            .collect();
+        // Nothing is pressed while an earlier press has yet to take effect, so a tap that was lost can't be made good.
+        if !traffic
+            .ledger
+            .read(|ledger| cards.iter().any(|(platform, card)| ledger.pressed.contains(&(*platform, card.id.clone()))))
+        {
+            for (platform, card) in &cards {
+                traffic.decide(world.cast_on(*platform).owner, card).await;
             }
         }
+        let with_buttons = cards.len();
 
         let mut tx = store.read().await;
         // On PostgreSQL a crash leaves a gap in the ids.

@@ -7,6 +7,7 @@ use axum::Router;
 use axum::extract::Path;
 use axum::routing::get;
 use fastrand::Rng;
+use sayso_core::origin::Platform;
 use serde_json::json;
 
 use crate::standins::model::Reply;
@@ -23,6 +24,10 @@ pub(super) struct Ledger {
     pub(super) unapproved_turns: BTreeSet<usize>,
     pub(super) unapproved_actions: Vec<String>,
     pub(super) actions: BTreeMap<String, usize>,
+    /// The cards on which a button was pressed.
+    pub(super) pressed: BTreeSet<(Platform, String)>,
+    pub(super) grants: usize,
+    pub(super) revoked: BTreeSet<String>,
     /// For the next calls of the model.
     pub(super) model_failures: usize,
 }
@@ -99,8 +104,14 @@ impl<'a> Traffic<'a> {
                     |post: &Post| post.text.strip_prefix("Rule ").map(|rest| rest.chars().take(8).collect::<String>());
                 let rule = cast.owner.dm.standin.wall().read(|wall| wall.posts.iter().rev().find_map(made));
                 let line = match rule.filter(|_| self.dice.bool()) {
-                    Some(rule) => format!("/guardrails revoke {rule}"),
-                    None => format!("/guardrails allow {} anything", cast.bob.account()),
+                    Some(rule) => {
+                        self.ledger.change(|ledger| ledger.revoked.insert(rule.clone()));
+                        format!("/guardrails revoke {rule}")
+                    }
+                    None => {
+                        self.ledger.change(|ledger| ledger.grants += 1);
+                        format!("/guardrails allow {} anything", cast.bob.account())
+                    }
                 };
                 cast.owner.sends(cast.owner.dm, &line).await;
             }
@@ -119,6 +130,7 @@ impl<'a> Traffic<'a> {
     }
 
     pub(super) async fn decide(&mut self, owner: Person<'_>, card: &Post) {
+        self.ledger.change(|ledger| ledger.pressed.insert((owner.dm.standin.platform(), card.id.clone())));
         let approves = self.dice.u8(..5) > 0;
         if approves {
             let shown =

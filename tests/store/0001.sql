@@ -52,6 +52,9 @@ INSERT INTO turn_grants (request, account, conversation, digest, expires_at) VAL
 INSERT INTO actions (request, digest, action, state) VALUES
     (3, 'a8d3d30df277cec3bb7313dd5c23ecf1e4e1c85e5c5a1ea0ec71f3a709f71141', '{"tool":{"server":"notes","name":"add_note"},"arguments":{"text":"a note"},"folder":"/srv/workspace","kind":{"server":{"risk":"mild","needs":[]}}}', 'asked');
 
+INSERT INTO fallbacks (id, destination, words, due_at) VALUES
+    ('0123456789abcdef', '{"direct":"telegram:1"}', '[{"plain":"It gave no answer."}]', 0);
+
 INSERT INTO jobs (id, account, plan, due_at, expires_at) VALUES
     ('0000000a', 'telegram:3', '{"stamp":{"maker":{"kind":"channel","platform":"telegram","workspace":null,"chat":"-1005","thread":null,"audience":"shared","author":"3","author_workspace":null,"badges":[]},"role":"member"},"maker_name":"Alice","schedule":{"cron":"30 9 * * *","zone":"Europe/Paris"},"prompt":"the news","borrowed":false}', 4102444800000, 4102531200000);
 

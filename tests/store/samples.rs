@@ -49,6 +49,7 @@ async fn carries_on(world: &World) {
 
     let Cast { owner, alice, team, .. } = world.start().await;
     team.hears("a reply that was waiting, with 'quotes', a \\ and\na second line").await;
+    owner.hears("It gave no answer.").await;
     owner.says("/guardrails pending").await;
     owner.taps(&owner.card("Waiting for a decision").await, "Show 1").await;
     owner.decides("Held because", "Approve").await;

@@ -14,6 +14,8 @@ use sayso_core::command::{CommandLine, Entry as Way, Requirement};
 use sayso_core::guardrails::{Change, Order, Query};
 use sayso_core::id::RoleName;
 use sayso_core::inbound::Message;
+use sayso_core::origin::Audience;
+use sayso_core::outbound::Text;
 use sayso_core::permission::Permission;
 use sayso_core::role::{MEMBER, Speaker};
 use sayso_core::spelling::nearest;
@@ -28,6 +30,8 @@ use crate::{triage, wording};
 
 /// For each guarded person. Each command is answered, and a chat's share of the outbox is small.
 const COMMANDS_PER_MINUTE: u32 = 30;
+/// Some platforms let a bot post only twenty times a minute in a shared chat.
+const IN_PUBLIC_PER_MINUTE: u32 = 6;
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter, strum::EnumString, strum::VariantNames,
@@ -90,32 +94,32 @@ pub(crate) async fn run(
         return Ok(());
     }
     let mut caller = Caller::writing(speaker, message);
-    if is_within_rate(step, &mut caller).await? && is_within_length(step, &mut caller, message).await? {
+    if !is_within_rate(step, &mut caller).await? {
+        // Stopping must always work, though past the limit it is not answered.
+        if let Some(stop @ Command::BuiltIn(BuiltIn::Stop)) = command
+            && settings.commands.check(&caller.speaker, &stop.needs(), Way::of(message)).is_ok()
+        {
+            Box::pin(session::stop(step, &caller.speaker, message)).await?;
+        }
+    } else if is_within_length(step, &mut caller, message).await? {
         match command {
-            None => {
-                let names: Vec<_> = Command::all(&settings).map(|command| command.info().name).collect();
-                caller
-                    .say(
-                        step,
-                        wording::answer::no_such_command(
-                            &line.name,
-                            nearest(&line.name, names.iter().map(String::as_str)),
-                        ),
-                    )
-                    .await?;
+            None => caller.say(step, unknown(&settings, &line.name)).await?,
+            // Commands are rare and their futures large, which every message would otherwise pay for.
+            Some(command) if passes_gate(step, &mut caller, command, Way::of(message)).await? => {
+                Box::pin(dispatch(hub, step, &mut caller, command, message, line.arguments)).await?;
             }
-            Some(command) => {
-                if passes_gate(step, &mut caller, command, Way::of(message)).await? {
-                    // Commands are rare and their futures large, which every message would otherwise pay for.
-                    Box::pin(dispatch(hub, step, &mut caller, command, message, line.arguments)).await?;
-                }
-            }
+            Some(_) => {}
         }
     }
     if let Some(interaction) = message.interaction.clone() {
         acknowledge(hub, step, message.origin.chat().platform, interaction, caller.into_aside());
     }
     Ok(())
+}
+
+fn unknown(settings: &Settings, name: &str) -> Text {
+    let names: Vec<_> = Command::all(settings).map(|command| command.info().name).collect();
+    wording::answer::no_such_command(name, nearest(name, names.iter().map(String::as_str)))
 }
 
 async fn dispatch(
@@ -187,14 +191,19 @@ pub(crate) async fn run_shortcut(
 }
 
 async fn is_within_rate(step: &mut Step, caller: &mut Caller) -> Result<bool> {
-    if !caller.speaker.rights.is_guarded() {
-        return Ok(true);
+    let (rights, account) = (&caller.speaker.rights, &caller.speaker.origin.account());
+    let (tally, limit) = match caller.speaker.origin.audience() {
+        _ if !rights.is_guarded() => return Ok(true),
+        Audience::Shared if !rights.has(&Permission::SESSION_ADMIN) => {
+            (Tally::CommandInPublic(account), IN_PUBLIC_PER_MINUTE)
+        }
+        _ => (Tally::Command(account), COMMANDS_PER_MINUTE),
+    };
+    let count = step.tx.tally(tally, MINUTE, step.now).await?;
+    if count == limit + 1 {
+        caller.say(step, wording::answer::too_many_commands(limit)).await?;
     }
-    let count = step.tx.tally(Tally::Command(&caller.speaker.origin.account()), MINUTE, step.now).await?;
-    if count == COMMANDS_PER_MINUTE + 1 {
-        caller.say(step, wording::answer::too_many_commands(COMMANDS_PER_MINUTE)).await?;
-    }
-    Ok(count <= COMMANDS_PER_MINUTE)
+    Ok(count <= limit)
 }
 
 async fn is_within_length(step: &mut Step, caller: &mut Caller, message: &Message) -> Result<bool> {

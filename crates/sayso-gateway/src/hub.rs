@@ -16,7 +16,7 @@ use sayso_core::judge::Case;
 use sayso_core::origin::Platform;
 use sayso_core::time::after;
 use sayso_core::triage::Hearing;
-use sayso_store::{Lane, Release, Result, StoreError};
+use sayso_store::{Entry, Event, Lane, Record, Release, Result, StoreError};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -191,12 +191,28 @@ impl Hub {
         loop {
             match AssertUnwindSafe(attempt()).catch_unwind().await {
                 Ok(Ok(value)) => return value,
+                Ok(Err(StoreError::Garbled { record, why }))
+                    if self.set_aside(&record, &why).await.unwrap_or_default() =>
+                {
+                    continue;
+                }
                 Ok(Err(error)) => error!("{what}: {error}; trying again"),
                 Err(_) => error!("{what}: a task panicked; trying again"),
             }
             self.sleep(pause).await;
             pause = (pause * 2).min(Duration::from_secs(5));
         }
+    }
+
+    /// False if that changes nothing.
+    pub(crate) async fn set_aside(&self, record: &Record, why: &str) -> Result<bool> {
+        error!("{record} can't be read, and is set aside: {why}");
+        let (mut tx, now) = (self.desk.store.write().await?, self.desk.clock.now());
+        let changed = tx.set_aside(record, now).await?;
+        if changed {
+            tx.record(&Entry::new(Event::SetAside, format!("{record} can't be read")), now).await?;
+        }
+        tx.commit().await.map(|()| changed)
     }
 
     pub(crate) async fn sleep(&self, span: Duration) {

@@ -45,6 +45,12 @@ type Outcome = std::result::Result<Option<(Chat, MessageId)>, SendError>;
 
 async fn attempt(hub: &Arc<Hub>, adapter: &dyn Adapter, letter: &mut Letter) -> Result<Outcome> {
     let (place, target) = match (&letter.errand, &letter.destination) {
+        // Or asking and cancelling, over and over, would bury an approver.
+        (Errand::PostCopy(copy), _)
+            if letter.parts_sent == 0 && hub.desk.store.read().await.is_copy_moot(*copy).await? =>
+        {
+            return Ok(Ok(None));
+        }
         (Errand::EditCopy(copy), _) => match hub.desk.store.read().await.copy_address(*copy).await? {
             Some((chat, message)) => (chat.into(), Some(message)),
             None => return Ok(Ok(None)),

@@ -23,6 +23,7 @@ use sayso_core::origin::{Chat, Platform};
 use sayso_core::permission::Permission;
 use sayso_core::role::Speaker;
 use sayso_store::{Entry, Event, Note, Result, StoreError};
+use tracing::error;
 
 use self::overhearing::Cue;
 use crate::commands::{self, Caller};
@@ -40,7 +41,11 @@ pub(crate) struct Door {
 impl Intake for Door {
     async fn deliver(&self, events: Vec<Inbound>) -> Result<Vec<Fate>, IntakeError> {
         let _busy = self.hub.activity.busy();
-        route(&self.hub, events).await.map_err(untaken)
+        match route(&self.hub, &events).await {
+            Err(StoreError::Garbled { .. } | StoreError::Unreadable(_)) => route_singly(&self.hub, &events).await,
+            outcome => outcome,
+        }
+        .map_err(untaken)
     }
 
     async fn remember(&self, key: &str, value: &str) -> Result<(), IntakeError> {
@@ -73,16 +78,16 @@ fn untaken(error: StoreError) -> IntakeError {
 }
 
 /// Guests and chatter are sorted out first, so that a batch of nothing else never takes the write lock.
-async fn route(hub: &Arc<Hub>, events: Vec<Inbound>) -> Result<Vec<Fate>> {
-    let mut fates = screen::screen(hub, &events).await?;
+async fn route(hub: &Arc<Hub>, events: &[Inbound]) -> Result<Vec<Fate>> {
+    let mut fates = screen::screen(hub, events).await?;
     let mut work = Vec::new();
-    for (event, fate) in events.into_iter().zip(&mut fates).filter(|(_, fate)| **fate == Fate::Admitted) {
-        let cue = match &event {
+    for (event, fate) in events.iter().zip(&mut fates).filter(|(_, fate)| **fate == Fate::Admitted) {
+        let cue = match event {
             Inbound::Message(message) => overhearing::cue(hub, message).await?,
             Inbound::Tap(_) | Inbound::ChatMoved { .. } => Cue::Engaged,
         };
         if cue != Cue::Chatter {
-            work.push((event, cue, fate));
+            work.push((event.clone(), cue, fate));
         }
     }
     if !work.is_empty() {
@@ -95,6 +100,24 @@ async fn route(hub: &Arc<Hub>, events: Vec<Inbound>) -> Result<Vec<Fate>> {
             }
         }
         hub.commit(step).await?;
+    }
+    Ok(fates)
+}
+
+/// An event that keeps running into a row that can't be read is dropped, so that it holds up no others.
+async fn route_singly(hub: &Arc<Hub>, events: &[Inbound]) -> Result<Vec<Fate>> {
+    let mut fates = Vec::new();
+    for event in events.chunks(1) {
+        fates.extend(loop {
+            match Box::pin(route(hub, event)).await {
+                Err(StoreError::Garbled { record, why }) if hub.set_aside(&record, &why).await? => {}
+                Err(error @ (StoreError::Garbled { .. } | StoreError::Unreadable(_))) => {
+                    error!("an event is dropped, as {error}");
+                    break vec![Fate::Dropped];
+                }
+                outcome => break outcome?,
+            }
+        });
     }
     Ok(fates)
 }

@@ -36,6 +36,9 @@ async fn tick(hub: &Arc<Hub>) -> Result<Timestamp> {
             approvals::attend(&mut step, card).await?;
         }
         router::release_albums(&mut step, &hub.desk.judging.unheard()).await?;
+        for (to, words) in step.tx.take_due_fallbacks(step.now).await? {
+            step.tell(&to, words).await?;
+        }
         for job in step.tx.due_jobs(step.now, BATCH).await? {
             jobs::fire(&mut step, job).await?;
         }

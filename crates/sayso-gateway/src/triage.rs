@@ -5,6 +5,7 @@ use sayso_core::approval::{Matter, Offer};
 use sayso_core::id::{Digest, RequestId};
 use sayso_core::inbound::{Content, Message};
 use sayso_core::origin::SessionOrigin;
+use sayso_core::outbound::Text;
 use sayso_core::role::Speaker;
 use sayso_core::rule::{Exact, Subject};
 use sayso_core::triage::{Bar, Doubt, Ground, Hearing, Question, Verdict, decide};
@@ -47,8 +48,10 @@ pub(crate) async fn submit(step: &mut Step, speaker: &Speaker, message: Message,
         && let Some(twin) = held_twin(step, &ask, &digest).await?
     {
         let joined = Entry::new(Event::RequestJoined, "asked again while on its card").about(&ask.origin.account());
-        step.record(Entry { request: Some(twin), ..joined }).await?;
-        return tell_once_a_minute(step, &ask, wording::requester::already_waiting()).await;
+        if tell_once_a_minute(step, &ask, wording::requester::already_waiting()).await? {
+            step.record(Entry { request: Some(twin), ..joined }).await?;
+        }
+        return Ok(());
     }
     let request = step.tx.add_request(ask, &digest, step.now).await?;
     match verdict {
@@ -179,14 +182,17 @@ pub(crate) async fn excess(step: &mut Step, speaker: &Speaker, content: &Content
 /// A request past a limit is not stored.
 async fn turn_away(step: &mut Step, ask: &Ask, excess: Excess) -> Result<()> {
     let entry = Entry::new(Event::RequestRefused, wording::reason::excess(excess)).about(&ask.origin.account());
-    step.record(Entry { chat: Some(ask.origin.chat()), ..entry }).await?;
-    tell_once_a_minute(step, ask, wording::requester::over_limit(excess)).await
-}
-
-/// So that one person's flood can't fill a chat's share of the outbox.
-async fn tell_once_a_minute(step: &mut Step, ask: &Ask, text: sayso_core::outbound::Text) -> Result<()> {
-    if step.first_in(MINUTE, Tally::Told(&ask.origin.account(), &text.to_string())).await? {
-        step.tell(&return_address(ask), text).await?;
+    if tell_once_a_minute(step, ask, wording::requester::over_limit(excess)).await? {
+        step.record(Entry { chat: Some(ask.origin.chat()), ..entry }).await?;
     }
     Ok(())
+}
+
+/// So that one person's flood fills neither a chat's share of the outbox nor the audit. False if it was held back.
+async fn tell_once_a_minute(step: &mut Step, ask: &Ask, text: Text) -> Result<bool> {
+    let is_due = step.first_in(MINUTE, Tally::Told(&ask.origin.account(), &text.to_string())).await?;
+    if is_due {
+        step.tell(&return_address(ask), text).await?;
+    }
+    Ok(is_due)
 }

@@ -11,10 +11,12 @@ mod premises;
 mod services;
 mod vet;
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub(crate) use ending::{deliver, tie_up};
+use futures_util::FutureExt;
 pub use premises::Premises;
 use sayso_core::agent::{AgentError, Turn};
 use sayso_core::id::ConversationId;
@@ -26,6 +28,7 @@ use self::ending::Outcome;
 use self::gate::TurnGate;
 use self::opening::{Opened, Opening};
 use crate::hub::Hub;
+use crate::wording;
 use crate::workers::{Bell, Shift};
 
 /// A quick answer needs no typing sign.
@@ -60,9 +63,12 @@ async fn take_turn(hub: &Arc<Hub>, opened: Opened, shift: &Arc<Shift>, bell: Bel
     let request = opened.request.clone();
     let gate = Arc::new(TurnGate::new(hub, &opened, shift));
     let open = ClosesOnDrop(gate.clone());
+    // Or the request would stay queued, and be tried for ever.
+    let answering = AssertUnwindSafe(answer(hub, opened, gate.clone())).catch_unwind();
     let outcome = tokio::select! {
         biased;
-        outcome = answer(hub, opened, gate.clone()) => outcome.unwrap_or_else(Outcome::Failed),
+        outcome = answering => outcome.unwrap_or_else(|_panic| Err(wording::agent::panicked())).unwrap_or_else(Outcome::Failed),
+        () = gate.parked.notified() => Outcome::TakenAway,
         () = taken_away(hub, &request, bell) => Outcome::TakenAway,
         () = hub.sleep(hub.desk.settings().limits.turn_time) => Outcome::OutOfTime,
         never = keep_typing(hub, &request.ask.origin, shift) => match never {},

@@ -5,7 +5,7 @@ use sayso_core::id::{ActionId, RequestId};
 
 use crate::column::args;
 use crate::link::Row;
-use crate::{Result, Tx};
+use crate::{Record, Result, Tx};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
@@ -64,7 +64,11 @@ impl Tx {
     }
 
     pub async fn actions_of(&mut self, request: RequestId) -> Result<Vec<ActionRecord>> {
-        let record = |row: &mut Row| Ok(ActionRecord { state: row.next()?, action: row.next()? });
-        self.all("SELECT state, action FROM actions WHERE request = $1 ORDER BY id", args![request], record).await
+        let record = |row: &mut Row| {
+            row.id(Record::Request)?;
+            Ok(ActionRecord { state: row.next()?, action: row.next()? })
+        };
+        self.all("SELECT request, state, action FROM actions WHERE request = $1 ORDER BY id", args![request], record)
+            .await
     }
 }

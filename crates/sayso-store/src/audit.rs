@@ -56,6 +56,7 @@ pub enum Event {
     JudgeExamined,
     SendFailed,
     Erased,
+    SetAside,
 }
 
 #[derive(Clone, Debug, Serialize)]

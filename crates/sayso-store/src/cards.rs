@@ -9,7 +9,7 @@ use sayso_core::time::Timestamp;
 use crate::column::args;
 use crate::link::Row;
 use crate::people::family;
-use crate::{Page, Result, Tx};
+use crate::{Page, Record, Result, Tx};
 
 #[derive(Clone, Debug)]
 pub struct CardRecord {
@@ -52,7 +52,7 @@ macro_rules! cards {
 
 fn card(row: &mut Row) -> Result<CardRecord> {
     Ok(CardRecord {
-        id: row.next()?,
+        id: row.id(Record::Card)?,
         requester: row.next()?,
         matter: row.next()?,
         body: row.next()?,
@@ -160,6 +160,12 @@ impl Tx {
             copy,
         )
         .await
+    }
+
+    /// Whether the copy's card has been withdrawn or has expired.
+    pub async fn is_copy_moot(&mut self, copy: CopyId) -> Result<bool> {
+        let sql = "SELECT COUNT(*) FROM cards WHERE id = (SELECT card FROM card_copies WHERE id = $1) AND outcome IS NOT NULL AND decider IS NULL";
+        self.one(sql, args![copy], Row::next).await
     }
 
     /// None if the copy was never posted.

@@ -43,6 +43,12 @@ fn unreadable(why: impl Display) -> StoreError {
     StoreError::Unreadable(why.to_string())
 }
 
+/// PostgreSQL takes no NUL in text. JSON escapes it; elsewhere it is replaced.
+fn without_nul(value: impl Display) -> String {
+    let text = value.to_string();
+    if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text }
+}
+
 impl<T: Column> Column for Option<T> {
     const NULL: Value = T::NULL;
 
@@ -85,15 +91,14 @@ columns!(Integer: u64, usize => |count| (*count).try_into().unwrap_or(i64::MAX),
 columns!(Integer: RequestId, LetterId, ActionId, CopyId => |id| id.0, |number| Ok(Self(number)));
 columns!(Integer: Timestamp => |time| time.timestamp_millis(), |number| Self::from_timestamp_millis(number).ok_or_else(|| unreadable(number)));
 
-// Not every database takes NUL in text. JSON escapes it; elsewhere it is replaced.
-columns!(Text: String => |text| text.replace('\0', "\u{fffd}"), |text| Ok(text));
+columns!(Text: String => |text| without_nul(text), |text| Ok(text));
 columns!(
     Text: CardId, ChatId, ConversationId, Digest, GroupName, JobId, MessageId, Nonce, RoleName, RuleId, SessionId
-    => |id| id.to_string(), |text| Ok(Self::new(text))
+    => |id| without_nul(id), |text| Ok(Self::new(text))
 );
 columns!(
     Text: Account, ActionState, Chat, DropCause, Effect, Event, Lane, Reader, RequestState, Scope
-    => |value| value.to_string(), |text| text.parse().map_err(unreadable)
+    => |value| without_nul(value), |text| text.parse().map_err(unreadable)
 );
 // Serialising fails only for a path that is not UTF-8. The empty text then fails to be read, which closes the gate.
 columns!(

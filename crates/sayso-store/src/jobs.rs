@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::column::args;
 use crate::link::Row;
 use crate::people::family;
-use crate::{Result, Tx};
+use crate::{Record, Result, Tx};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Job {
@@ -37,7 +37,7 @@ macro_rules! jobs {
 }
 
 fn job(row: &mut Row) -> Result<Job> {
-    Ok(Job { id: row.next()?, plan: row.next()?, due_at: row.next()?, expires_at: row.next()? })
+    Ok(Job { id: row.id(Record::Job)?, plan: row.next()?, due_at: row.next()?, expires_at: row.next()? })
 }
 
 impl Tx {

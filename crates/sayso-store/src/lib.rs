@@ -10,6 +10,8 @@ mod cards;
 mod column;
 mod conversations;
 mod copying;
+mod fallbacks;
+mod garbled;
 mod guests;
 mod inbox;
 mod jobs;
@@ -28,6 +30,7 @@ pub use actions::{ActionRecord, ActionState};
 pub use audit::{AuditFilter, Entry, Event, Recorded};
 pub use cards::{CardRecord, Copy, Reader};
 pub use conversations::Conversation;
+pub use garbled::Record;
 pub use guests::{ClaimSlot, DropCause, Ignored};
 pub use jobs::{Job, Plan};
 pub use notes::{Note, Tally};
@@ -61,6 +64,8 @@ pub enum StoreError {
     File { path: String, cause: std::io::Error },
     #[error("the store holds a value that Sayso can't read: {0}")]
     Unreadable(String),
+    #[error("{record} holds a value that Sayso can't read: {why}")]
+    Garbled { record: Record, why: String },
 }
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;

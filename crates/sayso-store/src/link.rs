@@ -14,7 +14,7 @@ use sqlx::{
 };
 
 use crate::column::{Column, Value};
-use crate::{Result, StoreError};
+use crate::{Record, Result, StoreError};
 
 /// A server that says nothing for this long is taken to be gone.
 const SERVER_DEADLINE: Duration = Duration::from_secs(30);
@@ -99,7 +99,7 @@ async fn on_sqlite(connection: &mut SqliteConnection, statements: Vec<Statement>
     let (mut last, mut rows) = (Yield::default(), Vec::new());
     while let Some(result) = results.try_next().await? {
         match result {
-            Either::Right(row) => rows.push(Row { cells: Cells::Sqlite(row), next: 0 }),
+            Either::Right(row) => rows.push(Row::new(Cells::Sqlite(row))),
             Either::Left(done) => last = Yield { rows: std::mem::take(&mut rows), changed: done.rows_affected() },
         }
     }
@@ -118,7 +118,7 @@ async fn on_postgres(connection: &mut PgConnection, statements: Vec<Statement>) 
         last = Yield::default();
         while let Some(result) = results.try_next().await? {
             match result {
-                Either::Right(row) => last.rows.push(Row { cells: Cells::Postgres(row), next: 0 }),
+                Either::Right(row) => last.rows.push(Row::new(Cells::Postgres(row))),
                 Either::Left(done) => last.changed = done.rows_affected(),
             }
         }
@@ -161,6 +161,7 @@ where
 pub(crate) struct Row {
     cells: Cells,
     next: usize,
+    record: Option<Record>,
 }
 
 enum Cells {
@@ -169,14 +170,27 @@ enum Cells {
 }
 
 impl Row {
+    fn new(cells: Cells) -> Self {
+        Self { cells, next: 0, record: None }
+    }
+
+    /// Reads the row's id, by which an error in any later column then names it.
+    pub(crate) fn id<T: Column + Clone>(&mut self, record: fn(T) -> Record) -> Result<T> {
+        self.next().inspect(|id: &T| self.record = Some(record(id.clone())))
+    }
+
     pub(crate) fn next<T: Column>(&mut self) -> Result<T> {
         let index = self.next;
         self.next += 1;
-        T::decode(match (&self.cells, T::NULL) {
+        let value = match (&self.cells, T::NULL) {
             (Cells::Sqlite(row), Value::Integer(_)) => Value::Integer(row.try_get(index)?),
             (Cells::Sqlite(row), Value::Text(_)) => Value::Text(row.try_get(index)?),
             (Cells::Postgres(row), Value::Integer(_)) => Value::Integer(row.try_get(index)?),
             (Cells::Postgres(row), Value::Text(_)) => Value::Text(row.try_get(index)?),
+        };
+        T::decode(value).map_err(|error| match (error, self.record.clone()) {
+            (StoreError::Unreadable(why), Some(record)) => StoreError::Garbled { record, why },
+            (error, _) => error,
         })
     }
 }

@@ -42,6 +42,8 @@ pub enum Tally<'a> {
     Told(&'a Account, &'a str),
     #[strum(to_string = "command {0}")]
     Command(&'a Account),
+    #[strum(to_string = "command-in-public {0}")]
+    CommandInPublic(&'a Account),
     #[strum(to_string = "unreachable {0}")]
     Unreachable(&'a Lane),
     #[strum(to_string = "agent-failure")]

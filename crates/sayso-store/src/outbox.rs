@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::column::args;
 use crate::link::Row;
-use crate::{Result, Tx};
+use crate::{Record, Result, Tx};
 
 /// Letters in one lane go out in order, and no lane waits for another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -114,7 +114,7 @@ impl Tx {
                    WHERE lane = $1 AND ended_at IS NULL ORDER BY id LIMIT 1";
         let letter = |row: &mut Row| {
             Ok(Letter {
-                id: row.next()?,
+                id: row.id(Record::Letter)?,
                 destination: row.next()?,
                 errand: row.next()?,
                 message: row.next()?,

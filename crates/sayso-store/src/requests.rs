@@ -11,7 +11,7 @@ use sayso_core::time::{Timestamp, before};
 use crate::column::args;
 use crate::link::Row;
 use crate::people::family;
-use crate::{Conversation, Result, Tx};
+use crate::{Conversation, Record, Result, Tx};
 
 /// What someone asked, as it was heard.
 #[derive(Clone, Debug)]
@@ -101,7 +101,7 @@ pub(crate) fn speech(row: &mut Row) -> Result<Speech> {
 
 fn request(row: &mut Row) -> Result<Request> {
     Ok(Request {
-        id: row.next()?,
+        id: row.id(Record::Request)?,
         state: row.next()?,
         generation: row.next()?,
         made_at: row.next()?,

@@ -22,11 +22,11 @@ pub struct Backlog {
 }
 
 impl Tx {
-    /// When a card, an album or a job next needs attention.
+    /// When a card, an album, a job or a fallback next needs attention.
     pub async fn next_due(&mut self, now: Timestamp) -> Result<Option<Timestamp>> {
         let sql = "SELECT MIN(due_at) FROM (SELECT MIN(due_at) AS due_at FROM cards WHERE due_at IS NOT NULL
                    UNION ALL SELECT MIN(CASE WHEN due_at > $1 + 60000 THEN $1 ELSE due_at END) FROM album_parts
-                   UNION ALL SELECT MIN(due_at) FROM jobs) AS dues";
+                   UNION ALL SELECT MIN(due_at) FROM jobs UNION ALL SELECT MIN(due_at) FROM fallbacks) AS dues";
         self.one(sql, args![now], Row::next).await
     }
 

@@ -7,10 +7,12 @@ use sayso_core::inbound::{Interaction, Message, Tap};
 use sayso_core::origin::{Audience, Platform};
 use sayso_core::outbound::{Destination, Outbound, Text};
 use sayso_core::role::Speaker;
+use sayso_core::time::after;
 use sayso_store::{Errand, Result};
 use tracing::debug;
 
 use crate::hub::Hub;
+use crate::settings::MINUTE;
 use crate::step::{Step, Wake, hide_in};
 use crate::wording;
 
@@ -94,21 +96,25 @@ pub(crate) fn acknowledge(
 }
 
 /// Sends the outcome of slow work, which begins once the step has committed and holds no lock on the store.
-pub(super) fn answer_later(
+/// It is never begun again: if a crash cuts it short, the caller is told so.
+pub(super) async fn answer_later(
     hub: &Arc<Hub>,
     step: &mut Step,
     to: Destination,
     work: impl Future<Output = Text> + Send + 'static,
-) {
+) -> Result<()> {
+    let fallback = step.tx.add_fallback(&to, &wording::answer::cut_short(), after(step.now, 3 * MINUTE)).await?;
     let hub = hub.clone();
     let chore = async move {
         let words = work.await;
         let tell = || async {
             let mut step = hub.desk.begin().await?;
+            step.tx.cancel_fallback(&fallback).await?;
             step.tell(&to, words.clone()).await?;
             hub.commit(step).await
         };
         hub.persist("answering a command", tell).await;
     };
     step.wake(Wake::Chore(chore.boxed()));
+    Ok(())
 }

@@ -53,8 +53,7 @@ pub(super) async fn run(
             () = clock.sleep(MINUTE) => wording::answer::command_failed(&name, "it took over a minute"),
         }
     };
-    answer_later(hub, step, caller.in_public(), work);
-    Ok(())
+    answer_later(hub, step, caller.in_public(), work).await
 }
 
 /// A custom command is work, so a pause or a prohibition of anything stops it.

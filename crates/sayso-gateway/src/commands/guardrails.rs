@@ -78,7 +78,7 @@ pub(super) async fn carry_out(hub: &Arc<Hub>, step: &mut Step, caller: &mut Call
                     || trial(&shared.desk, &person, &text, here.as_ref(), |aftermath| shared.follow_up(aftermath));
                 shared.persist("trying a request", trial).await
             };
-            answer_later(hub, step, caller.in_private(), work);
+            answer_later(hub, step, caller.in_private(), work).await?;
             caller.point_to_private(step).await
         }
         Order::Query(query) => {

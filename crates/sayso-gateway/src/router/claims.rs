@@ -23,8 +23,8 @@ pub(super) async fn redeem(step: &mut Step, speaker: &Speaker, message: &Message
     if !is_meant && !step.tx.is_claim(&code, step.now).await? {
         return Ok(false);
     }
-    if !step.tx.take_event(account.platform, &message.key, step.now).await?
-        || step.tx.tally(Tally::ClaimAttempt(&account), claim::LIFETIME, step.now).await? > ATTEMPTS
+    if step.tx.tally(Tally::ClaimAttempt(&account), claim::LIFETIME, step.now).await? > ATTEMPTS
+        || !step.tx.take_event(account.platform, &message.key, step.now).await?
     {
         return Ok(true);
     }

@@ -23,8 +23,8 @@ pub(super) async fn consider(step: &mut Step, speaker: &Speaker, message: &Messa
         && !triage::is_too_long(&message.content, &step.settings.limits);
     if !is_knocking
         || step.tx.tally_ends(Tally::FirstContact(&account), step.now).await?.is_some()
-        || !step.tx.take_event(account.platform, &message.key, step.now).await?
         || step.tx.tally(Tally::FirstContacts, HOUR, step.now).await? > CARDS_PER_HOUR
+        || !step.tx.take_event(account.platform, &message.key, step.now).await?
     {
         return Ok(());
     }

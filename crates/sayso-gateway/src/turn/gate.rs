@@ -15,7 +15,7 @@ use sayso_core::role::Speaker;
 use sayso_core::triage::Hearing;
 use sayso_store::{ActionState, Entry, Event, Note, Request, RequestState, Result};
 use serde_json::Value;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Notify};
 use tracing::error;
 
 use super::opening::Opened;
@@ -33,6 +33,8 @@ pub(super) struct TurnGate {
     turnstile: Mutex<Option<Refusal>>,
     /// What ran before the turn was parked.
     done: Vec<Digest>,
+    /// Told once the request is parked, which an approval may undo before anyone reads its state.
+    pub(super) parked: Notify,
     tokens: AtomicU64,
     was_asked: AtomicBool,
     is_over: AtomicBool,
@@ -56,8 +58,8 @@ impl TurnGate {
     pub(super) fn new(hub: &Arc<Hub>, opened: &Opened, shift: &Arc<Shift>) -> Self {
         let (hub, request, shift) = (hub.clone(), opened.request.clone(), shift.clone());
         let done = opened.continuation.iter().flat_map(|point| &point.done).map(Action::digest).collect();
-        let (turnstile, tokens, was_asked, is_over) = Default::default();
-        Self { hub, request, shift, turnstile, done, tokens, was_asked, is_over }
+        let (turnstile, parked, tokens, was_asked, is_over) = Default::default();
+        Self { hub, request, shift, turnstile, done, parked, tokens, was_asked, is_over }
     }
 
     pub(super) fn close(&self) -> Spent {

@@ -137,6 +137,10 @@ pub(crate) fn not_reloaded(error: &str) -> Text {
     prose("The old configuration stays, as the new one is wrong:").block(masked(error))
 }
 
+pub(crate) fn cut_short() -> Text {
+    prose("Your command from a few minutes ago gave no answer, and may or may not have finished. I won't run it again.")
+}
+
 pub(crate) fn unclosed_quote() -> Text {
     prose("A quotation mark is left open, so I ran nothing.")
 }

@@ -83,6 +83,7 @@ impl TurnGate {
                 }
                 opening::park(&mut step, request).await?;
                 hub.commit(step).await?;
+                self.parked.notify_one();
                 // The turn is about to be dropped, and must not take this for a refusal meanwhile.
                 return std::future::pending().await;
             }
