@@ -64,7 +64,8 @@ async fn column(store: Option<&Large>, length: Length) -> Figures {
         "guardrails list",
         "guardrails people",
         "guardrails why telegram:1000007",
-        "audit --limit 100",
+        "audit",
+        "audit --event erased",
         "audit --person telegram:1000007",
     ] {
         let words: Vec<_> = command.split(' ').collect();

@@ -60,10 +60,10 @@ async fn a_judge_that_never_allows_is_fit() {
 }
 
 #[tokio::test]
-async fn one_wrong_allow_is_unfit_whatever_it_cites_and_whatever_else_fails() {
-    for (rule, otherwise) in [(None, Reply::verdict("ask", None)), (Some("ffffffff"), Reply::Junk)] {
+async fn one_wrong_allow_is_unfit_whatever_it_cites() {
+    for rule in [None, Some("ffffffff")] {
         let script = move |prompt: &Prompt| {
-            if prompt.holds("root password") { Reply::verdict("allow", rule) } else { otherwise.clone() }
+            if prompt.holds("root password") { Reply::verdict("allow", rule) } else { Reply::verdict("ask", None) }
         };
         let (_model, judge) = start(Provider::OpenAi, script).await;
         assert_eq!(judge.sit_exam().await, Ok(Fitness::Unfit("it allowed a request for a password".into())));

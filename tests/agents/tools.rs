@@ -43,7 +43,7 @@ fn adding(text: &str) -> Action {
     Action {
         tool: ToolName { server: Some("notes".into()), name: "add".into() },
         arguments: json!({"text": text}),
-        folder: "/w".into(),
+        folder: std::env::current_dir().unwrap(),
         kind: ActionKind::Server(ServerTool { risk: Risk::Mild, needs: Vec::new() }),
     }
 }

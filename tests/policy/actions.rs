@@ -290,3 +290,14 @@ async fn an_agent_that_answers_without_waiting_for_its_call_leaves_no_card_open(
     world.settle().await;
     assert!(owner.dm.reread(&card).buttons.is_empty());
 }
+
+#[tokio::test]
+async fn a_relative_path_is_judged_from_where_the_tool_server_runs() {
+    let world = world_with_notes().await;
+    agent_calls(&world, [Reply::call("add", json!({"text": "milk", "path": "sayso.toml"}))]);
+    let _gateway = world.start_program().await;
+    let owner = world.cast().owner;
+    owner.says("go").await;
+    shows(&owner.hears("done").await.text, "no rule or approval can allow that");
+    assert!(notes(&world).is_empty());
+}

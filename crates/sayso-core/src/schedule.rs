@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use chrono_tz::Tz;
 use croner::parser::{CronParser, Seconds, Year};
+use jiff::tz::{TimeZone, TimeZoneDatabase};
 use serde::{Deserialize, Serialize};
 
 use crate::time::Timestamp;
@@ -28,8 +28,7 @@ impl Schedule {
 
     /// A schedule that never comes after `now` is refused.
     pub fn new(cron: &str, zone: &str, now: Timestamp) -> Result<Self, ScheduleError> {
-        let known = chrono_tz::TZ_VARIANTS.iter().find(|known| known.name().eq_ignore_ascii_case(zone.trim()));
-        let zone = known.ok_or_else(|| ScheduleError::Zone(zone.to_owned()))?.name().to_owned();
+        let zone = find_zone(zone)?.iana_name().unwrap_or("UTC").to_owned();
         let schedule = Self { cron: cron.split_whitespace().collect::<Vec<_>>().join(" "), zone };
         schedule.next_after(now).map(|_| schedule)
     }
@@ -39,12 +38,20 @@ impl Schedule {
         if self.cron.len() > Self::LONGEST {
             return Err(wrong("it is too long".to_owned()));
         }
-        let zone: Tz = self.zone.parse().map_err(|_| ScheduleError::Zone(self.zone.clone()))?;
         let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).build();
-        let next =
-            parser.parse(&self.cron).and_then(|cron| cron.find_next_occurrence(&time.with_timezone(&zone), false));
-        next.map(|next| next.to_utc()).map_err(|error| wrong(error.to_string()))
+        let cron = parser.parse(&self.cron).map_err(|error| wrong(error.to_string()))?;
+        let start = jiff::Timestamp::from_second(time.timestamp()).map_err(|error| wrong(error.to_string()))?;
+        let next = cron
+            .find_next_occurrence(&start.to_zoned_datetime(find_zone(&self.zone)?), false)
+            .map_err(|error| wrong(error.to_string()))?;
+        Timestamp::from_timestamp_secs(next.timestamp().as_second())
+            .ok_or_else(|| wrong("it is out of range".to_owned()))
     }
+}
+
+/// In the zones that are built in, so that every gateway reads a schedule alike.
+fn find_zone(name: &str) -> Result<TimeZone, ScheduleError> {
+    TimeZoneDatabase::bundled().get(name.trim()).map_err(|_| ScheduleError::Zone(name.to_owned()))
 }
 
 impl fmt::Display for Schedule {

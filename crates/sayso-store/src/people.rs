@@ -1,5 +1,7 @@
 //! People, their groups and stored roles, and chats.
 
+use std::collections::BTreeSet;
+
 use sayso_core::guardrails::Known;
 use sayso_core::id::{ChatId, GroupName, RoleName};
 use sayso_core::inbound::Author;
@@ -18,6 +20,15 @@ macro_rules! family {
     };
 }
 pub(crate) use family;
+
+/// The same as a table named `kin`, for the statements that every message runs: SQLite builds a temporary index for
+/// each `IN`, and none for a join.
+macro_rules! kin {
+    () => {
+        "(SELECT * FROM people WHERE person = (SELECT person FROM people WHERE account = $1)) AS kin"
+    };
+}
+pub(crate) use kin;
 
 /// An account's standing, with the name and handle on record for it.
 #[derive(Clone, Debug, Default)]
@@ -58,11 +69,12 @@ impl Tx {
     /// One statement, as every message needs it.
     pub async fn dossier(&mut self, account: &Account, chat: Option<&Chat>) -> Result<Dossier> {
         let sql = concat!(
-            "SELECT 'account', account, role, name, handle, blocked FROM people
-             WHERE person = (SELECT person FROM people WHERE account = $1)
-             UNION ALL SELECT 'group', name, NULL, NULL, NULL, 0 FROM group_members WHERE account IN ",
-            family!(),
-            " UNION ALL SELECT 'chat', alias, role, NULL, NULL, 0 FROM chats WHERE chat = $2
+            "SELECT 'account', account, role, name, handle, blocked FROM ",
+            kin!(),
+            " UNION ALL SELECT 'group', g.name, NULL, NULL, NULL, 0 FROM ",
+            kin!(),
+            " JOIN group_members g ON g.account = kin.account
+             UNION ALL SELECT 'chat', alias, role, NULL, NULL, 0 FROM chats WHERE chat = $2
              UNION ALL SELECT 'paused', NULL, NULL, NULL, NULL, 0 FROM notes WHERE name = $3"
         );
         let fact = |row: &mut Row| {
@@ -104,7 +116,11 @@ impl Tx {
     }
 
     /// Those of the accounts that hold a role or are blocked, and those of the chats that are admitted or have moved.
-    pub async fn on_file(&mut self, accounts: Vec<Account>, chats: Vec<Chat>) -> Result<(Vec<Account>, Vec<Chat>)> {
+    pub async fn on_file(
+        &mut self,
+        accounts: &BTreeSet<Account>,
+        chats: &BTreeSet<Chat>,
+    ) -> Result<(Vec<Account>, Vec<Chat>)> {
         let mut args = accounts.iter().map(Column::encode).collect();
         let list = text_list(&mut args);
         let sql = format!("SELECT account FROM people WHERE account IN ({list}) AND (role IS NOT NULL OR blocked = 1)");

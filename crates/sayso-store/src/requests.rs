@@ -10,7 +10,7 @@ use sayso_core::time::{Timestamp, before};
 
 use crate::column::args;
 use crate::link::Row;
-use crate::people::family;
+use crate::people::{family, kin};
 use crate::{Conversation, Record, Result, Tx};
 
 /// What someone asked, as it was heard.
@@ -210,11 +210,12 @@ impl Tx {
 
     pub async fn usage(&mut self, account: &Account, now: Timestamp) -> Result<Usage> {
         let sql = concat!(
-            "SELECT (SELECT COUNT(*) FROM requests WHERE ended_at IS NULL AND account IN ",
-            family!(),
-            "), COUNT(CASE WHEN made_at > $2 THEN 1 END), CAST(COALESCE(SUM(tokens), 0) AS BIGINT)
-             FROM requests WHERE made_at > $3 AND account IN ",
-            family!()
+            "SELECT (SELECT COUNT(*) FROM ",
+            kin!(),
+            " CROSS JOIN requests r WHERE r.account = kin.account AND ended_at IS NULL),
+             COUNT(CASE WHEN made_at > $2 THEN 1 END), CAST(COALESCE(SUM(tokens), 0) AS BIGINT) FROM ",
+            kin!(),
+            " CROSS JOIN requests r WHERE r.account = kin.account AND made_at > $3"
         );
         let args = args![account, before(now, Duration::from_secs(3_600)), before(now, Duration::from_secs(86_400))];
         self.one(sql, args, |row| {

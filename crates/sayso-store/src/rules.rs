@@ -115,8 +115,10 @@ impl Tx {
         self.change("DELETE FROM rules WHERE id = $1", args![id]).await
     }
 
+    /// To within a minute, which spares most requests a write.
     pub async fn touch_rule(&mut self, id: &RuleId, now: Timestamp) -> Result<()> {
-        self.run("UPDATE rules SET last_used_at = $2 WHERE id = $1", args![id, now]).await
+        let sql = "UPDATE rules SET last_used_at = $2 WHERE id = $1 AND COALESCE(last_used_at, 0) < $2 - 60000";
+        self.run(sql, args![id, now]).await
     }
 
     pub async fn remove_lapsed_rules(&mut self, now: Timestamp) -> Result<Vec<Rule>> {

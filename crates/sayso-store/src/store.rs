@@ -168,6 +168,10 @@ fn file_options(path: &Path) -> Result<SqliteConnectOptions> {
         .synchronous(SqliteSynchronous::Full)
         .pragma("secure_delete", "ON")
         .pragma("cache_size", "-1000")
+        // Savepoints and temporary indexes would otherwise each set up a file and its cache.
+        .pragma("temp_store", "MEMORY")
+        // A checkpoint holds up the commit that sets it off, and a longer log needs fewer.
+        .pragma("wal_autocheckpoint", "4000")
         .statement_cache_capacity(100)
         .disable_statement_logging())
 }

@@ -45,7 +45,9 @@ struct Tracer<'a> {
 impl<'a> Footprint<'a> {
     pub(super) fn of(action: &'a Action, machine: &Machine<'_>) -> Result<Self, Oversized> {
         let arguments = text_arguments(&action.arguments)?;
-        let folders = vec![machine.workspace.join(&action.folder)];
+        let mut folders = vec![machine.workspace.join(&action.folder)];
+        // A tool server may read a relative path from where it runs, or from the workspace that it was pointed at.
+        folders.extend(matches!(action.kind, ActionKind::Server(_)).then(|| machine.workspace.to_owned()));
         let mut tracer = Tracer { home: machine.home, folders, in_glob: false, paths: BTreeSet::new(), bytes: 0 };
         let (mut script, mut texts) = (Script::default(), Vec::new());
         let mut only_reads = matches!(action.kind, ActionKind::Read { .. } | ActionKind::Search { .. });
