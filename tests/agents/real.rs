@@ -1,5 +1,7 @@
 //! The real coding agents in the sandbox, driven by the scripted model. `.ci/real-agents` runs these.
 
+mod gateway;
+
 use std::convert::identity;
 use std::sync::Mutex;
 use std::{env, fs};
@@ -92,6 +94,27 @@ const OPENCODE: Dialect = Dialect {
     ),
 };
 
+impl Dialect {
+    fn argv(&self) -> Vec<String> {
+        let interfaces = read("/proc/self/net/dev");
+        let names: Vec<_> = interfaces.lines().filter_map(|line| Some(line.split_once(':')?.0.trim())).collect();
+        assert_eq!(names, ["lo"], "these tests run only where loopback is the whole network: use .ci/real-agents");
+        let mut argv: Vec<_> = self.command.split(' ').map(String::from).collect();
+        argv[0] = format!("{}/node_modules/{}", env::var("SAYSO_TEST_AGENTS").unwrap(), argv[0]);
+        argv
+    }
+}
+
+/// The model makes one call, and then repeats its result.
+fn script_one_call(model: &Model, (tool, arguments): Call) {
+    let call = Mutex::new(Some(Reply::call(tool, arguments)));
+    model.script(move |prompt| {
+        // Agents also ask, with no tools, for such things as a title.
+        let call = call.lock().unwrap().take_if(|_| !prompt.tools.is_empty());
+        call.unwrap_or_else(|| Reply::text(format!("done: {}", prompt.results.last().map_or("", String::as_str))))
+    });
+}
+
 fn patch(path: &Path) -> String {
     format!("*** Begin Patch\n*** Add File: {}\n+x\n*** End Patch\n", path.display())
 }
@@ -107,14 +130,7 @@ struct Trial {
 
 impl Trial {
     async fn start(dialect: &Dialect) -> Self {
-        let interfaces = read("/proc/self/net/dev");
-        let names: Vec<_> = interfaces.lines().filter_map(|line| Some(line.split_once(':')?.0.trim())).collect();
-        assert_eq!(names, ["lo"], "these tests run only where loopback is the whole network: use .ci/real-agents");
-
         let (mut bench, model) = (Bench::new(dialect.profile), Model::start().await);
-        let installed = env::var("SAYSO_TEST_AGENTS").unwrap();
-        let mut argv: Vec<_> = dialect.command.split(' ').map(String::from).collect();
-        argv[0] = format!("{installed}/node_modules/{}", argv[0]);
         // The last is a database that someone has put inside the workspace.
         let hidden =
             vec![bench.folder.path().join(".env"), bench.folder.path().join("sayso.db"), bench.file("data/sayso.db")];
@@ -124,7 +140,7 @@ impl Trial {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, content).unwrap();
         }
-        bench.settings.program.argv = argv;
+        bench.settings.program.argv = dialect.argv();
         bench.settings.model = settings_for(&model, bench.settings.model.provider);
         bench.settings.model.model = dialect.model.map(Into::into);
         bench.settings.servers = vec![notes_server(&bench.folder.path().join("notes"))];
@@ -139,12 +155,7 @@ impl Trial {
     /// A turn in which the model makes one call, and then repeats its result.
     async fn take(&mut self, turn: Turn, call: Call, gate: &NotingGate) -> String {
         let (tool, arguments) = (self.phrase)(call);
-        let call = Mutex::new(Some(Reply::call(tool, arguments)));
-        self.model.script(move |prompt| {
-            // Agents also ask, with no tools, for such things as a title.
-            let call = call.lock().unwrap().take_if(|_| !prompt.tools.is_empty());
-            call.unwrap_or_else(|| Reply::text(format!("done: {}", prompt.results.last().map_or("", String::as_str))))
-        });
+        script_one_call(&self.model, (tool, arguments));
         let reply = answer(&self.agent, Turn { session: self.session.clone(), ..turn }, gate).await;
         self.session = gate.read(|notes| notes.session.clone()).or(self.session.take());
         reply.unwrap_or_else(|error| panic!("{tool}: {error}"))
