@@ -31,7 +31,6 @@ mod chat {
 }
 
 #[path = "../../tests/standins/telegram/html.rs"]
-#[expect(dead_code, reason = "the stand-in uses the rest")]
 mod telegram_server;
 
 libfuzzer_sys::fuzz_target!(|input: (u8, &str)| {

@@ -22,8 +22,9 @@ impl Tx {
     /// The last answered turns, newest first. A request that was held, refused or stopped is no part of it.
     pub async fn history(&mut self, conversation: &Conversation, turns: u32) -> Result<Vec<Exchange>> {
         let sql = "SELECT speaker, role, content, reply FROM requests
-                   WHERE conversation = $1 AND generation = $2 AND ended_at IS NOT NULL AND reply IS NOT NULL
-                   ORDER BY ended_at DESC, id DESC LIMIT $3";
+                   WHERE conversation = CAST($1 AS TEXT) AND generation = CAST($2 AS BIGINT)
+                   AND ended_at IS NOT NULL AND reply IS NOT NULL
+                   ORDER BY ended_at DESC, id DESC LIMIT CAST($3 AS BIGINT)";
         let exchange = |row: &mut Row| Ok(Exchange { speech: speech(row)?, reply: row.next()? });
         self.all(sql, args![conversation.id, conversation.generation, turns], exchange).await
     }

@@ -3,6 +3,9 @@
 //! A [`Tx`] is one transaction, with a method for each statement. A method that changes state does so on a condition
 //! and says whether it did, so that of two racing callers one loses. The caller adds the audit row and the outgoing
 //! messages to the same transaction.
+//!
+//! Some parameters are wrapped in a `CAST` that changes nothing. It hides their value from SQLite's planner, which would
+//! otherwise compile the statement again on every run.
 
 mod actions;
 mod audit;

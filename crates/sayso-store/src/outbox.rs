@@ -111,7 +111,7 @@ impl Tx {
     pub async fn next_letter(&mut self, lane: &Lane) -> Result<Option<Letter>> {
         let sql =
             "SELECT id, destination, errand, message, request, nonce, parts_sent, attempts, made_at, tried_at, due_at FROM outbox
-                   WHERE lane = $1 AND ended_at IS NULL ORDER BY id LIMIT 1";
+                   WHERE lane = CAST($1 AS TEXT) AND ended_at IS NULL ORDER BY id LIMIT 1";
         let letter = |row: &mut Row| {
             Ok(Letter {
                 id: row.id(Record::Letter)?,
