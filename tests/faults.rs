@@ -32,11 +32,12 @@ async fn the_promises_hold_through_kills_and_faults() {
 
     let kills = setting("SAYSO_FAULT_KILLS", 20);
     for _ in 0..kills {
-        // Some lives end before they have so much as connected.
-        let gateway = if dice.u8(..8) == 0 { world.spawn(&["run"]) } else { world.start_program().await };
+        // Some lives end before they have so much as connected. They are spared mishaps: a full disk rightly stops a start.
+        let is_ready = dice.u8(..8) != 0;
+        let gateway = if is_ready { world.start_program().await } else { world.spawn(&["run"]) };
         for _ in 0..dice.u8(..24) {
             match dice.u8(..8) {
-                0 => mishaps.strike(&gateway).await,
+                0 if is_ready => mishaps.strike(&gateway).await,
                 _ => traffic.make_a_move().await,
             }
             sleep(Duration::from_millis(dice.u64(..25))).await;
