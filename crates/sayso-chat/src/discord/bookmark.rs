@@ -59,8 +59,9 @@ impl Bookmark {
 /// Each one adds to a debt that time pays off: a burst is free, and a crash loop gets one in each `COST`.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Identifies {
+    owed: Duration,
     /// Since the Unix epoch.
-    paid_off_at: Duration,
+    as_of: Duration,
 }
 
 impl Kept for Identifies {
@@ -76,12 +77,12 @@ impl Identifies {
     }
 
     pub(super) fn spend(&mut self, now: Duration) {
-        self.paid_off_at = now + self.debt(now) + Self::COST;
+        *self = Self { owed: self.debt(now) + Self::COST, as_of: now };
     }
 
-    /// Capped, in case the clock was set back.
+    /// A clock that was set back pays nothing off, and adds nothing.
     fn debt(&self, now: Duration) -> Duration {
-        self.paid_off_at.saturating_sub(now).min(Self::COST * Self::BURST)
+        self.owed.saturating_sub(now.saturating_sub(self.as_of)).min(Self::COST * Self::BURST)
     }
 }
 
@@ -107,9 +108,10 @@ mod tests {
     }
 
     #[test]
-    fn a_clock_set_back_costs_one_wait() {
-        let identifies = Identifies { paid_off_at: Duration::from_secs(1 << 40) };
-        assert_eq!(identifies.wait(Duration::ZERO), Identifies::COST);
+    fn a_clock_set_back_costs_no_wait() {
+        let mut identifies = Identifies::default();
+        identifies.spend(Duration::from_secs(1 << 40));
+        assert_eq!(identifies.wait(Duration::ZERO), Duration::ZERO);
     }
 
     #[test]
