@@ -4,7 +4,8 @@ use futures_util::future::join_all;
 use sayso_core::id::ConversationId;
 use sayso_core::origin::Platform;
 use sayso_core::secret::Secret;
-use sayso_store::{Duty, Location, Note, Release, Signal, Store};
+use sayso_core::time::Timestamp;
+use sayso_store::{AuditFilter, Duty, Entry, Event, Location, Note, Release, Signal, Store};
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 
 use crate::world::{Cast, DAY, World, new_postgres_database};
@@ -27,6 +28,22 @@ async fn run_sql(url: &str, sql: &str) -> Result<(), sqlx::Error> {
     match url.starts_with("sqlite") {
         true => sql.execute(&mut SqliteConnection::connect(url).await?).await.map(drop),
         false => sql.execute(&mut PgConnection::connect(url).await?).await.map(drop),
+    }
+}
+
+#[tokio::test]
+async fn the_audit_shows_what_was_written_before_the_clock_was_set_back() {
+    let world = World::on(Platform::Telegram).await;
+    let store = open(&world).await;
+    let at = |second| Timestamp::from_timestamp_secs(second).unwrap();
+    let mut tx = store.write().await.unwrap();
+    for second in [300, 100, 200, 400] {
+        tx.record(&Entry::new(Event::RuleMade, second), at(second)).await.unwrap();
+    }
+    tx.commit().await.unwrap();
+    for (since, expected) in [(None, &["300", "100", "200", "400"][..]), (Some(at(200)), &["300", "200", "400"])] {
+        let rows = store.read().await.audit(&AuditFilter { since, ..AuditFilter::default() }, 10).await.unwrap();
+        assert_eq!(rows.iter().map(|row| row.entry.detail.as_str()).collect::<Vec<_>>(), expected);
     }
 }
 

@@ -140,10 +140,13 @@ impl Tx {
 
     /// The last `count` entries that pass the filter, oldest first.
     pub async fn audit(&mut self, filter: &AuditFilter, count: u32) -> Result<Vec<Recorded>> {
-        // Each way of narrowing walks its own index backwards, so the cost follows `count` and not the table.
+        // Each way of narrowing walks its own index backwards, so the cost follows `count` and `since`, not the table.
         let mut args = args![count, filter.since.unwrap_or(Timestamp::UNIX_EPOCH)];
-        let mut conditions =
-            "id >= (SELECT id FROM audit WHERE at >= $2 ORDER BY at, id LIMIT 1) AND at >= $2".to_owned();
+        let mut conditions = "at + 0 >= $2".to_owned();
+        if filter.since.is_some() {
+            // The earliest time need not have the lowest id, as a clock can be set back. `+ 0` keeps an index out of the plan.
+            conditions += " AND id >= (SELECT MIN(id + 0) FROM audit WHERE at >= $2)";
+        }
         // A person or a request narrows more than a kind of event, so then that index is kept out of the plan.
         let event = if filter.person.is_some() || filter.request.is_some() { "event || ''" } else { "event" };
         for (column, value) in
