@@ -119,7 +119,8 @@ async fn wind_up(world: &World, traffic: &mut Traffic<'_>, store: &Store) -> BTr
             .ledger
             .read(|ledger| cards.iter().any(|(platform, card)| ledger.pressed.contains(&(*platform, card.id.clone()))))
         {
-            for (platform, card) in &cards {
+            // A long run leaves thousands, more than a debug build can acknowledge in Discord's three seconds.
+            for (platform, card) in cards.iter().take(50) {
                 traffic.decide(world.cast_on(*platform).owner, card).await;
             }
         }
