@@ -8,6 +8,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use rustix::process::{Resource, Rlimit, prlimit};
 use sqlx::{Connection, SqliteConnection};
+use strum::VariantArray;
 
 use super::traffic::{Ledger, Traffic};
 use crate::standins::slack::Failure;
@@ -15,7 +16,7 @@ use crate::standins::telegram::Trouble;
 use crate::standins::{Mishap, Watched};
 use crate::world::{PLATFORMS, Process, World};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, VariantArray)]
 enum Kind {
     RateLimit,
     ServerError,
@@ -28,22 +29,6 @@ enum Kind {
     FullDisk,
     ClockJump,
 }
-
-const KINDS: [Kind; 10] = {
-    use Kind::*;
-    [
-        RateLimit,
-        ServerError,
-        HungCall,
-        DroppedSocket,
-        Redelivery,
-        SlowModel,
-        FailingModel,
-        LockedStore,
-        FullDisk,
-        ClockJump,
-    ]
-};
 
 pub(super) struct Mishaps<'a> {
     world: &'a World,
@@ -77,7 +62,7 @@ impl<'a> Mishaps<'a> {
     }
 
     pub(super) async fn strike(&mut self, gateway: &Process) {
-        let (world, kind) = (self.world, self.dice.choice(KINDS).unwrap());
+        let (world, kind) = (self.world, *self.dice.choice(Kind::VARIANTS).unwrap());
         let wall = world.standin(self.dice.choice(PLATFORMS).unwrap()).wall();
         match kind {
             Kind::RateLimit => wall.change(|wall| wall.mishaps.push(Some(Mishap::RateLimit { seconds: 1 }))),
