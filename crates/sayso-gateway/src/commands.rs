@@ -24,7 +24,7 @@ use strum::IntoEnumIterator;
 use tracing::{info, warn};
 
 use crate::hub::Hub;
-use crate::settings::{CustomCommand, MINUTE, Settings};
+use crate::settings::{BuiltIn, CustomCommand, MINUTE, Settings};
 use crate::step::Step;
 use crate::{triage, wording};
 
@@ -32,20 +32,6 @@ use crate::{triage, wording};
 const COMMANDS_PER_MINUTE: u32 = 30;
 /// Some platforms let a bot post only twenty times a minute in a shared chat.
 const IN_PUBLIC_PER_MINUTE: u32 = 6;
-
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter, strum::EnumString, strum::VariantNames,
-)]
-#[strum(serialize_all = "lowercase")]
-pub(crate) enum BuiltIn {
-    Help,
-    Whoami,
-    Status,
-    Stop,
-    New,
-    Guardrails,
-    Reload,
-}
 
 #[derive(Clone, Copy)]
 enum Command<'a> {

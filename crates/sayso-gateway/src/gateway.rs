@@ -21,7 +21,7 @@ use crate::hub::{Hub, Reload, TURN_SLOTS};
 use crate::router::{self, Door};
 use crate::turn::Premises;
 use crate::workers::{Activity, Shift, locked};
-use crate::{approvals, commands};
+use crate::{cards, commands};
 
 /// How long turns and sends that are under way get to finish at shutdown. What is cut short carries on at the next start.
 const GRACE: Duration = Duration::from_secs(5);
@@ -81,7 +81,7 @@ impl Gateway {
         let hub = &self.0;
         if hub.adapters.contains_key(&Platform::Terminal) {
             let mut step = hub.desk.begin().await?;
-            approvals::show_backlog_in_terminal(&mut step).await?;
+            cards::copies::show_backlog_in_terminal(&mut step).await?;
             hub.commit(step).await?;
         }
         let serving = async {

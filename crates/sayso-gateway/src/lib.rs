@@ -10,6 +10,8 @@
 //! are woken after the commit, and keep nothing that the store could not give them again.
 
 mod approvals;
+mod cards;
+mod changes;
 mod commands;
 mod crew;
 mod desk;

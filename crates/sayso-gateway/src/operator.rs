@@ -15,7 +15,7 @@ use crate::commands::guardrails;
 use crate::desk::Desk;
 use crate::step::Step;
 use crate::wording::{self, policy};
-use crate::{approvals, jobs, triage};
+use crate::{cards, changes, jobs, triage};
 
 /// What was done or found, or else why nothing was.
 pub type Answer<T = Text> = std::result::Result<T, Text>;
@@ -49,7 +49,7 @@ impl Desk {
             Order::Change(change) => {
                 drop(step);
                 let mut step = self.begin().await?;
-                let answer = guardrails::apply(&mut step, &change, &SessionOrigin::Tui.account()).await?;
+                let answer = changes::apply(&mut step, &change, &SessionOrigin::Tui.account()).await?;
                 let caveat = guardrails::caveat(self, &mut step, &change).await?;
                 finish(step, answer.map(|done| done.then(caveat))).await
             }
@@ -126,7 +126,7 @@ impl Desk {
         let mut posted = Vec::new();
         for card in step.tx.open_cards_of(account).await? {
             posted.extend(step.tx.copies(&card.id).await?.into_iter().filter_map(|copy| copy.posted));
-            approvals::withdraw(&mut step, CardRecord { body: Text::default(), ..card }, WHY).await?;
+            cards::withdraw(&mut step, CardRecord { body: Text::default(), ..card }, WHY).await?;
         }
         for request in step.tx.open_requests_of(account).await? {
             triage::end(&mut step, &request, Entry::new(Event::RequestStopped, WHY).by(&operator)).await?;

@@ -18,7 +18,7 @@ use tracing::warn;
 use crate::hub::Hub;
 use crate::settings::{DAY, MINUTE};
 use crate::workers::Shift;
-use crate::{approvals, router, wording};
+use crate::{cards, router, wording};
 
 /// How long a platform may keep failing before a letter is given up on.
 const PATIENCE: Duration = DAY;
@@ -136,7 +136,7 @@ async fn fail(hub: &Arc<Hub>, letter: &Letter, fault: &Fault) -> Result<()> {
         };
         step.record(Entry { account, chat, request: letter.request, ..Entry::new(Event::SendFailed, fault) }).await?;
         if let Errand::PostCopy(copy) = letter.errand {
-            approvals::copy_failed(&mut step, copy).await?;
+            cards::copy_failed(&mut step, copy).await?;
             if step.first_in(DAY, Tally::Unreachable(&lane)).await? {
                 for owner in step.owners().await?.into_iter().filter(|owner| Lane::Direct(owner.clone()) != lane) {
                     step.tell(&Destination::Direct(owner), wording::owner::unreachable(&lane, fault)).await?;

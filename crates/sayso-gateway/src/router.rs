@@ -29,7 +29,7 @@ use self::overhearing::Cue;
 use crate::commands::{self, Caller};
 use crate::hub::Hub;
 use crate::step::Step;
-use crate::{approvals, triage, wording};
+use crate::{approvals, cards, triage, wording};
 
 /// The gateway's door for one platform.
 pub(crate) struct Door {
@@ -146,7 +146,7 @@ async fn route_message(hub: &Arc<Hub>, step: &mut Step, message: Message, cue: C
         return Ok(Fate::Admitted);
     }
     if !is_on_record && cue == Cue::Engaged {
-        approvals::meet(step, &message.origin, &message.author).await?;
+        cards::merging::meet(step, &message.origin, &message.author).await?;
     }
 
     if let Some(line) = CommandLine::parse(&message.content.text) {

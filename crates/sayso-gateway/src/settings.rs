@@ -16,7 +16,7 @@ pub(crate) const HOUR: Duration = Duration::from_secs(3_600);
 pub(crate) const DAY: Duration = Duration::from_secs(86_400);
 
 /// The names that a custom command can't take.
-pub const BUILT_IN_COMMANDS: &[&str] = crate::commands::BuiltIn::VARIANTS;
+pub const BUILT_IN_COMMANDS: &[&str] = BuiltIn::VARIANTS;
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -38,6 +38,20 @@ pub enum Guests {
     #[default]
     Drop,
     Ask,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter, strum::EnumString, strum::VariantNames,
+)]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum BuiltIn {
+    Help,
+    Whoami,
+    Status,
+    Stop,
+    New,
+    Guardrails,
+    Reload,
 }
 
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use sayso_core::rule::Subject;
 use sayso_core::time::{Timestamp, after, before};
 use sayso_store::{Event, Page, Result, Tally};
 
-use crate::commands::guardrails::rule_entry;
+use crate::changes::rule_entry;
 use crate::hub::Hub;
 use crate::settings::{DAY, MINUTE};
 use crate::step::Wake;

@@ -11,7 +11,7 @@ use sayso_core::rule::{Exact, Subject};
 use sayso_core::triage::{Bar, Doubt, Ground, Hearing, Question, Verdict, decide};
 use sayso_store::{Ask, Entry, Event, Request, RequestState, Result, Tally};
 
-use crate::approvals::{self, Raised};
+use crate::cards::{self, Raised};
 use crate::settings::{Limits, MINUTE};
 use crate::step::{Step, Wake, return_address};
 use crate::{turn, wording};
@@ -97,7 +97,7 @@ pub(crate) async fn allow(step: &mut Step, request: &Request, ground: &Ground) -
 
 pub(crate) async fn hold(step: &mut Step, speaker: &Speaker, request: &Request, doubt: &Doubt) -> Result<()> {
     let account = speaker.origin.account();
-    if let Some(excess) = approvals::excess(step, speaker).await? {
+    if let Some(excess) = cards::excess(step, speaker).await? {
         if step.tx.move_request(request, RequestState::Refused, step.now).await? {
             step.record(Entry::new(Event::RequestRefused, wording::reason::excess(excess)).on(request)).await?;
             tell_once_a_minute(step, &request.ask, wording::requester::over_limit(excess)).await?;
@@ -114,10 +114,10 @@ pub(crate) async fn hold(step: &mut Step, speaker: &Speaker, request: &Request, 
         exact: content.attachments.is_empty().then(|| Subject::Request(Exact::new(content.digest(), &shown))),
         similar: None,
         task: Some(Subject::Task(speaker.origin.conversation())),
-        scopes: approvals::scopes_on_offer(speaker),
+        scopes: cards::scopes_on_offer(speaker),
     };
     let body = wording::card::request(request, doubt);
-    match approvals::raise(step, &account, Matter::Request { request: request.id, offer }, body).await? {
+    match cards::raise(step, &account, Matter::Request { request: request.id, offer }, body).await? {
         Raised::Sent => step.tell_requester(request, wording::requester::holding()).await,
         Raised::Unsent => step.tell_requester(request, wording::requester::nobody_reachable()).await,
     }

@@ -11,11 +11,10 @@ use sayso_core::time::after;
 use sayso_core::triage::Hearing;
 use sayso_store::{ActionState, CardRecord, Entry, Event, Request, RequestState, Result, Tally};
 
-use super::merging;
-use crate::commands::guardrails::apply;
+use crate::cards::{self, merging};
 use crate::settings::DAY;
 use crate::step::Step;
-use crate::{triage, turn, wording};
+use crate::{changes, triage, turn, wording};
 
 #[derive(Clone, Copy)]
 pub(super) enum Ending<'a> {
@@ -48,11 +47,11 @@ pub(super) async fn follow(step: &mut Step, card: &CardRecord, ending: Ending<'_
             }
         }
         (Matter::Change { change, .. }, Some(owner)) => {
-            let result = apply(step, change, owner).await?;
-            tell_requester(step, card, wording::requester::change_approved(result.is_ok())).await?;
+            let result = changes::apply(step, change, owner).await?;
+            cards::tell_requester(step, card, wording::requester::change_approved(result.is_ok())).await?;
             return Ok(Some(result.unwrap_or_else(|refusal| refusal)));
         }
-        (Matter::Change { .. }, None) => tell_requester(step, card, ending.bad_news()).await?,
+        (Matter::Change { .. }, None) => cards::tell_requester(step, card, ending.bad_news()).await?,
         (Matter::FirstContact(message), Some(owner)) => let_in(step, message, owner).await?,
         (Matter::FirstContact(_), None) => {
             if let Ending::Decided(..) = ending {
@@ -60,7 +59,7 @@ pub(super) async fn follow(step: &mut Step, card: &CardRecord, ending: Ending<'_
             }
         }
         (Matter::Merge(first, second), Some(owner)) => {
-            let result = apply(step, &Change::Link(first.clone(), second.clone()), owner).await?;
+            let result = changes::apply(step, &Change::Link(first.clone(), second.clone()), owner).await?;
             return Ok(Some(result.unwrap_or_else(|refusal| refusal)));
         }
         (Matter::Merge(first, second), None) => {
@@ -105,20 +104,8 @@ async fn let_in(step: &mut Step, message: &Message, owner: &Account) -> Result<(
     step.tx.meet(&message.origin, &message.author).await?;
     // They may have been given a role since, which this must not lower.
     if !step.speaker(&message.origin).await?.rights.is_admitted() {
-        let _ = apply(step, &Change::Admit { account, role: RoleName::new(MEMBER) }, owner).await?;
+        let _ = changes::apply(step, &Change::Admit { account, role: RoleName::new(MEMBER) }, owner).await?;
     }
     let speaker = step.speaker(&message.origin).await?;
     triage::submit(step, &speaker, message.clone(), &Hearing::NotYet).await
-}
-
-/// Says nothing to a stranger, or about a card that nobody asked for.
-pub(super) async fn tell_requester(step: &mut Step, card: &CardRecord, text: Text) -> Result<()> {
-    if let Matter::Change { asked_in, .. } = &card.matter {
-        step.tell(&asked_in.clone().into(), text).await?;
-    } else if let Some(id) = card.matter.request()
-        && let Some(request) = step.tx.request(id).await?
-    {
-        step.tell_requester(&request, text).await?;
-    }
-    Ok(())
 }

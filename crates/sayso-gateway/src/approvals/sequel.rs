@@ -1,71 +1,18 @@
 //! What a decided card goes on to ask: the questions of "Make a rule…", or the reason for a denial.
 
-use sayso_core::approval::{Approver, Matter, Pick, Sequel};
+use sayso_core::approval::{Approver, Pick, Sequel};
 use sayso_core::command::CommandLine;
-use sayso_core::guardrails::{Change, Lifetime, NewRule, parse_subject};
+use sayso_core::guardrails::{Change, NewRule, parse_subject};
 use sayso_core::id::CardId;
 use sayso_core::inbound::{Message, Tap};
 use sayso_core::origin::Account;
 use sayso_core::outbound::Text;
-use sayso_core::rule::{Effect, Scope, Subject};
 use sayso_store::{CardRecord, Result};
 
-use super::{consequences, redraw, tapping};
-use crate::commands::guardrails::apply;
-use crate::settings::DAY;
+use crate::cards::questions::{Next, answers};
+use crate::cards::{self, copies};
 use crate::step::Step;
-use crate::wording;
-
-/// Where an answer leads.
-enum Next {
-    Ask(Sequel),
-    Grant(NewRule),
-    Stop,
-}
-
-/// The answers to a question, narrowest first.
-fn answers(card: &CardRecord, asked: &Sequel) -> Vec<(Pick, Next)> {
-    let Some(offer) = card.matter.offer().filter(|_| asked.makes_a_rule()) else { return Vec::new() };
-    let mut answers = Vec::new();
-    match asked {
-        Sequel::Scope => answers.extend(offer.scopes.iter().map(|scope| {
-            let pick = match scope {
-                Scope::Person(_) => Pick::ThisPerson,
-                Scope::Chat(_) => Pick::ThisChat,
-                Scope::Group(group) => Pick::Group(group.clone()),
-                Scope::Everyone => Pick::Everyone,
-            };
-            (pick, Next::Ask(Sequel::Subject(scope.clone())))
-        })),
-        Sequel::Subject(scope) => {
-            let covering = |subject: &Subject| Next::Ask(Sequel::Lifetime(scope.clone(), subject.clone()));
-            answers.extend(offer.exact.as_ref().map(|exact| (Pick::JustThis, covering(exact))));
-            answers.extend(offer.similar.as_ref().map(|similar| (Pick::LikeThis, covering(similar))));
-            if let Matter::Request { .. } = card.matter {
-                answers.push((Pick::LikeThis, Next::Ask(Sequel::Wording(scope.clone()))));
-                answers.push((Pick::Anything, covering(&Subject::Anything)));
-            }
-        }
-        Sequel::Lifetime(scope, subject) => {
-            let lasting = |lifetime| {
-                Next::Grant(NewRule { effect: Effect::Allow, scope: scope.clone(), subject: subject.clone(), lifetime })
-            };
-            let lifetimes = [
-                (Pick::Week, Lifetime::For(7 * DAY)),
-                (Pick::Month, Lifetime::For(30 * DAY)),
-                (Pick::NoExpiry, Lifetime::Forever),
-            ];
-            answers.extend(lifetimes.map(|(pick, lifetime)| (pick, lasting(lifetime))));
-        }
-        Sequel::Wording(_) | Sequel::Reason => {}
-    }
-    answers.push((Pick::NoRule, Next::Stop));
-    answers
-}
-
-pub(super) fn picks(card: &CardRecord, asked: &Sequel) -> Vec<Pick> {
-    answers(card, asked).into_iter().map(|(pick, _)| pick).collect()
-}
+use crate::{changes, wording};
 
 /// Returns anything to tell the tapper.
 pub(crate) async fn answer(
@@ -84,7 +31,7 @@ pub(crate) async fn answer(
         Some((_, next)) => go_on(step, &mut card, next, &approver.account).await.map(|()| None)?,
         None => Some(wording::tap::answered()),
     };
-    tapping::mend_stray_copy(step, tap, approver, &card).await?;
+    copies::mend_stray_copy(step, tap, approver, &card).await?;
     Ok(words)
 }
 
@@ -120,8 +67,7 @@ pub(crate) async fn take_reply(step: &mut Step, message: &Message) -> Result<boo
         }
         _ => {
             if move_on(step, &mut card, None, Some(wording::card::reason_passed_on())).await? {
-                consequences::tell_requester(step, &card, wording::requester::reason(&message.author.name, text))
-                    .await?;
+                cards::tell_requester(step, &card, wording::requester::reason(&message.author.name, text)).await?;
             }
         }
     }
@@ -134,7 +80,7 @@ pub(super) async fn abandon(step: &mut Step, mut card: CardRecord) -> Result<()>
 
 /// Stores a grant made from a card, and returns what the card is to say of it.
 pub(super) async fn grant(step: &mut Step, rule: &NewRule, owner: &Account) -> Result<Text> {
-    let result = apply(step, &Change::Rule(rule.clone()), owner).await?;
+    let result = changes::apply(step, &Change::Rule(rule.clone()), owner).await?;
     Ok(result.unwrap_or_else(|refusal| wording::card::no_rule().plain(" ").then(refusal)))
 }
 
@@ -154,7 +100,7 @@ async fn move_on(step: &mut Step, card: &mut CardRecord, asks: Option<Sequel>, a
     let asked = std::mem::replace(&mut card.sequel, asks);
     let moved = step.tx.continue_card(card, &asked).await?;
     if moved {
-        redraw(step, card).await?;
+        copies::redraw(step, card).await?;
     }
     Ok(moved)
 }

@@ -1,13 +1,10 @@
 //! `/guardrails` and `sayso guardrails`.
 
-mod changes;
 mod listings;
-mod vetting;
 mod why;
 
 use std::sync::Arc;
 
-pub(crate) use changes::{apply, rule_entry};
 pub(crate) use listings::{caveat, listing};
 use sayso_core::approval::Matter;
 use sayso_core::guardrails::{Change, Context, Known, Lifetime, NewRule, Order, parse};
@@ -20,7 +17,8 @@ use sayso_store::Result;
 pub(crate) use why::trial;
 
 use super::caller::{Caller, answer_later};
-use crate::approvals::{self, Raised};
+use crate::cards::{self, Raised};
+use crate::changes::{self, review};
 use crate::hub::Hub;
 use crate::step::Step;
 use crate::wording;
@@ -94,12 +92,12 @@ async fn change_or_ask(hub: &Hub, step: &mut Step, caller: &mut Caller, change: 
     if let Some(refusal) = slip(&caller.speaker, &change) {
         return caller.say(step, refusal).await;
     }
-    let meaning = match vetting::meaning(step, &change).await? {
+    let meaning = match review::meaning(step, &change).await? {
         Ok(meaning) => meaning,
         Err(refusal) => return caller.say(step, refusal).await,
     };
-    if caller.speaker.rights.is_owner() || !vetting::loosens(step, &change).await? {
-        let words = match apply(step, &change, &account).await? {
+    if caller.speaker.rights.is_owner() || !review::loosens(step, &change).await? {
+        let words = match changes::apply(step, &change, &account).await? {
             Ok(done) => done.then(caveat(&hub.desk, step, &change).await?),
             Err(refusal) => refusal,
         };
@@ -120,7 +118,7 @@ async fn ask_an_owner(step: &mut Step, caller: &Caller, mut change: Change, mean
     if step.tx.open_cards_of(&account).await?.iter().any(|card| is_twin(&card.matter)) {
         return Ok(wording::answer::loosening_waits_already());
     }
-    if let Some(excess) = approvals::excess(step, &caller.speaker).await? {
+    if let Some(excess) = cards::excess(step, &caller.speaker).await? {
         return Ok(wording::requester::over_limit(excess));
     }
     // The rule is to end when the card says that it does, however late the tap.
@@ -129,7 +127,7 @@ async fn ask_an_owner(step: &mut Step, caller: &Caller, mut change: Change, mean
             rule.expiry(step.now, step.settings.approvals.grant_ttl).map_or(Lifetime::Forever, Lifetime::Until);
     }
     let body = wording::card::change(&caller.name, &account, meaning);
-    Ok(match approvals::raise(step, &account, Matter::Change { change, asked_in }, body).await? {
+    Ok(match cards::raise(step, &account, Matter::Change { change, asked_in }, body).await? {
         Raised::Sent => wording::answer::loosening_is_a_card(),
         Raised::Unsent => wording::requester::nobody_reachable(),
     })

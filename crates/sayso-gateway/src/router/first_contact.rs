@@ -6,7 +6,7 @@ use sayso_core::inbound::Message;
 use sayso_core::role::{Basis, Speaker};
 use sayso_store::{Result, Tally};
 
-use crate::approvals::{self, Raised};
+use crate::cards::{self, Raised};
 use crate::settings::{Guests, HOUR};
 use crate::step::Step;
 use crate::{triage, wording};
@@ -30,7 +30,7 @@ pub(super) async fn consider(step: &mut Step, speaker: &Speaker, message: &Messa
     }
     step.tx.tally(Tally::FirstContact(&account), step.settings.approvals.card_ttl, step.now).await?;
     let matter = Matter::FirstContact(Box::new(message.clone()));
-    if approvals::raise(step, &account, matter, wording::card::first_contact(message)).await? == Raised::Sent {
+    if cards::raise(step, &account, matter, wording::card::first_contact(message)).await? == Raised::Sent {
         step.tell(&speaker.origin.place().into(), wording::requester::knocked()).await?;
     }
     Ok(())

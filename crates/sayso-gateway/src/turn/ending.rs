@@ -11,7 +11,7 @@ use tracing::warn;
 
 use super::gate::Spent;
 use super::vet::Objection;
-use crate::approvals::{self, Raised};
+use crate::cards::{self, Raised};
 use crate::hub::Hub;
 use crate::settings::HOUR;
 use crate::step::{Step, return_address};
@@ -88,7 +88,7 @@ async fn hold_reply(step: &mut Step, request: &Request, reply: &str, objection: 
     .await?;
     let matter = Matter::Reply { request: request.id, reply: reply.to_owned(), guards: objection.guards().to_vec() };
     let body = wording::card::reply(request, reply, objection);
-    match approvals::raise(step, &request.ask.origin.account(), matter, body).await? {
+    match cards::raise(step, &request.ask.origin.account(), matter, body).await? {
         Raised::Sent => step.tell_requester(request, wording::requester::holding_reply()).await,
         Raised::Unsent => step.tell_requester(request, wording::requester::nobody_reachable()).await,
     }
@@ -104,7 +104,7 @@ async fn fail(step: &mut Step, request: &Request, why: &str, words: Text) -> Res
 /// Takes back a request's open cards, and reports each action that began and was not seen to end.
 pub(crate) async fn tie_up(step: &mut Step, request: &Request, why: &str) -> Result<()> {
     for card in step.tx.open_cards_for(request.id).await? {
-        approvals::withdraw(step, card, why).await?;
+        cards::withdraw(step, card, why).await?;
     }
     for record in
         step.tx.actions_of(request.id).await?.into_iter().filter(|record| record.state == ActionState::Started)

@@ -12,7 +12,7 @@ use sayso_core::role::{Rights, Speaker};
 use sayso_store::{Job, Person};
 
 use super::{count, masked, minute, prose, who};
-use crate::commands::BuiltIn;
+use crate::settings::BuiltIn;
 
 pub(crate) fn purpose(command: BuiltIn) -> &'static str {
     match command {

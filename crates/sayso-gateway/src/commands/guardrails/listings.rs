@@ -8,7 +8,8 @@ use sayso_core::rule::{Effect, Scope, Subject};
 use sayso_core::time::before;
 use sayso_store::{Note, Page, Result};
 
-use super::{vetting, why};
+use super::why;
+use crate::changes::review;
 use crate::desk::Desk;
 use crate::settings::DAY;
 use crate::step::Step;
@@ -46,7 +47,7 @@ async fn rules(desk: &Desk, step: &mut Step, number: u32) -> Result<Outbound> {
     let mut rules = step.tx.rules(page(number), step.now).await?;
     let mut sheet = Sheet::new(Listing::Rules, number, has_more(&mut rules));
     for rule in &rules {
-        sheet.rule(rule, &vetting::named(step, &rule.scope).await?, step.now);
+        sheet.rule(rule, &review::named(step, &rule.scope).await?, step.now);
     }
     if rules.iter().any(|rule| rule.in_words().is_some()) {
         sheet.note(policy::judge_caveat(&desk.judging.status(step).await?));

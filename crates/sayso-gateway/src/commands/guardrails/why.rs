@@ -8,7 +8,7 @@ use sayso_core::outbound::Text;
 use sayso_core::triage::{Question, Verdict, decide};
 use sayso_store::{AuditFilter, Result};
 
-use super::vetting;
+use crate::changes::review;
 use crate::desk::Desk;
 use crate::step::{Aftermath, Step};
 use crate::wording::story;
@@ -26,7 +26,7 @@ pub(super) async fn person(step: &mut Step, account: &Account, here: Option<&Ses
     let mut rules = step.rules_for(&speaker).await?;
     rules.retain(|rule| rule.binds(&speaker, step.now) && speaker.rights.is_admitted());
     for rule in &rules {
-        text = text.line().then(story::rule(rule, &vetting::named(step, &rule.scope).await?, step.now));
+        text = text.line().then(story::rule(rule, &review::named(step, &rule.scope).await?, step.now));
     }
     let recent =
         step.tx.audit(&AuditFilter { person: Some(account.clone()), ..AuditFilter::default() }, RECENT_EVENTS).await?;

@@ -11,7 +11,7 @@ use sayso_core::time::after;
 use sayso_store::{ActionState, Entry, Event, Request, RequestState, Result};
 
 use super::{Passage, TurnGate};
-use crate::approvals::{self, Raised};
+use crate::cards::{self, Raised};
 use crate::step::Step;
 use crate::turn::opening;
 use crate::wording;
@@ -32,7 +32,7 @@ impl TurnGate {
         if step.tx.count_actions(request.id, ActionState::Denied).await? >= DENIALS_PER_TURN {
             return self.refuse(step, action, wording::agent::DENIED_ENOUGH.to_owned(), None).await;
         }
-        if let Some(excess) = approvals::excess(step, speaker).await? {
+        if let Some(excess) = cards::excess(step, speaker).await? {
             return self.refuse(step, action, wording::reason::excess(excess), None).await;
         }
         if step.tx.move_action(request.id, action, ActionState::Granted, ActionState::Asked).await?.is_none() {
@@ -44,7 +44,7 @@ impl TurnGate {
         let shown = step.settings.secrets.hide(wording::card::action_in_brief(action));
         let exact = doubt.may_stand.then(|| Subject::Action(Exact::new(action.digest(), &shown)));
         let offer = Offer {
-            scopes: if doubt.may_stand { approvals::scopes_on_offer(speaker) } else { Vec::new() },
+            scopes: if doubt.may_stand { cards::scopes_on_offer(speaker) } else { Vec::new() },
             similar: action::suggested_subject(action).filter(|_| doubt.may_stand),
             task: doubt.fits_task.then(|| Subject::Task(speaker.origin.conversation())),
             exact,
@@ -56,7 +56,7 @@ impl TurnGate {
             offer,
         };
         let body = wording::card::action(request, action, doubt);
-        let words = match approvals::raise(step, &speaker.origin.account(), matter, body).await? {
+        let words = match cards::raise(step, &speaker.origin.account(), matter, body).await? {
             Raised::Sent => wording::requester::holding_action(action),
             Raised::Unsent => wording::requester::nobody_reachable(),
         };

@@ -1,5 +1,7 @@
 //! Making a change to policy. Whoever calls this has checked that the author may.
 
+pub(crate) mod review;
+
 use sayso_core::guardrails::{Change, NewRule};
 use sayso_core::origin::Account;
 use sayso_core::outbound::Text;
@@ -8,14 +10,13 @@ use sayso_core::rule::{Effect, Rule, Scope, Subject};
 use sayso_core::triage::Bar;
 use sayso_store::{Entry, Event, Note, Result};
 
-use super::vetting;
 use crate::step::Step;
 use crate::wording::{self, policy};
-use crate::{approvals, jobs, triage};
+use crate::{cards, jobs, triage};
 
 /// Says what was done, or in the inner error why nothing was.
 pub(crate) async fn apply(step: &mut Step, change: &Change, author: &Account) -> Result<Result<Text, Text>> {
-    let meaning = match vetting::meaning(step, change).await? {
+    let meaning = match review::meaning(step, change).await? {
         Ok(meaning) => meaning,
         Err(refusal) => return Ok(Err(refusal)),
     };
@@ -132,7 +133,7 @@ async fn cancel_if_shut_out(step: &mut Step, account: &Account, author: &Account
     }
     if step.tx.dossier(account, None).await?.standing.blocked {
         for card in step.tx.open_cards_of(account).await?.into_iter().filter(|card| card.matter.request().is_none()) {
-            approvals::withdraw(step, card, WHY).await?;
+            cards::withdraw(step, card, WHY).await?;
         }
     }
     Ok(())

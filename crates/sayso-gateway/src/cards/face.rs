@@ -4,7 +4,7 @@ use sayso_core::approval::{Choice, Press};
 use sayso_core::outbound::{Button, Card, Tone};
 use sayso_store::{CardRecord, Reader};
 
-use super::sequel;
+use super::questions;
 use crate::settings::Approvals;
 use crate::wording;
 
@@ -27,7 +27,7 @@ pub(super) fn of(card: &CardRecord, reader: Reader, settings: &Approvals) -> Car
             }
         }
         (Some(outcome), Some(asked), _) if reader == Reader::Owner || !asked.makes_a_rule() => {
-            let answers = sequel::picks(card, asked).into_iter().map(|pick| Button {
+            let answers = questions::answers(card, asked).into_iter().map(|(pick, _)| Button {
                 label: wording::card::pick_label(&pick),
                 data: Press::Answer(card.id.clone(), pick).to_string(),
                 tone: Tone::Plain,

@@ -37,6 +37,6 @@ pub(crate) async fn meet(step: &mut Step, origin: &SessionOrigin, author: &Autho
     Ok(())
 }
 
-pub(super) async fn never_propose(step: &mut Step, one: &Account, other: &Account) -> Result<()> {
+pub(crate) async fn never_propose(step: &mut Step, one: &Account, other: &Account) -> Result<()> {
     step.tx.restart_tally(Tally::MergeProposal(one.min(other), one.max(other)), after(step.now, 36_500 * DAY)).await
 }

@@ -14,7 +14,7 @@ use crate::step::Step;
 use crate::wording::policy::{self, Named};
 
 /// What a change would do, as an order: "allow everyone anything". The inner error says why it can't be made.
-pub(super) async fn meaning(step: &mut Step, change: &Change) -> Result<Result<Text, Text>> {
+pub(crate) async fn meaning(step: &mut Step, change: &Change) -> Result<Result<Text, Text>> {
     if let Some(refusal) = obstacle(step, change).await? {
         return Ok(Err(refusal));
     }
@@ -50,7 +50,7 @@ pub(super) async fn meaning(step: &mut Step, change: &Change) -> Result<Result<T
     }))
 }
 
-pub(super) async fn named(step: &mut Step, scope: &Scope) -> Result<Named> {
+pub(crate) async fn named(step: &mut Step, scope: &Scope) -> Result<Named> {
     Ok(match scope {
         Scope::Person(account) => Named::Person(step.tx.person(account).await?),
         other => Named::Other(other.clone()),
@@ -130,7 +130,7 @@ async fn own_rules(step: &mut Step, people: &[&Account]) -> Result<Vec<Rule>> {
 }
 
 /// Whether anyone could do more after the change than before.
-pub(super) async fn loosens(step: &mut Step, change: &Change) -> Result<bool> {
+pub(crate) async fn loosens(step: &mut Step, change: &Change) -> Result<bool> {
     let any_of = |effect| move |rules: Vec<Rule>| rules.iter().any(|rule| rule.effect == effect);
     Ok(match change {
         Change::Pause | Change::Block(_) => false,

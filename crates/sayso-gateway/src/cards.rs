@@ -1,0 +1,124 @@
+//! Raising a card, showing it to each approver and taking it back. What a decision leads to is in `approvals`.
+
+pub(crate) mod copies;
+mod face;
+pub(crate) mod merging;
+pub(crate) mod questions;
+
+use sayso_core::approval::Matter;
+use sayso_core::id::{CardId, CopyId};
+use sayso_core::origin::{Account, Audience, Place};
+use sayso_core::outbound::{Destination, Text};
+use sayso_core::role::Speaker;
+use sayso_core::rule::Scope;
+use sayso_core::time::after;
+use sayso_store::{CardRecord, Entry, Event, Reader, Result};
+
+use crate::step::{Step, Wake, hide_in};
+use crate::triage::Excess;
+use crate::wording;
+
+const GROUPS_ON_OFFER: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Raised {
+    Sent,
+    /// Nobody who may decide it can be written to. It still waits, under `/guardrails pending`.
+    Unsent,
+}
+
+pub(crate) async fn raise(step: &mut Step, requester: &Account, matter: Matter, mut body: Text) -> Result<Raised> {
+    hide_in(&mut body, &step.settings.secrets);
+    let ttl = step.settings.approvals.card_ttl;
+    let expires_at = after(step.now, ttl);
+    let card = CardRecord {
+        id: CardId::random(),
+        requester: requester.clone(),
+        // Nobody is waiting on a merge, so it gets no reminder.
+        due_at: Some(if matches!(matter, Matter::Merge(..)) { expires_at } else { after(step.now, ttl / 2) }),
+        matter,
+        body,
+        outcome: None,
+        decider: None,
+        sequel: None,
+        raised_at: step.now,
+        expires_at,
+    };
+    step.tx.add_card(&card).await?;
+    step.wake(Wake::Timers);
+
+    let approvers = step.approvers().await?;
+    let eligible = approvers.iter().filter(|approver| card.matter.check(approver, requester).is_ok());
+    // A card shows the reply that it holds, so a copy in the reply's own chat would let it through.
+    let kept_from = match card.matter {
+        Matter::Reply { request, .. } => step.tx.request(request).await?.map(|request| request.ask.origin.chat()),
+        _ => None,
+    };
+    let chats = step.settings.approvals.chats.iter();
+    let chats = chats.filter(|chat| step.reaches(chat.platform) && Some(*chat) != kept_from.as_ref());
+    let readers: Vec<_> = eligible
+        .map(|approver| (Destination::Direct(approver.account.clone()), copies::reader(approver)))
+        .chain(chats.map(|chat| (Place::from(chat.clone()).into(), Reader::Owner)))
+        .collect();
+    for (destination, reader) in &readers {
+        copies::post(step, &card, destination, *reader).await?;
+    }
+    step.record(entry(&card, Event::CardRaised, wording::reason::copies(&card.matter, readers.len()))).await?;
+    Ok(if readers.is_empty() { Raised::Unsent } else { Raised::Sent })
+}
+
+/// The limit that one more card for this person would pass.
+pub(crate) async fn excess(step: &mut Step, speaker: &Speaker) -> Result<Option<Excess>> {
+    let limit = step.settings.limits.pending_cards;
+    let cards = step.tx.open_cards_of(&speaker.origin.account()).await?;
+    let pending = cards.iter().filter(|card| !matches!(card.matter, Matter::Merge(..))).count();
+    Ok((speaker.rights.is_guarded() && pending >= limit as usize).then_some(Excess::PendingCards(limit)))
+}
+
+pub(crate) fn scopes_on_offer(speaker: &Speaker) -> Vec<Scope> {
+    let origin = &speaker.origin;
+    let chat = (origin.audience() == Audience::Shared).then(|| Scope::Chat(origin.chat()));
+    let groups = speaker.standing.groups.iter().take(GROUPS_ON_OFFER).cloned().map(Scope::Group);
+    [Scope::Person(origin.account())].into_iter().chain(chat).chain(groups).chain([Scope::Everyone]).collect()
+}
+
+/// Closes a card whose matter has ended some other way.
+pub(crate) async fn withdraw(step: &mut Step, mut card: CardRecord, why: &str) -> Result<()> {
+    (card.outcome, card.due_at) = (Some(wording::card::withdrawn(why)), None);
+    if step.tx.close_card(&card).await? {
+        step.record(entry(&card, Event::CardWithdrawn, why)).await?;
+        copies::redraw(step, &card).await?;
+    }
+    Ok(())
+}
+
+/// Tells the requester if that was the last copy that might have been delivered.
+pub(crate) async fn copy_failed(step: &mut Step, copy: CopyId) -> Result<()> {
+    if let Some(id) = step.tx.copy_failed(copy).await?
+        && step.tx.copies(&id).await?.iter().all(|copy| copy.failed)
+        && let Some(card) = step.tx.card(&id).await?.filter(|card| card.outcome.is_none())
+    {
+        tell_requester(step, &card, wording::requester::nobody_reachable()).await?;
+    }
+    Ok(())
+}
+
+/// Says nothing to a stranger, or about a card that nobody asked for.
+pub(crate) async fn tell_requester(step: &mut Step, card: &CardRecord, text: Text) -> Result<()> {
+    if let Matter::Change { asked_in, .. } = &card.matter {
+        step.tell(&asked_in.clone().into(), text).await?;
+    } else if let Some(id) = card.matter.request()
+        && let Some(request) = step.tx.request(id).await?
+    {
+        step.tell_requester(&request, text).await?;
+    }
+    Ok(())
+}
+
+pub(crate) fn entry(card: &CardRecord, event: Event, detail: impl ToString) -> Entry {
+    Entry {
+        card: Some(card.id.clone()),
+        request: card.matter.request(),
+        ..Entry::new(event, detail).about(&card.requester)
+    }
+}
