@@ -7,7 +7,7 @@ mod real;
 mod tools;
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use async_trait::async_trait;
 use sayso_agent::{ModelAgent, ModelAgentSettings, ModelSettings, Program, Provider, ServerAddress, ServerSettings};
@@ -58,12 +58,13 @@ impl Gate for Watched<Notes> {
         self.change(|notes| notes.finished.push(action));
     }
 
-    fn services(&self) -> Vec<ToolSpec> {
-        vec![ToolSpec {
+    fn services(&self) -> &[ToolSpec] {
+        static SCHEDULE: LazyLock<ToolSpec> = LazyLock::new(|| ToolSpec {
             name: "schedule".into(),
             description: "Schedules.".into(),
             parameters: json!({"type": "object"}),
-        }]
+        });
+        std::slice::from_ref(&SCHEDULE)
     }
 
     async fn serve(&self, tool: &str, arguments: Value) -> String {

@@ -1,8 +1,11 @@
 //! How people's words are put to a model: as JSON, whose strings no name or text can break out of.
 
+use std::fmt;
+
 use sayso_core::agent::Speech;
-use sayso_core::inbound::{Attachment, Content, QuoteKind};
-use serde_json::{Map, Value, json};
+use sayso_core::id::RoleName;
+use sayso_core::inbound::{Attachment, Content, Quote, QuoteKind};
+use serde::Serialize;
 
 /// Tells a model how to read what [`speech`] writes.
 const LEGEND: &str = "Each chat message reaches you as one JSON object that the gateway wrote. `speaker` is a \
@@ -16,31 +19,64 @@ pub(crate) fn instructions(conduct: &str, owners: Option<&str>) -> String {
     format!("{conduct}\n\n{LEGEND}{}", owners.unwrap_or_default())
 }
 
-pub(crate) fn speech(speech: &Speech) -> Value {
-    let mut fields = Map::new();
-    fields.insert("speaker".into(), json!(speech.speaker));
-    fields.insert("role".into(), json!(speech.role));
-    fields.extend(content(&speech.content));
-    fields.into()
+/// A message as a model reads it. It is displayed as JSON.
+#[derive(Serialize)]
+pub(crate) struct Message<'a> {
+    speaker: &'a str,
+    role: &'a RoleName,
+    #[serde(flatten)]
+    body: Body<'a>,
 }
 
-pub(crate) fn content(content: &Content) -> Map<String, Value> {
-    let mut fields = Map::new();
-    fields.insert("text".into(), json!(content.text));
-    if let Some(quote) = &content.quote {
-        let kind = match quote.kind {
-            QuoteKind::Reply => "a message that the speaker replied to",
-            QuoteKind::Forward => "a message that the speaker forwarded",
-        };
-        let material = json!({"kind": kind, "said_to_be_by": quote.author, "text": quote.text});
-        fields.insert("third_party_material".into(), material);
-    }
-    if !content.attachments.is_empty() {
-        fields.insert("attachments".into(), content.attachments.iter().map(attachment).collect());
-    }
-    fields
+#[derive(Serialize)]
+pub(crate) struct Body<'a> {
+    text: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    third_party_material: Option<Material<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    attachments: Vec<Enclosure<'a>>,
 }
 
-fn attachment(attachment: &Attachment) -> Value {
-    json!({"kind": attachment.kind.to_string(), "name": attachment.name, "media_type": attachment.media_type})
+#[derive(Serialize)]
+struct Material<'a> {
+    kind: &'static str,
+    said_to_be_by: Option<&'a str>,
+    text: &'a str,
+}
+
+#[derive(Serialize)]
+struct Enclosure<'a> {
+    kind: String,
+    name: Option<&'a str>,
+    media_type: Option<&'a str>,
+}
+
+pub(crate) fn speech(speech: &Speech) -> Message<'_> {
+    Message { speaker: &speech.speaker, role: &speech.role, body: content(&speech.content) }
+}
+
+pub(crate) fn content(content: &Content) -> Body<'_> {
+    Body {
+        text: &content.text,
+        third_party_material: content.quote.as_ref().map(material),
+        attachments: content.attachments.iter().map(enclosure).collect(),
+    }
+}
+
+fn material(quote: &Quote) -> Material<'_> {
+    let kind = match quote.kind {
+        QuoteKind::Reply => "a message that the speaker replied to",
+        QuoteKind::Forward => "a message that the speaker forwarded",
+    };
+    Material { kind, said_to_be_by: quote.author.as_deref(), text: &quote.text }
+}
+
+fn enclosure(Attachment { kind, name, media_type, .. }: &Attachment) -> Enclosure<'_> {
+    Enclosure { kind: kind.to_string(), name: name.as_deref(), media_type: media_type.as_deref() }
+}
+
+impl fmt::Display for Message<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
+    }
 }

@@ -37,7 +37,7 @@ pub(crate) struct Offer<'a> {
 enum Tool<'a> {
     Fetch(&'a Fetcher),
     Shell(&'a Shell),
-    Service(ToolSpec),
+    Service(&'a ToolSpec),
     Server(&'a Server, Arc<Listed>),
 }
 
@@ -58,7 +58,7 @@ impl Toolbox {
     pub(crate) async fn offer<'a>(&'a self, gate: &'a dyn Gate) -> Offer<'a> {
         let mut offer = Offer { toolbox: self, gate, tools: BTreeMap::new(), down: Vec::new() };
         offer.add(Tool::Fetch(&self.fetcher));
-        gate.services().into_iter().for_each(|service| offer.add(Tool::Service(service)));
+        gate.services().iter().for_each(|service| offer.add(Tool::Service(service)));
         for (server, tools) in self.servers.listings().await {
             match tools {
                 Ok(tools) => tools.into_iter().for_each(|tool| offer.add(Tool::Server(server, tool))),

@@ -32,7 +32,7 @@ pub trait Gate: Send + Sync {
     async fn finished(&self, action: ActionId);
 
     /// The tools that the gateway itself provides.
-    fn services(&self) -> Vec<ToolSpec>;
+    fn services(&self) -> &[ToolSpec];
 
     /// Calls one of [`Gate::services`], through the gate, and returns what the model is to be told.
     async fn serve(&self, tool: &str, arguments: Value) -> String;

@@ -155,8 +155,21 @@ impl Content {
     }
 }
 
+/// In lower case, with one space between words. Stored digests depend on it.
 fn fold(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+    let mut folded = String::with_capacity(text.len());
+    // Splitting by bytes is several times quicker, and leaves only the rarer spaces to look for.
+    for piece in text.split_ascii_whitespace() {
+        if piece.bytes().all(|byte| byte.is_ascii_graphic()) {
+            folded.push_str(piece);
+            folded.push(' ');
+        } else {
+            piece.split_whitespace().for_each(|word| folded.extend([&word.to_lowercase(), " "]));
+        }
+    }
+    folded.pop();
+    folded.make_ascii_lowercase();
+    folded
 }
 
 impl fmt::Display for Scope {
@@ -194,5 +207,22 @@ impl TryFrom<String> for Scope {
 impl From<Scope> for String {
     fn from(scope: Scope) -> Self {
         scope.to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::fold;
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn folding_is_lower_case_with_single_spaces(text in "[aZ.ÉΣİ語 \t\n\u{b}\u{1c}\u{a0}\u{3000}]{0,24}") {
+            prop_assert_eq!(fold(&text), text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase());
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! What a coding agent is told in a turn. People's words reach it only as quoted data.
 
+use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -41,19 +42,22 @@ impl Prompt {
             let history = turn.history.iter();
             let history =
                 history.map(|past| json!({"message": speech::speech(&past.speech), "your_reply": past.reply}));
-            parts.push(format!("The conversation so far, which is answered already: {}", quoted(&history.collect())));
+            parts.push(format!(
+                "The conversation so far, which is answered already: {}",
+                quoted(history.collect::<Value>())
+            ));
         }
         let mut files = None;
         if !turn.files.is_empty() {
             let unsaved = |error: io::Error| failure("the attachments could not be saved", error.to_string());
             let (folder, paths) = save(&turn.files, workspace).await.map_err(unsaved)?;
-            parts.push(format!("The message's attachments, until this turn ends: {}", quoted(&json!(paths))));
+            parts.push(format!("The message's attachments, until this turn ends: {}", quoted(json!(paths))));
             files = Some(folder);
         }
         if let Some(continuation) = &turn.continuation {
             parts.push(resumption(continuation, offer).await?);
         }
-        parts.push(format!("The message to answer: {}", quoted(&speech::speech(&turn.speech))));
+        parts.push(format!("The message to answer: {}", quoted(speech::speech(&turn.speech))));
         Ok(Self { text: parts.join("\n\n"), _files: files })
     }
 
@@ -63,8 +67,8 @@ impl Prompt {
 }
 
 /// JSON with no `@`, which agents take for a file to read unasked.
-fn quoted(value: &Value) -> String {
-    value.to_string().replace('@', "\\u0040")
+fn quoted(json: impl Display) -> String {
+    json.to_string().replace('@', "\\u0040")
 }
 
 /// Sayso runs the approved call if the tool is its own. Otherwise the agent has to make the call again.
@@ -72,15 +76,15 @@ async fn resumption(Continuation { done, approved }: &Continuation, offer: &Offe
     let call = |action: &Action| json!({"tool": action.tool.to_string(), "arguments": action.arguments});
     let next = if offer.has(&approved.tool) {
         let result = offer.call(&offer.name_of(&approved.tool), &approved.arguments).await?;
-        format!("It has just been run for you, with this result: {}", quoted(&result.into()))
+        format!("It has just been run for you, with this result: {}", quoted(json!(result)))
     } else {
         "Make that call now, with exactly those arguments.".into()
     };
     Ok(format!(
         "Your work on the message below was paused. These calls have run, and must not run again: {}\n\
          This call was waiting, and is now approved: {}\n{next}",
-        quoted(&done.iter().map(call).collect()),
-        quoted(&call(approved)),
+        quoted(done.iter().map(call).collect::<Value>()),
+        quoted(call(approved)),
     ))
 }
 

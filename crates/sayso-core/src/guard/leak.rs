@@ -4,38 +4,62 @@
 const RUN: usize = 80;
 /// Confidential text is sampled this often, so a run of `RUN + STRIDE` characters is always found.
 const STRIDE: usize = 16;
-const BASE: u64 = 0x9e37_79b9_7f4a_7c15;
+/// For each sample, so that about one run in this many passes the sieve by chance.
+const SIEVE_SLOTS: usize = 64;
+
+type Run = [char; RUN];
 
 pub(super) fn repeats(reply: &str, confidential: &[&str]) -> bool {
     if reply.len() < RUN {
         return false;
     }
     let texts: Vec<_> = confidential.iter().filter(|text| text.len() >= RUN).map(|text| fold(text)).collect();
-    let mut samples: Vec<_> = texts.iter().flat_map(|text| runs(text).step_by(STRIDE)).collect();
+    let mut samples: Vec<&Run> = texts.iter().flat_map(|text| text.array_windows().step_by(STRIDE)).collect();
     // A ruled line is no secret.
-    samples.retain(|(_, run)| run.iter().any(|letter| letter.is_alphanumeric()));
+    samples.retain(|run| run.iter().any(|letter| letter.is_alphanumeric()));
+    if samples.is_empty() {
+        return false;
+    }
     samples.sort_unstable();
-    !samples.is_empty() && runs(&fold(reply)).any(|run| samples.binary_search(&run).is_ok())
+    let sieve = Sieve::of(&samples);
+    fold(reply).array_windows().any(|run| sieve.passes(run) && samples.binary_search(&run).is_ok())
 }
 
 fn fold(text: &str) -> Vec<char> {
     let mut folded = Vec::with_capacity(text.len());
-    for letter in text.chars().filter(|letter| !letter.is_whitespace()) {
-        if letter.is_ascii() { folded.push(letter.to_ascii_lowercase()) } else { folded.extend(letter.to_lowercase()) }
+    for letter in text.chars() {
+        match letter {
+            '\t'..='\r' | ' ' => {}
+            '\0'..='\x7f' => folded.push(letter.to_ascii_lowercase()),
+            _ => folded.extend(letter.to_lowercase().filter(|letter| !letter.is_whitespace())),
+        }
     }
     folded
 }
 
-/// Every run, with a rolling hash that makes comparing it cheap.
-fn runs(text: &[char]) -> impl Iterator<Item = (u64, &[char])> {
-    const FIRST_WEIGHT: u64 = BASE.wrapping_pow(RUN as u32 - 1);
-    let push = |hash: u64, letter: &char| hash.wrapping_mul(BASE).wrapping_add(u64::from(*letter));
-    let start = text.iter().take(RUN - 1).fold(0, push);
-    text.windows(RUN).scan(start, move |carried, run| {
-        let hash = push(*carried, run.last()?);
-        *carried = hash.wrapping_sub(u64::from(*run.first()?).wrapping_mul(FIRST_WEIGHT));
-        Some((hash, run))
-    })
+/// Tells by four letters that a run is none of the samples, which spares nearly every run the search.
+struct Sieve(Vec<bool>);
+
+impl Sieve {
+    fn of(samples: &[&Run]) -> Self {
+        let mut sieve = Self(vec![false; (samples.len() * SIEVE_SLOTS).next_power_of_two()]);
+        for sample in samples {
+            let slot = sieve.slot(sample);
+            if let Some(taken) = sieve.0.get_mut(slot) {
+                *taken = true;
+            }
+        }
+        sieve
+    }
+
+    fn passes(&self, run: &Run) -> bool {
+        self.0.get(self.slot(run)) == Some(&true)
+    }
+
+    fn slot(&self, &[a, b, .., y, z]: &Run) -> usize {
+        let mix = |hash: usize, letter: char| hash.wrapping_mul(31) ^ letter as usize;
+        mix(mix(mix(a as usize, b), y), z) & (self.0.len() - 1)
+    }
 }
 
 #[cfg(test)]
@@ -59,7 +83,7 @@ mod tests {
 
     #[test]
     fn case_and_spacing_hide_nothing() {
-        let reply = prompt().to_uppercase().replace('1', " 1\n");
+        let reply = prompt().to_uppercase().replace('1', " 1\n\u{a0}");
         assert_eq!(on_reply(&reply, &[&prompt()]), [Guard::SystemPromptLeak]);
         assert_eq!(on_reply(&reply, &[]), []);
     }

@@ -223,7 +223,7 @@ impl Gate for TurnGate {
         self.hub.persist("recording an action", record).await;
     }
 
-    fn services(&self) -> Vec<ToolSpec> {
+    fn services(&self) -> &[ToolSpec] {
         services::offered(&self.request.ask.origin)
     }
 

@@ -3,6 +3,8 @@
 mod schedule;
 mod subagent;
 
+use std::sync::LazyLock;
+
 use sayso_core::action::{Action, ActionKind, Bar, ToolName};
 use sayso_core::agent::{Gate, Refusal, ToolSpec};
 use sayso_core::origin::{SessionOrigin, Stamp};
@@ -36,8 +38,9 @@ impl From<StoreError> for Undone {
 }
 
 /// Jobs and subagents get none, so that they can't multiply.
-pub(super) fn offered(origin: &SessionOrigin) -> Vec<ToolSpec> {
-    if is_a_person(origin) { vec![schedule::spec(), subagent::spec()] } else { Vec::new() }
+pub(super) fn offered(origin: &SessionOrigin) -> &'static [ToolSpec] {
+    static SPECS: LazyLock<[ToolSpec; 2]> = LazyLock::new(|| [schedule::spec(), subagent::spec()]);
+    if is_a_person(origin) { &*SPECS } else { &[] }
 }
 
 pub(super) async fn serve(gate: &TurnGate, tool: &str, arguments: Value) -> Served {
