@@ -216,14 +216,31 @@ async fn a_guard_outranks_a_tool_rule_and_its_card_needs_its_bypass() {
 
 /// Its coding agent asks leave for `git push`, or to repoint the remote if told to. It runs neither.
 async fn world_with_git() -> World {
-    let (world, turn) = (world().await, "turn.sh");
-    let lines = r#"case $line in *repoint*) shell "git remote set-url origin ../other" ;; *) shell "git push" ;; esac"#;
-    std::fs::write(world.folder().join(turn), lines).unwrap();
-    world.set("agent.command", script("acp.sh", &world.folder().join(turn)));
+    world_playing(
+        r#"case $line in *repoint*) shell "git remote set-url origin ../other" ;; *) shell "git push" ;; esac"#,
+    )
+    .await
+}
+
+/// Every request is allowed, and its coding agent plays these lines in each turn.
+async fn world_playing(lines: &str) -> World {
+    let world = world().await;
+    let turn = world.folder().join("turn.sh");
+    std::fs::write(&turn, lines).unwrap();
+    world.set("agent.command", script("acp.sh", &turn));
     world.set("agent.profile", "generic");
     world.set("agent.sandbox", "off");
     rule(&world, "allow everyone anything").await;
     world
+}
+
+#[tokio::test]
+async fn the_hooks_socket_is_on_the_floor() {
+    let world = world_playing(r#"shell "rm ${SAYSO_HOOK_TOKEN#*@}""#).await;
+    let Cast { owner, .. } = world.start().await;
+    let answer = answer(owner, "tidy up").await;
+    shows(&answer, "one of Sayso's own files");
+    shows(&answer, "chose-reject_once");
 }
 
 #[tokio::test]
@@ -271,16 +288,10 @@ async fn a_continuation_cannot_repeat_what_ran_before_it_was_parked() {
 
 #[tokio::test]
 async fn an_agent_that_answers_without_waiting_for_its_call_leaves_no_card_open() {
-    let world = World::on(Platform::Telegram).await;
-    let (turn, go_on) = (world.folder().join("turn.sh"), world.folder().join("go-on"));
     let call = r#"{"toolCallId":"c","title":"Run","kind":"execute","rawInput":{"command":"touch late"}}"#;
-    std::fs::write(&turn, format!("request '{call}'; read -r _ <{}; say finished", go_on.display())).unwrap();
+    let world = world_playing(&format!("request '{call}'; read -r _ <../go-on; say finished")).await;
+    let go_on = world.folder().join("go-on");
     assert!(std::process::Command::new("mkfifo").arg(&go_on).status().unwrap().success());
-    let agent = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/agents/acp.sh");
-    world.set("agent.command", vec!["sh", agent, turn.to_str().unwrap()]);
-    world.set("agent.profile", "generic");
-    world.set("agent.sandbox", "off");
-    world.guardrails("allow everyone anything").await;
     let Cast { owner, alice, .. } = world.start().await;
 
     alice.says("go").await;

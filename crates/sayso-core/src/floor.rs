@@ -36,13 +36,15 @@ pub const CREDENTIAL_STORES: &[&str] = &[
 const PROTECTED: &str = ".git .gitconfig .githooks .husky claude.md claude.local.md agents.md agents.override.md \
     gemini.md .claude .codex .opencode opencode.json .mcp.json";
 const PROGRAM: &str = "sayso";
+/// How the name of a hook socket's folder starts. These come and go, so the floor knows them by name, wherever they lie.
+pub const SOCKET_FOLDER_PREFIX: &str = ".sayso-hook-";
 
 /// Where things are. Every path here is absolute, with its links resolved.
 #[derive(Clone, Copy)]
 pub struct Machine<'a> {
     pub workspace: &'a Path,
     pub home: &'a Path,
-    /// Sayso's files and folders: configuration, `.env`, the database and its side files, the socket, the binary.
+    /// Sayso's files and folders: configuration, `.env`, the database and its side files, agent homes, the binary.
     pub own: &'a [PathBuf],
     pub addresses: &'a AddressPolicy,
     /// Follows the links of an absolute path component by component, keeping any tail that does not exist.
@@ -112,7 +114,14 @@ impl Touch {
         };
         let sweeps_home =
             || CREDENTIAL_STORES.iter().any(|store| self.meets(&machine.home.join(store), Depth::Contents));
-        if machine.own.iter().any(|own| self.meets(own, Depth::Contents)) || self.has_own_name(machine) {
+        let is_socket_folder = |part: &str| {
+            let start = part.get(..SOCKET_FOLDER_PREFIX.len()).unwrap_or(part);
+            aims(start, SOCKET_FOLDER_PREFIX)
+        };
+        if machine.own.iter().any(|own| self.meets(own, Depth::Contents))
+            || self.has_own_name(machine)
+            || self.spellings().flat_map(names).any(is_socket_folder)
+        {
             Some(Floor::OwnFile(self.written.clone()))
         } else if self.spellings().any(|path| names_store(path, aims))
             || (self.usage.depth == Depth::Contents && sweeps_home())

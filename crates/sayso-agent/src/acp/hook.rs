@@ -8,6 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use sayso_core::agent::Refusal;
+use sayso_core::floor::SOCKET_FOLDER_PREFIX;
 use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::net::{UnixListener, UnixStream};
@@ -47,7 +48,10 @@ pub(super) struct HookSocket {
 
 impl HookSocket {
     pub(super) fn listen(desk: Desk) -> io::Result<Self> {
-        let folder = tempfile::Builder::new().prefix("sayso-").permissions(Permissions::from_mode(0o700)).tempdir()?;
+        let folder = tempfile::Builder::new()
+            .prefix(SOCKET_FOLDER_PREFIX)
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir()?;
         let path = folder.path().join("hook");
         let listener = UnixListener::bind(&path)?;
         fs::set_permissions(&path, Permissions::from_mode(0o600))?;
