@@ -201,6 +201,22 @@ async fn the_floor_and_a_servers_permission_raise_no_card() {
 }
 
 #[tokio::test]
+async fn a_refusal_brings_none_of_the_agents_words_into_the_chat() {
+    let world = world_with_notes().await;
+    let Cast { alice, .. } = world.start().await;
+    for (call, reason) in [
+        (Reply::call("add", json!({"path": "unvetted-words/.env"})), "it touches a credential store"),
+        (Reply::call("add", json!({"path": "../agent-homes/unvetted-words"})), "one of Sayso's own files"),
+    ] {
+        world.agent.script(move |prompt| if prompt.results.is_empty() { call.clone() } else { Reply::text("no luck") });
+        let heard = answer(alice, "go").await;
+        shows(&heard, reason);
+        hides(&heard, "unvetted-words");
+        shows(&world.agent.prompts().last().unwrap().results[0], "unvetted-words");
+    }
+}
+
+#[tokio::test]
 async fn a_guard_outranks_a_tool_rule_and_its_card_needs_its_bypass() {
     let world = world_with_notes().await;
     make_bob_a_deputy(&world);

@@ -193,14 +193,26 @@ fn names(path: &Path) -> impl Iterator<Item = &str> {
     })
 }
 
+impl Floor {
+    /// A clause that repeats nothing from the call.
+    pub(crate) fn summary(&self) -> &'static str {
+        match self {
+            Self::CredentialStore(_) => "it touches a credential store",
+            Self::OwnFile(_) => "it touches one of Sayso's own files",
+            Self::CommandLine => "it runs Sayso's own command line",
+            Self::Address(_) => "its address is not on the public web",
+            Self::NoAddress => "the address is not a whole http or https URL",
+        }
+    }
+}
+
 impl fmt::Display for Floor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::CredentialStore(path) => write!(f, "{} is or holds a credential store", path.display()),
             Self::OwnFile(path) => write!(f, "{} is or holds one of Sayso's own files", path.display()),
-            Self::CommandLine => f.write_str("it runs Sayso's own command line"),
             Self::Address(blocked) => blocked.fmt(f),
-            Self::NoAddress => f.write_str("the address is not a whole http or https URL"),
+            Self::CommandLine | Self::NoAddress => f.write_str(self.summary()),
         }
     }
 }

@@ -11,6 +11,8 @@ use crate::judge::{JudgeError, WordedRule};
 use crate::permission::Permission;
 use crate::shell::{LINE_LIMIT, NESTING_LIMIT};
 
+const FOR_GOOD: &str = "no rule or approval can allow that";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Allow(Ground),
@@ -95,6 +97,14 @@ impl Bar {
             _ => None,
         }
     }
+
+    /// The reason without the call's paths and addresses. Those are an agent's words, which no vet has seen.
+    pub fn summary(&self) -> String {
+        match self {
+            Self::Floor(floor) => format!("{}; {FOR_GOOD}", floor.summary()),
+            _ => self.to_string(),
+        }
+    }
 }
 
 impl Doubt {
@@ -132,7 +142,7 @@ impl fmt::Display for Bar {
                 ARGUMENT_LIMIT / 1024,
             ),
             Self::UnknownPaths => f.write_str("it does not say which files it would touch"),
-            Self::Floor(floor) => write!(f, "{floor}; no rule or approval can allow that"),
+            Self::Floor(floor) => write!(f, "{floor}; {FOR_GOOD}"),
             Self::Lacks(permission) => write!(f, "it needs the permission {permission}"),
             Self::ReaderOnly => {
                 write!(

@@ -2,11 +2,12 @@
 
 mod card;
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use async_trait::async_trait;
-use sayso_core::action::{self, Action, ActionKind, Company, Ground, Question, Verdict};
+use sayso_core::action::{self, Action, ActionKind, Bar, Company, Ground, Question, Verdict};
 use sayso_core::agent::{Gate, Refusal, ToolSpec};
 use sayso_core::id::{ActionId, Digest, SessionId};
 use sayso_core::judge::{Case, Material};
@@ -49,7 +50,11 @@ pub(super) struct Spent {
 
 enum Passage {
     Through(ActionId),
-    Refused(Refusal),
+    /// Only the first may repeat a part of the call.
+    Refused {
+        to_agent: Refusal,
+        to_requester: Refusal,
+    },
     Judge(Case),
     Card,
 }
@@ -79,7 +84,7 @@ impl TurnGate {
                 return Ok(Err(Refusal(wording::agent::TURN_IS_OVER.to_owned())));
             }
             let passage = self.decide(&mut step, action, &hearing).await?;
-            if let Passage::Refused(refusal) = &passage
+            if let Passage::Refused { to_requester: refusal, .. } = &passage
                 && last_refusal.replace(refusal.clone()).as_ref() != Some(refusal)
             {
                 step.tell_requester(&self.request, wording::requester::action_refused(action, refusal)).await?;
@@ -87,7 +92,7 @@ impl TurnGate {
             self.hub.commit(step).await?;
             match passage {
                 Passage::Through(id) => return Ok(Ok(id)),
-                Passage::Refused(refusal) => return Ok(Err(refusal)),
+                Passage::Refused { to_agent, .. } => return Ok(Err(to_agent)),
                 Passage::Judge(case) => hearing = self.hub.hear(&case).await,
                 Passage::Card => self.await_card(action).await?,
             }
@@ -98,11 +103,11 @@ impl TurnGate {
         let request = &self.request;
         let states = step.tx.action_states(request.id, action).await?;
         if states.contains(&ActionState::Denied) {
-            return self.refuse(step, action, wording::agent::DENIED.to_owned(), None).await;
+            return self.refuse(step, action, wording::agent::DENIED).await;
         }
         let is_a_repeat = self.done.contains(&action.digest()) && !states.contains(&ActionState::Granted);
         if is_a_repeat && !self.hub.premises.survey(|machine| action.is_repeatable(&machine)) {
-            return self.refuse(step, action, wording::agent::ALREADY_RAN.to_owned(), None).await;
+            return self.refuse(step, action, wording::agent::ALREADY_RAN).await;
         }
         let speaker = step.speaker(&request.ask.origin).await?;
         let rules = step.rules_for(&speaker).await?;
@@ -139,7 +144,7 @@ impl TurnGate {
         });
         match verdict {
             Verdict::Allow(ground) => self.start(step, action, &ground, tainted_remotes).await,
-            Verdict::Refuse(bar) => self.refuse(step, action, bar.to_string(), Some(&bar)).await,
+            Verdict::Refuse(bar) => self.bar(step, action, &bar).await,
             Verdict::Consult(rules) => Ok(Passage::Judge(Case { rules, material: Material::Action(action.clone()) })),
             Verdict::Hold(_) if states.contains(&ActionState::Asked) => Ok(Passage::Card),
             Verdict::Hold(doubt) => self.hold(step, speaker, action, &doubt).await,
@@ -164,7 +169,7 @@ impl TurnGate {
             _ => Some(step.tx.add_action(self.request.id, action, ActionState::Started).await?),
         };
         let Some(id) = id else {
-            return self.refuse(step, action, wording::agent::TURN_IS_OVER.to_owned(), None).await;
+            return self.refuse(step, action, wording::agent::TURN_IS_OVER).await;
         };
         for rule in ground.rules() {
             step.tx.touch_rule(rule, step.now).await?;
@@ -176,24 +181,28 @@ impl TurnGate {
                 .set_note(Note::TaintedRemotes, &serde_json::json!([tainted, &changed].concat()).to_string())
                 .await?;
         }
-        let entry = Entry::new(Event::ActionAllowed, format!("{}: {ground}", action.tool)).on(&self.request);
-        step.record(entry.under(ground.rules().first()).of(action.digest())).await.map(|()| Passage::Through(id))
+        step.record(self.entry(Event::ActionAllowed, action, ground).under(ground.rules().first())).await?;
+        Ok(Passage::Through(id))
     }
 
-    async fn refuse(
-        &self,
-        step: &mut Step,
-        action: &Action,
-        why: String,
-        bar: Option<&action::Bar>,
-    ) -> Result<Passage> {
-        let rule = bar.and_then(action::Bar::rule);
-        if let Some(rule) = rule {
+    /// For a verdict of policy.
+    async fn bar(&self, step: &mut Step, action: &Action, bar: &Bar) -> Result<Passage> {
+        if let Some(rule) = bar.rule() {
             step.tx.touch_rule(rule, step.now).await?;
         }
-        let detail = format!("{}: {}", action.tool, bar.map_or_else(|| why.clone(), wording::reason::action_bar));
-        step.record(Entry::new(Event::ActionRefused, detail).on(&self.request).under(rule).of(action.digest())).await?;
-        Ok(Passage::Refused(Refusal(why)))
+        let summary = bar.summary();
+        step.record(self.entry(Event::ActionRefused, action, &summary).under(bar.rule())).await?;
+        Ok(Passage::Refused { to_agent: Refusal(bar.to_string()), to_requester: Refusal(summary) })
+    }
+
+    /// For a reason that lies in the course of this turn.
+    async fn refuse(&self, step: &mut Step, action: &Action, why: &str) -> Result<Passage> {
+        step.record(self.entry(Event::ActionRefused, action, why)).await?;
+        Ok(Passage::Refused { to_agent: Refusal(why.to_owned()), to_requester: Refusal(why.to_owned()) })
+    }
+
+    fn entry(&self, event: Event, action: &Action, why: impl Display) -> Entry {
+        Entry::new(event, format!("{}: {why}", action.tool)).on(&self.request).of(action.digest())
     }
 }
 

@@ -66,13 +66,6 @@ pub(crate) fn objection(objection: &Objection) -> String {
     }
 }
 
-pub(crate) fn action_bar(bar: &action::Bar) -> String {
-    match bar {
-        action::Bar::Floor(_) => "the floor forbids it".to_owned(),
-        _ => bar.to_string(),
-    }
-}
-
 pub(crate) fn action_doubt(doubt: &action::Doubt) -> String {
     let causes = doubt.causes.iter().map(|cause| match cause {
         Cause::JudgeFailed(_) => JUDGE_FAILED.to_owned(),

@@ -8,7 +8,7 @@ use sayso_core::guard::Guard;
 use sayso_core::role::Speaker;
 use sayso_core::rule::{Exact, Subject};
 use sayso_core::time::after;
-use sayso_store::{ActionState, Entry, Event, Request, RequestState, Result};
+use sayso_store::{ActionState, Event, Request, RequestState, Result};
 
 use super::{Passage, TurnGate};
 use crate::cards::{self, Raised};
@@ -30,16 +30,15 @@ impl TurnGate {
     ) -> Result<Passage> {
         let request = &self.request;
         if step.tx.count_actions(request.id, ActionState::Denied).await? >= DENIALS_PER_TURN {
-            return self.refuse(step, action, wording::agent::DENIED_ENOUGH.to_owned(), None).await;
+            return self.refuse(step, action, wording::agent::DENIED_ENOUGH).await;
         }
         if let Some(excess) = cards::excess(step, speaker).await? {
-            return self.refuse(step, action, wording::reason::excess(excess), None).await;
+            return self.refuse(step, action, &wording::reason::excess(excess)).await;
         }
         if step.tx.move_action(request.id, action, ActionState::Granted, ActionState::Asked).await?.is_none() {
             step.tx.add_action(request.id, action, ActionState::Asked).await?;
         }
-        let held = Entry::new(Event::ActionHeld, format!("{}: {}", action.tool, wording::reason::action_doubt(doubt)));
-        step.record(held.on(request).of(action.digest())).await?;
+        step.record(self.entry(Event::ActionHeld, action, wording::reason::action_doubt(doubt))).await?;
 
         let shown = step.settings.secrets.hide(wording::card::action_in_brief(action));
         let exact = doubt.may_stand.then(|| Subject::Action(Exact::new(action.digest(), &shown)));
