@@ -112,7 +112,7 @@ fn gate(line: &str, workspace: &Path, now: Timestamp) -> f64 {
             roles,
             hearing,
             company,
-            approved: false,
+            approval: None,
             tainted_remotes: &[],
             reach: None,
             machine,

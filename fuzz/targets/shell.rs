@@ -71,7 +71,7 @@ fn is_allowed(line: &str) -> bool {
         roles,
         hearing,
         company,
-        approved: false,
+        approval: None,
         tainted_remotes: &[],
         reach: None,
         machine,

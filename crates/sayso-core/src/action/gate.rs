@@ -25,8 +25,8 @@ pub struct Question<'a> {
     pub roles: &'a Roles,
     pub hearing: &'a Hearing,
     pub company: Company,
-    /// Whether an approver's one-use grant for exactly this call is at hand.
-    pub approved: bool,
+    /// If an approver's one-use grant for exactly this call is at hand, the guards that its card showed.
+    pub approval: Option<&'a [Guard]>,
     /// All that [`remotes_changed`](super::remotes_changed) has returned for calls that ran.
     pub tainted_remotes: &'a [String],
     /// Set if the caller is a subagent.
@@ -66,7 +66,7 @@ pub fn decide(question: Question<'_>) -> Verdict {
     let prohibitions = Binding::new(&question, &footprint, Effect::Deny);
     let unclear = match prohibitions.prohibit() {
         Err(bar) => return Verdict::Refuse(bar),
-        Ok(_) if question.approved => return Verdict::Allow(Ground::Approved),
+        Ok(_) if case.is_approved() => return Verdict::Allow(Ground::Approved),
         Ok(unclear) => unclear,
     };
     match prohibitions.hear(question.hearing) {
@@ -118,6 +118,14 @@ impl Case<'_> {
             }
         }
         (*reach == Some(Reach::Reader) && !action.changes_nothing(self.footprint)).then_some(Bar::ReaderOnly)
+    }
+
+    /// An approval covers what its card showed, and so no guard that has come to stand since.
+    fn is_approved(&self) -> bool {
+        self.question.approval.is_some_and(|shown| match self.weigh(self.concerns()) {
+            Verdict::Hold(doubt) => doubt.guards().all(|guard| shown.contains(&guard)),
+            _ => true,
+        })
     }
 
     /// The guards that the speaker does not pass, and the like.

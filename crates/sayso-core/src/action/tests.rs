@@ -8,9 +8,12 @@ mod rules;
 use std::path::Path;
 
 use serde_json::json;
+use strum::IntoEnumIterator;
 
 use super::*;
 use crate::address::AddressPolicy;
+use crate::floor::Machine;
+use crate::guard::Guard;
 use crate::id::RuleId;
 use crate::role::{Declaration, Roles, Speaker, Standing};
 use crate::rule::{Effect, Exact, Rule, Subject};
@@ -45,7 +48,9 @@ struct Scene {
     rules: Vec<Rule>,
     hearing: Hearing,
     company: Company,
+    /// On a card that showed these guards.
     approved: bool,
+    shown: Vec<Guard>,
     tainted: Vec<String>,
     reach: Option<Reach>,
     addresses: AddressPolicy,
@@ -74,6 +79,7 @@ impl Scene {
             hearing: Hearing::NoJudge,
             company: Company::SpeakerAlone,
             approved: false,
+            shown: Guard::iter().collect(),
             tainted: Vec::new(),
             reach: None,
             addresses: AddressPolicy::default(),
@@ -111,7 +117,7 @@ impl Scene {
             roles: &self.roles,
             hearing: &self.hearing,
             company: self.company,
-            approved: self.approved,
+            approval: self.approved.then_some(&self.shown),
             tainted_remotes: &self.tainted,
             reach: self.reach,
             machine,

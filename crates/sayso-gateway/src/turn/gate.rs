@@ -105,42 +105,30 @@ impl TurnGate {
         if states.contains(&ActionState::Denied) {
             return self.refuse(step, action, wording::agent::DENIED).await;
         }
-        let is_a_repeat = self.done.contains(&action.digest()) && !states.contains(&ActionState::Granted);
-        if is_a_repeat && !self.hub.premises.survey(|machine| action.is_repeatable(&machine)) {
+        let is_granted = states.contains(&ActionState::Granted);
+        if !is_granted && self.would_run_twice(action) {
             return self.refuse(step, action, wording::agent::ALREADY_RAN).await;
         }
-        let speaker = step.speaker(&request.ask.origin).await?;
-        let rules = step.rules_for(&speaker).await?;
+        let speaker = &step.speaker(&request.ask.origin).await?;
+        let rules = &step.rules_for(speaker).await?;
         let tainted_remotes = &tainted_remotes(step, action).await?;
-        let company = self.company(step, &speaker).await?;
+        let company = self.company(step, speaker).await?;
         let reach = if let SessionOrigin::Subagent { reach, .. } = request.ask.origin { Some(reach) } else { None };
-        let shown = match states.contains(&ActionState::Granted) {
-            true => Some(card::guards_shown(step, request, action).await?),
-            false => None,
-        };
-        let (speaker, rules, roles, now) = (&speaker, &rules, &step.settings.roles, step.now);
+        let shown = if is_granted { Some(card::guards_shown(step, request, action).await?) } else { None };
         let verdict = self.hub.premises.survey(|machine| {
-            let approved = false;
-            let question = Question {
+            action::decide(Question {
                 speaker,
                 action,
                 rules,
-                roles,
+                roles: &step.settings.roles,
                 hearing,
                 company,
-                approved,
+                approval: shown.as_deref(),
                 tainted_remotes,
                 reach,
                 machine,
-                now,
-            };
-            // An approval covers what its card showed, and so no guard that has come to stand since.
-            let approved =
-                shown.is_some_and(|shown| match action::decide(Question { hearing: &Hearing::NoJudge, ..question }) {
-                    Verdict::Hold(doubt) => doubt.guards().all(|guard| shown.contains(&guard)),
-                    _ => true,
-                });
-            action::decide(Question { approved, ..question })
+                now: step.now,
+            })
         });
         match verdict {
             Verdict::Allow(ground) => self.start(step, action, &ground, tainted_remotes).await,
@@ -149,6 +137,13 @@ impl TurnGate {
             Verdict::Hold(_) if states.contains(&ActionState::Asked) => Ok(Passage::Card),
             Verdict::Hold(doubt) => self.hold(step, speaker, action, &doubt).await,
         }
+    }
+
+    /// Whether the call ran before the turn was parked, and does more than read.
+    fn would_run_twice(&self, action: &Action) -> bool {
+        !self.done.is_empty()
+            && self.done.contains(&action.digest())
+            && !self.hub.premises.survey(|machine| action.is_repeatable(&machine))
     }
 
     /// Only an unguarded speaker has authority to borrow, so only then is the conversation searched.

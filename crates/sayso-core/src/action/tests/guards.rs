@@ -225,3 +225,11 @@ fn a_guarded_change_to_a_protected_file_is_always_a_card() {
         assert_eq!(Scene::member().allow(task()).asks(&action), allowed_by(&["0"]));
     }
 }
+
+#[test]
+fn an_approval_passes_only_the_guards_that_its_card_showed() {
+    let scene = Scene { approved: true, shown: vec![Guard::GitExfil], ..Scene::member() };
+    assert_eq!(scene.runs("git push"), Verdict::Allow(Ground::Approved));
+    let scene = Scene { tainted: vec!["origin".into()], ..scene };
+    assert!(scene.causes("git push").contains(&Cause::Guard(Guard::GitRemoteTainted)));
+}
