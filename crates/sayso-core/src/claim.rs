@@ -9,6 +9,8 @@ use crate::id::Digest;
 
 pub const LIFETIME: Duration = Duration::from_secs(600);
 pub const LENGTH: usize = "claim-XXXX-XXXX".len();
+/// Every guest's message is searched, so only this much of it.
+const SEARCHED_BYTES: usize = 256;
 
 /// Thirty-two symbols, none easily taken for another.
 const ALPHABET: &[u8; 32] = b"ABCDEFGHJKLMNPQRSTUVWXYZ23456789";
@@ -28,9 +30,10 @@ impl ClaimCode {
         Self(format!("claim-{first}-{second}"))
     }
 
-    /// Finds a code in a short message, whatever its case and whatever was copied along with it.
+    /// Finds a code near the start of a message, whatever its case and whatever was copied along with it.
     pub fn find(text: &str) -> Option<Self> {
-        let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').take(20);
+        let start = text.get(..text.floor_char_boundary(SEARCHED_BYTES)).filter(|start| start.contains('-'))?;
+        let words = start.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
         words.filter(|word| word.len() == LENGTH).find_map(|word| {
             let word = word.to_ascii_uppercase();
             let (first, second) = word.strip_prefix("CLAIM-")?.split_once('-')?;
@@ -56,12 +59,17 @@ mod tests {
     #[test]
     fn a_code_is_found_however_it_was_pasted() {
         let code = ClaimCode::random();
-        for text in
-            [format!("{code}"), format!(" `{code}`. "), format!("/start {code}"), code.to_string().to_lowercase()]
-        {
+        for text in [
+            format!("{code}"),
+            format!(" `{code}`. "),
+            format!("/start {code}"),
+            format!("Здравствуйте, вот мой код: {code}"),
+            code.to_string().to_lowercase(),
+        ] {
             assert_eq!(ClaimCode::find(&text).map(|found| found.digest()), Some(code.digest()), "{text}");
         }
         assert!(ClaimCode::find("what is a claim-form?").is_none());
+        assert!(ClaimCode::find(&format!("{} {code}", "語".repeat(SEARCHED_BYTES))).is_none());
         assert_ne!(ClaimCode::random().digest(), code.digest());
     }
 }

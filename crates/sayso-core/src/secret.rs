@@ -34,11 +34,15 @@ impl Secrets {
     const SHORTEST: usize = 8;
 
     pub fn new(secrets: impl IntoIterator<Item = Secret>) -> Self {
-        Self(secrets.into_iter().filter(|secret| secret.0.len() >= Self::SHORTEST).collect())
+        let mut secrets: Vec<_> = secrets.into_iter().filter(|secret| secret.0.len() >= Self::SHORTEST).collect();
+        // Hiding a secret that is part of a longer one would leave the rest of that one showing.
+        secrets.sort_by(|Secret(a), Secret(b)| (b.len(), b).cmp(&(a.len(), a)));
+        secrets.dedup();
+        Self(secrets)
     }
 
     pub fn include(&mut self, others: &Self) {
-        self.0.extend(others.0.iter().cloned());
+        *self = Self::new(self.0.iter().chain(&others.0).cloned());
     }
 
     pub fn hide(&self, mut text: String) -> String {
@@ -48,5 +52,17 @@ impl Secrets {
             }
         }
         text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_that_holds_another_is_hidden_whole() {
+        let mut secrets = Secrets::new(["none", "deploy-bot"].map(Secret::new));
+        secrets.include(&Secrets::new([Secret::new("deploy-bot:hunter2")]));
+        assert_eq!(secrets.hide("none of deploy-bot:hunter2".into()), format!("none of {MASK}"));
     }
 }

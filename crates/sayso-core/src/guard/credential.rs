@@ -89,7 +89,7 @@ fn find(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
                 continue;
             }
             let (word, after) = span(rest, is_word);
-            if word.starts_with(b"KEY-----") && before.ends_with(b" PRIVATE ") {
+            if ends_key_heading(before, word) {
                 in_private_key = !in_private_key;
             }
             let found = key(word, after)
@@ -103,6 +103,12 @@ fn find(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
             }
         }
     })
+}
+
+/// Whether `word` ends the line that opens or closes a private key, in PEM's form or OpenPGP's.
+fn ends_key_heading(before: &[u8], word: &[u8]) -> bool {
+    (word.starts_with(b"KEY-----") && before.ends_with(b" PRIVATE "))
+        || (word.starts_with(b"BLOCK-----") && before.ends_with(b" PRIVATE KEY "))
 }
 
 /// The length of the well-known key that starts with `word`.

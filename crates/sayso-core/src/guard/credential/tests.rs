@@ -38,10 +38,11 @@ fn only_the_value_of_an_assignment_is_hidden() {
 
 #[test]
 fn a_private_key_hides_its_body_and_no_command_inside() {
-    let key =
-        |line: &str| format!("-----BEGIN RSA PRIVATE KEY-----\n{line}\nreboot\n{line}\n-----END RSA PRIVATE KEY-----");
-    assert_eq!(mask_credentials(&key(&format!("+{}", noise(63)))), key(MASK));
-    assert!(!is_in(&format!("{}\n{}", key("..."), noise(64))));
+    for kind in ["RSA PRIVATE KEY", "PGP PRIVATE KEY BLOCK"] {
+        let key = |line: &str| format!("-----BEGIN {kind}-----\n{line}\nreboot\n{line}\n-----END {kind}-----");
+        assert_eq!(mask_credentials(&key(&format!("+{}", noise(63)))), key(MASK));
+        assert!(!is_in(&format!("{}\n{}", key("..."), noise(64))));
+    }
 }
 
 #[test]
