@@ -3,21 +3,11 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use sayso_core::adapter::{Fault, Finding};
 use sayso_core::agent::{Agent, AgentError, Answer, Gate, Turn};
 use sayso_core::inbound::Attachment;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Echo;
-
-impl Echo {
-    pub fn checkup(&self) -> Vec<Finding> {
-        vec![Finding::Warning(Fault {
-            cause: "The agent is echo, which only repeats each request.".into(),
-            fix: "Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or choose a kind under [agent].".into(),
-        })]
-    }
-}
 
 #[async_trait]
 impl Agent for Echo {

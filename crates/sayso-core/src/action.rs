@@ -13,12 +13,11 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::footprint::{ARGUMENT_LIMIT, ARGUMENT_NESTING_LIMIT};
+use self::footprint::{ARGUMENT_LIMIT, ARGUMENT_NESTING_LIMIT};
 pub use self::gate::{Company, Question, decide};
 pub use self::rules::suggested_subject;
 pub use self::verdict::{Bar, Cause, Doubt, Ground, Verdict};
-pub use crate::floor::Machine;
-pub use crate::guard::git::{ANY_REMOTE, remotes_changed};
+pub use crate::guard::git::remotes_changed;
 use crate::id::{Digest, JobId, RoleName};
 use crate::permission::Permission;
 

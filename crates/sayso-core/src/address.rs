@@ -11,7 +11,7 @@ use url::{Host, Url};
 pub const ALLOW_HOSTS: &str = "SAYSO_HTTP_ALLOW_HOSTS";
 pub const ALLOW_CIDRS: &str = "SAYSO_HTTP_ALLOW_CIDRS";
 /// The most entries in each list.
-pub const ENTRY_LIMIT: usize = 64;
+const ENTRY_LIMIT: usize = 64;
 
 const INTERNAL_SUFFIXES: &[&str] = &["localhost", "localdomain", "internal", "local", "lan", "corp", "home.arpa"];
 const METADATA_NAMES: &[&str] = &["metadata", "metadata.google.internal", "metadata.goog", "instance-data"];

@@ -8,7 +8,7 @@ use crate::shell::reader::Depth;
 use crate::shell::{listed, wildcard_matches};
 
 /// Files and folders, wherever they lie.
-pub const CREDENTIAL_STORES: &[&str] = &[
+const CREDENTIAL_STORES: &[&str] = &[
     ".env",
     "secrets.json",
     "auth.json",
@@ -81,7 +81,7 @@ pub(crate) struct Usage {
     pub glob: bool,
 }
 
-/// Whether a path is, or lies in, one of [`CREDENTIAL_STORES`].
+/// Whether a path is, or lies in, a credential store.
 pub fn is_credential_store(path: &Path) -> bool {
     names_store(path, str::eq_ignore_ascii_case)
 }

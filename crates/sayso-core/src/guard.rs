@@ -30,7 +30,7 @@ pub enum Guard {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tier {
+pub(crate) enum Tier {
     Medium,
     High,
 }
@@ -58,12 +58,12 @@ impl Guard {
         }
     }
 
-    pub fn tier(self) -> Tier {
+    pub(crate) fn tier(self) -> Tier {
         self.declaration().0
     }
 
     /// A clause with no subject, such as "searches for secrets".
-    pub fn concern(self) -> &'static str {
+    pub(crate) fn concern(self) -> &'static str {
         self.declaration().2
     }
 

@@ -36,7 +36,7 @@ enum Area {
 
 impl MatchRule {
     pub const TERMINAL: Self = Self::whole(Area::Terminal);
-    pub const ANYWHERE: Self = Self::whole(Area::Anywhere);
+    pub(crate) const ANYWHERE: Self = Self::whole(Area::Anywhere);
 
     const fn whole(area: Area) -> Self {
         Self { area, author: None, badges: Vec::new() }

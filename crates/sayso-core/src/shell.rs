@@ -17,9 +17,9 @@ pub use self::pattern::{PatternError, check_pattern};
 pub(crate) use self::word::{Spelling, Word};
 
 /// The most bytes in one line.
-pub const LINE_LIMIT: usize = 64 * 1024;
+pub(crate) const LINE_LIMIT: usize = 64 * 1024;
 /// How deep substitutions and wrappers such as `sh -c` may nest.
-pub const NESTING_LIMIT: usize = 16;
+pub(crate) const NESTING_LIMIT: usize = 16;
 
 const SHELLS: &str = "sh bash zsh dash ash ksh fish csh tcsh pwsh";
 const INTERPRETERS: &str = "python node nodejs deno bun perl ruby php lua awk gawk osascript";

@@ -34,7 +34,6 @@ pub(super) struct Watch<'a> {
     site: &'a Site,
     gate: &'a dyn Gate,
     offer: &'a Offer<'a>,
-    /// What ran before this turn was parked.
     events: Receiver<Event>,
     /// Until the prompt, updates are a loaded session's history and no call belongs to this turn.
     prompted: bool,

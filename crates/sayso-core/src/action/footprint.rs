@@ -12,8 +12,8 @@ use crate::shell::reader::Depth;
 use crate::shell::{Command, Joint, Oversized, Script, Word};
 
 /// The most bytes of text in one call's arguments, and in all the paths that it names.
-pub const ARGUMENT_LIMIT: usize = 1024 * 1024;
-pub const ARGUMENT_NESTING_LIMIT: usize = 64;
+pub(super) const ARGUMENT_LIMIT: usize = 1024 * 1024;
+pub(super) const ARGUMENT_NESTING_LIMIT: usize = 64;
 /// The most folders that a line may be in, given that any `cd` may fail.
 const FOLDER_LIMIT: usize = 64;
 const PATH_KEYS: [&str; 7] = ["path", "file", "dir", "folder", "source", "dest", "cwd"];

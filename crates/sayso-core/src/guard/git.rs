@@ -8,7 +8,7 @@ use crate::action::{Action, ActionKind};
 use crate::shell::{Command, Script, Word, listed};
 
 /// Stands for every remote, when there is no telling which one a change affects.
-pub const ANY_REMOTE: &str = "*";
+pub(crate) const ANY_REMOTE: &str = "*";
 const DEFAULT_REMOTE: &str = "origin";
 const VALUED_FLAGS: &str = "-C -c --git-dir --work-tree --namespace --config-env -t -m -o --push-option --receive-pack \
     --exec --file --type";

@@ -1,5 +1,6 @@
 use super::*;
 use crate::guard::Guard;
+use crate::guard::git::ANY_REMOTE;
 use crate::origin::SessionOrigin;
 
 fn fires(scene: &Scene, guard: Guard, action: &Action) -> bool {
