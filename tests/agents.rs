@@ -14,9 +14,8 @@ use sayso_agent::{ModelAgent, ModelAgentSettings, ModelSettings, Program, Provid
 use sayso_core::action::Action;
 use sayso_core::address::AddressPolicy;
 use sayso_core::agent::{Agent, AgentError, Gate, Refusal, Speech, ToolSpec, Turn};
-use sayso_core::id::{ActionId, FileHandle, RequestId, RoleName, SessionId};
+use sayso_core::id::{ActionId, FileHandle, RoleName, SessionId};
 use sayso_core::inbound::{Attachment, AttachmentKind, Content};
-use sayso_core::origin::{Chat, Platform};
 use sayso_core::secret::Secret;
 use serde_json::{Value, json};
 
@@ -108,8 +107,6 @@ fn speech(speaker: &str, text: &str) -> Speech {
 
 fn turn(text: &str) -> Turn {
     Turn {
-        request: RequestId(1),
-        place: Chat::new(Platform::Telegram, "-5").into(),
         speech: speech("Alice", text),
         guarded: true,
         files: Vec::new(),

@@ -6,9 +6,8 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use crate::action::Action;
-use crate::id::{ActionId, RequestId, RoleName, SessionId};
+use crate::id::{ActionId, RoleName, SessionId};
 use crate::inbound::{Attachment, Content};
-use crate::origin::Place;
 
 #[async_trait]
 pub trait Agent: Send + Sync {
@@ -60,8 +59,6 @@ pub struct ToolSpec {
 /// An admitted request, with its conversation so far.
 #[derive(Clone, Debug)]
 pub struct Turn {
-    pub request: RequestId,
-    pub place: Place,
     pub speech: Speech,
     /// Whether the speaker lacks `approval.skip`. A coding agent with no sandbox refuses such a turn.
     pub guarded: bool,

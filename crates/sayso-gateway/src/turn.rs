@@ -85,8 +85,8 @@ async fn answer(hub: &Arc<Hub>, opened: Opened, gate: Arc<TurnGate>) -> std::res
     let Some(files) = attachments::fetch(hub, &request).await else { return Ok(Outcome::NothingToTake) };
     let mut speech = request.ask.speech.clone();
     speech.role = speaker.rights.role.clone();
-    let (place, guarded) = (request.ask.origin.conversation(), speaker.rights.is_guarded());
-    let turn = Turn { request: request.id, place, speech, guarded, files, history, session, continuation };
+    let guarded = speaker.rights.is_guarded();
+    let turn = Turn { speech, guarded, files, history, session, continuation };
 
     let reply = hub.desk.settings().secrets.hide(hub.agent.answer(turn, gate).await?.text);
     if reply.trim().is_empty() {

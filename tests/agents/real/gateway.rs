@@ -1,5 +1,7 @@
 //! The same agents behind the real program, with a member asking and the owner tapping.
 
+use sayso_core::origin::Platform;
+
 use super::*;
 use crate::world::{Cast, World};
 

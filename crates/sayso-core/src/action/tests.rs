@@ -48,8 +48,8 @@ struct Scene {
     rules: Vec<Rule>,
     hearing: Hearing,
     company: Company,
-    /// On a card that showed these guards.
     approved: bool,
+    /// The guards on the card that was approved.
     shown: Vec<Guard>,
     tainted: Vec<String>,
     reach: Option<Reach>,
