@@ -6,13 +6,15 @@ use sayso_core::origin::Platform;
 
 use super::HOLDING;
 use crate::standins::telegram::Trouble;
-use crate::standins::{Mishap, Who};
-use crate::world::{Cast, MINUTE, PLATFORMS, World, everywhere};
+use crate::standins::{Mishap, Post, Who};
+use crate::world::{Cast, DAY, MINUTE, PLATFORMS, World, everywhere};
 
 everywhere!(
     an_approver_who_cannot_be_reached_is_reported_with_the_fix,
     the_requester_is_told_when_no_copy_can_be_delivered,
     a_deputy_decides_for_others_but_not_for_themselves,
+    a_stray_copy_is_a_copy_like_any_other_once_it_is_tapped,
+    a_late_tap_takes_the_buttons_off_a_stray_copy,
 );
 
 #[tokio::test]
@@ -128,4 +130,38 @@ async fn platforms_that_are_misconfigured_or_failing_stall_no_other() {
 
     let health = world.in_gateway(async |gateway| gateway.health()).await;
     assert!(health.contains(&(Platform::Telegram, Some(Health::Delivering))), "{health:?}");
+}
+
+/// A card of Alice's whose copy the store has no record of, as when a crash comes between the send and its record.
+async fn stray_copy(world: &World, text: &str) -> Post {
+    let Cast { owner, alice, .. } = world.cast();
+    alice.says(text).await;
+    let (copy, store) = (owner.card(text).await, world.config().open_store().await.unwrap());
+    let mut tx = store.write().await.unwrap();
+    tx.forget_copies_on(world.platform()).await.unwrap();
+    tx.commit().await.unwrap();
+    copy
+}
+
+async fn a_stray_copy_is_a_copy_like_any_other_once_it_is_tapped(world: World) {
+    let Cast { owner, alice, .. } = world.start().await;
+    let copy = stray_copy(&world, "order a pony").await;
+    owner.taps(&copy, "Deny").await;
+    owner.replies(&copy, "we have no stable").await;
+    alice.hears("we have no stable").await;
+    assert!(owner.dm.reread(&copy).is_closed_with("The reason was passed on"));
+    assert_eq!(world.turns(), 0);
+}
+
+async fn a_late_tap_takes_the_buttons_off_a_stray_copy(world: World) {
+    let Cast { owner, alice, .. } = world.start().await;
+    let (expired, erased) = (stray_copy(&world, "order a pony").await, stray_copy(&world, "order a goat").await);
+    world.advance(DAY).await;
+    owner.taps(&expired, "Approve").await;
+    assert!(owner.dm.reread(&expired).is_closed_with("Expired"));
+
+    world.desk().await.erase(&alice.account().parse().unwrap()).await.unwrap();
+    owner.taps(&erased, "Approve").await;
+    let erased = owner.dm.reread(&erased);
+    assert!(erased.is_closed_with("no longer on record") && !erased.text.contains("goat"), "{erased:#?}");
 }

@@ -74,6 +74,9 @@ async fn a_card_has_one_reminder_and_a_repeat_joins_it() {
     alice.says("order a pony").await;
     shows(&answer(alice, "Order  a pony").await, "asked that already");
     let card = owner.card("order a pony").await;
+    order(owner, "pending").await;
+    owner.decides("Waiting for a decision", "Show 1").await;
+    owner.card("Held because").await;
     world.advance(13 * HOUR).await;
     owner.hears("still waits").await;
     world.restart().await;

@@ -8,7 +8,9 @@ use sayso_core::approval::{Approver, Choice, Matter, Sequel};
 use sayso_core::guardrails::{Lifetime, NewRule};
 use sayso_core::id::CardId;
 use sayso_core::inbound::Tap;
+use sayso_core::origin::Account;
 use sayso_core::outbound::{Destination, Text};
+use sayso_core::permission::Permission;
 use sayso_core::rule::{Effect, Scope};
 use sayso_core::time::after;
 use sayso_store::{CardRecord, Event, Result};
@@ -28,15 +30,15 @@ pub(crate) async fn decide(
     id: &CardId,
     choice: Choice,
 ) -> Result<Option<Text>> {
-    let Some(mut card) = step.tx.card(id).await? else { return Ok(Some(wording::tap::gone())) };
+    let Some(mut card) = step.tx.card(id).await? else { return gone(step, tap, approver).await };
     let may_choose = if choice.is_for_owners() { approver.check_owner() } else { Ok(()) };
     if let Err(why) = card.matter.check(approver, &card.requester).and(may_choose) {
         let words = wording::tap::ineligible(&why);
         step.record(entry(&card, Event::TapRefused, &words).by(&approver.account)).await?;
         return Ok(Some(words));
     }
+    copies::adopt_if_stray(step, &card, tap, approver).await?;
     if let Some(outcome) = &card.outcome {
-        copies::mend_stray_copy(step, tap, approver, &card).await?;
         return Ok(Some(wording::tap::already(outcome)));
     }
     if step.now >= card.expires_at {
@@ -49,36 +51,46 @@ pub(crate) async fn decide(
     if choice.approves() && is_paused(step, &card).await? {
         return Ok(Some(wording::tap::paused()));
     }
+    let is_first = close(step, &mut card, choice, &approver.account, &tap.author.name).await?;
+    Ok((!is_first).then(wording::tap::beaten))
+}
 
-    let mut outcome = wording::card::decided(&card.matter, choice, &tap.author.name);
+/// Records a decision and all that follows from it. False if another came first.
+async fn close(step: &mut Step, card: &mut CardRecord, choice: Choice, decider: &Account, name: &str) -> Result<bool> {
+    let outcome = wording::card::decided(&card.matter, choice, name);
     card.outcome = Some(outcome.clone());
-    card.decider = Some(approver.account.clone());
+    card.decider = Some(decider.clone());
     card.sequel = match choice {
         Choice::MakeRule => Some(Sequel::Scope),
         Choice::Deny if card.matter.awaits_an_answer() => Some(Sequel::Reason),
         _ => None,
     };
     card.due_at = (choice == Choice::MakeRule).then(|| after(step.now, step.settings.approvals.card_ttl));
-    if !step.tx.close_card(&card).await? {
-        return Ok(Some(wording::tap::beaten()));
+    if !step.tx.close_card(card).await? {
+        return Ok(false);
     }
     let event = if choice.approves() { Event::CardApproved } else { Event::CardDenied };
-    step.record(entry(&card, event, wording::reason::tapped(&card.matter, choice)).by(&approver.account)).await?;
+    step.record(entry(card, event, wording::reason::tapped(&card.matter, choice)).by(decider)).await?;
 
-    let result = consequences::follow(step, &card, Ending::Decided(choice, &approver.account)).await?;
-    let granted = match standing_grant(&card, choice) {
-        Some(rule) => Some(sequel::grant(step, &rule, &approver.account).await?),
+    let result = consequences::follow(step, card, Ending::Decided(choice, decider)).await?;
+    let granted = match standing_grant(card, choice) {
+        Some(rule) => Some(sequel::grant(step, &rule, decider).await?),
         None => None,
     };
     if let Some(more) = result.or(granted) {
-        outcome = outcome.line().then(more);
-        card.outcome = Some(outcome);
-        step.tx.continue_card(&card, &card.sequel).await?;
+        card.outcome = Some(outcome.line().then(more));
+        step.tx.continue_card(card, &card.sequel).await?;
     }
     step.wake(Wake::Timers);
-    copies::redraw(step, &card).await?;
-    copies::mend_stray_copy(step, tap, approver, &card).await?;
-    Ok(None)
+    copies::redraw(step, card).await.map(|()| true)
+}
+
+/// A client can claim any button of any message, so only an approver's tap blanks one.
+async fn gone(step: &mut Step, tap: &Tap, approver: &Approver) -> Result<Option<Text>> {
+    if approver.rights.has(&Permission::APPROVAL_DECIDE) {
+        copies::blank(step, tap.origin.place(), tap.message.clone(), wording::tap::gone()).await?;
+    }
+    Ok(Some(wording::tap::gone()))
 }
 
 /// Sends the approver a fresh copy of an open card.

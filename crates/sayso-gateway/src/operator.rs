@@ -4,12 +4,12 @@ use sayso_core::claim::{self, ClaimCode};
 use sayso_core::guardrails::Order;
 use sayso_core::id::{JobId, RoleName};
 use sayso_core::judge::{Fitness, JudgeError};
-use sayso_core::origin::{Account, Audience, ChannelOrigin, Chat, Place, Platform, SessionOrigin, Stamp};
-use sayso_core::outbound::{Card, Outbound, Text};
+use sayso_core::origin::{Account, Audience, ChannelOrigin, Chat, Platform, SessionOrigin, Stamp};
+use sayso_core::outbound::{Outbound, Text};
 use sayso_core::role::OWNER;
 use sayso_core::schedule::Schedule;
 use sayso_core::time::after;
-use sayso_store::{CardRecord, ClaimSlot, Entry, Errand, Event, Job, Plan, Result};
+use sayso_store::{CardRecord, ClaimSlot, Entry, Event, Job, Plan, Result};
 
 use crate::commands::guardrails;
 use crate::desk::Desk;
@@ -135,10 +135,8 @@ impl Desk {
             jobs::remove(&mut step, &job, Some(&operator), "its maker's words were erased").await?;
         }
         let erased = step.tx.erase_person(account).await?;
-        // The cards are off the record now, so their copies are edited by address.
-        let blank = Card { body: wording::card::withdrawn(WHY), footer: Text::default(), buttons: Vec::new() };
         for (chat, message) in posted {
-            step.send(&Place::from(chat).into(), Errand::Edit(message), Outbound::Card(blank.clone()), None).await?;
+            cards::copies::blank(&mut step, chat.into(), message, wording::card::withdrawn(WHY)).await?;
         }
         step.record(Entry::new(Event::Erased, format!("{erased} requests")).about(account).by(&operator)).await?;
         finish(step, ()).await?;

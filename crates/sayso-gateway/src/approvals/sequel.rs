@@ -25,14 +25,13 @@ pub(crate) async fn answer(
     if let Err(why) = approver.check_owner() {
         return Ok(Some(wording::tap::ineligible(&why)));
     }
-    let Some(mut card) = step.tx.card(id).await? else { return Ok(Some(wording::tap::gone())) };
+    let Some(mut card) = step.tx.card(id).await? else { return super::gone(step, tap, approver).await };
+    copies::adopt_if_stray(step, &card, tap, approver).await?;
     let offered = card.sequel.iter().flat_map(|asked| answers(&card, asked)).find(|(offered, _)| *offered == pick);
-    let words = match offered {
-        Some((_, next)) => go_on(step, &mut card, next, &approver.account).await.map(|()| None)?,
-        None => Some(wording::tap::answered()),
-    };
-    copies::mend_stray_copy(step, tap, approver, &card).await?;
-    Ok(words)
+    match offered {
+        Some((_, next)) => go_on(step, &mut card, next, &approver.account).await.map(|()| None),
+        None => Ok(Some(wording::tap::answered())),
+    }
 }
 
 /// True if the message was the decider's reply to a card that asked for one.

@@ -1,9 +1,12 @@
 //! The messages in which a card is shown.
 
+use std::collections::BTreeMap;
+
 use sayso_core::approval::Approver;
+use sayso_core::id::MessageId;
 use sayso_core::inbound::Tap;
-use sayso_core::origin::{Platform, SessionOrigin};
-use sayso_core::outbound::{Destination, Outbound};
+use sayso_core::origin::{Audience, Place, Platform, SessionOrigin};
+use sayso_core::outbound::{Card, Destination, Outbound, Text};
 use sayso_store::{CardRecord, Errand, Page, Reader, Result};
 
 use super::face;
@@ -11,19 +14,6 @@ use crate::step::Step;
 use crate::wording;
 
 const CARDS_SHOWN_ON_OPENING: u32 = 5;
-
-pub(crate) async fn remind(step: &mut Step, card: &CardRecord) -> Result<()> {
-    if step.tx.mark_reminded(&card.id).await? {
-        let requester = step.tx.person(&card.requester).await?;
-        for (chat, message) in step.tx.copies(&card.id).await?.into_iter().filter_map(|copy| copy.posted) {
-            if step.reaches(chat.platform) {
-                let beside_the_card = Destination::Place { place: chat.into(), reply_to: Some(message) };
-                step.tell(&beside_the_card, wording::owner::reminder(&requester, card, step.now)).await?;
-            }
-        }
-    }
-    Ok(())
-}
 
 /// A terminal keeps no history, so the oldest waiting cards are shown again when it opens.
 pub(crate) async fn show_backlog_in_terminal(step: &mut Step) -> Result<()> {
@@ -38,28 +28,60 @@ pub(crate) async fn show_backlog_in_terminal(step: &mut Step) -> Result<()> {
 
 pub(crate) async fn post(step: &mut Step, card: &CardRecord, to: &Destination, reader: Reader) -> Result<()> {
     let copy = step.tx.add_copy(&card.id, to, reader).await?;
-    let face = face::of(card, reader, &step.settings.approvals);
-    step.send(to, Errand::PostCopy(copy), Outbound::Card(face), card.matter.request()).await
+    draw(step, card, to, reader, Errand::PostCopy(copy)).await
 }
 
-/// Each edit follows its copy down the same lane, so it finds the copy posted.
 pub(crate) async fn redraw(step: &mut Step, card: &CardRecord) -> Result<()> {
     for copy in step.tx.copies(&card.id).await?.into_iter().filter(|copy| !copy.failed) {
-        let face = face::of(card, copy.reader, &step.settings.approvals);
-        step.send(&copy.destination, Errand::EditCopy(copy.id), Outbound::Card(face), card.matter.request()).await?;
+        draw(step, card, &copy.destination, copy.reader, Errand::EditCopy(copy.id)).await?;
     }
     Ok(())
+}
+
+/// A send whose outcome was unknown can leave a copy that the store never heard of. A tap on it is how it is found, and
+/// from then on it is edited, and takes replies, like any other.
+pub(crate) async fn adopt_if_stray(step: &mut Step, card: &CardRecord, tap: &Tap, approver: &Approver) -> Result<()> {
+    let (chat, to) = (tap.origin.chat(), tap.origin.place().into());
+    if step.tx.card_shown_as(&chat, &tap.message).await?.is_some() {
+        return Ok(());
+    }
+    let reader = if tap.origin.audience() == Audience::Shared { Reader::Owner } else { reader(approver) };
+    let copy = step.tx.add_copy(&card.id, &to, reader).await?;
+    step.tx.copy_posted(copy, &chat, &tap.message).await?;
+    if card.outcome.is_some() {
+        draw(step, card, &to, reader, Errand::EditCopy(copy)).await?;
+    }
+    Ok(())
+}
+
+/// For a copy whose card is off the record, and which is therefore edited by its address.
+pub(crate) async fn blank(step: &mut Step, place: Place, message: MessageId, body: Text) -> Result<()> {
+    let face = Card { body, footer: Text::default(), buttons: Vec::new() };
+    step.send(&place.into(), Errand::Edit(message), Outbound::Card(face), None).await
+}
+
+/// Once in each chat, beside the newest copy there.
+pub(crate) async fn remind(step: &mut Step, card: &CardRecord) -> Result<()> {
+    if !step.tx.mark_reminded(&card.id).await? {
+        return Ok(());
+    }
+    let requester = step.tx.person(&card.requester).await?;
+    let newest: BTreeMap<_, _> = step.tx.copies(&card.id).await?.into_iter().filter_map(|copy| copy.posted).collect();
+    for (chat, message) in newest {
+        if step.reaches(chat.platform) {
+            let beside_the_card = Destination::Place { place: chat.into(), reply_to: Some(message) };
+            step.tell(&beside_the_card, wording::owner::reminder(&requester, card, step.now)).await?;
+        }
+    }
+    Ok(())
+}
+
+/// An edit follows its copy down the same lane, so it finds the copy posted.
+async fn draw(step: &mut Step, card: &CardRecord, to: &Destination, reader: Reader, errand: Errand) -> Result<()> {
+    let face = face::of(card, reader, &step.settings.approvals);
+    step.send(to, errand, Outbound::Card(face), card.matter.request()).await
 }
 
 pub(crate) fn reader(approver: &Approver) -> Reader {
     if approver.rights.is_owner() { Reader::Owner } else { Reader::Deputy }
-}
-
-/// A send whose outcome was unknown can leave a copy that the store never heard of. A tap on it is how it is found.
-pub(crate) async fn mend_stray_copy(step: &mut Step, tap: &Tap, approver: &Approver, card: &CardRecord) -> Result<()> {
-    if step.tx.card_shown_as(&tap.origin.chat(), &tap.message).await?.is_none() {
-        let face = face::of(card, reader(approver), &step.settings.approvals);
-        step.send(&tap.origin.place().into(), Errand::Edit(tap.message.clone()), Outbound::Card(face), None).await?;
-    }
-    Ok(())
 }
