@@ -8,6 +8,8 @@ everywhere!(
     guessing_gets_five_tries,
     a_code_shown_in_a_group_is_void,
     a_code_may_give_a_lesser_role,
+    a_guess_inside_a_sentence_is_a_try_too,
+    an_owner_who_tries_out_a_lesser_code_stays_an_owner,
 );
 
 const WRONG: &str = "wrong, used or expired";
@@ -77,4 +79,28 @@ async fn a_code_may_give_a_lesser_role(world: World) {
     stranger.says("what is the plan?").await;
     owner.card("what is the plan?").await;
     assert_eq!(world.turns(), 0);
+}
+
+async fn a_guess_inside_a_sentence_is_a_try_too(world: World) {
+    let Cast { alice, stranger, .. } = world.start().await;
+    world.allow_anything(alice).await;
+    for _ in 0..5 {
+        alice.says("where is claim-AAAA-AAAA filed?").await;
+        alice.dm.hears_only("done").await;
+    }
+    let code = code(&world, "owner").await;
+    alice.says(&format!("where is {code} filed?")).await;
+    alice.hears_nothing().await;
+    stranger.says(&code).await;
+    stranger.dm.hears_only(WRONG).await;
+}
+
+async fn an_owner_who_tries_out_a_lesser_code_stays_an_owner(world: World) {
+    let Cast { stranger, .. } = world.start().await;
+    for (role, answer) in [("owner", "now an owner"), ("member", "you stay an owner")] {
+        stranger.says(&code(&world, role).await).await;
+        stranger.dm.hears_only(answer).await;
+    }
+    stranger.says("what is the plan?").await;
+    stranger.dm.hears_only("done").await;
 }

@@ -90,3 +90,51 @@ async fn an_ignored_or_blocked_stranger_raises_no_card() {
     assert_eq!([fate(stranger, "please?").await, fate(alice, "and I?").await], [Fate::Ignored, Fate::Ignored]);
     owner.hears_nothing().await;
 }
+
+#[tokio::test]
+async fn someone_who_comes_in_by_a_card_or_a_code_may_be_a_known_person_too() {
+    for is_by_code in [false, true] {
+        let world = two_platforms().await;
+        world.set("admission.guests", "ask");
+        let (Cast { owner, stranger, .. }, on_slack) = (world.start().await, world.cast_on(Platform::Slack).stranger);
+        world.guardrails(&format!("admit {}", on_slack.account())).await;
+        on_slack.says("/whoami").await;
+        if is_by_code {
+            stranger.says(&world.desk().await.new_claim("member").await.unwrap().unwrap().to_string()).await;
+        } else {
+            stranger.says("may I come in?").await;
+            owner.decides("may I come in?", "Let in").await;
+        }
+        shows(&owner.card("shares a name").await.text, &on_slack.account());
+    }
+}
+
+#[tokio::test]
+async fn three_merges_are_proposed_in_a_day_at_most() {
+    let world = two_platforms().await;
+    world.role("member", &[Who::Alice, Who::Bob, Who::Stranger]);
+    let owner = world.start().await.owner;
+    for cast in [world.cast(), world.cast_on(Platform::Slack)] {
+        for person in [cast.owner, cast.admin, cast.alice, cast.bob, cast.stranger] {
+            person.says("/whoami").await;
+        }
+    }
+    assert_eq!(heard(owner.dm).await.matches("shares a name").count(), 3);
+}
+
+#[tokio::test]
+async fn ten_strangers_raise_a_card_in_an_hour_at_most() {
+    let world = world().await;
+    world.set("admission.guests", "ask");
+    world.set("engagement.aliases", "Jeeves");
+    let Cast { owner, team, .. } = world.start().await;
+    let knock = |id: u32| {
+        let from = json!({"id": id, "is_bot": false, "first_name": "Visitor"});
+        world.telegram.push_message(Who::Stranger, team.room, json!({"from": from, "text": "Jeeves, hello"}));
+    };
+    (100..=110).for_each(knock);
+    assert_eq!(owner.dm.news().await.len(), 10);
+    world.advance(HOUR).await;
+    knock(110);
+    owner.hears("telegram:110").await;
+}

@@ -107,6 +107,12 @@ pub(crate) mod claim {
         )
     }
 
+    pub(crate) fn beneath_an_owner(role: &RoleName) -> Text {
+        prose(&format!(
+            "That code gives the role {role}, and you stay an owner. It is now void: `sayso role claim --as {role}` prints a new one."
+        ))
+    }
+
     pub(crate) fn welcome(role: &RoleName) -> Text {
         match role.as_str() {
             OWNER => prose(

@@ -101,7 +101,7 @@ async fn follow_for_request(step: &mut Step, matter: &Matter, request: &Request,
 
 async fn let_in(step: &mut Step, message: &Message, owner: &Account) -> Result<()> {
     let account = message.origin.account();
-    step.tx.meet(&message.origin, &message.author).await?;
+    merging::meet(step, &message.origin, &message.author).await?;
     // They may have been given a role since, which this must not lower.
     if !step.speaker(&message.origin).await?.rights.is_admitted() {
         let _ = changes::apply(step, &Change::Admit { account, role: RoleName::new(MEMBER) }, owner).await?;

@@ -1,11 +1,13 @@
 //! Redeeming claim codes.
 
 use sayso_core::claim::{self, ClaimCode};
+use sayso_core::id::RoleName;
 use sayso_core::inbound::Message;
 use sayso_core::origin::Audience;
 use sayso_core::role::{OWNER, Speaker};
 use sayso_store::{Entry, Event, Result, Tally};
 
+use crate::cards::merging;
 use crate::settings::DAY;
 use crate::step::Step;
 use crate::wording;
@@ -17,40 +19,54 @@ const ATTEMPTS: u32 = 5;
 pub(super) async fn redeem(step: &mut Step, speaker: &Speaker, message: &Message) -> Result<bool> {
     let Some(code) = ClaimCode::find(&message.content.text) else { return Ok(false) };
     let (account, here) = (speaker.origin.account(), speaker.origin.place().into());
-    // Someone who is already in may well write of `claim-form-2027`.
-    let is_meant = speaker.origin.audience() == Audience::Direct
-        && (!speaker.rights.is_admitted() || message.content.text.trim().len() == claim::LENGTH);
-    if !is_meant && !step.tx.is_claim(&code, step.now).await? {
+    let (is_direct, is_real) =
+        (speaker.origin.audience() == Audience::Direct, step.tx.is_claim(&code, step.now).await?);
+    if !is_direct && !is_real {
         return Ok(false);
     }
-    if step.tx.tally(Tally::ClaimAttempt(&account), claim::LIFETIME, step.now).await? > ATTEMPTS
-        || !step.tx.take_event(account.platform, &message.key, step.now).await?
-    {
+    let is_past_limit = step.tx.tally(Tally::ClaimAttempt(&account), claim::LIFETIME, step.now).await? > ATTEMPTS;
+    // Someone who is already in may well write of `claim-form-2027`. It has cost them an attempt all the same.
+    if !is_real && speaker.rights.is_admitted() && message.content.text.trim().len() != claim::LENGTH {
+        return Ok(false);
+    }
+    if (is_past_limit && !is_real) || !step.tx.take_event(account.platform, &message.key, step.now).await? {
         return Ok(true);
     }
 
     let refused = |why| Entry::new(Event::ClaimRefused, why).about(&account);
-    match (step.tx.take_claim(&code, step.now).await?, speaker.origin.audience()) {
-        (None, _) => {
+    match step.tx.take_claim(&code, step.now).await? {
+        None => {
             // Audit rows are for ever, and anyone can send a wrong code.
             if step.first_in(DAY, Tally::WrongClaim).await? {
                 step.record(refused("the code is wrong, used or expired")).await?;
             }
             step.tell(&here, wording::claim::invalid()).await?;
         }
-        (Some(_), Audience::Shared) => {
+        Some(_) if is_past_limit => {
+            step.record(refused("the code came after too many attempts, and is now void")).await?
+        }
+        Some(_) if !is_direct => {
             step.record(refused("the code was shown in a shared chat, and is now void")).await?;
             step.tell(&here, wording::claim::exposed()).await?;
         }
-        (Some(role), Audience::Direct) => {
-            step.tx.meet(&message.origin, &message.author).await?;
-            step.tx.set_role(&account, Some(&role)).await?;
-            if role.as_str() == OWNER {
-                step.tx.void_start_up_claim().await?;
-            }
-            step.record(Entry::new(Event::RoleGiven, format!("{role}, by a claim code")).about(&account)).await?;
+        Some(role) if speaker.rights.is_owner() && role.as_str() != OWNER => {
+            step.record(refused("an owner sent a code for a lesser role, and it is now void")).await?;
+            step.tell(&here, wording::claim::beneath_an_owner(&role)).await?;
+        }
+        Some(role) => {
             step.tell(&here, wording::claim::welcome(&role)).await?;
+            give_role(step, message, &role).await?;
         }
     }
     Ok(true)
+}
+
+async fn give_role(step: &mut Step, message: &Message, role: &RoleName) -> Result<()> {
+    let account = message.origin.account();
+    step.tx.set_role(&account, Some(role)).await?;
+    if role.as_str() == OWNER {
+        step.tx.void_start_up_claim().await?;
+    }
+    step.record(Entry::new(Event::RoleGiven, format!("{role}, by a claim code")).about(&account)).await?;
+    merging::meet(step, &message.origin, &message.author).await
 }
