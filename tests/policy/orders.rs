@@ -103,6 +103,7 @@ async fn a_chat_is_admitted_and_given_a_rule(world: World) {
     assert_eq!(fate(stranger, "three").await, Fate::Ignored);
     owner.asks("/guardrails admit here as guest").await;
     assert_eq!(fate_in(team, stranger, "four").await, Fate::Ignored);
+    assert!(open_cards(owner).is_empty(), "the card for the first request is withdrawn");
 }
 
 async fn a_group_rule_follows_membership(world: World) {
@@ -291,9 +292,12 @@ async fn the_daily_sweep_tells_what_lapsed_and_who_was_ignored() {
 
 #[tokio::test]
 async fn a_pause_or_a_prohibition_of_anything_stops_a_running_turn() {
-    for line in ["pause", "deny everyone anything"] {
+    for line in ["pause", "deny everyone anything", "group barred add {alice}", "link {alice} {bob}"] {
         let world = world().await;
-        let Cast { owner, alice, .. } = world.start().await;
+        let Cast { owner, alice, bob, .. } = world.start().await;
+        let line = line.replace("{alice}", &alice.account()).replace("{bob}", &bob.account());
+        world.guardrails(&format!("group barred add {}", bob.account())).await;
+        rule(&world, "deny group:barred anything").await;
         rule(&world, "allow everyone anything").await;
         world.hold_agent();
         alice.says("take your time").await;

@@ -6,15 +6,13 @@ use std::sync::Arc;
 
 use sayso_core::id::Digest;
 use sayso_core::outbound::Text;
-use sayso_core::role::Speaker;
-use sayso_core::rule::{Effect, Subject};
-use sayso_core::triage::Bar;
 use sayso_store::{Entry, Event, Result};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 use tracing::warn;
 
 use super::caller::{Caller, answer_later};
+use crate::changes::fallout::outright_bar;
 use crate::hub::Hub;
 use crate::settings::{CustomCommand, MINUTE};
 use crate::step::Step;
@@ -30,7 +28,8 @@ pub(super) async fn run(
     arguments: &str,
 ) -> Result<()> {
     let account = caller.speaker.origin.account();
-    if let Some(bar) = bar(step, &caller.speaker).await? {
+    // A custom command is work, so a pause or a prohibition of anything stops it.
+    if let Some(bar) = outright_bar(step, &caller.speaker).await? {
         let why = format!("/{}: {}", command.name, wording::reason::bar(&bar));
         step.record(Entry::new(Event::CommandRefused, why).about(&account).under(bar.rule())).await?;
         return caller.say(step, wording::requester::refused(&bar).unwrap_or_default()).await;
@@ -54,18 +53,6 @@ pub(super) async fn run(
         }
     };
     answer_later(hub, step, caller.in_public(), work).await
-}
-
-/// A custom command is work, so a pause or a prohibition of anything stops it.
-async fn bar(step: &mut Step, speaker: &Speaker) -> Result<Option<Bar>> {
-    if speaker.standing.paused && speaker.rights.is_guarded() {
-        return Ok(Some(Bar::Paused));
-    }
-    let mut rules = step.rules_for(speaker).await?;
-    rules.retain(|rule| {
-        rule.effect == Effect::Deny && rule.subject == Subject::Anything && rule.binds(speaker, step.now)
-    });
-    Ok(rules.into_iter().map(|rule| rule.id).min().map(Bar::Rule))
 }
 
 async fn output(name: &str, mut program: Command) -> io::Result<Text> {

@@ -1,0 +1,86 @@
+//! Ending the work that a change has taken the ground from.
+
+use sayso_core::guardrails::{Change, NewRule};
+use sayso_core::origin::Account;
+use sayso_core::role::Speaker;
+use sayso_core::rule::{Effect, Subject};
+use sayso_core::triage::Bar;
+use sayso_store::{Entry, Event, Request, Result};
+
+use crate::step::Step;
+use crate::{cards, jobs, triage, wording};
+
+const SHUT_OUT: &str = "its requester was shut out";
+
+pub(super) async fn follow(step: &mut Step, change: &Change, author: &Account) -> Result<()> {
+    match change {
+        Change::Block(account) | Change::Link(account, _) | Change::Admit { account, .. } => {
+            cancel_if_shut_out(step, account, author).await?
+        }
+        Change::AdmitChat { chat, .. } => {
+            let requests = step.tx.open_requests_in(chat).await?;
+            end_if_shut_out(step, requests, author).await?
+        }
+        Change::Pause
+        | Change::Join { .. }
+        | Change::Rule(NewRule { effect: Effect::Deny, subject: Subject::Anything, .. }) => {}
+        _ => return Ok(()),
+    }
+    stop_barred_turns(step, author).await
+}
+
+/// What stops all of someone's work, whatever it is.
+pub(crate) async fn outright_bar(step: &mut Step, speaker: &Speaker) -> Result<Option<Bar>> {
+    if !speaker.rights.is_admitted() {
+        return Ok(Some(Bar::NotAdmitted));
+    }
+    if speaker.standing.paused && speaker.rights.is_guarded() {
+        return Ok(Some(Bar::Paused));
+    }
+    let mut rules = step.rules_for(speaker).await?;
+    rules.retain(|rule| {
+        rule.effect == Effect::Deny && rule.subject == Subject::Anything && rule.binds(speaker, step.now)
+    });
+    Ok(rules.into_iter().map(|rule| rule.id).min().map(Bar::Rule))
+}
+
+/// Those that are running or next in line. Cards that wait are left to their approvers.
+async fn stop_barred_turns(step: &mut Step, author: &Account) -> Result<()> {
+    for request in step.tx.queued_requests().await? {
+        let speaker = step.speaker(&request.ask.origin).await?;
+        let Some(bar) = outright_bar(step, &speaker).await? else { continue };
+        let entry = Entry::new(Event::RequestStopped, wording::reason::bar(&bar)).under(bar.rule()).by(author);
+        if triage::end(step, &request, entry).await?
+            && let Some(words) = wording::requester::refused(&bar)
+        {
+            step.tell_requester(&request, words).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Cancels the cards, turns and jobs of someone who is no longer admitted where they made them.
+async fn cancel_if_shut_out(step: &mut Step, account: &Account, author: &Account) -> Result<()> {
+    let requests = step.tx.open_requests_of(account).await?;
+    end_if_shut_out(step, requests, author).await?;
+    for job in step.tx.jobs_of(account).await? {
+        if !step.speaker(&job.plan.stamp.maker).await?.rights.is_admitted() {
+            jobs::remove(step, &job, Some(author), "its maker was shut out").await?;
+        }
+    }
+    if step.tx.dossier(account, None).await?.standing.blocked {
+        for card in step.tx.open_cards_of(account).await?.into_iter().filter(|card| card.matter.request().is_none()) {
+            cards::withdraw(step, card, SHUT_OUT).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn end_if_shut_out(step: &mut Step, requests: Vec<Request>, author: &Account) -> Result<()> {
+    for request in requests {
+        if !step.speaker(&request.ask.origin).await?.rights.is_admitted() {
+            triage::end(step, &request, Entry::new(Event::RequestStopped, SHUT_OUT).by(author)).await?;
+        }
+    }
+    Ok(())
+}
