@@ -6,6 +6,7 @@ use rustix::process::Signal;
 use sayso_core::origin::Platform;
 
 use super::HOLDING;
+use crate::operations::assert_in_order;
 use crate::world::{Cast, Process, World, everywhere};
 
 everywhere!(a_newcomer_claims_the_bot_and_approves_a_first_card, a_rejected_token_is_named_and_never_printed);
@@ -30,10 +31,6 @@ async fn chat(world: &World, lines: &str) -> String {
     let ended = program.ended().await;
     assert_eq!(ended.code, Some(0), "{}", ended.err);
     ended.out
-}
-
-fn assert_in_order(text: &str, pieces: &[&str]) {
-    pieces.iter().fold(text, |rest, piece| rest.split_once(piece).unwrap_or_else(|| panic!("no {piece} in {text}")).1);
 }
 
 #[tokio::test]

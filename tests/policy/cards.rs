@@ -1,12 +1,8 @@
-//! The rest of a request's card: standing grants, reasons, reminders, deputies and limits.
+//! The rest of a request's card: standing grants, reminders, deputies and limits.
 
 use super::*;
 
-everywhere!(
-    a_rule_is_made_in_the_card_with_typed_wording,
-    a_denial_may_give_a_reason,
-    a_request_is_cancelled_from_status
-);
+everywhere!(a_rule_is_made_in_the_card_with_typed_wording, a_request_is_cancelled_from_status);
 
 async fn a_rule_is_made_in_the_card_with_typed_wording(world: World) {
     let Cast { owner, alice, team, .. } = world.start().await;
@@ -27,16 +23,6 @@ async fn a_rule_is_made_in_the_card_with_typed_wording(world: World) {
     shows(&listing, &id_in(&card.text));
     shows(&listing, "group:devs: requests that the judge reads as “questions about deploys”, for 7 days");
     assert_eq!(world.agent.prompts().len(), 1);
-}
-
-async fn a_denial_may_give_a_reason(world: World) {
-    let Cast { owner, alice, team, .. } = world.start().await;
-    alice.asks("order a pony").await;
-    let card = owner.decides("order a pony", "Deny").await;
-    team.hears("wasn't approved").await;
-    owner.replies(&card, "we have no stable").await;
-    team.hears("we have no stable").await;
-    assert!(world.agent.prompts().is_empty());
 }
 
 async fn a_request_is_cancelled_from_status(world: World) {
@@ -104,18 +90,6 @@ async fn a_deputy_approves_once_and_never_for_themselves() {
     bob.says("order a llama").await;
     shows(&bob.taps(&owner.card("order a llama").await, "Approve").await, "your own request");
     assert_eq!((open_cards(bob).len(), open_cards(owner).len(), world.agent.prompts().len()), (1, 2, 1));
-}
-
-#[tokio::test]
-async fn pending_cards_are_capped_for_each_person() {
-    let world = world().await;
-    world.set("limits.pending_cards", 2);
-    let Cast { owner, alice, bob, .. } = world.start().await;
-    let fates = [fate(alice, "first").await, fate(alice, "second").await, fate(bob, "third").await];
-    assert_eq!(fates, [Fate::Held, Fate::Held, Fate::Held]);
-    shows(&answer(alice, "fourth").await, "Sorry, I can't take that");
-    owner.decides("second", "Deny").await;
-    assert_eq!(fate(alice, "fifth").await, Fate::Held);
 }
 
 #[tokio::test]

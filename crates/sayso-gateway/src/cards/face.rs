@@ -8,9 +8,6 @@ use super::questions;
 use crate::settings::Approvals;
 use crate::wording;
 
-/// Longer labels are cut off on a phone.
-const BUTTONS_PER_ROW: usize = 3;
-
 pub(super) fn of(card: &CardRecord, reader: Reader, settings: &Approvals) -> Card {
     let body = card.body.clone();
     match (&card.outcome, &card.sequel, reader) {
@@ -32,7 +29,7 @@ pub(super) fn of(card: &CardRecord, reader: Reader, settings: &Approvals) -> Car
                 data: Press::Answer(card.id.clone(), pick).to_string(),
                 tone: Tone::Plain,
             });
-            let buttons = answers.collect::<Vec<_>>().chunks(BUTTONS_PER_ROW).map(<[_]>::to_vec).collect();
+            let buttons = wording::rows(&answers.collect::<Vec<_>>()).collect();
             Card { body, footer: outcome.clone().line().then(wording::card::question(card, asked)), buttons }
         }
         (Some(outcome), ..) => Card { body, footer: outcome.clone(), buttons: Vec::new() },

@@ -9,9 +9,9 @@ use sayso_core::match_rule::rules_for;
 use sayso_core::origin::{Audience, Platform};
 use sayso_core::outbound::Text;
 use sayso_core::role::{Rights, Speaker};
-use sayso_store::{Job, Person};
+use sayso_store::Job;
 
-use super::{count, masked, minute, prose, who};
+use super::{count, masked, minute, named, prose};
 use crate::settings::BuiltIn;
 
 pub(crate) fn purpose(command: BuiltIn) -> &'static str {
@@ -48,9 +48,9 @@ pub(crate) fn guardrails_help() -> Text {
 
 pub(crate) fn whoami(speaker: &Speaker, name: &str) -> Text {
     let rights = &speaker.rights;
-    let person = Person { account: speaker.origin.account(), name: Some(name.to_owned()) };
-    let mut text =
-        prose("You are ").then(who(&person)).plain(format!(", with the role {}, {}.", rights.role, rights.basis));
+    let mut text = prose("You are ")
+        .then(named(name, &speaker.origin.account()))
+        .plain(format!(", with the role {}, {}.", rights.role, rights.basis));
     if !speaker.standing.groups.is_empty() {
         text = text.plain(format!(
             "\nGroups: {}.",

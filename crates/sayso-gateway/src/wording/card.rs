@@ -13,21 +13,27 @@ use sayso_core::time::{between, spell};
 use sayso_core::triage::Doubt;
 use sayso_store::{CardRecord, Person, Request};
 
-use super::{masked, policy, prose, reason, who};
+use super::{masked, named, policy, prose, reason, tool, who};
 use crate::turn::Objection;
 
 pub(crate) fn request(request: &Request, doubt: &Doubt) -> Text {
-    let why = match doubt {
-        Doubt::JudgeUnsure { reason } => format!("the judge is unsure ({reason})"),
-        Doubt::JudgeFailed(error) => format!("the judge could not be heard ({error})"),
+    lead(request)
+        .plain(" asks:")
+        .then(content(&request.ask.speech.content))
+        .then(held_because(request, &doubt_in_full(doubt)))
+}
+
+/// With the judge's own words, which the audit leaves out.
+pub(super) fn doubt_in_full(doubt: &Doubt) -> String {
+    match doubt {
+        Doubt::JudgeUnsure { reason: words } => format!("{} ({words})", reason::doubt(doubt)),
+        Doubt::JudgeFailed(error) => format!("{} ({error})", reason::doubt(doubt)),
         _ => reason::doubt(doubt),
-    };
-    lead(request).plain(" asks:").then(content(&request.ask.speech.content)).then(held_because(request, &why))
+    }
 }
 
 pub(crate) fn action(request: &Request, action: &Action, doubt: &action::Doubt) -> Text {
-    let text =
-        lead(request).plain(" would have the agent use ").code(literal::name(&action.tool.to_string())).plain(":");
+    let text = lead(request).plain(" would have the agent use ").code(tool(action)).plain(":");
     text.then(call(action)).then(held_because(request, &doubt.to_string()))
 }
 
@@ -46,14 +52,13 @@ pub(crate) fn reply(request: &Request, reply: &str, objection: &Objection) -> Te
 }
 
 pub(crate) fn change(name: &str, account: &Account, meaning: Text) -> Text {
-    let admin = Person { account: account.clone(), name: Some(name.to_owned()) };
-    who(&admin).plain(" asks to loosen the guardrails:\n").then(meaning).plain(".")
+    named(name, account).plain(" asks to loosen the guardrails:\n").then(meaning).plain(".")
 }
 
 pub(crate) fn first_contact(message: &Message) -> Text {
-    let stranger = Person { account: message.origin.account(), name: Some(message.author.name.clone()) };
+    let stranger = named(&message.author.name, &message.origin.account());
     let text =
-        who(&stranger).plain(format!("{}, who has no role, writes:", whereabouts(&message.origin, &message.chat_name)));
+        stranger.plain(format!("{}, who has no role, writes:", whereabouts(&message.origin, &message.chat_name)));
     text.then(content(&message.content))
         .line()
         .plain("“Let in” makes them a member. Their requests, this one too, then go by your rules.")

@@ -11,11 +11,7 @@ use sayso_core::time::Timestamp;
 use sayso_store::{CardRecord, Ignored, Person, Request, RequestState};
 
 use super::policy::Named;
-use super::{ago, count, masked, prose, story, who};
-
-const BUTTONS_PER_ROW: usize = 3;
-/// As many as leave a row for turning the page.
-const BUTTON_LIMIT: usize = BUTTONS_PER_ROW * (Card::ROW_LIMIT - 1);
+use super::{ago, count, masked, named, prose, story, who};
 
 /// One page of a listing, in the making.
 pub(crate) struct Sheet {
@@ -68,9 +64,9 @@ impl Sheet {
             self.line(Text::default().bold("Ignored this week"));
         }
         for (number, guest) in (1..).zip(guests) {
-            let person = Person { account: guest.account.clone(), name: Some(guest.name.clone()) };
+            let person = named(&guest.name, &guest.account);
             let seen = format!(": {}, last {} in ", count(guest.events as usize, "time"), ago(guest.last_at, now));
-            self.line(Text::default().plain(format!("{number}. ")).then(who(&person)).plain(seen).code(&guest.chat));
+            self.line(Text::default().plain(format!("{number}. ")).then(person).plain(seen).code(&guest.chat));
             let label = format!("Admit {number}. {}", literal::shorten(&literal::name(&guest.name), 16));
             self.buttons.push(button(label, Press::Shortcut(Shortcut::Admit(guest.account.clone()))));
         }
@@ -118,8 +114,9 @@ fn button(label: String, press: Press) -> Button {
     Button { label, data: press.to_string(), tone: Tone::Plain }
 }
 
+/// As many as leave a row for turning the page.
 fn rows(buttons: &[Button]) -> impl Iterator<Item = Vec<Button>> {
-    buttons.chunks(BUTTONS_PER_ROW).take(BUTTON_LIMIT / BUTTONS_PER_ROW).map(<[_]>::to_vec)
+    super::rows(buttons).take(Card::ROW_LIMIT - 1)
 }
 
 pub(crate) fn paused() -> Text {

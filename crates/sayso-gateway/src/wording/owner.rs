@@ -11,7 +11,7 @@ use sayso_core::time::{Timestamp, between, spell};
 use sayso_store::{CardRecord, Ignored, Lane, Person, Request};
 
 use super::policy::{self, Named};
-use super::{card, count, masked, prose, who};
+use super::{card, count, masked, named, prose, tool, who};
 
 const LINES_PER_LIST: usize = 10;
 
@@ -48,14 +48,10 @@ pub(crate) fn agent_failed(summary: &str, detail: &str) -> Text {
 }
 
 pub(crate) fn outcome_unknown(request: &Request, action: &Action) -> Text {
-    let requester = Person { account: request.ask.origin.account(), name: Some(request.ask.speech.speaker.clone()) };
     let text = prose("An action for ")
-        .then(who(&requester))
+        .then(named(&request.ask.speech.speaker, &request.ask.origin.account()))
         .plain(format!(", in request {}, was cut short. It won't be repeated. ", request.id));
-    text.plain("Check whether ")
-        .code(literal::name(&action.tool.to_string()))
-        .plain(" took effect:")
-        .then(card::call(action))
+    text.plain("Check whether ").code(tool(action)).plain(" took effect:").then(card::call(action))
 }
 
 /// None on a day with nothing to say.
@@ -74,7 +70,7 @@ pub(crate) fn daily(lapsed: &[Rule], ignored: &[Ignored]) -> Option<Text> {
     if !ignored.is_empty() {
         text = text.line().bold("Ignored since yesterday");
         for guest in ignored.iter().take(LINES_PER_LIST) {
-            text = text.line().then(who(&Person { account: guest.account.clone(), name: Some(guest.name.clone()) }));
+            text = text.line().then(named(&guest.name, &guest.account));
         }
         text = text.line().then(prose("`/guardrails people` shows them all, and can admit them."));
     }

@@ -11,7 +11,7 @@ use sayso_core::outbound::Text;
 use sayso_core::time::spell;
 use sayso_core::triage::Bar;
 
-use super::{masked, prose, reason};
+use super::{masked, prose, reason, tool};
 use crate::triage::Excess;
 
 /// Why an attachment did not reach the agent.
@@ -26,7 +26,7 @@ pub(crate) fn holding() -> Text {
 }
 
 pub(crate) fn holding_action(action: &Action) -> Text {
-    prose("Using ").code(literal::name(&action.tool.to_string())).plain(" needs a go-ahead first. I've asked.")
+    prose("Using ").code(tool(action)).plain(" needs a go-ahead first. I've asked.")
 }
 
 pub(crate) fn holding_reply() -> Text {
@@ -104,21 +104,19 @@ pub(crate) fn out_of_time(limit: Duration) -> Text {
 pub(crate) fn interrupted(done: &[Action]) -> Text {
     let text =
         prose("I was interrupted while working on that, and haven't started again, so that nothing is done twice.");
-    let mut tools: Vec<_> = done.iter().map(|action| literal::name(&action.tool.to_string())).collect();
+    let mut tools: Vec<_> = done.iter().map(tool).collect();
     tools.sort();
     tools.dedup();
     if tools.is_empty() { text } else { text.plain(" I had already used ").code(tools.join(", ")).plain(".") }
 }
 
 pub(crate) fn outcome_unknown(action: &Action) -> Text {
-    prose("I had started ")
-        .code(literal::name(&action.tool.to_string()))
-        .plain(", and don't know whether it finished. I won't repeat it.")
+    prose("I had started ").code(tool(action)).plain(", and don't know whether it finished. I won't repeat it.")
 }
 
 pub(crate) fn action_refused(action: &Action, refusal: &Refusal) -> Text {
     let why = literal::shorten(&masked(&refusal.0), 300);
-    prose("I didn't use ").code(literal::name(&action.tool.to_string())).plain(format!(": {why}."))
+    prose("I didn't use ").code(tool(action)).plain(format!(": {why}."))
 }
 
 pub(crate) fn job_expired(job: &JobId) -> Text {

@@ -7,11 +7,11 @@ use sayso_core::outbound::Text;
 use sayso_core::role::{Basis, Speaker};
 use sayso_core::rule::Rule;
 use sayso_core::time::Timestamp;
-use sayso_core::triage::{Doubt, Verdict};
+use sayso_core::triage::Verdict;
 use sayso_store::{Delivery, DropCause, Event, Ignored, Person, Recorded, Request, RequestState};
 
 use super::policy::{self, Named};
-use super::{ago, count, masked, minute, prose, reason, who};
+use super::{ago, card, count, masked, minute, named, prose, reason, who};
 
 pub(crate) fn standing(person: &Person, speaker: &Speaker) -> Text {
     let (rights, account) = (&speaker.rights, &person.account);
@@ -75,9 +75,9 @@ pub(crate) fn no_such_request(id: RequestId) -> Text {
 /// `words` is what was asked, if the reader may see it.
 pub(crate) fn request(request: &Request, words: Option<&str>, events: &[Recorded], delivery: Delivery) -> Text {
     let ask = &request.ask;
-    let person = Person { account: ask.origin.account(), name: Some(ask.speech.speaker.clone()) };
+    let person = named(&ask.speech.speaker, &ask.origin.account());
     let mut text =
-        Text::default().plain(format!("Request {}: at {}, ", request.id, minute(request.made_at))).then(who(&person));
+        Text::default().plain(format!("Request {}: at {}, ", request.id, minute(request.made_at))).then(person);
     let deed = match &ask.origin {
         SessionOrigin::Cron { job, .. } => format!("had job {job} run"),
         SessionOrigin::Subagent { .. } => "had a subagent start".to_owned(),
@@ -113,16 +113,11 @@ fn event(recorded: &Recorded) -> Text {
 }
 
 pub(crate) fn trial(person: &Person, speaker: &Speaker, verdict: &Verdict) -> Text {
-    const CARD: &str = "It would raise a card";
     let (fate, why) = match verdict {
         Verdict::Allow(ground) => ("It would be allowed", reason::ground(ground)),
         Verdict::Refuse(bar) if !speaker.rights.is_admitted() => ("It would be dropped", reason::bar(bar)),
         Verdict::Refuse(bar) => ("It would be refused", reason::bar(bar)),
-        Verdict::Hold(Doubt::JudgeUnsure { reason }) => (CARD, format!("the judge is unsure ({})", masked(reason))),
-        Verdict::Hold(Doubt::JudgeFailed(error)) => {
-            (CARD, format!("the judge could not be heard ({})", masked(&error.0)))
-        }
-        Verdict::Hold(doubt) => (CARD, reason::doubt(doubt)),
+        Verdict::Hold(doubt) => ("It would raise a card", masked(&card::doubt_in_full(doubt))),
         Verdict::Consult(_) => ("It would go to the judge", "a rule in words applies".to_owned()),
     };
     let text = Text::default().bold(fate).plain(format!(": {why}.\nThat is for ")).then(who(person));

@@ -1,0 +1,20 @@
+//! For the agent, as clauses.
+
+use sayso_core::agent::AgentError;
+
+pub(crate) const TURN_IS_OVER: &str = "the turn is over";
+pub(crate) const DENIED: &str = "an approver did not allow it";
+pub(crate) const DENIED_ENOUGH: &str = "too many calls were denied in this turn for another to be put to an approver";
+pub(crate) const ALREADY_RAN: &str = "it ran before this turn was parked, and must not run twice";
+pub(crate) const STORE_FAILED: &str = "the gateway could not use its store";
+
+pub(crate) fn panicked() -> AgentError {
+    AgentError {
+        summary: "something went wrong in Sayso itself".to_owned(),
+        detail: "a panic, which the log shows".to_owned(),
+    }
+}
+
+pub(crate) fn not_done(why: &str) -> String {
+    format!("Not done: {why}.")
+}
