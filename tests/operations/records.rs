@@ -79,7 +79,7 @@ async fn the_audit_is_filtered_and_holds_no_message_text() {
 #[tokio::test]
 async fn an_empty_store_never_passes_for_the_real_one() {
     let world = on_sqlite().await;
-    for line in ["audit", "backup copy.db", "erase telegram:3"] {
+    for line in ["audit", "backup copy.db", "erase telegram:3", "cron remove 0123abcd", "guardrails revoke 0123abcd"] {
         assert_in_order(&complaint(&world, line).await, &["no store at", "--config"]);
     }
     for line in ["guardrails list --json", "cron list --json"] {

@@ -7,29 +7,26 @@ mod guardrails;
 mod health;
 mod init;
 mod run;
+mod store;
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use clap::{CommandFactory, Parser, Subcommand};
 use sayso_core::match_rule::checked_account;
 use sayso_core::origin::Account;
 use sayso_core::role::OWNER;
-use sayso_gateway::{Answer, Desk};
-use sayso_store::{Location, Store};
+use sayso_gateway::Answer;
 
-use crate::clock::SystemClock;
 use crate::config::{Config, FILE_NAME};
 use crate::environment::Environment;
 use crate::wiring::{Console, install_crypto};
 
 /// What a PreToolUse hook exits with to block a call. Any other failure would let the call run.
 const HOOK_DENIES: u8 = 2;
-const ELSEWHERE: &str = "run this in the gateway's folder, or pass --config";
 
 /// Share an AI agent on Slack, Discord and Telegram. Nothing happens for other people without your say-so.
 #[derive(Parser)]
@@ -147,37 +144,17 @@ async fn dispatch(Arguments { config, command }: Arguments) -> Result<()> {
         }
         Command::Guardrails(arguments) => guardrails::run(&load()?, arguments).await,
         Command::Cron(command) => cron::run(&load()?, command).await,
-        Command::Audit(arguments) => audit::run(&with_store(load()?)?, arguments).await,
+        Command::Audit(arguments) => audit::run(&load()?, arguments).await,
         Command::Role(Role::Claim { role }) => {
-            let code = answered(desk(&load()?).await?.new_claim(&role).await?)?;
+            let code = answered(store::desk(&load()?).await?.new_claim(&role).await?)?;
             eprintln!(
                 "Send this to the bot in a direct chat within ten minutes. It works once, and gives the role {role}:"
             );
             print(code)
         }
-        Command::Backup { file } => {
-            let config = with_store(load()?)?;
-            ensure!(!file.exists(), "{} exists already; choose a new name", file.display());
-            config.open_store().await?.back_up(&file).await.context("could not write the backup")?;
-            print(format!("Backed up to {}.", file.display()))
-        }
-        Command::CopyStore { from } => {
-            let config = load()?;
-            ensure!(config.store.file().is_none(), "first set [store] url to the PostgreSQL database to copy into");
-            ensure!(from.is_file(), "there is no store at {}", from.display());
-            let tables = Store::open(&Location::File(from)).await?.copy_to(&config.open_store().await?).await?;
-            let rows: u64 = tables.iter().map(|(_, rows)| rows).sum();
-            print(format!("Copied {rows} rows of {} tables to {}.", tables.len(), config.store))
-        }
-        Command::Erase { person } => {
-            let requests = desk(&with_store(load()?)?).await?.erase(&person).await?;
-            if requests == 0 {
-                return print(format!("No request of {person} was on record. Any card or job of theirs is erased."));
-            }
-            print(format!(
-                "Erased what {person} wrote. Requests erased: {requests}. Their role, rules and audit rows stay."
-            ))
-        }
+        Command::Backup { file } => store::back_up(&load()?, &file).await,
+        Command::CopyStore { from } => store::copy(&load()?, from).await,
+        Command::Erase { person } => store::erase(&load()?, &person).await,
         Command::Hook { token } => Ok(sayso_agent::hook(&token, tokio::io::stdin()).await?),
     }
 }
@@ -187,23 +164,6 @@ fn load(path: Option<&Path>) -> Result<Config> {
         ensure!(path.is_file(), "there is no configuration file at {}", path.display());
     }
     Config::load(path.unwrap_or(Path::new(FILE_NAME)), Environment::of_process())
-}
-
-/// In the wrong folder, a new and empty store would pass for the real one.
-fn with_store(config: Config) -> Result<Config> {
-    require_store(&config).map(|()| config)
-}
-
-fn require_store(config: &Config) -> Result<()> {
-    ensure!(config.has_store(), "there is no store at {}; {ELSEWHERE}", config.store);
-    Ok(())
-}
-
-async fn desk(config: &Config) -> Result<Desk> {
-    if !config.has_store() {
-        eprintln!("This makes a new store at {}. If you have one, {ELSEWHERE}.", config.store);
-    }
-    config.desk(Arc::new(SystemClock)).await
 }
 
 fn answered<T>(answer: Answer<T>) -> Result<T> {

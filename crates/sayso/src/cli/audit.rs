@@ -8,7 +8,7 @@ use sayso_core::time::{Clock, Timestamp, before, parse_duration};
 use sayso_store::{AuditFilter, Event, Recorded};
 use strum::VariantNames;
 
-use super::{account, print};
+use super::{account, print, store};
 use crate::clock::SystemClock;
 use crate::config::Config;
 
@@ -38,6 +38,7 @@ pub(super) async fn run(
     config: &Config,
     Arguments { json, person, since, request, event, limit }: Arguments,
 ) -> Result<()> {
+    store::require(config)?;
     let filter = AuditFilter { person, request: request.map(RequestId), event, since };
     let mut entries = config.open_store().await?.read().await.audit(&filter, limit + 1).await?;
     if entries.len() > limit as usize {

@@ -10,7 +10,7 @@ use sayso_core::time::Clock;
 use sayso_gateway::NewJob;
 use sayso_store::Job;
 
-use super::{answered, desk, print};
+use super::{answered, print, store};
 use crate::clock::SystemClock;
 use crate::config::Config;
 
@@ -51,7 +51,7 @@ pub(super) async fn run(config: &Config, command: Command) -> Result<()> {
                 job.chat.is_some() || config.connections.is_empty(),
                 "say where the job answers, as in --chat telegram:-100500"
             );
-            print(describe(&answered(desk(config).await?.add_job(job).await?)?))
+            print(describe(&answered(store::desk(config).await?.add_job(job).await?)?))
         }
         Command::List { json } => match jobs(config).await? {
             jobs if json => print(serde_json::to_string_pretty(&jobs)?),
@@ -59,9 +59,10 @@ pub(super) async fn run(config: &Config, command: Command) -> Result<()> {
             jobs => print(jobs.iter().map(describe).collect::<Vec<_>>().join("\n")),
         },
         Command::Remove { id } => {
+            store::require(config)?;
             let id = JobId::new(id.trim().to_lowercase());
             ensure!(
-                desk(config).await?.remove_job(&id).await?,
+                store::desk(config).await?.remove_job(&id).await?,
                 "there is no job {id}; `sayso cron list` shows them all"
             );
             print(format!("Job {id} is removed."))

@@ -5,7 +5,7 @@ use sayso_core::outbound::{Span, Text};
 use sayso_core::time::Clock;
 use sayso_store::Page;
 
-use super::{answered, desk, print, require_store};
+use super::{answered, print, store};
 use crate::clock::SystemClock;
 use crate::config::Config;
 
@@ -35,10 +35,13 @@ pub(super) async fn run(config: &Config, Arguments { words }: Arguments) -> Resu
     }
     ensure!(!words.iter().any(|word| word == JSON), "only `list` takes --json; put a pattern that holds it in quotes");
     let verb = words.first().map_or("list".to_owned(), |word| word.to_lowercase());
-    if ["list", "pending", "people", "why", "test"].contains(&verb.as_str()) {
-        require_store(config)?;
+    // None of these could find or undo anything in a new store.
+    if ["list", "pending", "people", "why", "test", "revoke", "remove", "rm", "unblock", "unlink", "resume"]
+        .contains(&verb.as_str())
+    {
+        store::require(config)?;
     }
-    print(for_the_shell(&answered(desk(config).await?.guardrails(&line(&words)).await?)?))
+    print(for_the_shell(&answered(store::desk(config).await?.guardrails(&line(&words)).await?)?))
 }
 
 /// The shell has taken the quotation marks off a phrase, and they matter: `"run the report"` is words, not a pattern.

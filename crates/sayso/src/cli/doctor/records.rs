@@ -15,7 +15,7 @@ use sayso_gateway::Desk;
 use sayso_store::{FailedLetter, Note, StoreError};
 
 use super::{error, ok, warning};
-use crate::cli::desk;
+use crate::cli::store::desk;
 use crate::clock::SystemClock;
 use crate::config::Config;
 

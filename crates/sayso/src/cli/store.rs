@@ -1,0 +1,53 @@
+//! Finding the store, and the commands that work on it as a whole: `backup`, `copy-store` and `erase`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use sayso_core::origin::Account;
+use sayso_gateway::Desk;
+use sayso_store::{Location, Store};
+
+use super::print;
+use crate::clock::SystemClock;
+use crate::config::Config;
+
+const ELSEWHERE: &str = "run this in the gateway's folder, or pass --config";
+
+/// In the wrong folder, a new and empty store would pass for the real one.
+pub(super) fn require(config: &Config) -> Result<()> {
+    ensure!(config.has_store(), "there is no store at {}; {ELSEWHERE}", config.store);
+    Ok(())
+}
+
+pub(super) async fn desk(config: &Config) -> Result<Desk> {
+    if !config.has_store() {
+        eprintln!("This makes a new store at {}. If you have one, {ELSEWHERE}.", config.store);
+    }
+    config.desk(Arc::new(SystemClock)).await
+}
+
+pub(super) async fn back_up(config: &Config, file: &Path) -> Result<()> {
+    require(config)?;
+    ensure!(!file.exists(), "{} exists already; choose a new name", file.display());
+    config.open_store().await?.back_up(file).await.context("could not write the backup")?;
+    print(format!("Backed up to {}.", file.display()))
+}
+
+pub(super) async fn copy(config: &Config, from: PathBuf) -> Result<()> {
+    ensure!(config.store.file().is_none(), "first set [store] url to the PostgreSQL database to copy into");
+    ensure!(from.is_file(), "there is no store at {}", from.display());
+    let tables = Store::open(&Location::File(from)).await?.copy_to(&config.open_store().await?).await?;
+    let rows: u64 = tables.iter().map(|(_, rows)| rows).sum();
+    print(format!("Copied {rows} rows of {} tables to {}.", tables.len(), config.store))
+}
+
+pub(super) async fn erase(config: &Config, person: &Account) -> Result<()> {
+    require(config)?;
+    print(match desk(config).await?.erase(person).await? {
+        0 => format!("No request of {person} was on record. Any card or job of theirs is erased."),
+        requests => {
+            format!("Erased what {person} wrote. Requests erased: {requests}. Their role, rules and audit rows stay.")
+        }
+    })
+}
