@@ -139,6 +139,16 @@ async fn text_leaves_the_disk_after_thirty_days_and_the_audit_stays() {
 }
 
 #[tokio::test]
+async fn retention_is_a_setting() {
+    let world = on_sqlite().await;
+    world.set("store.retention", "1d");
+    converse(&world, world.start().await.alice, "old-mark").await;
+    assert!(is_on_disk(&world, "old-mark"));
+    world.advance(2 * DAY).await;
+    assert!(!is_on_disk(&world, "old-mark"));
+}
+
+#[tokio::test]
 async fn one_persons_text_leaves_the_disk_on_request() {
     let world = on_sqlite().await;
     let Cast { owner, alice, bob, .. } = world.start().await;

@@ -108,3 +108,41 @@ async fn requests_and_tokens_are_capped_across_linked_accounts() {
         assert_eq!(fate(bob, "four").await, Fate::Answered, "{limit}");
     }
 }
+
+#[tokio::test]
+async fn a_new_rule_leaves_a_waiting_card_to_its_approver() {
+    let world = world().await;
+    let Cast { owner, alice, .. } = world.start().await;
+    assert_eq!(fate(alice, "order a pony").await, Fate::Held);
+    order(owner, "allow everyone anything").await;
+    alice.hears_nothing().await;
+    assert_eq!((open_cards(owner).len(), world.agent.prompts().len()), (1, 0));
+}
+
+#[tokio::test]
+async fn an_approval_that_goes_unused_for_a_day_is_asked_for_again() {
+    let world = world().await;
+    let Cast { owner, alice, .. } = world.start().await;
+    assert_eq!(fate(alice, "order a pony").await, Fate::Held);
+    world.hold_agent();
+    owner.decides("order a pony", "Approve").await;
+    world.agent.asked("order a pony").await;
+    world.crash();
+    world.release_agent().await;
+    world.advance(DAY).await;
+
+    world.start().await;
+    shows(&heard(alice.dm).await, "needs a go-ahead");
+    assert_eq!((open_cards(owner).len(), world.agent.prompts().len()), (1, 1));
+}
+
+#[tokio::test]
+async fn only_a_tool_on_its_servers_free_list_needs_no_card() {
+    let world = world_with_notes().await;
+    world.set("agent.mcp.notes.free", "add");
+    agent_calls(&world, [adding("milk"), Reply::call("environment", json!({}))]);
+    let Cast { owner, alice, .. } = world.start().await;
+    alice.says("note the milk").await;
+    owner.card("notes.environment").await;
+    assert_eq!((notes(&world), open_cards(owner).len()), (vec!["milk".to_owned()], 1));
+}

@@ -24,9 +24,13 @@ use crate::environment::Environment;
 const DESCRIPTION_LIMIT: usize = 100;
 
 pub(super) fn settings(file: &File, source: &Source<'_>, environment: &Environment, folder: &Path) -> Result<Settings> {
-    let mut custom_commands = Vec::new();
+    let mut custom_commands: Vec<CustomCommand> = Vec::new();
     for (name, table) in &file.commands.custom {
-        let command = custom_command(name.get_ref(), table, environment, folder);
+        let command = custom_command(name.get_ref(), table, environment, folder).and_then(|command| {
+            let is_new = custom_commands.iter().all(|other| other.name != command.name);
+            ensure!(is_new, "there is a /{} already, and capitals make no difference", command.name);
+            Ok(command)
+        });
         custom_commands.push(command.map_err(|cause| source.wrong(name.span(), cause))?);
     }
     let platforms =
@@ -166,12 +170,7 @@ pub(super) fn warnings(file: &File, settings: &Settings) -> Vec<Fault> {
 
     let mut warnings = Vec::new();
     for role in settings.roles.iter() {
-        for (rule, why) in role.matches.iter().filter_map(|rule| Some((rule, rule.inert()?))) {
-            warnings.push(Fault::new(
-                format!("The rule \"{rule}\" in [roles.{}] grants nothing: {why}.", role.name),
-                "Remove it.",
-            ));
-        }
+        warnings.extend(inert_rules(&role.matches, &format!("[roles.{}]", role.name)));
         for unknown in role.permissions.iter().filter(|permission| !known.contains(permission)) {
             let near = nearest(unknown.as_str(), known.iter().map(Permission::as_str));
             warnings.push(Fault::new(
@@ -180,10 +179,18 @@ pub(super) fn warnings(file: &File, settings: &Settings) -> Vec<Fault> {
             ));
         }
     }
+    warnings.extend(inert_rules(&settings.commands.allow_from, "[commands] allow_from"));
     for unheld in declared.iter().filter(|permission| !held.contains(permission)) {
         let near = nearest(unheld.as_str(), held.iter().map(|permission| permission.as_str()));
         let cause = format!("No role holds the permission {unheld}, so nobody can use what asks for it.");
         warnings.push(Fault::new(cause, fix(near, "Add it to a role's permissions.")));
     }
     warnings
+}
+
+fn inert_rules(rules: &[MatchRule], place: &str) -> impl Iterator<Item = Fault> {
+    rules.iter().filter_map(move |rule| {
+        let why = rule.inert()?;
+        Some(Fault::new(format!("The rule \"{rule}\" in {place} grants nothing: {why}."), "Remove it."))
+    })
 }

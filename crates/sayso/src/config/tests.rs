@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use sayso_agent::Provider;
+use sayso_agent::{Provider, ServerAddress};
 
 use super::*;
 
@@ -80,6 +80,7 @@ fn a_wrong_file_is_refused_with_the_line_and_the_right_form() {
         ("[judge]\nenabled = \"no\"", 2, "true or false"),
         ("[approvals]\nchats = [\"slack:*\"]", 2, "exactly one chat"),
         ("[roles.member]\nmatch = [\n  \"*\",\n  \"tg:42\",\n]", 4, "`telegram:42`"),
+        ("[commands.custom.Go]\ncommand = \"x\"\n[commands.custom.go]\ncommand = \"y\"", 3, "a /go already"),
         ("[roles.member]\nmatch = 60", 2, "a list of strings"),
         ("[roles.member]\nmatch = [1.1111111111111112e18]", 2, "a match rule in quotes"),
         ("[roles.member]\nmatch = [\"\"]", 2, "can't be empty"),
@@ -133,6 +134,8 @@ fn what_grants_nothing_draws_a_warning() {
         warnings.len() == 3 && warnings.iter().zip(expected).all(|(warning, hint)| warning.contains(hint)),
         "{warnings:?}"
     );
+    let warnings = load("[commands]\nallow_from = [\"line:*\"]", "").warnings;
+    assert!(matches!(&warnings[..], [only] if only.cause.contains("allow_from grants nothing")), "{warnings:?}");
 }
 
 #[test]
@@ -151,4 +154,28 @@ fn a_key_picks_the_agent_and_the_judge() {
         providers("[judge]\nprovider = \"anthropic\"", "OPENAI_API_KEY=k\nANTHROPIC_API_KEY=k"),
         (Some(Provider::OpenAi), Some(Provider::Anthropic))
     );
+}
+
+#[test]
+fn the_file_says_where_to_listen_before_the_environment_does() {
+    let port = |toml| load(toml, "SAYSO_HTTP_LISTEN=127.0.0.1:1").listen.map(|address| address.port());
+    assert_eq!([port(""), port("[http]\nlisten = \"127.0.0.1:2\"")], [Some(1), Some(2)]);
+    assert_eq!(load("", "").listen, None);
+}
+
+#[test]
+fn a_servers_token_comes_from_the_variable_that_it_names_and_is_kept_secret() {
+    let toml = "[agent.mcp.notes]\nurl = \"https://notes.example\"\ntoken_env = \"NOTES\"";
+    let config = load(toml, &format!("NOTES={TOKEN}"));
+    let address = &config.agents.servers[0].address;
+    assert!(matches!(address, ServerAddress::Url { token: Some(token), .. } if token.expose() == TOKEN));
+    assert!(!config.settings.secrets.hide(TOKEN.to_owned()).contains(TOKEN));
+    assert!(complaint(toml, "").contains("`token_env` must name a variable that is set"));
+}
+
+#[test]
+fn a_listed_host_may_have_a_private_address() {
+    let addresses = load("", "SAYSO_HTTP_ALLOW_HOSTS=wiki.example").agents.addresses;
+    let is_open = |host| addresses.check_resolved(host, [10, 0, 0, 1].into()).is_ok();
+    assert!(is_open("wiki.example") && !is_open("other.example"));
 }

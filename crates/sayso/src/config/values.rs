@@ -1,6 +1,6 @@
 //! Values as people write them. Each error gives the right form.
 
-use std::fmt::{self};
+use std::fmt;
 use std::marker::PhantomData;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
