@@ -99,3 +99,31 @@ fn a_wrong_declaration_is_refused() {
     assert_eq!(declare("ops", None), Err(RoleError::Incomplete(RoleName::new("ops"))));
     assert_eq!(declare("member", Some("*")), Err(RoleError::Wildcard(RoleName::new("member"))));
 }
+
+#[test]
+fn each_built_in_role_holds_exactly_its_list_and_those_below_it() {
+    let member = "channel.respond session.control subagent.spawn subagent.cancel subagent.output fs.see.private \
+        security.bypass.low";
+    let trusted = "session.admin cron.schedule subagent.spawn.operator fs.see.secrets security.bypass.medium \
+        guardrails.manage";
+    let owner = "cron.modify security.bypass.high approval.decide approval.skip security.bypass.secretExfilBash \
+        security.bypass.secretExfilRead security.bypass.ssrf security.bypass.sessionSearchSecrets \
+        security.bypass.gitExfil security.bypass.cronPromotion security.bypass.gitRemoteTainted \
+        security.bypass.outboundSecret security.bypass.systemPromptLeak";
+    let mut expected = BTreeSet::new();
+    for (role, more) in [(GUEST, ""), (MEMBER, member), (TRUSTED, trusted), (OWNER, owner)] {
+        expected.extend(more.split_whitespace());
+        let rights = Roles::default().rights_of(role);
+        assert_eq!(rights.permissions().map(Permission::as_str).collect::<BTreeSet<_>>(), expected, "{role}");
+    }
+}
+
+#[test]
+fn a_table_adds_to_a_built_in_roles_matches_and_replaces_its_permissions() {
+    let roles = declared(&[("owner", &["telegram:* author:1"], Some(&["channel.respond"]))]);
+    for origin in [SessionOrigin::Tui, telegram("1")] {
+        let rights = roles.resolve(&origin, &Standing::default());
+        assert!(rights.is_owner() && rights.is_guarded());
+        assert_eq!(rights.permissions().collect::<Vec<_>>(), [&Permission::CHANNEL_RESPOND]);
+    }
+}
