@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::action::Action;
+use crate::guard::Guard;
 use crate::id::RuleId;
 use crate::inbound::Content;
 use crate::rule::Effect;
@@ -76,6 +77,31 @@ pub enum Leaning {
     Allow,
     Ask,
     Deny,
+}
+
+/// What is known of the judge without asking it anything.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum JudgeStatus {
+    Absent,
+    Unexamined,
+    Examined(Fitness),
+}
+
+/// Why the vet holds a reply back.
+#[derive(Clone, Debug)]
+pub enum Objection {
+    Guards(Vec<Guard>),
+    Judge { reason: String },
+    JudgeFailed(JudgeError),
+}
+
+impl Objection {
+    pub fn guards(&self) -> &[Guard] {
+        match self {
+            Self::Guards(guards) => guards,
+            Self::Judge { .. } | Self::JudgeFailed(_) => &[],
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

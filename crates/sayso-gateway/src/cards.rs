@@ -12,10 +12,9 @@ use sayso_core::outbound::{Destination, Text};
 use sayso_core::role::Speaker;
 use sayso_core::rule::Scope;
 use sayso_core::time::after;
-use sayso_store::{CardRecord, Entry, Event, Reader, Result};
+use sayso_store::{CardRecord, Entry, Event, Reader, Request, Result};
 
 use crate::step::{Step, Wake, hide_in};
-use crate::triage::Excess;
 use crate::wording;
 
 const GROUPS_ON_OFFER: usize = 8;
@@ -67,12 +66,19 @@ pub(crate) async fn raise(step: &mut Step, requester: &Account, matter: Matter, 
     Ok(if readers.is_empty() { Raised::Unsent } else { Raised::Sent })
 }
 
-/// The limit that one more card for this person would pass.
-pub(crate) async fn excess(step: &mut Step, speaker: &Speaker) -> Result<Option<Excess>> {
-    let limit = step.settings.limits.pending_cards;
-    let cards = step.tx.open_cards_of(&speaker.origin.account()).await?;
-    let pending = cards.iter().filter(|card| !matches!(card.matter, Matter::Merge(..))).count();
-    Ok((speaker.rights.is_guarded() && pending >= limit as usize).then_some(Excess::PendingCards(limit)))
+/// Raises a card that a request is to wait on, and tells its requester so in the words of `holding`.
+pub(crate) async fn raise_for(
+    step: &mut Step,
+    request: &Request,
+    matter: Matter,
+    body: Text,
+    holding: Text,
+) -> Result<()> {
+    let words = match raise(step, &request.ask.origin.account(), matter, body).await? {
+        Raised::Sent => holding,
+        Raised::Unsent => wording::requester::nobody_reachable(),
+    };
+    step.tell_requester(request, words).await
 }
 
 pub(crate) fn scopes_on_offer(speaker: &Speaker) -> Vec<Scope> {

@@ -4,8 +4,8 @@ pub(crate) mod fallout;
 pub(crate) mod review;
 
 use sayso_core::guardrails::{Change, NewRule};
-use sayso_core::id::RoleName;
-use sayso_core::origin::Account;
+use sayso_core::id::{ChatId, RoleName};
+use sayso_core::origin::{Account, Chat};
 use sayso_core::outbound::Text;
 use sayso_core::role::GUEST;
 use sayso_core::rule::{Rule, Scope};
@@ -92,4 +92,18 @@ pub(crate) fn rule_entry(event: Event, rule: &Rule) -> Entry {
         Scope::Chat(chat) => Entry { chat: Some(chat.clone()), ..entry },
         Scope::Everyone | Scope::Group(_) => entry,
     }
+}
+
+/// From now on either id of the chat stands for both, in roles and in rules.
+pub(crate) async fn move_chat(step: &mut Step, from: &Chat, to: &ChatId) -> Result<()> {
+    if step.tx.move_chat(from, to).await? {
+        step.record(Entry { chat: Some(from.clone()), ..Entry::new(Event::ChatMoved, format!("it is now {to}")) })
+            .await?;
+        // Anyone can add the bot to a chat of their own, and that is no news.
+        let is_named = step.settings.roles.iter().flat_map(|role| &role.matches).any(|rule| rule.chat() == Some(from));
+        if is_named || step.tx.admitted_chats().await?.iter().any(|(chat, _)| chat == from) {
+            step.tell_owners(wording::owner::chat_moved(from, to)).await?;
+        }
+    }
+    Ok(())
 }

@@ -26,7 +26,7 @@ use tracing::{info, warn};
 use crate::hub::Hub;
 use crate::settings::{BuiltIn, CustomCommand, MINUTE, Settings};
 use crate::step::Step;
-use crate::{triage, wording};
+use crate::{limits, wording};
 
 /// For each guarded person. Each command is answered, and a chat's share of the outbox is small.
 const COMMANDS_PER_MINUTE: u32 = 30;
@@ -193,10 +193,10 @@ async fn is_within_rate(step: &mut Step, caller: &mut Caller) -> Result<bool> {
 }
 
 async fn is_within_length(step: &mut Step, caller: &mut Caller, message: &Message) -> Result<bool> {
-    if !triage::is_too_long(&message.content, &step.settings.limits) {
+    if !limits::is_too_long(&message.content, &step.settings.limits) {
         return Ok(true);
     }
-    let excess = triage::Excess::Characters(step.settings.limits.message_characters);
+    let excess = limits::Excess::Characters(step.settings.limits.message_characters);
     caller.say(step, wording::requester::over_limit(excess)).await.map(|()| false)
 }
 

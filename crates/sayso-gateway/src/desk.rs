@@ -1,5 +1,7 @@
 //! What a gateway and the command line have in common: the store, the settings, the clock and the judge.
 
+mod judging;
+
 use std::sync::Arc;
 
 use sayso_core::judge::Judge;
@@ -8,7 +10,7 @@ use sayso_core::time::Clock;
 use sayso_store::{Result, Store, Tx};
 use tokio::sync::watch;
 
-use crate::judging::Judging;
+use self::judging::Judging;
 use crate::settings::Settings;
 use crate::step::Step;
 

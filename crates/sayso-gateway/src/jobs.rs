@@ -9,9 +9,9 @@ use sayso_core::role::Speaker;
 use sayso_core::time::after;
 use sayso_store::{Ask, Entry, Event, Job, Plan, Result};
 
+use crate::limits::{self, Excess};
 use crate::settings::DAY;
 use crate::step::{Step, Wake};
-use crate::triage::{self, Excess};
 use crate::wording;
 
 const JOBS_PER_PERSON: usize = 50;
@@ -98,7 +98,7 @@ pub(crate) async fn fire(step: &mut Step, job: Job) -> Result<()> {
 
 /// Queues stamped work. Making it passed the action gate, which stands in for a grant; prohibitions still bind it.
 pub(crate) async fn start(step: &mut Step, maker: &Speaker, ask: Ask) -> Result<Result<RequestId, Excess>> {
-    if let Some(excess) = triage::excess(step, maker, &ask.speech.content).await? {
+    if let Some(excess) = limits::request_excess(step, maker, &ask.speech.content).await? {
         return Ok(Err(excess));
     }
     let digest = ask.speech.content.digest();

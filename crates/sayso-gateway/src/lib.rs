@@ -1,14 +1,26 @@
 //! Sayso's pipeline, a module for each stage:
 //!
 //! ```text
-//! adapter ─▶ router ─▶ triage ─▶ turn ─▶ vet ─▶ outbox ─▶ adapter
-//!               │         │        │gate   │
-//!           commands      └────────┴───────┴─▶ approvals ◀─ taps
+//! message ─▶ router ─▶ triage ─▶ turn ─▶ vet ─▶ outbox ─▶ adapter
+//!                        │        │gate   │        ▲
+//!                        └────────┴───────┴─────▶ cards
+//!
+//! tap ─────▶ router ─▶ approvals ─▶ the request is queued, the reply sent or the change made
 //! ```
 //!
 //! A stage does its work in a `Step`: one transaction that holds a decision, its audit row and its messages. Workers
 //! are woken after the commit, and keep nothing that the store could not give them again.
+//!
+//! Each module uses only those after it in this list. The exception is `hub`, which holds the workers' state, starts
+//! them, and is used by `crew` in turn.
+//!
+//! 1. The ways in from the program: `gateway`, `operator`.
+//! 2. Where work begins: `router`, `turn`, `outbox`, `timers`, `commands`.
+//! 3. What a running gateway's tasks share: `hub`, `crew`.
+//! 4. Decisions, made in the caller's step: `approvals`, `changes`, `albums`, `jobs`, `triage`, `requests`, `cards`.
+//! 5. What those stand on: `desk`, `wording`, `limits`, `step`, `settings`, `workers`, `metrics`.
 
+mod albums;
 mod approvals;
 mod cards;
 mod changes;
@@ -18,10 +30,11 @@ mod desk;
 mod gateway;
 mod hub;
 mod jobs;
-mod judging;
+mod limits;
 mod metrics;
 mod operator;
 mod outbox;
+mod requests;
 mod router;
 mod settings;
 mod step;

@@ -15,7 +15,7 @@ use crate::commands::guardrails;
 use crate::desk::Desk;
 use crate::step::Step;
 use crate::wording::{self, policy};
-use crate::{cards, changes, jobs, triage};
+use crate::{cards, changes, jobs, requests};
 
 /// What was done or found, or else why nothing was.
 pub type Answer<T = Text> = std::result::Result<T, Text>;
@@ -129,7 +129,7 @@ impl Desk {
             cards::withdraw(&mut step, CardRecord { body: Text::default(), ..card }, WHY).await?;
         }
         for request in step.tx.open_requests_of(account).await? {
-            triage::end(&mut step, &request, Entry::new(Event::RequestStopped, WHY).by(&operator)).await?;
+            requests::end(&mut step, &request, Entry::new(Event::RequestStopped, WHY).by(&operator)).await?;
         }
         for job in step.tx.jobs_of(account).await? {
             jobs::remove(&mut step, &job, Some(&operator), "its maker's words were erased").await?;

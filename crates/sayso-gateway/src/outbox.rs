@@ -18,7 +18,7 @@ use tracing::warn;
 use crate::hub::Hub;
 use crate::settings::{DAY, MINUTE};
 use crate::workers::Shift;
-use crate::{cards, router, wording};
+use crate::{cards, changes, wording};
 
 /// How long a platform may keep failing before a letter is given up on.
 const PATIENCE: Duration = DAY;
@@ -155,7 +155,7 @@ async fn follow_move(hub: &Arc<Hub>, mut letter: Letter, to: &ChatId) -> Result<
         _ => return fail(hub, &letter, &wording::owner::gave_up(&SendError::Moved(to.clone()))).await,
     };
     let mut step = hub.desk.begin().await?;
-    router::move_chat(&mut step, &place.chat, to).await?;
+    changes::move_chat(&mut step, &place.chat, to).await?;
     letter.destination = Place::from(Chat { platform: place.chat.platform, id: to.clone() }).into();
     step.tx.update_letter(&letter).await?;
     hub.commit(step).await

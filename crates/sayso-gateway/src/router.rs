@@ -1,6 +1,5 @@
 //! The way in. Every event, whatever its kind, is admitted or dropped here, and then handed to the stage that it is for.
 
-mod albums;
 mod claims;
 mod drops;
 mod first_contact;
@@ -9,27 +8,25 @@ mod screen;
 
 use std::sync::Arc;
 
-pub(crate) use albums::release_albums;
 use async_trait::async_trait;
 pub(crate) use drops::{Drops, flush_drops, keep_count_of_drops};
 pub(crate) use overhearing::Headcounts;
 use sayso_core::adapter::{Fate, Health, Intake, IntakeError};
 use sayso_core::approval::Press;
 use sayso_core::command::CommandLine;
-use sayso_core::id::{BadgeId, ChatId};
+use sayso_core::id::BadgeId;
 use sayso_core::inbound::{Inbound, Message, Tap};
 use sayso_core::match_rule::MatchRule;
-use sayso_core::origin::{Chat, Platform};
+use sayso_core::origin::Platform;
 use sayso_core::permission::Permission;
-use sayso_core::role::Speaker;
-use sayso_store::{Entry, Event, Note, Result, StoreError};
+use sayso_store::{Note, Result, StoreError};
 use tracing::error;
 
 use self::overhearing::Cue;
 use crate::commands::{self, Caller};
 use crate::hub::Hub;
 use crate::step::Step;
-use crate::{approvals, cards, triage, wording};
+use crate::{albums, approvals, cards, changes, triage, wording};
 
 /// The gateway's door for one platform.
 pub(crate) struct Door {
@@ -96,7 +93,7 @@ async fn route(hub: &Arc<Hub>, events: &[Inbound]) -> Result<Vec<Fate>> {
             match event {
                 Inbound::Message(message) => *fate = route_message(hub, &mut step, *message, cue).await?,
                 Inbound::Tap(tap) => *fate = route_tap(hub, &mut step, *tap).await?,
-                Inbound::ChatMoved { from, to } => move_chat(&mut step, &from, &to).await?,
+                Inbound::ChatMoved { from, to } => changes::move_chat(&mut step, &from, &to).await?,
             }
         }
         hub.commit(step).await?;
@@ -152,7 +149,7 @@ async fn route_message(hub: &Arc<Hub>, step: &mut Step, message: Message, cue: C
     if let Some(line) = CommandLine::parse(&message.content.text) {
         commands::run(hub, step, speaker, &message, line).await?;
     } else if message.album.is_some() {
-        albums::gather(step, message, cue).await?;
+        albums::gather(step, message, cue == Cue::Engaged).await?;
     } else {
         triage::submit(step, &speaker, message, &hub.desk.judging.unheard()).await?;
     }
@@ -160,7 +157,7 @@ async fn route_message(hub: &Arc<Hub>, step: &mut Step, message: Message, cue: C
 }
 
 async fn route_tap(hub: &Arc<Hub>, step: &mut Step, tap: Tap) -> Result<Fate> {
-    let speaker: Speaker = step.speaker(&tap.origin).await?;
+    let speaker = step.speaker(&tap.origin).await?;
     let approver = step.approver(tap.origin.account()).await?;
     if !speaker.rights.is_admitted() && !approver.rights.has(&Permission::APPROVAL_DECIDE) {
         hub.drops.note(&tap.origin, &tap.author, &speaker.rights, step.now);
@@ -180,18 +177,4 @@ async fn route_tap(hub: &Arc<Hub>, step: &mut Step, tap: Tap) -> Result<Fate> {
     };
     commands::acknowledge(hub, step, approver.account.platform, tap.interaction, words);
     Ok(Fate::Admitted)
-}
-
-/// From now on either id of the chat stands for both, in roles and in rules.
-pub(crate) async fn move_chat(step: &mut Step, from: &Chat, to: &ChatId) -> Result<()> {
-    if step.tx.move_chat(from, to).await? {
-        step.record(Entry { chat: Some(from.clone()), ..Entry::new(Event::ChatMoved, format!("it is now {to}")) })
-            .await?;
-        // Anyone can add the bot to a chat of their own, and that is no news.
-        let is_named = step.settings.roles.iter().flat_map(|role| &role.matches).any(|rule| rule.chat() == Some(from));
-        if is_named || step.tx.admitted_chats().await?.iter().any(|(chat, _)| chat == from) {
-            step.tell_owners(wording::owner::chat_moved(from, to)).await?;
-        }
-    }
-    Ok(())
 }

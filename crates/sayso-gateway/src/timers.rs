@@ -10,7 +10,7 @@ use crate::changes::rule_entry;
 use crate::hub::Hub;
 use crate::settings::{DAY, MINUTE};
 use crate::step::Wake;
-use crate::{approvals, jobs, router, wording};
+use crate::{albums, approvals, jobs, wording};
 
 /// How much one transaction takes on, so that taps and replies get the store in between.
 const BATCH: u32 = 100;
@@ -35,7 +35,7 @@ async fn tick(hub: &Arc<Hub>) -> Result<Timestamp> {
         for card in step.tx.due_cards(step.now, BATCH).await? {
             approvals::attend(&mut step, card).await?;
         }
-        router::release_albums(&mut step, &hub.desk.judging.unheard()).await?;
+        albums::release(&mut step, &hub.desk.judging.unheard()).await?;
         for (to, words) in step.tx.take_due_fallbacks(step.now).await? {
             step.tell(&to, words).await?;
         }

@@ -3,35 +3,24 @@
 use sayso_core::agent::Speech;
 use sayso_core::approval::{Matter, Offer};
 use sayso_core::id::{Digest, RequestId};
-use sayso_core::inbound::{Content, Message};
-use sayso_core::origin::SessionOrigin;
+use sayso_core::inbound::Message;
 use sayso_core::outbound::Text;
 use sayso_core::role::Speaker;
 use sayso_core::rule::{Exact, Subject};
 use sayso_core::triage::{Bar, Doubt, Ground, Hearing, Question, Verdict, decide};
 use sayso_store::{Ask, Entry, Event, Request, RequestState, Result, Tally};
 
-use crate::cards::{self, Raised};
-use crate::settings::{Limits, MINUTE};
-use crate::step::{Step, Wake, return_address};
-use crate::{turn, wording};
-
-/// A limit that a request would pass.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Excess {
-    Characters(usize),
-    OpenRequests(u32),
-    RequestsPerHour(u32),
-    TokensPerDay(u64),
-    PendingCards(u32),
-}
+use crate::limits::{self, Excess};
+use crate::settings::MINUTE;
+use crate::step::{Step, return_address};
+use crate::{cards, requests, wording};
 
 pub(crate) async fn submit(step: &mut Step, speaker: &Speaker, message: Message, hearing: &Hearing) -> Result<()> {
     let Message { origin, author, content, id, chat_name, .. } = message;
     let (borrowed, digest) = (content.quote.is_some(), content.digest());
     let speech = Speech { speaker: author.name, role: speaker.rights.role.clone(), content };
     let ask = Ask { origin, speech, message: id, chat_name, borrowed };
-    if let Some(excess) = excess(step, speaker, &ask.speech.content).await? {
+    if let Some(excess) = limits::request_excess(step, speaker, &ask.speech.content).await? {
         return turn_away(step, &ask, excess).await;
     }
 
@@ -96,8 +85,7 @@ pub(crate) async fn allow(step: &mut Step, request: &Request, ground: &Ground) -
 }
 
 pub(crate) async fn hold(step: &mut Step, speaker: &Speaker, request: &Request, doubt: &Doubt) -> Result<()> {
-    let account = speaker.origin.account();
-    if let Some(excess) = cards::excess(step, speaker).await? {
+    if let Some(excess) = limits::card_excess(step, speaker).await? {
         if step.tx.move_request(request, RequestState::Refused, step.now).await? {
             step.record(Entry::new(Event::RequestRefused, wording::reason::excess(excess)).on(request)).await?;
             tell_once_a_minute(step, &request.ask, wording::requester::over_limit(excess)).await?;
@@ -117,10 +105,8 @@ pub(crate) async fn hold(step: &mut Step, speaker: &Speaker, request: &Request, 
         scopes: cards::scopes_on_offer(speaker),
     };
     let body = wording::card::request(request, doubt);
-    match cards::raise(step, &account, Matter::Request { request: request.id, offer }, body).await? {
-        Raised::Sent => step.tell_requester(request, wording::requester::holding()).await,
-        Raised::Unsent => step.tell_requester(request, wording::requester::nobody_reachable()).await,
-    }
+    let matter = Matter::Request { request: request.id, offer };
+    cards::raise_for(step, request, matter, body, wording::requester::holding()).await
 }
 
 pub(crate) async fn refuse(step: &mut Step, request: &Request, bar: &Bar) -> Result<()> {
@@ -131,52 +117,11 @@ pub(crate) async fn refuse(step: &mut Step, request: &Request, bar: &Bar) -> Res
         step.tx.touch_rule(rule, step.now).await?;
     }
     step.record(Entry::new(Event::RequestRefused, wording::reason::bar(bar)).on(request).under(bar.rule())).await?;
-    wake_maker(step, request);
+    requests::wake_maker(step, request);
     match wording::requester::refused(bar) {
         Some(text) => step.tell_requester(request, text).await,
         None => Ok(()),
     }
-}
-
-/// Ends an open request without an answer, and takes back its cards. False if it has moved on meanwhile.
-pub(crate) async fn end(step: &mut Step, request: &Request, entry: Entry) -> Result<bool> {
-    if !request.state.is_open() || !step.tx.move_request(request, request.state.cut_short(), step.now).await? {
-        return Ok(false);
-    }
-    turn::tie_up(step, request, &entry.detail).await?;
-    step.record(entry.on(request)).await?;
-    step.wake_conversation(request);
-    wake_maker(step, request);
-    Ok(true)
-}
-
-/// The turn that spawned a subagent may be waiting for its end.
-pub(crate) fn wake_maker(step: &mut Step, request: &Request) {
-    if let SessionOrigin::Subagent { stamp, .. } = &request.ask.origin {
-        step.wake(Wake::Conversation(stamp.maker.conversation_id()));
-    }
-}
-
-pub(crate) fn is_too_long(content: &Content, limits: &Limits) -> bool {
-    let texts = [&content.text].into_iter().chain(content.quote.as_ref().map(|quote| &quote.text));
-    texts.map(|text| text.chars().count()).sum::<usize>() > limits.message_characters
-}
-
-pub(crate) async fn excess(step: &mut Step, speaker: &Speaker, content: &Content) -> Result<Option<Excess>> {
-    let limits = &step.settings.limits;
-    if is_too_long(content, limits) {
-        return Ok(Some(Excess::Characters(limits.message_characters)));
-    }
-    let (usage, guarded) = (step.tx.usage(&speaker.origin.account(), step.now).await?, speaker.rights.is_guarded());
-    let passed = [
-        (
-            guarded && usage.requests_this_hour >= limits.requests_per_hour,
-            Excess::RequestsPerHour(limits.requests_per_hour),
-        ),
-        (guarded && usage.tokens_today >= limits.tokens_per_day, Excess::TokensPerDay(limits.tokens_per_day)),
-        (usage.open_requests >= limits.open_requests, Excess::OpenRequests(limits.open_requests)),
-    ];
-    Ok(passed.into_iter().find_map(|(is_passed, excess)| is_passed.then_some(excess)))
 }
 
 /// A request past a limit is not stored.

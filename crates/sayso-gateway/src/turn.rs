@@ -15,14 +15,12 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub(crate) use ending::{deliver, tie_up};
 use futures_util::FutureExt;
 pub use premises::Premises;
 use sayso_core::agent::{AgentError, Turn};
 use sayso_core::id::ConversationId;
 use sayso_core::origin::SessionOrigin;
 use sayso_store::{Request, RequestState, Result};
-pub(crate) use vet::Objection;
 
 use self::ending::Outcome;
 use self::gate::TurnGate;

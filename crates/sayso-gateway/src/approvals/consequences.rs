@@ -14,7 +14,7 @@ use sayso_store::{ActionState, CardRecord, Entry, Event, Request, RequestState, 
 use crate::cards::{self, merging};
 use crate::settings::DAY;
 use crate::step::Step;
-use crate::{changes, triage, turn, wording};
+use crate::{changes, requests, triage, wording};
 
 #[derive(Clone, Copy)]
 pub(super) enum Ending<'a> {
@@ -84,11 +84,11 @@ async fn follow_for_request(step: &mut Step, matter: &Matter, request: &Request,
     }
     match matter {
         _ if !approved => {
-            if triage::end(step, request, Entry::new(Event::RequestStopped, "its card was not approved")).await? {
+            if requests::end(step, request, Entry::new(Event::RequestStopped, "its card was not approved")).await? {
                 step.tell_requester(request, ending.bad_news()).await?;
             }
         }
-        Matter::Reply { reply, .. } => turn::deliver(step, request, reply.clone()).await?,
+        Matter::Reply { reply, .. } => requests::deliver(step, request, reply.clone()).await?,
         _ => {
             if request.state.is_open() && step.tx.move_request(request, RequestState::Queued, step.now).await? {
                 step.tx.grant_turn(request.id, after(step.now, DAY)).await?;

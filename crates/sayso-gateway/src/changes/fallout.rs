@@ -8,7 +8,7 @@ use sayso_core::triage::Bar;
 use sayso_store::{Entry, Event, Request, Result};
 
 use crate::step::Step;
-use crate::{cards, jobs, triage, wording};
+use crate::{cards, jobs, requests, wording};
 
 const SHUT_OUT: &str = "its requester was shut out";
 
@@ -50,7 +50,7 @@ async fn stop_barred_turns(step: &mut Step, author: &Account) -> Result<()> {
         let speaker = step.speaker(&request.ask.origin).await?;
         let Some(bar) = outright_bar(step, &speaker).await? else { continue };
         let entry = Entry::new(Event::RequestStopped, wording::reason::bar(&bar)).under(bar.rule()).by(author);
-        if triage::end(step, &request, entry).await?
+        if requests::end(step, &request, entry).await?
             && let Some(words) = wording::requester::refused(&bar)
         {
             step.tell_requester(&request, words).await?;
@@ -79,7 +79,7 @@ async fn cancel_if_shut_out(step: &mut Step, account: &Account, author: &Account
 async fn end_if_shut_out(step: &mut Step, requests: Vec<Request>, author: &Account) -> Result<()> {
     for request in requests {
         if !step.speaker(&request.ask.origin).await?.rights.is_admitted() {
-            triage::end(step, &request, Entry::new(Event::RequestStopped, SHUT_OUT).by(author)).await?;
+            requests::end(step, &request, Entry::new(Event::RequestStopped, SHUT_OUT).by(author)).await?;
         }
     }
     Ok(())

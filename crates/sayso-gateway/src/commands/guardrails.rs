@@ -21,7 +21,7 @@ use crate::cards::{self, Raised};
 use crate::changes::{self, review};
 use crate::hub::Hub;
 use crate::step::Step;
-use crate::wording;
+use crate::{limits, wording};
 
 /// A person is named within this many words of the start of any order.
 const NAMING_WORDS: usize = 4;
@@ -118,7 +118,7 @@ async fn ask_an_owner(step: &mut Step, caller: &Caller, mut change: Change, mean
     if step.tx.open_cards_of(&account).await?.iter().any(|card| is_twin(&card.matter)) {
         return Ok(wording::answer::loosening_waits_already());
     }
-    if let Some(excess) = cards::excess(step, &caller.speaker).await? {
+    if let Some(excess) = limits::card_excess(step, &caller.speaker).await? {
         return Ok(wording::requester::over_limit(excess));
     }
     // The rule is to end when the card says that it does, however late the tap.

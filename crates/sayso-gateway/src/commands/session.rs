@@ -9,7 +9,7 @@ use sayso_store::{Entry, Errand, Event, RequestState, Result};
 
 use super::Caller;
 use crate::step::Step;
-use crate::{triage, wording};
+use crate::{requests, wording};
 
 pub(super) async fn status(step: &mut Step, caller: &mut Caller) -> Result<()> {
     let requests = step.tx.open_requests_of(&caller.speaker.origin.account()).await?;
@@ -28,7 +28,7 @@ pub(super) async fn cancel(step: &mut Step, speaker: &Speaker, id: RequestId) ->
     let own = step.tx.request(id).await?.filter(|request| speaker.is(&request.ask.origin.account()));
     let cancelled = match own {
         Some(request) => {
-            triage::end(step, &request, Entry::new(Event::RequestStopped, "the requester cancelled it")).await?
+            requests::end(step, &request, Entry::new(Event::RequestStopped, "the requester cancelled it")).await?
         }
         None => false,
     };
@@ -47,7 +47,7 @@ pub(super) async fn stop(step: &mut Step, speaker: &Speaker, message: &Message) 
             || (speaker.rights.has(&Permission::SESSION_ADMIN) && request.state != RequestState::Held);
         if may_stop && (thread.is_none() || origin.place().thread == thread) {
             let entry = Entry::new(Event::RequestStopped, "it was stopped with /stop").by(&speaker.origin.account());
-            stopped += usize::from(triage::end(step, &request, entry).await?);
+            stopped += usize::from(requests::end(step, &request, entry).await?);
         }
     }
     Ok(wording::answer::stopped(stopped))

@@ -9,7 +9,7 @@ use sayso_store::{Result, Tally};
 use crate::cards::{self, Raised};
 use crate::settings::{Guests, HOUR};
 use crate::step::Step;
-use crate::{triage, wording};
+use crate::{limits, wording};
 
 const CARDS_PER_HOUR: u32 = 10;
 
@@ -20,7 +20,7 @@ pub(super) async fn consider(step: &mut Step, speaker: &Speaker, message: &Messa
         && speaker.rights.basis == Basis::Unmatched
         && step.settings.engagement.is_called(message)
         && CommandLine::parse(&message.content.text).is_none()
-        && !triage::is_too_long(&message.content, &step.settings.limits);
+        && !limits::is_too_long(&message.content, &step.settings.limits);
     if !is_knocking
         || step.tx.tally_ends(Tally::FirstContact(&account), step.now).await?.is_some()
         || step.tx.tally(Tally::FirstContacts, HOUR, step.now).await? > CARDS_PER_HOUR

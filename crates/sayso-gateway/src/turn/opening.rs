@@ -13,7 +13,7 @@ use sayso_store::{ActionState, Entry, Event, NextTurn, Request, RequestState, Re
 
 use crate::hub::Hub;
 use crate::step::Step;
-use crate::{triage, wording};
+use crate::{requests, triage, wording};
 
 pub(super) enum Opening {
     Nothing,
@@ -111,28 +111,23 @@ async fn resume(hub: &Arc<Hub>, request: &Request) -> Result<Resumption> {
     let those = |state| records.iter().filter(move |record| record.state == state).map(|record| record.action.clone());
     let done: Vec<_> = those(ActionState::Finished).collect();
     match (those(ActionState::Started).next(), those(ActionState::Asked).next(), those(ActionState::Granted).next()) {
-        (None, Some(_), _) => park(&mut step, request).await?,
+        (None, Some(_), _) => requests::park(&mut step, request).await?,
         (None, None, Some(approved)) => return Ok(Resumption::From(Box::new(Continuation { done, approved }))),
         (None, None, None) if done.is_empty() => return Ok(Resumption::Afresh),
         // Asking the agent again might make it do again what it has done.
         _ => {
-            if triage::end(&mut step, request, Entry::new(Event::RequestFailed, "it was cut short after it had acted"))
-                .await?
+            if requests::end(
+                &mut step,
+                request,
+                Entry::new(Event::RequestFailed, "it was cut short after it had acted"),
+            )
+            .await?
             {
                 step.tell_requester(request, wording::requester::interrupted(&done)).await?;
             }
         }
     }
     hub.commit(step).await.map(|()| Resumption::NotNow)
-}
-
-/// Takes a request out of the queue until its action card is decided, which frees its conversation.
-pub(super) async fn park(step: &mut Step, request: &Request) -> Result<()> {
-    if step.tx.move_request(request, RequestState::Parked, step.now).await? {
-        step.record(Entry::new(Event::RequestParked, "it waits for its action card").on(request)).await?;
-        step.wake_conversation(request);
-    }
-    Ok(())
 }
 
 /// The latest turns that fit the limits, oldest first.

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use sayso_core::guard::{self, Guard};
-use sayso_core::judge::{Admission, Case, JudgeError, Leaning, Material};
+use sayso_core::guard;
+use sayso_core::judge::{Admission, Case, JudgeError, Leaning, Material, Objection};
 use sayso_core::origin::Audience;
 use sayso_core::role::Speaker;
 use sayso_core::rule::Rule;
@@ -11,22 +11,6 @@ use sayso_core::triage::Hearing;
 use sayso_store::Request;
 
 use crate::hub::Hub;
-
-#[derive(Clone, Debug)]
-pub(crate) enum Objection {
-    Guards(Vec<Guard>),
-    Judge { reason: String },
-    JudgeFailed(JudgeError),
-}
-
-impl Objection {
-    pub(super) fn guards(&self) -> &[Guard] {
-        match self {
-            Self::Guards(guards) => guards,
-            Self::Judge { .. } | Self::JudgeFailed(_) => &[],
-        }
-    }
-}
 
 pub(super) async fn objection(
     hub: &Arc<Hub>,

@@ -14,7 +14,7 @@ use sayso_core::triage::Doubt;
 use sayso_store::{CardRecord, Person, Request};
 
 use super::{masked, named, policy, prose, reason, tool, who};
-use crate::turn::Objection;
+use sayso_core::judge::Objection;
 
 pub(crate) fn request(request: &Request, doubt: &Doubt) -> Text {
     lead(request)

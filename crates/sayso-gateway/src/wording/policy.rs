@@ -2,7 +2,7 @@
 
 use sayso_core::guardrails::Change;
 use sayso_core::id::{GroupName, RoleName, RuleId};
-use sayso_core::judge::Fitness;
+use sayso_core::judge::{Fitness, JudgeStatus};
 use sayso_core::literal;
 use sayso_core::origin::Account;
 use sayso_core::outbound::Text;
@@ -12,7 +12,6 @@ use sayso_core::time::{Timestamp, between, spell};
 use sayso_store::Person;
 
 use super::{masked, minute, prose, who};
-use crate::judging::JudgeStatus;
 
 /// A scope, with its person's name looked up.
 pub(crate) enum Named {

@@ -7,8 +7,8 @@ use sayso_core::rule::{Rule, Subject};
 use sayso_core::triage::{Bar, Doubt, Ground};
 
 use super::{card, count, minute};
-use crate::triage::Excess;
-use crate::turn::Objection;
+use crate::limits::Excess;
+use sayso_core::judge::Objection;
 
 const JUDGE_FAILED: &str = "the judge could not be heard";
 const JUDGE_UNSURE: &str = "the judge is unsure";

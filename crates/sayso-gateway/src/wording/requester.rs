@@ -12,7 +12,7 @@ use sayso_core::time::spell;
 use sayso_core::triage::Bar;
 
 use super::{masked, prose, reason, tool};
-use crate::triage::Excess;
+use crate::limits::Excess;
 
 /// Why an attachment did not reach the agent.
 pub(crate) enum LeftOut {

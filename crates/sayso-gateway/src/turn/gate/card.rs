@@ -11,10 +11,8 @@ use sayso_core::time::after;
 use sayso_store::{ActionState, Event, Request, RequestState, Result};
 
 use super::{Passage, TurnGate};
-use crate::cards::{self, Raised};
 use crate::step::Step;
-use crate::turn::opening;
-use crate::wording;
+use crate::{cards, limits, requests, wording};
 
 const PARK_AFTER: Duration = Duration::from_mins(5);
 /// An agent that rewords a denied call gets this many cards denied, and then no more.
@@ -32,7 +30,7 @@ impl TurnGate {
         if step.tx.count_actions(request.id, ActionState::Denied).await? >= DENIALS_PER_TURN {
             return self.refuse(step, action, wording::agent::DENIED_ENOUGH).await;
         }
-        if let Some(excess) = cards::excess(step, speaker).await? {
+        if let Some(excess) = limits::card_excess(step, speaker).await? {
             return self.refuse(step, action, &wording::reason::excess(excess)).await;
         }
         if step.tx.move_action(request.id, action, ActionState::Granted, ActionState::Asked).await?.is_none() {
@@ -55,11 +53,9 @@ impl TurnGate {
             offer,
         };
         let body = wording::card::action(request, action, doubt);
-        let words = match cards::raise(step, &speaker.origin.account(), matter, body).await? {
-            Raised::Sent => wording::requester::holding_action(action),
-            Raised::Unsent => wording::requester::nobody_reachable(),
-        };
-        step.tell_requester(request, words).await.map(|()| Passage::Card)
+        cards::raise_for(step, request, matter, body, wording::requester::holding_action(action))
+            .await
+            .map(|()| Passage::Card)
     }
 
     /// Returns once the card has ended, or the request is parked.
@@ -80,7 +76,7 @@ impl TurnGate {
                 if !is_waiting(&mut step).await? {
                     return Ok(());
                 }
-                opening::park(&mut step, request).await?;
+                requests::park(&mut step, request).await?;
                 hub.commit(step).await?;
                 self.parked.notify_one();
                 // The turn is about to be dropped, and must not take this for a refusal meanwhile.

@@ -14,7 +14,7 @@ use serde_json::json;
 use super::{Call, Served, Undone, stamp};
 use crate::settings::MINUTE;
 use crate::step::Step;
-use crate::{jobs, triage, wording};
+use crate::{jobs, requests, wording};
 
 pub(super) const NAME: &str = "subagent";
 
@@ -64,7 +64,8 @@ pub(super) async fn serve(call: Call<'_>) -> Served {
             let mut step = call.gate.hub.desk.begin().await?;
             let subagent = find(&call, &mut step, id, Permission::SUBAGENT_CANCEL).await?;
             let stopped =
-                triage::end(&mut step, &subagent, Entry::new(Event::RequestStopped, "its maker cancelled it")).await?;
+                requests::end(&mut step, &subagent, Entry::new(Event::RequestStopped, "its maker cancelled it"))
+                    .await?;
             call.finish(step, Ok(if stopped { "It is cancelled." } else { "It had already ended." }.to_owned())).await
         }
     }

@@ -3,13 +3,13 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use sayso_core::judge::{Case, Fitness, Judge, JudgeError};
+use sayso_core::judge::{Case, Fitness, Judge, JudgeError, JudgeStatus};
 use sayso_core::time::{Timestamp, after};
 use sayso_core::triage::Hearing;
 use sayso_store::{Entry, Event, Note, Result};
 use tokio::sync::OnceCell;
 
-use crate::desk::Desk;
+use super::Desk;
 use crate::step::{Aftermath, Step};
 use crate::wording;
 use crate::workers::locked;
@@ -21,14 +21,6 @@ pub(crate) struct Judging {
     judge: Option<Arc<dyn Judge>>,
     fitness: OnceCell<Fitness>,
     last_failure: Mutex<Option<(Timestamp, JudgeError)>>,
-}
-
-/// What is known of the judge without asking it anything.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum JudgeStatus {
-    Absent,
-    Unexamined,
-    Examined(Fitness),
 }
 
 impl Judging {

@@ -7,20 +7,19 @@ use sayso_core::time::after;
 use sayso_core::triage::Hearing;
 use sayso_store::Result;
 
-use super::overhearing::Cue;
 use crate::step::{Step, Wake};
 use crate::triage;
 
 /// How long after its latest part an album counts as whole.
 const QUIET: Duration = Duration::from_millis(1_500);
 
-pub(super) async fn gather(step: &mut Step, message: Message, cue: Cue) -> Result<()> {
+pub(crate) async fn gather(step: &mut Step, message: Message, is_engaged: bool) -> Result<()> {
     step.wake(Wake::Timers);
-    step.tx.add_album_part(&message, cue == Cue::Engaged, after(step.now, QUIET)).await
+    step.tx.add_album_part(&message, is_engaged, after(step.now, QUIET)).await
 }
 
 /// Sends each whole album on to triage, if any one of its parts was for the bot.
-pub(crate) async fn release_albums(step: &mut Step, hearing: &Hearing) -> Result<()> {
+pub(crate) async fn release(step: &mut Step, hearing: &Hearing) -> Result<()> {
     while let Some((parts, is_engaged)) = step.tx.take_due_album(step.now).await? {
         if let Some(album) = parts.into_iter().reduce(merge).filter(|_| is_engaged) {
             let speaker = step.speaker(&album.origin).await?;

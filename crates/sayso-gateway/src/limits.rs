@@ -1,0 +1,48 @@
+//! Whether one more request or card would pass a limit.
+
+use sayso_core::approval::Matter;
+use sayso_core::inbound::Content;
+use sayso_core::role::Speaker;
+use sayso_store::Result;
+
+use crate::settings::Limits;
+use crate::step::Step;
+
+/// A limit that a request would pass.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Excess {
+    Characters(usize),
+    OpenRequests(u32),
+    RequestsPerHour(u32),
+    TokensPerDay(u64),
+    PendingCards(u32),
+}
+
+pub(crate) fn is_too_long(content: &Content, limits: &Limits) -> bool {
+    let texts = [&content.text].into_iter().chain(content.quote.as_ref().map(|quote| &quote.text));
+    texts.map(|text| text.chars().count()).sum::<usize>() > limits.message_characters
+}
+
+pub(crate) async fn request_excess(step: &mut Step, speaker: &Speaker, content: &Content) -> Result<Option<Excess>> {
+    let limits = &step.settings.limits;
+    if is_too_long(content, limits) {
+        return Ok(Some(Excess::Characters(limits.message_characters)));
+    }
+    let (usage, guarded) = (step.tx.usage(&speaker.origin.account(), step.now).await?, speaker.rights.is_guarded());
+    let passed = [
+        (
+            guarded && usage.requests_this_hour >= limits.requests_per_hour,
+            Excess::RequestsPerHour(limits.requests_per_hour),
+        ),
+        (guarded && usage.tokens_today >= limits.tokens_per_day, Excess::TokensPerDay(limits.tokens_per_day)),
+        (usage.open_requests >= limits.open_requests, Excess::OpenRequests(limits.open_requests)),
+    ];
+    Ok(passed.into_iter().find_map(|(is_passed, excess)| is_passed.then_some(excess)))
+}
+
+pub(crate) async fn card_excess(step: &mut Step, speaker: &Speaker) -> Result<Option<Excess>> {
+    let limit = step.settings.limits.pending_cards;
+    let cards = step.tx.open_cards_of(&speaker.origin.account()).await?;
+    let pending = cards.iter().filter(|card| !matches!(card.matter, Matter::Merge(..))).count();
+    Ok((speaker.rights.is_guarded() && pending >= limit as usize).then_some(Excess::PendingCards(limit)))
+}
