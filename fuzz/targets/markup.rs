@@ -1,5 +1,5 @@
 //! Any text, as a reply or on a card, is drawn in parts that fit the platform and are not blank, and that Telegram's
-//! stand-in accepts as HTML.
+//! and Slack's stand-ins accept.
 
 #![no_main]
 
@@ -28,8 +28,21 @@ mod chat {
             crate::check(&dialect::Markdown, message)
         }
     }
+
+    pub(crate) mod slack {
+        mod draw;
+        mod fields;
+
+        /// The arguments of each post.
+        pub(crate) fn check(message: &crate::Outbound) -> Vec<serde_json::Value> {
+            let pages = crate::check(&draw::RichText::for_message(message), message);
+            pages.iter().map(|page| draw::content(page, &[])).collect()
+        }
+    }
 }
 
+#[path = "../../tests/standins/slack/blocks.rs"]
+mod slack_server;
 #[path = "../../tests/standins/telegram/html.rs"]
 mod telegram_server;
 
@@ -44,6 +57,9 @@ libfuzzer_sys::fuzz_target!(|input: (u8, &str)| {
         chat::discord::check(&message);
         for page in chat::telegram::check(&message) {
             assert!(telegram_server::read(&page).is_ok(), "{page}");
+        }
+        for post in chat::slack::check(&message) {
+            assert!(slack_server::show(&post).is_ok_and(|shown| !shown.pings), "{post}");
         }
     }
 });

@@ -3,14 +3,16 @@
 //! Markdown and [`Text`] both become a list of [`Line`]s. One splitter divides that list, and a platform's
 //! [`Dialect`] writes it. Lengths are taken from the written markup, so a dialect may escape as it likes.
 
+mod address;
 mod document;
 mod markdown;
 mod split;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use document::Run;
+pub(crate) use address::split_at_address;
 use document::{Kind, Line};
+pub(crate) use document::{Run, Style};
 use sayso_core::adapter::Part;
 use sayso_core::outbound::{Card, Outbound, Text};
 
@@ -27,8 +29,8 @@ pub(crate) trait Dialect {
     /// The most units that one unit of plain text becomes when it is escaped. It sizes the room kept for a footer.
     const ESCAPE_WIDTH: usize;
 
-    /// One line, which may be empty. A run is never empty and holds no `\n`, but may begin or end with a space.
-    fn line(&self, runs: &[Run]) -> String;
+    /// Adds one line, which may be empty. A run is never empty and holds no `\n`, but may begin or end with a space.
+    fn line(&self, runs: &[Run], out: &mut String);
 
     /// Quotes lines that [`Self::line`] wrote, joined by `\n`.
     fn quote(&self, markup: &str) -> String;
@@ -39,19 +41,17 @@ pub(crate) trait Dialect {
 
 /// A reply or notice with nothing to show has no parts.
 pub(crate) fn draw<D: Dialect>(dialect: &D, message: &Outbound) -> Vec<Part> {
-    let (pages, name, source) = match message {
-        Outbound::Card(card) => return draw_card(dialect, card),
-        Outbound::Reply(source) => {
-            (paginate(dialect, source, || markdown::parse(source)), "reply.md", source.to_owned())
-        }
+    let or_file = |pages: Option<Vec<String>>, name: &str, source: &str| match pages {
+        Some(pages) => pages.into_iter().map(without_buttons).collect(),
+        None => vec![Part::File { name: name.into(), text: source.into() }],
+    };
+    match message {
+        Outbound::Card(card) => draw_card(dialect, card),
+        Outbound::Reply(source) => or_file(paginate(dialect, source, || markdown::parse(source)), "reply.md", source),
         Outbound::Notice(text) => {
             let source = text.to_string();
-            (paginate(dialect, &source, || document::from_text(text)), "message.txt", source)
+            or_file(paginate(dialect, &source, || document::from_text(text)), "message.txt", &source)
         }
-    };
-    match pages {
-        Some(pages) => pages.into_iter().map(without_buttons).collect(),
-        None => vec![Part::File { name: name.into(), text: source }],
     }
 }
 
@@ -66,7 +66,23 @@ pub(crate) fn whole_text(dialect: &impl Dialect, text: &Text) -> String {
 
 /// The length that platforms limit.
 pub(crate) fn units(text: &str) -> usize {
-    text.chars().map(char::len_utf16).sum()
+    if text.is_ascii() { text.len() } else { text.encode_utf16().count() }
+}
+
+/// Adds text with the three escapes that Telegram and Slack both want.
+pub(crate) fn escape_html(mut text: &str, out: &mut String) {
+    while let Some(at) = text.bytes().position(|byte| matches!(byte, b'&' | b'<' | b'>')) {
+        let (plain, rest) = text.split_at(at);
+        let (special, rest) = rest.split_at(1);
+        out.push_str(plain);
+        out.push_str(match special {
+            "&" => "&amp;",
+            "<" => "&lt;",
+            _ => "&gt;",
+        });
+        text = rest;
+    }
+    out.push_str(text);
 }
 
 /// None if it should go as a file. Checking the source first bounds the work that any message can cause.
@@ -129,15 +145,37 @@ fn shortened(dialect: &impl Dialect, lines: Vec<Line>, room: usize) -> String {
 }
 
 fn render(dialect: &impl Dialect, lines: &[Line]) -> String {
-    let joined =
-        |lines: &[Line], write: &dyn Fn(&Line) -> String| lines.iter().map(write).collect::<Vec<_>>().join("\n");
-    let prose = |lines| joined(lines, &|line| dialect.line(&line.runs));
-    let blocks = lines.chunk_by(|one, next| one.kind == next.kind).filter_map(|block| {
-        Some(match &block.first()?.kind {
-            Kind::Prose => prose(block),
-            Kind::Quote => dialect.quote(&prose(block)),
-            Kind::Code { language, .. } => dialect.code_block(language, &joined(block, &Line::text)),
-        })
+    let prose = |line: &Line, out: &mut String| dialect.line(&line.runs, out);
+    let verbatim = |line: &Line, out: &mut String| out.extend(line.texts());
+    let mut markup = String::with_capacity(lines.iter().flat_map(Line::texts).map(str::len).sum::<usize>() * 3 / 2);
+    let mut inside = String::new();
+    join_lines(lines.chunk_by(|one, next| one.kind == next.kind), &mut markup, |block, out| {
+        inside.clear();
+        match block.first().map_or(&Kind::Prose, |line| &line.kind) {
+            Kind::Prose => join_lines(block, out, prose),
+            Kind::Quote => {
+                join_lines(block, &mut inside, prose);
+                out.push_str(&dialect.quote(&inside));
+            }
+            Kind::Code { language, .. } => {
+                join_lines(block, &mut inside, verbatim);
+                out.push_str(&dialect.code_block(language, &inside));
+            }
+        }
     });
-    blocks.collect::<Vec<_>>().join("\n")
+    markup
+}
+
+/// Writes each item, with a line break between them.
+pub(crate) fn join_lines<T>(
+    items: impl IntoIterator<Item = T>,
+    out: &mut String,
+    mut write: impl FnMut(T, &mut String),
+) {
+    for (position, item) in items.into_iter().enumerate() {
+        if position > 0 {
+            out.push('\n');
+        }
+        write(item, out);
+    }
 }

@@ -6,6 +6,7 @@ mod checkup;
 mod cursors;
 mod directory;
 mod draw;
+mod fields;
 mod files;
 mod listen;
 mod socket;
@@ -26,10 +27,11 @@ use sayso_core::origin::{ChannelOrigin, Place, Platform};
 use sayso_core::outbound::{Outbound, Text};
 use sayso_core::secret::Secret;
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
 use self::api::Api;
 use self::directory::Conversation;
+use self::fields::fields;
 use self::wire::{Found, Named};
 use crate::Endpoint;
 use crate::cache::Cache;
@@ -68,13 +70,6 @@ impl Slack {
         self.api.ping_seconds = seconds.max(1);
         self
     }
-}
-
-/// One object from the fields of several. A field that is null is left out.
-fn fields<const N: usize>(objects: [Value; N]) -> Value {
-    let objects =
-        objects.into_iter().filter_map(|object| if let Value::Object(map) = object { Some(map) } else { None });
-    objects.flatten().filter(|(_, value)| !value.is_null()).collect::<Map<_, _>>().into()
 }
 
 #[async_trait]

@@ -31,7 +31,7 @@ fn card(body: Text) -> Card {
 async fn a_reply_keeps_its_markdown_meaning() {
     let scene = Scene::quiet().await;
     let markdown =
-        "**b** *i* ~~s~~ `c` [d](https://example.com/) at https://example.org/a.\n> q\n```sh\na < b\n```\n- z";
+        "**b** *i* ~~s~~ `c` [d](https://example.com/) at (https://example.org/a).\n> q\n```sh\na < b\n```\n- z";
     scene.send(&thread(), &reply(markdown)).await.unwrap();
     let post = scene.posts().remove(0);
     let text = |text: &str| json!({"type": "text", "text": text});
@@ -40,8 +40,8 @@ async fn a_reply_keeps_its_markdown_meaning() {
     let expected = json!([
         {"type": "rich_text_section", "elements": [
             styled("b", "bold"), text(" "), styled("i", "italic"), text(" "), styled("s", "strike"), text(" "),
-            styled("c", "code"), text(" "), link("d", "https://example.com/"), text(" at "),
-            link("https://example.org/a", "https://example.org/a"), text(".\n"),
+            styled("c", "code"), text(" "), link("d", "https://example.com/"), text(" at ("),
+            link("https://example.org/a", "https://example.org/a"), text(").\n"),
         ]},
         {"type": "rich_text_quote", "elements": [text("q")]},
         {"type": "rich_text_preformatted", "elements": [text("a < b")]},

@@ -1,6 +1,6 @@
 //! Discord's Markdown. A backslash makes any punctuation literal, except inside code, a link's label or an address.
 
-use crate::markup::{Dialect, Run};
+use crate::markup::{Dialect, Run, Style, join_lines};
 
 const FENCE: &str = "```";
 /// Keeps the marks that end one style apart from those that begin the next.
@@ -12,19 +12,17 @@ impl Dialect for Markdown {
     const LIMIT: usize = 2000;
     const ESCAPE_WIDTH: usize = 2;
 
-    fn line(&self, runs: &[Run]) -> String {
-        let mut line = String::new();
-        let mut runs = runs.iter().peekable();
+    fn line(&self, runs: &[Run], out: &mut String) {
         let mut closing_mark = None;
-        while let Some(run) = runs.next() {
-            let piece = styled(run, runs.peek().is_none());
-            if closing_mark.is_some() && closing_mark == piece.chars().next() {
-                line.push(ZERO_WIDTH_SPACE);
+        for (position, run) in runs.iter().enumerate() {
+            let start = out.len();
+            styled(run, position + 1 == runs.len(), out);
+            if closing_mark.is_some_and(|mark| out.split_at(start).1.starts_with(mark)) {
+                out.insert(start, ZERO_WIDTH_SPACE);
             }
-            closing_mark = piece.chars().next_back().filter(|last| !marks(run).is_empty() && "*~".contains(*last));
-            line.push_str(&piece);
+            let is_marked = is_code_span(run) || marks(&run.style).next().is_some();
+            closing_mark = out.chars().next_back().filter(|last| is_marked && "*~`".contains(*last));
         }
-        line
     }
 
     fn quote(&self, markup: &str) -> String {
@@ -34,7 +32,9 @@ impl Dialect for Markdown {
     fn code_block(&self, language: &str, text: &str) -> String {
         if text.contains(FENCE) {
             // Any fence ends a block, and none can be escaped in one. A quotation keeps every character.
-            return self.quote(&text.split('\n').map(|line| escape(line, true)).collect::<Vec<_>>().join("\n"));
+            let mut escaped = String::new();
+            join_lines(text.split('\n'), &mut escaped, |line, out| escape(line, true, out));
+            return self.quote(&escaped);
         }
         // A block with nothing in it would run on to the next one.
         let filler = if text.trim_matches(['\n', '\r']).is_empty() { " " } else { "" };
@@ -42,65 +42,75 @@ impl Dialect for Markdown {
     }
 }
 
-fn marks(run: &Run) -> String {
-    let style = &run.style;
+/// Outermost first.
+fn marks(style: &Style) -> impl DoubleEndedIterator<Item = &'static str> {
     // Marks inside code would close a style around it.
     let marks = [(style.strike, "~~"), (style.bold, "**"), (style.italic, "*")];
-    marks.into_iter().filter(|(on, _)| *on && !style.code).map(|(_, mark)| mark).collect()
+    marks.into_iter().filter(|(on, _)| *on && !style.code).map(|(_, mark)| mark)
 }
 
-fn styled(run: &Run, ends_line: bool) -> String {
-    if run.style.code && !run.text.contains('`') {
-        return linked(run, format!("`{}`", run.text));
+/// Code that holds a backtick is drawn as escaped text.
+fn is_code_span(run: &Run) -> bool {
+    run.style.code && !run.text.contains('`')
+}
+
+fn styled(run: &Run, ends_line: bool, out: &mut String) {
+    if is_code_span(run) {
+        return linked(run, out, |out| out.extend(["`", &run.text, "`"]));
     }
-    let opening = marks(run);
-    if opening.is_empty() && run.style.link.is_none() {
-        return escape(&run.text, ends_line);
+    if marks(&run.style).next().is_none() && run.style.link.is_none() {
+        return escape(&run.text, ends_line, out);
     }
     // Italics may not begin or end with a space.
     let words = run.text.trim();
     let Some((before, after)) = run.text.split_once(words).filter(|_| !words.is_empty()) else {
-        return run.text.clone();
+        return out.push_str(&run.text);
     };
-    let closing: String = opening.chars().rev().collect();
-    format!("{before}{opening}{}{closing}{after}", linked(run, escape(words, false)))
+    out.push_str(before);
+    out.extend(marks(&run.style));
+    linked(run, out, |out| escape(words, false, out));
+    out.extend(marks(&run.style).rev());
+    out.push_str(after);
 }
 
-fn linked(run: &Run, label: String) -> String {
-    let Some(link) = run.style.link.as_deref() else { return label };
+fn linked(run: &Run, out: &mut String, write_label: impl FnOnce(&mut String)) {
+    let Some(link) = run.style.link.as_deref() else { return write_label(out) };
+    let mut label = String::new();
+    write_label(&mut label);
     let target = link.replace('(', "%28").replace(')', "%29").replace('*', "%2A").replace('\\', "%5C");
-    let is_own_label = link.trim_start_matches("mailto:").trim_end_matches('/') == run.text.trim_end_matches('/');
     match link.strip_prefix("mailto:") {
-        Some(_) if is_own_label => label,
-        Some(address) => format!("{label} ({})", escape(address, false)),
-        None if is_own_label => format!("<{target}>"),
+        Some(_) if run.shows_its_link() => out.push_str(&label),
+        Some(address) => {
+            out.extend([&label, " ("]);
+            escape(address, false, out);
+            out.push(')');
+        }
+        None if run.shows_its_link() => out.extend(["<", &target, ">"]),
         // Discord would show a label's backslashes, and won't mask a link with a label that is an address.
-        None if label.contains(['\\', '[', ']']) || label.contains("://") => format!("{label} (<{target}>)"),
-        None => format!("[{label}](<{target}>)"),
+        None if label.contains(['\\', '[', ']']) || label.contains("://") => out.extend([&label, " (<", &target, ">)"]),
+        None => out.extend(["[", &label, "](<", &target, ">)"]),
     }
 }
 
 /// Unless the text `ends_line`, markup may follow it with no space between.
-fn escape(text: &str, ends_line: bool) -> String {
-    let mut escaped = String::with_capacity(text.len());
+fn escape(text: &str, ends_line: bool, out: &mut String) {
     let mut opens_line = true;
     for piece in text.split_inclusive([' ', '\t', '\r']) {
         let word = piece.trim_end_matches([' ', '\t', '\r']);
         if !is_plain_address(word) {
-            escape_word(word, opens_line, &mut escaped);
+            escape_word(word, opens_line, out);
         } else if ends_line || word != piece {
-            escaped.push_str(word);
+            out.push_str(word);
         } else {
             let address = word.trim_start_matches(is_opening_mark);
-            escaped.extend([word.strip_suffix(address).unwrap_or_default(), "<", address, ">"]);
+            out.extend([word.strip_suffix(address).unwrap_or_default(), "<", address, ">"]);
         }
-        escaped.push_str(piece.strip_prefix(word).unwrap_or_default());
+        out.push_str(piece.split_at(word.len()).1);
         opens_line = piece.ends_with('\r') || opens_line && word.is_empty();
     }
-    escaped
 }
 
-fn escape_word(word: &str, opens_line: bool, escaped: &mut String) {
+fn escape_word(word: &str, opens_line: bool, out: &mut String) {
     let list_number = opens_line && word.strip_suffix('.').is_some_and(|n| n.chars().all(|c| c.is_ascii_digit()));
     let mut chars = word.chars().enumerate().peekable();
     while let Some((position, c)) = chars.next() {
@@ -112,7 +122,10 @@ fn escape_word(word: &str, opens_line: bool, escaped: &mut String) {
             ':' => chars.peek().is_some(),
             _ => false,
         };
-        escaped.extend(special.then_some('\\').into_iter().chain([c]));
+        if special {
+            out.push('\\');
+        }
+        out.push(c);
     }
 }
 

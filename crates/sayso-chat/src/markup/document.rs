@@ -39,6 +39,14 @@ pub(crate) struct Style {
     pub(crate) link: Option<Rc<str>>,
 }
 
+impl Run {
+    /// Whether the text is its link's own address, which then need not be shown again.
+    pub(crate) fn shows_its_link(&self) -> bool {
+        let address = self.style.link.as_deref().map(|link| link.trim_start_matches("mailto:").trim_end_matches('/'));
+        address == Some(self.text.trim_end_matches('/'))
+    }
+}
+
 impl Line {
     pub(super) fn new(kind: Kind) -> Self {
         Self { kind, runs: Vec::new() }
@@ -53,12 +61,17 @@ impl Line {
         }
     }
 
-    pub(super) fn text(&self) -> String {
-        self.chars().collect()
+    pub(super) fn texts(&self) -> impl Iterator<Item = &str> {
+        self.runs.iter().map(|run| run.text.as_str())
+    }
+
+    /// In characters.
+    pub(super) fn length(&self) -> usize {
+        self.texts().map(|text| text.chars().count()).sum()
     }
 
     pub(super) fn chars(&self) -> impl Iterator<Item = char> {
-        self.runs.iter().flat_map(|run| run.text.chars())
+        self.texts().flat_map(str::chars)
     }
 
     pub(super) fn is_blank(&self) -> bool {
@@ -74,9 +87,9 @@ impl Line {
             }
             let mut chars = run.text.chars();
             skip -= chars.by_ref().take(skip).count();
-            let text: String = chars.take(count).collect();
-            count -= text.chars().count();
-            slice.push(&text, &run.style);
+            let rest = chars.as_str();
+            count -= chars.by_ref().take(count).count();
+            slice.push(rest.split_at(rest.len() - chars.as_str().len()).0, &run.style);
         }
         slice
     }

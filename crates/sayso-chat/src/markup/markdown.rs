@@ -1,15 +1,11 @@
 //! Reads CommonMark into lines. What chat platforms can't draw is spelt out: bullets, headings in bold, tables in
 //! a code block.
 
-use std::rc::Rc;
-
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
-use url::Url;
 
+use super::address::link_target;
 use super::document::{Kind, Line, Style, push_code_block};
 
-/// A link is repeated around each piece of its text, so it has to leave room in a part.
-const LINK_LIMIT: usize = 500;
 const LANGUAGE_LIMIT: usize = 20;
 /// Deeper lists and quotes are indented no further.
 const DEPTH_LIMIT: usize = 8;
@@ -248,11 +244,6 @@ impl Reader {
         push_code_block(&mut self.lines, language, code);
         self.gap = true;
     }
-}
-
-fn link_target(address: &str) -> Option<Rc<str>> {
-    let url = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https" | "mailto"))?;
-    (url.as_str().len() <= LINK_LIMIT).then(|| url.as_str().into())
 }
 
 fn language<'a>(kind: &'a CodeBlockKind<'_>) -> &'a str {

@@ -1,8 +1,15 @@
+use std::cell::Cell;
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use sayso_core::outbound::{Button, Span, Tone};
 
 use super::*;
+
+thread_local! {
+    /// The bytes of prose that this test has drawn, trials included.
+    static DRAWN: Cell<usize> = const { Cell::new(0) };
+}
 
 /// Writes its marks in characters that no test's text holds, and doubles `&`.
 struct Brackets;
@@ -11,7 +18,7 @@ impl Dialect for Brackets {
     const LIMIT: usize = 2000;
     const ESCAPE_WIDTH: usize = 2;
 
-    fn line(&self, runs: &[Run]) -> String {
+    fn line(&self, runs: &[Run], out: &mut String) {
         let write = |Run { text, style }: &Run| {
             assert!(!text.is_empty() && !text.contains('\n'), "{text:?}");
             let marks = [(style.bold, "b"), (style.italic, "i"), (style.strike, "s"), (style.code, "c")];
@@ -21,7 +28,8 @@ impl Dialect for Brackets {
                 marks => format!("«{marks}¦{}»", text.replace('&', "&&")),
             }
         };
-        runs.iter().map(write).collect()
+        DRAWN.set(DRAWN.get() + runs.iter().map(|run| run.text.len()).sum::<usize>());
+        out.extend(runs.iter().map(write));
     }
 
     fn quote(&self, markup: &str) -> String {
@@ -91,6 +99,19 @@ fn it_cuts_at_line_ends_then_spaces_then_characters() {
     assert_eq!(reply(&format!("{a} {b}")), [format!("{a} "), b]);
     assert_eq!(reply(&"🌻".repeat(1000)), ["🌻".repeat(1000)]);
     assert_eq!(reply(&"🌻".repeat(1001)), ["🌻".repeat(1000), "🌻".into()]);
+}
+
+#[test]
+fn a_reply_is_drawn_once_if_it_fits_and_a_few_times_if_it_is_split() {
+    let drawn = |source: String| {
+        DRAWN.set(0);
+        (reply(&source).len(), DRAWN.get())
+    };
+    assert_eq!(drawn("x".repeat(2000)), (1, 2000));
+    for piece in ["x", "some words ", "a line with **bold** in it\n"] {
+        let (pages, bytes) = drawn(piece.repeat(3000 / piece.len()));
+        assert!(pages == 2 && bytes <= 6 * 3000, "{piece:?}: {bytes} bytes in {pages} pages");
+    }
 }
 
 #[test]

@@ -6,10 +6,10 @@
 use sayso_core::adapter::Part;
 use sayso_core::outbound::{Button, Outbound, Text, Tone};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::{fields, text};
-use crate::markup::{self, Dialect, Run};
+use super::fields::fields;
+use crate::markup::{self, Dialect, Run, Style, split_at_address};
 
 /// `chat.update` takes 4,000 characters of fallback text.
 const FALLBACK_BYTES: usize = 4000;
@@ -36,56 +36,37 @@ enum Paragraph {
     Code,
 }
 
+/// Slack can't show a control character, and its JSON would take six times the room that it is given.
 fn literal(text: &str) -> String {
-    text.replace('<', "<>")
+    let unshowable = |c: char| c < ' ' && !matches!(c, '\t' | '\n' | '\r');
+    let text = text.replace('<', "<>");
+    if text.contains(unshowable) { text.replace(unshowable, "\u{fffd}") } else { text }
 }
 
 fn marked(open: &Mark, markup: &str, close: &Mark) -> String {
     format!("<{}>{markup}<{}>", json!(open), json!(close))
 }
 
-struct RichText {
+fn element(text: &str, style: &Style, link: Option<&str>) -> String {
+    let flags = [("bold", style.bold), ("italic", style.italic), ("strike", style.strike), ("code", style.code)];
+    let look: Map<_, _> = flags.into_iter().filter(|(_, on)| *on).map(|(name, on)| (name.into(), on.into())).collect();
+    if text.is_empty() || (link.is_none() && look.is_empty()) {
+        return literal(text);
+    }
+    let link = link.map(|url| json!({"type": "link", "url": url.replace('<', "%3C").replace('>', "%3E")}));
+    let element = fields([json!({"style": (!look.is_empty()).then_some(look)}), link.unwrap_or_default()]);
+    marked(&Mark::Element(element), &literal(text), &Mark::Plain)
+}
+
+pub(super) struct RichText {
     /// Slack links no address in rich text by itself.
     links_addresses: bool,
 }
 
 impl RichText {
-    fn run(&self, Run { text, style }: &Run) -> String {
-        let flags = [("bold", style.bold), ("italic", style.italic), ("strike", style.strike), ("code", style.code)];
-        let look: serde_json::Map<_, _> =
-            flags.into_iter().filter(|(_, on)| *on).map(|(name, on)| (name.into(), on.into())).collect();
-        let look = (!look.is_empty()).then_some(look);
-        let element = |text: &str, link: Option<&str>| {
-            let link = link.map(|url| json!({"type": "link", "url": url.replace('<', "%3C").replace('>', "%3E")}));
-            if text.is_empty() || (link.is_none() && look.is_none()) {
-                return literal(text);
-            }
-            let element = fields([json!({"style": look}), link.unwrap_or_default()]);
-            marked(&Mark::Element(element), &literal(text), &Mark::Plain)
-        };
-        if style.link.is_some() || style.code || !self.links_addresses {
-            return element(text, style.link.as_deref());
-        }
-        let (mut drawn, mut words) = (String::new(), String::new());
-        for word in text.split_inclusive(' ') {
-            match address_in(word).and_then(|address| Some((address, word.strip_prefix(address)?))) {
-                Some((address, after)) => {
-                    drawn += &element(&std::mem::replace(&mut words, after.to_owned()), None);
-                    drawn += &element(address, Some(address));
-                }
-                None => words += word,
-            }
-        }
-        drawn + &element(&words, None)
+    pub(super) fn for_message(message: &Outbound) -> Self {
+        Self { links_addresses: matches!(message, Outbound::Reply(_)) }
     }
-}
-
-/// The web address that a word starts with, less the punctuation of its sentence.
-fn address_in(word: &str) -> Option<&str> {
-    let closes_nothing = |c| c == ')' && !word.contains('(');
-    let address = word.trim_end_matches(|c| " .,;:!?'\"".contains(c) || closes_nothing(c));
-    let web = address.starts_with("https://") || address.starts_with("http://");
-    (web && address.is_ascii() && address.len() <= 500 && url::Url::parse(address).is_ok()).then_some(address)
 }
 
 impl Dialect for RichText {
@@ -93,8 +74,17 @@ impl Dialect for RichText {
     const LIMIT: usize = 4000;
     const ESCAPE_WIDTH: usize = 2;
 
-    fn line(&self, runs: &[Run]) -> String {
-        runs.iter().map(|run| self.run(run)).collect()
+    fn line(&self, runs: &[Run], out: &mut String) {
+        for Run { text, style } in runs {
+            let mut text = text.as_str();
+            if self.links_addresses && style.link.is_none() && !style.code {
+                while let Some((before, address, after)) = split_at_address(text) {
+                    out.extend([element(before, style, None), element(address, style, Some(address))]);
+                    text = after;
+                }
+            }
+            out.push_str(&element(text, style, style.link.as_deref()));
+        }
     }
 
     fn quote(&self, markup: &str) -> String {
@@ -107,7 +97,7 @@ impl Dialect for RichText {
 }
 
 pub(super) fn parts(message: &Outbound) -> Vec<Part> {
-    markup::draw(&RichText { links_addresses: matches!(message, Outbound::Reply(_)) }, message)
+    markup::draw(&RichText::for_message(message), message)
 }
 
 /// Markup for the few messages that a response address takes. It takes no file.
@@ -177,7 +167,8 @@ fn paragraphs(markup: &str) -> Vec<(Paragraph, Vec<(Value, String)>)> {
 
 /// Escaped, because Slack does look for mentions here.
 fn fallback(plain: &str) -> String {
-    let mut fallback = text::escape(plain);
+    let mut fallback = String::new();
+    markup::escape_html(plain, &mut fallback);
     if fallback.len() > FALLBACK_BYTES {
         fallback.truncate(fallback.floor_char_boundary(FALLBACK_BYTES - '…'.len_utf8()));
         fallback.push('…');

@@ -10,7 +10,7 @@ use serde_json::json;
 use url::Url;
 
 use super::api::Api;
-use super::fields;
+use super::fields::fields;
 use super::wire::{File, Found};
 use crate::http;
 

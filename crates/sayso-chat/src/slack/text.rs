@@ -1,13 +1,7 @@
 //! Slack's message text, in which `<…>` marks mentions and links, and `&`, `<` and `>` are otherwise escaped.
 
-use std::collections::HashMap;
-
 use sayso_core::id::UserId;
 use sayso_core::inbound::Mention;
-
-pub(super) fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
-}
 
 fn unescape(text: &str) -> String {
     text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
@@ -48,7 +42,6 @@ pub(super) fn read(
 ) -> (String, Vec<Mention>) {
     let mut shown = String::new();
     let mut mentions = Vec::new();
-    let mut bearers = HashMap::new();
     let mut after_omission = false;
     for piece in pieces(text) {
         match piece {
@@ -58,10 +51,7 @@ pub(super) fn read(
             }
             Piece::User(user) if Some(&user) == omitted => after_omission = true,
             Piece::User(user) => {
-                // A command finds its person by this text, so namesakes must not share it.
-                let name =
-                    name(&user).filter(|name| *bearers.entry(name.clone()).or_insert_with(|| user.clone()) == user);
-                let text = format!("@{}", name.as_deref().unwrap_or(user.as_str()));
+                let text = format!("@{}", name(&user).as_deref().unwrap_or(user.as_str()));
                 shown += &text;
                 mentions.push(Mention { text, user });
             }
@@ -112,10 +102,10 @@ mod tests {
     }
 
     #[test]
-    fn namesakes_can_be_told_apart() {
+    fn namesakes_are_told_apart_by_the_order_of_their_mentions() {
         let (text, mentions) = shown("link <@U1> <@U2> <@U1>");
-        assert_eq!(text, "link @Alice Smith @U2 @Alice Smith");
+        assert_eq!(text, "link @Alice Smith @Alice Smith @Alice Smith");
         let pairs: Vec<_> = mentions.iter().map(|mention| (mention.text.as_str(), mention.user.as_str())).collect();
-        assert_eq!(pairs, [("@Alice Smith", "U1"), ("@U2", "U2"), ("@Alice Smith", "U1")]);
+        assert_eq!(pairs, [("@Alice Smith", "U1"), ("@Alice Smith", "U2"), ("@Alice Smith", "U1")]);
     }
 }

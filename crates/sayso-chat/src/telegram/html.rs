@@ -1,6 +1,6 @@
 //! Telegram's HTML: <https://core.telegram.org/bots/api#html-style>.
 
-use crate::markup::{Dialect, Run};
+use crate::markup::{Dialect, Run, escape_html, split_at_address};
 
 /// Invisible, and no part of a name.
 const WORD_JOINER: char = '\u{2060}';
@@ -11,53 +11,75 @@ impl Dialect for Html {
     const LIMIT: usize = 4096;
     const ESCAPE_WIDTH: usize = "&amp;".len();
 
-    fn line(&self, runs: &[Run]) -> String {
-        runs.iter().map(styled).collect()
+    fn line(&self, runs: &[Run], out: &mut String) {
+        runs.iter().for_each(|run| styled(run, out));
     }
 
     fn quote(&self, markup: &str) -> String {
-        tagged("blockquote", markup)
+        ["<blockquote>", markup, "</blockquote>"].concat()
     }
 
     fn code_block(&self, language: &str, text: &str) -> String {
-        match language {
-            "" => tagged("pre", &escape(text)),
-            _ => format!("<pre><code class=\"language-{language}\">{}</code></pre>", escape(text)),
-        }
+        let (mut block, closing) = match language {
+            "" => ("<pre>".into(), "</pre>"),
+            _ => (format!("<pre><code class=\"language-{language}\">"), "</code></pre>"),
+        };
+        escape_html(text, &mut block);
+        block + closing
     }
 }
 
-fn styled(Run { text, style }: &Run) -> String {
+fn styled(run: &Run, out: &mut String) {
+    let Run { text, style } = run;
     // Code takes no other style, and Telegram looks for no mention in it.
     if style.code && style.link.is_none() {
-        return tagged("code", &escape(text));
+        out.push_str("<code>");
+        escape_html(text, out);
+        return out.push_str("</code>");
     }
-    let linked = match style.link.as_deref().map(|link| (link, link.strip_prefix("mailto:"))) {
-        None => prose(text),
-        Some((link, None)) => format!("<a href=\"{}\">{}</a>", escape(link).replace('"', "&quot;"), prose(text)),
+    let tags = [(style.bold, "b"), (style.italic, "i"), (style.strike, "s")];
+    let tags = tags.into_iter().filter_map(|(on, tag)| on.then_some(tag));
+    tags.clone().for_each(|tag| out.extend(["<", tag, ">"]));
+    match style.link.as_deref().map(|link| (link, link.strip_prefix("mailto:"))) {
+        None => prose(text, out),
+        Some((link, None)) => anchor(link, text, out),
         // Telegram makes its own link of a bare e-mail address.
-        Some((_, Some(address))) if address == text => prose(text),
-        Some((_, Some(address))) => prose(&format!("{text} ({address})")),
-    };
-    let tags = [(style.strike, "s"), (style.italic, "i"), (style.bold, "b")];
-    tags.into_iter().filter(|(on, _)| *on).fold(linked, |inner, (_, tag)| tagged(tag, &inner))
+        Some(_) if run.shows_its_link() => quiet(text, out),
+        Some((_, Some(address))) => quiet(&format!("{text} ({address})"), out),
+    }
+    tags.rev().for_each(|tag| out.extend(["</", tag, ">"]));
 }
 
-fn tagged(tag: &str, inner: &str) -> String {
-    format!("<{tag}>{inner}</{tag}>")
+/// Telegram links bare web addresses by itself, but one that [`quiet`] alters would lead astray.
+fn prose(mut text: &str, out: &mut String) {
+    if text.contains('@') {
+        while let Some((before, address, after)) = split_at_address(text) {
+            quiet(before, out);
+            if address.contains('@') {
+                anchor(address, address, out)
+            } else {
+                escape_html(address, out)
+            }
+            text = after;
+        }
+    }
+    quiet(text, out);
 }
 
-fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+fn anchor(link: &str, label: &str, out: &mut String) {
+    out.push_str("<a href=\"");
+    escape_html(&link.replace('"', "%22"), out);
+    out.push_str("\">");
+    quiet(label, out);
+    out.push_str("</a>");
 }
 
 /// Telegram notifies any `@name` that doesn't follow a letter or digit, however it is marked up.
-fn prose(text: &str) -> String {
-    let mut quiet = String::with_capacity(text.len());
-    for c in text.chars() {
-        let may_ping = c == '@' && !quiet.ends_with(|before: char| before.is_ascii_alphanumeric());
-        quiet.push(c);
-        quiet.extend(may_ping.then_some(WORD_JOINER));
+fn quiet(text: &str, out: &mut String) {
+    for piece in text.split_inclusive('@') {
+        escape_html(piece, out);
+        if piece.strip_suffix('@').is_some_and(|before| !before.ends_with(|c: char| c.is_ascii_alphanumeric())) {
+            out.push(WORD_JOINER);
+        }
     }
-    escape(&quiet)
 }

@@ -117,22 +117,20 @@ impl Dialect for Look {
     const LIMIT: usize = usize::MAX;
     const ESCAPE_WIDTH: usize = "\\u{202e}".len();
 
-    fn line(&self, runs: &[Run]) -> String {
-        let draw = |Run { text, style }: &Run| {
+    fn line(&self, runs: &[Run], out: &mut String) {
+        for run in runs {
+            let Run { text, style } = run;
             let effects = Effects::new().set(Effects::BOLD, style.bold).set(Effects::ITALIC, style.italic);
             let effects =
                 effects.set(Effects::STRIKETHROUGH, style.strike).set(Effects::UNDERLINE, style.link.is_some());
             let painted = self.paint(if style.code { CODE } else { Style::new() }.effects(effects), text);
             // Without colour, struck words would read as meant.
-            let painted = if style.strike && !self.colour { format!("~~{painted}~~") } else { painted };
-            let bare =
-                |link: &str| link.trim_start_matches("mailto:").trim_end_matches('/') == text.trim_end_matches('/');
-            match style.link.as_deref() {
-                Some(link) if !bare(link) => painted + &self.paint(DIM, &format!(" ({link})")),
-                _ => painted,
+            let mark = if style.strike && !self.colour { "~~" } else { "" };
+            out.extend([mark, &painted, mark]);
+            if let Some(link) = style.link.as_deref().filter(|_| !run.shows_its_link()) {
+                out.push_str(&self.paint(DIM, &format!(" ({link})")));
             }
-        };
-        runs.iter().map(draw).collect()
+        }
     }
 
     fn quote(&self, markup: &str) -> String {
