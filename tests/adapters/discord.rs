@@ -8,75 +8,43 @@ mod setup;
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
-use sayso_chat::Endpoint;
 use sayso_chat::discord::Discord;
-use sayso_core::adapter::{Adapter, Fate, Fault, Health, Intake, IntakeError, Part, SendError};
+use sayso_core::adapter::{Adapter, Fault, Health, Part, SendError};
 use sayso_core::id::{BadgeId, MessageId, Nonce, ThreadId};
 use sayso_core::inbound::{Inbound, Message};
 use sayso_core::origin::{Chat, Place, Platform};
 use sayso_core::outbound::{Button, Card, Outbound, Text, Tone};
 use sayso_core::secret::Secret;
-use tokio::sync::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Heard, intake};
+use super::{Heard, endpoint, intake};
 use crate::standins::discord::{self as standin, TOKEN, channel_id, user_id};
-use crate::standins::{Post, Room, Say, StandIn, Watched, Who, client_tls};
+use crate::standins::{Post, Room, Say, StandIn, Watched, Who};
 
-/// An intake that drops the stranger, and that a test can hold up.
-struct Desk {
-    heard: Arc<Watched<Heard>>,
-    busy: Mutex<()>,
-}
-
-#[async_trait]
-impl Intake for Desk {
-    async fn deliver(&self, events: Vec<Inbound>) -> Result<Vec<Fate>, IntakeError> {
-        let _turn = self.busy.lock().await;
-        let fate = |event: &Inbound| match event {
-            Inbound::Message(message) if message.author.name == "Stranger" => Fate::Dropped,
-            Inbound::Tap(tap) if tap.author.name == "Stranger" => Fate::Dropped,
-            _ => Fate::Admitted,
-        };
-        let fates = events.iter().map(fate).collect();
-        self.heard.deliver(events).await.map(|_| fates)
+fn is_the_strangers(event: &Inbound) -> bool {
+    match event {
+        Inbound::Message(message) => message.author.name == "Stranger",
+        Inbound::Tap(tap) => tap.author.name == "Stranger",
+        Inbound::ChatMoved { .. } => false,
     }
-
-    async fn remember(&self, key: &str, value: &str) -> Result<(), IntakeError> {
-        self.heard.remember(key, value).await
-    }
-
-    async fn recall(&self, key: &str) -> Result<Option<String>, IntakeError> {
-        self.heard.recall(key).await
-    }
-
-    fn report(&self, health: Health) {
-        self.heard.report(health);
-    }
-
-    fn badges_in_use(&self) -> Vec<BadgeId> {
-        self.heard.badges_in_use()
-    }
-
-    async fn settled(&self) {}
 }
 
 struct Rig {
     discord: standin::Discord,
     adapter: Arc<Discord>,
-    desk: Arc<Desk>,
+    heard: Arc<Watched<Heard>>,
     listening: Option<AbortOnDropHandle<Result<(), Fault>>>,
 }
 
 fn adapter(api_url: &str, token: &str) -> Arc<Discord> {
-    Arc::new(Discord::new(Endpoint { api_url: api_url.parse().unwrap(), tls: client_tls() }, Secret::new(token)))
+    Arc::new(Discord::new(endpoint(api_url), Secret::new(token)))
 }
 
 impl Rig {
     fn around(discord: standin::Discord) -> Self {
-        let desk = Arc::new(Desk { heard: intake(), busy: Mutex::default() });
-        Self { adapter: adapter(&discord.api_url(), TOKEN), discord, desk, listening: None }
+        let heard = intake();
+        heard.change(|heard| heard.is_from_guest = Some(is_the_strangers));
+        Self { adapter: adapter(&discord.api_url(), TOKEN), discord, heard, listening: None }
     }
 
     async fn idle() -> Self {
@@ -90,15 +58,15 @@ impl Rig {
     }
 
     fn listen(&mut self) {
-        self.desk.heard.change(|heard| heard.health = None);
-        let (adapter, desk) = (self.adapter.clone(), self.desk.clone());
-        self.listening = Some(AbortOnDropHandle::new(tokio::spawn(async move { adapter.listen(desk).await })));
+        self.heard.change(|heard| heard.health = None);
+        let (adapter, intake) = (self.adapter.clone(), self.heard.clone());
+        self.listening = Some(AbortOnDropHandle::new(tokio::spawn(async move { adapter.listen(intake).await })));
     }
 
     async fn connect(&mut self) {
         self.listen();
         let up = |heard: &Heard| (heard.health == Some(Health::Delivering) && bookmark(heard).is_some()).then_some(());
-        self.desk.heard.until("a stored session", up).await;
+        self.heard.until("a stored session", up).await;
     }
 
     /// Leaves only what was stored.
@@ -107,7 +75,7 @@ impl Rig {
         listening.abort();
         assert!(listening.await.unwrap_err().is_cancelled());
         self.adapter = adapter(&self.discord.api_url(), TOKEN);
-        self.desk.heard.change(|heard| heard.events.clear());
+        self.heard.change(|heard| heard.events.clear());
     }
 
     async fn trouble(&self) -> Fault {
@@ -115,17 +83,11 @@ impl Rig {
             Some(Health::Down(fault)) => Some(fault.clone()),
             _ => None,
         };
-        self.desk.heard.until("a report of trouble", down).await
-    }
-
-    /// Takes the oldest event that the test has yet to look at.
-    async fn event(&self) -> Inbound {
-        self.desk.heard.until("an event", |heard| heard.events.first().map(drop)).await;
-        self.desk.heard.change(|heard| heard.events.remove(0))
+        self.heard.until("a report of trouble", down).await
     }
 
     async fn message(&self) -> Message {
-        let Inbound::Message(message) = self.event().await else { panic!("the next event is no message") };
+        let Inbound::Message(message) = self.heard.next_event().await else { panic!("the next event is no message") };
         *message
     }
 
@@ -137,7 +99,7 @@ impl Rig {
     /// Has someone speak, and waits until the stored bookmark is past their message.
     async fn hears_and_stores(&self, who: Who, room: Room) {
         let id = self.hears(who, room, words("hello")).await.id.unwrap();
-        self.desk.heard.until("the bookmark to move", |heard| bookmark(heard)?.find(id.as_str())).await;
+        self.heard.until("the bookmark to move", |heard| bookmark(heard)?.find(id.as_str())).await;
     }
 
     /// Also shows that nothing else was delivered first.

@@ -9,11 +9,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use sayso_chat::Endpoint;
 use sayso_core::adapter::{Fate, Health, Intake, IntakeError};
 use sayso_core::id::BadgeId;
 use sayso_core::inbound::Inbound;
 
-use crate::standins::Watched;
+use crate::standins::{Watched, client_tls};
 
 #[derive(Debug, Default)]
 struct Heard {
@@ -23,17 +24,24 @@ struct Heard {
     badges_in_use: Vec<BadgeId>,
     /// How many deliveries are still to fail, as they do when the store is locked.
     failures: usize,
+    /// While this is set, deliveries wait.
+    busy: bool,
+    /// Tells the events to drop. Without it all are admitted.
+    is_from_guest: Option<fn(&Inbound) -> bool>,
 }
 
 #[async_trait]
 impl Intake for Watched<Heard> {
     async fn deliver(&self, events: Vec<Inbound>) -> Result<Vec<Fate>, IntakeError> {
+        self.until("the intake to be free", |heard| (!heard.busy).then_some(())).await;
         self.change(|heard| {
             if heard.failures > 0 {
                 heard.failures -= 1;
                 return Err(IntakeError("database is locked".into()));
             }
-            let fates = vec![Fate::Admitted; events.len()];
+            let is_dropped = |event| heard.is_from_guest.is_some_and(|is_from_guest| is_from_guest(event));
+            let fates =
+                events.iter().map(|event| if is_dropped(event) { Fate::Dropped } else { Fate::Admitted }).collect();
             heard.events.extend(events);
             Ok(fates)
         })
@@ -57,6 +65,18 @@ impl Intake for Watched<Heard> {
     }
 
     async fn settled(&self) {}
+}
+
+impl Watched<Heard> {
+    /// Takes the oldest event that the test has yet to look at.
+    async fn next_event(&self) -> Inbound {
+        self.until("an event", |heard| heard.events.first().map(drop)).await;
+        self.change(|heard| heard.events.remove(0))
+    }
+}
+
+fn endpoint(api_url: &str) -> Endpoint {
+    Endpoint { api_url: api_url.parse().unwrap(), tls: client_tls() }
 }
 
 fn intake() -> Arc<Watched<Heard>> {

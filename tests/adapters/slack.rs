@@ -6,7 +6,6 @@ mod speaking;
 
 use std::sync::Arc;
 
-use sayso_chat::Endpoint;
 use sayso_core::adapter::{Adapter, Fault, Health, Post, SendError};
 use sayso_core::id::{MessageId, Nonce};
 use sayso_core::inbound::{Inbound, Message};
@@ -16,17 +15,16 @@ use sayso_core::secret::Secret;
 use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Heard, intake};
+use super::{Heard, endpoint, intake};
 use crate::standins::slack::{APP_TOKEN, BOT_TOKEN, Failure, Slack, Workspace};
-use crate::standins::{self, Room, StandIn, Watched, Who, client_tls};
+use crate::standins::{self, Room, StandIn, Watched, Who};
 
 fn adapter(slack: &Slack, bot_token: &str, app_token: &str) -> Arc<dyn Adapter> {
     Arc::new(client(slack, bot_token, app_token))
 }
 
 fn client(slack: &Slack, bot_token: &str, app_token: &str) -> sayso_chat::slack::Slack {
-    let endpoint = Endpoint { api_url: slack.api_url().parse().unwrap(), tls: client_tls() };
-    sayso_chat::slack::Slack::new(endpoint, Secret::new(bot_token), Secret::new(app_token))
+    sayso_chat::slack::Slack::new(endpoint(&slack.api_url()), Secret::new(bot_token), Secret::new(app_token))
 }
 
 fn origin(message: &Message) -> &ChannelOrigin {

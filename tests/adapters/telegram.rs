@@ -6,7 +6,6 @@ mod sending;
 
 use std::sync::Arc;
 
-use sayso_chat::Endpoint;
 use sayso_core::adapter::{Adapter, Fault, Part, Post, SendError};
 use sayso_core::id::{MessageId, Nonce, ThreadId};
 use sayso_core::inbound::{Inbound, Message};
@@ -16,14 +15,14 @@ use sayso_core::secret::Secret;
 use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Heard, intake};
+use super::{Heard, endpoint, intake};
 use crate::standins::telegram::{TEAM, TOKEN, TOPIC, Telegram};
-use crate::standins::{self, Room, Say, StandIn, Watched, Who, client_tls};
+use crate::standins::{self, Room, Say, StandIn, Watched, Who};
 
 type Client = sayso_chat::telegram::Telegram;
 
 fn client(api_url: &str, token: &str) -> Client {
-    Client::new(Endpoint { api_url: api_url.parse().unwrap(), tls: client_tls() }, Secret::new(token))
+    Client::new(endpoint(api_url), Secret::new(token))
 }
 
 struct Rig {
@@ -54,13 +53,8 @@ impl Rig {
         self.listener = Some(AbortOnDropHandle::new(tokio::spawn(async move { adapter.listen(intake).await })));
     }
 
-    async fn event(&self) -> Inbound {
-        self.heard.until("an event", |heard| heard.events.first().map(drop)).await;
-        self.heard.change(|heard| heard.events.remove(0))
-    }
-
     async fn message(&self) -> Message {
-        match self.event().await {
+        match self.heard.next_event().await {
             Inbound::Message(message) => *message,
             other => panic!("not a message: {other:?}"),
         }

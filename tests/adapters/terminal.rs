@@ -47,8 +47,7 @@ impl Session {
 
     async fn sends(&self, line: &str) -> Inbound {
         self.types(line);
-        self.heard.until("an event", |heard| heard.events.first().map(drop)).await;
-        self.heard.change(|heard| heard.events.remove(0))
+        self.heard.next_event().await
     }
 
     /// What is new on the screen, once that holds `text`.

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use sayso_core::origin::Platform;
 use serde_json::Value;
-pub(crate) use server::{Server, client_tls};
+pub(crate) use server::{Server, certificate_pem, client_tls};
 pub(crate) use watched::{PATIENCE, Watched};
 
 /// The cast. Each is shown under their name here, such as `Alice`.

@@ -25,6 +25,11 @@ pub(crate) fn client_tls() -> Arc<ClientConfig> {
     Arc::new(builder.with_root_certificates(roots).with_no_client_auth())
 }
 
+/// The stand-ins' certificate, for a client that reads whom to trust from a file.
+pub(crate) fn certificate_pem() -> String {
+    IDENTITY.cert.pem()
+}
+
 fn provider() -> Arc<CryptoProvider> {
     sayso::install_crypto();
     CryptoProvider::get_default().unwrap().clone()

@@ -1,9 +1,14 @@
-//! How long to wait before connecting again.
+//! Waiting before connecting again.
 
 use std::time::Duration;
 
+use sayso_core::adapter::{Fault, Health, Intake, SendError};
+
 const FIRST: Duration = Duration::from_millis(250);
 const LONGEST: Duration = Duration::from_secs(30);
+
+/// Puts a passing failure in one platform's words.
+type Explain = fn(SendError) -> Fault;
 
 /// Doubles with each failure in a row.
 #[derive(Debug, Default)]
@@ -21,6 +26,37 @@ impl Backoff {
 
     pub(crate) fn reset(&mut self) {
         self.failures = 0;
+    }
+
+    /// Reports a failure and waits until it is time to try again, unless it is a refusal.
+    pub(crate) async fn wait_out(
+        &mut self,
+        error: SendError,
+        intake: &dyn Intake,
+        explain: Explain,
+    ) -> Result<(), Fault> {
+        let wait = match error {
+            SendError::Refused(fault) => return Err(fault),
+            SendError::Wait(asked) => self.fail().max(asked),
+            SendError::Transient(_) | SendError::Moved(_) => self.fail(),
+        };
+        intake.report(Health::Down(explain(error)));
+        tokio::time::sleep(wait).await;
+        Ok(())
+    }
+}
+
+/// Tries until it works or is refused.
+pub(crate) async fn persist<T, F>(intake: &dyn Intake, explain: Explain, attempt: impl Fn() -> F) -> Result<T, Fault>
+where
+    F: Future<Output = Result<T, SendError>>,
+{
+    let mut backoff = Backoff::default();
+    loop {
+        match attempt().await {
+            Ok(done) => return Ok(done),
+            Err(error) => backoff.wait_out(error, intake, explain).await?,
+        }
     }
 }
 

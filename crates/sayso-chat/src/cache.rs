@@ -1,5 +1,6 @@
 //! A small cache for what a platform was asked lately.
 
+use std::borrow::Borrow;
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -18,8 +19,27 @@ impl<K: Eq + Hash, V: Clone> Cache<K, V> {
         Self { capacity, lifetime, entries: Mutex::default() }
     }
 
-    pub(crate) fn get(&self, key: &K) -> Option<V> {
+    pub(crate) fn get<Q: Eq + Hash + ?Sized>(&self, key: &Q) -> Option<V>
+    where
+        K: Borrow<Q>,
+    {
         self.entries().get(key).filter(|(stored, _)| stored.elapsed() < self.lifetime).map(|(_, value)| value.clone())
+    }
+
+    pub(crate) fn get_or_insert(&self, key: K, make: impl FnOnce() -> V) -> V {
+        self.get(&key).unwrap_or_else(|| {
+            let value = make();
+            self.insert(key, value.clone());
+            value
+        })
+    }
+
+    /// A failure is not kept.
+    pub(crate) async fn get_or_ask<E>(&self, key: K, ask: impl Future<Output = Result<V, E>>) -> Result<V, E> {
+        match self.get(&key) {
+            Some(known) => Ok(known),
+            None => ask.await.inspect(|answer| self.insert(key, answer.clone())),
+        }
     }
 
     pub(crate) fn insert(&self, key: K, value: V) {

@@ -42,12 +42,13 @@ use self::interaction::{Interactions, Ticket};
 use self::memory::Memory;
 use self::rest::{Call, Rest};
 use self::socket::Socket;
+use crate::backoff::persist;
 use crate::{Endpoint, markup};
 
 /// Events that may wait for the gateway. Past that the socket is left unread, and resumes later if Discord drops it.
 const BACKLOG: usize = 2048;
 /// Discord allows 50 calls a second, look-ups included. Limits on one chat come in its response headers.
-const OVERALL_RATE: Rate = Rate { count: 40, window: Duration::from_secs(1) };
+const OVERALL_RATE: Rate = Rate::new(40, 1);
 
 pub struct Discord {
     rest: Arc<Rest>,
@@ -85,7 +86,7 @@ impl Adapter for Discord {
     }
 
     async fn listen(&self, intake: Arc<dyn Intake>) -> Result<(), Fault> {
-        let bot = socket::sign_in(&self.directory, &*intake).await?;
+        let bot = persist(&*intake, faults::of, || self.directory.bot()).await?.id;
         let memory = Memory::new(&*intake, bot, self.rest.api_url());
         let feed = Feed::open(self, &*intake, &memory, bot).await;
         let (events, backlog) = mpsc::channel(BACKLOG);

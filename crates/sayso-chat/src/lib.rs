@@ -7,8 +7,10 @@ pub mod terminal;
 
 mod backoff;
 mod cache;
+mod clock;
 mod http;
 mod markup;
+mod media;
 
 use std::sync::Arc;
 

@@ -36,7 +36,8 @@ use self::wire::{Found, Named};
 use crate::Endpoint;
 use crate::cache::Cache;
 
-/// The manifest from which to create the Slack app.
+/// The manifest from which to create the Slack app. The file is a link to the one in `config/`, so that the crate can
+/// be packaged.
 pub const MANIFEST: &str = include_str!("slack/manifest.json");
 
 const CACHE_CAPACITY: usize = 1000;
@@ -46,6 +47,7 @@ const HEADCOUNT_LIFE: Duration = Duration::from_secs(60);
 #[derive(Debug)]
 pub struct Slack {
     api: Api,
+    ping_after: Duration,
     direct_chats: Cache<UserId, ChatId>,
     headcounts: Cache<ChatId, u64>,
 }
@@ -60,15 +62,15 @@ impl Slack {
     pub fn new(endpoint: Endpoint, bot_token: Secret, app_token: Secret) -> Self {
         Self {
             api: Api::new(endpoint, bot_token, app_token),
+            ping_after: Duration::from_secs(5),
             direct_chats: Cache::new(CACHE_CAPACITY, DIRECT_CHAT_LIFE),
             headcounts: Cache::new(CACHE_CAPACITY, HEADCOUNT_LIFE),
         }
     }
 
-    /// Sets how often the socket is pinged, and so how soon a dead one is noticed.
-    pub fn pinging_every(mut self, seconds: u64) -> Self {
-        self.api.ping_seconds = seconds.max(1);
-        self
+    /// Sets how often a quiet socket is pinged, and so how soon a dead one is noticed.
+    pub fn pinging_every(self, ping_after: Duration) -> Self {
+        Self { ping_after, ..self }
     }
 }
 
@@ -84,7 +86,7 @@ impl Adapter for Slack {
     }
 
     async fn listen(&self, intake: Arc<dyn Intake>) -> Result<(), Fault> {
-        listen::listen(&self.api, &*intake).await
+        listen::listen(&self.api, &*intake, self.ping_after).await
     }
 
     /// Only the manifest can name commands, so `/sayso` stands for all that it doesn't.
@@ -97,12 +99,11 @@ impl Adapter for Slack {
     }
 
     async fn direct_chat(&self, user: &UserId) -> Result<ChatId, SendError> {
-        if let Some(chat) = self.direct_chats.get(user) {
-            return Ok(chat);
-        }
-        let opened: Found<Named<ChatId>> = self.api.post("conversations.open", &json!({"users": user})).await?;
-        self.direct_chats.insert(user.clone(), opened.found.id.clone());
-        Ok(opened.found.id)
+        let ask = async {
+            let opened: Found<Named<ChatId>> = self.api.post("conversations.open", &json!({"users": user})).await?;
+            Ok(opened.found.id)
+        };
+        self.direct_chats.get_or_ask(user.clone(), ask).await
     }
 
     /// Slack shows what is being answered by its thread alone, and takes no nonce.
@@ -146,14 +147,12 @@ impl Adapter for Slack {
     }
 
     async fn headcount(&self, origin: &ChannelOrigin) -> Result<u64, SendError> {
-        if let Some(count) = self.headcounts.get(&origin.chat) {
-            return Ok(count);
-        }
-        let query = [("channel", origin.chat.as_str()), ("include_num_members", "true")];
-        let chat: Found<Conversation> = self.api.get("conversations.info", &query).await?;
-        let count = chat.found.num_members.ok_or(SendError::Transient("Slack did not count the members".into()))?;
-        self.headcounts.insert(origin.chat.clone(), count);
-        Ok(count)
+        let ask = async {
+            let query = [("channel", origin.chat.as_str()), ("include_num_members", "true")];
+            let chat: Found<Conversation> = self.api.get("conversations.info", &query).await?;
+            chat.found.num_members.ok_or_else(|| SendError::Transient("Slack did not count the members".into()))
+        };
+        self.headcounts.get_or_ask(origin.chat.clone(), ask).await
     }
 
     async fn checkup(&self, approvers: &[UserId]) -> Vec<Finding> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::*;
+use crate::standins::certificate_pem;
 use crate::standins::discord::Hiccup;
 
 impl Rig {
@@ -25,14 +26,14 @@ impl Rig {
 async fn a_crash_loses_nothing_that_the_gateway_had_yet_to_take() {
     let mut rig = Rig::live().await;
     rig.hears_and_stores(Who::Alice, Room::Team).await;
-    rig.desk.heard.change(|heard| heard.failures = usize::MAX);
+    rig.heard.change(|heard| heard.failures = usize::MAX);
     rig.discord.say(Who::Alice, Room::Team, words("never committed")).await;
     rig.discord.dispatch("NEW_THING", json!({}));
     assert!(rig.trouble().await.cause.contains("database is locked"));
     rig.crash().await;
     rig.discord.say(Who::Bob, Room::Nook, words("while down")).await;
 
-    rig.desk.heard.change(|heard| heard.failures = 1);
+    rig.heard.change(|heard| heard.failures = 1);
     rig.connect().await;
     assert_eq!(rig.message().await.content.text, "never committed");
     assert_eq!(rig.message().await.content.text, "while down");
@@ -43,10 +44,10 @@ async fn a_crash_loses_nothing_that_the_gateway_had_yet_to_take() {
 async fn a_guests_message_costs_no_commit_and_keeps_its_key_when_replayed() {
     let mut rig = Rig::live().await;
     rig.hears_and_stores(Who::Alice, Room::Team).await;
-    let stored = rig.desk.heard.read(|heard| heard.memory.clone());
+    let stored = rig.heard.read(|heard| heard.memory.clone());
     let first = rig.hears(Who::Stranger, Room::Team, words("one")).await;
     rig.hears(Who::Stranger, Room::Dm(Who::Stranger), words("two")).await;
-    assert_eq!(rig.desk.heard.read(|heard| heard.memory.clone()), stored);
+    assert_eq!(rig.heard.read(|heard| heard.memory.clone()), stored);
     rig.crash().await;
     rig.connect().await;
     assert_eq!(rig.message().await.key, first.key);
@@ -55,7 +56,7 @@ async fn a_guests_message_costs_no_commit_and_keeps_its_key_when_replayed() {
 #[tokio::test]
 async fn a_lost_session_is_made_good_from_history_oldest_first_and_with_roles() {
     let mut rig = Rig::live().await;
-    rig.desk.heard.change(|heard| heard.badges_in_use = vec![BadgeId::new("77")]);
+    rig.heard.change(|heard| heard.badges_in_use = vec![BadgeId::new("77")]);
     rig.discord.give_role(Who::Alice, "77");
     rig.hears(Who::Stranger, Room::Nook, words("a guest's chat is not watched")).await;
     rig.hears_and_stores(Who::Owner, Room::Dm(Who::Owner)).await;
@@ -95,7 +96,7 @@ async fn a_session_is_not_offered_to_another_address() {
     let mut old = Rig::live().await;
     old.crash().await;
     let mut new = Rig::idle().await;
-    new.desk = old.desk.clone();
+    new.heard = old.heard.clone();
     new.connect().await;
     assert_eq!(new.identifies(), 1);
     assert!([old, new].iter().all(|rig| rig.discord.world().read(|world| world.resumes.is_empty())));
@@ -164,10 +165,10 @@ async fn heartbeats_go_on_while_the_gateway_is_busy() {
     let mut rig = Rig::idle().await;
     rig.discord.world().change(|world| world.heartbeat_ms = Some(600));
     rig.connect().await;
-    let busy = rig.desk.busy.lock().await;
+    rig.heard.change(|heard| heard.busy = true);
     rig.discord.say(Who::Alice, Room::Team, words("hello")).await;
     rig.discord.world().until("heartbeats", |world| (world.heartbeats >= 4).then_some(())).await;
-    drop(busy);
+    rig.heard.change(|heard| heard.busy = false);
     assert_eq!(rig.message().await.content.text, "hello");
 }
 
@@ -177,7 +178,7 @@ async fn a_crash_loop_restarts_quickly_ten_times_and_then_waits() {
     for _ in 0..10 {
         rig.connect().await;
         rig.crash().await;
-        rig.desk.heard.change(|heard| heard.memory.retain(|key, _| !key.starts_with("bookmark")));
+        rig.heard.change(|heard| heard.memory.retain(|key, _| !key.starts_with("bookmark")));
     }
     rig.listen();
     assert!(rig.trouble().await.cause.contains("so that its token is not reset"));
@@ -226,7 +227,7 @@ async fn an_outage_at_start_up_is_waited_out() {
     rig.still_hears().await;
 }
 
-/// The socket's library trusts only the public roots, so all that can be shown is that it checks.
+/// The socket's library takes no TLS configuration, and so doesn't trust the stand-in.
 #[tokio::test]
 async fn calls_go_over_tls_and_the_socket_refuses_an_unknown_issuer() {
     let mut rig = Rig::around(standin::Discord::start_tls().await);
@@ -235,4 +236,27 @@ async fn calls_go_over_tls_and_the_socket_refuses_an_unknown_issuer() {
     let fault = rig.trouble().await;
     assert!(fault.cause.contains("socket") && fault.cause.contains("UnknownIssuer"), "{fault}");
     assert_eq!(rig.identifies(), 0);
+}
+
+/// This runs again in a process of its own, in which `SSL_CERT_FILE` names a file that it may write.
+#[tokio::test]
+#[ignore = "needs --features sayso-chat/system-roots"]
+async fn a_session_begins_and_resumes_over_tls() {
+    const TRUSTED: &str = "SAYSO_TEST_TRUSTED_FILE";
+    let Some(trusted) = std::env::var_os(TRUSTED) else {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mut again = tokio::process::Command::new(std::env::current_exe().unwrap());
+        again.args(["--ignored", "a_session_begins_and_resumes_over_tls"]);
+        let output = again.envs([(TRUSTED, file.path()), ("SSL_CERT_FILE", file.path())]).output().await.unwrap();
+        let report = String::from_utf8(output.stdout).unwrap();
+        return assert!(report.contains("1 passed"), "{report}");
+    };
+    std::fs::write(trusted, certificate_pem()).unwrap();
+    let mut rig = Rig::around(standin::Discord::start_tls().await);
+    rig.connect().await;
+    rig.still_hears().await;
+    rig.discord.close(4000);
+    rig.connections(2).await;
+    rig.still_hears().await;
+    assert_eq!(rig.identifies(), 1);
 }

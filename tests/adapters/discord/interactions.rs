@@ -19,7 +19,7 @@ impl Rig {
     }
 
     async fn tap(&self) -> Tap {
-        let Inbound::Tap(tap) = self.event().await else { panic!("the next event is no tap") };
+        let Inbound::Tap(tap) = self.heard.next_event().await else { panic!("the next event is no tap") };
         *tap
     }
 
@@ -94,7 +94,7 @@ async fn long_words_arrive_whole() {
 async fn a_slow_gateway_still_meets_the_deadline() {
     let rig = Rig::with_menu().await;
     let card = rig.card_in(Room::Team).await;
-    let busy = rig.desk.busy.lock().await;
+    rig.heard.change(|heard| heard.busy = true);
     rig.discord.say(Who::Bob, Room::Team, words("ahead in the queue")).await;
     rig.discord.press(Who::Owner, &card, "ok:1").await;
     for who in [Who::Stranger, Who::Owner, Who::Alice] {
@@ -102,7 +102,7 @@ async fn a_slow_gateway_still_meets_the_deadline() {
     }
     rig.until_thinking(3).await;
     rig.discord.wall().until("the tap's deferral", |wall| wall.whispers.first().map(drop)).await;
-    drop(busy);
+    rig.heard.change(|heard| heard.busy = false);
 
     rig.message().await;
     let tap = rig.tap().await;

@@ -108,6 +108,7 @@ async fn markdown_keeps_its_meaning() {
         ("**bold** *slanted* ~~gone~~ `a*b` 2 \\* 3", "**bold** *slanted* ~~gone~~ `a*b` 2 \\* 3"),
         ("**a *b***", "**a** ***b***"),
         ("__a__*b*", "**a**\u{200b}*b*"),
+        ("`a`**`b`**", "`a`\u{200b}`b`"),
         ("> said", "> said"),
         ("[docs](https://example.com/a_(b))", "[docs](<https://example.com/a_%28b%29>)"),
         ("[a_b](https://example.com/)", "a\\_b (<https://example.com/>)"),
@@ -133,6 +134,16 @@ async fn long_code_is_split_into_balanced_parts_that_fit() {
             assert!(posts.iter().all(|post| post.raw["content"].as_str().unwrap().matches("```").count() == 2));
             assert_eq!(joined(&posts).replace('\n', ""), code);
         }
+    }
+}
+
+#[tokio::test]
+async fn a_line_of_code_that_holds_a_fence_is_cut_to_fit_wherever_the_fence_is() {
+    let rig = Rig::idle().await;
+    for before in 1975..2000 {
+        let code = format!("{} ```{}", "a".repeat(before), "b".repeat(1000));
+        let posts = rig.show(Room::Team, Outbound::Reply(format!("````typescript\n{code}\n````"))).await;
+        assert_eq!(joined(&posts).replace('\n', ""), code);
     }
 }
 

@@ -1,60 +1,24 @@
 //! Acknowledgements, sockets that come and go, and catching up.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use async_trait::async_trait;
-use rustls::ServerConfig;
-use rustls::pki_types::PrivateKeyDer;
-use sayso_core::adapter::{Fate, Health, Intake, IntakeError};
-use sayso_core::id::BadgeId;
+use sayso_core::adapter::Health;
 use sayso_core::inbound::Inbound;
 use serde_json::json;
-use tokio::net::{TcpListener, TcpStream};
-use tokio_rustls::TlsAcceptor;
-use tokio_util::task::AbortOnDropHandle;
 
 use super::{Heard, Scene, adapter, intake, origin};
 use crate::standins::slack::{APP_TOKEN, BOT_TOKEN, BOT_USER, Failure, HOME, Slack};
-use crate::standins::{Room, StandIn, Watched, Who, client_tls};
-
-/// Admits the home workspace's people, as the rule `slack:T0HOME` would.
-struct MembersOnly(Arc<Watched<Heard>>);
-
-#[async_trait]
-impl Intake for MembersOnly {
-    async fn deliver(&self, events: Vec<Inbound>) -> Result<Vec<Fate>, IntakeError> {
-        let fate = |event: &Inbound| match event {
-            Inbound::Message(it) if json!(origin(it).author_workspace) == HOME => Fate::Admitted,
-            _ => Fate::Dropped,
-        };
-        let fates = events.iter().map(fate).collect();
-        self.0.deliver(events).await.map(|_| fates)
-    }
-
-    async fn remember(&self, key: &str, value: &str) -> Result<(), IntakeError> {
-        self.0.remember(key, value).await
-    }
-
-    async fn recall(&self, key: &str) -> Result<Option<String>, IntakeError> {
-        self.0.recall(key).await
-    }
-
-    fn report(&self, health: Health) {
-        self.0.report(health);
-    }
-
-    fn badges_in_use(&self) -> Vec<BadgeId> {
-        self.0.badges_in_use()
-    }
-
-    async fn settled(&self) {}
-}
+use crate::standins::{Room, Who};
 
 impl Scene {
+    /// Admits the home workspace's people, as the rule `slack:T0HOME` would.
     async fn for_members_only() -> Self {
+        let is_from_guest =
+            |event: &Inbound| !matches!(event, Inbound::Message(it) if json!(origin(it).author_workspace) == HOME);
         let mut scene = Self::quiet().await;
-        let (adapter, intake) = (scene.adapter.clone(), Arc::new(MembersOnly(scene.heard.clone())));
-        scene.listening = Some(AbortOnDropHandle::new(tokio::spawn(async move { adapter.listen(intake).await })));
+        scene.heard.change(|heard| heard.is_from_guest = Some(is_from_guest));
+        scene.start();
         scene
     }
 
@@ -165,7 +129,9 @@ async fn a_socket_that_drops_is_replaced_and_the_gap_is_read() {
 #[tokio::test]
 async fn a_socket_that_falls_silent_is_replaced() {
     let mut scene = Scene::quiet().await;
-    scene.start_with(Arc::new(super::client(&scene.slack, BOT_TOKEN, APP_TOKEN).pinging_every(1)));
+    scene.start_with(Arc::new(
+        super::client(&scene.slack, BOT_TOKEN, APP_TOKEN).pinging_every(Duration::from_millis(500)),
+    ));
     scene.hear(Who::Alice, Room::Team, "hello").await;
     scene.arrange(|workspace| workspace.dead_sockets.push(workspace.sockets[0].0));
     scene.until("a second socket", |workspace| workspace.sockets.len() == 2).await;
@@ -227,38 +193,29 @@ async fn a_guest_is_not_followed_and_what_they_said_does_not_return() {
     assert_eq!(scene.texts_until("missed").await, ["missed"]);
 }
 
-/// For the socket the library trusts only the system's certificates. So this runs again in a process of its own, in
-/// which `SSL_CERT_FILE` names a file that it may write.
 #[tokio::test]
-async fn the_socket_works_over_tls() {
-    const TRUSTED: &str = "SAYSO_TEST_TRUSTED_FILE";
-    let Some(trusted) = std::env::var_os(TRUSTED) else {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        let mut again = tokio::process::Command::new(std::env::current_exe().unwrap());
-        again.arg("slack::connection::the_socket_works_over_tls");
-        let output = again.envs([(TRUSTED, file.path()), ("SSL_CERT_FILE", file.path())]).output().await.unwrap();
-        let report = String::from_utf8(output.stdout).unwrap();
-        return assert!(report.contains("1 passed"), "{report}");
-    };
-    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    std::fs::write(trusted, identity.cert.pem()).unwrap();
-    let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
-    let tls = ServerConfig::builder_with_provider(client_tls().crypto_provider().clone());
-    let tls = tls
-        .with_safe_default_protocol_versions()
-        .unwrap()
-        .with_no_client_auth()
-        .with_single_cert(vec![identity.cert.into()], key)
-        .unwrap();
-
-    let mut scene = Scene::quiet().await;
-    let front = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let back = scene.slack.api_url().replace("http://", "").replace("/api", "");
-    scene.arrange(|workspace| workspace.socket_url = format!("wss://{}/link", front.local_addr().unwrap()));
-    tokio::spawn(async move {
-        let mut client = TlsAcceptor::from(Arc::new(tls)).accept(front.accept().await?.0).await?;
-        tokio::io::copy_bidirectional(&mut client, &mut TcpStream::connect(back).await?).await
-    });
+async fn the_socket_works_over_tls_and_takes_one_address() {
+    let mut scene = Scene::around(Slack::start_tls().await);
     scene.listen().await;
+    assert!(scene.arrange(|workspace| workspace.socket_url.starts_with("wss://")));
     assert_eq!(scene.hear(Who::Alice, Room::Team, "hi").await.content.text, "hi");
+    assert_eq!(scene.calls_of("apps.connections.open"), 1);
+}
+
+#[tokio::test]
+async fn a_socket_that_cannot_open_is_reported_with_the_cause_and_without_its_ticket() {
+    let mut scene = Scene::quiet().await;
+    scene.arrange(|workspace| workspace.socket_url = workspace.socket_url.replace("/link", "/gone"));
+    scene.start();
+    scene.outage("404").await;
+    assert!(!scene.heard.read(|heard| format!("{:?}", heard.health)).contains("ticket"));
+}
+
+#[tokio::test]
+async fn a_quiet_socket_that_answers_pings_is_kept() {
+    let mut scene = Scene::quiet().await;
+    let adapter = super::client(&scene.slack, BOT_TOKEN, APP_TOKEN).pinging_every(Duration::from_millis(250));
+    scene.start_with(Arc::new(adapter));
+    scene.until("more pings than may go unanswered", |workspace| workspace.pings > 4).await;
+    assert_eq!(scene.calls_of("apps.connections.open"), 1);
 }

@@ -99,7 +99,7 @@ async fn both_announcements_of_a_supergroup_name_the_same_move() {
     let rig = Rig::listening().await;
     rig.telegram.migrate_team();
     for _ in 0..2 {
-        let Inbound::ChatMoved { from, to } = rig.event().await else { panic!("not a move") };
+        let Inbound::ChatMoved { from, to } = rig.heard.next_event().await else { panic!("not a move") };
         assert_eq!((from, to.to_string()), (team().chat, MIGRATED_TEAM.to_string()));
     }
 }

@@ -102,7 +102,7 @@ async fn taps_arrive_whatever_an_earlier_program_asked_for() {
     rig.hears_nothing_else().await;
     let post = rig.post(&team(), &Outbound::Card(card("ls"))).await.unwrap().remove(0);
     rig.telegram.press(Who::Owner, &post, "ok:1").await;
-    assert!(matches!(rig.event().await, Inbound::Tap(_)));
+    assert!(matches!(rig.heard.next_event().await, Inbound::Tap(_)));
 }
 
 #[tokio::test]

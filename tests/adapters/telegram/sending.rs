@@ -39,6 +39,16 @@ async fn nothing_pings() {
 }
 
 #[tokio::test]
+async fn an_address_with_a_name_in_it_still_leads_there() {
+    let rig = Rig::idle().await;
+    let markdown = "See (https://example.org/@alice_example) or https://example.org/a.";
+    let post = rig.post(&team(), &reply(markdown)).await.unwrap().remove(0);
+    let link = "<a href=\"https://example.org/@alice_example\">https://example.org/@\u{2060}alice_example</a>";
+    assert_eq!(post.raw["text"], format!("See ({link}) or https://example.org/a."));
+    assert!(!post.pings);
+}
+
+#[tokio::test]
 async fn a_long_reply_arrives_whole() {
     let rig = Rig::idle().await;
     let chinese = |before: &str| format!("{before}{}", "語".repeat(5000));
@@ -84,7 +94,7 @@ async fn a_tap_is_answered_and_its_card_is_closed() {
     let post = rig.post(&topic(), &Outbound::Card(card("ls"))).await.unwrap().remove(0);
     for words in [None, Some(Text::default().plain("🌻".repeat(101)))] {
         rig.telegram.press(Who::Owner, &post, &post.buttons[0].1).await;
-        let Inbound::Tap(tap) = rig.event().await else { panic!("not a tap") };
+        let Inbound::Tap(tap) = rig.heard.next_event().await else { panic!("not a tap") };
         assert_eq!((&*tap.data, tap.message.as_str(), tap.origin.place()), ("ok:1", &*post.id, topic()));
         assert_eq!(tap.origin.account().user.as_str(), rig.telegram.user_id(Who::Owner));
         rig.adapter.acknowledge(&tap.interaction, words.as_ref()).await.unwrap();

@@ -42,7 +42,8 @@ async fn serve(shared: &Shared, mut socket: WebSocket) {
             }
             frame = socket.recv() => match frame {
                 Some(Ok(Message::Text(text))) => acknowledged(shared, &serde_json::from_str(&text).unwrap()),
-                Some(Ok(Message::Ping(_) | Message::Pong(_))) => {}
+                Some(Ok(Message::Ping(_))) => shared.workspace.change(|workspace| workspace.pings += 1),
+                Some(Ok(Message::Pong(_))) => {}
                 _ => break,
             },
             _ = retries.tick() => shared.workspace.change(|workspace| {

@@ -55,6 +55,7 @@ pub(crate) struct Workspace {
     /// People's files: how Slack describes each, and its content.
     pub(crate) files: HashMap<String, (Value, Vec<u8>)>,
     pub(crate) socket_url: String,
+    pub(crate) pings: usize,
     /// The method of each call so far.
     pub(super) calls: Vec<String>,
     pub(super) url: String,

@@ -1,7 +1,7 @@
 //! How far the gateway has read, and how often the bot has signed in.
 
 use std::collections::VecDeque;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serenity::all::{ChannelId, GuildId, MessageId};
@@ -84,11 +84,6 @@ impl Identifies {
     fn debt(&self, now: Duration) -> Duration {
         self.owed.saturating_sub(now.saturating_sub(self.as_of)).min(Self::COST * Self::BURST)
     }
-}
-
-/// The time since the Unix epoch.
-pub(super) fn now() -> Duration {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -101,21 +101,21 @@ impl Directory {
     }
 
     pub(super) async fn channel(&self, id: ChannelId) -> Result<Channel, SendError> {
-        cached(&self.channels, id, async {
+        let ask = async {
             let channel = Channel::of(&self.rest.fetch(Call::get("channels/{}", &[&id])).await?);
             channel.ok_or_else(|| SendError::Transient(format!("Discord named no parent for thread {id}.")))
-        })
-        .await
+        };
+        self.channels.get_or_ask(id, ask).await
     }
 
     /// The role that Discord made under the bot's name, which people often mention in its place.
     pub(super) async fn bot_role(&self, guild: GuildId, bot: UserId) -> Result<Option<RoleId>, SendError> {
-        cached(&self.bot_roles, guild, async {
+        let ask = async {
             let roles: Vec<Role> = self.rest.fetch(Call::get("guilds/{}/roles", &[&guild])).await?;
             let is_own = |role: &Role| role.tags.as_ref().is_some_and(|tags| tags.bot_id == Some(bot));
             Ok(roles.into_iter().find(is_own).map(|role| role.id))
-        })
-        .await
+        };
+        self.bot_roles.get_or_ask(guild, ask).await
     }
 
     pub(super) async fn member(&self, guild: GuildId, user: UserId) -> Result<PartialMember, SendError> {
@@ -123,29 +123,18 @@ impl Directory {
     }
 
     pub(super) async fn direct_chat(&self, user: UserId) -> Result<ChannelId, SendError> {
-        cached(&self.direct_chats, user, async {
+        let ask = async {
             let call = Call::post("users/@me/channels", &[]).json(json!({"recipient_id": user}))?;
             Ok(self.rest.fetch::<Identified<_>>(call).await?.id)
-        })
-        .await
+        };
+        self.direct_chats.get_or_ask(user, ask).await
     }
 
     pub(super) async fn headcount(&self, guild: GuildId) -> Result<u64, SendError> {
-        cached(&self.headcounts, guild, async {
+        let ask = async {
             let call = Call::get("guilds/{}", &[&guild]).query("with_counts", true);
             Ok(self.rest.fetch::<Counts>(call).await?.approximate_member_count)
-        })
-        .await
-    }
-}
-
-async fn cached<K: Eq + std::hash::Hash, V: Clone>(
-    cache: &Cache<K, V>,
-    key: K,
-    look_up: impl Future<Output = Result<V, SendError>>,
-) -> Result<V, SendError> {
-    match cache.get(&key) {
-        Some(known) => Ok(known),
-        None => look_up.await.inspect(|found| cache.insert(key, found.clone())),
+        };
+        self.headcounts.get_or_ask(guild, ask).await
     }
 }

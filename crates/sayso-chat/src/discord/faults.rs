@@ -79,12 +79,10 @@ pub(super) fn of(error: SendError) -> Fault {
             format!("Discord limits the bot's calls for another {} s.", wait.as_secs()),
             "Wait, and stop any other program that uses DISCORD_BOT_TOKEN.",
         ),
-        SendError::Transient(_) | SendError::Moved(_) => unreachable(error.to_string()),
+        SendError::Transient(_) | SendError::Moved(_) => {
+            Fault::new(error.to_string(), "Check the network, Discord's status page and `api_url` under [discord].")
+        }
     }
-}
-
-pub(super) fn unreachable(cause: impl Into<String>) -> Fault {
-    Fault::new(cause, "Check the network, Discord's status page and `api_url` under [discord].")
 }
 
 pub(super) fn bad_token() -> Fault {

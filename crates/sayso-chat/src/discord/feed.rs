@@ -1,39 +1,32 @@
-//! Hands queued events to the gateway in order, keeps the bookmark behind them, and fills gaps from history.
+//! Hands queued events to the gateway in order, and keeps the bookmark behind them.
 
-use std::collections::HashMap;
+mod catch_up;
+
 use std::time::Duration;
 
 use sayso_core::adapter::{Fate, Intake, SendError};
 use sayso_core::inbound::Inbound;
-use serde_json::Value;
-use serenity::all::{ChannelId, GuildId, Interaction, Message, MessageId, PartialMember, UserId};
+use serenity::all::{ChannelId, GuildId, Interaction, Message, MessageId, UserId};
 use tokio::sync::mpsc::Receiver;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::bookmark::{Bookmark, Session, Watched, now};
-use super::event::{self, Event};
+use super::Discord;
+use super::bookmark::{Bookmark, Session, Watched};
+use super::event::Event;
 use super::interaction::Ticket;
 use super::memory::{Memory, insist};
 use super::mentions::Bot;
-use super::rest::Call;
 use super::socket::Dispatch;
 use super::translate::{self, Act, Location};
-use super::{Discord, Identified};
 use crate::backoff::Backoff;
 
 const BATCH_LIMIT: usize = 64;
 /// A replayed event is harmless, so the bookmark may lag. That keeps its commit out of the way of a reply.
 const SAVE_AFTER_ADMISSION: Duration = Duration::from_millis(250);
 const SAVE_AFTER_NOISE: Duration = Duration::from_secs(10);
-/// Discord's largest page of history.
-const PAGE: usize = 100;
-const PAGE_LIMIT: usize = 10;
-const HISTORY_LIMIT: Duration = Duration::from_secs(24 * 60 * 60);
 /// With the back-off, about half a minute.
 const LOOKUP_RETRIES: usize = 7;
 const LONGEST_LOOKUP_WAIT: Duration = Duration::from_secs(60);
-/// The start of 2015, from which ids count milliseconds.
-const DISCORD_EPOCH: Duration = Duration::from_secs(1_420_070_400);
 
 /// The events that one commit takes.
 #[derive(Default)]
@@ -174,56 +167,6 @@ impl<'a> Feed<'a> {
         }
         read.into_iter().for_each(|(channel, message)| self.bookmark.mark_read(channel, message));
     }
-
-    /// The new session is stored only after this, so a crash on the way starts it over.
-    async fn catch_up(&mut self) {
-        self.deliver().await;
-        let mut members = HashMap::new();
-        for chat in self.bookmark.watched.clone() {
-            self.read_history(chat, &mut members).await;
-        }
-        self.save_within(Duration::ZERO);
-    }
-
-    async fn read_history(&mut self, chat: Watched, members: &mut HashMap<(GuildId, UserId), Option<PartialMember>>) {
-        let Discord { rest, directory, .. } = self.discord;
-        let roles_matter = !self.intake.badges_in_use().is_empty();
-        let mut after = chat.read_through.get().max(earliest_id());
-        for _ in 0..PAGE_LIMIT {
-            let call =
-                || Call::get("channels/{}/messages", &[&chat.channel]).query("after", after).query("limit", PAGE);
-            let Some(page) = look_up("a chat's history", || rest.fetch::<Vec<Value>>(call())).await else { return };
-            let is_last = page.len() < PAGE;
-            let ids = page.iter().filter_map(|message| serde::Deserialize::deserialize(message).ok());
-            after = ids.map(|Identified::<MessageId> { id }| id.get()).fold(after, u64::max);
-            let mut messages: Vec<_> = page.into_iter().filter_map(|message| event::message(message).ok()).collect();
-            messages.sort_by_key(|message| message.id);
-            for mut message in messages {
-                // History names neither the guild nor the author's roles.
-                message.guild_id = chat.guild;
-                if let Some(guild) = chat.guild.filter(|_| roles_matter && !message.author.bot) {
-                    let key = (guild, message.author.id);
-                    let member = match members.get(&key) {
-                        Some(known) => known.clone(),
-                        None => look_up("an author's roles", || directory.member(guild, key.1)).await,
-                    };
-                    message.member = members.entry(key).or_insert(member).clone().map(Box::new);
-                }
-                self.take_message(&message).await;
-            }
-            self.deliver().await;
-            if is_last {
-                return;
-            }
-        }
-        tracing::warn!(chat = %chat.channel, "caught up on only the first {} missed Discord messages", PAGE * PAGE_LIMIT);
-    }
-}
-
-/// The id of a message too old to catch up on.
-fn earliest_id() -> u64 {
-    let age = now().saturating_sub(DISCORD_EPOCH + HISTORY_LIMIT);
-    u64::try_from(age.as_millis() << 22).unwrap_or_default()
 }
 
 /// Rides out a short outage, but gives up before one broken chat can hold up the rest for long.

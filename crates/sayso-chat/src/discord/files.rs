@@ -10,7 +10,7 @@ use url::Url;
 
 use super::event;
 use super::rest::{Call, Rest};
-use crate::http;
+use crate::{http, media};
 
 #[derive(Serialize, Deserialize)]
 enum Handle {
@@ -42,13 +42,7 @@ pub(super) fn attachments(message: &api::Message) -> Vec<Attachment> {
         // Discord adds a charset to text.
         let media_type = file.content_type.as_deref().and_then(|kind| kind.split(';').next());
         let is_voice = message.flags.is_some_and(|flags| flags.contains(api::MessageFlags::IS_VOICE_MESSAGE));
-        let kind = match media_type.and_then(|kind| kind.split('/').next()) {
-            _ if is_voice || file.waveform.is_some() => AttachmentKind::Voice,
-            Some("image") => AttachmentKind::Photo,
-            Some("audio") => AttachmentKind::Audio,
-            Some("video") => AttachmentKind::Video,
-            _ => AttachmentKind::File,
-        };
+        let kind = if is_voice || file.waveform.is_some() { AttachmentKind::Voice } else { media::kind(media_type) };
         let (name, media_type) = (Some(file.filename.clone()), media_type.map(str::to_owned));
         Attachment { kind, name, media_type, bytes: Some(file.size.into()), handle: handle.write() }
     });

@@ -166,10 +166,6 @@ impl Interactions {
     }
 
     fn stage(&self, ticket: &Ticket) -> Arc<Mutex<Stage>> {
-        self.stages.get(&ticket.id).unwrap_or_else(|| {
-            let stage = Arc::<Mutex<Stage>>::default();
-            self.stages.insert(ticket.id, stage.clone());
-            stage
-        })
+        self.stages.get_or_insert(ticket.id, Arc::default)
     }
 }

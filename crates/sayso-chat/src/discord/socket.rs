@@ -7,21 +7,21 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use sayso_core::adapter::{Fault, Health, Intake, SendError};
-use serenity::all::{BotGateway, UserId};
+use serenity::all::BotGateway;
 use tokio::sync::mpsc::{Sender, UnboundedSender};
 use tokio::time::{Instant, sleep, timeout};
 use twilight_gateway::error::ReceiveMessageErrorType;
 use twilight_gateway::{ConfigBuilder, Intents, Message, Shard, ShardId, ShardState};
 use url::Url;
 
-use super::bookmark::{Identifies, Session, now};
-use super::directory::Directory;
+use super::bookmark::{Identifies, Session};
 use super::event::{Event, Frame};
 use super::faults;
 use super::interaction::Ticket;
 use super::memory::Memory;
 use super::rest::{Call, Rest};
 use crate::backoff::Backoff;
+use crate::clock::now;
 use crate::http::describe;
 
 const INTENTS: Intents =
@@ -57,28 +57,6 @@ struct Link {
     backoff: Backoff,
 }
 
-/// Learns who the bot is, waiting out anything but a refusal.
-pub(super) async fn sign_in(directory: &Directory, intake: &dyn Intake) -> Result<UserId, Fault> {
-    let mut backoff = Backoff::default();
-    loop {
-        match directory.bot().await {
-            Ok(bot) => return Ok(bot.id),
-            Err(error) => wait_out(error, &mut backoff, intake).await?,
-        }
-    }
-}
-
-async fn wait_out(error: SendError, backoff: &mut Backoff, intake: &dyn Intake) -> Result<(), Fault> {
-    let wait = match error {
-        SendError::Refused(fault) => return Err(fault),
-        SendError::Wait(wait) => wait,
-        SendError::Transient(_) | SendError::Moved(_) => backoff.fail(),
-    };
-    intake.report(Health::Down(faults::of(error)));
-    sleep(wait).await;
-    Ok(())
-}
-
 impl Socket<'_> {
     /// Returns only when connecting again can't help.
     pub(super) async fn keep_connected(&self, session: Option<Session>) -> Fault {
@@ -87,7 +65,7 @@ impl Socket<'_> {
             match self.connect(&mut link).await {
                 Ok(()) => sleep(link.backoff.fail()).await,
                 Err(error) => {
-                    if let Err(fault) = wait_out(error, &mut link.backoff, self.intake).await {
+                    if let Err(fault) = link.backoff.wait_out(error, self.intake, faults::of).await {
                         return fault;
                     }
                 }

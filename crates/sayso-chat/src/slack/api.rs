@@ -8,7 +8,8 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use reqwest_chat::{RequestBuilder, StatusCode};
 use sayso_core::adapter::{Fault, SendError};
 use sayso_core::secret::Secret;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use slack_morphism::errors::{
     SlackClientApiError, SlackClientError, SlackClientHttpProtocolError, SlackClientSystemError,
@@ -38,7 +39,7 @@ impl Token {
         self.secret.expose()
     }
 
-    pub(super) fn for_library(&self) -> SlackApiToken {
+    fn for_library(&self) -> SlackApiToken {
         SlackApiToken::new(self.expose().into())
     }
 
@@ -51,11 +52,10 @@ impl Token {
 pub(super) struct Api {
     /// For the addresses that Slack hands out, and for what the library hides.
     pub(super) http: Http,
-    tls: Arc<rustls::ClientConfig>,
+    pub(super) tls: Arc<rustls::ClientConfig>,
     pub(super) bot_token: Token,
-    pub(super) app_token: Token,
-    pub(super) ping_seconds: u64,
-    client: OnceLock<Arc<SlackHyperClient>>,
+    app_token: Token,
+    client: OnceLock<SlackHyperClient>,
 }
 
 impl Api {
@@ -67,7 +67,6 @@ impl Api {
             http: Http::new(endpoint),
             bot_token: Token { secret: bot_token, variable: "SLACK_BOT_TOKEN", source: bot_source },
             app_token: Token { secret: app_token, variable: "SLACK_APP_TOKEN", source: app_source },
-            ping_seconds: 5,
             client: OnceLock::new(),
         }
     }
@@ -77,7 +76,7 @@ impl Api {
         self.http.api_url().as_str().trim_end_matches('/')
     }
 
-    pub(super) fn client(&self) -> &Arc<SlackHyperClient> {
+    fn client(&self) -> &SlackHyperClient {
         self.client.get_or_init(|| {
             let mut tcp = HttpConnector::new();
             tcp.set_nodelay(true);
@@ -88,7 +87,7 @@ impl Api {
             tls.alpn_protocols.clear();
             let https = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_http1();
             let connector = SlackClientHyperConnector::with_connector(https.wrap_connector(tcp));
-            Arc::new(SlackClient::new(connector.with_slack_api_url(self.url())))
+            SlackClient::new(connector.with_slack_api_url(self.url()))
         })
     }
 
@@ -149,9 +148,14 @@ impl Api {
         Ok(installation)
     }
 
-    /// Asks for a socket's address, and leaves it unused.
-    pub(super) async fn check_app_token(&self) -> Result<(), SendError> {
-        self.post_with::<IgnoredAny>(&self.app_token, "apps.connections.open", &json!({})).await.map(drop)
+    /// Good for one connection. Its ticket makes it a secret.
+    pub(super) async fn socket_address(&self) -> Result<Secret, SendError> {
+        #[derive(Deserialize)]
+        struct Opened {
+            url: String,
+        }
+        let opened: Opened = self.post_with(&self.app_token, "apps.connections.open", &json!({})).await?;
+        Ok(Secret::new(opened.url))
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
-use std::time::Duration;
 
 use sayso_core::adapter::SendError;
 use sayso_core::id::ChatId;
@@ -12,9 +11,8 @@ use serde_json::Value;
 use super::listen::Listener;
 use super::wire::{Posted, Ts};
 use crate::backoff::Backoff;
+use crate::clock;
 
-/// As long as Telegram keeps messages.
-const LOOK_BACK: Duration = Duration::from_secs(24 * 60 * 60);
 const PAGE_SIZE: &str = "200";
 /// For each chat and each thread.
 const MESSAGE_LIMIT: usize = 1000;
@@ -89,7 +87,7 @@ impl Listener<'_> {
     /// The messages after `seen`, at the top level or in one thread. What Slack refuses to show counts as empty.
     async fn read_after(&self, chat: &ChatId, thread: Option<&Ts>, seen: &Ts) -> Result<Vec<(Ts, Posted)>, SendError> {
         let method = if thread.is_some() { "conversations.replies" } else { "conversations.history" };
-        let oldest = seen.clone().max(Ts::ago(LOOK_BACK));
+        let oldest = seen.clone().max(Ts::at(clock::horizon()));
         let (mut messages, mut cursor) = (Vec::new(), String::new());
         loop {
             let mut query = vec![("channel", chat.as_str()), ("oldest", &oldest.0), ("limit", PAGE_SIZE)];

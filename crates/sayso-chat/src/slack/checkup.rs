@@ -8,13 +8,13 @@ use super::api::{ADD_SCOPES, Api};
 use super::{MANIFEST, Slack};
 
 pub(super) async fn run(slack: &Slack, approvers: &[UserId]) -> Vec<Finding> {
-    let (installation, socket) = tokio::join!(slack.api.installation(), slack.api.check_app_token());
+    let (installation, socket) = tokio::join!(slack.api.installation(), slack.api.socket_address());
     let installed = installation.is_ok();
     let mut findings = vec![
         finding(
             installation.map(|it| format!("SLACK_BOT_TOKEN is @{} in {} (slack:{}).", it.user, it.team, it.team_id)),
         ),
-        finding(socket.map(|()| "SLACK_APP_TOKEN can open a socket.".to_owned())),
+        finding(socket.map(|_| "SLACK_APP_TOKEN can open a socket.".to_owned())),
     ];
     if installed {
         findings.extend(missing_scopes(&slack.api).await.map(Finding::Error));

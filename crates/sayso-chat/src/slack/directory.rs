@@ -105,7 +105,7 @@ impl<'a> Directory<'a> {
 
     /// Someone who has been looked up lately.
     pub(super) fn known(&self, user: &UserId) -> Option<Arc<Person>> {
-        self.people.answers.get(&user.to_string())
+        self.people.answers.get(user.as_str())
     }
 
     pub(super) async fn chat(&self, chat: &ChatId) -> Arc<Conversation> {
@@ -131,7 +131,7 @@ impl<T: Default + DeserializeOwned + Send + Sync> Lookup<T> {
 
     /// A refusal is an answer too: it gives the default, which vouches for nothing.
     async fn get(&self, api: &Api, id: &str) -> Result<Arc<T>, Unanswered> {
-        if let Some(answer) = self.answers.get(&id.to_owned()) {
+        if let Some(answer) = self.answers.get(id) {
             return Ok(answer);
         }
         if Instant::now() < *self.rests_until.borrow() {

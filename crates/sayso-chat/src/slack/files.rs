@@ -12,18 +12,12 @@ use url::Url;
 use super::api::Api;
 use super::fields::fields;
 use super::wire::{File, Found};
-use crate::http;
+use crate::{http, media};
 
 /// The handle is the file's id. In a shared channel an event may tell no more than that.
 pub(super) fn attachment(file: &File) -> Attachment {
-    let family = file.mimetype.as_deref().and_then(|media_type| media_type.split('/').next());
-    let kind = match (file.subtype.as_deref(), family) {
-        (Some("slack_audio"), _) => AttachmentKind::Voice,
-        (_, Some("image")) => AttachmentKind::Photo,
-        (_, Some("audio")) => AttachmentKind::Audio,
-        (_, Some("video")) => AttachmentKind::Video,
-        _ => AttachmentKind::File,
-    };
+    let is_voice = file.subtype.as_deref() == Some("slack_audio");
+    let kind = if is_voice { AttachmentKind::Voice } else { media::kind(file.mimetype.as_deref()) };
     let handle = FileHandle::new(&file.id);
     Attachment { kind, name: file.name.clone(), media_type: file.mimetype.clone(), bytes: file.size, handle }
 }

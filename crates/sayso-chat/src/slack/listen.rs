@@ -6,7 +6,6 @@ use std::time::Duration;
 use futures_util::{FutureExt, TryFutureExt};
 use sayso_core::adapter::{Fate, Fault, Health, Intake, IntakeError, SendError};
 use serde::de::DeserializeOwned;
-use serde_json::json;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -14,12 +13,11 @@ use super::api::Api;
 use super::checkup;
 use super::cursors::Cursors;
 use super::directory::Directory;
-use super::socket::{Arrival, Socket};
+use super::socket::Socket;
 use super::translate::{Heard, Translator};
 use super::wire::{Callback, Frame};
-use crate::backoff::Backoff;
+use crate::backoff::{Backoff, persist};
 
-const HELLO_DEADLINE: Duration = Duration::from_secs(10);
 /// A socket that ends sooner than this is replaced only after a pause.
 const STEADY: Duration = Duration::from_secs(30);
 
@@ -27,7 +25,7 @@ pub(super) struct Listener<'a> {
     pub(super) api: &'a Api,
     pub(super) translator: Translator<'a>,
     pub(super) cursors: Cursors,
-    pub(super) intake: &'a dyn Intake,
+    intake: &'a dyn Intake,
 }
 
 /// Why an event has to come again.
@@ -39,11 +37,11 @@ pub(super) enum Unsettled {
     Author,
 }
 
-pub(super) async fn listen(api: &Api, intake: &dyn Intake) -> Result<(), Fault> {
-    let installation = persist(intake, || api.installation()).await?;
+pub(super) async fn listen(api: &Api, intake: &dyn Intake, ping_after: Duration) -> Result<(), Fault> {
+    let installation = persist(intake, not_connected, || api.installation()).await?;
     let recall =
         || Cursors::recall(intake, &installation.team_id).map_err(|error| SendError::Transient(error.to_string()));
-    let cursors = persist(intake, recall).await?;
+    let cursors = persist(intake, not_connected, recall).await?;
     let translator = Translator::new(Directory::new(api), &installation, intake);
     let listener = Listener { api, translator, cursors, intake };
     let warn_of_scopes = async {
@@ -51,33 +49,21 @@ pub(super) async fn listen(api: &Api, intake: &dyn Intake) -> Result<(), Fault> 
             tracing::warn!("{fault}");
         }
     };
+    let chores = async { tokio::join!(listener.catch_up(), listener.cursors.keep(intake), warn_of_scopes) };
     tokio::select! {
-        outcome = listener.stay_connected() => outcome,
-        (never, ..) = async { tokio::join!(listener.catch_up(), listener.cursors.keep(intake), warn_of_scopes) } => match never {},
+        outcome = listener.stay_connected(ping_after) => outcome,
+        (never, ..) = chores => match never {},
     }
 }
 
-/// Tries until it works or is refused, and reports each failure.
-async fn persist<T, F>(intake: &dyn Intake, attempt: impl Fn() -> F) -> Result<T, Fault>
-where
-    F: Future<Output = Result<T, SendError>>,
-{
-    let mut backoff = Backoff::default();
-    loop {
-        let error = match attempt().await {
-            Ok(done) => return Ok(done),
-            Err(SendError::Refused(fault)) => return Err(fault),
-            Err(error) => error,
-        };
-        let fix = "Sayso keeps trying. If this lasts, check the network, and that the app has Socket Mode turned on.";
-        intake.report(Health::Down(Fault::new(format!("Slack is not connected: {error}."), fix)));
-        tokio::time::sleep(if let SendError::Wait(wait) = error { wait } else { backoff.fail() }).await;
-    }
+fn not_connected(error: SendError) -> Fault {
+    let fix = "Sayso keeps trying. If this lasts, check the network, and that the app has Socket Mode turned on.";
+    Fault::new(format!("Slack is not connected: {error}."), fix)
 }
 
 impl Listener<'_> {
     /// A socket that Slack is about to close is read until its successor has said hello.
-    async fn stay_connected(&self) -> Result<(), Fault> {
+    async fn stay_connected(&self, ping_after: Duration) -> Result<(), Fault> {
         let mut retiring = None;
         let mut backoff = Backoff::default();
         let mut short_lived = false;
@@ -89,7 +75,7 @@ impl Listener<'_> {
                 } else {
                     backoff.reset();
                 }
-                let socket = persist(self.intake, || self.connect()).await?;
+                let socket = persist(self.intake, not_connected, || Socket::open(self.api, ping_after)).await?;
                 replaced.cancel();
                 self.cursors.open_gaps();
                 self.intake.report(Health::Delivering);
@@ -102,25 +88,11 @@ impl Listener<'_> {
         }
     }
 
-    async fn connect(&self) -> Result<Socket, SendError> {
-        // The library asks for an address of its own, but would keep a refusal to itself.
-        self.api.check_app_token().await?;
-        let mut socket = Socket::open(self.api);
-        let first = tokio::time::timeout(HELLO_DEADLINE, socket.next()).await.ok().flatten();
-        match first.as_ref().and_then(|arrival| serde_json::from_str(&arrival.text).ok()) {
-            Some(Frame { kind, .. }) if kind == "hello" => Ok(socket),
-            Some(Frame { reason: Some(reason), .. }) => {
-                Err(SendError::Transient(format!("it closed the socket ({reason})")))
-            }
-            _ => Err(SendError::Transient("its socket did not open".into())),
-        }
-    }
-
     /// Reads a socket until it ends, or until Slack says that it soon will, in which case it is handed back.
     async fn serve(&self, mut socket: Socket) -> Option<Socket> {
         loop {
-            let arrival = socket.next().await?;
-            if self.answer(arrival).await.is_break() {
+            let text = socket.next().await?;
+            if self.answer(&text, &mut socket).await.is_break() {
                 return Some(socket);
             }
         }
@@ -128,14 +100,15 @@ impl Listener<'_> {
 
     async fn drain(&self, socket: Option<Socket>, replaced: &CancellationToken) {
         let Some(mut socket) = socket else { return };
-        while let Some(arrival) = replaced.run_until_cancelled(socket.next()).await.flatten() {
-            let _already_retiring = self.answer(arrival).await;
+        while let Some(text) = replaced.run_until_cancelled(socket.next()).await.flatten() {
+            let _already_retiring = self.answer(&text, &mut socket).await;
         }
+        socket.close().await;
     }
 
     /// Breaks if the frame announces the socket's end.
-    async fn answer(&self, arrival: Arrival) -> ControlFlow<()> {
-        let Ok(frame) = serde_json::from_str::<Frame<'_>>(&arrival.text) else { return ControlFlow::Continue(()) };
+    async fn answer(&self, text: &str, socket: &mut Socket) -> ControlFlow<()> {
+        let Ok(frame) = serde_json::from_str::<Frame<'_>>(text) else { return ControlFlow::Continue(()) };
         if frame.kind == "disconnect" {
             return ControlFlow::Break(());
         }
@@ -145,7 +118,7 @@ impl Listener<'_> {
                 None => Ok(()),
             };
             match taken {
-                Ok(()) => arrival.answer.send(json!({"envelope_id": envelope_id}).to_string()).unwrap_or_default(),
+                Ok(()) => socket.acknowledge(envelope_id).await,
                 Err(error) => tracing::warn!("left a Slack event unacknowledged, to be sent again: {error}"),
             }
         }

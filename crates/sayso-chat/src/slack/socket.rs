@@ -1,73 +1,81 @@
-//! One Socket Mode connection. The library keeps it alive with pings; when to open another is not left to it.
+//! One Socket Mode connection.
+//!
+//! This is the WebSocket library under slack-morphism's own listener, which takes no TLS configuration, leaves Nagle's
+//! algorithm to delay acknowledgements, and keeps the cause of a failure to itself.
 
-use std::error::Error;
-use std::sync::Arc;
+use std::time::Duration;
 
-use async_trait::async_trait;
-use slack_morphism::listener::SlackClientEventsListenerEnvironment;
-use slack_morphism::socket_mode::clients_manager::SlackSocketModeClientsManagerFactory;
-use slack_morphism::socket_mode::{
-    SlackClientSocketModeConfig, SlackSocketModeClientListener, SlackSocketModeWssClientId,
-};
-use tokio::sync::{mpsc, oneshot};
+use futures_util::{SinkExt, StreamExt};
+use sayso_core::adapter::SendError;
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+use tokio_tungstenite::tungstenite::{Bytes, Message, Utf8Bytes};
+use tokio_tungstenite::{Connector, MaybeTlsStream, WebSocketStream, connect_async_tls_with_config};
 
 use super::api::Api;
+use super::wire::Frame;
+use crate::http::{DEADLINE, describe};
 
+const HELLO_DEADLINE: Duration = Duration::from_secs(10);
 /// A socket counts as dead once this many pings in a row go unanswered.
-const MISSED_PINGS: u64 = 3;
+const MISSED_PINGS: u32 = 3;
+/// The library clears this much before each read, and an envelope is a few kilobytes.
+const READ_BUFFER: usize = 16 * 1024;
 
-/// A frame's text. The socket reads no further until this is answered or dropped.
-pub(super) struct Arrival {
-    pub(super) text: String,
-    pub(super) answer: oneshot::Sender<String>,
+pub(super) struct Socket {
+    stream: WebSocketStream<MaybeTlsStream<TcpStream>>,
+    ping_after: Duration,
 }
-
-/// Closes when it is dropped.
-pub(super) struct Socket(mpsc::Receiver<Option<Arrival>>);
 
 impl Socket {
-    /// Begins to connect. The library reports no failure to, so the caller must give up on a socket that stays silent.
-    pub(super) fn open(api: &Api) -> Self {
-        let (sender, receiver) = mpsc::channel(1);
-        let environment = Arc::new(SlackClientEventsListenerEnvironment::new(Arc::clone(api.client())));
-        let manager = api.client().http_api.connector.new_clients_manager(environment);
-        let token = api.app_token.for_library();
-        let config = SlackClientSocketModeConfig::new()
-            .with_max_connections_count(1)
-            .with_reconnect_timeout_in_seconds(api.ping_seconds)
-            .with_ping_interval_in_seconds(api.ping_seconds)
-            .with_ping_failure_threshold_times(MISSED_PINGS);
-        tokio::spawn(async move {
-            if manager.register_new_token(&config, token, Arc::new(Relay(sender.clone()))).await.is_ok() {
-                manager.start().await;
-                sender.closed().await;
-                manager.shutdown().await;
+    /// Connects, and waits for Slack's hello.
+    pub(super) async fn open(api: &Api, ping_after: Duration) -> Result<Self, SendError> {
+        let address = api.socket_address().await?;
+        let greet = async {
+            let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER);
+            let tls = Connector::Rustls(api.tls.clone());
+            let connected = connect_async_tls_with_config(address.expose(), Some(config), true, Some(tls)).await;
+            let (stream, _) =
+                connected.map_err(|error| format!("its socket did not open ({})", describe(&error, &[&address])))?;
+            let mut socket = Self { stream, ping_after };
+            match serde_json::from_str(&socket.next().await.unwrap_or_default()) {
+                Ok(Frame { kind, .. }) if kind == "hello" => Ok(socket),
+                Ok(Frame { reason: Some(reason), .. }) => Err(format!("it closed the socket ({reason})")),
+                _ => Err("its socket opened without a hello".into()),
             }
-        });
-        Self(receiver)
+        };
+        let greeted = timeout(HELLO_DEADLINE, greet).await;
+        greeted.unwrap_or_else(|_| Err("its socket did not open in time".into())).map_err(SendError::Transient)
     }
 
-    /// None once the connection has ended.
-    pub(super) async fn next(&mut self) -> Option<Arrival> {
-        self.0.recv().await.flatten()
+    /// The next frame's text. None once the connection has ended or fallen silent.
+    pub(super) async fn next(&mut self) -> Option<Utf8Bytes> {
+        let mut unanswered = 0;
+        loop {
+            match timeout(self.ping_after, self.stream.next()).await {
+                Ok(Some(Ok(Message::Text(text)))) => return Some(text),
+                Ok(Some(Ok(Message::Close(_)) | Err(_)) | None) => return None,
+                Ok(Some(Ok(_))) => unanswered = 0,
+                Err(_) if unanswered == MISSED_PINGS => return None,
+                Err(_) => {
+                    unanswered += 1;
+                    self.send(Message::Ping(Bytes::new())).await;
+                }
+            }
+        }
     }
-}
 
-/// Hands frames from the library's task to whoever holds the socket, so that all work on them ends with that holder.
-struct Relay(mpsc::Sender<Option<Arrival>>);
-
-#[async_trait]
-impl SlackSocketModeClientListener for Relay {
-    async fn on_message(&self, _: &SlackSocketModeWssClientId, text: String) -> Option<String> {
-        let (answer, answered) = oneshot::channel();
-        self.0.send(Some(Arrival { text, answer })).await.ok()?;
-        answered.await.ok()
+    pub(super) async fn acknowledge(&mut self, envelope_id: &str) {
+        self.send(Message::text(serde_json::json!({"envelope_id": envelope_id}).to_string())).await;
     }
 
-    /// An error that matters is followed by a disconnection.
-    async fn on_error(&self, _: Box<dyn Error + Send + Sync>) {}
+    pub(super) async fn close(mut self) {
+        self.send(Message::Close(None)).await;
+    }
 
-    async fn on_disconnect(&self, _: &SlackSocketModeWssClientId) {
-        self.0.send(None).await.unwrap_or_default();
+    /// A connection that can't be written to is found out by the next read.
+    async fn send(&mut self, message: Message) {
+        drop(timeout(DEADLINE, self.stream.send(message)).await);
     }
 }

@@ -171,13 +171,8 @@ impl<'a> Translator<'a> {
     /// Slack may send one message under two `ts`, but then with one `client_msg_id`. It may also leave that id off one
     /// of a mention's twin events, so the first key given to a `ts` stands.
     fn key(&self, chat: &ChatId, author: &UserId, posted: &Posted) -> EventKey {
-        let message = (chat.clone(), posted.ts.clone());
-        self.keys.get(&message).unwrap_or_else(|| {
-            let id = posted.client_msg_id.as_ref().filter(|id| !id.is_empty()).unwrap_or(&posted.ts.0);
-            let key = EventKey::new(format!("{chat}:{author}:{id}"));
-            self.keys.insert(message, key.clone());
-            key
-        })
+        let id = posted.client_msg_id.as_ref().filter(|id| !id.is_empty()).unwrap_or(&posted.ts.0);
+        self.keys.get_or_insert((chat.clone(), posted.ts.clone()), || EventKey::new(format!("{chat}:{author}:{id}")))
     }
 
     fn robot(&self, chat: &ChatId, user: &UserId, name: Option<&str>) -> Speaker {

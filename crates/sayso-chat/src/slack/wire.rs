@@ -1,7 +1,6 @@
 //! What Slack sends, cut down to the fields in use, so that a new kind of block or file can't spoil a message.
 
-use std::fmt;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use sayso_core::id::{ChatId, UserId, WorkspaceId};
 use serde::{Deserialize, Serialize};
@@ -149,9 +148,8 @@ pub(super) struct Installation {
 pub(super) struct Ts(pub(super) String);
 
 impl Ts {
-    pub(super) fn ago(span: Duration) -> Self {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        Self(format!("{}.000000", now.saturating_sub(span).as_secs()))
+    pub(super) fn at(since_epoch: Duration) -> Self {
+        Self(format!("{}.000000", since_epoch.as_secs()))
     }
 }
 
@@ -165,11 +163,5 @@ impl Ord for Ts {
 impl PartialOrd for Ts {
     fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
         Some(self.cmp(other))
-    }
-}
-
-impl fmt::Display for Ts {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
     }
 }

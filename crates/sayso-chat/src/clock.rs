@@ -1,0 +1,16 @@
+//! The time by the system's clock, in which the platforms' own ids count.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+/// As long as Telegram keeps messages.
+const LOOK_BACK: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// Since the Unix epoch.
+pub(crate) fn now() -> Duration {
+    UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
+/// Messages from before this time are too old to catch up on.
+pub(crate) fn horizon() -> Duration {
+    now().saturating_sub(LOOK_BACK)
+}
