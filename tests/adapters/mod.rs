@@ -1,6 +1,7 @@
 //! Each adapter alone, between its stand-in and an intake that only takes notes.
 
 mod discord;
+mod drawing;
 mod slack;
 mod telegram;
 mod terminal;
