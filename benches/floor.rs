@@ -3,15 +3,16 @@
 
 use std::sync::Arc;
 
+use rusqlite::Connection;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
-use sqlx::{ConnectOptions, Connection};
 use tokio::sync::Mutex;
 
 use crate::firehose::TOKEN;
 
 pub(crate) const MODE: &str = "--be-the-relay";
+const SCHEMA: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+    CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY, text TEXT, reply TEXT)";
 
 #[derive(Deserialize)]
 struct Batch {
@@ -36,13 +37,8 @@ struct Chat {
 }
 
 pub(crate) async fn relay(url: &str) {
-    let options = SqliteConnectOptions::new().filename("relay.db").create_if_missing(true);
-    let mut store =
-        options.journal_mode(SqliteJournalMode::Wal).synchronous(SqliteSynchronous::Full).connect().await.unwrap();
-    sqlx::query("CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY, text TEXT, reply TEXT)")
-        .execute(&mut store)
-        .await
-        .unwrap();
+    let store = Connection::open("relay.db").unwrap();
+    store.execute_batch(SCHEMA).unwrap();
     let store = Arc::new(Mutex::new(store));
     let http =
         reqwest::Client::builder().tls_backend_preconfigured((*crate::standins::client_tls()).clone()).build().unwrap();
@@ -54,14 +50,8 @@ pub(crate) async fn relay(url: &str) {
         offset = updates.last().map_or(offset, |update| update.update_id + 1);
         updates.retain(|update| update.message.chat.id > 0);
         if !updates.is_empty() {
-            let mut store = store.lock().await;
-            let mut tx = store.begin().await.unwrap();
-            for Update { update_id, message } in &updates {
-                let insert =
-                    sqlx::query("INSERT INTO messages (id, text) VALUES ($1, $2)").bind(update_id).bind(&message.text);
-                insert.execute(&mut *tx).await.unwrap();
-            }
-            tx.commit().await.unwrap();
+            let rows = updates.iter().map(|update| (update.update_id, update.message.text.clone())).collect();
+            commit(&store, "INSERT INTO messages (id, text) VALUES (?1, ?2)", rows).await;
         }
         for Update { update_id, message } in updates {
             let (http, store, url) = (http.clone(), store.clone(), url.to_owned());
@@ -70,8 +60,8 @@ pub(crate) async fn relay(url: &str) {
                 let answer = http.post(format!("{url}/v1/chat/completions")).json(&prompt).send().await.unwrap();
                 let answer: Value = answer.json().await.unwrap();
                 let reply = answer["choices"][0]["message"]["content"].as_str().unwrap();
-                let update = sqlx::query("UPDATE messages SET reply = $2 WHERE id = $1").bind(update_id).bind(reply);
-                update.execute(&mut *store.lock().await).await.unwrap();
+                commit(&store, "UPDATE messages SET reply = ?2 WHERE id = ?1", vec![(update_id, reply.to_owned())])
+                    .await;
                 let send = http
                     .post(format!("{url}/bot{TOKEN}/sendMessage"))
                     .json(&json!({"chat_id": message.chat.id, "text": reply}));
@@ -79,4 +69,15 @@ pub(crate) async fn relay(url: &str) {
             });
         }
     }
+}
+
+/// On another thread, so that nothing else waits for the disk.
+async fn commit(store: &Arc<Mutex<Connection>>, sql: &'static str, rows: Vec<(i64, String)>) {
+    let mut store = store.clone().lock_owned().await;
+    let write = move || {
+        let tx = store.transaction()?;
+        rows.into_iter().try_for_each(|row| tx.prepare_cached(sql)?.execute(row).map(drop))?;
+        tx.commit()
+    };
+    tokio::task::spawn_blocking(write).await.unwrap().unwrap();
 }

@@ -1,5 +1,7 @@
 -- The people are the members who speak in the benchmarks. Their past requests are in conversations that have since
 -- been started afresh, so that the agent is shown as much history as on an empty store.
+PRAGMA synchronous = OFF;
+PRAGMA cache_size = -500000;
 BEGIN;
 CREATE TEMP TABLE numbers AS
     WITH RECURSIVE counting (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM counting WHERE n < 999999)

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use sayso_core::secret::Secret;
 use sayso_store::{Location, Store};
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{ConnectOptions, Connection};
+use sqlx::Connection;
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
@@ -51,10 +50,6 @@ async fn build() -> TempDir {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("sayso.db");
     Store::open(&Location::File(path.clone())).await.unwrap();
-    let options =
-        SqliteConnectOptions::new().filename(path).pragma("synchronous", "OFF").pragma("cache_size", "-500000");
-    let mut connection = options.connect().await.unwrap();
-    sqlx::raw_sql(include_str!("large.sql")).execute(&mut connection).await.unwrap();
-    connection.close().await.unwrap();
+    rusqlite::Connection::open(path).unwrap().execute_batch(include_str!("large.sql")).unwrap();
     folder
 }

@@ -43,10 +43,10 @@ async fn the_promises_hold_through_kills_and_faults() {
             sleep(Duration::from_millis(dice.u64(..25))).await;
         }
         gateway.kill().await;
-        mishaps.end_those_that_block_a_start().await;
+        mishaps.end_those_that_block_a_start();
     }
 
-    mishaps.end_all().await;
+    mishaps.end_all();
     let _gateway = world.start_program().await;
     let tally = checker::check(&world, &mut traffic).await;
     println!("{kills} kills, {mishaps}: {tally:?}");

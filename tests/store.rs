@@ -6,7 +6,7 @@ use sayso_core::origin::Platform;
 use sayso_core::secret::Secret;
 use sayso_core::time::Timestamp;
 use sayso_store::{AuditFilter, Duty, Entry, Event, Location, Note, Release, Signal, Store};
-use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 use crate::world::{Cast, DAY, World, new_postgres_database};
 
@@ -23,12 +23,12 @@ async fn shared_store() -> (String, impl AsyncFn() -> Store) {
 }
 
 /// Behind the store's back.
-async fn run_sql(url: &str, sql: &str) -> Result<(), sqlx::Error> {
-    let sql = sqlx::raw_sql(AssertSqlSafe(sql));
-    match url.starts_with("sqlite") {
-        true => sql.execute(&mut SqliteConnection::connect(url).await?).await.map(drop),
-        false => sql.execute(&mut PgConnection::connect(url).await?).await.map(drop),
+async fn run_sql(url: &str, sql: &str) -> anyhow::Result<()> {
+    match url.strip_prefix("sqlite://") {
+        Some(path) => rusqlite::Connection::open(path)?.execute_batch(sql)?,
+        None => _ = sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut PgConnection::connect(url).await?).await?,
     }
+    Ok(())
 }
 
 #[tokio::test]

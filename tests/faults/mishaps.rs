@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use rustix::process::{Resource, Rlimit, prlimit};
-use sqlx::{Connection, SqliteConnection};
 use strum::VariantArray;
 
 use super::traffic::{Ledger, Traffic};
@@ -34,7 +33,7 @@ pub(super) struct Mishaps<'a> {
     world: &'a World,
     dice: Rng,
     ledger: Arc<Watched<Ledger>>,
-    lock: Option<SqliteConnection>,
+    lock: Option<rusqlite::Connection>,
     moves_the_clock: bool,
     struck: BTreeMap<Kind, usize>,
 }
@@ -79,11 +78,10 @@ impl<'a> Mishaps<'a> {
             Kind::Redelivery => world.slack.workspace().change(|workspace| workspace.redeliver()),
             Kind::SlowModel => world.agent.hold(),
             Kind::FailingModel => self.ledger.change(|ledger| ledger.model_failures = 2),
-            Kind::LockedStore if self.lock.is_some() => self.unlock().await,
+            Kind::LockedStore if self.lock.is_some() => self.lock = None,
             Kind::LockedStore => {
-                let url = format!("sqlite://{}", world.folder().join("sayso.db").display());
-                let mut connection = SqliteConnection::connect(&url).await.unwrap();
-                sqlx::query("BEGIN IMMEDIATE").execute(&mut connection).await.unwrap();
+                let connection = rusqlite::Connection::open(world.folder().join("sayso.db")).unwrap();
+                connection.execute_batch("BEGIN IMMEDIATE").unwrap();
                 self.lock = Some(connection);
             }
             Kind::FullDisk => {
@@ -103,24 +101,18 @@ impl<'a> Mishaps<'a> {
         *self.struck.entry(kind).or_default() += 1;
     }
 
-    pub(super) async fn end_those_that_block_a_start(&mut self) {
-        self.unlock().await;
+    pub(super) fn end_those_that_block_a_start(&mut self) {
+        self.lock = None;
         self.world.agent.release();
         self.world.slack.workspace().change(|workspace| workspace.failures.clear());
     }
 
-    pub(super) async fn end_all(&mut self) {
-        self.end_those_that_block_a_start().await;
+    pub(super) fn end_all(&mut self) {
+        self.end_those_that_block_a_start();
         self.world.telegram.state().change(|state| state.troubles.clear());
         PLATFORMS
             .into_iter()
             .for_each(|platform| self.world.standin(platform).wall().change(|wall| wall.mishaps.clear()));
-    }
-
-    async fn unlock(&mut self) {
-        if let Some(connection) = self.lock.take() {
-            connection.close().await.unwrap();
-        }
     }
 
     /// By renaming, so that the gateway never reads half a file.

@@ -4,7 +4,6 @@ use std::fs;
 
 use sayso_core::time::{Clock, before};
 use serde_json::Value;
-use sqlx::{Connection, SqliteConnection};
 
 use super::*;
 use crate::standins::model::Reply;
@@ -209,10 +208,8 @@ async fn a_store_from_a_newer_version_is_refused_untouched() {
     let world = on_sqlite().await;
     output(&world, "guardrails pause").await;
     let path = world.folder().join("sayso.db");
-    let mut store = SqliteConnection::connect(&format!("sqlite://{}", path.display())).await.unwrap();
     let upgrade = "UPDATE _sqlx_migrations SET version = version + 100";
-    sqlx::query(upgrade).execute(&mut store).await.unwrap();
-    store.close().await.unwrap();
+    rusqlite::Connection::open(&path).unwrap().execute_batch(upgrade).unwrap();
 
     let before = fs::read(&path).unwrap();
     for line in ["run", "audit", "guardrails resume", "erase telegram:3", "backup copy.db"] {

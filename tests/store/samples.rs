@@ -4,8 +4,7 @@ use sayso_core::origin::Platform;
 use sayso_core::time::Timestamp;
 use sayso_store::{AuditFilter, Page};
 use sqlx::migrate::Migrator;
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{ConnectOptions, Connection, PgConnection};
+use sqlx::{Connection, PgConnection};
 
 use super::{open, run_sql};
 use crate::world::{Cast, World, new_postgres_database};
@@ -16,11 +15,17 @@ static POSTGRES: Migrator = sqlx::migrate!("../../migrations/postgres");
 /// By schema version. Their times are far in the future, so that nothing in them has expired.
 const SAMPLES: [(i64, &str); 1] = [(1, include_str!("0001.sql"))];
 
+const LEDGER: &str = "CREATE TABLE _sqlx_migrations
+    (version BIGINT PRIMARY KEY, description, installed_on, success, checksum, execution_time)";
+
 /// Puts a sample in the world's store, with the schema as it was at that version.
 async fn restore(url: &str, (version, rows): (i64, &str)) {
     if url.starts_with("sqlite") {
-        let options: SqliteConnectOptions = url.parse().unwrap();
-        SQLITE.run_to(version, &mut options.create_if_missing(true).connect().await.unwrap()).await.unwrap();
+        run_sql(url, LEDGER).await.unwrap();
+        for step in SQLITE.iter().filter(|step| step.version <= version) {
+            let entry = format!("INSERT INTO _sqlx_migrations VALUES ({}, '', 0, TRUE, x'', -1)", step.version);
+            run_sql(url, &format!("{}; {entry}", step.sql.as_str())).await.unwrap();
+        }
     } else {
         POSTGRES.run_to(version, &mut PgConnection::connect(url).await.unwrap()).await.unwrap();
     }

@@ -4,7 +4,7 @@ use sayso_core::action::Action;
 use sayso_core::id::{ActionId, RequestId};
 
 use crate::column::args;
-use crate::link::Row;
+use crate::row::Row;
 use crate::{Record, Result, Tx};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]

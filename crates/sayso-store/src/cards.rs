@@ -7,8 +7,8 @@ use sayso_core::outbound::{Destination, Text};
 use sayso_core::time::Timestamp;
 
 use crate::column::args;
-use crate::link::Row;
 use crate::people::family;
+use crate::row::Row;
 use crate::{Page, Record, Result, Tx};
 
 #[derive(Clone, Debug)]

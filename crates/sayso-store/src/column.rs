@@ -77,7 +77,7 @@ macro_rules! columns {
             fn decode(value: Value) -> Result<Self> {
                 match value {
                     Value::$kind(Some($theirs)) => $decode,
-                    _ => Err(unreadable(concat!("null in place of ", stringify!($type)))),
+                    _ => Err(unreadable(concat!("something else in place of ", stringify!($type)))),
                 }
             }
         }

@@ -6,9 +6,9 @@ use sayso_core::origin::{Account, SessionOrigin};
 use sayso_core::time::Timestamp;
 
 use crate::column::args;
-use crate::link::Row;
 use crate::people::family;
 use crate::requests::speech;
+use crate::row::Row;
 use crate::{Result, Tx};
 
 /// One conversation since its last `/new`.
@@ -22,9 +22,9 @@ impl Tx {
     /// The last answered turns, newest first. A request that was held, refused or stopped is no part of it.
     pub async fn history(&mut self, conversation: &Conversation, turns: u32) -> Result<Vec<Exchange>> {
         let sql = "SELECT speaker, role, content, reply FROM requests
-                   WHERE conversation = CAST($1 AS TEXT) AND generation = CAST($2 AS BIGINT)
+                   WHERE conversation = $1 AND generation = $2
                    AND ended_at IS NOT NULL AND reply IS NOT NULL
-                   ORDER BY ended_at DESC, id DESC LIMIT CAST($3 AS BIGINT)";
+                   ORDER BY ended_at DESC, id DESC LIMIT $3";
         let exchange = |row: &mut Row| Ok(Exchange { speech: speech(row)?, reply: row.next()? });
         self.all(sql, args![conversation.id, conversation.generation, turns], exchange).await
     }

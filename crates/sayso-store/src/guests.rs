@@ -6,8 +6,8 @@ use sayso_core::origin::{Account, Chat};
 use sayso_core::time::Timestamp;
 
 use crate::column::args;
-use crate::link::Row;
 use crate::people::folded;
+use crate::row::Row;
 use crate::{Page, Result, Tx};
 
 const IGNORED_KEPT: u32 = 1_000;

@@ -6,7 +6,7 @@ use sayso_core::origin::Platform;
 use sayso_core::time::Timestamp;
 
 use crate::column::args;
-use crate::link::Row;
+use crate::row::Row;
 use crate::{Result, Tx};
 
 impl Tx {

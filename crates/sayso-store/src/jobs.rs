@@ -7,8 +7,8 @@ use sayso_core::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::column::args;
-use crate::link::Row;
 use crate::people::family;
+use crate::row::Row;
 use crate::{Record, Result, Tx};
 
 #[derive(Clone, Debug, Serialize)]

@@ -3,9 +3,6 @@
 //! A [`Tx`] is one transaction, with a method for each statement. A method that changes state does so on a condition
 //! and says whether it did, so that of two racing callers one loses. The caller adds the audit row and the outgoing
 //! messages to the same transaction.
-//!
-//! Some parameters are wrapped in a `CAST` that changes nothing. It hides their value from SQLite's planner, which would
-//! otherwise compile the statement again on every run.
 
 mod actions;
 mod audit;
@@ -24,6 +21,7 @@ mod outbox;
 mod people;
 mod requests;
 mod roster;
+mod row;
 mod rules;
 mod store;
 mod tidying;
@@ -47,8 +45,13 @@ pub use tx::Tx;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error(transparent)]
-    Database(#[from] sqlx::Error),
+    // Neither is given as a source, as each library's error repeats the words of its own.
+    #[error("{0}")]
+    Sqlite(rusqlite::Error),
+    #[error("{0}")]
+    Postgres(sqlx::Error),
+    #[error("the store lacks a row that it should hold")]
+    Missing,
     #[error("the connection to the database was lost")]
     Disconnected,
     #[error("the transaction was not committed: {0}")]
@@ -69,6 +72,18 @@ pub enum StoreError {
     Unreadable(String),
     #[error("{record} holds a value that Sayso can't read: {why}")]
     Garbled { record: Record, why: String },
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Sqlite(error)
+    }
+}
+
+impl From<sqlx::Error> for StoreError {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Postgres(error)
+    }
 }
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;

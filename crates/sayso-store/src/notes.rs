@@ -6,7 +6,7 @@ use sayso_core::origin::{Account, Platform};
 use sayso_core::time::{Timestamp, after};
 
 use crate::column::args;
-use crate::link::Row;
+use crate::row::Row;
 use crate::{Lane, Result, Tx};
 
 #[derive(Clone, Copy, Debug, strum::Display)]

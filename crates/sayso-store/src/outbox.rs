@@ -11,7 +11,7 @@ use sayso_core::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::column::args;
-use crate::link::Row;
+use crate::row::Row;
 use crate::{Record, Result, Tx};
 
 /// Letters in one lane go out in order, and no lane waits for another.
@@ -111,7 +111,7 @@ impl Tx {
     pub async fn next_letter(&mut self, lane: &Lane) -> Result<Option<Letter>> {
         let sql =
             "SELECT id, destination, errand, message, request, nonce, parts_sent, attempts, made_at, tried_at, due_at FROM outbox
-                   WHERE lane = CAST($1 AS TEXT) AND ended_at IS NULL ORDER BY id LIMIT 1";
+                   WHERE lane = $1 AND ended_at IS NULL ORDER BY id LIMIT 1";
         let letter = |row: &mut Row| {
             Ok(Letter {
                 id: row.id(Record::Letter)?,

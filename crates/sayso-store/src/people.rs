@@ -10,7 +10,8 @@ use sayso_core::role::Standing;
 use sqlx::AssertSqlSafe;
 
 use crate::column::{Column, args};
-use crate::link::{Row, text_list};
+use crate::link::text_list;
+use crate::row::Row;
 use crate::{Note, Page, Result, Tx};
 
 /// Every account of the person behind `$1`.

@@ -9,8 +9,8 @@ use sayso_core::origin::{Account, Chat, SessionOrigin};
 use sayso_core::time::{Timestamp, before};
 
 use crate::column::args;
-use crate::link::Row;
 use crate::people::{family, kin};
+use crate::row::Row;
 use crate::{Conversation, Record, Result, Tx};
 
 /// What someone asked, as it was heard.
@@ -172,7 +172,7 @@ impl Tx {
                 AND g.conversation = r.conversation AND g.digest = r.digest AND g.expires_at > $2),
                (SELECT COUNT(*) FROM actions WHERE request = r.id),
                (SELECT session FROM conversations c WHERE c.conversation = $1 AND c.generation = r.generation)
-             FROM requests r WHERE conversation = CAST($1 AS TEXT) AND ended_at IS NULL AND state = 'queued' ORDER BY id LIMIT 1"
+             FROM requests r WHERE conversation = $1 AND ended_at IS NULL AND state = 'queued' ORDER BY id LIMIT 1"
         );
         let next = |row: &mut Row| {
             Ok(NextTurn {

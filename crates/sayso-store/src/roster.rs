@@ -10,11 +10,13 @@ use std::time::Duration;
 
 use sayso_core::id::ConversationId;
 use sayso_core::origin::Platform;
-use sqlx::postgres::{PgListener, PgPoolOptions};
+use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
 
 use crate::column::args;
-use crate::link::{Options, Row, in_time};
-use crate::store::{NO_TOKEN, begin_on_server};
+use crate::link::Link;
+use crate::link::postgres::{self, in_time};
+use crate::row::Row;
+use crate::store::{NO_TOKEN, Site};
 use crate::tx::Counter;
 use crate::{Lane, Result, Store, StoreError, Tx};
 
@@ -72,7 +74,7 @@ pub struct Signals(PgListener);
 impl Store {
     /// Takes a new token, which fences off all that this process began under an earlier one.
     pub async fn take_seat(&self, platforms: &[Platform]) -> Result<Seat> {
-        let counter = Counter::new(self.options.clone());
+        let counter = Counter::new(postgres::Link::to(self.server()?));
         let sql = concat!("INSERT INTO gateways (expires_at) VALUES (", server_now!(), " + $1) RETURNING token");
         let token = counter.read().await.one(sql, args![lease_millis()], Row::next).await?;
         self.token.store(token, Ordering::SeqCst);
@@ -92,13 +94,18 @@ impl Store {
     }
 
     pub async fn signals(&self) -> Result<Signals> {
-        let Options::Postgres(options) = &self.options else {
-            return Err(StoreError::Unsupported("only PostgreSQL sends signals"));
-        };
+        let options = self.server()?;
         let pool = PgPoolOptions::new().max_connections(1).max_lifetime(None).idle_timeout(None).acquire_timeout(LEASE);
         let mut listener = in_time(PgListener::connect_with(&pool.connect_lazy_with(options.as_ref().clone()))).await?;
         listener.eager_reconnect(false);
         in_time(listener.listen(CHANNEL)).await.map(|()| Signals(listener))
+    }
+
+    fn server(&self) -> Result<&Arc<PgConnectOptions>> {
+        match &self.site {
+            Site::Server(options) => Ok(options),
+            Site::File(_) => Err(StoreError::Unsupported("only a PostgreSQL store can be shared")),
+        }
     }
 }
 
@@ -139,7 +146,7 @@ impl Seat {
 
     /// Hands every duty back at once, so that nobody waits for the lease to run out.
     pub async fn leave(&self) -> Result<()> {
-        let mut tx = self.counter.write(begin_on_server(NO_TOKEN)).await?;
+        let mut tx = self.counter.write(postgres::begin(NO_TOKEN)).await?;
         tx.run("DELETE FROM gateways WHERE token = $1", args![self.token]).await?;
         tx.signal(&Signal::Vacancy).await?;
         tx.commit().await
@@ -163,7 +170,7 @@ impl Tx {
     /// It is sent if and when the transaction commits. A conversation that nobody holds goes on offer.
     /// SQLite has no signals, and its one gateway needs none.
     pub async fn signal(&mut self, signal: &Signal) -> Result<()> {
-        if !self.window()?.link.is_shared() {
+        if matches!(self.window()?.link, Link::Sqlite(_)) {
             return Ok(());
         }
         let payload = match signal {

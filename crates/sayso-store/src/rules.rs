@@ -9,7 +9,8 @@ use sayso_core::time::Timestamp;
 use sqlx::AssertSqlSafe;
 
 use crate::column::{Column, args};
-use crate::link::{Row, text_list};
+use crate::link::text_list;
+use crate::row::Row;
 use crate::{Page, Result, Tx};
 
 macro_rules! columns {

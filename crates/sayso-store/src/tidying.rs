@@ -6,8 +6,8 @@ use sayso_core::origin::Account;
 use sayso_core::time::{Timestamp, before};
 
 use crate::column::args;
-use crate::link::Row;
 use crate::people::family;
+use crate::row::Row;
 use crate::{Result, Tx};
 
 /// Longer than any platform redelivers, and than adapters look back when they catch up.
@@ -90,13 +90,16 @@ impl Tx {
             ("DELETE FROM claims WHERE expires_at <= $1", now),
             ("DELETE FROM tallies WHERE ends_at <= $1", now),
         ] {
-            self.run(sql, args![time]).await?;
+            self.run_slowly(sql, args![time]).await?;
         }
         self.erase_orphaned_actions().await
     }
 
     async fn erase_orphaned_actions(&mut self) -> Result<()> {
-        self.run("DELETE FROM actions WHERE (SELECT content FROM requests WHERE id = actions.request) IS NULL", args![])
-            .await
+        self.run_slowly(
+            "DELETE FROM actions WHERE (SELECT content FROM requests WHERE id = actions.request) IS NULL",
+            args![],
+        )
+        .await
     }
 }

@@ -6,15 +6,13 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use sqlx::{SqlSafeStr, SqlStr};
+use sqlx::SqlSafeStr;
 use tokio::sync::{Mutex, OwnedMutexGuard, oneshot};
 
 use crate::column::Value;
-use crate::link::{Link, Options, Row, Statement, Yield};
+use crate::link::{Link, Statement, Yield};
+use crate::row::Row;
 use crate::{Result, StoreError};
-
-/// Each different run of statements is prepared and cached, so runs are kept short.
-const HELD_BACK_LIMIT: usize = 4;
 
 /// A connection, and the queue for it.
 pub(crate) struct Counter {
@@ -32,25 +30,22 @@ pub struct Tx {
     counter: Arc<Counter>,
     /// Taken when the transaction ends.
     window: Option<OwnedMutexGuard<Window>>,
-    /// Statements that go out with the next one whose result is needed.
-    held_back: Vec<Statement>,
     stage: Stage,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
     /// Each statement stands alone.
     Reading,
-    /// Nothing has been sent, so there is nothing to undo.
-    Unbegun,
+    /// The opening waits for the first statement, so until then there is nothing to undo.
+    Unbegun(Statement),
     Begun,
 }
 
 type Reading<T> = fn(&mut Row) -> Result<T>;
 
 impl Counter {
-    pub(crate) fn new(options: Options) -> Arc<Self> {
-        let window = Window { link: Link::new(options), sharers: Vec::new() };
+    pub(crate) fn new(link: Link) -> Arc<Self> {
+        let window = Window { link, sharers: Vec::new() };
         Arc::new(Self { window: Arc::new(Mutex::new(window)), queue_length: AtomicUsize::new(0) })
     }
 
@@ -58,10 +53,10 @@ impl Counter {
     pub(crate) async fn read(self: &Arc<Self>) -> Tx {
         let mut window = self.window.clone().lock_owned().await;
         window.commit_shared().await;
-        Tx { counter: self.clone(), window: Some(window), held_back: Vec::new(), stage: Stage::Reading }
+        Tx { counter: self.clone(), window: Some(window), stage: Stage::Reading }
     }
 
-    pub(crate) async fn write(self: &Arc<Self>, begin: SqlStr) -> Result<Tx> {
+    pub(crate) async fn write(self: &Arc<Self>, begin: Statement) -> Result<Tx> {
         struct InQueue<'a>(&'a AtomicUsize);
 
         impl Drop for InQueue<'_> {
@@ -74,17 +69,17 @@ impl Counter {
         let _in_queue = InQueue(&self.queue_length);
         let mut window = self.window.clone().lock_owned().await;
         let opening = match window.sharers.is_empty() {
-            true => window.link.connect().await.map(|_| bare(begin))?,
-            false => bare("SAVEPOINT share"),
+            true => window.link.mend().await.map(|()| begin)?,
+            false => Statement::bare("SAVEPOINT share"),
         };
-        Ok(Tx { counter: self.clone(), window: Some(window), held_back: vec![opening], stage: Stage::Unbegun })
+        Ok(Tx { counter: self.clone(), window: Some(window), stage: Stage::Unbegun(opening) })
     }
 }
 
 impl Window {
     async fn commit_shared(&mut self) {
         if !self.sharers.is_empty() {
-            match self.link.run(vec![bare("COMMIT")]).await {
+            match self.link.run(commit()).await {
                 Ok(_) => self.sharers.drain(..).for_each(|sharer| drop(sharer.send(Ok(())))),
                 Err(error) => self.abandon(&error).await,
             }
@@ -95,38 +90,42 @@ impl Window {
     async fn undo(&mut self) {
         if self.sharers.is_empty() {
             self.abandon(&StoreError::Disconnected).await;
-        } else if let Err(error) = self.link.run(vec![bare("ROLLBACK TO share"), bare("RELEASE share")]).await {
+        } else if let Err(error) = self.leave_savepoint().await {
             self.abandon(&error).await;
         }
     }
 
+    async fn leave_savepoint(&mut self) -> Result<Yield> {
+        self.link.run(Statement::bare("ROLLBACK TO share")).await?;
+        self.link.run(Statement::bare("RELEASE share")).await
+    }
+
     async fn abandon(&mut self, cause: &StoreError) {
         // This fails only if the transaction is gone already.
-        let _ = self.link.run(vec![bare("ROLLBACK")]).await;
+        let _ = self.link.run(Statement::bare("ROLLBACK")).await;
         self.sharers.drain(..).for_each(|sharer| drop(sharer.send(Err(cause.to_string()))));
     }
 }
 
 impl Tx {
     pub fn only_reads(&self) -> bool {
-        self.stage == Stage::Reading
+        matches!(self.stage, Stage::Reading)
     }
 
     /// Returns once the work is on disk.
     pub async fn commit(mut self) -> Result<()> {
-        if self.only_reads() {
+        if !matches!(self.stage, Stage::Begun) {
             return Ok(());
         }
         let is_first = self.window()?.sharers.is_empty();
         if is_first && self.counter.queue_length.load(Ordering::Relaxed) == 0 {
-            self.send(bare("COMMIT")).await?;
+            self.send(commit()).await?;
             self.window = None;
             return Ok(());
         }
 
-        self.held_back.extend((!is_first).then(|| bare("RELEASE share")));
-        if let Some(last) = self.held_back.pop() {
-            self.send(last).await?;
+        if !is_first {
+            self.send(Statement::bare("RELEASE share")).await?;
         }
         let (sharer, committed) = oneshot::channel();
         self.window()?.sharers.push(sharer);
@@ -139,20 +138,18 @@ impl Tx {
         committed.await.map_err(|_| StoreError::Disconnected)?.map_err(StoreError::Uncommitted)
     }
 
-    /// For a statement whose result is not needed. If it fails, so does a later one, or the commit.
     pub(crate) async fn run(&mut self, sql: impl SqlSafeStr, args: Vec<Value>) -> Result<()> {
-        let statement = Statement { sql: sql.into_sql_str(), args };
-        if self.stage == Stage::Reading || self.held_back.len() >= HELD_BACK_LIMIT {
-            self.send(statement).await?;
-        } else {
-            self.held_back.push(statement);
-        }
-        Ok(())
+        self.send(Statement::new(sql, args)).await.map(drop)
+    }
+
+    /// For a statement that waits for the disk, or walks a whole table.
+    pub(crate) async fn run_slowly(&mut self, sql: &'static str, args: Vec<Value>) -> Result<()> {
+        self.send(Statement::new(sql, args).slow()).await.map(drop)
     }
 
     /// Returns how many rows changed.
     pub(crate) async fn count(&mut self, sql: &'static str, args: Vec<Value>) -> Result<u64> {
-        Ok(self.send(Statement { sql: sql.into_sql_str(), args }).await?.changed)
+        Ok(self.send(Statement::new(sql, args)).await?.changed)
     }
 
     /// Returns whether the statement's condition held for any row.
@@ -161,7 +158,7 @@ impl Tx {
     }
 
     pub(crate) async fn all<T>(&mut self, sql: impl SqlSafeStr, args: Vec<Value>, read: Reading<T>) -> Result<Vec<T>> {
-        self.send(Statement { sql: sql.into_sql_str(), args }).await?.rows.iter_mut().map(read).collect()
+        self.send(Statement::new(sql, args)).await?.rows.iter_mut().map(read).collect()
     }
 
     pub(crate) async fn maybe<T>(
@@ -174,7 +171,7 @@ impl Tx {
     }
 
     pub(crate) async fn one<T>(&mut self, sql: &'static str, args: Vec<Value>, read: Reading<T>) -> Result<T> {
-        self.maybe(sql, args, read).await?.ok_or(StoreError::Database(sqlx::Error::RowNotFound))
+        self.maybe(sql, args, read).await?.ok_or(StoreError::Missing)
     }
 
     pub(crate) fn window(&mut self) -> Result<&mut Window> {
@@ -182,13 +179,12 @@ impl Tx {
     }
 
     async fn send(&mut self, statement: Statement) -> Result<Yield> {
-        let mut statements = std::mem::take(&mut self.held_back);
-        statements.push(statement);
-        match self.stage {
-            Stage::Reading => self.window()?.link.connect().await.map(|_| ())?,
-            Stage::Unbegun | Stage::Begun => self.stage = Stage::Begun,
+        if self.only_reads() {
+            self.window()?.link.mend().await?;
+        } else if let Stage::Unbegun(opening) = std::mem::replace(&mut self.stage, Stage::Begun) {
+            self.window()?.link.run(opening).await?;
         }
-        self.window()?.link.run(statements).await
+        self.window()?.link.run(statement).await
     }
 }
 
@@ -196,13 +192,13 @@ impl Drop for Tx {
     fn drop(&mut self) {
         // The connection stays locked until the work is undone. With no runtime left, closing it does the same.
         if let (Stage::Begun, Some(mut window), Ok(runtime)) =
-            (self.stage, self.window.take(), tokio::runtime::Handle::try_current())
+            (&self.stage, self.window.take(), tokio::runtime::Handle::try_current())
         {
             runtime.spawn(async move { window.undo().await });
         }
     }
 }
 
-fn bare(sql: impl SqlSafeStr) -> Statement {
-    Statement { sql: sql.into_sql_str(), args: Vec::new() }
+fn commit() -> Statement {
+    Statement::bare("COMMIT").slow()
 }
