@@ -4,7 +4,7 @@ use std::error::Error;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use reqwest_chat::{Client, RequestBuilder, redirect};
+use reqwest::{Client, RequestBuilder, redirect};
 use sayso_core::adapter::{DownloadError, SendError};
 use sayso_core::secret::Secret;
 use url::Url;
@@ -33,7 +33,7 @@ impl Http {
 
     pub(crate) fn client(&self) -> Result<&Client, SendError> {
         let client = self.client.get_or_init(|| {
-            let builder = Client::builder().use_preconfigured_tls(rustls::ClientConfig::clone(&self.endpoint.tls));
+            let builder = Client::builder().tls_backend_preconfigured(rustls::ClientConfig::clone(&self.endpoint.tls));
             let builder = builder.timeout(DEADLINE).redirect(redirect::Policy::none()).tcp_nodelay(true);
             builder.build().map_err(|error| describe(&error, &[]))
         });
@@ -43,7 +43,7 @@ impl Http {
 
 /// Reads a file, and gives up as soon as it is seen to pass `limit` bytes. Errors hold no address.
 pub(crate) async fn download(request: RequestBuilder, limit: u64) -> Result<Vec<u8>, DownloadError> {
-    let failed = |error: reqwest_chat::Error| DownloadError::Failed(describe(&error.without_url(), &[]));
+    let failed = |error: reqwest::Error| DownloadError::Failed(describe(&error.without_url(), &[]));
     let mut response = request.timeout(DOWNLOAD_DEADLINE).send().await.map_err(failed)?;
     if !response.status().is_success() {
         return Err(DownloadError::Failed(format!("the server answered {}", response.status())));

@@ -12,7 +12,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use reqwest_chat::multipart;
+use reqwest::multipart;
 use sayso_core::adapter::{
     Adapter, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Part, Post, Rate, SendError,
 };

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use reqwest_chat::Method;
-use reqwest_chat::header::HeaderMap;
+use reqwest::Method;
+use reqwest::header::HeaderMap;
 
 use crate::cache::Cache;
 

@@ -2,7 +2,7 @@
 //!
 //! The codes are from <https://discord.com/developers/docs/topics/opcodes-and-status-codes>.
 
-use reqwest_chat::StatusCode;
+use reqwest::StatusCode;
 use sayso_core::adapter::{Fault, SendError};
 
 use crate::http::scrub;

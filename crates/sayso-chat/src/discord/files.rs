@@ -1,6 +1,6 @@
 //! Attachments, voice messages and stickers.
 
-use reqwest_chat::Method;
+use reqwest::Method;
 use sayso_core::adapter::{DownloadError, SendError};
 use sayso_core::id::FileHandle;
 use sayso_core::inbound::{Attachment, AttachmentKind};

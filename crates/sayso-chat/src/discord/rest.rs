@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 
-use reqwest_chat::header::{AUTHORIZATION, CONTENT_LENGTH, HeaderValue, USER_AGENT};
-use reqwest_chat::{Method, RequestBuilder, Response, StatusCode, multipart};
+use reqwest::header::{AUTHORIZATION, CONTENT_LENGTH, HeaderValue, USER_AGENT};
+use reqwest::{Method, RequestBuilder, Response, StatusCode, multipart};
 use sayso_core::adapter::{Part, SendError};
 use sayso_core::secret::Secret;
 use serde::de::DeserializeOwned;
@@ -174,7 +174,7 @@ impl Rest {
     }
 
     /// Leaves out the address, which may hold an interaction's token.
-    fn transient(&self, error: reqwest_chat::Error) -> SendError {
+    fn transient(&self, error: reqwest::Error) -> SendError {
         SendError::Transient(format!("The call to Discord failed: {}.", describe(&error.without_url(), &[&self.token])))
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use hyper_rustls::HttpsConnectorBuilder;
 use hyper_util::client::legacy::connect::HttpConnector;
-use reqwest_chat::{RequestBuilder, StatusCode};
+use reqwest::{RequestBuilder, StatusCode};
 use sayso_core::adapter::{Fault, SendError};
 use sayso_core::secret::Secret;
 use serde::Deserialize;

@@ -55,7 +55,7 @@ pub(super) async fn upload(api: &Api, place: &Place, name: &str, text: &str) -> 
 
     let length = text.len().to_string();
     let ticket: Ticket = api.get("files.getUploadURLExternal", &[("filename", name), ("length", &length)]).await?;
-    let attach = |request: reqwest_chat::RequestBuilder| {
+    let attach = |request: reqwest::RequestBuilder| {
         request.header("content-type", "application/octet-stream").body(text.to_owned())
     };
     api.post_to("upload address", &ticket.upload_url, attach).await?;

@@ -5,8 +5,8 @@
 
 use std::time::Duration;
 
-use reqwest_chat::RequestBuilder;
-use reqwest_chat::multipart::Form;
+use reqwest::RequestBuilder;
+use reqwest::multipart::Form;
 use sayso_core::adapter::{DownloadError, Fault, SendError};
 use sayso_core::id::ChatId;
 use sayso_core::secret::Secret;
@@ -76,7 +76,7 @@ impl Api {
         http::download(self.client()?.get(self.url(Some("file"), path)), limit).await
     }
 
-    fn client(&self) -> Result<&reqwest_chat::Client, ApiError> {
+    fn client(&self) -> Result<&reqwest::Client, ApiError> {
         self.http.client().map_err(|error| ApiError::Unreachable(error.to_string()))
     }
 
@@ -94,8 +94,7 @@ impl Api {
     }
 
     async fn exchange(&self, request: RequestBuilder) -> Result<Vec<u8>, ApiError> {
-        let lost =
-            |error: reqwest_chat::Error| ApiError::Unreachable(http::describe(&error.without_url(), &[&self.token]));
+        let lost = |error: reqwest::Error| ApiError::Unreachable(http::describe(&error.without_url(), &[&self.token]));
         let response = request.send().await.map_err(lost)?;
         let status = response.status();
         let body = response.bytes().await.map_err(lost)?;
