@@ -6,7 +6,7 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry \
     cargo build --release --locked && cp target/release/sayso /sayso
 
 FROM debian:bookworm-slim
-# Slack's socket trusts the system's certificates.
+# Sayso has its own roots. These are for the tool servers and commands that it runs.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates \
     && rm -rf /var/lib/apt/lists/* \

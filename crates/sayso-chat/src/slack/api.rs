@@ -1,25 +1,19 @@
 //! Calls to the Web API: one attempt each, with a deadline, and errors sorted by what can be done about them.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
-use hyper_rustls::HttpsConnectorBuilder;
-use hyper_util::client::legacy::connect::HttpConnector;
+use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{RequestBuilder, StatusCode};
 use sayso_core::adapter::{Fault, SendError};
 use sayso_core::secret::Secret;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use slack_morphism::errors::{
-    SlackClientApiError, SlackClientError, SlackClientHttpProtocolError, SlackClientSystemError,
-};
-use slack_morphism::hyper_tokio::{SlackClientHyperConnector, SlackHyperClient};
-use slack_morphism::{ClientResult, SlackApiToken, SlackClient};
 
 use super::wire::Installation;
 use crate::Endpoint;
-use crate::http::{self, DEADLINE, Http};
+use crate::http::{self, Http};
 
 pub(super) const ADD_SCOPES: &str =
     "Add what is missing to Bot Token Scopes on the app's OAuth & Permissions page, and reinstall the app.";
@@ -39,10 +33,6 @@ impl Token {
         self.secret.expose()
     }
 
-    fn for_library(&self) -> SlackApiToken {
-        SlackApiToken::new(self.expose().into())
-    }
-
     fn fix(&self) -> String {
         format!("Set {} to {}.", self.variable, self.source)
     }
@@ -50,12 +40,10 @@ impl Token {
 
 #[derive(Debug)]
 pub(super) struct Api {
-    /// For the addresses that Slack hands out, and for what the library hides.
     pub(super) http: Http,
     pub(super) tls: Arc<rustls::ClientConfig>,
     pub(super) bot_token: Token,
     app_token: Token,
-    client: OnceLock<SlackHyperClient>,
 }
 
 impl Api {
@@ -67,7 +55,6 @@ impl Api {
             http: Http::new(endpoint),
             bot_token: Token { secret: bot_token, variable: "SLACK_BOT_TOKEN", source: bot_source },
             app_token: Token { secret: app_token, variable: "SLACK_APP_TOKEN", source: app_source },
-            client: OnceLock::new(),
         }
     }
 
@@ -76,46 +63,21 @@ impl Api {
         self.http.api_url().as_str().trim_end_matches('/')
     }
 
-    fn client(&self) -> &SlackHyperClient {
-        self.client.get_or_init(|| {
-            let mut tcp = HttpConnector::new();
-            tcp.set_nodelay(true);
-            tcp.enforce_http(false);
-            tcp.set_connect_timeout(Some(DEADLINE));
-            // The builder insists on choosing the protocols itself.
-            let mut tls = rustls::ClientConfig::clone(&self.tls);
-            tls.alpn_protocols.clear();
-            let https = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_http1();
-            let connector = SlackClientHyperConnector::with_connector(https.wrap_connector(tcp));
-            SlackClient::new(connector.with_slack_api_url(self.url()))
-        })
-    }
-
     /// For the methods that take no JSON.
-    pub(super) async fn get<T: DeserializeOwned + Send>(
-        &self,
-        method: &str,
-        query: &[(&str, &str)],
-    ) -> Result<T, SendError> {
-        let query: Vec<_> = query.iter().map(|&(name, value)| (name, Some(value))).collect();
-        let token = self.bot_token.for_library();
-        let session = self.client().open_session(&token).http_session_api;
-        settle(method, &self.bot_token, session.http_get(method, &query, None)).await
+    pub(super) async fn get<T: DeserializeOwned>(&self, method: &str, query: &[(&str, &str)]) -> Result<T, SendError> {
+        let request = self.http.client()?.get(format!("{}/{method}", self.url())).query(query);
+        read(method, &call(method, &self.bot_token, request).await?)
     }
 
-    pub(super) async fn post<T: DeserializeOwned + Send>(&self, method: &str, body: &Value) -> Result<T, SendError> {
+    pub(super) async fn post<T: DeserializeOwned>(&self, method: &str, body: &Value) -> Result<T, SendError> {
         self.post_with(&self.bot_token, method, body).await
     }
 
-    async fn post_with<T: DeserializeOwned + Send>(
-        &self,
-        token: &Token,
-        method: &str,
-        body: &Value,
-    ) -> Result<T, SendError> {
-        let credential = token.for_library();
-        let session = self.client().open_session(&credential).http_session_api;
-        settle(method, token, session.http_post(method, body, None)).await
+    async fn post_with<T: DeserializeOwned>(&self, token: &Token, method: &str, body: &Value) -> Result<T, SendError> {
+        // Slack warns of JSON that names no character set.
+        let request = self.http.client()?.post(format!("{}/{method}", self.url()));
+        let request = request.header(CONTENT_TYPE, "application/json; charset=utf-8").json(body);
+        read(method, &call(method, token, request).await?)
     }
 
     /// Posts to an address that Slack handed out. It needs no token, being a secret itself.
@@ -159,28 +121,55 @@ impl Api {
     }
 }
 
-/// The library's own messages quote whole bodies, and so people's words. None of them is passed on.
-async fn settle<T>(method: &str, token: &Token, call: impl Future<Output = ClientResult<T>>) -> Result<T, SendError> {
-    let transient = |what: String| SendError::Transient(format!("Slack's {method} {what}"));
-    let outcome = tokio::time::timeout(DEADLINE, call).await.map_err(|_| transient("did not answer in time".into()))?;
-    outcome.map_err(|error| match error {
-        SlackClientError::RateLimitError(limit) => SendError::Wait(limit.retry_after.unwrap_or(USUAL_WAIT)),
-        SlackClientError::ApiError(error) => sort(method, token, &error),
-        SlackClientError::HttpError(error) if error.status_code == 404 => SendError::Refused(Fault::new(
-            format!("Slack's {method} was not found."),
-            "Check api_url under [slack]: it is normally https://slack.com/api.",
-        )),
-        SlackClientError::HttpError(error) => transient(format!("answered {}", error.status_code)),
-        SlackClientError::HttpProtocolError(SlackClientHttpProtocolError { cause: Some(cause) })
-        | SlackClientError::SystemError(SlackClientSystemError { cause: Some(cause), .. }) => {
-            transient(format!("could not be reached: {}", http::describe(&*cause, &[&token.secret])))
-        }
-        _ => transient("gave an answer that could not be read".into()),
-    })
+/// What every answer holds, beside its result.
+#[derive(Deserialize)]
+struct Status {
+    ok: bool,
+    #[serde(default)]
+    error: String,
+    /// The scope that was missing.
+    needed: Option<String>,
 }
 
-fn sort(method: &str, token: &Token, error: &SlackClientApiError) -> SendError {
-    let code = &*http::scrub(&error.code, &[&token.secret]);
+/// The body of an answer that says `ok`.
+async fn call(method: &str, token: &Token, request: RequestBuilder) -> Result<Vec<u8>, SendError> {
+    let lost = |error: reqwest::Error| match error.is_timeout() {
+        true => transient(method, "did not answer in time"),
+        false => transient(
+            method,
+            &format!("could not be reached: {}", http::describe(&error.without_url(), &[&token.secret])),
+        ),
+    };
+    let response = request.bearer_auth(token.expose()).send().await.map_err(lost)?;
+    match response.status() {
+        StatusCode::OK => {
+            let body = response.bytes().await.map_err(lost)?;
+            let status: Status = read(method, &body)?;
+            if status.ok { Ok(body.into()) } else { Err(sort(method, token, &status)) }
+        }
+        StatusCode::TOO_MANY_REQUESTS => {
+            let seconds = response.headers().get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+            Err(SendError::Wait(seconds.map_or(USUAL_WAIT, Duration::from_secs)))
+        }
+        StatusCode::NOT_FOUND => Err(SendError::Refused(Fault::new(
+            format!("Slack's {method} was not found."),
+            "Check api_url under [slack]: it is normally https://slack.com/api.",
+        ))),
+        status => Err(transient(method, &format!("answered {status}"))),
+    }
+}
+
+/// The parser's own words may quote someone's message, so they are not passed on.
+fn read<T: DeserializeOwned>(method: &str, body: &[u8]) -> Result<T, SendError> {
+    serde_json::from_slice(body).map_err(|_| transient(method, "gave an answer that could not be read"))
+}
+
+fn transient(method: &str, what: &str) -> SendError {
+    SendError::Transient(format!("Slack's {method} {what}"))
+}
+
+fn sort(method: &str, token: &Token, status: &Status) -> SendError {
+    let code = &*http::scrub(&status.error, &[&token.secret]);
     let refused = |cause: String, fix: &str| SendError::Refused(Fault::new(cause, fix));
     let fix = match code {
         "ratelimited" | "rate_limited" => return SendError::Wait(USUAL_WAIT),
@@ -191,9 +180,7 @@ fn sort(method: &str, token: &Token, error: &SlackClientApiError) -> SendError {
         | "update_failed"
         | "team_added_to_org"
         | "org_login_required"
-        | "external_channel_migrating" => {
-            return SendError::Transient(format!("Slack's {method} answered {code}"));
-        }
+        | "external_channel_migrating" => return transient(method, &format!("answered {code}")),
         "invalid_auth"
         | "not_authed"
         | "account_inactive"
@@ -203,9 +190,7 @@ fn sort(method: &str, token: &Token, error: &SlackClientApiError) -> SendError {
             return refused(format!("Slack rejected {} ({code}).", token.variable), &token.fix());
         }
         "missing_scope" => {
-            let body: Option<Value> =
-                error.http_response_body.as_ref().and_then(|body| serde_json::from_str(body).ok());
-            let needed = body.as_ref().and_then(|body| body.get("needed")?.as_str()).unwrap_or("a scope");
+            let needed = status.needed.as_deref().unwrap_or("a scope");
             let fix = if method == "apps.connections.open" { &token.fix() } else { ADD_SCOPES };
             return refused(format!("{} lacks {needed}, which {method} needs.", token.variable), fix);
         }

@@ -1,7 +1,4 @@
 //! One Socket Mode connection.
-//!
-//! This is the WebSocket library under slack-morphism's own listener, which takes no TLS configuration, leaves Nagle's
-//! algorithm to delay acknowledgements, and keeps the cause of a failure to itself.
 
 use std::time::Duration;
 
@@ -35,6 +32,7 @@ impl Socket {
         let greet = async {
             let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER);
             let tls = Connector::Rustls(api.tls.clone());
+            // Without Nagle's algorithm, which would hold an acknowledgement back behind the last one.
             let connected = connect_async_tls_with_config(address.expose(), Some(config), true, Some(tls)).await;
             let (stream, _) =
                 connected.map_err(|error| format!("its socket did not open ({})", describe(&error, &[&address])))?;
