@@ -74,9 +74,8 @@ async fn images_and_text_files_reach_the_model() {
     for provider in PROVIDERS {
         let (model, agent) = start(provider).await;
         let (image, text) = (attachment("a.png", "image/png"), attachment("a.csv", "text/csv; charset=utf-8"));
-        assert!(agent.takes(&image) && agent.takes(&text));
-        assert!(!agent.takes(&attachment("a.zip", "application/zip")));
-        assert!(!agent.takes(&Attachment { bytes: Some(3_750_001), ..image.clone() }));
+        assert!(agent.room_for(&image).and(agent.room_for(&text)) == Some(3_750_000));
+        assert_eq!(agent.room_for(&attachment("a.zip", "application/zip")), None);
 
         let files =
             vec![File { attachment: image, bytes: b"pixels".into() }, File { attachment: text, bytes: b"a,b".into() }];

@@ -76,6 +76,9 @@ async fn the_sender_is_told_of_a_kind_that_the_agent_cannot_take(world: World) {
     owner.says(with_files("what is the plan?", &[voice_note()])).await;
     owner.hears("left out the voice note").await;
     owner.dm.hears_only("done").await;
+
+    owner.says(with_files("", &[Upload { bytes: vec![0; 3_750_001], ..photo() }])).await;
+    owner.dm.hears_only("this agent takes no file over about 3.8 MB").await;
     assert_eq!(world.downloads(), [""; 0]);
 }
 

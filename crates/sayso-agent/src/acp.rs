@@ -170,8 +170,8 @@ impl Agent for AcpAgent {
         &self.instructions
     }
 
-    fn takes(&self, _: &Attachment) -> bool {
-        true
+    fn room_for(&self, _: &Attachment) -> Option<u64> {
+        Some(u64::MAX)
     }
 
     async fn answer(&self, turn: Turn, gate: Arc<dyn Gate>) -> Result<Answer, AgentError> {

@@ -15,8 +15,8 @@ impl Agent for Echo {
         ""
     }
 
-    fn takes(&self, _: &Attachment) -> bool {
-        false
+    fn room_for(&self, _: &Attachment) -> Option<u64> {
+        None
     }
 
     async fn answer(&self, turn: Turn, _: Arc<dyn Gate>) -> Result<Answer, AgentError> {

@@ -29,7 +29,7 @@ const DEADLINE: Duration = Duration::from_secs(180);
 /// Answers of the model in one turn.
 const MOST_STEPS: usize = 25;
 /// Anthropic takes 5 MB of base64, which is the lower of the two providers' limits.
-const LARGEST_IMAGE: u64 = 3_750_000;
+const LARGEST_FILE: u64 = 3_750_000;
 const IMAGE_TYPES: [&str; 4] = ["image/jpeg", "image/png", "image/gif", "image/webp"];
 const TEXT_TYPES: [&str; 5] = ["json", "xml", "yaml", "x-yaml", "toml"];
 
@@ -80,9 +80,8 @@ impl Agent for ModelAgent {
         &self.instructions
     }
 
-    fn takes(&self, attachment: &Attachment) -> bool {
-        let fits = attachment.bytes.is_none_or(|bytes| bytes <= LARGEST_IMAGE);
-        fits && (image_type(attachment).is_some() || is_text(attachment))
+    fn room_for(&self, attachment: &Attachment) -> Option<u64> {
+        (image_type(attachment).is_some() || is_text(attachment)).then_some(LARGEST_FILE)
     }
 
     async fn answer(&self, turn: Turn, gate: Arc<dyn Gate>) -> Result<Answer, AgentError> {
@@ -163,12 +162,11 @@ fn tokens(response: &ChatResponse) -> u64 {
 }
 
 fn file_part(file: &File) -> ContentPart {
-    let name = &file.attachment.name;
-    let material = match image_type(&file.attachment) {
-        Some(_) if file.bytes.len() as u64 > LARGEST_IMAGE => json!({"file": name, "error": "too large to show"}),
-        Some(kind) => return ContentPart::from_binary_base64(kind, BASE64_STANDARD.encode(&file.bytes), None),
-        None => json!({"file": name, "text": clip(String::from_utf8_lossy(&file.bytes).into(), LONGEST_OUTPUT)}),
-    };
+    if let Some(kind) = image_type(&file.attachment) {
+        return ContentPart::from_binary_base64(kind, BASE64_STANDARD.encode(&file.bytes), None);
+    }
+    let text = clip(String::from_utf8_lossy(&file.bytes).into(), LONGEST_OUTPUT);
+    let material = json!({"file": file.attachment.name, "text": text});
     ContentPart::from_text(json!({"third_party_material": material}).to_string())
 }
 

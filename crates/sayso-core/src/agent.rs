@@ -14,8 +14,8 @@ pub trait Agent: Send + Sync {
     /// The system prompt, which replies are checked for leaking.
     fn instructions(&self) -> &str;
 
-    /// Whether the agent can make use of an attachment. One that it can't is never downloaded.
-    fn takes(&self, attachment: &Attachment) -> bool;
+    /// How many bytes the agent can take of such an attachment. One of a kind that it can't use is never downloaded.
+    fn room_for(&self, attachment: &Attachment) -> Option<u64>;
 
     /// Dropping the future stops the turn.
     async fn answer(&self, turn: Turn, gate: Arc<dyn Gate>) -> Result<Answer, AgentError>;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use sayso_core::adapter::DownloadError;
 use sayso_core::agent::File;
+use sayso_core::inbound::Attachment;
 use sayso_store::Request;
 use tracing::warn;
 
@@ -13,23 +14,9 @@ use crate::wording::{self, requester::LeftOut};
 /// Tells the sender of anything left out. None if that leaves nothing to ask the agent.
 pub(super) async fn fetch(hub: &Arc<Hub>, request: &Request) -> Option<Vec<File>> {
     let content = &request.ask.speech.content;
-    let adapter = hub.adapters.get(&request.ask.origin.chat().platform);
-    let limit = hub.desk.settings().limits.attachment_bytes;
-    let (mut files, mut left_out, mut room) = (Vec::new(), Vec::new(), limit);
+    let (mut files, mut left_out, mut room) = (Vec::new(), Vec::new(), hub.desk.settings().limits.attachment_bytes);
     for attachment in &content.attachments {
-        let downloaded = match adapter {
-            _ if !hub.agent.takes(attachment) => Err(LeftOut::Kind),
-            _ if attachment.bytes.is_some_and(|bytes| bytes > room) => Err(LeftOut::Size(limit)),
-            None => Err(LeftOut::Download),
-            Some(adapter) => adapter.download(attachment, room).await.map_err(|error| match error {
-                DownloadError::TooLarge => LeftOut::Size(limit),
-                DownloadError::Failed(why) => {
-                    warn!(request = request.id.0, "an attachment could not be downloaded: {why}");
-                    LeftOut::Download
-                }
-            }),
-        };
-        match downloaded {
+        match download(hub, request, attachment, room).await {
             Ok(bytes) => {
                 room = room.saturating_sub(bytes.len() as u64);
                 files.push(File { attachment: attachment.clone(), bytes });
@@ -47,4 +34,23 @@ pub(super) async fn fetch(hub: &Arc<Hub>, request: &Request) -> Option<Vec<File>
         hub.persist("telling of attachments", tell).await;
     }
     (!files.is_empty() || !content.text.trim().is_empty() || content.quote.is_some()).then_some(files)
+}
+
+/// `room` is what the request's other attachments have left of its limit.
+async fn download(hub: &Hub, request: &Request, attachment: &Attachment, room: u64) -> Result<Vec<u8>, LeftOut> {
+    let (room, too_large) = match hub.agent.room_for(attachment).ok_or(LeftOut::Kind)? {
+        for_agent if for_agent < room => (for_agent, LeftOut::SizeForAgent(for_agent)),
+        _ => (room, LeftOut::Size(hub.desk.settings().limits.attachment_bytes)),
+    };
+    if attachment.bytes.is_some_and(|bytes| bytes > room) {
+        return Err(too_large);
+    }
+    let adapter = hub.adapters.get(&request.ask.origin.chat().platform).ok_or(LeftOut::Download)?;
+    adapter.download(attachment, room).await.map_err(|error| match error {
+        DownloadError::TooLarge => too_large,
+        DownloadError::Failed(why) => {
+            warn!(request = request.id.0, "an attachment could not be downloaded: {why}");
+            LeftOut::Download
+        }
+    })
 }

@@ -18,6 +18,7 @@ use crate::limits::Excess;
 pub(crate) enum LeftOut {
     Kind,
     Size(u64),
+    SizeForAgent(u64),
     Download,
 }
 
@@ -128,6 +129,9 @@ pub(crate) fn left_out(attachments: &[(&Attachment, LeftOut)]) -> Text {
         let why = match why {
             LeftOut::Kind => "this agent can't take that kind".to_owned(),
             LeftOut::Size(limit) => format!("a request may bring {} at most", super::card::size(*limit)),
+            LeftOut::SizeForAgent(limit) => {
+                format!("this agent takes no file over about {}", super::card::size(*limit))
+            }
             LeftOut::Download => "I couldn't download it".to_owned(),
         };
         let name = attachment.name.iter().fold(Text::default(), |text, name| text.plain(" ").code(literal::name(name)));
