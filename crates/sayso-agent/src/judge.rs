@@ -68,9 +68,9 @@ impl Judge for ModelJudge {
     }
 
     async fn consider(&self, case: &Case) -> Result<Opinion, JudgeError> {
-        let request = ChatRequest::from_user(data(&case.material).to_string()).with_system(brief(case));
+        let request = || ChatRequest::from_user(data(&case.material).to_string()).with_system(brief(case));
         let options = ChatOptions::default().with_response_format(JsonSpec::new("verdict", schema()));
-        let response = self.model.ask(&request, options, DEADLINE).await;
+        let response = self.model.ask(request, options, DEADLINE).await;
         let response = response.map_err(|error| JudgeError(error.to_string()))?;
         opinion(&response.content.into_joined_texts().unwrap_or_default())
     }

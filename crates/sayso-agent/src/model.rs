@@ -119,17 +119,18 @@ impl Model {
         format!("{} at {place}", self.settings.model())
     }
 
-    /// Asks, and asks once more after a transient error, all within the deadline.
+    /// Asks, and asks once more after a transient error, all within the deadline. The library uses a request up, so
+    /// each attempt makes its own.
     pub(crate) async fn ask(
         &self,
-        request: &ChatRequest,
+        request: impl Fn() -> ChatRequest,
         mut options: ChatOptions,
         deadline: Duration,
     ) -> Result<ChatResponse, AgentError> {
         options.normalize_reasoning_content = Some(true);
         options.max_tokens = (self.settings.provider == Provider::Anthropic).then_some(ANTHROPIC_MAX_TOKENS);
         let client = self.client()?;
-        let attempt = || client.exec_chat(self.target(), request.clone(), Some(&options));
+        let attempt = || client.exec_chat(self.target(), request(), Some(&options));
         let attempts = async {
             let first = attempt().await;
             let Some(pause) = first.as_ref().err().and_then(retry_pause) else { return first };
@@ -140,8 +141,8 @@ impl Model {
     }
 
     pub(crate) async fn checkup(&self) -> Finding {
-        let request = ChatRequest::from_user("Answer with the word OK.");
-        match self.ask(&request, ChatOptions::default(), CHECKUP_DEADLINE).await {
+        let request = || ChatRequest::from_user("Answer with the word OK.");
+        match self.ask(request, ChatOptions::default(), CHECKUP_DEADLINE).await {
             Ok(_) => Finding::Ok { detail: format!("{} answers.", self.name()) },
             Err(error) => Finding::Error(Fault {
                 cause: format!("{}: {error}.", self.name()),

@@ -86,13 +86,16 @@ impl Agent for ModelAgent {
 
     async fn answer(&self, turn: Turn, gate: Arc<dyn Gate>) -> Result<Answer, AgentError> {
         let offer = self.toolbox.offer(&*gate).await;
-        let mut request = ChatRequest::new(conversation(&turn)).with_tools(offer.specs().map(tool));
-        request.system = Some(self.instructions.clone() + &offer.outages());
+        let mut tool_use = Vec::new();
         if let Some(continuation) = &turn.continuation {
-            request.messages.extend(resume(continuation, &offer).await?);
+            tool_use.extend(resume(continuation, &offer).await?);
         }
         for _ in 0..MOST_STEPS {
-            let response = self.model.ask(&request, ChatOptions::default(), DEADLINE).await?;
+            let request = || {
+                let request = ChatRequest::new(conversation(&turn)).append_messages(tool_use.clone());
+                request.with_tools(offer.specs().map(tool)).with_system(self.instructions.clone() + &offer.outages())
+            };
+            let response = self.model.ask(request, ChatOptions::default(), DEADLINE).await?;
             gate.spend(tokens(&response));
             if !response.content.contains_tool_call() {
                 return final_answer(response);
@@ -101,8 +104,8 @@ impl Agent for ModelAgent {
             for call in response.tool_calls() {
                 results.push(ToolResponse::from_tool_call(call, offer.call(&call.fn_name, &call.fn_arguments).await?));
             }
-            request.messages.extend(response.into_assistant_message_for_tool_use());
-            request.messages.push(results.into());
+            tool_use.extend(response.into_assistant_message_for_tool_use());
+            tool_use.push(results.into());
         }
         Err(failure("the model kept calling tools without reaching an answer", format!("{MOST_STEPS} steps")))
     }

@@ -46,14 +46,14 @@ pub(crate) async fn submit(step: &mut Step, speaker: &Speaker, message: Message,
     match verdict {
         Verdict::Allow(ground) => {
             step.wake_conversation(&request);
-            allow(step, &request, digest, &ground).await
+            allow(step, &request, &ground).await
         }
         // The judge is heard in the request's turn, which keeps the conversation in order.
         Verdict::Consult(_) => {
             step.wake_conversation(&request);
             Ok(())
         }
-        Verdict::Hold(doubt) => hold(step, speaker, &request, digest, &doubt).await,
+        Verdict::Hold(doubt) => hold(step, speaker, &request, &doubt).await,
         Verdict::Refuse(bar) => refuse(step, &request, &bar).await,
     }
 }
@@ -67,7 +67,7 @@ async fn held_twin(step: &mut Step, ask: &Ask, digest: &Digest) -> Result<Option
         earlier.state == RequestState::Held
             && opens_a_thread(&earlier.ask)
             && (earlier.ask.origin.account(), earlier.ask.origin.chat()) == (ask.origin.account(), ask.origin.chat())
-            && earlier.ask.speech.content.digest() == *digest
+            && earlier.digest == *digest
     };
     Ok(step.tx.open_requests_of(&ask.origin.account()).await?.into_iter().find(is_twin).map(|twin| twin.id))
 }
@@ -76,21 +76,15 @@ fn opens_a_thread(ask: &Ask) -> bool {
     ask.message.as_ref().zip(ask.origin.place().thread).is_some_and(|(id, thread)| id.as_str() == thread.as_str())
 }
 
-pub(crate) async fn allow(step: &mut Step, request: &Request, digest: Digest, ground: &Ground) -> Result<()> {
+pub(crate) async fn allow(step: &mut Step, request: &Request, ground: &Ground) -> Result<()> {
     if let Some(rule) = ground.rule() {
         step.tx.touch_rule(rule, step.now).await?;
     }
     let entry = Entry::new(Event::RequestAllowed, wording::reason::ground(ground)).on(request).under(ground.rule());
-    step.record(entry.of(digest)).await
+    step.record(entry.of(request.digest.clone())).await
 }
 
-pub(crate) async fn hold(
-    step: &mut Step,
-    speaker: &Speaker,
-    request: &Request,
-    digest: Digest,
-    doubt: &Doubt,
-) -> Result<()> {
+pub(crate) async fn hold(step: &mut Step, speaker: &Speaker, request: &Request, doubt: &Doubt) -> Result<()> {
     if let Some(excess) = limits::card_excess(step, speaker).await? {
         if step.tx.move_request(request, RequestState::Refused, step.now).await? {
             step.record(Entry::new(Event::RequestRefused, wording::reason::excess(excess)).on(request)).await?;
@@ -102,10 +96,11 @@ pub(crate) async fn hold(
         return Ok(());
     }
     let content = &request.ask.speech.content;
-    step.record(Entry::new(Event::RequestHeld, wording::reason::doubt(doubt)).on(request).of(digest.clone())).await?;
+    step.record(Entry::new(Event::RequestHeld, wording::reason::doubt(doubt)).on(request).of(request.digest.clone()))
+        .await?;
     let shown = wording::masked(&step.settings.secrets.hide(content.text.clone()));
     let offer = Offer {
-        exact: content.attachments.is_empty().then(|| Subject::Request(Exact::new(digest, &shown))),
+        exact: content.attachments.is_empty().then(|| Subject::Request(Exact::new(request.digest.clone(), &shown))),
         similar: None,
         task: Some(Subject::Task(speaker.origin.conversation())),
         scopes: cards::scopes_on_offer(speaker),

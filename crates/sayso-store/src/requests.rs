@@ -30,6 +30,8 @@ pub struct Request {
     pub state: RequestState,
     pub generation: i64,
     pub made_at: Timestamp,
+    /// Of its content.
+    pub digest: Digest,
     pub ask: Ask,
 }
 
@@ -87,7 +89,7 @@ impl Request {
 
 macro_rules! columns {
     () => {
-        "id, state, generation, made_at, origin, speaker, role, content, message, chat_name, borrowed"
+        "id, state, generation, made_at, digest, origin, speaker, role, content, message, chat_name, borrowed"
     };
 }
 
@@ -105,6 +107,7 @@ fn request(row: &mut Row) -> Result<Request> {
         state: row.next()?,
         generation: row.next()?,
         made_at: row.next()?,
+        digest: row.next()?,
         ask: Ask {
             origin: row.next()?,
             speech: speech(row)?,
@@ -137,7 +140,7 @@ impl Tx {
             now,
         ];
         let (id, generation) = self.one(sql, args, |row| Ok((row.next()?, row.next()?))).await?;
-        Ok(Request { id, state: RequestState::Queued, generation, made_at: now, ask })
+        Ok(Request { id, state: RequestState::Queued, generation, made_at: now, digest: digest.clone(), ask })
     }
 
     pub async fn request(&mut self, id: RequestId) -> Result<Option<Request>> {

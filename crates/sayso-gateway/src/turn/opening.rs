@@ -74,7 +74,7 @@ pub(super) async fn open(hub: &Arc<Hub>, conversation: &ConversationId) -> Resul
             Verdict::Hold(doubt) => {
                 drop(step);
                 let mut step = hub.desk.begin().await?;
-                triage::hold(&mut step, &speaker, &request, content.digest(), &doubt).await?;
+                triage::hold(&mut step, &speaker, &request, &doubt).await?;
                 return hub.commit(step).await.map(|()| Opening::DealtWith);
             }
             Verdict::Refuse(bar) => {
@@ -86,7 +86,7 @@ pub(super) async fn open(hub: &Arc<Hub>, conversation: &ConversationId) -> Resul
         }
     };
     if was_judged {
-        triage::allow(&mut step, &request, content.digest(), &ground).await?;
+        triage::allow(&mut step, &request, &ground).await?;
     }
     let history = history(&mut step, &request).await?;
     hub.commit(step).await?;
