@@ -80,6 +80,58 @@ async fn a_job_does_no_more_than_its_maker_could_now() {
     assert!(notes(&world).is_empty());
 }
 
+/// Alice is trusted by `badge` alone, and has had a job made in the team chat.
+async fn world_with_a_job_by(platform: Platform, badge: &str, give: impl FnOnce(&World)) -> World {
+    let world = World::on(platform).await;
+    let chat = world.cast().team.match_rule();
+    world.set("roles.trusted.match", vec![format!("{chat} {badge}")]);
+    give(&world);
+    rule(&world, "allow everyone anything forever").await;
+    rule(&world, "allow everyone tool schedule").await;
+    agent_does(&world, scheduling(json!({})));
+    let Cast { alice, team, .. } = world.start().await;
+    alice.asks("schedule it").await;
+    shows(&heard(team).await, "00:00 UTC");
+    world
+}
+
+/// Wherever its answers went.
+fn runs(world: &World) -> usize {
+    world
+        .agent
+        .prompts()
+        .iter()
+        .filter(|prompt| prompt.newest().contains("water the") && prompt.results.is_empty())
+        .count()
+}
+
+#[tokio::test]
+async fn a_job_waits_while_discord_cannot_say_and_stops_when_its_maker_loses_the_role() {
+    let world =
+        world_with_a_job_by(Platform::Discord, "role:77", |world| world.discord.give_role(Who::Alice, "77")).await;
+    world.discord.world().change(|discord| discord.failing_reads = 1);
+    world.advance(DAY).await;
+    assert_eq!(runs(&world), 0);
+    world.advance(MINUTE).await;
+    assert_eq!(runs(&world), 1);
+
+    world.discord.world().change(|discord| discord.roles.clear());
+    world.advance(DAY).await;
+    assert_eq!(runs(&world), 1);
+}
+
+#[tokio::test]
+async fn a_job_stops_when_its_maker_leaves_the_slack_user_group() {
+    let fill =
+        |world: &World, members| world.slack.workspace().change(|slack| drop(slack.user_groups.insert("S1", members)));
+    let world = world_with_a_job_by(Platform::Slack, "group:S1", |world| fill(world, vec![Who::Alice])).await;
+    world.advance(DAY).await;
+    assert_eq!(runs(&world), 1);
+    fill(&world, Vec::new());
+    world.advance(DAY).await;
+    assert_eq!(runs(&world), 1);
+}
+
 #[tokio::test]
 async fn pauses_prohibitions_and_blocks_bind_a_job() {
     let (world, _) = world_with_a_job().await;

@@ -25,7 +25,7 @@ use async_trait::async_trait;
 use sayso_core::adapter::{
     Adapter, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Part, Post, Rate, SendError,
 };
-use sayso_core::id::{ChatId, MessageId, UserId};
+use sayso_core::id::{BadgeId, ChatId, MessageId, UserId};
 use sayso_core::inbound::{Attachment, Interaction};
 use sayso_core::origin::{ChannelOrigin, Place, Platform};
 use sayso_core::outbound::{Outbound, Text};
@@ -152,6 +152,13 @@ impl Adapter for Discord {
     async fn headcount(&self, origin: &ChannelOrigin) -> Result<u64, SendError> {
         let guild = origin.workspace.as_ref().map_or("", |guild| guild.as_str());
         self.directory.headcount(snowflake(guild)?).await
+    }
+
+    async fn badges_held(&self, origin: &ChannelOrigin, among: &[BadgeId]) -> Result<Vec<BadgeId>, SendError> {
+        let Some(guild) = &origin.workspace else { return Ok(Vec::new()) };
+        let member = self.directory.member(snowflake(guild.as_str())?, snowflake(origin.author.as_str())?).await?;
+        let held = member.roles.iter().map(|role| BadgeId::new(role.to_string()));
+        Ok(held.filter(|role| among.contains(role)).collect())
     }
 
     async fn checkup(&self, approvers: &[UserId]) -> Vec<Finding> {

@@ -21,7 +21,7 @@ use async_trait::async_trait;
 use sayso_core::adapter::{
     Adapter, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Part, Post, Rate, SendError,
 };
-use sayso_core::id::{ChatId, MessageId, UserId};
+use sayso_core::id::{BadgeId, ChatId, MessageId, UserId};
 use sayso_core::inbound::{Attachment, Interaction};
 use sayso_core::origin::{ChannelOrigin, Place, Platform};
 use sayso_core::outbound::{Outbound, Text};
@@ -30,7 +30,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use self::api::Api;
-use self::directory::Conversation;
+use self::directory::{Conversation, Directory};
 use self::fields::fields;
 use self::wire::{Found, Named};
 use crate::Endpoint;
@@ -153,6 +153,17 @@ impl Adapter for Slack {
             chat.found.num_members.ok_or_else(|| SendError::Transient("Slack did not count the members".into()))
         };
         self.headcounts.get_or_ask(origin.chat.clone(), ask).await
+    }
+
+    async fn badges_held(&self, origin: &ChannelOrigin, among: &[BadgeId]) -> Result<Vec<BadgeId>, SendError> {
+        let unanswered = |_| SendError::Transient("Slack did not list a user group".into());
+        let (directory, mut held) = (Directory::new(&self.api), Vec::new());
+        for group in among {
+            if directory.is_in(&origin.author, group).await.map_err(unanswered)? {
+                held.push(group.clone());
+            }
+        }
+        Ok(held)
     }
 
     async fn checkup(&self, approvers: &[UserId]) -> Vec<Finding> {

@@ -1,7 +1,7 @@
 //! Work that runs under a stamp: scheduled jobs, and the requests that they and subagents become.
 
 use sayso_core::agent::Speech;
-use sayso_core::id::{JobId, RequestId};
+use sayso_core::id::{BadgeId, JobId, RequestId};
 use sayso_core::inbound::Content;
 use sayso_core::origin::{Account, SessionOrigin};
 use sayso_core::permission::Permission;
@@ -10,11 +10,17 @@ use sayso_core::time::after;
 use sayso_store::{Ask, Entry, Event, Job, Plan, Result};
 
 use crate::limits::{self, Excess};
-use crate::settings::DAY;
+use crate::settings::{DAY, MINUTE};
 use crate::step::{Step, Wake};
 use crate::wording;
 
 const JOBS_PER_PERSON: usize = 50;
+
+pub(crate) struct Due {
+    pub(crate) job: JobId,
+    /// What its maker holds now. None if the platform could not say.
+    pub(crate) badges: Option<Vec<BadgeId>>,
+}
 
 /// The inner error is a clause that says why there is no job.
 pub(crate) async fn add(step: &mut Step, maker: &Speaker, plan: Plan) -> Result<Result<Job, String>> {
@@ -61,8 +67,15 @@ pub(crate) async fn remove(step: &mut Step, job: &Job, by: Option<&Account>, why
 }
 
 /// The next time is counted from now, so however many runs were missed, one is made up.
-pub(crate) async fn fire(step: &mut Step, job: Job) -> Result<()> {
-    let Plan { stamp, maker_name, schedule, prompt, borrowed } = job.plan.clone();
+pub(crate) async fn fire(step: &mut Step, due: Due) -> Result<()> {
+    let Some(job) = step.tx.job(&due.job).await?.filter(|job| job.due_at <= step.now) else { return Ok(()) };
+    let Some(badges) = due.badges else {
+        return step.tx.update_job(&Job { due_at: after(step.now, MINUTE), ..job.clone() }, job.due_at).await.map(drop);
+    };
+    let Plan { mut stamp, maker_name, schedule, prompt, borrowed } = job.plan.clone();
+    if let SessionOrigin::Channel(maker) = &mut *stamp.maker {
+        maker.badges = badges;
+    }
     let origin = SessionOrigin::Cron { job: job.id.clone(), stamp };
     let is_live = job.expires_at.is_none_or(|end| step.now < end);
     let Some(due_at) = schedule.next_after(step.now).ok().filter(|_| is_live) else {

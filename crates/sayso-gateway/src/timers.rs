@@ -1,5 +1,7 @@
 //! All that happens because time has passed. Deadlines live in the store, so they outlast a restart.
 
+mod due_jobs;
+
 use std::sync::Arc;
 
 use sayso_core::rule::Subject;
@@ -31,6 +33,7 @@ async fn tick(hub: &Arc<Hub>) -> Result<Timestamp> {
         (tx.next_due(now).await?, tx.tally_ends(Tally::Sweep, now).await?)
     };
     if due.is_some_and(|due| due <= now) {
+        let due_jobs = due_jobs::find(hub, BATCH).await?;
         let mut step = hub.desk.begin().await?;
         for card in step.tx.due_cards(step.now, BATCH).await? {
             approvals::attend(&mut step, card).await?;
@@ -39,7 +42,7 @@ async fn tick(hub: &Arc<Hub>) -> Result<Timestamp> {
         for (to, words) in step.tx.take_due_fallbacks(step.now).await? {
             step.tell(&to, words).await?;
         }
-        for job in step.tx.due_jobs(step.now, BATCH).await? {
+        for job in due_jobs {
             jobs::fire(&mut step, job).await?;
         }
         step.wake(Wake::Timers);
