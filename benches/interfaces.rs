@@ -9,7 +9,7 @@ use tokio::time::sleep;
 use crate::figures::{Length, heading, median, megabytes, row, timed};
 use crate::standins::model::{Prompt, Reply};
 use crate::standins::{Post, Say, Server, StandIn};
-use crate::stores::Large;
+use crate::stores::{self, Large};
 use crate::world::{Cast, PLATFORMS, World};
 
 const TRIES: usize = 21;
@@ -36,7 +36,7 @@ async fn column(store: Option<&Large>, length: Length) -> Figures {
     let world = World::across(&PLATFORMS).await;
     let url = match store {
         Some(large) => large.copy_to(world.folder()).await,
-        None => "sqlite://sayso.db".to_owned(),
+        None => stores::small(world.folder()).await,
     };
     world.set("store.url", url);
     world.set("limits.requests_per_hour", 100_000);

@@ -1,22 +1,24 @@
+-- Fills a store to the counts in the table `size`.
+--
 -- The people are the members who speak in the benchmarks. Their past requests are in conversations that have since
 -- been started afresh, so that the agent is shown as much history as on an empty store.
 PRAGMA synchronous = OFF;
 PRAGMA cache_size = -500000;
 BEGIN;
 CREATE TEMP TABLE numbers AS
-    WITH RECURSIVE counting (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM counting WHERE n < 999999)
-    SELECT n, 1000000 + n % 10000 AS user, 'telegram:' || (1000000 + n % 10000) AS account,
-           unixepoch() * 1000 - (1000000 - n) * 2000 AS at
-    FROM counting;
+    WITH RECURSIVE counting (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM counting WHERE n + 1 < (SELECT requests FROM size))
+    SELECT n, 1000000 + n % people AS user, 'telegram:' || (1000000 + n % people) AS account,
+           unixepoch() * 1000 - (requests - n) * 2000 AS at
+    FROM counting, size;
 
 INSERT INTO people (account, person, name, name_key)
-    SELECT account, account, 'User ' || user, 'user ' || user FROM numbers WHERE n < 10000;
+    SELECT account, account, 'User ' || user, 'user ' || user FROM numbers, size WHERE n < people;
 
 INSERT INTO rules (id, effect, scope, subject, meaning, author, made_at)
     SELECT printf('%08x', n * 40503), 'allow', account,
            json_object('request', json_object('digest', printf('%064x', n), 'preview', 'request ' || n)),
            printf('%064x', n), 'telegram:1', at
-    FROM numbers WHERE n < 100000;
+    FROM numbers, size WHERE n < rules;
 
 INSERT INTO requests (conversation, generation, account, origin, speaker, role, content, digest, borrowed, state, reply,
                       tokens, made_at, ended_at)
