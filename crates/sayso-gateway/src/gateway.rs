@@ -175,5 +175,8 @@ async fn work_alone(hub: &Arc<Hub>) -> Infallible {
         }
         busy.take();
         tokio::time::sleep(OUTSIDE_CHECK).await;
+        if let Err(error) = hub.desk.store.recycle_log().await {
+            warn!("could not checkpoint the store: {error}");
+        }
     }
 }

@@ -21,6 +21,9 @@ use crate::{Result, StoreError, Tx};
 static SQLITE: Migrator = sqlx::migrate!("./migrations/sqlite");
 static POSTGRES: Migrator = sqlx::migrate!("./migrations/postgres");
 
+/// About twenty requests' worth.
+const LOG_PAGES: i64 = 500;
+
 /// The fencing token of a process that is no gateway, and so is never fenced off.
 pub(crate) const NO_TOKEN: i64 = 0;
 
@@ -125,6 +128,18 @@ impl Store {
         }
         copied?;
         File::open(&path).and_then(|file| file.sync_all()).map_err(|error| file_error(&path, error))
+    }
+
+    /// Lets SQLite start its write-ahead log over, if that has grown. A commit that overwrites the file is quicker than
+    /// one that lengthens it, and one that sets off a checkpoint itself has to wait for it.
+    pub async fn recycle_log(&self) -> Result<()> {
+        let mut tx = self.writer.read().await;
+        let counts = |row: &mut Row| Ok((row.next::<bool>()?, row.next::<i64>()?, row.next::<i64>()?));
+        let (_, logged, copied) = tx.one("PRAGMA wal_checkpoint(NOOP)", args![], counts).await?;
+        if logged - copied >= LOG_PAGES {
+            tx.run_slowly("PRAGMA wal_checkpoint(PASSIVE)", args![]).await?;
+        }
+        Ok(())
     }
 
     /// Empties SQLite's write-ahead log into the database, so that erased text lingers in neither.

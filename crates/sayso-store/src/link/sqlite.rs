@@ -18,8 +18,8 @@ use crate::{Result, StoreError};
 /// How long another process may keep the file locked before a statement fails.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-/// `temp_store`, or savepoints and temporary indexes would each set up a file and its cache. `wal_autocheckpoint`, as a
-/// checkpoint holds up the commit that sets it off, and a longer log needs fewer.
+/// Without `temp_store`, savepoints and temporary indexes would each set up a file and its cache. `wal_autocheckpoint`
+/// is reached only under heavy load, as a gateway otherwise recycles the log first.
 const SETTINGS: &str = "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;
     PRAGMA cache_size = -1000; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000";
 
