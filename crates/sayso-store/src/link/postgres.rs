@@ -51,9 +51,16 @@ pub(crate) fn options(url: &Secret, password: Option<&Secret>) -> Result<PgConne
         .parse()
         .map_err(|_| StoreError::Unsupported("the URL is not of the form postgres://user@host/database"))?;
     let options = password.iter().fold(options, |options, password| options.password(password.expose()));
-    // The first frees the write lock if its holder freezes, well before that gateway's lease runs out.
-    let settings =
-        [("idle_in_transaction_session_timeout", "3s"), ("lock_timeout", "10s"), ("client_min_messages", "error")];
+    let settings = [
+        // Frees the write lock if its holder freezes, well before that gateway's lease runs out.
+        ("idle_in_transaction_session_timeout", "3s"),
+        ("lock_timeout", "10s"),
+        ("client_min_messages", "error"),
+        // A plan made while a queue's table was empty would go on reading it whole once it has filled. Where a table
+        // must be read whole, the high cost that this puts on it would otherwise set off the compiler.
+        ("enable_seqscan", "off"),
+        ("jit", "off"),
+    ];
     Ok(options.application_name("sayso").options(settings).statement_cache_capacity(200).disable_statement_logging())
 }
 
