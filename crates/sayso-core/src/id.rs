@@ -1,7 +1,8 @@
-//! One type for each kind of id, so that none can stand in for another.
+//! One type for each kind of id, so that none can stand in for another. Short ones need no allocation.
 
 use std::fmt;
 
+use compact_str::{CompactString, format_compact};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use uuid::Uuid;
@@ -11,10 +12,10 @@ macro_rules! text_ids {
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[serde(transparent)]
-        pub struct $name(String);
+        pub struct $name(CompactString);
 
         impl $name {
-            pub fn new(id: impl Into<String>) -> Self {
+            pub fn new(id: impl Into<CompactString>) -> Self {
                 Self(id.into())
             }
 
@@ -99,29 +100,29 @@ pub fn random_hex(digits: usize) -> String {
 
 impl RuleId {
     pub fn random() -> Self {
-        Self(random_hex(8))
+        Self::new(random_hex(8))
     }
 }
 
 impl CardId {
     pub fn random() -> Self {
-        Self(random_hex(16))
+        Self::new(random_hex(16))
     }
 }
 
 impl Nonce {
     pub fn random() -> Self {
-        Self(random_hex(16))
+        Self::new(random_hex(16))
     }
 
     pub fn for_part(&self, part: usize) -> Self {
-        Self(format!("{self}-{part}"))
+        Self(format_compact!("{self}-{part}"))
     }
 }
 
 impl JobId {
     pub fn random() -> Self {
-        Self(random_hex(8))
+        Self::new(random_hex(8))
     }
 }
 

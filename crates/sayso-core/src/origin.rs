@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use crate::action::Reach;
@@ -43,7 +44,7 @@ pub struct QualifiedIdError(String);
 macro_rules! qualified_id {
     ($name:ident, $field:ident: $id:ident) => {
         impl $name {
-            pub fn new(platform: Platform, id: impl Into<String>) -> Self {
+            pub fn new(platform: Platform, id: impl Into<CompactString>) -> Self {
                 Self { platform, $field: $id::new(id) }
             }
         }

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use compact_str::{CompactString, ToCompactString};
 use sayso_core::action::Action;
 use sayso_core::adapter::Fault;
 use sayso_core::approval::{Matter, Sequel};
@@ -18,7 +19,7 @@ use crate::{ActionState, DropCause, Errand, Event, Lane, Plan, Reader, RequestSt
 #[derive(Debug)]
 pub(crate) enum Value {
     Integer(Option<i64>),
-    Text(Option<String>),
+    Text(Option<CompactString>),
 }
 
 pub(crate) trait Column: Sized {
@@ -44,9 +45,9 @@ fn unreadable(why: impl Display) -> StoreError {
 }
 
 /// PostgreSQL takes no NUL in text. JSON escapes it; elsewhere it is replaced.
-fn without_nul(value: impl Display) -> String {
-    let text = value.to_string();
-    if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text }
+fn without_nul(value: &impl Display) -> CompactString {
+    let text = value.to_compact_string();
+    if text.contains('\0') { text.replace('\0', "\u{fffd}").into() } else { text }
 }
 
 impl<T: Column> Column for Option<T> {
@@ -91,7 +92,7 @@ columns!(Integer: u64, usize => |count| (*count).try_into().unwrap_or(i64::MAX),
 columns!(Integer: RequestId, LetterId, ActionId, CopyId => |id| id.0, |number| Ok(Self(number)));
 columns!(Integer: Timestamp => |time| time.timestamp_millis(), |number| Self::from_timestamp_millis(number).ok_or_else(|| unreadable(number)));
 
-columns!(Text: String => |text| without_nul(text), |text| Ok(text));
+columns!(Text: String => |text| without_nul(text), |text| Ok(text.into()));
 columns!(
     Text: CardId, ChatId, ConversationId, Digest, GroupName, JobId, MessageId, Nonce, RoleName, RuleId, SessionId
     => |id| without_nul(id), |text| Ok(Self::new(text))
@@ -103,5 +104,5 @@ columns!(
 // Serialising fails only for a path that is not UTF-8. The empty text then fails to be read, which closes the gate.
 columns!(
     Text: Action, Content, Destination, Errand, Fault, Matter, Message, Outbound, Plan, Sequel, SessionOrigin, Subject, Text
-    => |value| serde_json::to_string(value).unwrap_or_default(), |text| serde_json::from_str(&text).map_err(unreadable)
+    => |value| serde_json::to_string(value).unwrap_or_default().into(), |text| serde_json::from_str(&text).map_err(unreadable)
 );

@@ -48,7 +48,7 @@ impl Row {
                 let index = std::mem::replace(next, *next + 1);
                 Ok(match kind {
                     Value::Integer(_) => Value::Integer(row.try_get(index)?),
-                    Value::Text(_) => Value::Text(row.try_get(index)?),
+                    Value::Text(_) => Value::Text(row.try_get::<Option<&str>, _>(index)?.map(Into::into)),
                 })
             }
         }

@@ -1,5 +1,6 @@
 //! Translates Telegram's updates into the gateway's events.
 
+use compact_str::{ToCompactString, format_compact};
 use sayso_core::id::{AlbumId, ChatId, EventKey, FileHandle, MessageId, ThreadId, UserId};
 use sayso_core::inbound::{
     Addressing, Attachment, AttachmentKind, Author, AuthorKind, Content, Inbound, Interaction, Message, Quote,
@@ -24,16 +25,19 @@ pub(super) fn update(update: Update, bot: &User) -> Option<Inbound> {
         (_, Some(to)) => (heard.chat.id, to),
         _ => return message(*heard, bot).map(|message| Inbound::Message(Box::new(message))),
     };
-    Some(Inbound::ChatMoved { from: Chat::new(Platform::Telegram, from.to_string()), to: ChatId::new(to.to_string()) })
+    Some(Inbound::ChatMoved {
+        from: Chat::new(Platform::Telegram, from.to_string()),
+        to: ChatId::new(to.to_compact_string()),
+    })
 }
 
 fn tap(query: CallbackQuery) -> Option<Tap> {
     let card = query.message?;
     Some(Tap {
-        key: EventKey::new(format!("tap:{}", query.id)),
+        key: EventKey::new(format_compact!("tap:{}", query.id)),
         origin: origin(&card, query.from.id),
         author: person(&query.from),
-        message: MessageId::new(card.message_id.to_string()),
+        message: MessageId::new(card.message_id.to_compact_string()),
         data: query.data?,
         interaction: Interaction(Secret::new(query.id)),
     })
@@ -66,8 +70,8 @@ fn message(mut heard: wire::Message, bot: &User) -> Option<Message> {
     let answered_person = answered_sender.filter(|(_, author)| author.kind == AuthorKind::Human);
     Some(Message {
         // Update ids start again after a quiet week, and each bot numbers its direct messages for itself.
-        key: EventKey::new(format!("{}:{}:{}", bot.id, heard.chat.id, heard.message_id)),
-        id: Some(MessageId::new(heard.message_id.to_string())),
+        key: EventKey::new(format_compact!("{}:{}:{}", bot.id, heard.chat.id, heard.message_id)),
+        id: Some(MessageId::new(heard.message_id.to_compact_string())),
         origin,
         author,
         chat_name: heard.chat.title,
@@ -79,8 +83,8 @@ fn message(mut heard: wire::Message, bot: &User) -> Option<Message> {
         },
         mentions: words.mentions,
         reply_to: answered.map(|answered| Replied {
-            message: MessageId::new(answered.message_id.to_string()),
-            person: answered_person.map(|(id, author)| (UserId::new(id.to_string()), author.name)),
+            message: MessageId::new(answered.message_id.to_compact_string()),
+            person: answered_person.map(|(id, author)| (UserId::new(id.to_compact_string()), author.name)),
         }),
         album: heard.media_group_id.map(AlbumId::new),
         interaction: None,
@@ -93,10 +97,10 @@ fn origin(message: &wire::Message, author: i64) -> SessionOrigin {
     SessionOrigin::Channel(ChannelOrigin {
         platform: Platform::Telegram,
         workspace: None,
-        chat: ChatId::new(message.chat.id.to_string()),
-        thread: topic.map(|id| ThreadId::new(id.to_string())),
+        chat: ChatId::new(message.chat.id.to_compact_string()),
+        thread: topic.map(|id| ThreadId::new(id.to_compact_string())),
         audience: if message.chat.kind == ChatKind::Private { Audience::Direct } else { Audience::Shared },
-        author: UserId::new(author.to_string()),
+        author: UserId::new(author.to_compact_string()),
         author_workspace: None,
         badges: Vec::new(),
     })

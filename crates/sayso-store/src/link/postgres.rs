@@ -86,7 +86,7 @@ async fn execute(connection: &mut PgConnection, Statement { sql, args, .. }: Sta
     } else {
         connection.fetch_many(args.into_iter().fold(sqlx::query(sql), |query, value| match value {
             Value::Integer(number) => query.bind(number),
-            Value::Text(text) => query.bind(text),
+            Value::Text(text) => query.bind(text.as_deref()),
         }))
     };
     let mut given = Yield::default();

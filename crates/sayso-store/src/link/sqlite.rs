@@ -135,7 +135,7 @@ fn cell(value: ValueRef<'_>) -> Option<Value> {
     match value {
         ValueRef::Null => Some(Value::Text(None)),
         ValueRef::Integer(number) => Some(Value::Integer(Some(number))),
-        ValueRef::Text(bytes) => Some(Value::Text(Some(str::from_utf8(bytes).ok()?.to_owned()))),
+        ValueRef::Text(bytes) => Some(Value::Text(Some(str::from_utf8(bytes).ok()?.into()))),
         ValueRef::Real(_) | ValueRef::Blob(_) => None,
     }
 }
@@ -144,7 +144,7 @@ impl ToSql for Value {
     fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
         match self {
             Self::Integer(number) => number.to_sql(),
-            Self::Text(text) => text.to_sql(),
+            Self::Text(text) => Ok(ToSqlOutput::Borrowed(text.as_deref().into())),
         }
     }
 }
