@@ -16,7 +16,7 @@ use sayso_core::time::Timestamp;
 use crate::{ActionState, DropCause, Errand, Event, Lane, Plan, Reader, RequestState, Result, StoreError};
 
 /// A null keeps its type, as some databases insist.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Value {
     Integer(Option<i64>),
     Text(Option<CompactString>),

@@ -3,6 +3,8 @@
 pub(crate) mod postgres;
 pub(crate) mod sqlite;
 
+use std::fmt::Write;
+
 use sqlx::{SqlSafeStr, SqlStr};
 
 use crate::Result;
@@ -60,8 +62,15 @@ impl Link {
     }
 }
 
-/// `$1, $2, …`, for an `IN` list. The list is padded with nulls to a power of two, so that few statements are prepared.
-pub(crate) fn text_list(values: &mut Vec<Value>) -> String {
+/// A table whose `column1` holds each of the values once, and its arguments. SQLite builds an index for a list after
+/// `IN`, and none for this. It is padded with nulls to a power of two, so that few statements are prepared.
+pub(crate) fn table_of(values: impl IntoIterator<Item = Value>) -> (String, Vec<Value>) {
+    let mut values: Vec<_> = values.into_iter().collect();
+    values.sort_unstable();
+    values.dedup();
     values.resize_with(values.len().next_power_of_two(), || Value::Text(None));
-    (1..=values.len()).map(|number| format!("${number}")).collect::<Vec<_>>().join(", ")
+    let mut table = String::from("(VALUES ($1)");
+    // Writing to a string can't fail.
+    let _ = (2..=values.len()).try_for_each(|number| write!(table, ", (${number})"));
+    (table + ") AS wanted", values)
 }

@@ -1,7 +1,5 @@
 //! People, their groups and stored roles, and chats.
 
-use std::collections::BTreeSet;
-
 use sayso_core::guardrails::Known;
 use sayso_core::id::{ChatId, GroupName, RoleName};
 use sayso_core::inbound::Author;
@@ -10,7 +8,7 @@ use sayso_core::role::Standing;
 use sqlx::AssertSqlSafe;
 
 use crate::column::{Column, args};
-use crate::link::text_list;
+use crate::link::table_of;
 use crate::row::Row;
 use crate::{Note, Page, Result, Tx};
 
@@ -116,18 +114,15 @@ impl Tx {
         Ok(dossier)
     }
 
-    /// Those of the accounts that hold a role or are blocked, and those of the chats that are admitted or have moved.
-    pub async fn on_file(
-        &mut self,
-        accounts: &BTreeSet<Account>,
-        chats: &BTreeSet<Chat>,
-    ) -> Result<(Vec<Account>, Vec<Chat>)> {
-        let mut args = accounts.iter().map(Column::encode).collect();
-        let list = text_list(&mut args);
-        let sql = format!("SELECT account FROM people WHERE account IN ({list}) AND (role IS NOT NULL OR blocked = 1)");
+    /// Of these senders, the accounts that hold a role or are blocked, and the chats that are admitted or have moved.
+    pub async fn on_file(&mut self, senders: &[&SessionOrigin]) -> Result<(Vec<Account>, Vec<Chat>)> {
+        let (table, args) = table_of(senders.iter().map(|sender| sender.account().encode()));
+        let sql = format!(
+            "SELECT account FROM {table} CROSS JOIN people WHERE account = column1 AND (role IS NOT NULL OR blocked = 1)"
+        );
         let accounts = self.all(AssertSqlSafe(sql), args, Row::next).await?;
-        let mut args = chats.iter().map(Column::encode).collect();
-        let sql = format!("SELECT chat FROM chats WHERE chat IN ({})", text_list(&mut args));
+        let (table, args) = table_of(senders.iter().map(|sender| sender.chat().encode()));
+        let sql = format!("SELECT chat FROM {table} CROSS JOIN chats WHERE chat = column1");
         Ok((accounts, self.all(AssertSqlSafe(sql), args, Row::next).await?))
     }
 

@@ -9,7 +9,7 @@ use sayso_core::time::Timestamp;
 use sqlx::AssertSqlSafe;
 
 use crate::column::{Column, args};
-use crate::link::text_list;
+use crate::link::table_of;
 use crate::row::Row;
 use crate::{Page, Result, Tx};
 
@@ -48,11 +48,10 @@ impl Tx {
     }
 
     pub async fn rules_in(&mut self, scopes: &[Scope], now: Timestamp) -> Result<Vec<Rule>> {
-        let mut args: Vec<_> = scopes.iter().map(Column::encode).collect();
-        let list = text_list(&mut args);
+        let (table, mut args) = table_of(scopes.iter().map(Column::encode));
         args.push(now.encode());
         let sql = format!(
-            "SELECT effect, {} FROM rules WHERE scope IN ({list}) AND (expires_at IS NULL OR expires_at > ${})",
+            "SELECT effect, {} FROM {table} CROSS JOIN rules WHERE scope = column1 AND (expires_at IS NULL OR expires_at > ${})",
             columns!(),
             args.len()
         );

@@ -1,7 +1,5 @@
 //! Dropping guests by the batch, for at most two reads and no write.
 
-use std::collections::BTreeSet;
-
 use sayso_core::adapter::Fate;
 use sayso_core::claim::ClaimCode;
 use sayso_core::command::CommandLine;
@@ -18,11 +16,10 @@ use crate::settings::{Guests, Settings};
 pub(super) async fn screen(hub: &Hub, events: &[Inbound]) -> Result<Vec<Fate>> {
     let settings = hub.desk.settings();
     let strangers: Vec<_> = events.iter().map(|event| stranger(&settings, event)).collect();
-    let (accounts, chats): (BTreeSet<_>, BTreeSet<_>) =
-        strangers.iter().flatten().map(|(origin, _)| (origin.account(), origin.chat())).unzip();
-    let (accounts, chats) = match accounts.is_empty() {
+    let senders: Vec<_> = strangers.iter().flatten().map(|(origin, _)| *origin).collect();
+    let (accounts, chats) = match senders.is_empty() {
         true => Default::default(),
-        false => hub.desk.store.read().await.on_file(&accounts, &chats).await?,
+        false => hub.desk.store.read().await.on_file(&senders).await?,
     };
 
     let now = hub.desk.clock.now();
