@@ -3,6 +3,7 @@
 use futures_util::future::join_all;
 use sayso_core::id::ConversationId;
 use sayso_core::origin::Platform;
+use sayso_core::rule::Scope;
 use sayso_core::secret::Secret;
 use sayso_core::time::Timestamp;
 use sayso_store::{AuditFilter, Duty, Entry, Event, Location, Note, Release, Signal, Store};
@@ -11,6 +12,7 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use crate::world::{Cast, DAY, World, new_postgres_database};
 
 mod samples;
+mod sqlite;
 
 async fn open(world: &World) -> Store {
     world.config().open_store().await.unwrap()
@@ -75,6 +77,15 @@ async fn a_reader_sees_nothing_that_is_not_committed() {
     let mut tx = store.write().await.unwrap();
     tx.set_note(Note::Paused, "").await.unwrap();
     assert_eq!(store.read().await.note(Note::Paused).await.unwrap(), None);
+}
+
+#[tokio::test]
+async fn a_scope_that_is_named_twice_gives_its_rules_once() {
+    let world = World::on(Platform::Telegram).await;
+    world.guardrails("allow everyone anything").await;
+    let rules =
+        open(&world).await.read().await.rules_in(&[Scope::Everyone, Scope::Everyone], Timestamp::UNIX_EPOCH).await;
+    assert_eq!(rules.unwrap().len(), 1);
 }
 
 #[tokio::test]

@@ -1,0 +1,63 @@
+//! What only a SQLite store does.
+
+use std::pin::pin;
+
+use futures_util::FutureExt;
+use sayso_store::{Location, Note, Store};
+use tempfile::TempDir;
+
+async fn open(folder: &TempDir) -> Store {
+    Store::open(&Location::File(folder.path().join("sayso.db"))).await.unwrap()
+}
+
+async fn note(store: &Store, value: &str) {
+    let mut tx = store.write().await.unwrap();
+    assert!(tx.set_note(Note::TaintedRemotes, value).await.unwrap());
+    tx.commit().await.unwrap();
+}
+
+async fn noted(store: &Store) -> Option<String> {
+    store.read().await.note(Note::TaintedRemotes).await.unwrap()
+}
+
+#[tokio::test]
+async fn a_write_waits_for_another_process_without_holding_up_the_thread() {
+    let folder = TempDir::new().unwrap();
+    let (store, elsewhere) = (open(&folder).await, open(&folder).await);
+    let mut holder = elsewhere.write().await.unwrap();
+    holder.set_note(Note::TaintedRemotes, "first").await.unwrap();
+
+    let mut waiting = pin!(note(&store, "second"));
+    assert_eq!(waiting.as_mut().now_or_never(), None);
+    assert_eq!(noted(&store).await, None);
+    holder.commit().await.unwrap();
+    waiting.await;
+    assert_eq!(noted(&elsewhere).await.as_deref(), Some("second"));
+}
+
+#[tokio::test]
+async fn a_write_that_is_dropped_while_it_waits_leaves_no_lock() {
+    let folder = TempDir::new().unwrap();
+    let (store, elsewhere) = (open(&folder).await, open(&folder).await);
+    let mut holder = elsewhere.write().await.unwrap();
+    holder.set_note(Note::TaintedRemotes, "first").await.unwrap();
+    assert_eq!(note(&store, "dropped").now_or_never(), None);
+    holder.commit().await.unwrap();
+
+    note(&store, "second").await;
+    note(&elsewhere, "third").await;
+    assert_eq!(noted(&store).await.as_deref(), Some("third"));
+}
+
+#[tokio::test]
+async fn a_log_that_is_recycled_stops_growing() {
+    let folder = TempDir::new().unwrap();
+    let store = open(&folder).await;
+    let log_bytes = || folder.path().join("sayso.db-wal").metadata().unwrap().len();
+    note(&store, &"long".repeat(600_000)).await;
+    let grown = log_bytes();
+    store.recycle_log().await.unwrap();
+    note(&store, "short").await;
+    assert_eq!(log_bytes(), grown);
+    assert_eq!(noted(&store).await.as_deref(), Some("short"));
+}
