@@ -149,10 +149,18 @@ async fn on_platform(world: &World, platform: Platform, length: Length) -> Figur
         time
     });
     let card = card.await;
-    let list = samples(async |_| {
-        until_post(team.standin, owner.sends(owner.dm, "/guardrails"), |post| post.room == owner.dm.room).await.0
-    });
-    let figures =
-        [("reply", reply), ("message to card", card), ("tap to agent", median(taps)), ("`/guardrails`", list.await)];
+    let command = async |line: &str| {
+        samples(async |_| {
+            until_post(team.standin, owner.sends(owner.dm, line), |post| post.room == owner.dm.room).await.0
+        })
+        .await
+    };
+    let figures = [
+        ("reply", reply),
+        ("message to card", card),
+        ("tap to agent", median(taps)),
+        ("`/guardrails`", command("/guardrails").await),
+        ("`/stop`", command("/stop").await),
+    ];
     figures.into_iter().map(|(name, figure)| (format!("{platform}: {name}"), figure)).collect()
 }

@@ -20,28 +20,36 @@ pub struct Conversation {
 
 impl Tx {
     /// The last answered turns, newest first. A request that was held, refused or stopped is no part of it.
-    pub async fn history(&mut self, conversation: &Conversation, turns: u32) -> Result<Vec<Exchange>> {
+    /// `kept_since` spares a walk through all that has been erased.
+    pub async fn history(
+        &mut self,
+        conversation: &Conversation,
+        turns: u32,
+        kept_since: Timestamp,
+    ) -> Result<Vec<Exchange>> {
         let sql = "SELECT speaker, role, content, reply FROM requests
                    WHERE conversation = $1 AND generation = $2
-                   AND ended_at IS NOT NULL AND reply IS NOT NULL
+                   AND ended_at >= $4 AND reply IS NOT NULL
                    ORDER BY ended_at DESC, id DESC LIMIT $3";
         let exchange = |row: &mut Row| Ok(Exchange { speech: speech(row)?, reply: row.next()? });
-        self.all(sql, args![conversation.id, conversation.generation, turns], exchange).await
+        self.all(sql, args![conversation.id, conversation.generation, turns, kept_since], exchange).await
     }
 
     /// Whether the agent may have been shown, in this conversation, any words but this person's own.
     pub async fn holds_others_words(&mut self, conversation: &Conversation, account: &Account) -> Result<bool> {
         let sql = concat!(
-            "SELECT COUNT(*) FROM (
+            "SELECT 1 FROM (
                  SELECT account, borrowed FROM requests WHERE conversation = $2 AND generation = $3 AND ended_at IS NOT NULL
                  AND (state <> 'refused' OR EXISTS (SELECT 1 FROM actions WHERE request = requests.id))
                  UNION ALL SELECT account, borrowed FROM requests r WHERE conversation = $2 AND generation = $3 AND ended_at IS NULL
                  AND (state IN ('parked', 'vetting') OR EXISTS (SELECT 1 FROM actions WHERE request = r.id))
              ) AS shown WHERE borrowed = 1 OR (account <> $1 AND account NOT IN ",
             family!(),
-            ")"
+            ") LIMIT 1"
         );
-        self.one(sql, args![account, conversation.id, conversation.generation], Row::next).await
+        let found =
+            self.slowly().maybe(sql, args![account, conversation.id, conversation.generation], |_| Ok(())).await?;
+        Ok(found.is_some())
     }
 
     pub async fn answered_since(&mut self, origin: &SessionOrigin, since: Timestamp) -> Result<bool> {

@@ -38,7 +38,6 @@ impl Statement {
         Self::new(sql, Vec::new())
     }
 
-    /// For one that waits for the disk, or walks a whole table.
     pub(crate) fn slow(self) -> Self {
         Self { is_slow: true, ..self }
     }

@@ -243,9 +243,12 @@ impl Tx {
         let sql = concat!(
             "SELECT ",
             columns!(),
-            " FROM requests WHERE ended_at IS NULL AND (conversation = $1 OR SUBSTR(conversation, 1, LENGTH($2)) = $2) ORDER BY id"
+            " FROM requests WHERE ended_at IS NULL AND (conversation = $1 OR SUBSTR(conversation, 1, LENGTH($2)) = $2)"
         );
-        self.all(sql, args![chat, format!("{chat}/")], request).await
+        // Asked to sort them, SQLite would walk every request ever made, as the table is in that order.
+        let mut open = self.all(sql, args![chat, format!("{chat}/")], request).await?;
+        open.sort_by_key(|request| request.id);
+        Ok(open)
     }
 
     /// Those that are with the agent, or will be without another tap.

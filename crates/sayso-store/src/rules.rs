@@ -123,6 +123,6 @@ impl Tx {
 
     pub async fn remove_lapsed_rules(&mut self, now: Timestamp) -> Result<Vec<Rule>> {
         let sql = concat!("DELETE FROM rules WHERE expires_at <= $1 RETURNING ", columns!());
-        Ok(self.all(sql, args![now], |row| Ok(rule(row).ok())).await?.into_iter().flatten().collect())
+        Ok(self.slowly().all(sql, args![now], |row| Ok(rule(row).ok())).await?.into_iter().flatten().collect())
     }
 }

@@ -122,7 +122,7 @@ impl Store {
         }
         create_private(path).map_err(|error| file_error(path, error))?;
         let path = std::path::absolute(path).map_err(|error| file_error(path, error))?;
-        let copied = self.read().await.run_slowly("VACUUM INTO $1", args![path.display().to_string()]).await;
+        let copied = self.read().await.slowly().run("VACUUM INTO $1", args![path.display().to_string()]).await;
         if copied.is_err() {
             std::fs::remove_file(&path).map_err(|error| file_error(&path, error))?;
         }
@@ -137,7 +137,7 @@ impl Store {
         let counts = |row: &mut Row| Ok((row.next::<bool>()?, row.next::<i64>()?, row.next::<i64>()?));
         let (_, logged, copied) = tx.one("PRAGMA wal_checkpoint(NOOP)", args![], counts).await?;
         if logged - copied >= LOG_PAGES {
-            tx.run_slowly("PRAGMA wal_checkpoint(PASSIVE)", args![]).await?;
+            tx.slowly().run("PRAGMA wal_checkpoint(PASSIVE)", args![]).await?;
         }
         Ok(())
     }
@@ -145,7 +145,7 @@ impl Store {
     /// Empties SQLite's write-ahead log into the database, so that erased text lingers in neither.
     pub async fn flush_log(&self) -> Result<()> {
         match self.site {
-            Site::File(_) => self.writer.read().await.run_slowly("PRAGMA wal_checkpoint(TRUNCATE)", args![]).await,
+            Site::File(_) => self.writer.read().await.slowly().run("PRAGMA wal_checkpoint(TRUNCATE)", args![]).await,
             Site::Server(_) => Ok(()),
         }
     }

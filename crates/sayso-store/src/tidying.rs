@@ -48,7 +48,7 @@ impl Tx {
     pub async fn erase_requests_before(&mut self, cutoff: Timestamp, count: u32) -> Result<u64> {
         let sql = "UPDATE requests SET content = NULL, reply = NULL WHERE id IN
                    (SELECT id FROM requests WHERE ended_at < $1 AND content IS NOT NULL LIMIT $2)";
-        self.count(sql, args![cutoff, count]).await
+        self.slowly().count(sql, args![cutoff, count]).await
     }
 
     /// Erases the text of a person's ended requests, closed cards and unsent letters. Returns how many requests.
@@ -90,16 +90,14 @@ impl Tx {
             ("DELETE FROM claims WHERE expires_at <= $1", now),
             ("DELETE FROM tallies WHERE ends_at <= $1", now),
         ] {
-            self.run_slowly(sql, args![time]).await?;
+            self.slowly().run(sql, args![time]).await?;
         }
         self.erase_orphaned_actions().await
     }
 
     async fn erase_orphaned_actions(&mut self) -> Result<()> {
-        self.run_slowly(
-            "DELETE FROM actions WHERE (SELECT content FROM requests WHERE id = actions.request) IS NULL",
-            args![],
-        )
-        .await
+        self.slowly()
+            .run("DELETE FROM actions WHERE (SELECT content FROM requests WHERE id = actions.request) IS NULL", args![])
+            .await
     }
 }

@@ -31,6 +31,7 @@ pub struct Tx {
     /// Taken when the transaction ends.
     window: Option<OwnedMutexGuard<Window>>,
     stage: Stage,
+    next_is_slow: bool,
 }
 
 enum Stage {
@@ -53,7 +54,7 @@ impl Counter {
     pub(crate) async fn read(self: &Arc<Self>) -> Tx {
         let mut window = self.window.clone().lock_owned().await;
         window.commit_shared().await;
-        Tx { counter: self.clone(), window: Some(window), stage: Stage::Reading }
+        Tx { counter: self.clone(), window: Some(window), stage: Stage::Reading, next_is_slow: false }
     }
 
     pub(crate) async fn write(self: &Arc<Self>, begin: Statement) -> Result<Tx> {
@@ -72,7 +73,7 @@ impl Counter {
             true => window.link.mend().await.map(|()| begin)?,
             false => Statement::bare("SAVEPOINT share"),
         };
-        Ok(Tx { counter: self.clone(), window: Some(window), stage: Stage::Unbegun(opening) })
+        Ok(Tx { counter: self.clone(), window: Some(window), stage: Stage::Unbegun(opening), next_is_slow: false })
     }
 }
 
@@ -138,13 +139,14 @@ impl Tx {
         committed.await.map_err(|_| StoreError::Disconnected)?.map_err(StoreError::Uncommitted)
     }
 
-    pub(crate) async fn run(&mut self, sql: impl SqlSafeStr, args: Vec<Value>) -> Result<()> {
-        self.send(Statement::new(sql, args)).await.map(drop)
+    /// For a next statement that waits for the disk, or whose work grows with the store.
+    pub(crate) fn slowly(&mut self) -> &mut Self {
+        self.next_is_slow = true;
+        self
     }
 
-    /// For a statement that waits for the disk, or walks a whole table.
-    pub(crate) async fn run_slowly(&mut self, sql: &'static str, args: Vec<Value>) -> Result<()> {
-        self.send(Statement::new(sql, args).slow()).await.map(drop)
+    pub(crate) async fn run(&mut self, sql: impl SqlSafeStr, args: Vec<Value>) -> Result<()> {
+        self.send(Statement::new(sql, args)).await.map(drop)
     }
 
     /// Returns how many rows changed.
@@ -179,6 +181,7 @@ impl Tx {
     }
 
     async fn send(&mut self, statement: Statement) -> Result<Yield> {
+        let statement = if std::mem::take(&mut self.next_is_slow) { statement.slow() } else { statement };
         if self.only_reads() {
             self.window()?.link.mend().await?;
         } else if let Stage::Unbegun(opening) = std::mem::replace(&mut self.stage, Stage::Begun) {

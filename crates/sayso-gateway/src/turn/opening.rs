@@ -8,6 +8,7 @@ use sayso_core::judge::{Admission, Case, Material};
 use sayso_core::origin::SessionOrigin;
 use sayso_core::role::Speaker;
 use sayso_core::rule::Rule;
+use sayso_core::time::before;
 use sayso_core::triage::{Ground, Question, Verdict, decide};
 use sayso_store::{ActionState, Entry, Event, NextTurn, Request, RequestState, Result};
 
@@ -134,7 +135,8 @@ async fn resume(hub: &Arc<Hub>, request: &Request) -> Result<Resumption> {
 async fn history(step: &mut Step, request: &Request) -> Result<Vec<Exchange>> {
     let limits = &step.settings.limits;
     let mut room = Some(limits.history_characters);
-    let mut history = step.tx.history(&request.conversation(), limits.history_turns).await?;
+    let kept_since = before(step.now, limits.retention);
+    let mut history = step.tx.history(&request.conversation(), limits.history_turns, kept_since).await?;
     history.retain(|Exchange { speech, reply }| {
         let texts =
             [&speech.content.text, reply].into_iter().chain(speech.content.quote.as_ref().map(|quote| &quote.text));

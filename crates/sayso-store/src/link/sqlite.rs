@@ -1,5 +1,5 @@
 //! SQLite. A statement takes microseconds, less than a trip to another thread would, so it runs on the caller's.
-//! Only what may wait is sent aside: a commit, a walk through a whole table, and whatever finds the file locked.
+//! Only what may wait is sent aside: a commit, work that grows with the store, and whatever finds the file locked.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -69,7 +69,11 @@ impl Link {
                 (_, own) => own.insert(share(connect(path)?)?),
             },
         };
-        Ok(shared.clone().lock_owned().await)
+        // Waiting can yield even for a free lock, and a writer dropped there would undo a savepoint that it never set.
+        Ok(match shared.clone().try_lock_owned() {
+            Ok(free) => free,
+            Err(_) => shared.clone().lock_owned().await,
+        })
     }
 
     /// Under the write lock, as two commands may start together.
