@@ -22,6 +22,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use futures_util::future::try_join_all;
 use sayso_core::adapter::{
     Adapter, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Part, Post, Rate, SendError,
 };
@@ -154,11 +155,18 @@ impl Adapter for Discord {
         self.directory.headcount(snowflake(guild)?).await
     }
 
-    async fn badges_held(&self, origin: &ChannelOrigin, among: &[BadgeId]) -> Result<Vec<BadgeId>, SendError> {
-        let Some(guild) = &origin.workspace else { return Ok(Vec::new()) };
-        let member = self.directory.member(snowflake(guild.as_str())?, snowflake(origin.author.as_str())?).await?;
-        let held = member.roles.iter().map(|role| BadgeId::new(role.to_string()));
-        Ok(held.filter(|role| among.contains(role)).collect())
+    async fn badges_held(&self, authors: &[&ChannelOrigin], among: &[BadgeId]) -> Result<Vec<Vec<BadgeId>>, SendError> {
+        let held = async |origin: &&ChannelOrigin| {
+            let Some(guild) = &origin.workspace else { return Ok(Vec::new()) };
+            let roles =
+                match self.directory.member(snowflake(guild.as_str())?, snowflake(origin.author.as_str())?).await {
+                    // As for someone who has left.
+                    Err(SendError::Refused(_)) => Vec::new(),
+                    member => member?.roles,
+                };
+            Ok(roles.iter().map(|role| BadgeId::new(role.to_string())).filter(|role| among.contains(role)).collect())
+        };
+        try_join_all(authors.iter().map(|origin| held(origin)).collect::<Vec<_>>()).await
     }
 
     async fn checkup(&self, approvers: &[UserId]) -> Vec<Finding> {

@@ -155,12 +155,13 @@ impl Adapter for Slack {
         self.headcounts.get_or_ask(origin.chat.clone(), ask).await
     }
 
-    async fn badges_held(&self, origin: &ChannelOrigin, among: &[BadgeId]) -> Result<Vec<BadgeId>, SendError> {
+    /// Each group is listed once, as Slack allows only some twenty lists a minute.
+    async fn badges_held(&self, authors: &[&ChannelOrigin], among: &[BadgeId]) -> Result<Vec<Vec<BadgeId>>, SendError> {
         let unanswered = |_| SendError::Transient("Slack did not list a user group".into());
-        let (directory, mut held) = (Directory::new(&self.api), Vec::new());
+        let (directory, mut held) = (Directory::new(&self.api), vec![Vec::new(); authors.len()]);
         for group in among {
-            if directory.is_in(&origin.author, group).await.map_err(unanswered)? {
-                held.push(group.clone());
+            for (origin, held) in authors.iter().zip(&mut held) {
+                held.extend(directory.is_in(&origin.author, group).await.map_err(unanswered)?.then(|| group.clone()));
             }
         }
         Ok(held)

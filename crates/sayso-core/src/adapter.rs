@@ -49,9 +49,13 @@ pub trait Adapter: Send + Sync {
     /// How many members a shared chat has, the bot included.
     async fn headcount(&self, origin: &ChannelOrigin) -> Result<u64, SendError>;
 
-    /// Which of these roles or user groups the author holds now. A platform with neither has nothing to say.
-    async fn badges_held(&self, _origin: &ChannelOrigin, _among: &[BadgeId]) -> Result<Vec<BadgeId>, SendError> {
-        Ok(Vec::new())
+    /// For each author, which of these roles or user groups they hold now. A platform with neither gives none.
+    async fn badges_held(
+        &self,
+        authors: &[&ChannelOrigin],
+        _among: &[BadgeId],
+    ) -> Result<Vec<Vec<BadgeId>>, SendError> {
+        Ok(vec![Vec::new(); authors.len()])
     }
 
     /// Checks the token, the platform's switches and that each approver can be written to. It sends no message.

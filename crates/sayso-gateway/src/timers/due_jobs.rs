@@ -2,40 +2,38 @@
 
 use std::time::Duration;
 
-use futures_util::future::join_all;
 use sayso_core::adapter::SendError;
-use sayso_core::id::BadgeId;
-use sayso_core::origin::SessionOrigin;
+use sayso_core::origin::Platform;
 use sayso_store::Result;
+use tokio::time::timeout;
 use tracing::warn;
 
 use crate::hub::Hub;
 use crate::jobs::Due;
 
-/// Every other timer waits meanwhile.
+/// For each platform. Every other timer waits meanwhile.
 const DEADLINE: Duration = Duration::from_secs(5);
 
 /// It may ask the platforms, so no step may be open.
 pub(super) async fn find(hub: &Hub, count: u32) -> Result<Vec<Due>> {
     let jobs = hub.desk.store.read().await.due_jobs(hub.desk.clock.now(), count).await?;
-    let checks = jobs.into_iter().map(|job| async move {
-        let badges = badges_held(hub, &job.plan.stamp.maker).await;
-        let badges = badges.inspect_err(|error| warn!("job {} waits for its maker's roles: {error}", job.id)).ok();
-        Due { job: job.id, badges }
-    });
-    Ok(join_all(checks).await)
+    let mut due: Vec<_> = jobs.iter().map(|job| Due { job: job.id.clone(), badges: Some(Vec::new()) }).collect();
+    for (&platform, adapter) in &hub.adapters {
+        let in_use: Vec<_> = hub.desk.settings().roles.badges_in_use(platform).cloned().collect();
+        let makers = jobs.iter().zip(&mut due).filter_map(|(job, due)| Some((job.plan.stamp.maker.channel()?, due)));
+        let (makers, theirs): (Vec<_>, Vec<_>) =
+            makers.filter(|(maker, _)| maker.platform == platform && !maker.badges.is_empty()).unzip();
+        if makers.is_empty() || in_use.is_empty() {
+            continue;
+        }
+        let answer = timeout(DEADLINE, adapter.badges_held(&makers, &in_use)).await.unwrap_or_else(|_| late(platform));
+        let answer = answer.inspect_err(|error| warn!("jobs wait for their makers' roles: {error}"));
+        let mut held = answer.unwrap_or_default().into_iter();
+        theirs.into_iter().for_each(|due| due.badges = held.next());
+    }
+    Ok(due)
 }
 
-async fn badges_held(hub: &Hub, maker: &SessionOrigin) -> Result<Vec<BadgeId>, SendError> {
-    let Some(origin) = maker.channel().filter(|origin| !origin.badges.is_empty()) else { return Ok(Vec::new()) };
-    let in_use: Vec<_> = hub.desk.settings().roles.badges_in_use(origin.platform).cloned().collect();
-    let Some(adapter) = hub.adapters.get(&origin.platform).filter(|_| !in_use.is_empty()) else {
-        return Ok(Vec::new());
-    };
-    match tokio::time::timeout(DEADLINE, adapter.badges_held(origin, &in_use)).await {
-        // As for someone who has left.
-        Ok(Err(SendError::Refused(_))) => Ok(Vec::new()),
-        Ok(answer) => answer,
-        Err(_) => Err(SendError::Transient(format!("{} did not answer in time", origin.platform))),
-    }
+fn late<T>(platform: Platform) -> Result<T, SendError> {
+    Err(SendError::Transient(format!("{platform} did not answer in time")))
 }
