@@ -42,7 +42,7 @@ fn finding(outcome: Result<String, SendError>) -> Finding {
     }
 }
 
-/// Slack lists a token's scopes in a header, which the library does not show. None too if it lists none.
+/// Slack lists a token's scopes in a header. None too if it lists none.
 pub(super) async fn missing_scopes(api: &Api) -> Option<Fault> {
     let request = api.http.client().ok()?.post(format!("{}/auth.test", api.url())).bearer_auth(api.bot_token.expose());
     let response = request.body("").send().await.ok()?;

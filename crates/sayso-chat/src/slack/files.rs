@@ -61,15 +61,8 @@ pub(super) async fn upload(api: &Api, place: &Place, name: &str, text: &str) -> 
     api.post_to("upload address", &ticket.upload_url, attach).await?;
     let files = json!([{"id": ticket.file_id, "title": name}]);
     let share = json!({"files": files, "channel_id": place.chat.id, "thread_ts": place.thread});
-    api.post::<Shared>("files.completeUploadExternal", &fields([share])).await?;
+    api.post::<IgnoredAny>("files.completeUploadExternal", &fields([share])).await?;
     Ok(ticket.file_id)
-}
-
-/// The library takes an answer that is not JSON for an empty success, so a field has to be asked for.
-#[derive(Deserialize)]
-struct Shared {
-    #[serde(rename = "files")]
-    _files: IgnoredAny,
 }
 
 #[cfg(test)]
