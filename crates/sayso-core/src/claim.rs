@@ -9,8 +9,6 @@ use crate::id::Digest;
 
 pub const LIFETIME: Duration = Duration::from_secs(600);
 pub const LENGTH: usize = "claim-XXXX-XXXX".len();
-/// Every guest's message is searched, so only this much of it.
-const SEARCHED_BYTES: usize = 256;
 
 /// Thirty-two symbols, none easily taken for another.
 const ALPHABET: &[u8; 32] = b"ABCDEFGHJKLMNPQRSTUVWXYZ23456789";
@@ -30,10 +28,13 @@ impl ClaimCode {
         Self(format!("claim-{first}-{second}"))
     }
 
-    /// Finds a code near the start of a message, whatever its case and whatever was copied along with it.
+    /// Finds a code anywhere in a message, whatever its case and whatever was copied along with it.
     pub fn find(text: &str) -> Option<Self> {
-        let start = text.get(..text.floor_char_boundary(SEARCHED_BYTES)).filter(|start| start.contains('-'))?;
-        let words = start.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+        // Every guest's message is searched, and this passes over nearly all of them quickly.
+        let ends_in_claim =
+            |piece: &str| piece.as_bytes().last_chunk::<5>().is_some_and(|end| end.eq_ignore_ascii_case(b"claim"));
+        text.split('-').find(|piece| ends_in_claim(piece))?;
+        let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
         words.filter(|word| word.len() == LENGTH).find_map(|word| {
             let word = word.to_ascii_uppercase();
             let (first, second) = word.strip_prefix("CLAIM-")?.split_once('-')?;
@@ -64,12 +65,12 @@ mod tests {
             format!(" `{code}`. "),
             format!("/start {code}"),
             format!("Здравствуйте, вот мой код: {code}"),
+            format!("{} {code}", "語".repeat(1_000)),
             code.to_string().to_lowercase(),
         ] {
             assert_eq!(ClaimCode::find(&text).map(|found| found.digest()), Some(code.digest()), "{text}");
         }
         assert!(ClaimCode::find("what is a claim-form?").is_none());
-        assert!(ClaimCode::find(&format!("{} {code}", "語".repeat(SEARCHED_BYTES))).is_none());
         assert_ne!(ClaimCode::random().digest(), code.digest());
     }
 }
