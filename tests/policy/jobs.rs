@@ -133,6 +133,20 @@ async fn a_job_stops_when_its_maker_leaves_the_slack_user_group() {
 }
 
 #[tokio::test]
+async fn jobs_that_are_due_together_have_a_slack_user_group_listed_once() {
+    let fill =
+        |world: &World| world.slack.workspace().change(|slack| drop(slack.user_groups.insert("S1", vec![Who::Alice])));
+    let world = world_with_a_job_by(Platform::Slack, "group:S1", fill).await;
+    let Cast { alice, team, .. } = world.cast();
+    alice.asks("schedule it again").await;
+    shows(&heard(team).await, "00:00 UTC");
+    let listings = || world.slack.workspace().read(|slack| slack.calls_of("usergroups.users.list"));
+    let before = listings();
+    world.advance(DAY).await;
+    assert_eq!((runs(&world), listings() - before), (2, 1));
+}
+
+#[tokio::test]
 async fn pauses_prohibitions_and_blocks_bind_a_job() {
     let (world, _) = world_with_a_job().await;
     let Cast { owner, admin, team, .. } = world.cast();
