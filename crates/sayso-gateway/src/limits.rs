@@ -28,16 +28,18 @@ pub(crate) async fn request_excess(step: &mut Step, speaker: &Speaker, content: 
     if is_too_long(content, limits) {
         return Ok(Some(Excess::Characters(limits.message_characters)));
     }
-    let (usage, guarded) = (step.tx.usage(&speaker.origin.account(), step.now).await?, speaker.rights.is_guarded());
-    let passed = [
-        (
-            guarded && usage.requests_this_hour >= limits.requests_per_hour,
-            Excess::RequestsPerHour(limits.requests_per_hour),
-        ),
-        (guarded && usage.tokens_today >= limits.tokens_per_day, Excess::TokensPerDay(limits.tokens_per_day)),
-        (usage.open_requests >= limits.open_requests, Excess::OpenRequests(limits.open_requests)),
-    ];
-    Ok(passed.into_iter().find_map(|(is_passed, excess)| is_passed.then_some(excess)))
+    let account = speaker.origin.account();
+    if speaker.rights.is_guarded() {
+        let usage = step.tx.usage(&account, step.now).await?;
+        if usage.requests_this_hour >= limits.requests_per_hour {
+            return Ok(Some(Excess::RequestsPerHour(limits.requests_per_hour)));
+        }
+        if usage.tokens_today >= limits.tokens_per_day {
+            return Ok(Some(Excess::TokensPerDay(limits.tokens_per_day)));
+        }
+    }
+    let open = step.tx.count_open_requests(&account).await?;
+    Ok((open >= limits.open_requests).then_some(Excess::OpenRequests(limits.open_requests)))
 }
 
 pub(crate) async fn card_excess(step: &mut Step, speaker: &Speaker) -> Result<Option<Excess>> {

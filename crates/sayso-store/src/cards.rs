@@ -118,12 +118,7 @@ impl Tx {
     }
 
     pub async fn open_cards_of(&mut self, account: &Account) -> Result<Vec<CardRecord>> {
-        self.all(
-            cards!("WHERE outcome IS NULL AND (requester = $1 OR requester IN ", family!(), ")"),
-            args![account],
-            card,
-        )
-        .await
+        self.all(cards!("WHERE outcome IS NULL AND requester IN ", family!()), args![account], card).await
     }
 
     pub async fn open_cards_for(&mut self, request: RequestId) -> Result<Vec<CardRecord>> {

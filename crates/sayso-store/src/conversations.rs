@@ -43,9 +43,9 @@ impl Tx {
                  AND (state <> 'refused' OR EXISTS (SELECT 1 FROM actions WHERE request = requests.id))
                  UNION ALL SELECT account, borrowed FROM requests r WHERE conversation = $2 AND generation = $3 AND ended_at IS NULL
                  AND (state IN ('parked', 'vetting') OR EXISTS (SELECT 1 FROM actions WHERE request = r.id))
-             ) AS shown WHERE borrowed = 1 OR (account <> $1 AND account NOT IN ",
+             ) AS shown WHERE borrowed = 1 OR account NOT IN ",
             family!(),
-            ") LIMIT 1"
+            " LIMIT 1"
         );
         let found =
             self.slowly().maybe(sql, args![account, conversation.id, conversation.generation], |_| Ok(())).await?;

@@ -65,7 +65,7 @@ impl Tx {
     }
 
     pub async fn jobs_of(&mut self, account: &Account) -> Result<Vec<Job>> {
-        self.all(jobs!("WHERE account = $1 OR account IN ", family!(), " ORDER BY due_at"), args![account], job).await
+        self.all(jobs!("WHERE account IN ", family!(), " ORDER BY due_at"), args![account], job).await
     }
 
     pub async fn due_jobs(&mut self, now: Timestamp, count: u32) -> Result<Vec<Job>> {

@@ -12,15 +12,15 @@ use crate::link::table_of;
 use crate::row::Row;
 use crate::{Note, Page, Result, Tx};
 
-/// Every account of the person behind `$1`.
+/// Every account of the person behind `$1`, who need have no record.
 macro_rules! family {
     () => {
-        "(SELECT account FROM people WHERE person = (SELECT person FROM people WHERE account = $1))"
+        "(SELECT $1 UNION ALL SELECT account FROM people WHERE person = (SELECT person FROM people WHERE account = $1))"
     };
 }
 pub(crate) use family;
 
-/// The same as a table named `kin`, for the statements that every message runs: SQLite builds a temporary index for
+/// Their records as a table named `kin`, for the statements that every message runs: SQLite builds a temporary index for
 /// each `IN`, and none for a join.
 macro_rules! kin {
     () => {

@@ -76,7 +76,6 @@ pub struct NextTurn {
 /// What a person has used, on all their accounts.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
-    pub open_requests: u32,
     pub requests_this_hour: u32,
     pub tokens_today: u64,
 }
@@ -211,20 +210,24 @@ impl Tx {
         self.maybe(sql, args![origin.account(), origin.conversation_id(), digest], Row::next).await
     }
 
+    pub async fn count_open_requests(&mut self, account: &Account) -> Result<u32> {
+        let sql = concat!(
+            "SELECT COUNT(*) FROM ",
+            kin!(),
+            " CROSS JOIN requests r WHERE r.account = kin.account AND ended_at IS NULL"
+        );
+        self.one(sql, args![account], Row::next).await
+    }
+
+    /// It walks a day's requests, so it is for those whose requests are capped.
     pub async fn usage(&mut self, account: &Account, now: Timestamp) -> Result<Usage> {
         let sql = concat!(
-            "SELECT (SELECT COUNT(*) FROM ",
-            kin!(),
-            " CROSS JOIN requests r WHERE r.account = kin.account AND ended_at IS NULL),
-             COUNT(CASE WHEN made_at > $2 THEN 1 END), CAST(COALESCE(SUM(tokens), 0) AS BIGINT) FROM ",
+            "SELECT COUNT(CASE WHEN made_at > $2 THEN 1 END), CAST(COALESCE(SUM(tokens), 0) AS BIGINT) FROM ",
             kin!(),
             " CROSS JOIN requests r WHERE r.account = kin.account AND made_at > $3"
         );
         let args = args![account, before(now, Duration::from_secs(3_600)), before(now, Duration::from_secs(86_400))];
-        self.one(sql, args, |row| {
-            Ok(Usage { open_requests: row.next()?, requests_this_hour: row.next()?, tokens_today: row.next()? })
-        })
-        .await
+        self.one(sql, args, |row| Ok(Usage { requests_this_hour: row.next()?, tokens_today: row.next()? })).await
     }
 
     pub async fn open_requests_of(&mut self, account: &Account) -> Result<Vec<Request>> {

@@ -60,8 +60,7 @@ impl Tx {
             ")"
         );
         self.run(sql, args![account]).await?;
-        let sql =
-            concat!("DELETE FROM cards WHERE outcome IS NOT NULL AND (requester = $1 OR requester IN ", family!(), ")");
+        let sql = concat!("DELETE FROM cards WHERE outcome IS NOT NULL AND requester IN ", family!());
         self.run(sql, args![account]).await?;
         let sql = concat!(
             "DELETE FROM outbox WHERE ended_at IS NULL AND request IN (SELECT id FROM requests WHERE account IN ",
