@@ -26,6 +26,23 @@ pub(crate) async fn timed(work: impl Future) -> f64 {
     millis(start.elapsed())
 }
 
+/// Samples each subject once a round, after a pause, and returns each one's samples.
+pub(crate) async fn in_turns<T, const N: usize>(
+    subjects: &[T; N],
+    rounds: u64,
+    pause: Duration,
+    sample: impl AsyncFn(&T, u64) -> f64,
+) -> [Vec<f64>; N] {
+    let mut samples = [const { Vec::new() }; N];
+    for round in 0..rounds {
+        for (subject, samples) in subjects.iter().zip(&mut samples) {
+            tokio::time::sleep(pause).await;
+            samples.push(sample(subject, round).await);
+        }
+    }
+    samples
+}
+
 pub(crate) fn quantile(mut samples: Vec<f64>, share: f64) -> f64 {
     samples.sort_by(f64::total_cmp);
     samples[((samples.len() - 1) as f64 * share).round() as usize]

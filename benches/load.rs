@@ -7,20 +7,23 @@ use futures_util::future::join_all;
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::time::sleep;
 
-use crate::figures::{Length, heading, megabytes, row};
+use crate::figures::{Length, heading, in_turns, median, megabytes, row};
 use crate::firehose::{FIRST_MEMBER, Firehose, OWNER, Subject};
 use crate::stores::Large;
 use crate::world::new_postgres_database;
 
 const IN_FLIGHT: usize = 100;
 const SPEAKERS: u64 = 10_000;
-const SPELL: Duration = Duration::from_secs(4);
+const SPELL: Duration = Duration::from_secs(2);
+const SPELLS: u64 = 3;
+/// For what the last spell left to be written.
+const REST: Duration = Duration::from_millis(700);
 
 pub(crate) async fn sustained(large: &Large) {
     heading("Requests a second", &["Short", "Long", "Short, large store", "Long, large store"]);
     for (name, gateways_on_postgres) in [("SQLite", 0), ("PostgreSQL, one gateway", 1), ("PostgreSQL, two gateways", 2)]
     {
-        let mut rates = Vec::new();
+        let (mut hoses, mut gateways) = (Vec::new(), Vec::new());
         for store in [None, Some(large)] {
             for length in [Length::Short, Length::Long] {
                 let hose = Firehose::start(length).await;
@@ -31,11 +34,12 @@ pub(crate) async fn sustained(large: &Large) {
                     (_, Some(large)) => large.copy_on_postgres().await,
                 };
                 let Some(url) = url else { return };
-                let _gateways = start(&hose, &url, gateways_on_postgres.max(1)).await;
-                rates.push(rate(&hose).await);
+                gateways.push(start(&hose, &url, gateways_on_postgres.max(1)).await);
+                hoses.push((hose, Cell::new(0)));
             }
         }
-        row(name, rates);
+        let hoses: &[_; 4] = hoses.as_slice().try_into().unwrap();
+        row(name, in_turns(hoses, SPELLS, REST, async |(hose, asked), _| rate(hose, asked).await).await.map(median));
     }
 }
 
@@ -52,15 +56,16 @@ async fn start(hose: &Firehose, url: &str, count: usize) -> Vec<Subject> {
     gateways
 }
 
-async fn rate(hose: &Firehose) -> f64 {
-    let (start, asked) = (Instant::now(), Cell::new(0));
+/// Each request comes from the next speaker.
+async fn rate(hose: &Firehose, asked: &Cell<u64>) -> f64 {
+    let (start, before) = (Instant::now(), asked.get());
     let keep_asking = async || {
         while start.elapsed() < SPELL {
             hose.ask(FIRST_MEMBER + asked.replace(asked.get() + 1) % SPEAKERS).await;
         }
     };
     join_all((0..IN_FLIGHT).map(|_| keep_asking())).await;
-    asked.get() as f64 / start.elapsed().as_secs_f64()
+    (asked.get() - before) as f64 / start.elapsed().as_secs_f64()
 }
 
 pub(crate) async fn flood() {

@@ -1,96 +1,123 @@
-//! Sayso beside the bare relay.
+//! Sayso beside the bare relay. They take turns at each step, as the speed of a virtual machine drifts.
 
+use std::ops::Range;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use tokio::time::sleep;
 
-use crate::figures::{Length, cpu_millis, heading, median, megabytes, millis, quantile, row};
-use crate::firehose::{FIRST_MEMBER, Firehose};
+use crate::figures::{Length, cpu_millis, heading, in_turns, median, megabytes, millis, quantile, row};
+use crate::firehose::{FIRST_MEMBER, Firehose, Subject};
 use crate::floor;
 use crate::stores::Large;
 
-const ROWS: [&str; 8] = [
-    "Start, ms",
-    "Idle, MB",
-    "Loaded, MB",
-    "Reply p50, ms",
-    "Reply p95, ms",
-    "CPU per reply, ms",
-    "Burst of 20, ms",
-    "Reply behind 2,000 guest messages, ms",
+/// Each with its goal, as a multiple of the relay's figure.
+const ROWS: [(&str, f64); 8] = [
+    ("Start, ms", 4.0),
+    ("Idle, MB", 1.6),
+    ("Loaded, MB", 1.6),
+    ("Reply p50, ms", 1.6),
+    ("Reply p95, ms", 1.8),
+    ("CPU per reply, ms", 2.0),
+    ("Burst of 20, ms", 2.0),
+    ("Reply behind 2,000 guest messages, ms", 1.8),
 ];
 const REPLIES: u64 = 200;
-const TRIES: usize = 7;
+const TRIES: u64 = 15;
+const SPEAKERS: Range<u64> = FIRST_MEMBER..FIRST_MEMBER + 20;
 /// Long enough for every thread to have gone to sleep, as between real messages.
 const LULL: Duration = Duration::from_millis(20);
 
+/// A program, with stand-ins to itself.
+struct Runner {
+    hose: Firehose,
+    arguments: Vec<String>,
+}
+
 pub(crate) async fn run(large: &Large) {
     for length in [Length::Short, Length::Long] {
-        let hose = Firehose::start(length).await;
-        let relay = measure(&hose, || hose.command(std::env::current_exe().unwrap(), &[floor::MODE, hose.url()])).await;
-        let mut stores = Vec::new();
-        for store in [None, Some(large)] {
-            let hose = Firehose::start(length).await;
-            if let Some(large) = store {
-                large.copy_to(hose.folder.path()).await;
-            }
-            hose.configure("sqlite://sayso.db");
-            hose.allow_everyone();
-            stores.push(measure(&hose, || hose.sayso(&["run"])).await);
-        }
-        heading(&format!("{length:?} messages"), &["Relay", "Sayso", "× relay", "Large store", "× empty"]);
-        for (index, name) in ROWS.into_iter().enumerate() {
-            let (relay, empty, large) = (relay[index], stores[0][index], stores[1][index]);
-            row(name, [relay, empty, empty / relay, large, large / empty]);
+        let runners =
+            [Runner::relay(length).await, Runner::sayso(length, None).await, Runner::sayso(length, Some(large)).await];
+        heading(&format!("{length:?} messages"), &["Relay", "Sayso", "× relay", "Goal", "Large store", "× empty"]);
+        for ((name, goal), [relay, empty, large]) in ROWS.into_iter().zip(measure(&runners).await) {
+            row(name, [relay, empty, empty / relay, goal, large, large / empty]);
         }
     }
 }
 
-async fn measure(hose: &Firehose, command: impl Fn() -> std::process::Command) -> [f64; ROWS.len()] {
-    let mut starts = Vec::new();
-    for _ in 0..TRIES {
+impl Runner {
+    async fn relay(length: Length) -> Self {
+        let hose = Firehose::start(length).await;
+        let arguments = vec![floor::MODE.to_owned(), hose.url().to_owned()];
+        Self::new(hose, &std::env::current_exe().unwrap(), arguments)
+    }
+
+    async fn sayso(length: Length, store: Option<&Large>) -> Self {
+        let hose = Firehose::start(length).await;
+        if let Some(large) = store {
+            large.copy_to(hose.folder.path()).await;
+        }
+        hose.configure("sqlite://sayso.db");
+        hose.allow_everyone();
+        Self::new(hose, Path::new(env!("CARGO_BIN_EXE_sayso")), vec!["run".to_owned()])
+    }
+
+    /// Each runs a copy, since memory that two processes share would count half for each.
+    fn new(hose: Firehose, program: &Path, arguments: Vec<String>) -> Self {
+        let copy = hose.folder.path().join("program");
+        std::fs::copy(program, &copy).unwrap();
+        std::fs::File::open(copy).unwrap().sync_all().unwrap();
+        Self { hose, arguments }
+    }
+
+    async fn launch(&self) -> Subject {
+        let mut command = self.hose.command(self.hose.folder.path().join("program"), &[]);
+        command.args(&self.arguments);
+        self.hose.launch(command).await
+    }
+}
+
+async fn measure(runners: &[Runner; 3]) -> [[f64; 3]; ROWS.len()] {
+    let start = async |runner: &Runner, _| {
         let start = Instant::now();
-        let subject = hose.launch(command()).await;
-        starts.push(millis(start.elapsed()));
+        let _subject = runner.launch().await;
+        let took = millis(start.elapsed());
         sleep(5 * LULL).await;
-        drop(subject);
-    }
-    let subject = hose.launch(command()).await;
-    let (pid, speakers) = (subject.0.id(), FIRST_MEMBER..FIRST_MEMBER + 20);
+        took
+    };
+    let starts = in_turns(runners, TRIES, LULL, start).await;
+
+    let subjects = join_all(runners.iter().map(Runner::launch)).await;
+    let each = |figure: fn(u32) -> f64| [0, 1, 2].map(|index| figure(subjects[index].0.id()));
     sleep(Duration::from_secs(1)).await;
-    let idle = megabytes(pid);
+    let idle = each(megabytes);
 
+    let reply = async |runner: &Runner, n| runner.hose.ask(SPEAKERS.cycle().nth(n as usize).unwrap()).await;
     // Each speaker's first message is not counted.
-    for speaker in speakers.clone() {
-        hose.ask(speaker).await;
-    }
-    let (cpu_before, mut replies) = (cpu_millis(pid), Vec::new());
-    for speaker in speakers.clone().cycle().take(REPLIES as usize) {
-        sleep(LULL).await;
-        replies.push(hose.ask(speaker).await);
-    }
-    let cpu = (cpu_millis(pid) - cpu_before) / REPLIES as f64;
+    in_turns(runners, SPEAKERS.count() as u64, LULL, reply).await;
+    let cpu_before = each(cpu_millis);
+    let replies = in_turns(runners, REPLIES, LULL, reply).await;
+    let cpu_after = each(cpu_millis);
 
-    let (mut bursts, mut floods) = (Vec::new(), Vec::new());
-    for _ in 0..TRIES {
-        sleep(5 * LULL).await;
-        bursts.push(quantile(join_all(speakers.clone().map(|speaker| hose.ask(speaker))).await, 1.0));
-    }
-    let loaded = megabytes(pid);
-    for _ in 0..TRIES {
-        sleep(5 * LULL).await;
-        hose.flood(2_000, 500);
-        floods.push(hose.ask(FIRST_MEMBER).await);
-    }
+    let burst =
+        async |runner: &Runner, _| quantile(join_all(SPEAKERS.map(|speaker| runner.hose.ask(speaker))).await, 1.0);
+    let bursts = in_turns(runners, TRIES, 5 * LULL, burst).await;
+    let loaded = each(megabytes);
+
+    let behind_a_flood = async |runner: &Runner, _| {
+        runner.hose.flood(2_000, 500);
+        runner.hose.ask(FIRST_MEMBER).await
+    };
+    let floods = in_turns(runners, TRIES, 5 * LULL, behind_a_flood).await;
     [
-        median(starts),
+        starts.map(median),
         idle,
         loaded,
-        median(replies.clone()),
-        quantile(replies, 0.95),
-        cpu,
-        median(bursts),
-        median(floods),
+        replies.clone().map(median),
+        replies.map(|replies| quantile(replies, 0.95)),
+        [0, 1, 2].map(|index| (cpu_after[index] - cpu_before[index]) / REPLIES as f64),
+        bursts.map(median),
+        floods.map(median),
     ]
 }
