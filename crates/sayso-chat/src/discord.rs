@@ -166,7 +166,7 @@ impl Adapter for Discord {
                 };
             Ok(roles.iter().map(|role| BadgeId::new(role.to_string())).filter(|role| among.contains(role)).collect())
         };
-        try_join_all(authors.iter().map(|origin| held(origin)).collect::<Vec<_>>()).await
+        try_join_all(authors.iter().map(held).collect::<Vec<_>>()).await
     }
 
     async fn checkup(&self, approvers: &[UserId]) -> Vec<Finding> {
