@@ -1,4 +1,4 @@
-//! Finding the jobs that are due. Their makers may have lost a Discord role or a Slack user group since making them.
+//! Finding the jobs that are due. Their makers may have lost a role or a user group on their platform since making them.
 
 use std::time::Duration;
 
