@@ -9,8 +9,8 @@ use tokio::process::Command;
 
 use super::checker;
 use super::traffic::Traffic;
-use crate::standins::Say;
 use crate::standins::model::Reply;
+use crate::standins::{Say, Wall};
 use crate::world::{PLATFORMS, Process, World, new_postgres_database};
 
 struct Cluster<'a> {
@@ -93,20 +93,34 @@ async fn conversations_are_shared_out_and_each_platform_has_one_reader() {
     let world = World::across(&PLATFORMS).await;
     let cluster = Cluster::start(&world).await;
     world.agent.script(|_| Reply::text("done"));
-    world.agent.hold();
-    for platform in PLATFORMS {
-        let cast = world.cast_on(platform);
-        for chat in [cast.owner.dm, cast.team, cast.thread] {
-            let question = format!("{platform} {:?}", chat.room);
-            cast.owner.sends(chat, Say { to_bot: chat.room != cast.owner.dm.room, ..(&question).into() }).await;
+    let mut store = PgConnection::connect(&cluster.url).await.unwrap();
+    let chats = PLATFORMS
+        .map(|platform| world.cast_on(platform))
+        .map(|cast| [cast.owner.dm, cast.team, cast.thread].map(|chat| (cast.owner, chat)));
+
+    // The gateways race for each conversation, and on a busy machine one may win a whole round.
+    for round in 1.. {
+        world.agent.hold();
+        for (n, (owner, chat)) in chats.as_flattened().iter().enumerate() {
+            let question = format!("question {n} of round {round}.");
+            owner.sends(*chat, Say { to_bot: chat.room != owner.dm.room, ..(&question).into() }).await;
             world.agent.asked(&question).await;
         }
+        assert_eq!(world.agent.prompts().len(), 9 * round);
+        let sql = "SELECT COUNT(DISTINCT holder) FROM duties WHERE platform IS NULL";
+        if sqlx::query_scalar::<_, i64>(sql).fetch_one(&mut store).await.unwrap() > 1 {
+            break;
+        }
+        assert!(round < 20, "one gateway took every conversation");
+        world.agent.release();
+        let answered = |wall: &Wall| wall.posts.iter().filter(|post| post.text.contains("done")).count();
+        for platform in PLATFORMS {
+            world
+                .standin(platform)
+                .wall()
+                .until("the replies", |wall| (answered(wall) >= 3 * round).then_some(()))
+                .await;
+        }
     }
-
-    let mut store = PgConnection::connect(&cluster.url).await.unwrap();
-    let sql = "SELECT COUNT(DISTINCT holder) FROM duties WHERE platform IS NULL";
-    let workers: i64 = sqlx::query_scalar(sql).fetch_one(&mut store).await.unwrap();
-    assert!(workers > 1, "one gateway took every conversation");
-    assert_eq!(world.agent.prompts().len(), 9);
     assert_eq!(world.discord.world().read(|discord| discord.identifies), 1);
 }
