@@ -16,6 +16,8 @@ const PROSE: &[&str] = &[
     "every", "anything", "about", "of",
 ];
 
+const SAY_WHAT: &str = "Say what the rule covers: `anything`, `tool <name>`, `run <pattern>`, or a few words.";
+
 /// Takes `for 7d`, `until 2027-03-01` or `forever` off the end.
 pub(super) fn take_lifetime(words: &mut Words<'_>, now: Timestamp) -> Parsed<Lifetime> {
     let tail: Vec<String> =
@@ -56,12 +58,19 @@ pub fn parse_subject(text: &str) -> Parsed<Subject> {
     if text.chars().count() > CHARACTER_LIMIT {
         return wrong(format!("A rule holds at most {CHARACTER_LIMIT} characters."));
     }
+    match read_subject(text)? {
+        Subject::Words(said) | Subject::Tool(said) | Subject::Run(said) if said.is_empty() => wrong(SAY_WHAT),
+        subject => Ok(subject),
+    }
+}
+
+fn read_subject(text: &str) -> Parsed<Subject> {
     let mut words = Words::new(text);
     let whole = words.rest();
     let first = bare(words.next().unwrap_or_default()).to_lowercase();
     let alone = words.peek().is_none();
     match first.as_str() {
-        "" if alone => wrong("Say what the rule covers: `anything`, `tool <name>`, `run <pattern>`, or a few words."),
+        "" if alone => wrong(SAY_WHAT),
         "anything" if alone => Ok(Subject::Anything),
         // The wording of a listing, typed back.
         "anything" if bare(words.rest()).eq_ignore_ascii_case("at all") => Ok(Subject::Anything),

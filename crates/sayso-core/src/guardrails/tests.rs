@@ -191,3 +191,11 @@ proptest! {
         prop_assert_eq!(rule(&spaced), rule(&words.join(" ")));
     }
 }
+
+#[test]
+fn a_rule_that_says_nothing_is_refused() {
+    for nothing in ["", "''", "' '", "“ ”", "tool ''", "tool ``", "tool ."] {
+        let complaint = super::subject::parse_subject(nothing).unwrap_err().to_string();
+        assert!(complaint.contains("Say what the rule covers"), "{nothing}: {complaint}");
+    }
+}
