@@ -3,17 +3,22 @@
 use std::pin::pin;
 
 use futures_util::FutureExt;
-use sayso_store::{Location, Note, Store};
+use sayso_store::{Location, Note, Store, Tx};
 use tempfile::TempDir;
 
 async fn open(folder: &TempDir) -> Store {
     Store::open(&Location::File(folder.path().join("sayso.db"))).await.unwrap()
 }
 
-async fn note(store: &Store, value: &str) {
+/// It holds the write lock.
+async fn uncommitted_note(store: &Store, value: &str) -> Tx {
     let mut tx = store.write().await.unwrap();
     assert!(tx.set_note(Note::TaintedRemotes, value).await.unwrap());
-    tx.commit().await.unwrap();
+    tx
+}
+
+async fn note(store: &Store, value: &str) {
+    uncommitted_note(store, value).await.commit().await.unwrap();
 }
 
 async fn noted(store: &Store) -> Option<String> {
@@ -24,8 +29,7 @@ async fn noted(store: &Store) -> Option<String> {
 async fn a_write_waits_for_another_process_without_holding_up_the_thread() {
     let folder = TempDir::new().unwrap();
     let (store, elsewhere) = (open(&folder).await, open(&folder).await);
-    let mut holder = elsewhere.write().await.unwrap();
-    holder.set_note(Note::TaintedRemotes, "first").await.unwrap();
+    let holder = uncommitted_note(&elsewhere, "first").await;
 
     let mut waiting = pin!(note(&store, "second"));
     assert_eq!(waiting.as_mut().now_or_never(), None);
@@ -39,8 +43,7 @@ async fn a_write_waits_for_another_process_without_holding_up_the_thread() {
 async fn a_write_that_is_dropped_while_it_waits_leaves_no_lock() {
     let folder = TempDir::new().unwrap();
     let (store, elsewhere) = (open(&folder).await, open(&folder).await);
-    let mut holder = elsewhere.write().await.unwrap();
-    holder.set_note(Note::TaintedRemotes, "first").await.unwrap();
+    let holder = uncommitted_note(&elsewhere, "first").await;
     assert_eq!(note(&store, "dropped").now_or_never(), None);
     holder.commit().await.unwrap();
 

@@ -245,6 +245,11 @@ impl Rights {
 }
 
 impl Speaker {
+    /// A pause stops only the work of guarded people.
+    pub fn is_paused(&self) -> bool {
+        self.standing.paused && self.rights.is_guarded()
+    }
+
     /// Whether `account` is this speaker's, or linked to it.
     pub fn is(&self, account: &Account) -> bool {
         self.standing.accounts.contains(account)

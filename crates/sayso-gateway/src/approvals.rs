@@ -143,5 +143,5 @@ async fn is_paused(step: &mut Step, card: &CardRecord) -> Result<bool> {
     let (Matter::Request { request, .. } | Matter::Action { request, .. }) = &card.matter else { return Ok(false) };
     let Some(request) = step.tx.request(*request).await? else { return Ok(false) };
     let speaker = step.speaker(&request.ask.origin).await?;
-    Ok(speaker.standing.paused && speaker.rights.is_guarded())
+    Ok(speaker.is_paused())
 }

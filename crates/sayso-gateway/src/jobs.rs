@@ -90,7 +90,7 @@ pub(crate) async fn fire(step: &mut Step, due: Due) -> Result<()> {
     let open = step.tx.open_requests_of(&origin.account()).await?;
     let skipped = if !speaker.rights.has(&Permission::CRON_SCHEDULE) {
         format!("its maker no longer holds {}", Permission::CRON_SCHEDULE)
-    } else if speaker.standing.paused && speaker.rights.is_guarded() {
+    } else if speaker.is_paused() {
         "work is paused".to_owned()
     } else if open.iter().any(|request| request.ask.origin.conversation() == origin.conversation()) {
         "its last run has not ended".to_owned()

@@ -43,8 +43,11 @@ pub(crate) async fn request_excess(step: &mut Step, speaker: &Speaker, content: 
 }
 
 pub(crate) async fn card_excess(step: &mut Step, speaker: &Speaker) -> Result<Option<Excess>> {
+    if !speaker.rights.is_guarded() {
+        return Ok(None);
+    }
     let limit = step.settings.limits.pending_cards;
     let cards = step.tx.open_cards_of(&speaker.origin.account()).await?;
     let pending = cards.iter().filter(|card| !matches!(card.matter, Matter::Merge(..))).count();
-    Ok((speaker.rights.is_guarded() && pending >= limit as usize).then_some(Excess::PendingCards(limit)))
+    Ok((pending >= limit as usize).then_some(Excess::PendingCards(limit)))
 }

@@ -52,7 +52,7 @@ pub fn decide(question: Question<'_>) -> Verdict {
     if !speaker.rights.is_admitted() {
         return Verdict::Refuse(Bar::NotAdmitted);
     }
-    if speaker.standing.paused && speaker.rights.is_guarded() {
+    if speaker.is_paused() {
         return Verdict::Refuse(Bar::Paused);
     }
     let Ok(footprint) = Footprint::of(question.action, &question.machine) else {

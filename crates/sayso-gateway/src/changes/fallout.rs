@@ -34,7 +34,7 @@ pub(crate) async fn outright_bar(step: &mut Step, speaker: &Speaker) -> Result<O
     if !speaker.rights.is_admitted() {
         return Ok(Some(Bar::NotAdmitted));
     }
-    if speaker.standing.paused && speaker.rights.is_guarded() {
+    if speaker.is_paused() {
         return Ok(Some(Bar::Paused));
     }
     let mut rules = step.rules_for(speaker).await?;

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use sayso_core::adapter::SendError;
-use sayso_core::origin::Platform;
 use sayso_store::Result;
 use tokio::time::timeout;
 use tracing::warn;
@@ -26,14 +25,11 @@ pub(super) async fn find(hub: &Hub, count: u32) -> Result<Vec<Due>> {
         if makers.is_empty() || in_use.is_empty() {
             continue;
         }
-        let answer = timeout(DEADLINE, adapter.badges_held(&makers, &in_use)).await.unwrap_or_else(|_| late(platform));
+        let late = |_| Err(SendError::Transient(format!("{platform} did not answer in time")));
+        let answer = timeout(DEADLINE, adapter.badges_held(&makers, &in_use)).await.unwrap_or_else(late);
         let answer = answer.inspect_err(|error| warn!("jobs wait for their makers' roles: {error}"));
         let mut held = answer.unwrap_or_default().into_iter();
         theirs.into_iter().for_each(|due| due.badges = held.next());
     }
     Ok(due)
-}
-
-fn late<T>(platform: Platform) -> Result<T, SendError> {
-    Err(SendError::Transient(format!("{platform} did not answer in time")))
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use sayso_core::agent::AgentError;
 use sayso_core::approval::Matter;
 use sayso_core::id::Digest;
+use sayso_core::judge::Objection;
 use sayso_core::outbound::Text;
 use sayso_store::{Entry, Event, Request, RequestState, Result, Tally};
 use tracing::warn;
@@ -14,7 +15,6 @@ use crate::hub::Hub;
 use crate::settings::HOUR;
 use crate::step::Step;
 use crate::{cards, requests, wording};
-use sayso_core::judge::Objection;
 
 pub(super) enum Outcome {
     Passed(String),

@@ -5,6 +5,7 @@ use std::time::Duration;
 use sayso_core::action::{self, Action, ActionKind};
 use sayso_core::approval::{Choice, Matter, Pick, Sequel};
 use sayso_core::inbound::{AttachmentKind, Content, Message, QuoteKind};
+use sayso_core::judge::Objection;
 use sayso_core::literal;
 use sayso_core::origin::{Account, Audience, SessionOrigin};
 use sayso_core::outbound::{Span, Text};
@@ -14,7 +15,6 @@ use sayso_core::triage::Doubt;
 use sayso_store::{CardRecord, Person, Request};
 
 use super::{masked, named, policy, prose, reason, tool, who};
-use sayso_core::judge::Objection;
 
 pub(crate) fn request(request: &Request, doubt: &Doubt) -> Text {
     lead(request)

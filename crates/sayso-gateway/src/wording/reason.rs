@@ -2,13 +2,13 @@
 
 use sayso_core::action::{self, Cause};
 use sayso_core::approval::{Choice, Matter};
+use sayso_core::judge::Objection;
 use sayso_core::origin::SessionOrigin;
 use sayso_core::rule::{Rule, Subject};
 use sayso_core::triage::{Bar, Doubt, Ground};
 
 use super::{card, count, minute};
 use crate::limits::Excess;
-use sayso_core::judge::Objection;
 
 const JUDGE_FAILED: &str = "the judge could not be heard";
 const JUDGE_UNSURE: &str = "the judge is unsure";
