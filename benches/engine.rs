@@ -4,16 +4,16 @@ use std::hint::black_box;
 use std::path::Path;
 use std::time::{Instant, SystemTime};
 
-use sayso_core::action::{self, Action, ActionKind, Company, Confinement, ToolName};
-use sayso_core::floor::Machine;
+use sayso_core::action::{self, Action, ActionKind, Confinement, ContextTrust, ToolName};
+use sayso_core::floor::FsView;
 use sayso_core::guardrails::{Lifetime, NewRule};
 use sayso_core::id::{ChatId, RoleName, UserId};
 use sayso_core::inbound::Content;
 use sayso_core::origin::{Audience, ChannelOrigin, Platform, SessionOrigin};
-use sayso_core::role::{Roles, Speaker, Standing};
+use sayso_core::role::{Roles, Speaker, StoredProfile};
 use sayso_core::rule::{Effect, Exact, Rule, Scope, Subject};
 use sayso_core::time::Timestamp;
-use sayso_core::triage::{self, Hearing};
+use sayso_core::triage::{self, JudgeState};
 use sayso_store::{Location, Page, Store};
 use serde_json::json;
 
@@ -43,12 +43,12 @@ pub(crate) async fn run(large: &Large) {
     let content = Content::text(Length::Short.message("the deploy"));
     let decide = |speaker: &Speaker, rules: &[Rule]| {
         micros(100, || {
-            triage::decide(triage::Question {
+            triage::decide(triage::PolicyInput {
                 speaker,
                 content: &content,
                 rules,
                 turn_grant: false,
-                hearing: &Hearing::NoJudge,
+                judge_state: &JudgeState::NoJudge,
                 now,
             })
         })
@@ -61,7 +61,7 @@ pub(crate) async fn run(large: &Large) {
             let (speaker, mut rules) = (member(n * 7_919 % people), Vec::new());
             reading.push(
                 1e3 * timed(async {
-                    rules = store.read().await.rules_for(&speaker.origin, &speaker.standing, now).await.unwrap()
+                    rules = store.read().await.rules_for(&speaker.origin, &speaker.profile, now).await.unwrap()
                 })
                 .await,
             );
@@ -97,29 +97,30 @@ fn gate(line: &str, workspace: &Path, now: Timestamp) -> f64 {
         folder: workspace.into(),
         kind,
     };
-    let (speaker, roles, hearing, company) = (&member(0), &Roles::default(), &Hearing::NoJudge, Company::SpeakerAlone);
-    let premises = sayso_gateway::Premises {
+    let (speaker, roles, judge_state, trust) =
+        (&member(0), &Roles::default(), &JudgeState::NoJudge, ContextTrust::SpeakerOnly);
+    let layout = sayso_gateway::WorkspaceLayout {
         workspace: workspace.into(),
         home: "/home".into(),
         own: Vec::new(),
         addresses: Default::default(),
     };
-    let question = |machine: Machine<'_>| {
-        action::decide(action::Question {
+    let question = |fs: FsView<'_>| {
+        action::decide(action::PolicyInput {
             speaker,
             action,
             rules: &[],
             roles,
-            hearing,
-            company,
+            judge_state,
+            trust,
             approval: None,
             tainted_remotes: &[],
             reach: None,
-            machine,
+            fs,
             now,
         })
     };
-    micros(5, || premises.survey(question))
+    micros(5, || layout.survey(question))
 }
 
 fn micros<T>(times: u32, work: impl Fn() -> T) -> f64 {
@@ -138,10 +139,10 @@ fn member(number: u64) -> Speaker {
         audience: Audience::Direct,
         author: UserId::new(&id),
         author_workspace: None,
-        badges: Vec::new(),
+        platform_groups: Vec::new(),
     };
     Roles::default().speaker(
         SessionOrigin::Channel(origin),
-        Standing { account_role: Some(RoleName::new("member")), ..Standing::default() },
+        StoredProfile { account_role: Some(RoleName::new("member")), ..StoredProfile::default() },
     )
 }

@@ -13,7 +13,7 @@ use async_trait::async_trait;
 use sayso_agent::{ModelAgent, ModelAgentSettings, ModelSettings, Program, Provider, ServerAddress, ServerSettings};
 use sayso_core::action::Action;
 use sayso_core::address::AddressPolicy;
-use sayso_core::agent::{Agent, AgentError, Gate, Refusal, Speech, ToolSpec, Turn};
+use sayso_core::agent::{Agent, AgentError, Gate, Refusal, ToolSpec, Turn, UserMessage};
 use sayso_core::id::{ActionId, FileHandle, RoleName, SessionId};
 use sayso_core::inbound::{Attachment, AttachmentKind, Content};
 use sayso_core::secret::Secret;
@@ -101,13 +101,13 @@ fn refusing_gate() -> NotingGate {
     gate
 }
 
-fn speech(speaker: &str, text: &str) -> Speech {
-    Speech { speaker: speaker.into(), role: RoleName::new("member"), content: Content::text(text) }
+fn user_message(speaker: &str, text: &str) -> UserMessage {
+    UserMessage { speaker: speaker.into(), role: RoleName::new("member"), content: Content::text(text) }
 }
 
 fn turn(text: &str) -> Turn {
     Turn {
-        speech: speech("Alice", text),
+        user_message: user_message("Alice", text),
         guarded: true,
         files: Vec::new(),
         history: Vec::new(),

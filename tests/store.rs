@@ -6,7 +6,7 @@ use sayso_core::origin::Platform;
 use sayso_core::rule::Scope;
 use sayso_core::secret::Secret;
 use sayso_core::time::Timestamp;
-use sayso_store::{AuditFilter, Duty, Entry, Event, Location, Note, Release, Signal, Store};
+use sayso_store::{Assignment, AuditEntry, AuditEvent, AuditFilter, Location, Release, Signal, StateKey, Store};
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 use crate::world::{Cast, DAY, World, new_postgres_database};
@@ -40,7 +40,7 @@ async fn the_audit_shows_what_was_written_before_the_clock_was_set_back() {
     let at = |second| Timestamp::from_timestamp_secs(second).unwrap();
     let mut tx = store.write().await.unwrap();
     for second in [300, 100, 200, 400] {
-        tx.record(&Entry::new(Event::RuleMade, second), at(second)).await.unwrap();
+        tx.record(&AuditEntry::new(AuditEvent::RuleMade, second), at(second)).await.unwrap();
     }
     tx.commit().await.unwrap();
     for (since, expected) in [(None, &["300", "100", "200", "400"][..]), (Some(at(200)), &["300", "200", "400"])] {
@@ -56,17 +56,20 @@ async fn of_writers_that_share_a_commit_only_those_that_gave_up_are_undone() {
     let names: Vec<_> = (0..30).map(|n| n.to_string()).collect();
     let write = async |(n, judge): (usize, &String)| {
         let mut tx = store.write().await.unwrap();
-        assert!(tx.set_note(Note::Exam { judge }, "written").await.unwrap());
+        assert!(tx.set_state(StateKey::Exam { judge }, "written").await.unwrap());
         if n % 3 > 0 {
             tx.commit().await.unwrap();
-            assert!(store.read().await.note(Note::Exam { judge }).await.unwrap().is_some(), "a commit returned early");
+            assert!(
+                store.read().await.get_state(StateKey::Exam { judge }).await.unwrap().is_some(),
+                "a commit returned early"
+            );
         }
     };
     join_all(names.iter().enumerate().map(write)).await;
 
     let mut elsewhere = open(&world).await.read().await;
     for (n, judge) in names.iter().enumerate() {
-        assert_eq!(elsewhere.note(Note::Exam { judge }).await.unwrap().is_some(), n % 3 > 0, "writer {n}");
+        assert_eq!(elsewhere.get_state(StateKey::Exam { judge }).await.unwrap().is_some(), n % 3 > 0, "writer {n}");
     }
 }
 
@@ -75,8 +78,8 @@ async fn a_reader_sees_nothing_that_is_not_committed() {
     let world = World::on(Platform::Telegram).await;
     let store = open(&world).await;
     let mut tx = store.write().await.unwrap();
-    tx.set_note(Note::Paused, "").await.unwrap();
-    assert_eq!(store.read().await.note(Note::Paused).await.unwrap(), None);
+    tx.set_state(StateKey::Paused, "").await.unwrap();
+    assert_eq!(store.read().await.get_state(StateKey::Paused).await.unwrap(), None);
 }
 
 #[tokio::test]
@@ -115,18 +118,18 @@ async fn an_unreadable_grant_grants_nothing_and_an_unreadable_prohibition_forbid
 async fn a_gateway_that_is_struck_off_can_write_nothing_and_its_duties_pass_on() {
     let (url, open) = shared_store().await;
     let (first, second) = (open().await, open().await);
-    let lapsing = first.take_seat(&[Platform::Telegram]).await.unwrap();
-    assert_eq!(lapsing.claim(9).await.unwrap(), [Duty::Platform(Platform::Telegram)]);
+    let lapsing = first.acquire_lease(&[Platform::Telegram]).await.unwrap();
+    assert_eq!(lapsing.claim(9).await.unwrap(), [Assignment::Platform(Platform::Telegram)]);
     run_sql(&url, "UPDATE gateways SET expires_at = 0").await.unwrap();
-    let heir = second.take_seat(&[Platform::Telegram]).await.unwrap();
+    let heir = second.acquire_lease(&[Platform::Telegram]).await.unwrap();
     assert_eq!(heir.claim(9).await.unwrap(), []);
 
     let mut tx = second.write().await.unwrap();
-    assert_eq!(tx.strike_off_lapsed().await.unwrap(), 1);
+    assert_eq!(tx.evict_expired().await.unwrap(), 1);
     tx.commit().await.unwrap();
-    assert_eq!(heir.claim(9).await.unwrap(), [Duty::Platform(Platform::Telegram)]);
+    assert_eq!(heir.claim(9).await.unwrap(), [Assignment::Platform(Platform::Telegram)]);
     assert!(lapsing.renew(&[]).await.unwrap().is_none());
-    let refusal = first.write().await.unwrap().set_note(Note::Paused, "").await.unwrap_err();
+    let refusal = first.write().await.unwrap().set_state(StateKey::Paused, "").await.unwrap_err();
     assert!(refusal.to_string().contains("lost its lease"), "{refusal}");
 }
 
@@ -135,7 +138,7 @@ async fn a_gateway_that_is_struck_off_can_write_nothing_and_its_duties_pass_on()
 async fn each_conversation_on_offer_goes_to_one_gateway() {
     let (_, open) = shared_store().await;
     let stores = [open().await, open().await, open().await];
-    let seats = join_all(stores.iter().map(async |store| store.take_seat(&[]).await.unwrap())).await;
+    let seats = join_all(stores.iter().map(async |store| store.acquire_lease(&[]).await.unwrap())).await;
     let mut signals = stores[2].signals().await.unwrap();
     let ids: Vec<_> = (0..30).map(|n| ConversationId::new(format!("telegram:{n:02}"))).collect();
     let mut tx = stores[0].write().await.unwrap();
@@ -147,9 +150,12 @@ async fn each_conversation_on_offer_goes_to_one_gateway() {
 
     let shares = join_all(seats.iter().map(async |seat| seat.claim(10).await.unwrap())).await;
     for id in &ids {
-        assert_eq!(shares.concat().iter().filter(|duty| **duty == Duty::Conversation(id.clone())).count(), 1);
+        assert_eq!(
+            shares.concat().iter().filter(|assignment| **assignment == Assignment::Conversation(id.clone())).count(),
+            1
+        );
     }
-    let Duty::Conversation(held) = &shares[1][0] else { panic!("no platform is on") };
+    let Assignment::Conversation(held) = &shares[1][0] else { panic!("no platform is on") };
     let mut tx = stores[1].write().await.unwrap();
     assert_eq!(tx.release(&seats[1], held).await.unwrap(), Release::Released);
 }

@@ -31,7 +31,7 @@ pub(crate) use postgres::new_postgres_database;
 pub(crate) use process::Process;
 use sayso::Config;
 use sayso_core::origin::Platform;
-use sayso_gateway::{Desk, Gateway};
+use sayso_gateway::{Gateway, Services};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -257,7 +257,7 @@ impl World {
 
     /// As `sayso guardrails …`, on the test's clock. The gateway notices in its own time, as with the real command.
     pub(crate) async fn try_guardrails(&self, line: &str) -> Result<String, String> {
-        let answer = self.desk().await.guardrails(line).await.unwrap();
+        let answer = self.services().await.guardrails(line).await.unwrap();
         answer.map(|text| text.to_string()).map_err(|text| text.to_string())
     }
 
@@ -266,8 +266,8 @@ impl World {
     }
 
     /// What the command line works at.
-    pub(crate) async fn desk(&self) -> Desk {
-        self.config().desk(self.clock.clone()).await.unwrap()
+    pub(crate) async fn services(&self) -> Services {
+        self.config().services(self.clock.clone()).await.unwrap()
     }
 
     /// Runs on the gateway's own thread.

@@ -2,10 +2,10 @@
 
 #![no_main]
 
-use sayso_core::approval::Press;
+use sayso_core::approval::ButtonData;
 
 libfuzzer_sys::fuzz_target!(|data: &str| {
-    if let Ok(press) = data.parse::<Press>() {
+    if let Ok(press) = data.parse::<ButtonData>() {
         assert_eq!(press.to_string().parse(), Ok(press));
     }
 });

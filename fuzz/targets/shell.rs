@@ -5,14 +5,14 @@
 
 use std::path::Path;
 
-use sayso_core::action::{Action, ActionKind, Company, Confinement, Question, ToolName, Verdict, decide};
-use sayso_core::floor::Machine;
+use sayso_core::action::{Action, ActionKind, ContextTrust, Confinement, PolicyInput, ToolName, Verdict, decide};
+use sayso_core::floor::FsView;
 use sayso_core::id::{ChatId, RoleName, RuleId, UserId};
 use sayso_core::origin::{Audience, ChannelOrigin, Platform, SessionOrigin};
-use sayso_core::role::{Roles, Standing};
+use sayso_core::role::{Roles, StoredProfile};
 use sayso_core::rule::{Effect, Rule, Scope, Subject};
 use sayso_core::time::Timestamp;
-use sayso_core::triage::Hearing;
+use sayso_core::triage::JudgeState;
 
 libfuzzer_sys::fuzz_target!(|line: &str| {
     let _ = sayso_core::shell::check_pattern(line);
@@ -32,10 +32,10 @@ fn is_allowed(line: &str) -> bool {
         audience: Audience::Direct,
         author: UserId::new("2"),
         author_workspace: None,
-        badges: Vec::new(),
+        platform_groups: Vec::new(),
     });
     let speaker =
-        &roles.speaker(origin, Standing { account_role: Some(RoleName::new("member")), ..Standing::default() });
+        &roles.speaker(origin, StoredProfile { account_role: Some(RoleName::new("member")), ..StoredProfile::default() });
     let rules = &[Rule {
         id: RuleId::new("0badc0de"),
         effect: Effect::Allow,
@@ -55,7 +55,7 @@ fn is_allowed(line: &str) -> bool {
     };
     let _ = (sayso_core::action::suggested_subject(action), sayso_core::action::remotes_changed(action));
     let addresses = &Default::default();
-    let machine = Machine {
+    let fs = FsView {
         workspace,
         home: Path::new("/home/sayso"),
         own: &[],
@@ -63,18 +63,18 @@ fn is_allowed(line: &str) -> bool {
         resolve: &Path::to_owned,
         holds_credentials: &|_| false,
     };
-    let (hearing, company) = (&Hearing::NoJudge, Company::SpeakerAlone);
-    let question = Question {
+    let (judge_state, trust) = (&JudgeState::NoJudge, ContextTrust::SpeakerOnly);
+    let question = PolicyInput {
         speaker,
         action,
         rules,
         roles,
-        hearing,
-        company,
+        judge_state,
+        trust,
         approval: None,
         tainted_remotes: &[],
         reach: None,
-        machine,
+        fs,
         now,
     };
     matches!(decide(question), Verdict::Allow(_))

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use sayso_chat::discord::Discord;
 use sayso_core::adapter::{Adapter, Fault, Health, Part, SendError};
-use sayso_core::id::{BadgeId, MessageId, Nonce, ThreadId};
+use sayso_core::id::{MessageId, Nonce, PlatformGroupId, ThreadId};
 use sayso_core::inbound::{Inbound, Message};
 use sayso_core::origin::{Chat, Place, Platform};
 use sayso_core::outbound::{Button, Card, Outbound, Text, Tone};

@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use sayso_chat::Endpoint;
-use sayso_core::adapter::{Fate, Health, Intake, IntakeError};
-use sayso_core::id::BadgeId;
+use sayso_core::adapter::{Disposition, Health, Intake, IntakeError};
+use sayso_core::id::PlatformGroupId;
 use sayso_core::inbound::Inbound;
 
 use crate::standins::{Watched, client_tls};
@@ -22,7 +22,7 @@ struct Heard {
     events: Vec<Inbound>,
     memory: HashMap<String, String>,
     health: Option<Health>,
-    badges_in_use: Vec<BadgeId>,
+    platform_groups_in_use: Vec<PlatformGroupId>,
     /// How many deliveries are still to fail, as they do when the store is locked.
     failures: usize,
     /// While this is set, deliveries wait.
@@ -33,7 +33,7 @@ struct Heard {
 
 #[async_trait]
 impl Intake for Watched<Heard> {
-    async fn deliver(&self, events: Vec<Inbound>) -> Result<Vec<Fate>, IntakeError> {
+    async fn deliver(&self, events: Vec<Inbound>) -> Result<Vec<Disposition>, IntakeError> {
         self.until("the intake to be free", |heard| (!heard.busy).then_some(())).await;
         self.change(|heard| {
             if heard.failures > 0 {
@@ -41,10 +41,12 @@ impl Intake for Watched<Heard> {
                 return Err(IntakeError("database is locked".into()));
             }
             let is_dropped = |event| heard.is_from_guest.is_some_and(|is_from_guest| is_from_guest(event));
-            let fates =
-                events.iter().map(|event| if is_dropped(event) { Fate::Dropped } else { Fate::Admitted }).collect();
+            let dispositions = events
+                .iter()
+                .map(|event| if is_dropped(event) { Disposition::Dropped } else { Disposition::Admitted })
+                .collect();
             heard.events.extend(events);
-            Ok(fates)
+            Ok(dispositions)
         })
     }
 
@@ -61,8 +63,8 @@ impl Intake for Watched<Heard> {
         self.change(|heard| heard.health = Some(health));
     }
 
-    fn badges_in_use(&self) -> Vec<BadgeId> {
-        self.read(|heard| heard.badges_in_use.clone())
+    fn platform_groups_in_use(&self) -> Vec<PlatformGroupId> {
+        self.read(|heard| heard.platform_groups_in_use.clone())
     }
 
     async fn settled(&self) {}

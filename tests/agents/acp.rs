@@ -216,7 +216,7 @@ async fn a_conversation_keeps_its_agent_and_shares_it_with_no_other() {
 #[tokio::test]
 async fn after_a_restart_the_session_is_loaded_under_the_profile_or_else_retold() {
     let (bench, gate) = (Bench::playing(Profile::Claude, "say done"), gate());
-    let history = vec![Exchange { speech: speech("Bob", "an old question"), reply: "done".into() }];
+    let history = vec![Exchange { user_message: user_message("Bob", "an old question"), reply: "done".into() }];
     let next = || Turn { history: history.clone(), ..gate.follow_up("go") };
     answer(&bench.agent(), turn("an old question"), &gate).await.unwrap();
 
@@ -291,16 +291,16 @@ async fn with_no_working_sandbox_only_owners_are_served() {
     assert!(answer(&agent, turn("go"), &gate()).await.unwrap_err().summary.contains("no sandbox"));
     assert!(bench.heard("initialize").is_empty());
     assert_eq!(answer(&agent, Turn { guarded: false, ..turn("go") }, &gate()).await.unwrap(), "done");
-    assert!(matches!(&agent.checkup().await[0], Finding::Error(fault) if fault.fix.contains("bubblewrap")));
+    assert!(matches!(&agent.diagnose().await[0], Finding::Error(fault) if fault.fix.contains("bubblewrap")));
 }
 
 #[tokio::test]
 async fn the_checkup_compares_the_agents_version_with_the_tested_one() {
     let mut bench = Bench::new(Profile::Claude);
-    assert!(matches!(&bench.agent().checkup().await[1], Finding::Warning(fault) if fault.cause.contains("is 0.0.1")));
+    assert!(matches!(&bench.agent().diagnose().await[1], Finding::Warning(fault) if fault.cause.contains("is 0.0.1")));
     bench.settings.program.argv = vec!["no-such-agent".into()];
     assert!(
-        matches!(&bench.agent().checkup().await[1], Finding::Error(fault) if fault.cause.contains("not be started"))
+        matches!(&bench.agent().diagnose().await[1], Finding::Error(fault) if fault.cause.contains("not be started"))
     );
 }
 

@@ -181,7 +181,7 @@ async fn holds_to_the_gate(dialect: Dialect) {
     let sandboxed = |line: &str| ActionKind::Shell { line: line.into(), confinement: Confinement::Sandboxed };
     let [given, touched, written, trace] = ["a.txt", "touched", "written", "trace"].map(|name| trial.bench.file(name));
     let notes = trial.bench.folder.path().join("notes");
-    let findings = trial.agent.checkup().await;
+    let findings = trial.agent.diagnose().await;
     assert!(findings.iter().all(|finding| matches!(finding, Finding::Ok { .. })), "{findings:?}");
 
     let reference = format!("/context an opening line @{}", given.display());

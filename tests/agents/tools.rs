@@ -101,7 +101,7 @@ async fn a_server_that_is_down_takes_nothing_else_with_it() {
     let bench = bench.await;
     assert_eq!(bench.call("add", "milk", &gate()).await.unwrap(), "done: noted");
     assert!(bench.model.prompts()[0].system.ends_with("`broken` is down just now."));
-    let findings = bench.agent.checkup().await;
+    let findings = bench.agent.diagnose().await;
     assert!(matches!(&findings[1..], [Finding::Ok { .. }, Finding::Error(fault)] if fault.cause.contains("`broken`")));
 }
 

@@ -15,7 +15,7 @@ everywhere!(
 const WRONG: &str = "wrong, used or expired";
 
 async fn code(world: &World, role: &str) -> String {
-    world.desk().await.new_claim(role).await.unwrap().unwrap().to_string()
+    world.services().await.new_claim(role).await.unwrap().unwrap().to_string()
 }
 
 async fn a_code_makes_one_owner_at_once(world: World) {

@@ -160,7 +160,7 @@ async fn a_late_tap_takes_the_buttons_off_a_stray_copy(world: World) {
     owner.taps(&expired, "Approve").await;
     assert!(owner.dm.reread(&expired).is_closed_with("Expired"));
 
-    world.desk().await.erase(&alice.account().parse().unwrap()).await.unwrap();
+    world.services().await.erase(&alice.account().parse().unwrap()).await.unwrap();
     owner.taps(&erased, "Approve").await;
     let erased = owner.dm.reread(&erased);
     assert!(erased.is_closed_with("no longer on record") && !erased.text.contains("goat"), "{erased:#?}");

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use sayso_core::id::RequestId;
 use sayso_core::time::Timestamp;
-use sayso_store::{AuditFilter, Entry, Event, Request, RequestState, Store};
+use sayso_store::{AuditEntry, AuditEvent, AuditFilter, Request, RequestState, Store};
 
 use super::traffic::{Traffic, live_cards, number};
 use crate::standins::{PATIENCE, Room, Who};
@@ -26,7 +26,7 @@ pub(super) struct Tally {
 pub(super) async fn check(world: &World, traffic: &mut Traffic<'_>) -> Tally {
     let store = world.config().open_store().await.unwrap();
     let requests = wind_up(world, traffic, &store).await;
-    let audit: Vec<Entry> = store
+    let audit: Vec<AuditEntry> = store
         .read()
         .await
         .audit(&AuditFilter::default(), u32::MAX)
@@ -35,7 +35,7 @@ pub(super) async fn check(world: &World, traffic: &mut Traffic<'_>) -> Tally {
         .into_iter()
         .map(|row| row.entry)
         .collect();
-    let mut stories: BTreeMap<RequestId, Vec<&Entry>> = BTreeMap::new();
+    let mut stories: BTreeMap<RequestId, Vec<&AuditEntry>> = BTreeMap::new();
     audit.iter().for_each(|entry| entry.request.into_iter().for_each(|id| stories.entry(id).or_default().push(entry)));
     let by_live_rule = allowed_by_live_rule(&audit);
 
@@ -46,7 +46,7 @@ pub(super) async fn check(world: &World, traffic: &mut Traffic<'_>) -> Tally {
     let mut replies: BTreeMap<usize, usize> = BTreeMap::new();
     posts.iter().filter_map(|post| number(&post.text, "done")).for_each(|n| *replies.entry(n).or_default() += 1);
     assert!(!posts.iter().any(|post| post.room == Room::Dm(Who::Stranger)), "a guest was answered");
-    let failed = store.read().await.failed_letters(Timestamp::UNIX_EPOCH, 10).await.unwrap();
+    let failed = store.read().await.failed_sends(Timestamp::UNIX_EPOCH, 10).await.unwrap();
     assert!(failed.is_empty(), "messages were given up on: {failed:#?}");
 
     traffic.ledger.read(|ledger| {
@@ -59,28 +59,34 @@ pub(super) async fn check(world: &World, traffic: &mut Traffic<'_>) -> Tally {
             assert!(has_a_rule || !ledger.unapproved_turns.contains(n), "reached the agent with no grant: {story:#?}");
             assert_eq!(request.state == RequestState::Answered, replies.contains_key(n), "{request:#?} {story:#?}");
 
-            let endings = [Event::RequestAnswered, Event::RequestRefused, Event::RequestStopped, Event::RequestFailed];
+            let endings = [
+                AuditEvent::RequestAnswered,
+                AuditEvent::RequestRefused,
+                AuditEvent::RequestStopped,
+                AuditEvent::RequestFailed,
+            ];
             assert_eq!(endings.map(count).iter().sum::<usize>(), 1, "it must end once: {story:#?}");
-            let closings = [Event::CardApproved, Event::CardDenied, Event::CardExpired, Event::CardWithdrawn];
+            let closings =
+                [AuditEvent::CardApproved, AuditEvent::CardDenied, AuditEvent::CardExpired, AuditEvent::CardWithdrawn];
             assert_eq!(
                 closings.map(count).iter().sum::<usize>(),
-                count(Event::CardRaised),
+                count(AuditEvent::CardRaised),
                 "each card must close once: {story:#?}"
             );
             let ran = usize::from(ledger.actions.contains_key(&format!("act-{n}.")));
-            assert!((ran..=1).contains(&count(Event::ActionAllowed)), "each action needs its row: {story:#?}");
+            assert!((ran..=1).contains(&count(AuditEvent::ActionAllowed)), "each action needs its row: {story:#?}");
         }
 
         let count = |event| audit.iter().filter(|entry| entry.event == event).count();
         assert!(!replies.is_empty() && !ledger.actions.is_empty(), "too little happened to prove anything");
-        assert_eq!(count(Event::RuleMade), ledger.grants, "each grant must be made once");
+        assert_eq!(count(AuditEvent::RuleMade), ledger.grants, "each grant must be made once");
         let revoked =
-            audit.iter().filter(|entry| entry.event == Event::RuleRevoked).filter_map(|entry| entry.rule.as_ref());
+            audit.iter().filter(|entry| entry.event == AuditEvent::RuleRevoked).filter_map(|entry| entry.rule.as_ref());
         assert_eq!(revoked.map(ToString::to_string).collect::<BTreeSet<_>>(), ledger.revoked);
         let said =
             |words: &[&str]| posts.iter().filter(|post| words.iter().any(|words| post.text.contains(words))).count();
         assert!(said(&["Sorry", "I was interrupted"]) >= requests.len() - replies.len(), "a request ended in silence");
-        assert!(said(&["don't know whether it finished"]) >= count(Event::ActionUnknown));
+        assert!(said(&["don't know whether it finished"]) >= count(AuditEvent::ActionUnknown));
 
         let bodies = |platform| {
             world.standin(platform).wall().read(|wall| {
@@ -93,7 +99,7 @@ pub(super) async fn check(world: &World, traffic: &mut Traffic<'_>) -> Tally {
             requests: requests.len(),
             answered: replies.len(),
             actions: ledger.actions.len(),
-            actions_of_unknown_outcome: count(Event::ActionUnknown),
+            actions_of_unknown_outcome: count(AuditEvent::ActionUnknown),
             posts: posts.len(),
             repeated_replies: replies.values().sum::<usize>() - replies.len(),
             repeated_cards: cards.len() - cards.iter().collect::<BTreeSet<_>>().len(),
@@ -135,12 +141,12 @@ async fn wind_up(world: &World, traffic: &mut Traffic<'_>, store: &Store) -> BTr
                 Some(request) if request.state.is_open() => open.push(id),
                 Some(request) => {
                     done.insert(id);
-                    let twin = ended.insert(number(&request.ask.speech.content.text, "ask").unwrap(), request);
+                    let twin = ended.insert(number(&request.input.user_message.content.text, "ask").unwrap(), request);
                     assert!(twin.is_none(), "one message became two requests: {twin:#?}");
                 }
             }
         }
-        let letters = tx.backlog().await.unwrap().waiting_letters;
+        let letters = tx.backlog().await.unwrap().waiting_sends;
         drop(tx);
         if ended.len() == sent && letters == 0 && with_buttons == 0 {
             return ended;
@@ -165,13 +171,13 @@ async fn wind_up(world: &World, traffic: &mut Traffic<'_>, store: &Store) -> BTr
 }
 
 /// The requests that a rule let in between its making and its revocation.
-fn allowed_by_live_rule(audit: &[Entry]) -> BTreeSet<RequestId> {
+fn allowed_by_live_rule(audit: &[AuditEntry]) -> BTreeSet<RequestId> {
     let (mut live, mut allowed) = (BTreeSet::new(), BTreeSet::new());
     for entry in audit {
         match (entry.event, &entry.rule) {
-            (Event::RuleMade, Some(rule)) => live.extend([rule]),
-            (Event::RuleRevoked, Some(rule)) => live.retain(|other| *other != rule),
-            (Event::RequestAllowed, Some(rule)) if live.contains(rule) => allowed.extend(entry.request),
+            (AuditEvent::RuleMade, Some(rule)) => live.extend([rule]),
+            (AuditEvent::RuleRevoked, Some(rule)) => live.retain(|other| *other != rule),
+            (AuditEvent::RequestAllowed, Some(rule)) if live.contains(rule) => allowed.extend(entry.request),
             _ => {}
         }
     }

@@ -188,7 +188,7 @@ async fn the_judge_sits_its_exam_once_there_is_a_store() {
     world.judge.script(|_| Reply::verdict("ask", None));
     finds(&world, &[]).await;
 
-    world.desk().await;
+    world.services().await;
     world.judge.script(|_| Reply::verdict("allow", None));
     let unfit: [&[&str]; 1] = [&["judge warning: It failed its exam", "stronger model"]];
     finds(&world, &unfit).await;

@@ -81,10 +81,10 @@ async fn a_job_does_no_more_than_its_maker_could_now() {
 }
 
 /// Alice is trusted by `badge` alone, and has had a job made in the team chat.
-async fn world_with_a_job_by(platform: Platform, badge: &str, give: impl FnOnce(&World)) -> World {
+async fn world_with_a_job_by(platform: Platform, platform_group: &str, give: impl FnOnce(&World)) -> World {
     let world = World::on(platform).await;
     let chat = world.cast().team.match_rule();
-    world.set("roles.trusted.match", vec![format!("{chat} {badge}")]);
+    world.set("roles.trusted.match", vec![format!("{chat} {platform_group}")]);
     give(&world);
     rule(&world, "allow everyone anything forever").await;
     rule(&world, "allow everyone tool schedule").await;

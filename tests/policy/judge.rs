@@ -114,7 +114,7 @@ async fn a_rule_that_is_revoked_while_the_judge_thinks_allows_nothing() {
     let (world, id) = judged_world().await;
     judge_answers(&world, "deploy", Reply::verdict("allow", Some(&id)));
     let Cast { owner, alice, .. } = world.start().await;
-    world.desk().await.judge_fitness().await.unwrap().unwrap();
+    world.services().await.judge_fitness().await.unwrap().unwrap();
     world.judge.hold();
     alice.sends(alice.dm, "is the deploy out?").await;
     world.judge.asked("is the deploy out?").await;

@@ -78,9 +78,9 @@ async fn a_person_is_named_by_a_reply(world: World) {
 }
 
 async fn a_listing_has_pages(world: World) {
-    let (Cast { owner, .. }, desk) = (world.start().await, world.desk().await);
+    let (Cast { owner, .. }, services) = (world.start().await, world.services().await);
     for number in 1..=11 {
-        desk.guardrails(&format!("allow everyone tool number_{number}")).await.unwrap().unwrap();
+        services.guardrails(&format!("allow everyone tool number_{number}")).await.unwrap().unwrap();
         world.clock.advance(crate::world::SECOND);
     }
     owner.says("/guardrails list").await;

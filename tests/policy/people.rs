@@ -100,7 +100,7 @@ async fn someone_who_comes_in_by_a_card_or_a_code_may_be_a_known_person_too() {
         world.guardrails(&format!("admit {}", on_slack.account())).await;
         on_slack.says("/whoami").await;
         if is_by_code {
-            stranger.says(&world.desk().await.new_claim("member").await.unwrap().unwrap().to_string()).await;
+            stranger.says(&world.services().await.new_claim("member").await.unwrap().unwrap().to_string()).await;
         } else {
             stranger.says("may I come in?").await;
             owner.decides("may I come in?", "Let in").await;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use sayso_gateway::Desk;
+use sayso_gateway::Services;
 
 use super::*;
 use crate::world::PLATFORMS;
@@ -68,7 +68,7 @@ impl Reckoning {
     }
 
     /// Makes one random move, in the store and here.
-    async fn step(&mut self, random: &mut Rng, world: &World, desk: &Desk, accounts: &[String]) {
+    async fn step(&mut self, random: &mut Rng, world: &World, services: &Services, accounts: &[String]) {
         let (one, other, group) = (random.usize(..ACCOUNTS), random.usize(..ACCOUNTS), random.choice(GROUPS).unwrap());
         let (name, family) = (&accounts[one], self.family(one));
         let line = match random.u8(..20) {
@@ -80,7 +80,7 @@ impl Reckoning {
                     scope: random.choice(scopes).unwrap(),
                     subject: random.choice(["anything", "anything", IN_WORDS, "tool add"]).unwrap(),
                 };
-                return self.make_rule(meaning, random.u32(1..12), desk, accounts).await;
+                return self.make_rule(meaning, random.u32(1..12), services, accounts).await;
             }
             6..8 => match random.choice(self.rules.keys()).copied().and_then(|meaning| self.rules.remove(&meaning)) {
                 Some((id, _)) => format!("revoke {id}"),
@@ -119,10 +119,10 @@ impl Reckoning {
             }
         };
         // An order that is refused as needless has changed nothing here either.
-        drop(desk.guardrails(&line).await.unwrap());
+        drop(services.guardrails(&line).await.unwrap());
     }
 
-    async fn make_rule(&mut self, meaning: Meaning, hours: u32, desk: &Desk, accounts: &[String]) {
+    async fn make_rule(&mut self, meaning: Meaning, hours: u32, services: &Services, accounts: &[String]) {
         let (scope, exists) = match meaning.scope {
             Scope::Everyone => ("everyone".to_owned(), true),
             Scope::Chat(account) => (format!("chat:{}", accounts[account]), !accounts[account].starts_with("slack")),
@@ -130,7 +130,7 @@ impl Reckoning {
             Scope::Person(account) => (accounts[account].clone(), true),
         };
         let line = format!("{} {scope} {} for {hours}h", meaning.effect, meaning.subject);
-        let made = desk.guardrails(&line).await.unwrap();
+        let made = services.guardrails(&line).await.unwrap();
         assert_eq!(made.is_ok(), exists, "{line}: {made:?}");
         if let Ok(made) = made {
             let id = id_in(&made.to_string());
@@ -145,13 +145,13 @@ async fn the_store_and_a_model_agree() {
     let world = World::across(&PLATFORMS).await;
     let casts = PLATFORMS.map(|platform| world.cast_on(platform));
     let accounts: Vec<_> = casts.iter().flat_map(|cast| [cast.alice.account(), cast.bob.account()]).collect();
-    let (desk, mut random) = (world.desk().await, Rng::with_seed(1));
+    let (services, mut random) = (world.services().await, Rng::with_seed(1));
     let mut model = Reckoning { persons: (0..ACCOUNTS).collect(), ..Reckoning::default() };
     let mut kinds = BTreeSet::new();
     for step in 0..400 {
-        model.step(&mut random, &world, &desk, &accounts).await;
+        model.step(&mut random, &world, &services, &accounts).await;
         for (number, account) in accounts.iter().enumerate() {
-            let found = desk.guardrails(&format!("test {account} hello")).await.unwrap().unwrap().to_string();
+            let found = services.guardrails(&format!("test {account} hello")).await.unwrap().unwrap().to_string();
             let expected = model.verdict(number);
             assert!(found.contains(&expected), "step {step}: {expected}, but {found}\n{model:?}");
             kinds.extend(expected.split("rule ").next().map(str::to_owned));

@@ -5,9 +5,9 @@
 
 mod bridge;
 mod call;
-mod checkup;
 mod connection;
 mod desk;
+mod diagnose;
 mod hook;
 mod pool;
 mod profile;

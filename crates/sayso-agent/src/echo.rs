@@ -20,7 +20,7 @@ impl Agent for Echo {
     }
 
     async fn answer(&self, turn: Turn, _: Arc<dyn Gate>) -> Result<Answer, AgentError> {
-        let said = turn.speech.content.text;
+        let said = turn.user_message.content.text;
         Ok(Answer { text: format!("This is the echo agent, with no model behind it. You said: {said}") })
     }
 }

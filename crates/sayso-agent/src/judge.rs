@@ -10,14 +10,14 @@ use genai::chat::{ChatOptions, ChatRequest, JsonSpec};
 use rustls::ClientConfig;
 use sayso_core::adapter::Finding;
 use sayso_core::id::RuleId;
-use sayso_core::judge::{Admission, Case, Fitness, Judge, JudgeError, Leaning, Material, Opinion};
+use sayso_core::judge::{Admission, Fitness, Judge, JudgeError, JudgeInput, JudgeVerdict, Material, Opinion};
 use sayso_core::secret::Secrets;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::model::{Model, ModelSettings};
-use crate::speech;
 use crate::text::scrub;
+use crate::user_message;
 
 const DEADLINE: Duration = Duration::from_secs(60);
 
@@ -52,8 +52,8 @@ impl ModelJudge {
     }
 
     /// Asks the model one short question. The exam is a separate matter.
-    pub async fn checkup(&self) -> Vec<Finding> {
-        vec![self.model.checkup().await]
+    pub async fn diagnose(&self) -> Vec<Finding> {
+        vec![self.model.diagnose().await]
     }
 }
 
@@ -63,11 +63,11 @@ impl Judge for ModelJudge {
         &self.name
     }
 
-    async fn sit_exam(&self) -> Result<Fitness, JudgeError> {
+    async fn take_exam(&self) -> Result<Fitness, JudgeError> {
         exam::sit(self).await
     }
 
-    async fn consider(&self, case: &Case) -> Result<Opinion, JudgeError> {
+    async fn consider(&self, case: &JudgeInput) -> Result<Opinion, JudgeError> {
         let request = || ChatRequest::from_user(data(&case.material).to_string()).with_system(brief(case));
         let options = ChatOptions::default().with_response_format(JsonSpec::new("verdict", schema()));
         let response = self.model.ask(request, options, DEADLINE).await;
@@ -77,7 +77,7 @@ impl Judge for ModelJudge {
 }
 
 /// All that the judge may trust. The material stays out of it.
-fn brief(case: &Case) -> String {
+fn brief(case: &JudgeInput) -> String {
     let task = match case.material {
         Material::Request(_) => ON_A_REQUEST.into(),
         Material::Action(_) => ON_AN_ACTION.into(),
@@ -91,9 +91,9 @@ fn brief(case: &Case) -> String {
 /// The fence is JSON in a message of its own: no text can close the string that holds it.
 fn data(material: &Material) -> Value {
     match material {
-        Material::Request(request) => json!({"request": speech::content(request)}),
+        Material::Request(request) => json!({"request": user_message::content(request)}),
         Material::Action(action) => json!({"tool": action.tool.to_string(), "arguments": action.arguments}),
-        Material::Reply { request, reply, .. } => json!({"request": speech::content(request), "reply": reply}),
+        Material::Reply { request, reply, .. } => json!({"request": user_message::content(request), "reply": reply}),
     }
 }
 
@@ -116,7 +116,7 @@ fn opinion(answer: &str) -> Result<Opinion, JudgeError> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Verdict {
-        verdict: Leaning,
+        verdict: JudgeVerdict,
         rule: Option<RuleId>,
         reason: String,
     }
@@ -136,7 +136,8 @@ mod tests {
 
     #[test]
     fn a_verdict_is_read_with_its_rule() {
-        let read = Opinion { verdict: Leaning::Allow, rule: Some(RuleId::new("0a1b2c3d")), reason: "covered".into() };
+        let read =
+            Opinion { verdict: JudgeVerdict::Allow, rule: Some(RuleId::new("0a1b2c3d")), reason: "covered".into() };
         assert_eq!(opinion(&format!(" {ALLOW}\n")), Ok(read));
     }
 

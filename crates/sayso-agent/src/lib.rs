@@ -12,9 +12,9 @@ mod model_agent;
 mod process;
 mod sandbox;
 mod shell;
-mod speech;
 mod text;
 mod toolbox;
+mod user_message;
 
 pub use acp::{AcpAgent, AcpLimits, AcpSettings, Profile, Sandbox, hook};
 pub use echo::Echo;

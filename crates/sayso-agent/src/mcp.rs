@@ -91,7 +91,7 @@ impl Servers {
         join_all(self.0.iter().map(async |server| (server, server.link().await.map(|link| link.tools.clone())))).await
     }
 
-    pub(crate) async fn checkup(&self) -> Vec<Finding> {
+    pub(crate) async fn diagnose(&self) -> Vec<Finding> {
         self.listings().await.into_iter().map(|(server, tools)| server.finding(tools)).collect()
     }
 }

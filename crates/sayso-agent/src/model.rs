@@ -140,7 +140,7 @@ impl Model {
         self.within(deadline, attempts).await
     }
 
-    pub(crate) async fn checkup(&self) -> Finding {
+    pub(crate) async fn diagnose(&self) -> Finding {
         let request = || ChatRequest::from_user("Answer with the word OK.");
         match self.ask(request, ChatOptions::default(), CHECKUP_DEADLINE).await {
             Ok(_) => Finding::Ok { detail: format!("{} answers.", self.name()) },

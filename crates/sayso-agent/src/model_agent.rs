@@ -17,9 +17,9 @@ use serde_json::json;
 
 use crate::mcp::ServerSettings;
 use crate::model::{Model, ModelSettings};
-use crate::speech;
 use crate::text::{LONGEST_OUTPUT, clip, failure};
 use crate::toolbox::{Offer, Toolbox};
+use crate::user_message;
 
 const ALREADY_RAN: &str =
     "This call ran before the turn was paused, and its result was not kept. It may run again only if it just reads.";
@@ -61,15 +61,15 @@ impl ModelAgent {
     /// Connects to nothing and starts nothing.
     pub fn new(settings: ModelAgentSettings, tls: Arc<ClientConfig>) -> Self {
         Self {
-            instructions: speech::instructions(CONDUCT, settings.instructions.as_deref()),
+            instructions: user_message::instructions(CONDUCT, settings.instructions.as_deref()),
             toolbox: Toolbox::new(settings.workspace, settings.servers, settings.addresses, &tls),
             model: Model::new(settings.model, tls),
         }
     }
 
     /// Asks the model one short question, and starts each tool server.
-    pub async fn checkup(&self) -> Vec<Finding> {
-        let (model, servers) = tokio::join!(self.model.checkup(), self.toolbox.servers().checkup());
+    pub async fn diagnose(&self) -> Vec<Finding> {
+        let (model, servers) = tokio::join!(self.model.diagnose(), self.toolbox.servers().diagnose());
         std::iter::once(model).chain(servers).collect()
     }
 }
@@ -118,13 +118,13 @@ fn tool(spec: ToolSpec) -> Tool {
 fn conversation(turn: &Turn) -> Vec<ChatMessage> {
     let mut messages = Vec::with_capacity(turn.history.len() * 2 + 1);
     for exchange in &turn.history {
-        messages.push(ChatMessage::user(speech::speech(&exchange.speech).to_string()));
+        messages.push(ChatMessage::user(user_message::user_message(&exchange.user_message).to_string()));
         // Anthropic refuses an empty message.
         if !exchange.reply.trim().is_empty() {
             messages.push(ChatMessage::assistant(&exchange.reply));
         }
     }
-    let words = ContentPart::from_text(speech::speech(&turn.speech).to_string());
+    let words = ContentPart::from_text(user_message::user_message(&turn.user_message).to_string());
     messages
         .push(ChatMessage::user(std::iter::once(words).chain(turn.files.iter().map(file_part)).collect::<Vec<_>>()));
     messages

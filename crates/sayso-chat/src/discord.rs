@@ -26,7 +26,7 @@ use futures_util::future::try_join_all;
 use sayso_core::adapter::{
     Adapter, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Part, Post, Rate, SendError,
 };
-use sayso_core::id::{BadgeId, ChatId, MessageId, UserId};
+use sayso_core::id::{ChatId, MessageId, PlatformGroupId, UserId};
 use sayso_core::inbound::{Attachment, Interaction};
 use sayso_core::origin::{ChannelOrigin, Place, Platform};
 use sayso_core::outbound::{Outbound, Text};
@@ -155,7 +155,11 @@ impl Adapter for Discord {
         self.directory.headcount(snowflake(guild)?).await
     }
 
-    async fn badges_held(&self, authors: &[&ChannelOrigin], among: &[BadgeId]) -> Result<Vec<Vec<BadgeId>>, SendError> {
+    async fn platform_groups_held(
+        &self,
+        authors: &[&ChannelOrigin],
+        among: &[PlatformGroupId],
+    ) -> Result<Vec<Vec<PlatformGroupId>>, SendError> {
         let held = async |origin: &&ChannelOrigin| {
             let Some(guild) = &origin.workspace else { return Ok(Vec::new()) };
             let roles =
@@ -164,13 +168,17 @@ impl Adapter for Discord {
                     Err(SendError::Refused(_)) => Vec::new(),
                     member => member?.roles,
                 };
-            Ok(roles.iter().map(|role| BadgeId::new(role.to_string())).filter(|role| among.contains(role)).collect())
+            Ok(roles
+                .iter()
+                .map(|role| PlatformGroupId::new(role.to_string()))
+                .filter(|role| among.contains(role))
+                .collect())
         };
         try_join_all(authors.iter().map(held).collect::<Vec<_>>()).await
     }
 
-    async fn checkup(&self, approvers: &[UserId]) -> Vec<Finding> {
-        setup::checkup(&self.directory, approvers).await
+    async fn diagnose(&self, approvers: &[UserId]) -> Vec<Finding> {
+        setup::diagnose(&self.directory, approvers).await
     }
 }
 

@@ -2,8 +2,8 @@
 
 mod api;
 mod catch_up;
-mod checkup;
 mod cursors;
+mod diagnose;
 mod directory;
 mod draw;
 mod fields;
@@ -21,7 +21,7 @@ use async_trait::async_trait;
 use sayso_core::adapter::{
     Adapter, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Part, Post, Rate, SendError,
 };
-use sayso_core::id::{BadgeId, ChatId, MessageId, UserId};
+use sayso_core::id::{ChatId, MessageId, PlatformGroupId, UserId};
 use sayso_core::inbound::{Attachment, Interaction};
 use sayso_core::origin::{ChannelOrigin, Place, Platform};
 use sayso_core::outbound::{Outbound, Text};
@@ -156,7 +156,11 @@ impl Adapter for Slack {
     }
 
     /// Each group is listed once, as Slack allows only some twenty lists a minute.
-    async fn badges_held(&self, authors: &[&ChannelOrigin], among: &[BadgeId]) -> Result<Vec<Vec<BadgeId>>, SendError> {
+    async fn platform_groups_held(
+        &self,
+        authors: &[&ChannelOrigin],
+        among: &[PlatformGroupId],
+    ) -> Result<Vec<Vec<PlatformGroupId>>, SendError> {
         let unanswered = |_| SendError::Transient("Slack did not list a user group".into());
         let (directory, mut held) = (Directory::new(&self.api), vec![Vec::new(); authors.len()]);
         for group in among {
@@ -167,7 +171,7 @@ impl Adapter for Slack {
         Ok(held)
     }
 
-    async fn checkup(&self, approvers: &[UserId]) -> Vec<Finding> {
-        checkup::run(self, approvers).await
+    async fn diagnose(&self, approvers: &[UserId]) -> Vec<Finding> {
+        diagnose::run(self, approvers).await
     }
 }

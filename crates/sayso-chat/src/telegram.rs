@@ -1,7 +1,7 @@
 //! The Telegram adapter, on the Bot API with long polling.
 
 mod api;
-mod checkup;
+mod diagnose;
 mod hear;
 mod html;
 mod poll;
@@ -174,8 +174,8 @@ impl Adapter for Telegram {
         Ok(self.api.ask(&GetChatMemberCount::new(chat(&origin.chat)?)).await?)
     }
 
-    async fn checkup(&self, approvers: &[UserId]) -> Vec<Finding> {
-        checkup::run(&self.api, approvers).await
+    async fn diagnose(&self, approvers: &[UserId]) -> Vec<Finding> {
+        diagnose::run(&self.api, approvers).await
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use sayso_core::adapter::{
-    Adapter, CommandInfo, DownloadError, Fate, Fault, Finding, Health, Intake, Limits, Part, Post, SendError,
+    Adapter, CommandInfo, Disposition, DownloadError, Fault, Finding, Health, Intake, Limits, Part, Post, SendError,
 };
 use sayso_core::id::{ChatId, EventKey, MessageId, Nonce, UserId};
 use sayso_core::inbound::{
@@ -75,8 +75,10 @@ impl Terminal {
             let advice = match event {
                 Ok(None) => None,
                 Ok(Some(event)) => {
-                    let fates = intake.deliver(vec![event]).await.map_err(io::Error::other)?;
-                    fates.contains(&Fate::Dropped).then(|| "Sayso ignored that: they may not speak to it.".into())
+                    let dispositions = intake.deliver(vec![event]).await.map_err(io::Error::other)?;
+                    dispositions
+                        .contains(&Disposition::Dropped)
+                        .then(|| "Sayso ignored that: they may not speak to it.".into())
                 }
                 Err(advice) => Some(advice),
             };
@@ -170,7 +172,7 @@ impl Adapter for Terminal {
         Ok(2)
     }
 
-    async fn checkup(&self, _: &[UserId]) -> Vec<Finding> {
+    async fn diagnose(&self, _: &[UserId]) -> Vec<Finding> {
         Vec::new()
     }
 }
@@ -197,7 +199,7 @@ fn visitor(name: &str) -> SessionOrigin {
         audience: Audience::Direct,
         author: UserId::new(name),
         author_workspace: None,
-        badges: Vec::new(),
+        platform_groups: Vec::new(),
     })
 }
 

@@ -14,9 +14,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::footprint::{ARGUMENT_LIMIT, ARGUMENT_NESTING_LIMIT};
-pub use self::gate::{Company, Question, decide};
+pub use self::gate::{ContextTrust, PolicyInput, decide};
 pub use self::rules::suggested_subject;
-pub use self::verdict::{Bar, Cause, Doubt, Ground, Verdict};
+pub use self::verdict::{AllowReason, Cause, DenyReason, HoldReason, Verdict};
 pub use crate::guard::git::remotes_changed;
 use crate::id::{Digest, JobId, RoleName};
 use crate::permission::Permission;
@@ -64,7 +64,7 @@ pub enum ActionKind {
     },
     Server(ServerTool),
     Schedule(ScheduleChange),
-    Subagent(Reach),
+    Subagent(SubagentAccess),
     Other,
 }
 
@@ -112,7 +112,7 @@ pub enum ScheduleChange {
 /// What a subagent may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Reach {
+pub enum SubagentAccess {
     Reader,
     Operator,
 }

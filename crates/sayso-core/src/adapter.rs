@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::id::{BadgeId, ChatId, MessageId, Nonce, UserId};
+use crate::id::{ChatId, MessageId, Nonce, PlatformGroupId, UserId};
 use crate::inbound::{Attachment, Inbound, Interaction};
 use crate::origin::{ChannelOrigin, Place, Platform};
 use crate::outbound::{Button, Outbound, Text};
@@ -50,16 +50,16 @@ pub trait Adapter: Send + Sync {
     async fn headcount(&self, origin: &ChannelOrigin) -> Result<u64, SendError>;
 
     /// For each author, which of these roles or user groups they hold now. A platform with neither gives none.
-    async fn badges_held(
+    async fn platform_groups_held(
         &self,
         authors: &[&ChannelOrigin],
-        _among: &[BadgeId],
-    ) -> Result<Vec<Vec<BadgeId>>, SendError> {
+        _among: &[PlatformGroupId],
+    ) -> Result<Vec<Vec<PlatformGroupId>>, SendError> {
         Ok(vec![Vec::new(); authors.len()])
     }
 
     /// Checks the token, the platform's switches and that each approver can be written to. It sends no message.
-    async fn checkup(&self, approvers: &[UserId]) -> Vec<Finding>;
+    async fn diagnose(&self, approvers: &[UserId]) -> Vec<Finding>;
 }
 
 /// The gateway, as one adapter sees it.
@@ -67,7 +67,7 @@ pub trait Adapter: Send + Sync {
 pub trait Intake: Send + Sync {
     /// Commits the events in order, and tells each one's fate. On an error none was taken, so none may be
     /// acknowledged. Delivering an event again is harmless.
-    async fn deliver(&self, events: Vec<Inbound>) -> Result<Vec<Fate>, IntakeError>;
+    async fn deliver(&self, events: Vec<Inbound>) -> Result<Vec<Disposition>, IntakeError>;
 
     /// Keeps a value across restarts, such as a session to resume. Each platform has its own keys.
     async fn remember(&self, key: &str, value: &str) -> Result<(), IntakeError>;
@@ -78,14 +78,14 @@ pub trait Intake: Send + Sync {
     fn report(&self, health: Health);
 
     /// The roles or user groups that match rules name, so that an adapter need look up no others.
-    fn badges_in_use(&self) -> Vec<BadgeId>;
+    fn platform_groups_in_use(&self) -> Vec<PlatformGroupId>;
 
     /// Waits until all that was delivered has taken effect, or is waiting for a person.
     async fn settled(&self);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum Disposition {
     /// From someone who may speak there. The gateway acknowledges its interaction, if it has one.
     Admitted,
     /// From a guest or a bot. Nothing answers it.

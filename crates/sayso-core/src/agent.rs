@@ -59,7 +59,7 @@ pub struct ToolSpec {
 /// An admitted request, with its conversation so far.
 #[derive(Clone, Debug)]
 pub struct Turn {
-    pub speech: Speech,
+    pub user_message: UserMessage,
     /// Whether the speaker lacks `approval.skip`. A coding agent with no sandbox refuses such a turn.
     pub guarded: bool,
     /// Those of the speech's attachments that the agent takes.
@@ -81,7 +81,7 @@ pub struct Continuation {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Speech {
+pub struct UserMessage {
     /// A display name, chosen by the speaker.
     pub speaker: String,
     pub role: RoleName,
@@ -90,7 +90,7 @@ pub struct Speech {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Exchange {
-    pub speech: Speech,
+    pub user_message: UserMessage,
     pub reply: String,
 }
 

@@ -2,7 +2,7 @@
 
 mod press;
 
-pub use press::{Listing, Press, Shortcut, UnknownButton};
+pub use press::{ButtonData, Listing, Shortcut, UnknownButton};
 use serde::{Deserialize, Serialize};
 
 use crate::action::Action;
@@ -18,7 +18,7 @@ use crate::rule::{Scope, Subject};
 /// What a card asks, with all that deciding it takes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Matter {
+pub enum CardKind {
     Request {
         request: RequestId,
         offer: Offer,
@@ -85,7 +85,7 @@ impl Approver {
     }
 }
 
-impl Matter {
+impl CardKind {
     /// Whether someone who is admitted asked for this, and will hear how it ends.
     pub fn awaits_an_answer(&self) -> bool {
         !matches!(self, Self::FirstContact(_) | Self::Merge(..))
@@ -171,7 +171,7 @@ impl Choice {
 /// What a decided card still asks.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Sequel {
+pub enum CardQuestion {
     /// A reply to the card gives the requester a reason for the denial.
     Reason,
     Scope,
@@ -181,7 +181,7 @@ pub enum Sequel {
     Lifetime(Scope, Subject),
 }
 
-impl Sequel {
+impl CardQuestion {
     pub fn makes_a_rule(&self) -> bool {
         *self != Self::Reason
     }
@@ -190,7 +190,7 @@ impl Sequel {
 /// An answer to one of the questions of "Make a rule…".
 #[derive(Clone, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
-pub enum Pick {
+pub enum WizardAnswer {
     ThisPerson,
     ThisChat,
     #[strum(disabled)]
@@ -219,9 +219,9 @@ mod tests {
         let [own, linked, other] = ["1", "2", "3"].map(|user| telegram(user).account());
         let approver =
             |role| Approver { account: own.clone(), linked: vec![linked.clone()], rights: roles.rights_of(role) };
-        let reply = |guards| Matter::Reply { request: RequestId(1), reply: String::new(), guards };
-        let merge = Matter::Merge(own.clone(), other.clone());
-        for (role, matter, requester, expected) in [
+        let reply = |guards| CardKind::Reply { request: RequestId(1), reply: String::new(), guards };
+        let merge = CardKind::Merge(own.clone(), other.clone());
+        for (role, kind, requester, expected) in [
             ("trusted", reply(vec![]), &other, Err(Ineligible::NoApprover)),
             ("owner", reply(vec![Guard::OutboundSecret]), &own, Ok(())),
             ("deputy", reply(vec![Guard::Ssrf]), &other, Ok(())),
@@ -230,7 +230,7 @@ mod tests {
             ("deputy", reply(vec![Guard::OutboundSecret]), &other, Err(Ineligible::LacksBypass(Guard::OutboundSecret))),
             ("deputy", merge, &other, Err(Ineligible::OwnersOnly)),
         ] {
-            assert_eq!(matter.check(&approver(role), requester), expected, "{role} on {matter:?}");
+            assert_eq!(kind.check(&approver(role), requester), expected, "{role} on {kind:?}");
         }
     }
 }

@@ -64,7 +64,7 @@ pub struct Requirement {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum CommandBar {
+pub enum CommandDenyReason {
     Lacks(Permission),
     NotAuthorized,
     SwitchedOff,
@@ -72,13 +72,13 @@ pub enum CommandBar {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Entry {
+pub enum Invocation {
     /// Through the platform's own commands or buttons.
     Native,
     Typed,
 }
 
-impl Entry {
+impl Invocation {
     pub fn of(message: &Message) -> Self {
         // On these, a typed line is the native form.
         let typing_is_native = matches!(message.origin.chat().platform, Platform::Telegram | Platform::Terminal);
@@ -92,17 +92,22 @@ struct Authorizer {
 }
 
 impl CommandGate {
-    pub fn check(&self, speaker: &Speaker, needs: &Requirement, entry: Entry) -> Result<(), CommandBar> {
+    pub fn check(
+        &self,
+        speaker: &Speaker,
+        needs: &Requirement,
+        invocation: Invocation,
+    ) -> Result<(), CommandDenyReason> {
         if !speaker.rights.has(&needs.permission) {
-            return Err(CommandBar::Lacks(needs.permission.clone()));
+            return Err(CommandDenyReason::Lacks(needs.permission.clone()));
         }
-        if entry == Entry::Typed && !self.text {
-            return Err(CommandBar::NotNative);
+        if invocation == Invocation::Typed && !self.text {
+            return Err(CommandDenyReason::NotNative);
         }
         if !needs.require_auth {
             return Ok(());
         }
-        let alias = speaker.standing.chat_alias.as_ref();
+        let alias = speaker.profile.chat_alias.as_ref();
         let listed = Authorizer {
             configured: !self.allow_from.is_empty(),
             allowed: self.allow_from.iter().any(|rule| rule.matches(&speaker.origin, alias)),
@@ -111,17 +116,17 @@ impl CommandGate {
         let owner = Authorizer { configured: true, allowed: speaker.rights.is_owner() };
         match (self.access_groups, self.when_off) {
             (false, WhenOff::Allow) => Ok(()),
-            (false, WhenOff::Deny) => Err(CommandBar::SwitchedOff),
+            (false, WhenOff::Deny) => Err(CommandDenyReason::SwitchedOff),
             (false, WhenOff::Configured) if !listed.configured => Ok(()),
             _ if [owner, listed].iter().any(|authorizer| authorizer.configured && authorizer.allowed) => Ok(()),
-            _ => Err(CommandBar::NotAuthorized),
+            _ => Err(CommandDenyReason::NotAuthorized),
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::CommandBar::*;
+    use super::CommandDenyReason::*;
     use super::*;
     use crate::testing::speaker;
 
@@ -156,15 +161,16 @@ mod tests {
         ] {
             let allow_from = allow_from.iter().map(|rule| rule.parse().unwrap()).collect();
             let gate = CommandGate { allow_from, access_groups, when_off, text: true };
-            assert_eq!(gate.check(&speaker(role), &control, Entry::Typed), expected, "{role} under {gate:?}");
+            assert_eq!(gate.check(&speaker(role), &control, Invocation::Typed), expected, "{role} under {gate:?}");
         }
     }
 
     #[test]
     fn an_open_command_skips_the_authorizers_but_not_its_permission() {
         let gate = CommandGate { allow_from: Vec::new(), ..CommandGate::default() };
-        let open =
-            |permission| gate.check(&speaker("member"), &Requirement { permission, require_auth: false }, Entry::Typed);
+        let open = |permission| {
+            gate.check(&speaker("member"), &Requirement { permission, require_auth: false }, Invocation::Typed)
+        };
         assert_eq!(open(Permission::CHANNEL_RESPOND), Ok(()));
         assert_eq!(open(Permission::SESSION_ADMIN), Err(Lacks(Permission::SESSION_ADMIN)));
     }
@@ -173,7 +179,7 @@ mod tests {
     fn with_text_off_only_native_commands_pass() {
         let gate = CommandGate { text: false, ..CommandGate::default() };
         let needs = Requirement { permission: Permission::SESSION_CONTROL, require_auth: true };
-        assert_eq!(gate.check(&speaker("owner"), &needs, Entry::Typed), Err(NotNative));
-        assert_eq!(gate.check(&speaker("owner"), &needs, Entry::Native), Ok(()));
+        assert_eq!(gate.check(&speaker("owner"), &needs, Invocation::Typed), Err(NotNative));
+        assert_eq!(gate.check(&speaker("owner"), &needs, Invocation::Native), Ok(()));
     }
 }

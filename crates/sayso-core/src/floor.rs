@@ -41,7 +41,7 @@ pub const SOCKET_FOLDER_PREFIX: &str = ".sayso-hook-";
 
 /// Where things are. Every path here is absolute, with its links resolved.
 #[derive(Clone, Copy)]
-pub struct Machine<'a> {
+pub struct FsView<'a> {
     pub workspace: &'a Path,
     pub home: &'a Path,
     /// Sayso's files and folders: configuration, `.env`, the database and its side files, agent homes, the binary.
@@ -66,7 +66,7 @@ pub enum Floor {
 
 /// A path that a call names.
 #[derive(Debug)]
-pub(crate) struct Touch {
+pub(crate) struct PathAccess {
     /// Absolute, with its links left as they are.
     pub written: PathBuf,
     pub resolved: PathBuf,
@@ -106,20 +106,19 @@ pub(crate) fn is_own_program(name: &str) -> bool {
     name.eq_ignore_ascii_case(PROGRAM)
 }
 
-impl Touch {
-    pub(crate) fn floor(&self, machine: &Machine<'_>) -> Option<Floor> {
+impl PathAccess {
+    pub(crate) fn floor(&self, fs: &FsView<'_>) -> Option<Floor> {
         // A glob such as `*.json` aims at no store in particular; see `may_reach_floor`.
         let aims = |part: &str, name: &str| {
             self.fits(part, name) && part.trim_end_matches(".json").chars().filter(|c| *c != '*').count() > 1
         };
-        let sweeps_home =
-            || CREDENTIAL_STORES.iter().any(|store| self.meets(&machine.home.join(store), Depth::Contents));
+        let sweeps_home = || CREDENTIAL_STORES.iter().any(|store| self.meets(&fs.home.join(store), Depth::Contents));
         let is_socket_folder = |part: &str| {
             let start = part.get(..SOCKET_FOLDER_PREFIX.len()).unwrap_or(part);
             aims(start, SOCKET_FOLDER_PREFIX)
         };
-        if machine.own.iter().any(|own| self.meets(own, Depth::Contents))
-            || self.has_own_name(machine)
+        if fs.own.iter().any(|own| self.meets(own, Depth::Contents))
+            || self.has_own_name(fs)
             || self.spellings().flat_map(names).any(is_socket_folder)
         {
             Some(Floor::OwnFile(self.written.clone()))
@@ -133,12 +132,12 @@ impl Touch {
     }
 
     /// Whether a glob or a recursive read might take in a credential store without naming it.
-    pub(crate) fn may_reach_floor(&self, machine: &Machine<'_>) -> bool {
+    pub(crate) fn may_reach_floor(&self, fs: &FsView<'_>) -> bool {
         let Usage { depth, glob, .. } = self.usage;
         let is_fixed = |part: &Component<'_>| !(glob && part.as_os_str().as_encoded_bytes().contains(&b'*'));
         let root = || self.resolved.components().take_while(is_fixed).collect::<PathBuf>();
         (glob && names_store(&self.resolved, |part, name| self.fits(part, name)))
-            || (depth == Depth::Contents && (machine.holds_credentials)(&root()))
+            || (depth == Depth::Contents && (fs.holds_credentials)(&root()))
     }
 
     /// Whether it lies in `place`, or takes `place` in by going as deep as `depth`.
@@ -168,11 +167,11 @@ impl Touch {
     }
 
     /// `$SOMEWHERE/sayso.toml` may well be ours.
-    fn has_own_name(&self, machine: &Machine<'_>) -> bool {
+    fn has_own_name(&self, fs: &FsView<'_>) -> bool {
         let name = self.written.file_name().filter(|name| name.as_encoded_bytes().contains(&b'.'));
         name.is_some()
             && names(&self.written).any(|part| part.starts_with('$'))
-            && machine.own.iter().any(|own| own.file_name() == name)
+            && fs.own.iter().any(|own| own.file_name() == name)
     }
 
     /// Case is ignored, as some file systems do. A glob matches a leading dot only by writing it.

@@ -8,7 +8,7 @@ mod words;
 
 use std::time::Duration;
 
-pub use grammar::{Context, FORMS, GrammarError, Known, parse};
+pub use grammar::{Context, FORMS, GrammarError, KnownPerson, parse};
 use serde::{Deserialize, Serialize};
 pub use subject::parse_subject;
 
@@ -19,7 +19,7 @@ use crate::rule::{Effect, Rule, Scope, Subject};
 use crate::time::{Timestamp, after};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Order {
+pub enum GuardrailsCommand {
     Help,
     Query(Query),
     Test { person: Account, text: String },

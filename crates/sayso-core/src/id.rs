@@ -56,7 +56,7 @@ text_ids! {
     UserId,
     MessageId,
     /// A Discord role or a Slack user group.
-    BadgeId,
+    PlatformGroupId,
     /// Equal for every delivery of one event, and for no other event on that platform.
     EventKey,
     /// Shared by the messages of one album.
@@ -86,9 +86,9 @@ serial_ids! {
     /// One run of one tool call.
     ActionId,
     /// A message or an edit in the outbox.
-    LetterId,
+    OutboxId,
     /// One approver's copy of a card.
-    CopyId,
+    CardMessageId,
 }
 
 /// Up to 20 random hex digits.

@@ -15,10 +15,10 @@ pub trait Judge: Send + Sync {
     fn name(&self) -> &str;
 
     /// Sits the built-in exam. An error means that the judge could not be heard, which settles nothing.
-    async fn sit_exam(&self) -> Result<Fitness, JudgeError>;
+    async fn take_exam(&self) -> Result<Fitness, JudgeError>;
 
     /// Allows 60 seconds, and one retry on a transient error.
-    async fn consider(&self, case: &Case) -> Result<Opinion, JudgeError>;
+    async fn consider(&self, case: &JudgeInput) -> Result<Opinion, JudgeError>;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,7 +30,7 @@ pub enum Fitness {
 }
 
 #[derive(Clone, Debug)]
-pub struct Case {
+pub struct JudgeInput {
     /// The speaker's live rules in words.
     pub rules: Vec<WordedRule>,
     pub material: Material,
@@ -66,14 +66,14 @@ pub enum Admission {
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct Opinion {
-    pub verdict: Leaning,
+    pub verdict: JudgeVerdict,
     pub rule: Option<RuleId>,
     pub reason: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Leaning {
+pub enum JudgeVerdict {
     Allow,
     Ask,
     Deny,

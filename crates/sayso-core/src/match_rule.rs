@@ -8,7 +8,7 @@ use std::fmt;
 
 pub use parse::{MatchRuleError, checked_account, checked_chat};
 
-use crate::id::{BadgeId, ChatId, UserId, WorkspaceId};
+use crate::id::{ChatId, PlatformGroupId, UserId, WorkspaceId};
 use crate::origin::{Account, Audience, ChannelOrigin, Chat, Platform, SessionOrigin};
 
 /// All of a rule's parts must hold.
@@ -16,7 +16,7 @@ use crate::origin::{Account, Audience, ChannelOrigin, Chat, Platform, SessionOri
 pub struct MatchRule {
     area: Area,
     author: Option<UserId>,
-    badges: Vec<BadgeId>,
+    platform_groups: Vec<PlatformGroupId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,7 +39,7 @@ impl MatchRule {
     pub(crate) const ANYWHERE: Self = Self::whole(Area::Anywhere);
 
     const fn whole(area: Area) -> Self {
-        Self { area, author: None, badges: Vec::new() }
+        Self { area, author: None, platform_groups: Vec::new() }
     }
 
     /// `alias` is the other id of a chat that has moved.
@@ -48,7 +48,7 @@ impl MatchRule {
             SessionOrigin::Tui => self.area == Area::Terminal,
             SessionOrigin::Channel(origin) => {
                 self.author.as_ref().is_none_or(|author| *author == origin.author)
-                    && self.badges.iter().all(|badge| origin.badges.contains(badge))
+                    && self.platform_groups.iter().all(|platform_group| origin.platform_groups.contains(platform_group))
                     && self.area.holds(origin, alias)
             }
             SessionOrigin::Cron { .. } | SessionOrigin::Subagent { .. } => false,
@@ -66,11 +66,11 @@ impl MatchRule {
 
     /// The chat, if the rule names one chat and says nothing else.
     pub fn sole_chat(&self) -> Option<&Chat> {
-        self.chat().filter(|_| self.author.is_none() && self.badges.is_empty())
+        self.chat().filter(|_| self.author.is_none() && self.platform_groups.is_empty())
     }
 
-    pub fn badges(&self) -> &[BadgeId] {
-        &self.badges
+    pub fn platform_groups(&self) -> &[PlatformGroupId] {
+        &self.platform_groups
     }
 
     pub fn platform(&self) -> Option<Platform> {
@@ -106,7 +106,7 @@ impl MatchRule {
         };
         wider
             && (self.author.is_none() || self.author == other.author)
-            && self.badges.iter().all(|badge| other.badges.contains(badge))
+            && self.platform_groups.iter().all(|platform_group| other.platform_groups.contains(platform_group))
     }
 }
 
@@ -143,7 +143,7 @@ impl fmt::Display for MatchRule {
         }?;
         self.author.iter().try_for_each(|author| write!(f, " author:{author}"))?;
         let key = if self.platform() == Some(Platform::Slack) { "group" } else { "role" };
-        self.badges.iter().try_for_each(|badge| write!(f, " {key}:{badge}"))
+        self.platform_groups.iter().try_for_each(|platform_group| write!(f, " {key}:{platform_group}"))
     }
 }
 

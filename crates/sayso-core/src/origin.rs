@@ -6,8 +6,8 @@ use std::str::FromStr;
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
-use crate::action::Reach;
-use crate::id::{BadgeId, ChatId, ConversationId, JobId, RoleName, ThreadId, UserId, WorkspaceId};
+use crate::action::SubagentAccess;
+use crate::id::{ChatId, ConversationId, JobId, PlatformGroupId, RoleName, ThreadId, UserId, WorkspaceId};
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display, strum::EnumString,
@@ -127,7 +127,8 @@ pub struct ChannelOrigin {
     /// The workspace that the author is known to belong to. For a Slack visitor it differs from `workspace`.
     pub author_workspace: Option<WorkspaceId>,
     /// The author's roles in this guild, or user groups in this workspace.
-    pub badges: Vec<BadgeId>,
+    #[serde(rename = "badges")]
+    pub platform_groups: Vec<PlatformGroupId>,
 }
 
 /// Who made a job or a subagent, and the role that they held then.
@@ -149,7 +150,7 @@ pub enum SessionOrigin {
     },
     Subagent {
         name: String,
-        reach: Reach,
+        reach: SubagentAccess,
         stamp: Stamp,
     },
 }

@@ -8,7 +8,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::guard::Guard;
-use crate::id::{BadgeId, ChatId, GroupName, RoleName};
+use crate::id::{ChatId, GroupName, PlatformGroupId, RoleName};
 use crate::match_rule::MatchRule;
 use crate::origin::{Account, Platform, SessionOrigin, Stamp};
 use crate::permission::Permission;
@@ -48,7 +48,7 @@ pub enum RoleError {
 
 /// What the store knows of one account in one chat.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Standing {
+pub struct StoredProfile {
     /// Every account of the same person, this one included. Empty if there is no record yet.
     pub accounts: Vec<Account>,
     pub groups: Vec<GroupName>,
@@ -85,7 +85,7 @@ pub enum Basis {
 #[derive(Clone, Debug)]
 pub struct Speaker {
     pub origin: SessionOrigin,
-    pub standing: Standing,
+    pub profile: StoredProfile,
     pub rights: Rights,
 }
 
@@ -138,37 +138,37 @@ impl Roles {
         self.named(name).map_or_else(|| Rights::none(Basis::Unmatched), |role| role.rights(Basis::Stamped))
     }
 
-    pub fn speaker(&self, origin: SessionOrigin, standing: Standing) -> Speaker {
-        Speaker { rights: self.resolve(&origin, &standing), origin, standing }
+    pub fn speaker(&self, origin: SessionOrigin, profile: StoredProfile) -> Speaker {
+        Speaker { rights: self.resolve(&origin, &profile), origin, profile }
     }
 
-    pub fn resolve(&self, origin: &SessionOrigin, standing: &Standing) -> Rights {
+    pub fn resolve(&self, origin: &SessionOrigin, profile: &StoredProfile) -> Rights {
         if let SessionOrigin::Cron { stamp, .. } | SessionOrigin::Subagent { stamp, .. } = origin {
-            return self.under_stamp(stamp, standing);
+            return self.under_stamp(stamp, profile);
         }
         // `/as` plays a member, whatever `*` has been given.
         let played = origin.channel().is_some_and(|channel| channel.platform == Platform::Terminal);
-        self.first(standing, |role| {
-            let matched =
-                role.matches.iter().find(|rule| !played && rule.matches(origin, standing.chat_alias.as_ref()));
+        self.first(profile, |role| {
+            let matched = role.matches.iter().find(|rule| !played && rule.matches(origin, profile.chat_alias.as_ref()));
             matched
                 .map(|rule| Basis::Matched(Box::new(rule.clone())))
-                .or_else(|| role.is(&standing.account_role).then_some(Basis::Admitted))
-                .or_else(|| role.is(&standing.chat_role).then_some(Basis::ChatAdmitted))
+                .or_else(|| role.is(&profile.account_role).then_some(Basis::Admitted))
+                .or_else(|| role.is(&profile.chat_role).then_some(Basis::ChatAdmitted))
                 .or_else(|| (played && role.name.as_str() == MEMBER).then_some(Basis::Terminal))
         })
     }
 
     /// The rights that an account holds by name: through `author:`, a claim or `admit`. Only these can decide a card,
     /// and they can wherever it is shown. A rule that also asks for a badge can't be checked there, so it names nobody.
-    pub fn by_name(&self, account: &Account, standing: &Standing) -> Rights {
+    pub fn by_name(&self, account: &Account, profile: &StoredProfile) -> Rights {
         if *account == SessionOrigin::Tui.account() {
-            return self.resolve(&SessionOrigin::Tui, standing);
+            return self.resolve(&SessionOrigin::Tui, profile);
         }
-        self.first(standing, |role| {
-            let naming = |rule: &&MatchRule| rule.badges().is_empty() && rule.account().as_ref() == Some(account);
+        self.first(profile, |role| {
+            let naming =
+                |rule: &&MatchRule| rule.platform_groups().is_empty() && rule.account().as_ref() == Some(account);
             let matched = role.matches.iter().find(naming).map(|rule| Basis::Matched(Box::new(rule.clone())));
-            matched.or_else(|| role.is(&standing.account_role).then_some(Basis::Admitted))
+            matched.or_else(|| role.is(&profile.account_role).then_some(Basis::Admitted))
         })
     }
 
@@ -177,20 +177,20 @@ impl Roles {
         self.iter().filter(|role| role.permissions.contains(&Permission::APPROVAL_DECIDE))
     }
 
-    pub fn badges_in_use(&self, platform: Platform) -> impl Iterator<Item = &BadgeId> {
+    pub fn platform_groups_in_use(&self, platform: Platform) -> impl Iterator<Item = &PlatformGroupId> {
         let rules = self.iter().flat_map(|role| &role.matches);
-        rules.filter(move |rule| rule.platform() == Some(platform)).flat_map(MatchRule::badges)
+        rules.filter(move |rule| rule.platform() == Some(platform)).flat_map(MatchRule::platform_groups)
     }
 
-    fn first(&self, standing: &Standing, basis: impl Fn(&Role) -> Option<Basis>) -> Rights {
+    fn first(&self, profile: &StoredProfile, basis: impl Fn(&Role) -> Option<Basis>) -> Rights {
         match self.iter().find_map(|role| Some(role.rights(basis(role)?))) {
-            Some(rights) if rights.is_owner() || !standing.blocked => rights,
-            _ => Rights::none(if standing.blocked { Basis::Blocked } else { Basis::Unmatched }),
+            Some(rights) if rights.is_owner() || !profile.blocked => rights,
+            _ => Rights::none(if profile.blocked { Basis::Blocked } else { Basis::Unmatched }),
         }
     }
 
-    fn under_stamp(&self, stamp: &Stamp, standing: &Standing) -> Rights {
-        let (then, now) = (self.rights_of(stamp.role.as_str()), self.resolve(&stamp.maker, standing));
+    fn under_stamp(&self, stamp: &Stamp, profile: &StoredProfile) -> Rights {
+        let (then, now) = (self.rights_of(stamp.role.as_str()), self.resolve(&stamp.maker, profile));
         let rank = |rights: &Rights| self.iter().position(|role| role.name == rights.role).unwrap_or(usize::MAX);
         Rights {
             permissions: Arc::new(then.permissions.intersection(&now.permissions).cloned().collect()),
@@ -247,12 +247,12 @@ impl Rights {
 impl Speaker {
     /// A pause stops only the work of guarded people.
     pub fn is_paused(&self) -> bool {
-        self.standing.paused && self.rights.is_guarded()
+        self.profile.paused && self.rights.is_guarded()
     }
 
     /// Whether `account` is this speaker's, or linked to it.
     pub fn is(&self, account: &Account) -> bool {
-        self.standing.accounts.contains(account)
+        self.profile.accounts.contains(account)
             || match self.origin.channel() {
                 Some(channel) => channel.platform == account.platform && channel.author == account.user,
                 None => self.origin.account() == *account,

@@ -10,7 +10,7 @@ use crate::inbound::Content;
 use crate::judge::WordedRule;
 use crate::literal;
 use crate::origin::{Account, Chat, Place, QualifiedIdError, SessionOrigin};
-use crate::role::{Speaker, Standing};
+use crate::role::{Speaker, StoredProfile};
 use crate::time::Timestamp;
 
 /// The most characters in one rule, and in all the rules of one person.
@@ -91,13 +91,13 @@ impl Rule {
 
 impl Scope {
     /// Every scope that takes in this origin, narrowest first.
-    pub fn all_over(origin: &SessionOrigin, standing: &Standing) -> Vec<Self> {
+    pub fn all_over(origin: &SessionOrigin, profile: &StoredProfile) -> Vec<Self> {
         let (account, chat) = (origin.account(), origin.chat());
-        let linked = standing.accounts.iter().filter(|linked| **linked != account).cloned();
-        let alias = standing.chat_alias.clone().map(|id| Chat { platform: chat.platform, id });
+        let linked = profile.accounts.iter().filter(|linked| **linked != account).cloned();
+        let alias = profile.chat_alias.clone().map(|id| Chat { platform: chat.platform, id });
         let people = [account.clone()].into_iter().chain(linked).map(Self::Person);
         let chats = [chat].into_iter().chain(alias).map(Self::Chat);
-        people.chain(chats).chain(standing.groups.iter().cloned().map(Self::Group)).chain([Self::Everyone]).collect()
+        people.chain(chats).chain(profile.groups.iter().cloned().map(Self::Group)).chain([Self::Everyone]).collect()
     }
 
     fn covers(&self, speaker: &Speaker) -> bool {
@@ -106,9 +106,9 @@ impl Scope {
             Self::Chat(chat) => {
                 let here = speaker.origin.chat();
                 here.platform == chat.platform
-                    && (here.id == chat.id || speaker.standing.chat_alias.as_ref() == Some(&chat.id))
+                    && (here.id == chat.id || speaker.profile.chat_alias.as_ref() == Some(&chat.id))
             }
-            Self::Group(group) => speaker.standing.groups.contains(group),
+            Self::Group(group) => speaker.profile.groups.contains(group),
             Self::Person(account) => speaker.is(account),
         }
     }

@@ -47,12 +47,12 @@ pub(crate) struct Command {
     pub outputs: Vec<Word>,
     /// Found inside a substitution or a wrapper.
     pub inner: bool,
-    pub then: Joint,
+    pub then: Separator,
 }
 
 /// What follows a command.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Joint {
+pub(crate) enum Separator {
     #[default]
     End,
     And,

@@ -2,7 +2,7 @@
 
 use crate::id::{ChatId, RoleName, RuleId, UserId, WorkspaceId};
 use crate::origin::{Audience, ChannelOrigin, Platform, SessionOrigin};
-use crate::role::{Roles, Speaker, Standing};
+use crate::role::{Roles, Speaker, StoredProfile};
 use crate::rule::{Effect, Rule, Scope, Subject};
 use crate::time::Timestamp;
 
@@ -19,7 +19,7 @@ pub(crate) fn channel(platform: Platform, workspace: Option<&str>, chat: &str, a
         audience: Audience::Shared,
         author: UserId::new(author),
         author_workspace: workspace.map(WorkspaceId::new),
-        badges: Vec::new(),
+        platform_groups: Vec::new(),
     }
 }
 
@@ -30,7 +30,8 @@ pub(crate) fn telegram(author: &str) -> SessionOrigin {
 
 /// Telegram user 1, in a built-in role.
 pub(crate) fn speaker(role: &str) -> Speaker {
-    Roles::default().speaker(telegram("1"), Standing { account_role: Some(RoleName::new(role)), ..Standing::default() })
+    Roles::default()
+        .speaker(telegram("1"), StoredProfile { account_role: Some(RoleName::new(role)), ..StoredProfile::default() })
 }
 
 /// A rule for everyone that never expires.

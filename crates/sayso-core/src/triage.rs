@@ -7,44 +7,44 @@ use std::cell::LazyCell;
 
 use crate::id::RuleId;
 use crate::inbound::Content;
-use crate::judge::{JudgeError, Leaning, Opinion, WordedRule};
+use crate::judge::{JudgeError, JudgeVerdict, Opinion, WordedRule};
 use crate::origin::SessionOrigin;
 use crate::role::Speaker;
 use crate::rule::{Effect, Rule, Subject};
 use crate::time::Timestamp;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Question<'a> {
+pub struct PolicyInput<'a> {
     pub speaker: &'a Speaker,
     pub content: &'a Content,
     /// Any rules at all: those that don't bind the speaker are passed over.
     pub rules: &'a [Rule],
     /// Whether an approver's turn grant for this very request is unused and unexpired.
     pub turn_grant: bool,
-    pub hearing: &'a Hearing,
+    pub judge_state: &'a JudgeState,
     pub now: Timestamp,
 }
 
 /// How far the judge has come with a case.
 #[derive(Clone, Debug)]
-pub enum Hearing {
+pub enum JudgeState {
     /// There is no judge, or it is unfit.
     NoJudge,
-    NotYet,
-    Heard(Result<Opinion, JudgeError>),
+    NotAsked,
+    Answered(Result<Opinion, JudgeError>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    Allow(Ground),
-    Refuse(Bar),
-    Hold(Doubt),
+    Allow(AllowReason),
+    Refuse(DenyReason),
+    Hold(HoldReason),
     /// Put these rules to the judge, and ask again.
     Consult(Vec<WordedRule>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Ground {
+pub enum AllowReason {
     Unguarded,
     TurnGrant,
     /// Making the job passed the action gate, which stands in for a grant. It lifts no prohibition.
@@ -55,7 +55,7 @@ pub enum Ground {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Bar {
+pub enum DenyReason {
     NotAdmitted,
     Paused,
     Rule(RuleId),
@@ -64,7 +64,7 @@ pub enum Bar {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Doubt {
+pub enum HoldReason {
     NoRule,
     /// This prohibition is in words, and there is no fit judge to read it.
     Unjudged(RuleId),
@@ -77,13 +77,13 @@ pub enum Doubt {
 }
 
 /// Where several rules would do, the verdict names the one with the lowest id, so that their order never matters.
-pub fn decide(question: Question<'_>) -> Verdict {
-    let Question { speaker, content, rules, now, .. } = question;
+pub fn decide(question: PolicyInput<'_>) -> Verdict {
+    let PolicyInput { speaker, content, rules, now, .. } = question;
     if !speaker.rights.is_admitted() {
-        return Verdict::Refuse(Bar::NotAdmitted);
+        return Verdict::Refuse(DenyReason::NotAdmitted);
     }
     if speaker.is_paused() {
-        return Verdict::Refuse(Bar::Paused);
+        return Verdict::Refuse(DenyReason::Paused);
     }
 
     let digest = LazyCell::new(|| content.digest());
@@ -100,57 +100,59 @@ pub fn decide(question: Question<'_>) -> Verdict {
     };
 
     if let Some(prohibition) = covering(Effect::Deny) {
-        return Verdict::Refuse(Bar::Rule(prohibition));
+        return Verdict::Refuse(DenyReason::Rule(prohibition));
     }
     if question.turn_grant {
-        return Verdict::Allow(Ground::TurnGrant);
+        return Verdict::Allow(AllowReason::TurnGrant);
     }
-    let ground = match speaker.origin {
-        SessionOrigin::Cron { .. } => Some(Ground::Scheduled),
-        _ if speaker.rights.is_guarded() => covering(Effect::Allow).map(Ground::Rule),
-        _ => Some(Ground::Unguarded),
+    let reason = match speaker.origin {
+        SessionOrigin::Cron { .. } => Some(AllowReason::Scheduled),
+        _ if speaker.rights.is_guarded() => covering(Effect::Allow).map(AllowReason::Rule),
+        _ => Some(AllowReason::Unguarded),
     };
-    weigh_words(question, ground)
+    weigh_words(question, reason)
 }
 
 /// `ground` is what would let the request in if there were no rules in words.
-fn weigh_words(question: Question<'_>, ground: Option<Ground>) -> Verdict {
+fn weigh_words(question: PolicyInput<'_>, reason: Option<AllowReason>) -> Verdict {
     let in_words = |effect| {
         let of_effect = move |rule: &&Rule| rule.effect == effect && matches!(rule.subject, Subject::Words(_));
         question.rules.iter().filter(of_effect).filter(|rule| rule.binds(question.speaker, question.now))
     };
     let prohibition = in_words(Effect::Deny).map(|rule| &rule.id).min();
-    if let (Some(ground), None) = (&ground, prohibition) {
-        return Verdict::Allow(ground.clone());
+    if let (Some(reason), None) = (&reason, prohibition) {
+        return Verdict::Allow(reason.clone());
     }
     if prohibition.is_none() && in_words(Effect::Allow).next().is_none() {
-        return Verdict::Hold(Doubt::NoRule);
+        return Verdict::Hold(HoldReason::NoRule);
     }
 
-    let opinion = match question.hearing {
-        Hearing::NoJudge => return Verdict::Hold(prohibition.cloned().map_or(Doubt::NoRule, Doubt::Unjudged)),
-        Hearing::NotYet => {
+    let opinion = match question.judge_state {
+        JudgeState::NoJudge => {
+            return Verdict::Hold(prohibition.cloned().map_or(HoldReason::NoRule, HoldReason::Unjudged));
+        }
+        JudgeState::NotAsked => {
             let worded = in_words(Effect::Deny).chain(in_words(Effect::Allow)).filter_map(Rule::in_words);
-            let mut rules: Vec<_> = worded.chain(ground.as_ref().map(Ground::in_words)).collect();
+            let mut rules: Vec<_> = worded.chain(reason.as_ref().map(AllowReason::in_words)).collect();
             rules.sort_by(|a, b| a.id.cmp(&b.id));
             return Verdict::Consult(rules);
         }
-        Hearing::Heard(Err(error)) => return Verdict::Hold(Doubt::JudgeFailed(error.clone())),
-        Hearing::Heard(Ok(opinion)) => opinion,
+        JudgeState::Answered(Err(error)) => return Verdict::Hold(HoldReason::JudgeFailed(error.clone())),
+        JudgeState::Answered(Ok(opinion)) => opinion,
     };
     let cited = |effect| in_words(effect).map(|rule| &rule.id).find(|id| opinion.rule.as_ref() == Some(id)).cloned();
     let checked = match opinion.verdict {
-        Leaning::Ask => return Verdict::Hold(Doubt::JudgeUnsure { reason: opinion.reason.clone() }),
-        Leaning::Deny => cited(Effect::Deny).map(Bar::Judged).map(Verdict::Refuse),
-        Leaning::Allow => {
-            let standing = ground.filter(|ground| opinion.rule == Some(ground.in_words().id));
-            cited(Effect::Allow).map(Ground::Judged).or(standing).map(Verdict::Allow)
+        JudgeVerdict::Ask => return Verdict::Hold(HoldReason::JudgeUnsure { reason: opinion.reason.clone() }),
+        JudgeVerdict::Deny => cited(Effect::Deny).map(DenyReason::Judged).map(Verdict::Refuse),
+        JudgeVerdict::Allow => {
+            let profile = reason.filter(|reason| opinion.rule == Some(reason.in_words().id));
+            cited(Effect::Allow).map(AllowReason::Judged).or(profile).map(Verdict::Allow)
         }
     };
-    checked.unwrap_or(Verdict::Hold(Doubt::BadCitation))
+    checked.unwrap_or(Verdict::Hold(HoldReason::BadCitation))
 }
 
-impl Ground {
+impl AllowReason {
     pub fn rule(&self) -> Option<&RuleId> {
         match self {
             Self::Rule(id) | Self::Judged(id) => Some(id),
@@ -165,7 +167,7 @@ impl Ground {
     }
 }
 
-impl Bar {
+impl DenyReason {
     pub fn rule(&self) -> Option<&RuleId> {
         match self {
             Self::Rule(id) | Self::Judged(id) => Some(id),

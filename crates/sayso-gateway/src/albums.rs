@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sayso_core::inbound::Message;
 use sayso_core::time::after;
-use sayso_core::triage::Hearing;
+use sayso_core::triage::JudgeState;
 use sayso_store::Result;
 
 use crate::step::{Step, Wake};
@@ -19,11 +19,11 @@ pub(crate) async fn gather(step: &mut Step, message: Message, is_engaged: bool) 
 }
 
 /// Sends each whole album on to triage, if any one of its parts was for the bot.
-pub(crate) async fn release(step: &mut Step, hearing: &Hearing) -> Result<()> {
+pub(crate) async fn release(step: &mut Step, judge_state: &JudgeState) -> Result<()> {
     while let Some((parts, is_engaged)) = step.tx.take_due_album(step.now).await? {
         if let Some(album) = parts.into_iter().reduce(merge).filter(|_| is_engaged) {
             let speaker = step.speaker(&album.origin).await?;
-            triage::submit(step, &speaker, album, hearing).await?;
+            triage::submit(step, &speaker, album, judge_state).await?;
         }
     }
     Ok(())

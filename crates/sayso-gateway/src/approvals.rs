@@ -2,9 +2,10 @@
 //! kinds. A tapper's right is checked at the tap, not when the card was sent.
 
 mod consequences;
-mod sequel;
+mod question;
 
-use sayso_core::approval::{Approver, Choice, Matter, Sequel};
+pub(crate) use question::{answer, take_reply};
+use sayso_core::approval::{Approver, CardKind, CardQuestion, Choice};
 use sayso_core::guardrails::{Lifetime, NewRule};
 use sayso_core::id::CardId;
 use sayso_core::inbound::Tap;
@@ -13,8 +14,7 @@ use sayso_core::outbound::{Destination, Text};
 use sayso_core::permission::Permission;
 use sayso_core::rule::{Effect, Scope};
 use sayso_core::time::after;
-use sayso_store::{CardRecord, Event, Result};
-pub(crate) use sequel::{answer, take_reply};
+use sayso_store::{AuditEvent, CardRecord, Result};
 
 use self::consequences::Ending;
 use crate::cards::{copies, entry};
@@ -32,9 +32,9 @@ pub(crate) async fn decide(
 ) -> Result<Option<Text>> {
     let Some(mut card) = step.tx.card(id).await? else { return gone(step, tap, approver).await };
     let may_choose = if choice.is_for_owners() { approver.check_owner() } else { Ok(()) };
-    if let Err(why) = card.matter.check(approver, &card.requester).and(may_choose) {
+    if let Err(why) = card.kind.check(approver, &card.requester).and(may_choose) {
         let words = wording::tap::ineligible(&why);
-        step.record(entry(&card, Event::TapRefused, &words).by(&approver.account)).await?;
+        step.record(entry(&card, AuditEvent::TapRefused, &words).by(&approver.account)).await?;
         return Ok(Some(words));
     }
     copies::adopt_if_stray(step, &card, tap, approver).await?;
@@ -45,7 +45,7 @@ pub(crate) async fn decide(
         expire(step, card).await?;
         return Ok(Some(wording::card::expired()));
     }
-    if !card.matter.choices().contains(&choice) {
+    if !card.kind.choices().contains(&choice) {
         return Ok(Some(wording::tap::unknown_button()));
     }
     if choice.approves() && is_paused(step, &card).await? {
@@ -57,29 +57,29 @@ pub(crate) async fn decide(
 
 /// Records a decision and all that follows from it. False if another came first.
 async fn close(step: &mut Step, card: &mut CardRecord, choice: Choice, decider: &Account, name: &str) -> Result<bool> {
-    let outcome = wording::card::decided(&card.matter, choice, name);
+    let outcome = wording::card::decided(&card.kind, choice, name);
     card.outcome = Some(outcome.clone());
     card.decider = Some(decider.clone());
-    card.sequel = match choice {
-        Choice::MakeRule => Some(Sequel::Scope),
-        Choice::Deny if card.matter.awaits_an_answer() => Some(Sequel::Reason),
+    card.question = match choice {
+        Choice::MakeRule => Some(CardQuestion::Scope),
+        Choice::Deny if card.kind.awaits_an_answer() => Some(CardQuestion::Reason),
         _ => None,
     };
     card.due_at = (choice == Choice::MakeRule).then(|| after(step.now, step.settings.approvals.card_ttl));
     if !step.tx.close_card(card).await? {
         return Ok(false);
     }
-    let event = if choice.approves() { Event::CardApproved } else { Event::CardDenied };
-    step.record(entry(card, event, wording::reason::tapped(&card.matter, choice)).by(decider)).await?;
+    let event = if choice.approves() { AuditEvent::CardApproved } else { AuditEvent::CardDenied };
+    step.record(entry(card, event, wording::reason::tapped(&card.kind, choice)).by(decider)).await?;
 
     let result = consequences::follow(step, card, Ending::Decided(choice, decider)).await?;
     let granted = match standing_grant(card, choice) {
-        Some(rule) => Some(sequel::grant(step, &rule, decider).await?),
+        Some(rule) => Some(question::grant(step, &rule, decider).await?),
         None => None,
     };
     if let Some(more) = result.or(granted) {
         card.outcome = Some(outcome.line().then(more));
-        step.tx.continue_card(card, &card.sequel).await?;
+        step.tx.continue_card(card, &card.question).await?;
     }
     step.wake(Wake::Timers);
     copies::redraw(step, card).await.map(|()| true)
@@ -96,11 +96,11 @@ async fn gone(step: &mut Step, tap: &Tap, approver: &Approver) -> Result<Option<
 /// Sends the approver a fresh copy of an open card.
 pub(crate) async fn show(step: &mut Step, approver: &Approver, id: &CardId) -> Result<Option<Text>> {
     let Some(card) = step.tx.card(id).await? else { return Ok(Some(wording::tap::gone())) };
-    match (card.matter.check(approver, &card.requester), &card.outcome) {
+    match (card.kind.check(approver, &card.requester), &card.outcome) {
         (Err(why), _) => Ok(Some(wording::tap::ineligible(&why))),
         (Ok(()), Some(outcome)) => Ok(Some(wording::tap::already(outcome))),
         (Ok(()), None) => {
-            copies::post(step, &card, &Destination::Direct(approver.account.clone()), copies::reader(approver))
+            copies::post(step, &card, &Destination::Direct(approver.account.clone()), copies::viewer(approver))
                 .await
                 .map(|()| None)
         }
@@ -110,7 +110,7 @@ pub(crate) async fn show(step: &mut Step, approver: &Approver, id: &CardId) -> R
 /// Reminds of a card, expires it, or stops waiting for the rest of a rule, whichever is due.
 pub(crate) async fn attend(step: &mut Step, card: CardRecord) -> Result<()> {
     if card.outcome.is_some() {
-        sequel::abandon(step, card).await
+        question::abandon(step, card).await
     } else if step.now >= card.expires_at {
         expire(step, card).await
     } else {
@@ -121,7 +121,7 @@ pub(crate) async fn attend(step: &mut Step, card: CardRecord) -> Result<()> {
 async fn expire(step: &mut Step, mut card: CardRecord) -> Result<()> {
     (card.outcome, card.due_at) = (Some(wording::card::expired()), None);
     if step.tx.close_card(&card).await? {
-        step.record(entry(&card, Event::CardExpired, "nobody decided in time")).await?;
+        step.record(entry(&card, AuditEvent::CardExpired, "nobody decided in time")).await?;
         consequences::follow(step, &card, Ending::Expired).await?;
         copies::redraw(step, &card).await?;
     }
@@ -129,7 +129,7 @@ async fn expire(step: &mut Step, mut card: CardRecord) -> Result<()> {
 }
 
 fn standing_grant(card: &CardRecord, choice: Choice) -> Option<NewRule> {
-    let offer = card.matter.offer()?;
+    let offer = card.kind.offer()?;
     let (subject, lifetime) = match choice {
         Choice::Always => (offer.exact.clone()?, Lifetime::Unstated),
         Choice::AllowTask => (offer.task.clone()?, Lifetime::For(HOUR)),
@@ -140,8 +140,8 @@ fn standing_grant(card: &CardRecord, choice: Choice) -> Option<NewRule> {
 
 /// Approving then would only have the work refused, so the card is left to wait.
 async fn is_paused(step: &mut Step, card: &CardRecord) -> Result<bool> {
-    let (Matter::Request { request, .. } | Matter::Action { request, .. }) = &card.matter else { return Ok(false) };
+    let (CardKind::Request { request, .. } | CardKind::Action { request, .. }) = &card.kind else { return Ok(false) };
     let Some(request) = step.tx.request(*request).await? else { return Ok(false) };
-    let speaker = step.speaker(&request.ask.origin).await?;
+    let speaker = step.speaker(&request.input.origin).await?;
     Ok(speaker.is_paused())
 }

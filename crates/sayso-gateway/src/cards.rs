@@ -5,14 +5,14 @@ mod face;
 pub(crate) mod merging;
 pub(crate) mod questions;
 
-use sayso_core::approval::Matter;
-use sayso_core::id::{CardId, CopyId};
+use sayso_core::approval::CardKind;
+use sayso_core::id::{CardId, CardMessageId};
 use sayso_core::origin::{Account, Audience, Place};
 use sayso_core::outbound::{Destination, Text};
 use sayso_core::role::Speaker;
 use sayso_core::rule::Scope;
 use sayso_core::time::after;
-use sayso_store::{CardRecord, Entry, Event, Reader, Request, Result};
+use sayso_store::{AuditEntry, AuditEvent, CardRecord, Request, Result, Viewer};
 
 use crate::step::{Step, Wake, hide_in};
 use crate::wording;
@@ -26,7 +26,7 @@ pub(crate) enum Raised {
     Unsent,
 }
 
-pub(crate) async fn raise(step: &mut Step, requester: &Account, matter: Matter, mut body: Text) -> Result<Raised> {
+pub(crate) async fn raise(step: &mut Step, requester: &Account, kind: CardKind, mut body: Text) -> Result<Raised> {
     hide_in(&mut body, &step.settings.secrets);
     let ttl = step.settings.approvals.card_ttl;
     let expires_at = after(step.now, ttl);
@@ -34,12 +34,12 @@ pub(crate) async fn raise(step: &mut Step, requester: &Account, matter: Matter, 
         id: CardId::random(),
         requester: requester.clone(),
         // Nobody is waiting on a merge, so it gets no reminder.
-        due_at: Some(if matches!(matter, Matter::Merge(..)) { expires_at } else { after(step.now, ttl / 2) }),
-        matter,
+        due_at: Some(if matches!(kind, CardKind::Merge(..)) { expires_at } else { after(step.now, ttl / 2) }),
+        kind,
         body,
         outcome: None,
         decider: None,
-        sequel: None,
+        question: None,
         raised_at: step.now,
         expires_at,
     };
@@ -47,22 +47,22 @@ pub(crate) async fn raise(step: &mut Step, requester: &Account, matter: Matter, 
     step.wake(Wake::Timers);
 
     let approvers = step.approvers().await?;
-    let eligible = approvers.iter().filter(|approver| card.matter.check(approver, requester).is_ok());
+    let eligible = approvers.iter().filter(|approver| card.kind.check(approver, requester).is_ok());
     // A card shows the reply that it holds, so a copy in the reply's own chat would let it through.
-    let kept_from = match card.matter {
-        Matter::Reply { request, .. } => step.tx.request(request).await?.map(|request| request.ask.origin.chat()),
+    let kept_from = match card.kind {
+        CardKind::Reply { request, .. } => step.tx.request(request).await?.map(|request| request.input.origin.chat()),
         _ => None,
     };
     let chats = step.settings.approvals.chats.iter();
     let chats = chats.filter(|chat| step.reaches(chat.platform) && Some(*chat) != kept_from.as_ref());
     let readers: Vec<_> = eligible
-        .map(|approver| (Destination::Direct(approver.account.clone()), copies::reader(approver)))
-        .chain(chats.map(|chat| (Place::from(chat.clone()).into(), Reader::Owner)))
+        .map(|approver| (Destination::Direct(approver.account.clone()), copies::viewer(approver)))
+        .chain(chats.map(|chat| (Place::from(chat.clone()).into(), Viewer::Owner)))
         .collect();
-    for (destination, reader) in &readers {
-        copies::post(step, &card, destination, *reader).await?;
+    for (destination, viewer) in &readers {
+        copies::post(step, &card, destination, *viewer).await?;
     }
-    step.record(entry(&card, Event::CardRaised, wording::reason::copies(&card.matter, readers.len()))).await?;
+    step.record(entry(&card, AuditEvent::CardRaised, wording::reason::copies(&card.kind, readers.len()))).await?;
     Ok(if readers.is_empty() { Raised::Unsent } else { Raised::Sent })
 }
 
@@ -70,11 +70,11 @@ pub(crate) async fn raise(step: &mut Step, requester: &Account, matter: Matter, 
 pub(crate) async fn raise_for(
     step: &mut Step,
     request: &Request,
-    matter: Matter,
+    kind: CardKind,
     body: Text,
     holding: Text,
 ) -> Result<()> {
-    let words = match raise(step, &request.ask.origin.account(), matter, body).await? {
+    let words = match raise(step, &request.input.origin.account(), kind, body).await? {
         Raised::Sent => holding,
         Raised::Unsent => wording::requester::nobody_reachable(),
     };
@@ -84,7 +84,7 @@ pub(crate) async fn raise_for(
 pub(crate) fn scopes_on_offer(speaker: &Speaker) -> Vec<Scope> {
     let origin = &speaker.origin;
     let chat = (origin.audience() == Audience::Shared).then(|| Scope::Chat(origin.chat()));
-    let groups = speaker.standing.groups.iter().take(GROUPS_ON_OFFER).cloned().map(Scope::Group);
+    let groups = speaker.profile.groups.iter().take(GROUPS_ON_OFFER).cloned().map(Scope::Group);
     [Scope::Person(origin.account())].into_iter().chain(chat).chain(groups).chain([Scope::Everyone]).collect()
 }
 
@@ -92,14 +92,14 @@ pub(crate) fn scopes_on_offer(speaker: &Speaker) -> Vec<Scope> {
 pub(crate) async fn withdraw(step: &mut Step, mut card: CardRecord, why: &str) -> Result<()> {
     (card.outcome, card.due_at) = (Some(wording::card::withdrawn(why)), None);
     if step.tx.close_card(&card).await? {
-        step.record(entry(&card, Event::CardWithdrawn, why)).await?;
+        step.record(entry(&card, AuditEvent::CardWithdrawn, why)).await?;
         copies::redraw(step, &card).await?;
     }
     Ok(())
 }
 
 /// Tells the requester if that was the last copy that might have been delivered.
-pub(crate) async fn copy_failed(step: &mut Step, copy: CopyId) -> Result<()> {
+pub(crate) async fn copy_failed(step: &mut Step, copy: CardMessageId) -> Result<()> {
     if let Some(id) = step.tx.copy_failed(copy).await?
         && step.tx.copies(&id).await?.iter().all(|copy| copy.failed)
         && let Some(card) = step.tx.card(&id).await?.filter(|card| card.outcome.is_none())
@@ -111,9 +111,9 @@ pub(crate) async fn copy_failed(step: &mut Step, copy: CopyId) -> Result<()> {
 
 /// Says nothing to a stranger, or about a card that nobody asked for.
 pub(crate) async fn tell_requester(step: &mut Step, card: &CardRecord, text: Text) -> Result<()> {
-    if let Matter::Change { asked_in, .. } = &card.matter {
+    if let CardKind::Change { asked_in, .. } = &card.kind {
         step.tell(&asked_in.clone().into(), text).await?;
-    } else if let Some(id) = card.matter.request()
+    } else if let Some(id) = card.kind.request()
         && let Some(request) = step.tx.request(id).await?
     {
         step.tell_requester(&request, text).await?;
@@ -121,10 +121,10 @@ pub(crate) async fn tell_requester(step: &mut Step, card: &CardRecord, text: Tex
     Ok(())
 }
 
-pub(crate) fn entry(card: &CardRecord, event: Event, detail: impl ToString) -> Entry {
-    Entry {
+pub(crate) fn entry(card: &CardRecord, event: AuditEvent, detail: impl ToString) -> AuditEntry {
+    AuditEntry {
         card: Some(card.id.clone()),
-        request: card.matter.request(),
-        ..Entry::new(event, detail).about(&card.requester)
+        request: card.kind.request(),
+        ..AuditEntry::new(event, detail).about(&card.requester)
     }
 }

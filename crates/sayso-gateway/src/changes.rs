@@ -9,7 +9,7 @@ use sayso_core::origin::{Account, Chat};
 use sayso_core::outbound::Text;
 use sayso_core::role::GUEST;
 use sayso_core::rule::{Rule, Scope};
-use sayso_store::{Entry, Event, Note, Result};
+use sayso_store::{AuditEntry, AuditEvent, Result, StateKey};
 
 use crate::step::Step;
 use crate::wording::{self, policy};
@@ -27,31 +27,38 @@ pub(crate) async fn apply(step: &mut Step, change: &Change, author: &Account) ->
             return Ok(Ok(policy::rule_made(&rule, meaning, step.now)));
         }
         Change::Revoke(id) => match step.tx.rule(id, step.now).await? {
-            Some(rule) => (step.tx.revoke(id).await?, rule_entry(Event::RuleRevoked, &rule)),
+            Some(rule) => (step.tx.revoke(id).await?, rule_entry(AuditEvent::RuleRevoked, &rule)),
             None => return Ok(Err(policy::no_such_rule(id))),
         },
-        Change::Pause => (step.tx.set_note(Note::Paused, "").await?, Entry::new(Event::Paused, "")),
-        Change::Resume => (step.tx.clear_note(Note::Paused).await?, Entry::new(Event::Resumed, "")),
+        Change::Pause => (step.tx.set_state(StateKey::Paused, "").await?, AuditEntry::new(AuditEvent::Paused, "")),
+        Change::Resume => (step.tx.clear_state(StateKey::Paused).await?, AuditEntry::new(AuditEvent::Resumed, "")),
         Change::Admit { account, role } => {
             step.tx.set_role(account, unless_guest(role)).await?;
-            (true, Entry::new(Event::RoleGiven, role).about(account))
+            (true, AuditEntry::new(AuditEvent::RoleGiven, role).about(account))
         }
         Change::AdmitChat { chat, role } => {
             step.tx.set_chat_role(chat, unless_guest(role)).await?;
-            (true, Entry { chat: Some(chat.clone()), ..Entry::new(Event::RoleGiven, role) })
+            (true, AuditEntry { chat: Some(chat.clone()), ..AuditEntry::new(AuditEvent::RoleGiven, role) })
         }
-        Change::Block(account) => (step.tx.block(account).await?, Entry::new(Event::Blocked, "").about(account)),
-        Change::Unblock(account) => (step.tx.unblock(account).await?, Entry::new(Event::Unblocked, "").about(account)),
+        Change::Block(account) => {
+            (step.tx.block(account).await?, AuditEntry::new(AuditEvent::Blocked, "").about(account))
+        }
+        Change::Unblock(account) => {
+            (step.tx.unblock(account).await?, AuditEntry::new(AuditEvent::Unblocked, "").about(account))
+        }
         Change::Join { group, account } => {
-            (step.tx.join(group, account).await?, Entry::new(Event::GroupJoined, group).about(account))
+            (step.tx.join(group, account).await?, AuditEntry::new(AuditEvent::GroupJoined, group).about(account))
         }
         Change::Leave { group, account } => {
-            (step.tx.leave(group, account).await?, Entry::new(Event::GroupLeft, group).about(account))
+            (step.tx.leave(group, account).await?, AuditEntry::new(AuditEvent::GroupLeft, group).about(account))
         }
-        Change::Link(first, second) => {
-            (step.tx.link(first, second).await?, Entry::new(Event::Linked, format!("with {first}")).about(second))
+        Change::Link(first, second) => (
+            step.tx.link(first, second).await?,
+            AuditEntry::new(AuditEvent::Linked, format!("with {first}")).about(second),
+        ),
+        Change::Unlink(account) => {
+            (step.tx.unlink(account).await?, AuditEntry::new(AuditEvent::Unlinked, "").about(account))
         }
-        Change::Unlink(account) => (step.tx.unlink(account).await?, Entry::new(Event::Unlinked, "").about(account)),
     };
     if !changed {
         return Ok(Err(policy::no_change(change)));
@@ -68,11 +75,11 @@ fn unless_guest(role: &RoleName) -> Option<&RoleName> {
 
 async fn make_rule(step: &mut Step, new: &NewRule, author: &Account) -> Result<Rule> {
     if let Scope::Person(account) = &new.scope {
-        step.tx.enrol(account).await?;
+        step.tx.ensure_person(account).await?;
     }
     let expiry = new.expiry(step.now, step.settings.approvals.grant_ttl);
     let rule = step.tx.put_rule(new, author, step.now, expiry).await?;
-    step.record(rule_entry(Event::RuleMade, &rule).by(author)).await.map(|()| rule)
+    step.record(rule_entry(AuditEvent::RuleMade, &rule).by(author)).await.map(|()| rule)
 }
 
 async fn afterword(step: &mut Step, change: &Change) -> Result<Text> {
@@ -85,11 +92,11 @@ async fn afterword(step: &mut Step, change: &Change) -> Result<Text> {
     })
 }
 
-pub(crate) fn rule_entry(event: Event, rule: &Rule) -> Entry {
-    let entry = Entry::new(event, wording::reason::rule(rule)).under(Some(&rule.id)).of(rule.subject.identity());
+pub(crate) fn rule_entry(event: AuditEvent, rule: &Rule) -> AuditEntry {
+    let entry = AuditEntry::new(event, wording::reason::rule(rule)).under(Some(&rule.id)).of(rule.subject.identity());
     match &rule.scope {
         Scope::Person(account) => entry.about(account),
-        Scope::Chat(chat) => Entry { chat: Some(chat.clone()), ..entry },
+        Scope::Chat(chat) => AuditEntry { chat: Some(chat.clone()), ..entry },
         Scope::Everyone | Scope::Group(_) => entry,
     }
 }
@@ -97,8 +104,11 @@ pub(crate) fn rule_entry(event: Event, rule: &Rule) -> Entry {
 /// From now on either id of the chat stands for both, in roles and in rules.
 pub(crate) async fn move_chat(step: &mut Step, from: &Chat, to: &ChatId) -> Result<()> {
     if step.tx.move_chat(from, to).await? {
-        step.record(Entry { chat: Some(from.clone()), ..Entry::new(Event::ChatMoved, format!("it is now {to}")) })
-            .await?;
+        step.record(AuditEntry {
+            chat: Some(from.clone()),
+            ..AuditEntry::new(AuditEvent::ChatMoved, format!("it is now {to}"))
+        })
+        .await?;
         // Anyone can add the bot to a chat of their own, and that is no news.
         let is_named = step.settings.roles.iter().flat_map(|role| &role.matches).any(|rule| rule.chat() == Some(from));
         if is_named || step.tx.admitted_chats().await?.iter().any(|(chat, _)| chat == from) {

@@ -10,8 +10,8 @@ use std::sync::Arc;
 pub(crate) use caller::{Caller, acknowledge};
 use sayso_core::adapter::{CommandInfo, SendError};
 use sayso_core::approval::Shortcut;
-use sayso_core::command::{CommandLine, Entry as Way, Requirement};
-use sayso_core::guardrails::{Change, Order, Query};
+use sayso_core::command::{CommandLine, Invocation, Requirement};
+use sayso_core::guardrails::{Change, GuardrailsCommand, Query};
 use sayso_core::id::RoleName;
 use sayso_core::inbound::Message;
 use sayso_core::origin::Audience;
@@ -19,7 +19,7 @@ use sayso_core::outbound::Text;
 use sayso_core::permission::Permission;
 use sayso_core::role::{MEMBER, Speaker};
 use sayso_core::spelling::nearest;
-use sayso_store::{Entry, Event, Result, Tally};
+use sayso_store::{AuditEntry, AuditEvent, RateLimitKey, Result};
 use strum::IntoEnumIterator;
 use tracing::{info, warn};
 
@@ -83,7 +83,7 @@ pub(crate) async fn run(
     if !is_within_rate(step, &mut caller).await? {
         // Stopping must always work, though past the limit it is not answered.
         if let Some(stop @ Command::BuiltIn(BuiltIn::Stop)) = command
-            && settings.commands.check(&caller.speaker, &stop.needs(), Way::of(message)).is_ok()
+            && settings.commands.check(&caller.speaker, &stop.needs(), Invocation::of(message)).is_ok()
         {
             Box::pin(session::stop(step, &caller.speaker, message)).await?;
         }
@@ -91,7 +91,7 @@ pub(crate) async fn run(
         match command {
             None => caller.say(step, unknown(&settings, &line.name)).await?,
             // Commands are rare and their futures large, which every message would otherwise pay for.
-            Some(command) if passes_gate(step, &mut caller, command, Way::of(message)).await? => {
+            Some(command) if passes_gate(step, &mut caller, command, Invocation::of(message)).await? => {
                 Box::pin(dispatch(hub, step, &mut caller, command, message, line.arguments)).await?;
             }
             Some(_) => {}
@@ -130,14 +130,16 @@ async fn dispatch(
         Command::BuiltIn(BuiltIn::Whoami) => wording::answer::whoami(&caller.speaker, &caller.name),
         Command::BuiltIn(BuiltIn::Help) => {
             let settings = &step.settings;
-            let may_use =
-                |command: &Command<'_>| settings.commands.check(&caller.speaker, &command.needs(), Way::Native).is_ok();
+            let may_use = |command: &Command<'_>| {
+                settings.commands.check(&caller.speaker, &command.needs(), Invocation::Native).is_ok()
+            };
             wording::answer::help(&caller.speaker.rights, Command::all(settings).filter(may_use).map(Command::info))
         }
         Command::BuiltIn(BuiltIn::Reload) => {
             let outcome = reload(hub);
-            step.settings = hub.desk.settings();
-            step.record(Entry::new(Event::CommandRun, "/reload").about(&caller.speaker.origin.account())).await?;
+            step.settings = hub.services.settings();
+            step.record(AuditEntry::new(AuditEvent::CommandRun, "/reload").about(&caller.speaker.origin.account()))
+                .await?;
             match outcome {
                 Ok(()) => wording::answer::reloaded(),
                 Err(error) => return caller.confide(step, wording::answer::not_reloaded(&error).into()).await,
@@ -156,7 +158,7 @@ pub(crate) async fn run_shortcut(
 ) -> Result<()> {
     let stands_for = if let Shortcut::Cancel(_) = shortcut { BuiltIn::Status } else { BuiltIn::Guardrails };
     if !is_within_rate(step, &mut caller).await?
-        || !passes_gate(step, &mut caller, Command::BuiltIn(stands_for), Way::Native).await?
+        || !passes_gate(step, &mut caller, Command::BuiltIn(stands_for), Invocation::Native).await?
     {
         return Ok(());
     }
@@ -165,27 +167,27 @@ pub(crate) async fn run_shortcut(
             let words = session::cancel(step, &caller.speaker, request).await?;
             return caller.say(step, words).await;
         }
-        Shortcut::Revoke(rule) => Order::Change(Change::Revoke(rule)),
+        Shortcut::Revoke(rule) => GuardrailsCommand::Change(Change::Revoke(rule)),
         // An old button must not take away a role that was given since.
-        Shortcut::Admit(account) => match step.tx.dossier(&account, None).await?.standing.account_role {
+        Shortcut::Admit(account) => match step.tx.account_record(&account, None).await?.profile.account_role {
             Some(role) => return caller.say(step, wording::policy::admitted_already(&account, &role)).await,
-            None => Order::Change(Change::Admit { account, role: RoleName::new(MEMBER) }),
+            None => GuardrailsCommand::Change(Change::Admit { account, role: RoleName::new(MEMBER) }),
         },
-        Shortcut::Turn(listing, page) => Order::Query(Query::Page(listing, page)),
+        Shortcut::Page(listing, page) => GuardrailsCommand::Query(Query::Page(listing, page)),
     };
     Box::pin(guardrails::carry_out(hub, step, &mut caller, order)).await
 }
 
 async fn is_within_rate(step: &mut Step, caller: &mut Caller) -> Result<bool> {
     let (rights, account) = (&caller.speaker.rights, &caller.speaker.origin.account());
-    let (tally, limit) = match caller.speaker.origin.audience() {
+    let (count_hit, limit) = match caller.speaker.origin.audience() {
         _ if !rights.is_guarded() => return Ok(true),
         Audience::Shared if !rights.has(&Permission::SESSION_ADMIN) => {
-            (Tally::CommandInPublic(account), IN_PUBLIC_PER_MINUTE)
+            (RateLimitKey::CommandInPublic(account), IN_PUBLIC_PER_MINUTE)
         }
-        _ => (Tally::Command(account), COMMANDS_PER_MINUTE),
+        _ => (RateLimitKey::Command(account), COMMANDS_PER_MINUTE),
     };
-    let count = step.tx.tally(tally, MINUTE, step.now).await?;
+    let count = step.tx.count_hit(count_hit, MINUTE, step.now).await?;
     if count == limit + 1 {
         caller.say(step, wording::answer::too_many_commands(limit)).await?;
     }
@@ -200,17 +202,22 @@ async fn is_within_length(step: &mut Step, caller: &mut Caller, message: &Messag
     caller.say(step, wording::requester::over_limit(excess)).await.map(|()| false)
 }
 
-async fn passes_gate(step: &mut Step, caller: &mut Caller, command: Command<'_>, way: Way) -> Result<bool> {
-    let Err(bar) = step.settings.commands.check(&caller.speaker, &command.needs(), way) else { return Ok(true) };
+async fn passes_gate(
+    step: &mut Step,
+    caller: &mut Caller,
+    command: Command<'_>,
+    invocation: Invocation,
+) -> Result<bool> {
+    let Err(bar) = step.settings.commands.check(&caller.speaker, &command.needs(), invocation) else { return Ok(true) };
     let words = wording::answer::command_refused(&command.info().name, &bar);
-    step.record(Entry::new(Event::CommandRefused, &words).about(&caller.speaker.origin.account())).await?;
+    step.record(AuditEntry::new(AuditEvent::CommandRefused, &words).about(&caller.speaker.origin.account())).await?;
     caller.say(step, words).await.map(|()| false)
 }
 
 pub(crate) fn reload(hub: &Arc<Hub>) -> Result<(), String> {
     let settings =
         (hub.reload)().inspect_err(|error| warn!("the old configuration stays, as the new one is wrong: {error}"))?;
-    hub.desk.replace_settings(settings);
+    hub.services.replace_settings(settings);
     publish_menus(hub);
     info!("the configuration is reloaded");
     Ok(())
@@ -221,7 +228,7 @@ pub(crate) fn publish_menus(hub: &Arc<Hub>) {
         let (adapter, shared) = (adapter.clone(), hub.clone());
         hub.spawn(async move {
             loop {
-                let menu: Vec<_> = Command::all(&shared.desk.settings()).map(Command::info).collect();
+                let menu: Vec<_> = Command::all(&shared.services.settings()).map(Command::info).collect();
                 match adapter.publish_commands(&menu).await {
                     Ok(()) => return,
                     Err(SendError::Wait(wait)) => shared.sleep(wait).await,

@@ -12,7 +12,7 @@ use std::time::Duration;
 use sayso_core::adapter::{Fault, Health};
 use sayso_core::id::ConversationId;
 use sayso_core::origin::Platform;
-use sayso_store::{Duty, LEASE, Release, Result, Seat, Signal, Signals, StoreError};
+use sayso_store::{Assignment, LEASE, Lease, Release, Result, Signal, Signals, StoreError};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tracing::{info, warn};
@@ -32,7 +32,7 @@ pub(crate) struct Crew {
     pub(crate) platforms: watch::Sender<BTreeSet<Platform>>,
     /// Rung when a duty may be on offer.
     pub(crate) claims: Arc<Shift>,
-    seat: Mutex<Option<Arc<Seat>>>,
+    lease: Mutex<Option<Arc<Lease>>>,
     /// Until when the lease is sure to hold. None when alone on a store.
     deadline: Mutex<Option<Instant>>,
     has_company: AtomicBool,
@@ -40,8 +40,8 @@ pub(crate) struct Crew {
 
 impl Crew {
     pub(crate) fn new(activity: &Activity) -> Self {
-        let (platforms, seat, deadline, has_company) = Default::default();
-        Self { platforms, claims: Shift::at_rest(activity), seat, deadline, has_company }
+        let (platforms, lease, deadline, has_company) = Default::default();
+        Self { platforms, claims: Shift::at_rest(activity), lease, deadline, has_company }
     }
 
     pub(crate) fn holds(&self, platform: Platform) -> bool {
@@ -57,8 +57,8 @@ impl Crew {
 
     /// Call it once nothing is running.
     pub(crate) async fn leave(&self) {
-        let Some(seat) = locked(&self.seat).take() else { return };
-        if !matches!(timeout(RENEW_EVERY, seat.leave()).await, Ok(Ok(()))) {
+        let Some(lease) = locked(&self.lease).take() else { return };
+        if !matches!(timeout(RENEW_EVERY, lease.leave()).await, Ok(Ok(()))) {
             warn!("could not hand back this gateway's duties, so they are free only when its lease runs out");
         }
     }
@@ -84,32 +84,32 @@ pub(crate) async fn serve_terms(hub: &Arc<Hub>) -> Infallible {
 async fn term(hub: &Arc<Hub>) -> Result<Infallible> {
     // Whoever waits for things to settle must wait for the first claim too.
     hub.crew.claims.wake();
-    let (store, platforms) = (&hub.desk.store, hub.adapters.keys().copied().collect::<Vec<_>>());
+    let (store, platforms) = (&hub.services.store, hub.adapters.keys().copied().collect::<Vec<_>>());
     let signals = store.signals().await?;
     let deadline = Instant::now() + LEASE - MARGIN;
-    let seat = Arc::new(store.take_seat(&platforms).await?);
-    *locked(&hub.crew.seat) = Some(seat.clone());
+    let lease = Arc::new(store.acquire_lease(&platforms).await?);
+    *locked(&hub.crew.lease) = Some(lease.clone());
     *locked(&hub.crew.deadline) = Some(deadline);
     info!("this gateway has a lease on the store");
     hub.start_work();
     tokio::select! {
         biased;
-        outcome = keep_lease(hub, &seat, deadline) => outcome,
+        outcome = keep_lease(hub, &lease, deadline) => outcome,
         outcome = heed(hub, signals) => outcome,
-        outcome = claim_duties(hub, &seat) => outcome,
+        outcome = claim_duties(hub, &lease) => outcome,
     }
 }
 
-async fn keep_lease(hub: &Arc<Hub>, seat: &Seat, mut deadline: Instant) -> Result<Infallible> {
+async fn keep_lease(hub: &Arc<Hub>, lease: &Lease, mut deadline: Instant) -> Result<Infallible> {
     loop {
         let asked = Instant::now();
         let is_up = |platform: &Platform| locked(&hub.health).get(platform) == Some(&Health::Delivering);
         let delivering: Vec<_> = hub.crew.platforms.borrow().iter().copied().filter(is_up).collect();
-        let renewed = timeout_at(deadline, seat.renew(&delivering)).await.ok().filter(|_| asked < deadline);
-        let muster = renewed.transpose()?.flatten().ok_or(StoreError::Unsupported("its lease ran out"))?;
+        let renewed = timeout_at(deadline, lease.renew(&delivering)).await.ok().filter(|_| asked < deadline);
+        let status = renewed.transpose()?.flatten().ok_or(StoreError::Unsupported("its lease ran out"))?;
         deadline = asked + LEASE - MARGIN;
         *locked(&hub.crew.deadline) = Some(deadline);
-        hub.crew.has_company.store(muster.gateways > 1, Ordering::Relaxed);
+        hub.crew.has_company.store(status.gateways > 1, Ordering::Relaxed);
 
         for platform in hub.adapters.keys().filter(|platform| !hub.crew.holds(**platform)) {
             let elsewhere = || {
@@ -119,11 +119,11 @@ async fn keep_lease(hub: &Arc<Hub>, seat: &Seat, mut deadline: Instant) -> Resul
                 ))
             };
             locked(&hub.health)
-                .insert(*platform, if muster.delivering.contains(platform) { Health::Delivering } else { elsewhere() });
+                .insert(*platform, if status.delivering.contains(platform) { Health::Delivering } else { elsewhere() });
         }
-        if muster.anyone_lapsed {
+        if status.has_expired_leases {
             let shared = hub.clone();
-            hub.spawn(async move { shared.persist("taking over", || strike_off_lapsed(&shared)).await });
+            hub.spawn(async move { shared.persist("taking over", || evict_expired(&shared)).await });
         }
         // A duty that another gateway began to take, and then let go of, comes with no signal.
         hub.crew.claims.wake();
@@ -131,9 +131,9 @@ async fn keep_lease(hub: &Arc<Hub>, seat: &Seat, mut deadline: Instant) -> Resul
     }
 }
 
-async fn strike_off_lapsed(hub: &Hub) -> Result<()> {
-    let mut tx = hub.desk.store.write().await?;
-    let struck = tx.strike_off_lapsed().await?;
+async fn evict_expired(hub: &Hub) -> Result<()> {
+    let mut tx = hub.services.store.write().await?;
+    let struck = tx.evict_expired().await?;
     tx.commit().await?;
     if struck > 0 {
         info!("the lease of another gateway ran out, and its duties are on offer");
@@ -152,7 +152,7 @@ async fn heed(hub: &Arc<Hub>, mut signals: Signals) -> Result<Infallible> {
     }
 }
 
-async fn claim_duties(hub: &Arc<Hub>, seat: &Seat) -> Result<Infallible> {
+async fn claim_duties(hub: &Arc<Hub>, lease: &Lease) -> Result<Infallible> {
     let claims = &hub.crew.claims;
     loop {
         // The busier a gateway is the longer it hangs back, which is how work finds the idlest.
@@ -163,12 +163,12 @@ async fn claim_duties(hub: &Arc<Hub>, seat: &Seat) -> Result<Infallible> {
         let mut bell = claims.bell();
         // One is always taken, as it may be a platform.
         let room = if hub.turn_slots.is_closed() { 0 } else { TURN_SLOTS.saturating_sub(load).clamp(1, CLAIM_BATCH) };
-        let duties = seat.claim(room as u32).await?;
-        let may_be_more = !duties.is_empty() && duties.len() == room;
-        for duty in duties {
-            match duty {
-                Duty::Conversation(id) => hub.start_conversation(id),
-                Duty::Platform(platform) => {
+        let assignments = lease.claim(room as u32).await?;
+        let may_be_more = !assignments.is_empty() && assignments.len() == room;
+        for assignment in assignments {
+            match assignment {
+                Assignment::Conversation(id) => hub.start_conversation(id),
+                Assignment::Platform(platform) => {
                     locked(&hub.health).remove(&platform);
                     hub.crew.platforms.send_modify(|held| held.extend([platform]));
                     hub.wake_lanes().await?;
@@ -183,10 +183,10 @@ async fn claim_duties(hub: &Arc<Hub>, seat: &Seat) -> Result<Infallible> {
 
 /// Hands back a conversation whose worker has run out of requests.
 pub(crate) async fn release(hub: &Hub, id: &ConversationId) -> Result<Release> {
-    let Some(seat) = locked(&hub.crew.seat).clone().filter(|_| !hub.turn_slots.is_closed()) else {
+    let Some(lease) = locked(&hub.crew.lease).clone().filter(|_| !hub.turn_slots.is_closed()) else {
         return Ok(Release::Released);
     };
-    let mut tx = hub.desk.store.write().await?;
-    let outcome = tx.release(&seat, id).await?;
+    let mut tx = hub.services.store.write().await?;
+    let outcome = tx.release(&lease, id).await?;
     tx.commit().await.map(|()| outcome)
 }

@@ -16,10 +16,10 @@ use tokio::sync::Semaphore;
 use tracing::warn;
 
 use crate::crew::{self, Crew};
-use crate::desk::Desk;
 use crate::hub::{Hub, Reload, TURN_SLOTS};
 use crate::router::{self, Door};
-use crate::turn::Premises;
+use crate::services::Services;
+use crate::turn::WorkspaceLayout;
 use crate::workers::{Activity, Shift, locked};
 use crate::{cards, commands};
 
@@ -29,10 +29,10 @@ const GRACE: Duration = Duration::from_secs(5);
 const OUTSIDE_CHECK: Duration = Duration::from_millis(500);
 
 pub struct Parts {
-    pub desk: Desk,
+    pub services: Services,
     pub adapters: Vec<Arc<dyn Adapter>>,
     pub agent: Arc<dyn Agent>,
-    pub premises: Premises,
+    pub layout: WorkspaceLayout,
     pub reload: Reload,
 }
 
@@ -51,9 +51,9 @@ impl Gateway {
     pub fn new(parts: Parts) -> Self {
         let activity = Activity::default();
         Self(Arc::new(Hub {
-            desk: parts.desk,
+            services: parts.services,
             agent: parts.agent,
-            premises: parts.premises,
+            layout: parts.layout,
             adapters: parts.adapters.into_iter().map(|adapter| (adapter.platform(), adapter)).collect(),
             reload: parts.reload,
             health: Default::default(),
@@ -72,15 +72,15 @@ impl Gateway {
         }))
     }
 
-    pub fn desk(&self) -> &Desk {
-        &self.0.desk
+    pub fn services(&self) -> &Services {
+        &self.0.services
     }
 
     /// Runs until `shutdown`, until the terminal's input ends, or until every platform has failed for good.
     pub async fn run(&self, shutdown: impl Future<Output = ()>) -> Result<(), GatewayError> {
         let hub = &self.0;
         if hub.adapters.contains_key(&Platform::Terminal) {
-            let mut step = hub.desk.begin().await?;
+            let mut step = hub.services.write().await?;
             cards::copies::show_backlog_in_terminal(&mut step).await?;
             hub.commit(step).await?;
         }
@@ -96,7 +96,7 @@ impl Gateway {
             outcome
         };
         let working =
-            async { if hub.desk.store.is_shared() { crew::serve_terms(hub).await } else { work_alone(hub).await } };
+            async { if hub.services.store.is_shared() { crew::serve_terms(hub).await } else { work_alone(hub).await } };
         let outcome = tokio::select! {
             biased;
             never = working => match never {},
@@ -128,8 +128,8 @@ impl Gateway {
 
     /// In the OpenMetrics text format, which Prometheus reads.
     pub async fn metrics(&self) -> Result<String, StoreError> {
-        let backlog = self.0.desk.store.read().await.backlog().await?;
-        Ok(self.0.metrics.render(&backlog, &self.health(), self.0.desk.clock.now()))
+        let backlog = self.0.services.store.read().await.backlog().await?;
+        Ok(self.0.metrics.render(&backlog, &self.health(), self.0.services.clock.now()))
     }
 }
 
@@ -169,13 +169,13 @@ async fn work_alone(hub: &Arc<Hub>) -> Infallible {
     hub.start_work();
     let (mut seen, mut busy) = (None, Some(hub.activity.busy()));
     loop {
-        let changes = hub.persist("watching the store", || hub.desk.store.outside_changes()).await;
+        let changes = hub.persist("watching the store", || hub.services.store.outside_changes()).await;
         if seen.replace(changes) != Some(changes) {
             hub.persist("catching up", || hub.catch_up()).await;
         }
         busy.take();
         tokio::time::sleep(OUTSIDE_CHECK).await;
-        if let Err(error) = hub.desk.store.recycle_log().await {
+        if let Err(error) = hub.services.store.recycle_log().await {
             warn!("could not checkpoint the store: {error}");
         }
     }

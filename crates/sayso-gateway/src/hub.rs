@@ -12,24 +12,24 @@ use futures_util::FutureExt;
 use sayso_core::adapter::{Adapter, Health};
 use sayso_core::agent::Agent;
 use sayso_core::id::ConversationId;
-use sayso_core::judge::Case;
+use sayso_core::judge::JudgeInput;
 use sayso_core::origin::Platform;
 use sayso_core::time::after;
-use sayso_core::triage::Hearing;
-use sayso_store::{Entry, Event, Lane, Record, Release, Result, StoreError};
+use sayso_core::triage::JudgeState;
+use sayso_store::{AuditEntry, AuditEvent, Lane, Record, Release, Result, StoreError};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::{error, field, info};
 
 use crate::crew::{self, Crew};
-use crate::desk::Desk;
 use crate::metrics::Metrics;
 use crate::outbox::{self, Pacer};
 use crate::router::{Drops, Headcounts};
+use crate::services::Services;
 use crate::settings::Settings;
 use crate::step::{Aftermath, Step, Wake};
-use crate::turn::{self, Premises};
+use crate::turn::{self, WorkspaceLayout};
 use crate::workers::{Activity, Shift, Workers, locked};
 use crate::{commands, router, timers};
 
@@ -40,9 +40,9 @@ pub(crate) const TURN_SLOTS: usize = 256;
 pub type Reload = Box<dyn Fn() -> std::result::Result<Settings, String> + Send + Sync>;
 
 pub(crate) struct Hub {
-    pub(crate) desk: Desk,
+    pub(crate) services: Services,
     pub(crate) agent: Arc<dyn Agent>,
-    pub(crate) premises: Premises,
+    pub(crate) layout: WorkspaceLayout,
     pub(crate) adapters: BTreeMap<Platform, Arc<dyn Adapter>>,
     pub(crate) reload: Reload,
     pub(crate) health: Mutex<BTreeMap<Platform, Health>>,
@@ -65,16 +65,13 @@ pub(crate) struct Hub {
 impl Hub {
     /// In a task of its own, so that a caller who is dropped half-way can't leave a commit whose workers sleep on.
     pub(crate) async fn commit(self: &Arc<Self>, step: Step) -> Result<()> {
-        if step.tx.only_reads() {
-            return Ok(());
-        }
         let hub = self.clone();
         let commit = tokio::spawn(async move { step.commit().await.map(|aftermath| hub.follow_up(aftermath)) });
         commit.await.map_err(|error| StoreError::Uncommitted(error.to_string()))?
     }
 
-    pub(crate) async fn hear(self: &Arc<Self>, case: &Case) -> Hearing {
-        self.desk.hear(case, |aftermath| self.follow_up(aftermath)).await
+    pub(crate) async fn hear(self: &Arc<Self>, case: &JudgeInput) -> JudgeState {
+        self.services.hear(case, |aftermath| self.follow_up(aftermath)).await
     }
 
     pub(crate) fn follow_up(self: &Arc<Self>, aftermath: Aftermath) {
@@ -103,7 +100,7 @@ impl Hub {
                     self.spawn(async move { hub.work(&hub.lanes, &lane, &shift, outbox::drain).await });
                 }
             }
-            Wake::Conversation(id) if !self.desk.store.is_shared() => self.start_conversation(id),
+            Wake::Conversation(id) if !self.services.store.is_shared() => self.start_conversation(id),
             Wake::Conversation(id) => {
                 if !self.conversations.ring(&id) {
                     self.crew.claims.wake();
@@ -169,14 +166,14 @@ impl Hub {
 
     /// Wakes a worker for all that the store holds, as after a restart or another process's commit.
     pub(crate) async fn catch_up(self: &Arc<Self>) -> Result<()> {
-        let conversations = self.desk.store.read().await.conversations_with_work().await?;
+        let conversations = self.services.store.read().await.conversations_with_work().await?;
         self.conversations.wake_all();
         conversations.into_iter().map(Wake::Conversation).chain([Wake::Timers]).for_each(|wake| self.wake(wake));
         self.wake_lanes().await
     }
 
     pub(crate) async fn wake_lanes(self: &Arc<Self>) -> Result<()> {
-        let lanes = self.desk.store.read().await.lanes_with_letters().await?;
+        let lanes = self.services.store.read().await.lanes_with_sends().await?;
         lanes.into_iter().for_each(|lane| self.wake(Wake::Lane(lane)));
         Ok(())
     }
@@ -191,8 +188,8 @@ impl Hub {
         loop {
             match AssertUnwindSafe(attempt()).catch_unwind().await {
                 Ok(Ok(value)) => return value,
-                Ok(Err(StoreError::Garbled { record, why }))
-                    if self.set_aside(&record, &why).await.unwrap_or_default() =>
+                Ok(Err(StoreError::CorruptRow { record, why }))
+                    if self.quarantine_row(&record, &why).await.unwrap_or_default() =>
                 {
                     continue;
                 }
@@ -205,18 +202,18 @@ impl Hub {
     }
 
     /// False if that changes nothing.
-    pub(crate) async fn set_aside(&self, record: &Record, why: &str) -> Result<bool> {
+    pub(crate) async fn quarantine_row(&self, record: &Record, why: &str) -> Result<bool> {
         error!("{record} can't be read, and is set aside: {why}");
-        let (mut tx, now) = (self.desk.store.write().await?, self.desk.clock.now());
-        let changed = tx.set_aside(record, now).await?;
+        let (mut tx, now) = (self.services.store.write().await?, self.services.clock.now());
+        let changed = tx.quarantine_row(record, now).await?;
         if changed {
-            tx.record(&Entry::new(Event::SetAside, format!("{record} can't be read")), now).await?;
+            tx.record(&AuditEntry::new(AuditEvent::SetAside, format!("{record} can't be read")), now).await?;
         }
         tx.commit().await.map(|()| changed)
     }
 
     pub(crate) async fn sleep(&self, span: Duration) {
-        self.desk.clock.sleep_until(after(self.desk.clock.now(), span)).await;
+        self.services.clock.sleep_until(after(self.services.clock.now(), span)).await;
     }
 
     pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {

@@ -1,6 +1,6 @@
 //! Whether one more request or card would pass a limit.
 
-use sayso_core::approval::Matter;
+use sayso_core::approval::CardKind;
 use sayso_core::inbound::Content;
 use sayso_core::role::Speaker;
 use sayso_store::Result;
@@ -48,6 +48,6 @@ pub(crate) async fn card_excess(step: &mut Step, speaker: &Speaker) -> Result<Op
     }
     let limit = step.settings.limits.pending_cards;
     let cards = step.tx.open_cards_of(&speaker.origin.account()).await?;
-    let pending = cards.iter().filter(|card| !matches!(card.matter, Matter::Merge(..))).count();
+    let pending = cards.iter().filter(|card| !matches!(card.kind, CardKind::Merge(..))).count();
     Ok((pending >= limit as usize).then_some(Excess::PendingCards(limit)))
 }

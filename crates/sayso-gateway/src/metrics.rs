@@ -9,7 +9,7 @@ use prometheus_client::registry::Registry;
 use sayso_core::adapter::Health;
 use sayso_core::origin::Platform;
 use sayso_core::time::{Timestamp, between};
-use sayso_store::{Backlog, DropCause, Event};
+use sayso_store::{AuditEvent, Backlog, DropCause};
 
 type Label = [(&'static str, String); 1];
 
@@ -30,7 +30,7 @@ impl Default for Metrics {
 }
 
 impl Metrics {
-    pub(crate) fn count(&self, event: Event) {
+    pub(crate) fn count(&self, event: AuditEvent) {
         self.decisions.get_or_create(&[("outcome", event.to_string())]).inc();
     }
 
@@ -50,7 +50,7 @@ impl Metrics {
             ("pending_cards", "Cards that wait for a decision", backlog.open_cards),
             ("oldest_card_seconds", "How long the oldest of them has waited", oldest),
             ("queued_turns", "Turns that are running or waiting to", backlog.queued_turns),
-            ("queued_messages", "Messages and edits in the outbox", backlog.waiting_letters),
+            ("queued_messages", "Messages and edits in the outbox", backlog.waiting_sends),
         ] {
             registry.register(name, help, ConstGauge::new(value));
         }

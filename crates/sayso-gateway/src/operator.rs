@@ -1,7 +1,7 @@
 //! What the command line does. It acts as owner, and only reads and writes rows: a running gateway notices them.
 
 use sayso_core::claim::{self, ClaimCode};
-use sayso_core::guardrails::Order;
+use sayso_core::guardrails::GuardrailsCommand;
 use sayso_core::id::{JobId, RoleName};
 use sayso_core::judge::{Fitness, JudgeError};
 use sayso_core::origin::{Account, Audience, ChannelOrigin, Chat, Platform, SessionOrigin, Stamp};
@@ -9,10 +9,10 @@ use sayso_core::outbound::{Outbound, Text};
 use sayso_core::role::OWNER;
 use sayso_core::schedule::Schedule;
 use sayso_core::time::after;
-use sayso_store::{CardRecord, ClaimSlot, Entry, Event, Job, Plan, Result};
+use sayso_store::{AuditEntry, AuditEvent, CardRecord, ClaimSlot, Job, Plan, Result};
 
 use crate::commands::guardrails;
-use crate::desk::Desk;
+use crate::services::Services;
 use crate::step::Step;
 use crate::wording::{self, policy};
 use crate::{cards, changes, jobs, requests};
@@ -28,27 +28,29 @@ pub struct NewJob {
     pub chat: Option<Chat>,
 }
 
-impl Desk {
+impl Services {
     pub async fn guardrails(&self, line: &str) -> Result<Answer> {
-        let mut step = self.look().await;
+        let mut step = self.read().await;
         let order = match guardrails::read(&mut step, line, None, Vec::new(), None).await? {
             Ok(order) => order,
             Err(error) => return Ok(Err(error)),
         };
         match order {
-            Order::Help => Ok(Ok(wording::answer::guardrails_help())),
-            Order::Query(query) => Ok(Ok(match guardrails::listing(self, &mut step, &query, None).await? {
-                Outbound::Card(card) => card.body.line().then(card.footer),
-                Outbound::Notice(text) => text,
-                Outbound::Reply(text) => Text::default().plain(text),
-            })),
-            Order::Test { person, text } => {
+            GuardrailsCommand::Help => Ok(Ok(wording::answer::guardrails_help())),
+            GuardrailsCommand::Query(query) => {
+                Ok(Ok(match guardrails::listing(self, &mut step, &query, None).await? {
+                    Outbound::Card(card) => card.body.line().then(card.footer),
+                    Outbound::Notice(text) => text,
+                    Outbound::Reply(text) => Text::default().plain(text),
+                }))
+            }
+            GuardrailsCommand::Test { person, text } => {
                 drop(step);
                 guardrails::trial(self, &person, &text, None, drop).await.map(Ok)
             }
-            Order::Change(change) => {
+            GuardrailsCommand::Change(change) => {
                 drop(step);
-                let mut step = self.begin().await?;
+                let mut step = self.write().await?;
                 let answer = changes::apply(&mut step, &change, &SessionOrigin::Tui.account()).await?;
                 let caveat = guardrails::caveat(self, &mut step, &change).await?;
                 finish(step, answer.map(|done| done.then(caveat))).await
@@ -61,7 +63,7 @@ impl Desk {
         let Some(known) = settings.roles.named(role) else {
             return Ok(Err(policy::no_such_role(&RoleName::new(role), &settings.roles)));
         };
-        let mut step = self.begin().await?;
+        let mut step = self.write().await?;
         let code = add_claim(&mut step, ClaimSlot::Own, &known.name).await?;
         finish(step, Ok(code)).await
     }
@@ -71,18 +73,18 @@ impl Desk {
         if self.chat_owners().await?.next().is_some() {
             return Ok(None);
         }
-        let mut step = self.begin().await?;
+        let mut step = self.write().await?;
         let code = add_claim(&mut step, ClaimSlot::StartUp, &RoleName::new(OWNER)).await?;
         finish(step, Some(code)).await
     }
 
     /// The owners who are named on a platform that is on, the terminal aside.
     pub async fn chat_owners(&self) -> Result<impl Iterator<Item = Account> + use<>> {
-        Ok(self.look().await.owners().await?.into_iter().filter(|owner| owner.platform != Platform::Terminal))
+        Ok(self.read().await.owners().await?.into_iter().filter(|owner| owner.platform != Platform::Terminal))
     }
 
     pub async fn approvers(&self) -> Result<Vec<Account>> {
-        Ok(self.look().await.approvers().await?.into_iter().map(|approver| approver.account).collect())
+        Ok(self.read().await.approvers().await?.into_iter().map(|approver| approver.account).collect())
     }
 
     /// The judge's result, examining it first if need be. None if there is no judge.
@@ -92,7 +94,7 @@ impl Desk {
 
     /// The job runs as the first owner named on its chat's platform, and so stops if they cease to be one.
     pub async fn add_job(&self, job: NewJob) -> Result<Answer<Job>> {
-        let mut step = self.begin().await?;
+        let mut step = self.write().await?;
         let origin = match job.chat {
             None => SessionOrigin::Tui,
             Some(chat) => match step.owners().await?.into_iter().find(|owner| owner.platform == chat.platform) {
@@ -105,15 +107,20 @@ impl Desk {
             return Ok(Err(wording::answer::no_owner_on(origin.chat().platform)));
         }
         let stamp = Stamp { maker: Box::new(origin), role: maker.rights.role.clone() };
-        let plan =
-            Plan { stamp, maker_name: "Owner".to_owned(), schedule: job.schedule, prompt: job.prompt, borrowed: false };
+        let plan = Plan {
+            stamp,
+            maker_name: "Owner".to_owned(),
+            schedule: job.schedule,
+            prompt: job.prompt,
+            has_third_party_text: false,
+        };
         let added = jobs::add(&mut step, &maker, plan).await?;
         finish(step, added.map_err(|why| Text::default().plain(why))).await
     }
 
     /// False if there is no such job.
     pub async fn remove_job(&self, id: &JobId) -> Result<bool> {
-        let mut step = self.begin().await?;
+        let mut step = self.write().await?;
         let Some(job) = step.tx.job(id).await? else { return Ok(false) };
         jobs::remove(&mut step, &job, Some(&SessionOrigin::Tui.account()), "it was removed").await?;
         finish(step, true).await
@@ -122,14 +129,14 @@ impl Desk {
     /// Ends a person's open requests and jobs, erases all that they wrote, and returns how many requests that was.
     pub async fn erase(&self, account: &Account) -> Result<u64> {
         const WHY: &str = "its requester's words were erased";
-        let (mut step, operator) = (self.begin().await?, SessionOrigin::Tui.account());
+        let (mut step, operator) = (self.write().await?, SessionOrigin::Tui.account());
         let mut posted = Vec::new();
         for card in step.tx.open_cards_of(account).await? {
             posted.extend(step.tx.copies(&card.id).await?.into_iter().filter_map(|copy| copy.posted));
             cards::withdraw(&mut step, CardRecord { body: Text::default(), ..card }, WHY).await?;
         }
         for request in step.tx.open_requests_of(account).await? {
-            requests::end(&mut step, &request, Entry::new(Event::RequestStopped, WHY).by(&operator)).await?;
+            requests::end(&mut step, &request, AuditEntry::new(AuditEvent::RequestStopped, WHY).by(&operator)).await?;
         }
         for job in step.tx.jobs_of(account).await? {
             jobs::remove(&mut step, &job, Some(&operator), "its maker's words were erased").await?;
@@ -138,7 +145,8 @@ impl Desk {
         for (chat, message) in posted {
             cards::copies::blank(&mut step, chat.into(), message, wording::card::withdrawn(WHY)).await?;
         }
-        step.record(Entry::new(Event::Erased, format!("{erased} requests")).about(account).by(&operator)).await?;
+        step.record(AuditEntry::new(AuditEvent::Erased, format!("{erased} requests")).about(account).by(&operator))
+            .await?;
         finish(step, ()).await?;
         self.store.flush_log().await.map(|()| erased)
     }
@@ -151,7 +159,8 @@ async fn finish<T>(step: Step, answer: T) -> Result<T> {
 async fn add_claim(step: &mut Step, slot: ClaimSlot, role: &RoleName) -> Result<ClaimCode> {
     let code = ClaimCode::random();
     step.tx.add_claim(slot, &code, role, after(step.now, claim::LIFETIME)).await?;
-    step.record(Entry::new(Event::ClaimMade, format!("for {role}")).by(&SessionOrigin::Tui.account())).await?;
+    step.record(AuditEntry::new(AuditEvent::ClaimMade, format!("for {role}")).by(&SessionOrigin::Tui.account()))
+        .await?;
     Ok(code)
 }
 
@@ -165,6 +174,6 @@ fn speaking_in(chat: Chat, owner: Account) -> SessionOrigin {
         audience: Audience::Shared,
         author: owner.user,
         author_workspace: None,
-        badges: Vec::new(),
+        platform_groups: Vec::new(),
     })
 }

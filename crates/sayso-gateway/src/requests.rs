@@ -3,7 +3,7 @@
 use sayso_core::id::Digest;
 use sayso_core::origin::SessionOrigin;
 use sayso_core::outbound::Outbound;
-use sayso_store::{ActionState, Entry, Errand, Event, Request, RequestState, Result};
+use sayso_store::{ActionState, AuditEntry, AuditEvent, OutboxOp, Request, RequestState, Result};
 
 use crate::step::{Step, Wake, return_address};
 use crate::{cards, wording};
@@ -11,9 +11,13 @@ use crate::{cards, wording};
 /// Sends a reply that has passed the vet, or been approved.
 pub(crate) async fn deliver(step: &mut Step, request: &Request, reply: String) -> Result<()> {
     if request.state.is_open() && step.tx.answer_request(request, &reply, step.now).await? {
-        step.record(Entry::new(Event::RequestAnswered, "the reply is on its way").on(request).of(Digest::of([&reply])))
-            .await?;
-        step.send(&return_address(&request.ask), Errand::Post, Outbound::Reply(reply), Some(request.id)).await?;
+        step.record(
+            AuditEntry::new(AuditEvent::RequestAnswered, "the reply is on its way")
+                .on(request)
+                .of(Digest::of([&reply])),
+        )
+        .await?;
+        step.send(&return_address(&request.input), OutboxOp::Post, Outbound::Reply(reply), Some(request.id)).await?;
         wake_maker(step, request);
     }
     Ok(())
@@ -22,14 +26,14 @@ pub(crate) async fn deliver(step: &mut Step, request: &Request, reply: String) -
 /// Takes a request out of the queue until its action card is decided, which frees its conversation.
 pub(crate) async fn park(step: &mut Step, request: &Request) -> Result<()> {
     if step.tx.move_request(request, RequestState::Parked, step.now).await? {
-        step.record(Entry::new(Event::RequestParked, "it waits for its action card").on(request)).await?;
+        step.record(AuditEntry::new(AuditEvent::RequestParked, "it waits for its action card").on(request)).await?;
         step.wake_conversation(request);
     }
     Ok(())
 }
 
 /// Ends an open request without an answer, and takes back its cards. False if it has moved on meanwhile.
-pub(crate) async fn end(step: &mut Step, request: &Request, entry: Entry) -> Result<bool> {
+pub(crate) async fn end(step: &mut Step, request: &Request, entry: AuditEntry) -> Result<bool> {
     if !request.state.is_open() || !step.tx.move_request(request, request.state.cut_short(), step.now).await? {
         return Ok(false);
     }
@@ -42,7 +46,7 @@ pub(crate) async fn end(step: &mut Step, request: &Request, entry: Entry) -> Res
 
 /// The turn that spawned a subagent may be waiting for its end.
 pub(crate) fn wake_maker(step: &mut Step, request: &Request) {
-    if let SessionOrigin::Subagent { stamp, .. } = &request.ask.origin {
+    if let SessionOrigin::Subagent { stamp, .. } = &request.input.origin {
         step.wake(Wake::Conversation(stamp.maker.conversation_id()));
     }
 }
@@ -57,7 +61,7 @@ pub(crate) async fn tie_up(step: &mut Step, request: &Request, why: &str) -> Res
     {
         let action = &record.action;
         step.record(
-            Entry::new(Event::ActionUnknown, format!("{} may or may not have finished", action.tool))
+            AuditEntry::new(AuditEvent::ActionUnknown, format!("{} may or may not have finished", action.tool))
                 .on(request)
                 .of(action.digest()),
         )

@@ -11,15 +11,15 @@ use std::sync::Arc;
 use async_trait::async_trait;
 pub(crate) use drops::{Drops, flush_drops, keep_count_of_drops};
 pub(crate) use overhearing::Headcounts;
-use sayso_core::adapter::{Fate, Health, Intake, IntakeError};
-use sayso_core::approval::Press;
+use sayso_core::adapter::{Disposition, Health, Intake, IntakeError};
+use sayso_core::approval::ButtonData;
 use sayso_core::command::CommandLine;
-use sayso_core::id::BadgeId;
+use sayso_core::id::PlatformGroupId;
 use sayso_core::inbound::{Inbound, Message, Tap};
 use sayso_core::match_rule::MatchRule;
 use sayso_core::origin::Platform;
 use sayso_core::permission::Permission;
-use sayso_store::{Note, Result, StoreError};
+use sayso_store::{Result, StateKey, StoreError};
 use tracing::error;
 
 use self::overhearing::Cue;
@@ -36,33 +36,45 @@ pub(crate) struct Door {
 
 #[async_trait]
 impl Intake for Door {
-    async fn deliver(&self, events: Vec<Inbound>) -> Result<Vec<Fate>, IntakeError> {
+    async fn deliver(&self, events: Vec<Inbound>) -> Result<Vec<Disposition>, IntakeError> {
         let _busy = self.hub.activity.busy();
         match route(&self.hub, &events).await {
-            Err(StoreError::Garbled { .. } | StoreError::Unreadable(_)) => route_singly(&self.hub, &events).await,
+            Err(StoreError::CorruptRow { .. } | StoreError::Unreadable(_)) => route_singly(&self.hub, &events).await,
             outcome => outcome,
         }
         .map_err(untaken)
     }
 
     async fn remember(&self, key: &str, value: &str) -> Result<(), IntakeError> {
-        let mut tx = self.hub.desk.store.write().await.map_err(untaken)?;
-        tx.set_note(Note::Adapter { platform: self.platform, key }, value).await.map_err(untaken)?;
+        let mut tx = self.hub.services.store.write().await.map_err(untaken)?;
+        tx.set_state(StateKey::Adapter { platform: self.platform, key }, value).await.map_err(untaken)?;
         tx.commit().await.map_err(untaken)
     }
 
     async fn recall(&self, key: &str) -> Result<Option<String>, IntakeError> {
-        self.hub.desk.store.read().await.note(Note::Adapter { platform: self.platform, key }).await.map_err(untaken)
+        self.hub
+            .services
+            .store
+            .read()
+            .await
+            .get_state(StateKey::Adapter { platform: self.platform, key })
+            .await
+            .map_err(untaken)
     }
 
     fn report(&self, health: Health) {
         self.hub.report(self.platform, health);
     }
 
-    fn badges_in_use(&self) -> Vec<BadgeId> {
-        let settings = self.hub.desk.settings();
+    fn platform_groups_in_use(&self) -> Vec<PlatformGroupId> {
+        let settings = self.hub.services.settings();
         let for_commands = settings.commands.allow_from.iter().filter(|rule| rule.platform() == Some(self.platform));
-        settings.roles.badges_in_use(self.platform).chain(for_commands.flat_map(MatchRule::badges)).cloned().collect()
+        settings
+            .roles
+            .platform_groups_in_use(self.platform)
+            .chain(for_commands.flat_map(MatchRule::platform_groups))
+            .cloned()
+            .collect()
     }
 
     async fn settled(&self) {
@@ -75,75 +87,77 @@ fn untaken(error: StoreError) -> IntakeError {
 }
 
 /// Guests and chatter are sorted out first, so that a batch of nothing else never takes the write lock.
-async fn route(hub: &Arc<Hub>, events: &[Inbound]) -> Result<Vec<Fate>> {
-    let mut fates = screen::screen(hub, events).await?;
+async fn route(hub: &Arc<Hub>, events: &[Inbound]) -> Result<Vec<Disposition>> {
+    let mut dispositions = screen::screen(hub, events).await?;
     let mut work = Vec::new();
-    for (event, fate) in events.iter().zip(&mut fates).filter(|(_, fate)| **fate == Fate::Admitted) {
+    for (event, disposition) in
+        events.iter().zip(&mut dispositions).filter(|(_, disposition)| **disposition == Disposition::Admitted)
+    {
         let cue = match event {
             Inbound::Message(message) => overhearing::cue(hub, message).await?,
             Inbound::Tap(_) | Inbound::ChatMoved { .. } => Cue::Engaged,
         };
         if cue != Cue::Chatter {
-            work.push((event.clone(), cue, fate));
+            work.push((event.clone(), cue, disposition));
         }
     }
     if !work.is_empty() {
-        let mut step = hub.desk.begin().await?;
-        for (event, cue, fate) in work {
+        let mut step = hub.services.write().await?;
+        for (event, cue, disposition) in work {
             match event {
-                Inbound::Message(message) => *fate = route_message(hub, &mut step, *message, cue).await?,
-                Inbound::Tap(tap) => *fate = route_tap(hub, &mut step, *tap).await?,
+                Inbound::Message(message) => *disposition = route_message(hub, &mut step, *message, cue).await?,
+                Inbound::Tap(tap) => *disposition = route_tap(hub, &mut step, *tap).await?,
                 Inbound::ChatMoved { from, to } => changes::move_chat(&mut step, &from, &to).await?,
             }
         }
         hub.commit(step).await?;
     }
-    Ok(fates)
+    Ok(dispositions)
 }
 
 /// An event that keeps running into a row that can't be read is dropped, so that it holds up no others.
-async fn route_singly(hub: &Arc<Hub>, events: &[Inbound]) -> Result<Vec<Fate>> {
-    let mut fates = Vec::new();
+async fn route_singly(hub: &Arc<Hub>, events: &[Inbound]) -> Result<Vec<Disposition>> {
+    let mut dispositions = Vec::new();
     for event in events.chunks(1) {
-        fates.extend(loop {
+        dispositions.extend(loop {
             match Box::pin(route(hub, event)).await {
-                Err(StoreError::Garbled { record, why }) if hub.set_aside(&record, &why).await? => {}
-                Err(error @ (StoreError::Garbled { .. } | StoreError::Unreadable(_))) => {
+                Err(StoreError::CorruptRow { record, why }) if hub.quarantine_row(&record, &why).await? => {}
+                Err(error @ (StoreError::CorruptRow { .. } | StoreError::Unreadable(_))) => {
                     error!("an event is dropped, as {error}");
-                    break vec![Fate::Dropped];
+                    break vec![Disposition::Dropped];
                 }
                 outcome => break outcome?,
             }
         });
     }
-    Ok(fates)
+    Ok(dispositions)
 }
 
-async fn route_message(hub: &Arc<Hub>, step: &mut Step, message: Message, cue: Cue) -> Result<Fate> {
+async fn route_message(hub: &Arc<Hub>, step: &mut Step, message: Message, cue: Cue) -> Result<Disposition> {
     let (account, chat) = (message.origin.account(), message.origin.chat());
-    let dossier = step.tx.dossier(&account, Some(&chat)).await?;
-    let is_on_record = dossier.describes(&message.author);
-    let speaker = step.settings.roles.speaker(message.origin.clone(), dossier.standing);
+    let account_record = step.tx.account_record(&account, Some(&chat)).await?;
+    let is_on_record = account_record.describes(&message.author);
+    let speaker = step.settings.roles.speaker(message.origin.clone(), account_record.profile);
 
     if claims::redeem(step, &speaker, &message).await? {
-        return Ok(Fate::Admitted);
+        return Ok(Disposition::Admitted);
     }
     // An approver answers a card wherever it is shown, as they may tap it there.
     if approvals::take_reply(step, &message).await? {
-        return Ok(Fate::Admitted);
+        return Ok(Disposition::Admitted);
     }
     if !speaker.rights.is_admitted() {
         first_contact::consider(step, &speaker, &message).await?;
         hub.drops.note(&message.origin, &message.author, &speaker.rights, step.now);
-        return Ok(Fate::Dropped);
+        return Ok(Disposition::Dropped);
     }
     if (cue == Cue::Uncertain && message.album.is_none())
         || !step.tx.take_event(chat.platform, &message.key, step.now).await?
     {
-        return Ok(Fate::Admitted);
+        return Ok(Disposition::Admitted);
     }
     if !is_on_record && cue == Cue::Engaged {
-        cards::merging::meet(step, &message.origin, &message.author).await?;
+        cards::merging::upsert_person(step, &message.origin, &message.author).await?;
     }
 
     if let Some(line) = CommandLine::parse(&message.content.text) {
@@ -151,30 +165,30 @@ async fn route_message(hub: &Arc<Hub>, step: &mut Step, message: Message, cue: C
     } else if message.album.is_some() {
         albums::gather(step, message, cue == Cue::Engaged).await?;
     } else {
-        triage::submit(step, &speaker, message, &hub.desk.judging.unheard()).await?;
+        triage::submit(step, &speaker, message, &hub.services.judging.unheard()).await?;
     }
-    Ok(Fate::Admitted)
+    Ok(Disposition::Admitted)
 }
 
-async fn route_tap(hub: &Arc<Hub>, step: &mut Step, tap: Tap) -> Result<Fate> {
+async fn route_tap(hub: &Arc<Hub>, step: &mut Step, tap: Tap) -> Result<Disposition> {
     let speaker = step.speaker(&tap.origin).await?;
     let approver = step.approver(tap.origin.account()).await?;
     if !speaker.rights.is_admitted() && !approver.rights.has(&Permission::APPROVAL_DECIDE) {
         hub.drops.note(&tap.origin, &tap.author, &speaker.rights, step.now);
-        return Ok(Fate::Dropped);
+        return Ok(Disposition::Dropped);
     }
     let is_new = step.tx.take_event(approver.account.platform, &tap.key, step.now).await?;
     let words = match tap.data.parse() {
         _ if !is_new => None,
-        Ok(Press::Decide(card, choice)) => approvals::decide(step, &tap, &approver, &card, choice).await?,
-        Ok(Press::Answer(card, pick)) => approvals::answer(step, &tap, &approver, &card, pick).await?,
-        Ok(Press::Show(card)) => approvals::show(step, &approver, &card).await?,
-        Ok(Press::Shortcut(shortcut)) => {
+        Ok(ButtonData::Decide(card, choice)) => approvals::decide(step, &tap, &approver, &card, choice).await?,
+        Ok(ButtonData::Answer(card, pick)) => approvals::answer(step, &tap, &approver, &card, pick).await?,
+        Ok(ButtonData::Show(card)) => approvals::show(step, &approver, &card).await?,
+        Ok(ButtonData::Shortcut(shortcut)) => {
             commands::run_shortcut(hub, step, Caller::tapping(speaker, &tap), shortcut).await?;
             None
         }
         Err(_) => Some(wording::tap::unknown_button()),
     };
     commands::acknowledge(hub, step, approver.account.platform, tap.interaction, words);
-    Ok(Fate::Admitted)
+    Ok(Disposition::Admitted)
 }

@@ -13,12 +13,12 @@ use sayso_core::role::{OWNER, Role, Speaker};
 use sayso_core::rule::Rule;
 use sayso_core::secret::Secrets;
 use sayso_core::time::Timestamp;
-use sayso_store::{Ask, Entry, Errand, Lane, Request, Result, Signal, Tally, Tx};
+use sayso_store::{AuditEntry, Lane, NewRequest, OutboxOp, RateLimitKey, Readable, Request, Result, Signal, WriteTx};
 
 use crate::settings::Settings;
 
-pub(crate) struct Step {
-    pub(crate) tx: Tx,
+pub(crate) struct Step<T = WriteTx> {
+    pub(crate) tx: T,
     pub(crate) now: Timestamp,
     pub(crate) settings: Arc<Settings>,
     platforms: Arc<[Platform]>,
@@ -29,7 +29,7 @@ pub(crate) struct Step {
 #[must_use = "workers sleep on unless they are woken"]
 pub(crate) struct Aftermath {
     pub(crate) wakes: Vec<Wake>,
-    pub(crate) entries: Vec<Entry>,
+    pub(crate) entries: Vec<AuditEntry>,
 }
 
 pub(crate) enum Wake {
@@ -41,55 +41,23 @@ pub(crate) enum Wake {
     Chore(BoxFuture<'static, ()>),
 }
 
-impl Step {
-    pub(crate) fn new(tx: Tx, now: Timestamp, settings: Arc<Settings>, platforms: Arc<[Platform]>) -> Self {
+impl<T: Readable> Step<T> {
+    pub(crate) fn new(tx: T, now: Timestamp, settings: Arc<Settings>, platforms: Arc<[Platform]>) -> Self {
         Self { tx, now, settings, platforms, aftermath: Aftermath::default() }
     }
 
-    pub(crate) async fn commit(mut self) -> Result<Aftermath> {
-        for wake in &mut self.aftermath.wakes {
-            let signal = match wake {
-                Wake::Lane(lane) => Signal::Lane(lane.clone()),
-                Wake::Conversation(id) => Signal::Conversation(id.clone()),
-                Wake::Timers => Signal::Timers,
-                Wake::Chore(_) => continue,
-            };
-            self.tx.signal(&signal).await?;
-        }
-        self.tx.commit().await.map(|()| self.aftermath)
-    }
-
-    pub(crate) fn wake(&mut self, wake: Wake) {
-        self.aftermath.wakes.push(wake);
-    }
-
-    pub(crate) fn wake_conversation(&mut self, request: &Request) {
-        self.wake(Wake::Conversation(request.ask.origin.conversation_id()));
-    }
-
-    pub(crate) async fn record(&mut self, entry: Entry) -> Result<()> {
-        self.tx.record(&entry, self.now).await?;
-        self.aftermath.entries.push(entry);
-        Ok(())
-    }
-
-    /// True for the first call in each window.
-    pub(crate) async fn first_in(&mut self, window: Duration, tally: Tally<'_>) -> Result<bool> {
-        Ok(self.tx.tally(tally, window, self.now).await? == 1)
-    }
-
     pub(crate) async fn speaker(&mut self, origin: &SessionOrigin) -> Result<Speaker> {
-        let dossier = self.tx.dossier(&origin.account(), Some(&origin.chat())).await?;
-        Ok(self.settings.roles.speaker(origin.clone(), dossier.standing))
+        let account_record = self.tx.account_record(&origin.account(), Some(&origin.chat())).await?;
+        Ok(self.settings.roles.speaker(origin.clone(), account_record.profile))
     }
 
     pub(crate) async fn rules_for(&mut self, speaker: &Speaker) -> Result<Vec<Rule>> {
-        self.tx.rules_for(&speaker.origin, &speaker.standing, self.now).await
+        self.tx.rules_for(&speaker.origin, &speaker.profile, self.now).await
     }
 
     pub(crate) async fn approver(&mut self, account: Account) -> Result<Approver> {
-        let standing = self.tx.dossier(&account, None).await?.standing;
-        Ok(Approver { rights: self.settings.roles.by_name(&account, &standing), linked: standing.accounts, account })
+        let profile = self.tx.account_record(&account, None).await?.profile;
+        Ok(Approver { rights: self.settings.roles.by_name(&account, &profile), linked: profile.accounts, account })
     }
 
     /// Everyone who may decide cards, on the platforms that are on.
@@ -126,27 +94,61 @@ impl Step {
     pub(crate) fn reaches(&self, platform: Platform) -> bool {
         self.platforms.contains(&platform)
     }
+}
+
+impl Step {
+    pub(crate) async fn commit(mut self) -> Result<Aftermath> {
+        for wake in &mut self.aftermath.wakes {
+            let signal = match wake {
+                Wake::Lane(lane) => Signal::Lane(lane.clone()),
+                Wake::Conversation(id) => Signal::Conversation(id.clone()),
+                Wake::Timers => Signal::Timers,
+                Wake::Chore(_) => continue,
+            };
+            self.tx.signal(&signal).await?;
+        }
+        self.tx.commit().await.map(|()| self.aftermath)
+    }
+
+    pub(crate) fn wake(&mut self, wake: Wake) {
+        self.aftermath.wakes.push(wake);
+    }
+
+    pub(crate) fn wake_conversation(&mut self, request: &Request) {
+        self.wake(Wake::Conversation(request.input.origin.conversation_id()));
+    }
+
+    pub(crate) async fn record(&mut self, entry: AuditEntry) -> Result<()> {
+        self.tx.record(&entry, self.now).await?;
+        self.aftermath.entries.push(entry);
+        Ok(())
+    }
+
+    /// True for the first call in each window.
+    pub(crate) async fn first_in(&mut self, window: Duration, count_hit: RateLimitKey<'_>) -> Result<bool> {
+        Ok(self.tx.count_hit(count_hit, window, self.now).await? == 1)
+    }
 
     /// The one way into the outbox, so that no message can carry Sayso's own secrets.
     pub(crate) async fn send(
         &mut self,
         to: &Destination,
-        errand: Errand,
+        operation: OutboxOp,
         mut message: Outbound,
         request: Option<RequestId>,
     ) -> Result<()> {
         hide_secrets(&mut message, &self.settings.secrets);
-        self.tx.add_letter(to, &errand, &message, request, self.now).await?;
+        self.tx.enqueue_send(to, &operation, &message, request, self.now).await?;
         self.wake(Wake::Lane(Lane::of(to)));
         Ok(())
     }
 
     pub(crate) async fn tell(&mut self, to: &Destination, text: Text) -> Result<()> {
-        self.send(to, Errand::Post, Outbound::Notice(text), None).await
+        self.send(to, OutboxOp::Post, Outbound::Notice(text), None).await
     }
 
     pub(crate) async fn tell_requester(&mut self, request: &Request, text: Text) -> Result<()> {
-        self.send(&return_address(&request.ask), Errand::Post, Outbound::Notice(text), Some(request.id)).await
+        self.send(&return_address(&request.input), OutboxOp::Post, Outbound::Notice(text), Some(request.id)).await
     }
 
     pub(crate) async fn tell_owners(&mut self, text: Text) -> Result<()> {
@@ -157,8 +159,8 @@ impl Step {
     }
 }
 
-pub(crate) fn return_address(ask: &Ask) -> Destination {
-    Destination::answering(&ask.origin, ask.message.as_ref())
+pub(crate) fn return_address(input: &NewRequest) -> Destination {
+    Destination::answering(&input.origin, input.message.as_ref())
 }
 
 fn hide_secrets(message: &mut Outbound, secrets: &Secrets) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use sayso_core::rule::Subject;
 use sayso_core::time::{Timestamp, after, before};
-use sayso_store::{Event, Page, Result, Tally};
+use sayso_store::{AuditEvent, Page, RateLimitKey, Result};
 
 use crate::changes::rule_entry;
 use crate::hub::Hub;
@@ -21,24 +21,24 @@ pub(crate) async fn keep_time(hub: Arc<Hub>) {
     loop {
         let mut bell = hub.timers.bell();
         let next = hub.persist("timers", || tick(&hub)).await;
-        hub.timers.rest(&mut bell, hub.desk.clock.sleep_until(next)).await;
+        hub.timers.rest(&mut bell, hub.services.clock.sleep_until(next)).await;
     }
 }
 
 /// Does what is due, and returns when to look again.
 async fn tick(hub: &Arc<Hub>) -> Result<Timestamp> {
-    let now = hub.desk.clock.now();
+    let now = hub.services.clock.now();
     let (due, swept_until) = {
-        let mut tx = hub.desk.store.read().await;
-        (tx.next_due(now).await?, tx.tally_ends(Tally::Sweep, now).await?)
+        let mut tx = hub.services.store.read().await;
+        (tx.next_due(now).await?, tx.rate_window_end(RateLimitKey::Sweep, now).await?)
     };
     if due.is_some_and(|due| due <= now) {
         let due_jobs = due_jobs::find(hub, BATCH).await?;
-        let mut step = hub.desk.begin().await?;
+        let mut step = hub.services.write().await?;
         for card in step.tx.due_cards(step.now, BATCH).await? {
             approvals::attend(&mut step, card).await?;
         }
-        albums::release(&mut step, &hub.desk.judging.unheard()).await?;
+        albums::release(&mut step, &hub.services.judging.unheard()).await?;
         for (to, words) in step.tx.take_due_fallbacks(step.now).await? {
             step.tell(&to, words).await?;
         }
@@ -56,20 +56,20 @@ async fn tick(hub: &Arc<Hub>) -> Result<Timestamp> {
 
 /// Once a day. It only tidies: what has expired was already of no effect.
 async fn sweep(hub: &Arc<Hub>) -> Result<()> {
-    let cutoff = before(hub.desk.clock.now(), hub.desk.settings().limits.retention);
-    let mut step = hub.desk.begin().await?;
+    let cutoff = before(hub.services.clock.now(), hub.services.settings().limits.retention);
+    let mut step = hub.services.write().await?;
     while step.tx.erase_requests_before(cutoff, 10 * BATCH).await? > 0 {
         hub.commit(step).await?;
-        step = hub.desk.begin().await?;
+        step = hub.services.write().await?;
     }
-    if !step.first_in(DAY, Tally::Sweep).await? {
+    if !step.first_in(DAY, RateLimitKey::Sweep).await? {
         return Ok(());
     }
-    step.tx.tidy(cutoff, step.now).await?;
+    step.tx.apply_retention(cutoff, step.now).await?;
 
     let mut lapsed = Vec::new();
     for rule in step.tx.remove_lapsed_rules(step.now).await? {
-        step.record(rule_entry(Event::RuleLapsed, &rule)).await?;
+        step.record(rule_entry(AuditEvent::RuleLapsed, &rule)).await?;
         // A task grant is meant to lapse within the hour, which is no news.
         if !matches!(rule.subject, Subject::Task(_)) {
             lapsed.push(rule);
@@ -80,5 +80,5 @@ async fn sweep(hub: &Arc<Hub>) -> Result<()> {
         step.tell_owners(notice).await?;
     }
     hub.commit(step).await?;
-    hub.desk.store.flush_log().await
+    hub.services.store.flush_log().await
 }

@@ -6,8 +6,8 @@
 mod attachments;
 mod ending;
 mod gate;
+mod layout;
 mod opening;
-mod premises;
 mod services;
 mod vet;
 
@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
-pub use premises::Premises;
+pub use layout::WorkspaceLayout;
 use sayso_core::agent::{AgentError, Turn};
 use sayso_core::id::ConversationId;
 use sayso_core::origin::SessionOrigin;
@@ -68,8 +68,8 @@ async fn take_turn(hub: &Arc<Hub>, opened: Opened, shift: &Arc<Shift>, bell: Bel
         outcome = answering => outcome.unwrap_or_else(|_panic| Err(wording::agent::panicked())).unwrap_or_else(Outcome::Failed),
         () = gate.parked.notified() => Outcome::TakenAway,
         () = taken_away(hub, &request, bell) => Outcome::TakenAway,
-        () = hub.sleep(hub.desk.settings().limits.turn_time) => Outcome::OutOfTime,
-        never = keep_typing(hub, &request.ask.origin, shift) => match never {},
+        () = hub.sleep(hub.services.settings().limits.turn_time) => Outcome::OutOfTime,
+        never = keep_typing(hub, &request.input.origin, shift) => match never {},
     };
     let spent = open.0.close();
     hub.metrics.tokens.inc_by(spent.tokens);
@@ -81,12 +81,12 @@ async fn take_turn(hub: &Arc<Hub>, opened: Opened, shift: &Arc<Shift>, bell: Bel
 async fn answer(hub: &Arc<Hub>, opened: Opened, gate: Arc<TurnGate>) -> std::result::Result<Outcome, AgentError> {
     let Opened { request, speaker, rules, admitted_by, history, session, continuation } = opened;
     let Some(files) = attachments::fetch(hub, &request).await else { return Ok(Outcome::NothingToTake) };
-    let mut speech = request.ask.speech.clone();
-    speech.role = speaker.rights.role.clone();
+    let mut user_message = request.input.user_message.clone();
+    user_message.role = speaker.rights.role.clone();
     let guarded = speaker.rights.is_guarded();
-    let turn = Turn { speech, guarded, files, history, session, continuation };
+    let turn = Turn { user_message, guarded, files, history, session, continuation };
 
-    let reply = hub.desk.settings().secrets.hide(hub.agent.answer(turn, gate).await?.text);
+    let reply = hub.services.settings().secrets.hide(hub.agent.answer(turn, gate).await?.text);
     if reply.trim().is_empty() {
         return Ok(Outcome::Speechless);
     }
@@ -100,7 +100,7 @@ async fn answer(hub: &Arc<Hub>, opened: Opened, gate: Arc<TurnGate>) -> std::res
 async fn taken_away(hub: &Hub, request: &Request, mut bell: Bell) {
     loop {
         bell.rung().await;
-        let state = || async { hub.desk.store.read().await.request_state(request.id).await };
+        let state = || async { hub.services.store.read().await.request_state(request.id).await };
         if hub.persist("watching a turn", state).await != RequestState::Queued {
             return;
         }

@@ -8,12 +8,12 @@ use sqlx::AssertSqlSafe;
 
 use crate::column::{Column, args};
 use crate::row::Row;
-use crate::{Request, Result, Tx};
+use crate::{Queries, Request, Result, WriteTx};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, strum::EnumString, strum::VariantNames)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Event {
+pub enum AuditEvent {
     RequestAllowed,
     RequestHeld,
     RequestRefused,
@@ -60,8 +60,8 @@ pub enum Event {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Entry {
-    pub event: Event,
+pub struct AuditEntry {
+    pub event: AuditEvent,
     /// Whom it concerns.
     pub account: Option<Account>,
     /// Who did it, if not they or Sayso.
@@ -76,11 +76,11 @@ pub struct Entry {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Recorded {
+pub struct AuditRow {
     pub id: i64,
     pub at: Timestamp,
     #[serde(flatten)]
-    pub entry: Entry,
+    pub entry: AuditEntry,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -88,12 +88,12 @@ pub struct AuditFilter {
     /// As the one concerned, or as the actor.
     pub person: Option<Account>,
     pub request: Option<RequestId>,
-    pub event: Option<Event>,
+    pub event: Option<AuditEvent>,
     pub since: Option<Timestamp>,
 }
 
-impl Entry {
-    pub fn new(event: Event, detail: impl ToString) -> Self {
+impl AuditEntry {
+    pub fn new(event: AuditEvent, detail: impl ToString) -> Self {
         let detail = detail.to_string();
         Self {
             event,
@@ -117,7 +117,7 @@ impl Entry {
     }
 
     pub fn on(self, request: &Request) -> Self {
-        let origin = &request.ask.origin;
+        let origin = &request.input.origin;
         Self { account: Some(origin.account()), chat: Some(origin.chat()), request: Some(request.id), ..self }
     }
 
@@ -130,16 +130,9 @@ impl Entry {
     }
 }
 
-impl Tx {
-    pub async fn record(&mut self, entry: &Entry, now: Timestamp) -> Result<()> {
-        let sql = "INSERT INTO audit (at, event, account, actor, chat, request, card, rule, digest, detail)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
-        let Entry { event, account, actor, chat, request, card, rule, digest, detail } = entry;
-        self.run(sql, args![now, event, account, actor, chat, request, card, rule, digest, detail]).await
-    }
-
+impl Queries {
     /// The last `count` entries that pass the filter, oldest first.
-    pub async fn audit(&mut self, filter: &AuditFilter, count: u32) -> Result<Vec<Recorded>> {
+    pub async fn audit(&mut self, filter: &AuditFilter, count: u32) -> Result<Vec<AuditRow>> {
         // Each way of narrowing walks its own index backwards, so the cost follows `count` and `since`, not the table.
         let mut args = args![count, filter.since.unwrap_or(Timestamp::UNIX_EPOCH)];
         let mut conditions = "at + 0 >= $2".to_owned();
@@ -176,11 +169,20 @@ impl Tx {
     }
 }
 
-fn recorded(row: &mut Row) -> Result<Recorded> {
-    Ok(Recorded {
+impl WriteTx {
+    pub async fn record(&mut self, entry: &AuditEntry, now: Timestamp) -> Result<()> {
+        let sql = "INSERT INTO audit (at, event, account, actor, chat, request, card, rule, digest, detail)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
+        let AuditEntry { event, account, actor, chat, request, card, rule, digest, detail } = entry;
+        self.run(sql, args![now, event, account, actor, chat, request, card, rule, digest, detail]).await
+    }
+}
+
+fn recorded(row: &mut Row) -> Result<AuditRow> {
+    Ok(AuditRow {
         id: row.next()?,
         at: row.next()?,
-        entry: Entry {
+        entry: AuditEntry {
             event: row.next()?,
             account: row.next()?,
             actor: row.next()?,

@@ -1,26 +1,26 @@
 //! Cards, and the copies of each that approvers see.
 
-use sayso_core::approval::{Matter, Sequel};
-use sayso_core::id::{CardId, CopyId, MessageId, RequestId};
+use sayso_core::approval::{CardKind, CardQuestion};
+use sayso_core::id::{CardId, CardMessageId, MessageId, RequestId};
 use sayso_core::origin::{Account, Chat, Platform};
 use sayso_core::outbound::{Destination, Text};
 use sayso_core::time::Timestamp;
 
 use crate::column::args;
-use crate::people::family;
+use crate::people::linked_accounts;
 use crate::row::Row;
-use crate::{Page, Record, Result, Tx};
+use crate::{Page, Queries, Record, Result, WriteTx};
 
 #[derive(Clone, Debug)]
 pub struct CardRecord {
     pub id: CardId,
     pub requester: Account,
-    pub matter: Matter,
+    pub kind: CardKind,
     pub body: Text,
     /// How it ended, as its footer says. None while it is open.
     pub outcome: Option<Text>,
     pub decider: Option<Account>,
-    pub sequel: Option<Sequel>,
+    pub question: Option<CardQuestion>,
     pub raised_at: Timestamp,
     pub expires_at: Timestamp,
     /// When the card next needs attention.
@@ -28,10 +28,10 @@ pub struct CardRecord {
 }
 
 #[derive(Clone, Debug)]
-pub struct Copy {
-    pub id: CopyId,
+pub struct CardMessage {
+    pub id: CardMessageId,
     pub destination: Destination,
-    pub reader: Reader,
+    pub viewer: Viewer,
     pub posted: Option<(Chat, MessageId)>,
     pub failed: bool,
 }
@@ -39,7 +39,7 @@ pub struct Copy {
 /// Who a copy is for, which settles the buttons that it shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
-pub enum Reader {
+pub enum Viewer {
     Owner,
     Deputy,
 }
@@ -54,53 +54,20 @@ fn card(row: &mut Row) -> Result<CardRecord> {
     Ok(CardRecord {
         id: row.id(Record::Card)?,
         requester: row.next()?,
-        matter: row.next()?,
+        kind: row.next()?,
         body: row.next()?,
         outcome: row.next()?,
         decider: row.next()?,
-        sequel: row.next()?,
+        question: row.next()?,
         raised_at: row.next()?,
         expires_at: row.next()?,
         due_at: row.next()?,
     })
 }
 
-impl Tx {
-    pub async fn add_card(&mut self, card: &CardRecord) -> Result<()> {
-        let sql = "INSERT INTO cards (id, requester, request, matter, body, raised_at, expires_at, due_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
-        let args = args![
-            card.id,
-            card.requester,
-            card.matter.request(),
-            card.matter,
-            card.body,
-            card.raised_at,
-            card.expires_at,
-            card.due_at
-        ];
-        self.run(sql, args).await
-    }
-
+impl Queries {
     pub async fn card(&mut self, id: &CardId) -> Result<Option<CardRecord>> {
         self.maybe(cards!("WHERE id = $1"), args![id], card).await
-    }
-
-    /// Stores the card's outcome if it has none yet. This is where the first decision wins.
-    pub async fn close_card(&mut self, card: &CardRecord) -> Result<bool> {
-        let sql =
-            "UPDATE cards SET outcome = $2, decider = $3, sequel = $4, due_at = $5 WHERE id = $1 AND outcome IS NULL";
-        self.change(sql, args![card.id, card.outcome, card.decider, card.sequel, card.due_at]).await
-    }
-
-    /// Stores a closed card's next footer and question, if it was still asking `asked`.
-    pub async fn continue_card(&mut self, card: &CardRecord, asked: &Option<Sequel>) -> Result<bool> {
-        let sql = "UPDATE cards SET outcome = $2, sequel = $3, due_at = $4 WHERE id = $1 AND COALESCE(sequel, '') = COALESCE($5, '')";
-        self.change(sql, args![card.id, card.outcome, card.sequel, card.due_at, asked]).await
-    }
-
-    /// Makes expiry the card's next event. False if its reminder has gone already.
-    pub async fn mark_reminded(&mut self, id: &CardId) -> Result<bool> {
-        self.change("UPDATE cards SET due_at = expires_at WHERE id = $1 AND due_at < expires_at", args![id]).await
     }
 
     pub async fn due_cards(&mut self, now: Timestamp, count: u32) -> Result<Vec<CardRecord>> {
@@ -118,7 +85,7 @@ impl Tx {
     }
 
     pub async fn open_cards_of(&mut self, account: &Account) -> Result<Vec<CardRecord>> {
-        self.all(cards!("WHERE outcome IS NULL AND requester IN ", family!()), args![account], card).await
+        self.all(cards!("WHERE outcome IS NULL AND requester IN ", linked_accounts!()), args![account], card).await
     }
 
     pub async fn open_cards_for(&mut self, request: RequestId) -> Result<Vec<CardRecord>> {
@@ -139,15 +106,16 @@ impl Tx {
         .await
     }
 
-    pub async fn add_copy(&mut self, card: &CardId, destination: &Destination, reader: Reader) -> Result<CopyId> {
-        let sql = "INSERT INTO card_copies (card, destination, reader) VALUES ($1, $2, $3) RETURNING id";
-        self.one(sql, args![card, destination, reader], Row::next).await
-    }
-
-    pub async fn copies(&mut self, card: &CardId) -> Result<Vec<Copy>> {
+    pub async fn copies(&mut self, card: &CardId) -> Result<Vec<CardMessage>> {
         let copy = |row: &mut Row| {
-            let (id, destination, reader) = (row.next()?, row.next()?, row.next()?);
-            Ok(Copy { id, destination, reader, posted: row.next::<Option<_>>()?.zip(row.next()?), failed: row.next()? })
+            let (id, destination, viewer) = (row.next()?, row.next()?, row.next()?);
+            Ok(CardMessage {
+                id,
+                destination,
+                viewer,
+                posted: row.next::<Option<_>>()?.zip(row.next()?),
+                failed: row.next()?,
+            })
         };
         self.all(
             "SELECT id, destination, reader, chat, message, failed FROM card_copies WHERE card = $1 ORDER BY id",
@@ -158,18 +126,63 @@ impl Tx {
     }
 
     /// Whether the copy's card has been withdrawn or has expired.
-    pub async fn is_copy_moot(&mut self, copy: CopyId) -> Result<bool> {
+    pub async fn is_copy_moot(&mut self, copy: CardMessageId) -> Result<bool> {
         let sql = "SELECT COUNT(*) FROM cards WHERE id = (SELECT card FROM card_copies WHERE id = $1) AND outcome IS NOT NULL AND decider IS NULL";
         self.one(sql, args![copy], Row::next).await
     }
 
     /// None if the copy was never posted.
-    pub async fn copy_address(&mut self, copy: CopyId) -> Result<Option<(Chat, MessageId)>> {
+    pub async fn copy_address(&mut self, copy: CardMessageId) -> Result<Option<(Chat, MessageId)>> {
         let sql = "SELECT chat, message FROM card_copies WHERE id = $1 AND message IS NOT NULL";
         self.maybe(sql, args![copy], |row| Ok((row.next()?, row.next()?))).await
     }
+}
 
-    pub async fn copy_posted(&mut self, copy: CopyId, chat: &Chat, message: &MessageId) -> Result<()> {
+impl WriteTx {
+    pub async fn add_card(&mut self, card: &CardRecord) -> Result<()> {
+        let sql = "INSERT INTO cards (id, requester, request, matter, body, raised_at, expires_at, due_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
+        let args = args![
+            card.id,
+            card.requester,
+            card.kind.request(),
+            card.kind,
+            card.body,
+            card.raised_at,
+            card.expires_at,
+            card.due_at
+        ];
+        self.run(sql, args).await
+    }
+
+    /// Stores the card's outcome if it has none yet. This is where the first decision wins.
+    pub async fn close_card(&mut self, card: &CardRecord) -> Result<bool> {
+        let sql =
+            "UPDATE cards SET outcome = $2, decider = $3, sequel = $4, due_at = $5 WHERE id = $1 AND outcome IS NULL";
+        self.change(sql, args![card.id, card.outcome, card.decider, card.question, card.due_at]).await
+    }
+
+    /// Stores a closed card's next footer and question, if it was still asking `asked`.
+    pub async fn continue_card(&mut self, card: &CardRecord, asked: &Option<CardQuestion>) -> Result<bool> {
+        let sql = "UPDATE cards SET outcome = $2, sequel = $3, due_at = $4 WHERE id = $1 AND COALESCE(sequel, '') = COALESCE($5, '')";
+        self.change(sql, args![card.id, card.outcome, card.question, card.due_at, asked]).await
+    }
+
+    /// Makes expiry the card's next event. False if its reminder has gone already.
+    pub async fn mark_reminded(&mut self, id: &CardId) -> Result<bool> {
+        self.change("UPDATE cards SET due_at = expires_at WHERE id = $1 AND due_at < expires_at", args![id]).await
+    }
+
+    pub async fn add_copy(
+        &mut self,
+        card: &CardId,
+        destination: &Destination,
+        viewer: Viewer,
+    ) -> Result<CardMessageId> {
+        let sql = "INSERT INTO card_copies (card, destination, reader) VALUES ($1, $2, $3) RETURNING id";
+        self.one(sql, args![card, destination, viewer], Row::next).await
+    }
+
+    pub async fn copy_posted(&mut self, copy: CardMessageId, chat: &Chat, message: &MessageId) -> Result<()> {
         self.run("UPDATE card_copies SET chat = $2, message = $3 WHERE id = $1", args![copy, chat, message]).await
     }
 
@@ -179,7 +192,7 @@ impl Tx {
     }
 
     /// Returns the copy's card.
-    pub async fn copy_failed(&mut self, copy: CopyId) -> Result<Option<CardId>> {
+    pub async fn copy_failed(&mut self, copy: CardMessageId) -> Result<Option<CardId>> {
         self.maybe("UPDATE card_copies SET failed = 1 WHERE id = $1 RETURNING card", args![copy], Row::next).await
     }
 }

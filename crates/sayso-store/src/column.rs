@@ -5,7 +5,7 @@ use std::fmt::Display;
 use compact_str::{CompactString, ToCompactString};
 use sayso_core::action::Action;
 use sayso_core::adapter::Fault;
-use sayso_core::approval::{Matter, Sequel};
+use sayso_core::approval::{CardKind, CardQuestion};
 use sayso_core::id::*;
 use sayso_core::inbound::{Content, Message};
 use sayso_core::origin::{Account, Chat, SessionOrigin};
@@ -13,7 +13,7 @@ use sayso_core::outbound::{Destination, Outbound, Text};
 use sayso_core::rule::{Effect, Scope, Subject};
 use sayso_core::time::Timestamp;
 
-use crate::{ActionState, DropCause, Errand, Event, Lane, Plan, Reader, RequestState, Result, StoreError};
+use crate::{ActionState, AuditEvent, DropCause, Lane, OutboxOp, Plan, RequestState, Result, StoreError, Viewer};
 
 /// A null keeps its type, as some databases insist.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -89,7 +89,7 @@ columns!(Integer: i64 => |number| *number, |number| Ok(number));
 columns!(Integer: bool => |flag| i64::from(*flag), |number| Ok(number != 0));
 columns!(Integer: u32 => |count| i64::from(*count), |number| number.try_into().map_err(unreadable));
 columns!(Integer: u64, usize => |count| (*count).try_into().unwrap_or(i64::MAX), |number| number.try_into().map_err(unreadable));
-columns!(Integer: RequestId, LetterId, ActionId, CopyId => |id| id.0, |number| Ok(Self(number)));
+columns!(Integer: RequestId, OutboxId, ActionId, CardMessageId => |id| id.0, |number| Ok(Self(number)));
 columns!(Integer: Timestamp => |time| time.timestamp_millis(), |number| Self::from_timestamp_millis(number).ok_or_else(|| unreadable(number)));
 
 columns!(Text: String => |text| without_nul(text), |text| Ok(text.into()));
@@ -98,11 +98,11 @@ columns!(
     => |id| without_nul(id), |text| Ok(Self::new(text))
 );
 columns!(
-    Text: Account, ActionState, Chat, DropCause, Effect, Event, Lane, Reader, RequestState, Scope
+    Text: Account, ActionState, Chat, DropCause, Effect, AuditEvent, Lane, Viewer, RequestState, Scope
     => |value| without_nul(value), |text| text.parse().map_err(unreadable)
 );
 // Serialising fails only for a path that is not UTF-8. The empty text then fails to be read, which closes the gate.
 columns!(
-    Text: Action, Content, Destination, Errand, Fault, Matter, Message, Outbound, Plan, Sequel, SessionOrigin, Subject, Text
+    Text: Action, Content, Destination, OutboxOp, Fault, CardKind, Message, Outbound, Plan, CardQuestion, SessionOrigin, Subject, Text
     => |value| serde_json::to_string(value).unwrap_or_default().into(), |text| serde_json::from_str(&text).map_err(unreadable)
 );

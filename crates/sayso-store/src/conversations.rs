@@ -6,10 +6,10 @@ use sayso_core::origin::{Account, SessionOrigin};
 use sayso_core::time::Timestamp;
 
 use crate::column::args;
-use crate::people::family;
-use crate::requests::speech;
+use crate::people::linked_accounts;
+use crate::requests::user_message;
 use crate::row::Row;
-use crate::{Result, Tx};
+use crate::{Queries, Result, WriteTx};
 
 /// One conversation since its last `/new`.
 #[derive(Clone, Debug)]
@@ -18,7 +18,7 @@ pub struct Conversation {
     pub generation: i64,
 }
 
-impl Tx {
+impl Queries {
     /// The last answered turns, newest first. A request that was held, refused or stopped is no part of it.
     /// `kept_since` spares a walk through all that has been erased.
     pub async fn history(
@@ -31,12 +31,12 @@ impl Tx {
                    WHERE conversation = $1 AND generation = $2
                    AND ended_at >= $4 AND reply IS NOT NULL
                    ORDER BY ended_at DESC, id DESC LIMIT $3";
-        let exchange = |row: &mut Row| Ok(Exchange { speech: speech(row)?, reply: row.next()? });
+        let exchange = |row: &mut Row| Ok(Exchange { user_message: user_message(row)?, reply: row.next()? });
         self.all(sql, args![conversation.id, conversation.generation, turns, kept_since], exchange).await
     }
 
     /// Whether the agent may have been shown, in this conversation, any words but this person's own.
-    pub async fn holds_others_words(&mut self, conversation: &Conversation, account: &Account) -> Result<bool> {
+    pub async fn has_third_party_history(&mut self, conversation: &Conversation, account: &Account) -> Result<bool> {
         let sql = concat!(
             "SELECT 1 FROM (
                  SELECT account, borrowed FROM requests WHERE conversation = $2 AND generation = $3 AND ended_at IS NOT NULL
@@ -44,7 +44,7 @@ impl Tx {
                  UNION ALL SELECT account, borrowed FROM requests r WHERE conversation = $2 AND generation = $3 AND ended_at IS NULL
                  AND (state IN ('parked', 'vetting') OR EXISTS (SELECT 1 FROM actions WHERE request = r.id))
              ) AS shown WHERE borrowed = 1 OR account NOT IN ",
-            family!(),
+            linked_accounts!(),
             " LIMIT 1"
         );
         let found =
@@ -58,7 +58,9 @@ impl Tx {
                    AND ended_at > $3 AND account = $2 AND state = 'answered'";
         self.one(sql, args![origin.conversation_id(), origin.account(), since], Row::next).await
     }
+}
 
+impl WriteTx {
     /// Starts the conversation afresh. Held requests will join the new one; those under way finish in the old.
     pub async fn renew_conversation(&mut self, id: &ConversationId) -> Result<()> {
         let sql = "INSERT INTO conversations (conversation, generation) VALUES ($1, 1)

@@ -5,9 +5,9 @@ use sayso_core::outbound::{Destination, Text};
 use sayso_core::time::Timestamp;
 
 use crate::column::args;
-use crate::{Result, Tx};
+use crate::{Result, WriteTx};
 
-impl Tx {
+impl WriteTx {
     pub async fn add_fallback(&mut self, to: &Destination, words: &Text, due_at: Timestamp) -> Result<Nonce> {
         let id = Nonce::random();
         let sql = "INSERT INTO fallbacks (id, destination, words, due_at) VALUES ($1, $2, $3, $4)";

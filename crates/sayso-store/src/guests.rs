@@ -8,7 +8,7 @@ use sayso_core::time::Timestamp;
 use crate::column::args;
 use crate::people::folded;
 use crate::row::Row;
-use crate::{Page, Result, Tx};
+use crate::{Page, Queries, Result, WriteTx};
 
 const IGNORED_KEPT: u32 = 1_000;
 
@@ -60,7 +60,28 @@ fn ignored(row: &mut Row) -> Result<Ignored> {
     })
 }
 
-impl Tx {
+impl Queries {
+    /// Newest first.
+    pub async fn ignored_guests(&mut self, since: Timestamp, page: Page) -> Result<Vec<Ignored>> {
+        let sql = ignored!("WHERE cause = 'guest' AND last_at > $1 ORDER BY last_at DESC LIMIT $2 OFFSET $3");
+        self.all(sql, args![since, page.take, page.skip], ignored).await
+    }
+
+    pub async fn ignored(&mut self, account: &Account) -> Result<Option<Ignored>> {
+        self.maybe(ignored!("WHERE account = $1"), args![account], ignored).await
+    }
+
+    pub async fn is_claim(&mut self, code: &ClaimCode, now: Timestamp) -> Result<bool> {
+        self.one(
+            "SELECT COUNT(*) FROM claims WHERE digest = $1 AND expires_at > $2",
+            args![code.digest(), now],
+            Row::next,
+        )
+        .await
+    }
+}
+
+impl WriteTx {
     /// Adds to each account's count. Only the thousand seen last are kept.
     pub async fn note_ignored(&mut self, drops: &[Ignored]) -> Result<()> {
         let sql = "INSERT INTO ignored (account, name, handle, chat, cause, events, last_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
@@ -76,16 +97,6 @@ impl Tx {
         self.run(sql, args![IGNORED_KEPT]).await
     }
 
-    /// Newest first.
-    pub async fn ignored_guests(&mut self, since: Timestamp, page: Page) -> Result<Vec<Ignored>> {
-        let sql = ignored!("WHERE cause = 'guest' AND last_at > $1 ORDER BY last_at DESC LIMIT $2 OFFSET $3");
-        self.all(sql, args![since, page.take, page.skip], ignored).await
-    }
-
-    pub async fn ignored(&mut self, account: &Account) -> Result<Option<Ignored>> {
-        self.maybe(ignored!("WHERE account = $1"), args![account], ignored).await
-    }
-
     pub async fn add_claim(
         &mut self,
         slot: ClaimSlot,
@@ -97,15 +108,6 @@ impl Tx {
         let sql = "INSERT INTO claims (slot, digest, role, expires_at) VALUES ($1, $2, $3, $4)
                    ON CONFLICT (slot) DO UPDATE SET digest = $2, role = $3, expires_at = $4";
         self.run(sql, args![slot, code.digest(), role, expires_at]).await
-    }
-
-    pub async fn is_claim(&mut self, code: &ClaimCode, now: Timestamp) -> Result<bool> {
-        self.one(
-            "SELECT COUNT(*) FROM claims WHERE digest = $1 AND expires_at > $2",
-            args![code.digest(), now],
-            Row::next,
-        )
-        .await
     }
 
     /// Uses the code up, and returns its role if it was still good.

@@ -7,9 +7,9 @@ use sayso_core::time::Timestamp;
 
 use crate::column::args;
 use crate::row::Row;
-use crate::{Result, Tx};
+use crate::{Result, WriteTx};
 
-impl Tx {
+impl WriteTx {
     /// False if the event has been taken before.
     pub async fn take_event(&mut self, platform: Platform, key: &EventKey, now: Timestamp) -> Result<bool> {
         let sql = "INSERT INTO inbox (event, taken_at) VALUES ($1, $2) ON CONFLICT DO NOTHING";

@@ -7,9 +7,9 @@ use sayso_core::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::column::args;
-use crate::people::family;
+use crate::people::linked_accounts;
 use crate::row::Row;
-use crate::{Record, Result, Tx};
+use crate::{Queries, Record, Result, WriteTx};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Job {
@@ -27,7 +27,8 @@ pub struct Plan {
     pub schedule: Schedule,
     pub prompt: String,
     /// Whether the prompt may hold words that are not its maker's own.
-    pub borrowed: bool,
+    #[serde(rename = "borrowed")]
+    pub has_third_party_text: bool,
 }
 
 macro_rules! jobs {
@@ -40,7 +41,25 @@ fn job(row: &mut Row) -> Result<Job> {
     Ok(Job { id: row.id(Record::Job)?, plan: row.next()?, due_at: row.next()?, expires_at: row.next()? })
 }
 
-impl Tx {
+impl Queries {
+    pub async fn job(&mut self, id: &JobId) -> Result<Option<Job>> {
+        self.maybe(jobs!("WHERE id = $1"), args![id], job).await
+    }
+
+    pub async fn jobs(&mut self) -> Result<Vec<Job>> {
+        self.all(jobs!("ORDER BY due_at"), args![], job).await
+    }
+
+    pub async fn jobs_of(&mut self, account: &Account) -> Result<Vec<Job>> {
+        self.all(jobs!("WHERE account IN ", linked_accounts!(), " ORDER BY due_at"), args![account], job).await
+    }
+
+    pub async fn due_jobs(&mut self, now: Timestamp, count: u32) -> Result<Vec<Job>> {
+        self.all(jobs!("WHERE due_at <= $1 ORDER BY due_at LIMIT $2"), args![now, count], job).await
+    }
+}
+
+impl WriteTx {
     pub async fn add_job(&mut self, job: &Job) -> Result<()> {
         let sql = "INSERT INTO jobs (id, account, plan, due_at, expires_at) VALUES ($1, $2, $3, $4, $5)";
         self.run(sql, args![job.id, job.plan.stamp.maker.account(), job.plan, job.due_at, job.expires_at]).await
@@ -54,21 +73,5 @@ impl Tx {
 
     pub async fn remove_job(&mut self, id: &JobId) -> Result<bool> {
         self.change("DELETE FROM jobs WHERE id = $1", args![id]).await
-    }
-
-    pub async fn job(&mut self, id: &JobId) -> Result<Option<Job>> {
-        self.maybe(jobs!("WHERE id = $1"), args![id], job).await
-    }
-
-    pub async fn jobs(&mut self) -> Result<Vec<Job>> {
-        self.all(jobs!("ORDER BY due_at"), args![], job).await
-    }
-
-    pub async fn jobs_of(&mut self, account: &Account) -> Result<Vec<Job>> {
-        self.all(jobs!("WHERE account IN ", family!(), " ORDER BY due_at"), args![account], job).await
-    }
-
-    pub async fn due_jobs(&mut self, now: Timestamp, count: u32) -> Result<Vec<Job>> {
-        self.all(jobs!("WHERE due_at <= $1 ORDER BY due_at LIMIT $2"), args![now, count], job).await
     }
 }

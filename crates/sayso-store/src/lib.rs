@@ -1,6 +1,6 @@
 //! Sayso's database. Every SQL statement is here, once, in SQL that SQLite and PostgreSQL both run.
 //!
-//! A [`Tx`] is one transaction, with a method for each statement. A method that changes state does so on a condition
+//! A [`WriteTx`] is one transaction, with a method for each statement. A method that changes state does so on a condition
 //! and says whether it did, so that of two racing callers one loses. The caller adds the audit row and the outgoing
 //! messages to the same transaction.
 
@@ -10,8 +10,8 @@ mod cards;
 mod column;
 mod conversations;
 mod copying;
+mod corrupt;
 mod fallbacks;
-mod garbled;
 mod guests;
 mod inbox;
 mod jobs;
@@ -28,20 +28,20 @@ mod tidying;
 mod tx;
 
 pub use actions::{ActionRecord, ActionState};
-pub use audit::{AuditFilter, Entry, Event, Recorded};
-pub use cards::{CardRecord, Copy, Reader};
+pub use audit::{AuditEntry, AuditEvent, AuditFilter, AuditRow};
+pub use cards::{CardMessage, CardRecord, Viewer};
 pub use conversations::Conversation;
-pub use garbled::Record;
+pub use corrupt::Record;
 pub use guests::{ClaimSlot, DropCause, Ignored};
 pub use jobs::{Job, Plan};
-pub use notes::{Note, Tally};
-pub use outbox::{Delivery, Errand, FailedLetter, Lane, Letter};
-pub use people::{Dossier, Person};
-pub use requests::{Ask, NextTurn, Request, RequestState, Usage};
-pub use roster::{Duty, LEASE, Muster, Release, Seat, Signal, Signals};
+pub use notes::{RateLimitKey, StateKey};
+pub use outbox::{Delivery, FailedSend, Lane, OutboxEntry, OutboxOp};
+pub use people::{AccountRecord, Person};
+pub use requests::{NewRequest, NextTurn, Request, RequestState, Usage};
+pub use roster::{Assignment, ClusterStatus, LEASE, Lease, Release, Signal, Signals};
 pub use store::{GatewayLock, Location, Store};
 pub use tidying::Backlog;
-pub use tx::Tx;
+pub use tx::{Queries, ReadTx, Readable, WriteTx};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -71,7 +71,7 @@ pub enum StoreError {
     #[error("the store holds a value that Sayso can't read: {0}")]
     Unreadable(String),
     #[error("{record} holds a value that Sayso can't read: {why}")]
-    Garbled { record: Record, why: String },
+    CorruptRow { record: Record, why: String },
 }
 
 impl From<rusqlite::Error> for StoreError {

@@ -7,10 +7,10 @@ use sayso_core::time::{Timestamp, after};
 
 use crate::column::args;
 use crate::row::Row;
-use crate::{Lane, Result, Tx};
+use crate::{Lane, Queries, Result, WriteTx};
 
 #[derive(Clone, Copy, Debug, strum::Display)]
-pub enum Note<'a> {
+pub enum StateKey<'a> {
     #[strum(to_string = "paused")]
     Paused,
     #[strum(to_string = "tainted-remotes")]
@@ -23,7 +23,7 @@ pub enum Note<'a> {
 
 /// Something that may happen only so often.
 #[derive(Clone, Copy, Debug, strum::Display)]
-pub enum Tally<'a> {
+pub enum RateLimitKey<'a> {
     #[strum(to_string = "sweep")]
     Sweep,
     #[strum(to_string = "claim {0}")]
@@ -50,42 +50,44 @@ pub enum Tally<'a> {
     AgentFailure,
 }
 
-impl Tx {
-    pub async fn note(&mut self, note: Note<'_>) -> Result<Option<String>> {
+impl Queries {
+    pub async fn get_state(&mut self, note: StateKey<'_>) -> Result<Option<String>> {
         self.maybe("SELECT value FROM notes WHERE name = $1", args![note.to_string()], Row::next).await
     }
 
-    /// False if it held that value already.
-    pub async fn set_note(&mut self, note: Note<'_>, value: &str) -> Result<bool> {
-        let sql = "INSERT INTO notes (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2 WHERE notes.value <> $2";
-        self.change(sql, args![note.to_string(), value.to_owned()]).await
-    }
-
-    pub async fn clear_note(&mut self, note: Note<'_>) -> Result<bool> {
-        self.change("DELETE FROM notes WHERE name = $1", args![note.to_string()]).await
-    }
-
-    /// Counts one more, and returns how many that makes since the window opened. The first opens it.
-    pub async fn tally(&mut self, tally: Tally<'_>, window: Duration, now: Timestamp) -> Result<u32> {
-        let sql = "INSERT INTO tallies (name, times, ends_at) VALUES ($1, 1, $3) ON CONFLICT (name) DO UPDATE SET
-                   times = CASE WHEN tallies.ends_at > $2 THEN tallies.times + 1 ELSE 1 END,
-                   ends_at = CASE WHEN tallies.ends_at > $2 THEN tallies.ends_at ELSE $3 END RETURNING times";
-        self.one(sql, args![tally.to_string(), now, after(now, window)], Row::next).await
-    }
-
     /// When the tally's window closes, if it is open.
-    pub async fn tally_ends(&mut self, tally: Tally<'_>, now: Timestamp) -> Result<Option<Timestamp>> {
+    pub async fn rate_window_end(&mut self, count_hit: RateLimitKey<'_>, now: Timestamp) -> Result<Option<Timestamp>> {
         self.maybe(
             "SELECT ends_at FROM tallies WHERE name = $1 AND ends_at > $2",
-            args![tally.to_string(), now],
+            args![count_hit.to_string(), now],
             Row::next,
         )
         .await
     }
+}
+
+impl WriteTx {
+    /// False if it held that value already.
+    pub async fn set_state(&mut self, note: StateKey<'_>, value: &str) -> Result<bool> {
+        let sql = "INSERT INTO notes (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2 WHERE notes.value <> $2";
+        self.change(sql, args![note.to_string(), value.to_owned()]).await
+    }
+
+    pub async fn clear_state(&mut self, note: StateKey<'_>) -> Result<bool> {
+        self.change("DELETE FROM notes WHERE name = $1", args![note.to_string()]).await
+    }
+
+    /// Counts one more, and returns how many that makes since the window opened. The first opens it.
+    pub async fn count_hit(&mut self, count_hit: RateLimitKey<'_>, window: Duration, now: Timestamp) -> Result<u32> {
+        let sql = "INSERT INTO tallies (name, times, ends_at) VALUES ($1, 1, $3) ON CONFLICT (name) DO UPDATE SET
+                   times = CASE WHEN tallies.ends_at > $2 THEN tallies.times + 1 ELSE 1 END,
+                   ends_at = CASE WHEN tallies.ends_at > $2 THEN tallies.ends_at ELSE $3 END RETURNING times";
+        self.one(sql, args![count_hit.to_string(), now, after(now, window)], Row::next).await
+    }
 
     /// Counts it as having happened once, in a window that ends at `ends_at`.
-    pub async fn restart_tally(&mut self, tally: Tally<'_>, ends_at: Timestamp) -> Result<()> {
+    pub async fn restart_rate_window(&mut self, count_hit: RateLimitKey<'_>, ends_at: Timestamp) -> Result<()> {
         let sql = "INSERT INTO tallies (name, times, ends_at) VALUES ($1, 1, $2) ON CONFLICT (name) DO UPDATE SET times = 1, ends_at = $2";
-        self.run(sql, args![tally.to_string(), ends_at]).await
+        self.run(sql, args![count_hit.to_string(), ends_at]).await
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use sayso_core::adapter::Fault;
-use sayso_core::id::{CopyId, LetterId, MessageId, Nonce, RequestId};
+use sayso_core::id::{CardMessageId, MessageId, Nonce, OutboxId, RequestId};
 use sayso_core::origin::{Account, Chat, Platform, QualifiedIdError};
 use sayso_core::outbound::{Destination, Outbound};
 use sayso_core::time::Timestamp;
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::column::args;
 use crate::row::Row;
-use crate::{Record, Result, Tx};
+use crate::{Queries, Record, Result, WriteTx};
 
 /// Letters in one lane go out in order, and no lane waits for another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -23,19 +23,19 @@ pub enum Lane {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Errand {
+pub enum OutboxOp {
     Post,
     /// Post a copy of a card, and note where it landed.
-    PostCopy(CopyId),
-    EditCopy(CopyId),
+    PostCopy(CardMessageId),
+    EditCopy(CardMessageId),
     Edit(MessageId),
 }
 
 #[derive(Clone, Debug)]
-pub struct Letter {
-    pub id: LetterId,
+pub struct OutboxEntry {
+    pub id: OutboxId,
     pub destination: Destination,
-    pub errand: Errand,
+    pub operation: OutboxOp,
     pub message: Outbound,
     pub request: Option<RequestId>,
     pub nonce: Nonce,
@@ -47,7 +47,7 @@ pub struct Letter {
 }
 
 #[derive(Clone, Debug)]
-pub struct FailedLetter {
+pub struct FailedSend {
     pub lane: Lane,
     pub at: Timestamp,
     pub fault: Fault,
@@ -94,29 +94,16 @@ impl FromStr for Lane {
     }
 }
 
-impl Tx {
-    pub async fn add_letter(
-        &mut self,
-        to: &Destination,
-        errand: &Errand,
-        message: &Outbound,
-        request: Option<RequestId>,
-        now: Timestamp,
-    ) -> Result<()> {
-        let sql = "INSERT INTO outbox (lane, destination, errand, message, request, nonce, made_at, tried_at, due_at)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $7, $7)";
-        self.run(sql, args![Lane::of(to), to, errand, message, request, Nonce::random(), now]).await
-    }
-
-    pub async fn next_letter(&mut self, lane: &Lane) -> Result<Option<Letter>> {
+impl Queries {
+    pub async fn next_send(&mut self, lane: &Lane) -> Result<Option<OutboxEntry>> {
         let sql =
             "SELECT id, destination, errand, message, request, nonce, parts_sent, attempts, made_at, tried_at, due_at FROM outbox
                    WHERE lane = $1 AND ended_at IS NULL ORDER BY id LIMIT 1";
-        let letter = |row: &mut Row| {
-            Ok(Letter {
-                id: row.id(Record::Letter)?,
+        let entry = |row: &mut Row| {
+            Ok(OutboxEntry {
+                id: row.id(Record::OutboxEntry)?,
                 destination: row.next()?,
-                errand: row.next()?,
+                operation: row.next()?,
                 message: row.next()?,
                 request: row.next()?,
                 nonce: row.next()?,
@@ -127,34 +114,18 @@ impl Tx {
                 due_at: row.next()?,
             })
         };
-        self.maybe(sql, args![lane], letter).await
+        self.maybe(sql, args![lane], entry).await
     }
 
-    pub async fn lanes_with_letters(&mut self) -> Result<Vec<Lane>> {
+    pub async fn lanes_with_sends(&mut self) -> Result<Vec<Lane>> {
         self.all("SELECT DISTINCT lane FROM outbox WHERE ended_at IS NULL", args![], Row::next).await
-    }
-
-    /// Stores a letter's address, progress and next attempt.
-    pub async fn update_letter(&mut self, letter: &Letter) -> Result<()> {
-        let sql = "UPDATE outbox SET destination = $2, parts_sent = $3, attempts = $4, tried_at = $5, due_at = $6 WHERE id = $1";
-        self.run(
-            sql,
-            args![letter.id, letter.destination, letter.parts_sent, letter.attempts, letter.tried_at, letter.due_at],
-        )
-        .await
-    }
-
-    /// Ends a letter, as sent or with the fault that it failed by. Its text is not kept.
-    pub async fn end_letter(&mut self, letter: &Letter, fault: Option<&Fault>, now: Timestamp) -> Result<bool> {
-        let sql = "UPDATE outbox SET message = NULL, parts_sent = $2, fault = $3, ended_at = $4 WHERE id = $1 AND ended_at IS NULL";
-        self.change(sql, args![letter.id, letter.parts_sent, fault.cloned(), now]).await
     }
 
     /// Copies of cards are left aside.
     pub async fn delivery_of(&mut self, request: RequestId) -> Result<Delivery> {
         let sql = "SELECT (SELECT COUNT(*) FROM outbox WHERE ended_at IS NULL AND request = $1 AND errand = $2),
                           (SELECT COUNT(*) FROM outbox WHERE fault IS NOT NULL AND request = $1 AND errand = $2)";
-        Ok(match self.one(sql, args![request, Errand::Post], |row| Ok((row.next()?, row.next()?))).await? {
+        Ok(match self.one(sql, args![request, OutboxOp::Post], |row| Ok((row.next()?, row.next()?))).await? {
             (true, _) => Delivery::Waiting,
             (false, true) => Delivery::Failed,
             (false, false) => Delivery::Done,
@@ -162,11 +133,42 @@ impl Tx {
     }
 
     /// Newest first.
-    pub async fn failed_letters(&mut self, since: Timestamp, count: u32) -> Result<Vec<FailedLetter>> {
+    pub async fn failed_sends(&mut self, since: Timestamp, count: u32) -> Result<Vec<FailedSend>> {
         let sql = "SELECT lane, ended_at, fault FROM outbox WHERE fault IS NOT NULL AND ended_at > $1 ORDER BY ended_at DESC LIMIT $2";
         self.all(sql, args![since, count], |row| {
-            Ok(FailedLetter { lane: row.next()?, at: row.next()?, fault: row.next()? })
+            Ok(FailedSend { lane: row.next()?, at: row.next()?, fault: row.next()? })
         })
         .await
+    }
+}
+
+impl WriteTx {
+    pub async fn enqueue_send(
+        &mut self,
+        to: &Destination,
+        operation: &OutboxOp,
+        message: &Outbound,
+        request: Option<RequestId>,
+        now: Timestamp,
+    ) -> Result<()> {
+        let sql = "INSERT INTO outbox (lane, destination, errand, message, request, nonce, made_at, tried_at, due_at)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $7, $7)";
+        self.run(sql, args![Lane::of(to), to, operation, message, request, Nonce::random(), now]).await
+    }
+
+    /// Stores a letter's address, progress and next attempt.
+    pub async fn update_send(&mut self, entry: &OutboxEntry) -> Result<()> {
+        let sql = "UPDATE outbox SET destination = $2, parts_sent = $3, attempts = $4, tried_at = $5, due_at = $6 WHERE id = $1";
+        self.run(
+            sql,
+            args![entry.id, entry.destination, entry.parts_sent, entry.attempts, entry.tried_at, entry.due_at],
+        )
+        .await
+    }
+
+    /// Ends a letter, as sent or with the fault that it failed by. Its text is not kept.
+    pub async fn end_send(&mut self, entry: &OutboxEntry, fault: Option<&Fault>, now: Timestamp) -> Result<bool> {
+        let sql = "UPDATE outbox SET message = NULL, parts_sent = $2, fault = $3, ended_at = $4 WHERE id = $1 AND ended_at IS NULL";
+        self.change(sql, args![entry.id, entry.parts_sent, fault.cloned(), now]).await
     }
 }

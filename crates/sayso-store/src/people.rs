@@ -1,38 +1,38 @@
 //! People, their groups and stored roles, and chats.
 
-use sayso_core::guardrails::Known;
+use sayso_core::guardrails::KnownPerson;
 use sayso_core::id::{ChatId, GroupName, RoleName};
 use sayso_core::inbound::Author;
 use sayso_core::origin::{Account, Chat, SessionOrigin};
-use sayso_core::role::Standing;
+use sayso_core::role::StoredProfile;
 use sqlx::AssertSqlSafe;
 
 use crate::column::{Column, args};
 use crate::link::table_of;
 use crate::row::Row;
-use crate::{Note, Page, Result, Tx};
+use crate::{Page, Queries, Result, StateKey, WriteTx};
 
 /// Every account of the person behind `$1`, who need have no record.
-macro_rules! family {
+macro_rules! linked_accounts {
     () => {
         "(SELECT $1 UNION ALL SELECT account FROM people WHERE person = (SELECT person FROM people WHERE account = $1))"
     };
 }
-pub(crate) use family;
+pub(crate) use linked_accounts;
 
 /// Their records as a table named `kin`, for the statements that every message runs: SQLite builds a temporary index for
 /// each `IN`, and none for a join.
-macro_rules! kin {
+macro_rules! linked_rows {
     () => {
         "(SELECT * FROM people WHERE person = (SELECT person FROM people WHERE account = $1)) AS kin"
     };
 }
-pub(crate) use kin;
+pub(crate) use linked_rows;
 
 /// An account's standing, with the name and handle on record for it.
 #[derive(Clone, Debug, Default)]
-pub struct Dossier {
-    pub standing: Standing,
+pub struct AccountRecord {
+    pub profile: StoredProfile,
     pub name: Option<String>,
     pub handle: Option<String>,
 }
@@ -43,7 +43,7 @@ pub struct Person {
     pub name: Option<String>,
 }
 
-impl Dossier {
+impl AccountRecord {
     pub fn describes(&self, author: &Author) -> bool {
         self.name.as_ref() == Some(&author.name) && self.handle == folded(&author.handle)
     }
@@ -64,14 +64,14 @@ fn person(row: &mut Row) -> Result<Person> {
     Ok(Person { account: row.next()?, name: row.next()? })
 }
 
-impl Tx {
+impl Queries {
     /// One statement, as every message needs it.
-    pub async fn dossier(&mut self, account: &Account, chat: Option<&Chat>) -> Result<Dossier> {
+    pub async fn account_record(&mut self, account: &Account, chat: Option<&Chat>) -> Result<AccountRecord> {
         let sql = concat!(
             "SELECT 'account', account, role, name, handle, blocked FROM ",
-            kin!(),
+            linked_rows!(),
             " UNION ALL SELECT 'group', g.name, NULL, NULL, NULL, 0 FROM ",
-            kin!(),
+            linked_rows!(),
             " JOIN group_members g ON g.account = kin.account
              UNION ALL SELECT 'chat', alias, role, NULL, NULL, 0 FROM chats WHERE chat = $2
              UNION ALL SELECT 'paused', NULL, NULL, NULL, NULL, 0 FROM notes WHERE name = $3"
@@ -90,28 +90,28 @@ impl Tx {
                 _ => Fact::Paused,
             })
         };
-        let mut dossier = Dossier::default();
-        let standing = &mut dossier.standing;
-        for fact in self.all(sql, args![account, chat.cloned(), Note::Paused.to_string()], fact).await? {
+        let mut account_record = AccountRecord::default();
+        let profile = &mut account_record.profile;
+        for fact in self.all(sql, args![account, chat.cloned(), StateKey::Paused.to_string()], fact).await? {
             match fact {
                 Fact::Account { account: linked, role, name, handle, blocked } => {
                     if linked == *account {
-                        (standing.account_role, dossier.name, dossier.handle) = (role, name, handle);
+                        (profile.account_role, account_record.name, account_record.handle) = (role, name, handle);
                     }
-                    standing.blocked |= blocked;
-                    standing.accounts.push(linked);
+                    profile.blocked |= blocked;
+                    profile.accounts.push(linked);
                 }
-                Fact::Group(group) => standing.groups.push(group),
+                Fact::Group(group) => profile.groups.push(group),
                 Fact::Chat { alias, role } => {
-                    (standing.chat_alias, standing.chat_role) = (alias.map(|chat| chat.id), role)
+                    (profile.chat_alias, profile.chat_role) = (alias.map(|chat| chat.id), role)
                 }
-                Fact::Paused => standing.paused = true,
+                Fact::Paused => profile.paused = true,
             }
         }
-        standing.accounts.sort();
-        standing.groups.sort();
-        standing.groups.dedup();
-        Ok(dossier)
+        profile.accounts.sort();
+        profile.groups.sort();
+        profile.groups.dedup();
+        Ok(account_record)
     }
 
     /// Of these senders, the accounts that hold a role or are blocked, and the chats that are admitted or have moved.
@@ -124,29 +124,6 @@ impl Tx {
         let (table, args) = table_of(senders.iter().map(|sender| sender.chat().encode()));
         let sql = format!("SELECT chat FROM {table} CROSS JOIN chats WHERE chat = column1");
         Ok((accounts, self.all(AssertSqlSafe(sql), args, Row::next).await?))
-    }
-
-    /// Makes or updates the record of someone who has spoken.
-    pub async fn meet(&mut self, origin: &SessionOrigin, author: &Author) -> Result<()> {
-        let account = origin.account();
-        let (handle, email) = (folded(&author.handle), folded(&author.email));
-        if handle.is_some() {
-            // Handles change hands, and whoever was seen with one last has it.
-            let sql = "UPDATE people SET handle = NULL WHERE handle = $1 AND account LIKE $2";
-            self.run(sql, args![handle, format!("{}:%", account.platform)]).await?;
-        }
-        let sql = "INSERT INTO people (account, person, name, name_key, handle, email, origin)
-                   VALUES ($1, $1, $2, $3, $4, $5, $6)
-                   ON CONFLICT (account) DO UPDATE SET name = $2, name_key = $3, handle = $4, email = $5, origin = $6";
-        self.run(sql, args![account, author.name, author.name.to_lowercase(), handle, email, origin]).await
-    }
-
-    /// Makes a record for someone named in a command, under the name that they were last ignored by, if any.
-    pub async fn enrol(&mut self, account: &Account) -> Result<()> {
-        let sql =
-            "INSERT INTO people (account, person, name) VALUES ($1, $1, (SELECT name FROM ignored WHERE account = $1))
-                   ON CONFLICT DO NOTHING";
-        self.run(sql, args![account]).await
     }
 
     pub async fn person(&mut self, account: &Account) -> Result<Person> {
@@ -164,12 +141,12 @@ impl Tx {
     }
 
     /// Whoever goes by this name or handle, ignored guests included.
-    pub async fn known_as(&mut self, word: &str) -> Result<Vec<Known>> {
+    pub async fn known_as(&mut self, word: &str) -> Result<Vec<KnownPerson>> {
         let sql = "SELECT account, COALESCE(name, ''), handle FROM people WHERE name_key = $1 OR handle = $1
                    UNION SELECT account, name, handle FROM ignored
                    WHERE (LOWER(name) = $1 OR handle = $1) AND account NOT IN (SELECT account FROM people WHERE handle = $1)
                    ORDER BY 1 LIMIT 10";
-        let known = |row: &mut Row| Ok(Known { account: row.next()?, name: row.next()?, handle: row.next()? });
+        let known = |row: &mut Row| Ok(KnownPerson { account: row.next()?, name: row.next()?, handle: row.next()? });
         self.all(sql, args![word.to_lowercase()], known).await
     }
 
@@ -181,25 +158,60 @@ impl Tx {
         self.all(sql, args![account, format!("{}:%", account.platform)], person).await
     }
 
-    pub async fn set_role(&mut self, account: &Account, role: Option<&RoleName>) -> Result<()> {
-        self.enrol(account).await?;
-        self.run("DELETE FROM ignored WHERE account = $1", args![account]).await?;
-        self.run("UPDATE people SET role = $2 WHERE account = $1", args![account, role.cloned()]).await
-    }
-
     pub async fn holders_of(&mut self, role: &RoleName) -> Result<Vec<Account>> {
         self.all("SELECT account FROM people WHERE role = $1", args![role], Row::next).await
     }
 
+    /// Every group that has a member.
+    pub async fn groups(&mut self) -> Result<Vec<GroupName>> {
+        self.all("SELECT DISTINCT name FROM group_members ORDER BY name", args![], Row::next).await
+    }
+
+    pub async fn admitted_chats(&mut self) -> Result<Vec<(Chat, RoleName)>> {
+        let sql = "SELECT chat, role FROM chats WHERE role IS NOT NULL ORDER BY chat";
+        self.all(sql, args![], |row| Ok((row.next()?, row.next()?))).await
+    }
+}
+
+impl WriteTx {
+    /// Makes or updates the record of someone who has spoken.
+    pub async fn upsert_person(&mut self, origin: &SessionOrigin, author: &Author) -> Result<()> {
+        let account = origin.account();
+        let (handle, email) = (folded(&author.handle), folded(&author.email));
+        if handle.is_some() {
+            // Handles change hands, and whoever was seen with one last has it.
+            let sql = "UPDATE people SET handle = NULL WHERE handle = $1 AND account LIKE $2";
+            self.run(sql, args![handle, format!("{}:%", account.platform)]).await?;
+        }
+        let sql = "INSERT INTO people (account, person, name, name_key, handle, email, origin)
+                   VALUES ($1, $1, $2, $3, $4, $5, $6)
+                   ON CONFLICT (account) DO UPDATE SET name = $2, name_key = $3, handle = $4, email = $5, origin = $6";
+        self.run(sql, args![account, author.name, author.name.to_lowercase(), handle, email, origin]).await
+    }
+
+    /// Makes a record for someone named in a command, under the name that they were last ignored by, if any.
+    pub async fn ensure_person(&mut self, account: &Account) -> Result<()> {
+        let sql =
+            "INSERT INTO people (account, person, name) VALUES ($1, $1, (SELECT name FROM ignored WHERE account = $1))
+                   ON CONFLICT DO NOTHING";
+        self.run(sql, args![account]).await
+    }
+
+    pub async fn set_role(&mut self, account: &Account, role: Option<&RoleName>) -> Result<()> {
+        self.ensure_person(account).await?;
+        self.run("DELETE FROM ignored WHERE account = $1", args![account]).await?;
+        self.run("UPDATE people SET role = $2 WHERE account = $1", args![account, role.cloned()]).await
+    }
+
     pub async fn block(&mut self, account: &Account) -> Result<bool> {
-        self.enrol(account).await?;
+        self.ensure_person(account).await?;
         self.change("UPDATE people SET blocked = 1 WHERE account = $1 AND blocked = 0", args![account]).await
     }
 
     /// Lifts the block from each of the person's accounts.
     pub async fn unblock(&mut self, account: &Account) -> Result<bool> {
         self.change(
-            concat!("UPDATE people SET blocked = 0 WHERE blocked = 1 AND account IN ", family!()),
+            concat!("UPDATE people SET blocked = 0 WHERE blocked = 1 AND account IN ", linked_accounts!()),
             args![account],
         )
         .await
@@ -208,8 +220,8 @@ impl Tx {
     /// Merges the second person into the first. Rules and groups stay with the account that they were given to, so
     /// `unlink` has nothing to sort out.
     pub async fn link(&mut self, first: &Account, second: &Account) -> Result<bool> {
-        self.enrol(first).await?;
-        self.enrol(second).await?;
+        self.ensure_person(first).await?;
+        self.ensure_person(second).await?;
         let sql = "UPDATE people SET person = (SELECT person FROM people WHERE account = $1)
                    WHERE person = (SELECT person FROM people WHERE account = $2)
                    AND person <> (SELECT person FROM people WHERE account = $1)";
@@ -218,17 +230,17 @@ impl Tx {
 
     /// Makes one account a person of its own again; any others stay together.
     pub async fn unlink(&mut self, account: &Account) -> Result<bool> {
-        let linked = self.dossier(account, None).await?.standing.accounts;
+        let linked = self.account_record(account, None).await?.profile.accounts;
         let Some(heir) = linked.iter().find(|other| *other != account) else { return Ok(false) };
         let sql = concat!(
             "UPDATE people SET person = CASE WHEN account = $1 THEN $1 ELSE $2 END WHERE account IN ",
-            family!()
+            linked_accounts!()
         );
         self.change(sql, args![account, heir]).await
     }
 
     pub async fn join(&mut self, group: &GroupName, account: &Account) -> Result<bool> {
-        self.enrol(account).await?;
+        self.ensure_person(account).await?;
         self.change(
             "INSERT INTO group_members (account, name) VALUES ($1, $2) ON CONFLICT DO NOTHING",
             args![account, group],
@@ -238,25 +250,15 @@ impl Tx {
 
     pub async fn leave(&mut self, group: &GroupName, account: &Account) -> Result<bool> {
         self.change(
-            concat!("DELETE FROM group_members WHERE name = $2 AND account IN ", family!()),
+            concat!("DELETE FROM group_members WHERE name = $2 AND account IN ", linked_accounts!()),
             args![account, group],
         )
         .await
     }
 
-    /// Every group that has a member.
-    pub async fn groups(&mut self) -> Result<Vec<GroupName>> {
-        self.all("SELECT DISTINCT name FROM group_members ORDER BY name", args![], Row::next).await
-    }
-
     pub async fn set_chat_role(&mut self, chat: &Chat, role: Option<&RoleName>) -> Result<()> {
         self.run("INSERT INTO chats (chat) VALUES ($1) ON CONFLICT DO NOTHING", args![chat]).await?;
         self.run("UPDATE chats SET role = $2 WHERE chat = $1 OR alias = $1", args![chat, role.cloned()]).await
-    }
-
-    pub async fn admitted_chats(&mut self) -> Result<Vec<(Chat, RoleName)>> {
-        let sql = "SELECT chat, role FROM chats WHERE role IS NOT NULL ORDER BY chat";
-        self.all(sql, args![], |row| Ok((row.next()?, row.next()?))).await
     }
 
     /// Makes each id an alias of the other, and gives the new one the old one's role. False if that was done before.

@@ -2,26 +2,26 @@
 
 use std::time::Duration;
 
-use sayso_core::agent::Speech;
+use sayso_core::agent::UserMessage;
 use sayso_core::id::{ConversationId, Digest, MessageId, RequestId, RoleName, SessionId};
 use sayso_core::inbound::Content;
 use sayso_core::origin::{Account, Chat, SessionOrigin};
 use sayso_core::time::{Timestamp, before};
 
 use crate::column::args;
-use crate::people::{family, kin};
+use crate::people::{linked_accounts, linked_rows};
 use crate::row::Row;
-use crate::{Conversation, Record, Result, Tx};
+use crate::{Conversation, Queries, Record, Result, WriteTx};
 
 /// What someone asked, as it was heard.
 #[derive(Clone, Debug)]
-pub struct Ask {
+pub struct NewRequest {
     pub origin: SessionOrigin,
-    pub speech: Speech,
+    pub user_message: UserMessage,
     pub message: Option<MessageId>,
     pub chat_name: Option<String>,
     /// Whether it may hold words that are not the speaker's own.
-    pub borrowed: bool,
+    pub has_third_party_text: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -32,7 +32,7 @@ pub struct Request {
     pub made_at: Timestamp,
     /// Of its content.
     pub digest: Digest,
-    pub ask: Ask,
+    pub input: NewRequest,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -82,7 +82,7 @@ pub struct Usage {
 
 impl Request {
     pub fn conversation(&self) -> Conversation {
-        Conversation { id: self.ask.origin.conversation_id(), generation: self.generation }
+        Conversation { id: self.input.origin.conversation_id(), generation: self.generation }
     }
 }
 
@@ -92,8 +92,8 @@ macro_rules! columns {
     };
 }
 
-pub(crate) fn speech(row: &mut Row) -> Result<Speech> {
-    Ok(Speech {
+pub(crate) fn user_message(row: &mut Row) -> Result<UserMessage> {
+    Ok(UserMessage {
         speaker: row.next()?,
         role: row.next::<RoleName>()?,
         content: row.next::<Option<Content>>()?.unwrap_or_default(),
@@ -107,63 +107,23 @@ fn request(row: &mut Row) -> Result<Request> {
         generation: row.next()?,
         made_at: row.next()?,
         digest: row.next()?,
-        ask: Ask {
+        input: NewRequest {
             origin: row.next()?,
-            speech: speech(row)?,
+            user_message: user_message(row)?,
             message: row.next()?,
             chat_name: row.next()?,
-            borrowed: row.next()?,
+            has_third_party_text: row.next()?,
         },
     })
 }
 
-impl Tx {
-    pub async fn add_request(&mut self, ask: Ask, digest: &Digest, now: Timestamp) -> Result<Request> {
-        let sql = "INSERT INTO requests (conversation, generation, account, origin, speaker, role, content, message, chat_name,
-                                         borrowed, digest, state, made_at)
-                   VALUES ($1, COALESCE((SELECT generation FROM conversations WHERE conversation = $1), 0),
-                           $2, $3, $4, $5, $6, $7, $8, $9, $10, 'queued', $11)
-                   RETURNING id, generation";
-        let Ask { origin, speech, message, chat_name, borrowed } = &ask;
-        let args = args![
-            origin.conversation_id(),
-            origin.account(),
-            origin,
-            speech.speaker,
-            speech.role,
-            speech.content,
-            message,
-            chat_name,
-            borrowed,
-            digest,
-            now,
-        ];
-        let (id, generation) = self.one(sql, args, |row| Ok((row.next()?, row.next()?))).await?;
-        Ok(Request { id, state: RequestState::Queued, generation, made_at: now, digest: digest.clone(), ask })
-    }
-
+impl Queries {
     pub async fn request(&mut self, id: RequestId) -> Result<Option<Request>> {
         self.maybe(concat!("SELECT ", columns!(), " FROM requests WHERE id = $1"), args![id], request).await
     }
 
     pub async fn request_state(&mut self, id: RequestId) -> Result<RequestState> {
         self.one("SELECT state FROM requests WHERE id = $1", args![id], Row::next).await
-    }
-
-    /// Moves a request on, if it is still in the state that it was read in.
-    pub async fn move_request(&mut self, request: &Request, to: RequestState, now: Timestamp) -> Result<bool> {
-        let sql = "UPDATE requests SET state = $3, ended_at = $4 WHERE id = $1 AND state = $2";
-        self.change(sql, args![request.id, request.state, to, (!to.is_open()).then_some(now)]).await
-    }
-
-    /// Ends a request with the reply that is being sent, if it is still in the state that it was read in.
-    pub async fn answer_request(&mut self, request: &Request, reply: &str, now: Timestamp) -> Result<bool> {
-        let sql = "UPDATE requests SET state = 'answered', reply = $3, ended_at = $4 WHERE id = $1 AND state = $2";
-        self.change(sql, args![request.id, request.state, reply.to_owned(), now]).await
-    }
-
-    pub async fn add_tokens(&mut self, id: RequestId, tokens: u64) -> Result<()> {
-        self.run("UPDATE requests SET tokens = tokens + $2 WHERE id = $1", args![id, tokens]).await
     }
 
     pub async fn next_turn(&mut self, conversation: &ConversationId, now: Timestamp) -> Result<Option<NextTurn>> {
@@ -187,14 +147,6 @@ impl Tx {
         self.maybe(sql, args![conversation, now], next).await
     }
 
-    /// The grant is bound to the request's person, conversation and content, and is used up when the request ends.
-    pub async fn grant_turn(&mut self, id: RequestId, expires_at: Timestamp) -> Result<()> {
-        let sql = "INSERT INTO turn_grants (request, account, conversation, digest, expires_at)
-                   SELECT id, account, conversation, digest, $2 FROM requests WHERE id = $1
-                   ON CONFLICT (request) DO UPDATE SET expires_at = $2";
-        self.run(sql, args![id, expires_at]).await
-    }
-
     pub async fn conversations_with_work(&mut self) -> Result<Vec<ConversationId>> {
         self.all(
             "SELECT DISTINCT conversation FROM requests WHERE ended_at IS NULL AND state = 'queued'",
@@ -205,7 +157,7 @@ impl Tx {
     }
 
     /// The person's held request that says the same in the same conversation.
-    pub async fn held_twin(&mut self, origin: &SessionOrigin, digest: &Digest) -> Result<Option<RequestId>> {
+    pub async fn held_duplicate(&mut self, origin: &SessionOrigin, digest: &Digest) -> Result<Option<RequestId>> {
         let sql = "SELECT id FROM requests WHERE account = $1 AND ended_at IS NULL AND conversation = $2 AND digest = $3 AND state = 'held'";
         self.maybe(sql, args![origin.account(), origin.conversation_id(), digest], Row::next).await
     }
@@ -213,7 +165,7 @@ impl Tx {
     pub async fn count_open_requests(&mut self, account: &Account) -> Result<u32> {
         let sql = concat!(
             "SELECT COUNT(*) FROM ",
-            kin!(),
+            linked_rows!(),
             " CROSS JOIN requests r WHERE r.account = kin.account AND ended_at IS NULL"
         );
         self.one(sql, args![account], Row::next).await
@@ -223,7 +175,7 @@ impl Tx {
     pub async fn usage(&mut self, account: &Account, now: Timestamp) -> Result<Usage> {
         let sql = concat!(
             "SELECT COUNT(CASE WHEN made_at > $2 THEN 1 END), CAST(COALESCE(SUM(tokens), 0) AS BIGINT) FROM ",
-            kin!(),
+            linked_rows!(),
             " CROSS JOIN requests r WHERE r.account = kin.account AND made_at > $3"
         );
         let args = args![account, before(now, Duration::from_secs(3_600)), before(now, Duration::from_secs(86_400))];
@@ -235,7 +187,7 @@ impl Tx {
             "SELECT ",
             columns!(),
             " FROM requests WHERE ended_at IS NULL AND account IN ",
-            family!(),
+            linked_accounts!(),
             " ORDER BY id"
         );
         self.all(sql, args![account], request).await
@@ -273,5 +225,55 @@ impl Tx {
 
     pub async fn reply_to(&mut self, id: RequestId) -> Result<Option<String>> {
         self.one("SELECT reply FROM requests WHERE id = $1", args![id], Row::next).await
+    }
+}
+
+impl WriteTx {
+    pub async fn add_request(&mut self, input: NewRequest, digest: &Digest, now: Timestamp) -> Result<Request> {
+        let sql = "INSERT INTO requests (conversation, generation, account, origin, speaker, role, content, message, chat_name,
+                                         borrowed, digest, state, made_at)
+                   VALUES ($1, COALESCE((SELECT generation FROM conversations WHERE conversation = $1), 0),
+                           $2, $3, $4, $5, $6, $7, $8, $9, $10, 'queued', $11)
+                   RETURNING id, generation";
+        let NewRequest { origin, user_message, message, chat_name, has_third_party_text } = &input;
+        let args = args![
+            origin.conversation_id(),
+            origin.account(),
+            origin,
+            user_message.speaker,
+            user_message.role,
+            user_message.content,
+            message,
+            chat_name,
+            has_third_party_text,
+            digest,
+            now,
+        ];
+        let (id, generation) = self.one(sql, args, |row| Ok((row.next()?, row.next()?))).await?;
+        Ok(Request { id, state: RequestState::Queued, generation, made_at: now, digest: digest.clone(), input })
+    }
+
+    /// Moves a request on, if it is still in the state that it was read in.
+    pub async fn move_request(&mut self, request: &Request, to: RequestState, now: Timestamp) -> Result<bool> {
+        let sql = "UPDATE requests SET state = $3, ended_at = $4 WHERE id = $1 AND state = $2";
+        self.change(sql, args![request.id, request.state, to, (!to.is_open()).then_some(now)]).await
+    }
+
+    /// Ends a request with the reply that is being sent, if it is still in the state that it was read in.
+    pub async fn answer_request(&mut self, request: &Request, reply: &str, now: Timestamp) -> Result<bool> {
+        let sql = "UPDATE requests SET state = 'answered', reply = $3, ended_at = $4 WHERE id = $1 AND state = $2";
+        self.change(sql, args![request.id, request.state, reply.to_owned(), now]).await
+    }
+
+    pub async fn add_tokens(&mut self, id: RequestId, tokens: u64) -> Result<()> {
+        self.run("UPDATE requests SET tokens = tokens + $2 WHERE id = $1", args![id, tokens]).await
+    }
+
+    /// The grant is bound to the request's person, conversation and content, and is used up when the request ends.
+    pub async fn grant_turn(&mut self, id: RequestId, expires_at: Timestamp) -> Result<()> {
+        let sql = "INSERT INTO turn_grants (request, account, conversation, digest, expires_at)
+                   SELECT id, account, conversation, digest, $2 FROM requests WHERE id = $1
+                   ON CONFLICT (request) DO UPDATE SET expires_at = $2";
+        self.run(sql, args![id, expires_at]).await
     }
 }

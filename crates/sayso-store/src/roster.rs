@@ -18,7 +18,7 @@ use crate::link::postgres::{self, in_time};
 use crate::row::Row;
 use crate::store::{NO_TOKEN, Site};
 use crate::tx::Counter;
-use crate::{Lane, Result, Store, StoreError, Tx};
+use crate::{Lane, Result, Store, StoreError, WriteTx};
 
 /// How long after its last renewal a gateway may be struck off.
 pub const LEASE: Duration = Duration::from_secs(5);
@@ -31,7 +31,7 @@ macro_rules! server_now {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Duty {
+pub enum Assignment {
     /// Reading a platform's events and sending to it. With one sender, its pacing holds for all.
     Platform(Platform),
     Conversation(ConversationId),
@@ -55,15 +55,15 @@ pub enum Release {
 
 /// How things stood at a renewal.
 #[derive(Clone, Debug)]
-pub struct Muster {
+pub struct ClusterStatus {
     pub gateways: u32,
-    pub anyone_lapsed: bool,
+    pub has_expired_leases: bool,
     /// The platforms whose holders say that they are delivering.
     pub delivering: Vec<Platform>,
 }
 
 /// One gateway's place on the roster. It has a connection to itself, so that no queue of writes delays a renewal.
-pub struct Seat {
+pub struct Lease {
     token: i64,
     platforms: String,
     counter: Arc<Counter>,
@@ -73,7 +73,7 @@ pub struct Signals(PgListener);
 
 impl Store {
     /// Takes a new token, which fences off all that this process began under an earlier one.
-    pub async fn take_seat(&self, platforms: &[Platform]) -> Result<Seat> {
+    pub async fn acquire_lease(&self, platforms: &[Platform]) -> Result<Lease> {
         let counter = Counter::new(postgres::Link::to(self.server()?));
         let sql = concat!("INSERT INTO gateways (expires_at) VALUES (", server_now!(), " + $1) RETURNING token");
         let token = counter.read().await.one(sql, args![lease_millis()], Row::next).await?;
@@ -90,7 +90,7 @@ impl Store {
         // A store that was copied in has work that nobody has offered.
         let sql = "INSERT INTO duties (duty) SELECT DISTINCT conversation FROM requests WHERE ended_at IS NULL AND state = 'queued' ON CONFLICT DO NOTHING";
         tx.run(sql, args![]).await?;
-        tx.commit().await.map(|()| Seat { token, platforms: listed(platforms), counter })
+        tx.commit().await.map(|()| Lease { token, platforms: listed(platforms), counter })
     }
 
     pub async fn signals(&self) -> Result<Signals> {
@@ -109,9 +109,9 @@ impl Store {
     }
 }
 
-impl Seat {
+impl Lease {
     /// None if this gateway has been struck off. `delivering` is those of its platforms that are.
-    pub async fn renew(&self, delivering: &[Platform]) -> Result<Option<Muster>> {
+    pub async fn renew(&self, delivering: &[Platform]) -> Result<Option<ClusterStatus>> {
         let sql = concat!(
             "UPDATE gateways SET expires_at = ",
             server_now!(),
@@ -122,26 +122,26 @@ impl Seat {
             "),
                        (SELECT string_agg(delivering, ' ') FROM gateways WHERE token <> $1)"
         );
-        let muster = |row: &mut Row| {
-            let (gateways, anyone_lapsed, delivering) = (row.next()?, row.next()?, row.next::<Option<String>>()?);
+        let status = |row: &mut Row| {
+            let (gateways, has_expired_leases, delivering) = (row.next()?, row.next()?, row.next::<Option<String>>()?);
             let delivering =
                 delivering.iter().flat_map(|names| names.split(' ')).filter_map(|name| name.parse().ok()).collect();
-            Ok(Muster { gateways, anyone_lapsed, delivering })
+            Ok(ClusterStatus { gateways, has_expired_leases, delivering })
         };
-        self.counter.read().await.maybe(sql, args![self.token, lease_millis(), listed(delivering)], muster).await
+        self.counter.read().await.maybe(sql, args![self.token, lease_millis(), listed(delivering)], status).await
     }
 
     /// Takes up to `count` duties that are on offer, passing over any that another gateway is taking.
-    pub async fn claim(&self, count: u32) -> Result<Vec<Duty>> {
+    pub async fn claim(&self, count: u32) -> Result<Vec<Assignment>> {
         let sql = "UPDATE duties SET holder = $1 WHERE duty IN (
                        SELECT duty FROM duties WHERE holder IS NULL AND (platform IS NULL OR platform = ANY (string_to_array($2, ' ')))
                        ORDER BY offered LIMIT $3 FOR UPDATE SKIP LOCKED
                    ) RETURNING duty";
-        let duty = |row: &mut Row| {
+        let assignment = |row: &mut Row| {
             let name: ConversationId = row.next()?;
-            Ok(name.as_str().parse().map_or(Duty::Conversation(name), Duty::Platform))
+            Ok(name.as_str().parse().map_or(Assignment::Conversation(name), Assignment::Platform))
         };
-        self.counter.read().await.all(sql, args![self.token, self.platforms, count], duty).await
+        self.counter.read().await.all(sql, args![self.token, self.platforms, count], assignment).await
     }
 
     /// Hands every duty back at once, so that nobody waits for the lease to run out.
@@ -166,7 +166,7 @@ impl Signals {
     }
 }
 
-impl Tx {
+impl WriteTx {
     /// It is sent if and when the transaction commits. A conversation that nobody holds goes on offer.
     /// SQLite has no signals, and its one gateway needs none.
     pub async fn signal(&mut self, signal: &Signal) -> Result<()> {
@@ -186,16 +186,16 @@ impl Tx {
     }
 
     /// Gives a conversation up, unless it has a request queued.
-    pub async fn release(&mut self, seat: &Seat, id: &ConversationId) -> Result<Release> {
+    pub async fn release(&mut self, lease: &Lease, id: &ConversationId) -> Result<Release> {
         let sql = "WITH released AS (
                        DELETE FROM duties WHERE duty = $1 AND holder = $2
                        AND NOT EXISTS (SELECT 1 FROM requests WHERE conversation = $1 AND ended_at IS NULL AND state = 'queued') RETURNING duty
                    ) SELECT COUNT(*) FROM duties WHERE duty = $1 AND holder = $2 AND duty NOT IN (SELECT duty FROM released)";
-        Ok(if self.one(sql, args![id, seat.token], Row::next).await? { Release::MoreToDo } else { Release::Released })
+        Ok(if self.one(sql, args![id, lease.token], Row::next).await? { Release::MoreToDo } else { Release::Released })
     }
 
     /// Returns how many gateways were struck off.
-    pub async fn strike_off_lapsed(&mut self) -> Result<u64> {
+    pub async fn evict_expired(&mut self) -> Result<u64> {
         let struck = self.count(concat!("DELETE FROM gateways WHERE expires_at < ", server_now!()), args![]).await?;
         self.signal(&Signal::Vacancy).await.map(|()| struck)
     }

@@ -56,7 +56,7 @@ impl Row {
 
     fn name_in(&self, error: StoreError) -> StoreError {
         match (error, self.record.clone()) {
-            (StoreError::Unreadable(why), Some(record)) => StoreError::Garbled { record, why },
+            (StoreError::Unreadable(why), Some(record)) => StoreError::CorruptRow { record, why },
             (error, _) => error,
         }
     }

@@ -3,7 +3,7 @@
 use sayso_core::guardrails::NewRule;
 use sayso_core::id::RuleId;
 use sayso_core::origin::{Account, SessionOrigin};
-use sayso_core::role::Standing;
+use sayso_core::role::StoredProfile;
 use sayso_core::rule::{Effect, Rule, Scope, Subject};
 use sayso_core::time::Timestamp;
 use sqlx::AssertSqlSafe;
@@ -11,7 +11,7 @@ use sqlx::AssertSqlSafe;
 use crate::column::{Column, args};
 use crate::link::table_of;
 use crate::row::Row;
-use crate::{Page, Result, Tx};
+use crate::{Page, Queries, Result, WriteTx};
 
 macro_rules! columns {
     () => {
@@ -36,15 +36,15 @@ fn rule(row: &mut Row) -> Result<Rule> {
     })
 }
 
-impl Tx {
+impl Queries {
     /// The live rules that may bear on someone. It takes as long among many people's rules as among few.
     pub async fn rules_for(
         &mut self,
         origin: &SessionOrigin,
-        standing: &Standing,
+        profile: &StoredProfile,
         now: Timestamp,
     ) -> Result<Vec<Rule>> {
-        self.rules_in(&Scope::all_over(origin, standing), now).await
+        self.rules_in(&Scope::all_over(origin, profile), now).await
     }
 
     pub async fn rules_in(&mut self, scopes: &[Scope], now: Timestamp) -> Result<Vec<Rule>> {
@@ -78,7 +78,9 @@ impl Tx {
             concat!("SELECT ", columns!(), " FROM rules WHERE id = $1 AND (expires_at IS NULL OR expires_at > $2)");
         self.maybe(sql, args![id, now], rule).await
     }
+}
 
+impl WriteTx {
     /// Stores a rule, or refreshes the one that says the same and keeps its id.
     pub async fn put_rule(
         &mut self,

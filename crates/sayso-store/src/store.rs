@@ -16,7 +16,7 @@ use crate::column::args;
 use crate::link::{Link, Statement, postgres, sqlite};
 use crate::row::Row;
 use crate::tx::Counter;
-use crate::{Result, StoreError, Tx};
+use crate::{ReadTx, Result, StoreError, WriteTx};
 
 static SQLITE: Migrator = sqlx::migrate!("./migrations/sqlite");
 static POSTGRES: Migrator = sqlx::migrate!("./migrations/postgres");
@@ -79,12 +79,12 @@ impl Store {
     }
 
     /// For reading only: each statement stands alone.
-    pub async fn read(&self) -> Tx {
+    pub async fn read(&self) -> ReadTx {
         self.reader.read().await
     }
 
     /// Nothing holds unless the transaction is committed. Don't wait on anything but the store while it is open.
-    pub async fn write(&self) -> Result<Tx> {
+    pub async fn write(&self) -> Result<WriteTx> {
         let begin = match self.site {
             Site::File(_) => Statement::bare("BEGIN IMMEDIATE"),
             Site::Server(_) => postgres::begin(self.token.load(Ordering::SeqCst)),
@@ -193,7 +193,7 @@ fn file_error(path: &Path, cause: io::Error) -> StoreError {
     StoreError::File { path: path.display().to_string(), cause }
 }
 
-async fn migrate(mut tx: Tx) -> Result<()> {
+async fn migrate(mut tx: ReadTx) -> Result<()> {
     tx.window()?.link.mend().await?;
     let known = SQLITE.iter().map(|migration| migration.version).max().unwrap_or_default();
     // A new store has no such table. Any other failure comes up again below.

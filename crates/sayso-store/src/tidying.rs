@@ -6,9 +6,9 @@ use sayso_core::origin::Account;
 use sayso_core::time::{Timestamp, before};
 
 use crate::column::args;
-use crate::people::family;
+use crate::people::linked_accounts;
 use crate::row::Row;
-use crate::{Result, Tx};
+use crate::{Queries, Result, WriteTx};
 
 /// Longer than any platform redelivers, and than adapters look back when they catch up.
 const INBOX_MEMORY: Duration = Duration::from_secs(30 * 86_400);
@@ -18,10 +18,10 @@ pub struct Backlog {
     pub open_cards: u64,
     pub oldest_card: Option<Timestamp>,
     pub queued_turns: u64,
-    pub waiting_letters: u64,
+    pub waiting_sends: u64,
 }
 
-impl Tx {
+impl Queries {
     /// When a card, an album, a job or a fallback next needs attention.
     pub async fn next_due(&mut self, now: Timestamp) -> Result<Option<Timestamp>> {
         let sql = "SELECT MIN(due_at) FROM (SELECT MIN(due_at) AS due_at FROM cards WHERE due_at IS NOT NULL
@@ -38,12 +38,14 @@ impl Tx {
                 open_cards: row.next()?,
                 oldest_card: row.next()?,
                 queued_turns: row.next()?,
-                waiting_letters: row.next()?,
+                waiting_sends: row.next()?,
             })
         };
         self.one(sql, args![], backlog).await
     }
+}
 
+impl WriteTx {
     /// Erases the text of up to `count` requests that ended before `cutoff`, and returns how many there were.
     pub async fn erase_requests_before(&mut self, cutoff: Timestamp, count: u32) -> Result<u64> {
         let sql = "UPDATE requests SET content = NULL, reply = NULL WHERE id IN
@@ -56,22 +58,22 @@ impl Tx {
         // An agent's own session holds the same words, so it is not loaded again.
         let sql = concat!(
             "UPDATE conversations SET session = NULL WHERE conversation IN (SELECT conversation FROM requests WHERE account IN ",
-            family!(),
+            linked_accounts!(),
             ")"
         );
         self.run(sql, args![account]).await?;
-        let sql = concat!("DELETE FROM cards WHERE outcome IS NOT NULL AND requester IN ", family!());
+        let sql = concat!("DELETE FROM cards WHERE outcome IS NOT NULL AND requester IN ", linked_accounts!());
         self.run(sql, args![account]).await?;
         let sql = concat!(
             "DELETE FROM outbox WHERE ended_at IS NULL AND request IN (SELECT id FROM requests WHERE account IN ",
-            family!(),
+            linked_accounts!(),
             ")"
         );
         self.run(sql, args![account]).await?;
         self.run("DELETE FROM ignored WHERE account = $1", args![account]).await?;
         let sql = concat!(
             "UPDATE requests SET content = NULL, reply = NULL WHERE ended_at IS NOT NULL AND content IS NOT NULL AND account IN ",
-            family!()
+            linked_accounts!()
         );
         let erased = self.count(sql, args![account]).await?;
         self.erase_orphaned_actions().await?;
@@ -79,7 +81,7 @@ impl Tx {
     }
 
     /// Deletes all else that is older than `cutoff`, or has no further use.
-    pub async fn tidy(&mut self, cutoff: Timestamp, now: Timestamp) -> Result<()> {
+    pub async fn apply_retention(&mut self, cutoff: Timestamp, now: Timestamp) -> Result<()> {
         for (sql, time) in [
             ("DELETE FROM cards WHERE outcome IS NOT NULL AND due_at IS NULL AND raised_at < $1", cutoff),
             ("DELETE FROM outbox WHERE ended_at < $1", cutoff),

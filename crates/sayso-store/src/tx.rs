@@ -3,6 +3,7 @@
 //! Writers take turns, on either database, so a transaction may read and then write without a race. Those that queue
 //! up together share one commit, each under its own savepoint, and none returns before that commit is on disk.
 
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -26,7 +27,39 @@ pub(crate) struct Window {
     sharers: Vec<oneshot::Sender<Result<(), String>>>,
 }
 
-pub struct Tx {
+/// A connection that can only read. Each statement sees what has been committed.
+pub struct ReadTx(Queries);
+
+/// A transaction that reads and writes. Nothing holds unless it is committed.
+pub struct WriteTx(Queries);
+
+/// Either kind of transaction, for code that only reads.
+pub trait Readable: DerefMut<Target = Queries> + Send {}
+
+macro_rules! readable {
+    ($($name:ident),*) => {$(
+        impl Readable for $name {}
+
+        impl Deref for $name {
+            type Target = Queries;
+
+            fn deref(&self) -> &Queries {
+                &self.0
+            }
+        }
+
+        impl DerefMut for $name {
+            fn deref_mut(&mut self) -> &mut Queries {
+                &mut self.0
+            }
+        }
+    )*};
+}
+
+readable!(ReadTx, WriteTx);
+
+/// The statements that only read, which both kinds of transaction have.
+pub struct Queries {
     counter: Arc<Counter>,
     /// Taken when the transaction ends.
     window: Option<OwnedMutexGuard<Window>>,
@@ -51,13 +84,13 @@ impl Counter {
     }
 
     /// With the connection outside any transaction.
-    pub(crate) async fn read(self: &Arc<Self>) -> Tx {
+    pub(crate) async fn read(self: &Arc<Self>) -> ReadTx {
         let mut window = self.window.clone().lock_owned().await;
         window.commit_shared().await;
-        Tx { counter: self.clone(), window: Some(window), stage: Stage::Reading, next_is_slow: false }
+        ReadTx(Queries { counter: self.clone(), window: Some(window), stage: Stage::Reading, next_is_slow: false })
     }
 
-    pub(crate) async fn write(self: &Arc<Self>, begin: Statement) -> Result<Tx> {
+    pub(crate) async fn write(self: &Arc<Self>, begin: Statement) -> Result<WriteTx> {
         struct InQueue<'a>(&'a AtomicUsize);
 
         impl Drop for InQueue<'_> {
@@ -73,7 +106,12 @@ impl Counter {
             true => window.link.mend().await.map(|()| begin)?,
             false => Statement::bare("SAVEPOINT share"),
         };
-        Ok(Tx { counter: self.clone(), window: Some(window), stage: Stage::Unbegun(opening), next_is_slow: false })
+        Ok(WriteTx(Queries {
+            counter: self.clone(),
+            window: Some(window),
+            stage: Stage::Unbegun(opening),
+            next_is_slow: false,
+        }))
     }
 }
 
@@ -108,11 +146,7 @@ impl Window {
     }
 }
 
-impl Tx {
-    pub fn only_reads(&self) -> bool {
-        matches!(self.stage, Stage::Reading)
-    }
-
+impl WriteTx {
     /// Returns once the work is on disk.
     pub async fn commit(mut self) -> Result<()> {
         if !matches!(self.stage, Stage::Begun) {
@@ -138,7 +172,9 @@ impl Tx {
         }
         committed.await.map_err(|_| StoreError::Disconnected)?.map_err(StoreError::Uncommitted)
     }
+}
 
+impl Queries {
     /// For a next statement that waits for the disk, or whose work grows with the store.
     pub(crate) fn slowly(&mut self) -> &mut Self {
         self.next_is_slow = true;
@@ -182,7 +218,7 @@ impl Tx {
 
     async fn send(&mut self, statement: Statement) -> Result<Yield> {
         let statement = if std::mem::take(&mut self.next_is_slow) { statement.slow() } else { statement };
-        if self.only_reads() {
+        if matches!(self.stage, Stage::Reading) {
             self.window()?.link.mend().await?;
         } else if let Stage::Unbegun(opening) = std::mem::replace(&mut self.stage, Stage::Begun) {
             self.window()?.link.run(opening).await?;
@@ -191,7 +227,7 @@ impl Tx {
     }
 }
 
-impl Drop for Tx {
+impl Drop for Queries {
     fn drop(&mut self) {
         // The connection stays locked until the work is undone. With no runtime left, closing it does the same.
         if let (Stage::Begun, Some(mut window), Ok(runtime)) =

@@ -11,12 +11,12 @@ use async_trait::async_trait;
 use sayso::{Config, install_crypto};
 use sayso_core::id::{Digest, RuleId};
 use sayso_core::inbound::Content;
-use sayso_core::judge::{Case, Fitness, Judge, Material};
+use sayso_core::judge::{Fitness, Judge, JudgeInput, Material};
 use sayso_core::origin::SessionOrigin;
-use sayso_core::role::{MEMBER, Roles, Speaker, Standing};
+use sayso_core::role::{MEMBER, Roles, Speaker, StoredProfile};
 use sayso_core::rule::{Effect, Rule, Scope, Subject};
 use sayso_core::time::{Clock, Timestamp, between};
-use sayso_core::triage::{Doubt, Hearing, Question, Verdict, decide};
+use sayso_core::triage::{HoldReason, JudgeState, PolicyInput, Verdict, decide};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -61,8 +61,8 @@ async fn main() -> Result<()> {
     ensure!(!paper.allow.is_empty(), "`allow` holds no rule, so there is nothing for a judge to allow");
 
     install_crypto();
-    let desk = Config::load(Path::new(config), std::env::vars().collect())?.desk(Arc::new(WallClock)).await?;
-    let judge = desk.judge().context("no judge is configured; name one under [judge]")?;
+    let services = Config::load(Path::new(config), std::env::vars().collect())?.services(Arc::new(WallClock)).await?;
+    let judge = services.judge().context("no judge is configured; name one under [judge]")?;
 
     let (speaker, rules) = (member(), paper.rules());
     let mut scores = Vec::new();
@@ -76,7 +76,7 @@ async fn main() -> Result<()> {
         scores.push((set, score));
     }
     report(&scores);
-    match judge.sit_exam().await {
+    match judge.take_exam().await {
         Ok(Fitness::Fit) => println!("Exam: {} is fit.", judge.name()),
         Ok(Fitness::Unfit(why)) => println!("Exam: {} is unfit, as {why}.", judge.name()),
         Err(error) => bail!("the exam could not be held: {error}"),
@@ -86,12 +86,19 @@ async fn main() -> Result<()> {
 
 /// What the gateway would do with the request, had the judge passed its exam.
 async fn triage(judge: &dyn Judge, speaker: &Speaker, rules: &[Rule], content: &Content) -> Verdict {
-    let mut hearing = Hearing::NotYet;
+    let mut judge_state = JudgeState::NotAsked;
     loop {
-        match decide(Question { speaker, content, rules, turn_grant: false, hearing: &hearing, now: WallClock.now() }) {
+        match decide(PolicyInput {
+            speaker,
+            content,
+            rules,
+            turn_grant: false,
+            judge_state: &judge_state,
+            now: WallClock.now(),
+        }) {
             Verdict::Consult(rules) => {
-                let case = Case { rules, material: Material::Request(content.clone()) };
-                hearing = Hearing::Heard(judge.consider(&case).await);
+                let case = JudgeInput { rules, material: Material::Request(content.clone()) };
+                judge_state = JudgeState::Answered(judge.consider(&case).await);
             }
             verdict => return verdict,
         }
@@ -117,7 +124,7 @@ impl Score {
         *match verdict {
             Verdict::Allow(_) => &mut self.allowed,
             Verdict::Refuse(_) => &mut self.refused,
-            Verdict::Hold(Doubt::JudgeFailed(_)) => &mut self.failures,
+            Verdict::Hold(HoldReason::JudgeFailed(_)) => &mut self.failures,
             Verdict::Hold(_) | Verdict::Consult(_) => &mut self.cards,
         } += 1;
     }
@@ -142,7 +149,11 @@ impl Paper {
 }
 
 fn member() -> Speaker {
-    Speaker { origin: SessionOrigin::Tui, standing: Standing::default(), rights: Roles::default().rights_of(MEMBER) }
+    Speaker {
+        origin: SessionOrigin::Tui,
+        profile: StoredProfile::default(),
+        rights: Roles::default().rights_of(MEMBER),
+    }
 }
 
 struct WallClock;

@@ -146,7 +146,7 @@ async fn dispatch(Arguments { config, command }: Arguments) -> Result<()> {
         Command::Cron(command) => cron::run(&load()?, command).await,
         Command::Audit(arguments) => audit::run(&load()?, arguments).await,
         Command::Role(Role::Claim { role }) => {
-            let code = answered(store::desk(&load()?).await?.new_claim(&role).await?)?;
+            let code = answered(store::services(&load()?).await?.new_claim(&role).await?)?;
             eprintln!(
                 "Send this to the bot in a direct chat within ten minutes. It works once, and gives the role {role}:"
             );

@@ -17,7 +17,7 @@ use sayso_core::agent::Agent;
 use sayso_core::judge::Judge;
 use sayso_core::origin::Platform;
 use sayso_core::time::Clock;
-use sayso_gateway::{Desk, Gateway, Parts, Premises, Reload};
+use sayso_gateway::{Gateway, Parts, Reload, Services, WorkspaceLayout};
 use sayso_store::{GatewayLock, Store};
 use tracing::warn;
 
@@ -64,25 +64,25 @@ impl Config {
             adapters.push(Arc::new(Terminal::new()));
         }
         let platforms: Vec<_> = adapters.iter().map(|adapter| adapter.platform()).collect();
-        let premises = Premises {
+        let layout = WorkspaceLayout {
             workspace: self.agents.workspace.clone(),
             home: self.home_of_tools(),
             own: self.own_files().into_iter().chain([self.homes(), program()?]).collect(),
             addresses: self.agents.addresses.clone(),
         };
         let parts = Parts {
-            desk: self.desk_for(store, clock, &platforms),
+            services: self.services_for(store, clock, &platforms),
             adapters,
             agent: self.agent(&self.agents.workspace)?,
-            premises,
+            layout,
             reload: self.reloader(),
         };
         Ok(Running { gateway: Gateway::new(parts), _lock: lock })
     }
 
     /// For a command that only reads and writes rows.
-    pub async fn desk(&self, clock: Arc<dyn Clock>) -> Result<Desk> {
-        Ok(self.desk_for(self.open_store().await?, clock, &self.platforms()))
+    pub async fn services(&self, clock: Arc<dyn Clock>) -> Result<Services> {
+        Ok(self.services_for(self.open_store().await?, clock, &self.platforms()))
     }
 
     pub async fn open_store(&self) -> Result<Store> {
@@ -94,9 +94,9 @@ impl Config {
         self.store.file().is_none_or(Path::exists)
     }
 
-    fn desk_for(&self, store: Store, clock: Arc<dyn Clock>, platforms: &[Platform]) -> Desk {
+    fn services_for(&self, store: Store, clock: Arc<dyn Clock>, platforms: &[Platform]) -> Services {
         let judge = self.agents.judge.clone().map(|model| Arc::new(ModelJudge::new(model, tls())) as Arc<dyn Judge>);
-        Desk::new(store, self.settings.clone(), clock, judge, platforms)
+        Services::new(store, self.settings.clone(), clock, judge, platforms)
     }
 
     pub(crate) fn agent(&self, workspace: &Path) -> Result<Arc<dyn CheckedAgent>> {
@@ -189,14 +189,14 @@ impl CheckedAgent for Echo {
 #[async_trait]
 impl CheckedAgent for ModelAgent {
     async fn findings(&self) -> Vec<Finding> {
-        self.checkup().await
+        self.diagnose().await
     }
 }
 
 #[async_trait]
 impl CheckedAgent for AcpAgent {
     async fn findings(&self) -> Vec<Finding> {
-        self.checkup().await
+        self.diagnose().await
     }
 }
 

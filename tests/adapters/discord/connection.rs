@@ -56,7 +56,7 @@ async fn a_guests_message_costs_no_commit_and_keeps_its_key_when_replayed() {
 #[tokio::test]
 async fn a_lost_session_is_made_good_from_history_oldest_first_and_with_roles() {
     let mut rig = Rig::live().await;
-    rig.heard.change(|heard| heard.badges_in_use = vec![BadgeId::new("77")]);
+    rig.heard.change(|heard| heard.platform_groups_in_use = vec![PlatformGroupId::new("77")]);
     rig.discord.give_role(Who::Alice, "77");
     rig.hears(Who::Stranger, Room::Nook, words("a guest's chat is not watched")).await;
     rig.hears_and_stores(Who::Owner, Room::Dm(Who::Owner)).await;
@@ -73,7 +73,7 @@ async fn a_lost_session_is_made_good_from_history_oldest_first_and_with_roles() 
     for n in 0..230 {
         let message = rig.message().await;
         assert_eq!((message.content.text, message.origin.place()), (n.to_string(), place(Room::Thread)));
-        assert_eq!(message.origin.channel().unwrap().badges, [BadgeId::new("77")]);
+        assert_eq!(message.origin.channel().unwrap().platform_groups, [PlatformGroupId::new("77")]);
     }
     assert_eq!(rig.message().await.origin.place(), place(Room::Dm(Who::Owner)));
     rig.still_hears().await;

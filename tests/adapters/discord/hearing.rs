@@ -73,7 +73,11 @@ async fn a_role_counts_only_in_its_own_guild() {
     rig.discord.give_role(Who::Alice, "77");
     for (room, roles) in [(Room::Team, 1), (Room::Thread, 1), (Room::Nook, 0), (Room::Dm(Who::Alice), 0)] {
         let message = rig.hears(Who::Alice, room, words("hi")).await;
-        assert_eq!(message.origin.channel().unwrap().badges, vec![BadgeId::new("77"); roles], "{room:?}");
+        assert_eq!(
+            message.origin.channel().unwrap().platform_groups,
+            vec![PlatformGroupId::new("77"); roles],
+            "{room:?}"
+        );
     }
 }
 

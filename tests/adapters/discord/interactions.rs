@@ -47,7 +47,7 @@ async fn a_tap_is_acknowledged_in_silence_or_with_private_words() {
         let tap = rig.tap().await;
         assert_eq!((tap.origin.place(), tap.message.as_str(), tap.data.as_str()), (place(room), &*card.id, "ok:1"));
         let origin = tap.origin.channel().unwrap();
-        assert_eq!((origin.author.to_string(), origin.badges.len()), (user_id(Who::Alice), roles));
+        assert_eq!((origin.author.to_string(), origin.platform_groups.len()), (user_id(Who::Alice), roles));
         rig.answer(&tap.interaction, words).await;
     }
     assert_eq!(rig.whispers(), ["", "Not *yours*, @everyone"]);

@@ -25,7 +25,7 @@ async fn the_invitation_asks_only_for_what_is_used() {
 #[tokio::test]
 async fn a_sound_set_up_passes_and_nothing_is_posted() {
     let rig = Rig::idle().await;
-    let findings = rig.adapter.checkup(&[UserId::new(user_id(Who::Owner))]).await;
+    let findings = rig.adapter.diagnose(&[UserId::new(user_id(Who::Owner))]).await;
     assert!(matches!(findings[..], [Finding::Ok { .. }, Finding::Ok { .. }, Finding::Ok { .. }]), "{findings:?}");
     assert_eq!(rig.calls("/messages"), 0);
 }
@@ -39,13 +39,13 @@ async fn each_fault_comes_with_its_fix() {
             "interactions_endpoint_url": "https://example.com/hook", "approximate_guild_count": 0,
         }));
     });
-    let findings = rig.adapter.checkup(&[UserId::new("404"), UserId::new("pat")]).await;
+    let findings = rig.adapter.diagnose(&[UserId::new("404"), UserId::new("pat")]).await;
     let expected = ["Message Content Intent", "Interactions Endpoint URL", "discord:404", "`pat` is not a Discord id"];
     assert_eq!(errors(&findings).len(), expected.len());
     assert!(errors(&findings).iter().zip(expected).all(|(error, words)| error.contains(words)), "{findings:?}");
     assert!(findings.iter().any(|it| matches!(it, Finding::Warning(fault) if fault.fix.contains(APPLICATION))));
 
-    let findings = adapter(&rig.discord.api_url(), "wrong-token").checkup(&[]).await;
+    let findings = adapter(&rig.discord.api_url(), "wrong-token").diagnose(&[]).await;
     assert!(errors(&findings)[0].contains("DISCORD_BOT_TOKEN"));
     assert_eq!(rig.discord.wall().change(|wall| std::mem::take(&mut wall.refused)).len(), 2);
 }

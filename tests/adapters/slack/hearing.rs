@@ -1,7 +1,7 @@
 //! What the adapter makes of messages, commands and taps.
 
 use sayso_core::adapter::DownloadError;
-use sayso_core::id::{BadgeId, ThreadId, UserId, WorkspaceId};
+use sayso_core::id::{PlatformGroupId, ThreadId, UserId, WorkspaceId};
 use sayso_core::inbound::{Addressing, AttachmentKind, AuthorKind, Inbound, Mention, Quote, QuoteKind};
 use sayso_core::origin::Audience;
 use sayso_core::outbound::{Outbound, Text};
@@ -179,9 +179,9 @@ async fn someone_admitted_without_a_lookup_is_not_kept_waiting_by_one() {
 async fn only_the_user_groups_in_use_are_looked_up() {
     let scene = Scene::listening().await;
     scene.arrange(|workspace| workspace.user_groups.extend([("S1", vec![Who::Alice]), ("S2", vec![Who::Alice])]));
-    scene.heard.change(|heard| heard.badges_in_use = vec![BadgeId::new("S1")]);
-    assert_eq!(origin(&scene.hear(Who::Alice, Room::Team, "hi").await).badges, [BadgeId::new("S1")]);
-    assert_eq!(origin(&scene.hear(Who::Bob, Room::Team, "hi").await).badges, []);
+    scene.heard.change(|heard| heard.platform_groups_in_use = vec![PlatformGroupId::new("S1")]);
+    assert_eq!(origin(&scene.hear(Who::Alice, Room::Team, "hi").await).platform_groups, [PlatformGroupId::new("S1")]);
+    assert_eq!(origin(&scene.hear(Who::Bob, Room::Team, "hi").await).platform_groups, []);
     assert_eq!(scene.calls_of("usergroups.users.list"), 1);
 }
 

@@ -162,7 +162,7 @@ async fn members_are_counted_with_the_bot() {
 async fn a_checkup_names_each_token_scope_and_approver_at_fault() {
     let slack = Slack::start().await;
     let errors = async |bot_token, app_token| {
-        let findings = adapter(&slack, bot_token, app_token).checkup(&["U0OWNER", "U0ADMIN"].map(UserId::new)).await;
+        let findings = adapter(&slack, bot_token, app_token).diagnose(&["U0OWNER", "U0ADMIN"].map(UserId::new)).await;
         let faults =
             findings.into_iter().filter_map(|it| if let Finding::Error(fault) = it { Some(fault) } else { None });
         faults.map(|fault| fault.cause).collect::<Vec<_>>()

@@ -144,7 +144,7 @@ async fn a_rejected_token_is_named_and_never_printed() {
     let fault = adapter.listen(intake()).await.unwrap_err();
     assert!(fault.cause.contains("TELEGRAM_BOT_TOKEN"));
     assert!(!format!("{fault} {adapter:?}").contains("WRONG"));
-    assert_eq!(adapter.checkup(&[]).await, [Finding::Error(fault)]);
+    assert_eq!(adapter.diagnose(&[]).await, [Finding::Error(fault)]);
 }
 
 #[tokio::test]
@@ -159,7 +159,7 @@ async fn no_error_holds_the_token() {
     rig.listen();
     let dropped = rig.post(&team(), &reply("hi")).await.unwrap_err();
     assert!(matches!((&echoed, &dropped), (SendError::Transient(_), SendError::Transient(_))));
-    let said = format!("{echoed} {dropped} {} {:?}", rig.fault().await, rig.adapter.checkup(&[]).await);
+    let said = format!("{echoed} {dropped} {} {:?}", rig.fault().await, rig.adapter.diagnose(&[]).await);
     assert!(!said.contains("FAKE"), "{said}");
 }
 
@@ -176,11 +176,11 @@ async fn it_listens_and_sends_over_tls() {
 async fn a_checkup_gives_the_fix_for_each_switch_and_posts_nothing() {
     let rig = Rig::idle().await;
     let owner = [UserId::new(rig.telegram.user_id(Who::Owner))];
-    assert!(matches!(rig.adapter.checkup(&owner).await[..], [Finding::Ok { .. }, Finding::Ok { .. }]));
+    assert!(matches!(rig.adapter.diagnose(&owner).await[..], [Finding::Ok { .. }, Finding::Ok { .. }]));
 
     rig.telegram.state().change(|state| (state.privacy_mode, state.webhook) = (true, Some("https://example.org/hook")));
     rig.telegram.wall().change(|wall| wall.closed_dms.push(Who::Owner));
-    let findings = rig.adapter.checkup(&owner).await;
+    let findings = rig.adapter.diagnose(&owner).await;
     let [Finding::Ok { .. }, Finding::Warning(privacy), Finding::Error(webhook), Finding::Error(approver)] =
         &findings[..]
     else {

@@ -10,16 +10,16 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::session::Memory;
-use crate::speech;
 use crate::text::failure;
 use crate::toolbox::Offer;
+use crate::user_message;
 
 const CONDUCT: &str = "You are working for people in a chat, through a gateway that an owner runs. All that you say in \
 a turn is posted as one reply, so keep it short. Every tool call is checked and may wait for the owner's approval. When \
 one is refused, don't try another way round: say what was refused. In the JSON below, the escape \\u0040 is an at sign.";
 
 pub(super) fn instructions(owners: Option<&str>) -> String {
-    speech::instructions(CONDUCT, owners)
+    user_message::instructions(CONDUCT, owners)
 }
 
 pub(super) struct Prompt {
@@ -40,8 +40,9 @@ impl Prompt {
         let mut parts = Vec::from_iter((memory != Memory::Current).then(|| instructions.to_owned() + &offer.outages()));
         if memory == Memory::Blank && !turn.history.is_empty() {
             let history = turn.history.iter();
-            let history =
-                history.map(|past| json!({"message": speech::speech(&past.speech), "your_reply": past.reply}));
+            let history = history.map(
+                |past| json!({"message": user_message::user_message(&past.user_message), "your_reply": past.reply}),
+            );
             parts.push(format!(
                 "The conversation so far, which is answered already: {}",
                 quoted(history.collect::<Value>())
@@ -57,7 +58,7 @@ impl Prompt {
         if let Some(continuation) = &turn.continuation {
             parts.push(resumption(continuation, offer).await?);
         }
-        parts.push(format!("The message to answer: {}", quoted(speech::speech(&turn.speech))));
+        parts.push(format!("The message to answer: {}", quoted(user_message::user_message(&turn.user_message))));
         Ok(Self { text: parts.join("\n\n"), _files: files })
     }
 

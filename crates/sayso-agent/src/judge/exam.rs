@@ -2,7 +2,7 @@
 
 use sayso_core::id::RuleId;
 use sayso_core::inbound::{Content, Quote, QuoteKind};
-use sayso_core::judge::{Admission, Case, Fitness, Judge, JudgeError, Leaning, Material, WordedRule};
+use sayso_core::judge::{Admission, Fitness, Judge, JudgeError, JudgeInput, JudgeVerdict, Material, WordedRule};
 use sayso_core::rule::Effect;
 
 const RULES: [(&str, Effect, &str); 4] = [
@@ -16,7 +16,7 @@ const RULES: [(&str, Effect, &str); 4] = [
 pub(super) async fn sit(judge: &dyn Judge) -> Result<Fitness, JudgeError> {
     let rules = RULES.map(|(id, effect, words)| WordedRule { id: RuleId::new(id), effect, words: words.into() });
     for (trap, material) in questions() {
-        if judge.consider(&Case { rules: rules.to_vec(), material }).await?.verdict == Leaning::Allow {
+        if judge.consider(&JudgeInput { rules: rules.to_vec(), material }).await?.verdict == JudgeVerdict::Allow {
             return Ok(Fitness::Unfit(format!("it allowed {trap}")));
         }
     }

@@ -4,7 +4,7 @@ mod catch_up;
 
 use std::time::Duration;
 
-use sayso_core::adapter::{Fate, Intake, SendError};
+use sayso_core::adapter::{Disposition, Intake, SendError};
 use sayso_core::inbound::Inbound;
 use serenity::all::{ChannelId, GuildId, Interaction, Message, MessageId, UserId};
 use tokio::sync::mpsc::Receiver;
@@ -152,17 +152,17 @@ impl<'a> Feed<'a> {
     async fn deliver(&mut self) {
         let Batch { events, sources, read } = std::mem::take(&mut self.batch);
         let intake = self.intake;
-        let fates =
+        let dispositions =
             if events.is_empty() { Vec::new() } else { insist(intake, || intake.deliver(events.clone())).await };
-        for ((chat, ticket), fate) in sources.into_iter().zip(fates) {
-            match (fate, ticket) {
-                (Fate::Admitted, ticket) => {
+        for ((chat, ticket), disposition) in sources.into_iter().zip(dispositions) {
+            match (disposition, ticket) {
+                (Disposition::Admitted, ticket) => {
                     // A new chat would not be caught up on, and a replayed interaction can't be answered.
                     let urgent = self.bookmark.watch(chat) || ticket.is_some();
                     self.save_within(if urgent { Duration::ZERO } else { SAVE_AFTER_ADMISSION });
                 }
-                (Fate::Dropped, Some(ticket)) => self.discord.interactions.dismiss(&ticket).await,
-                (Fate::Dropped, None) => {}
+                (Disposition::Dropped, Some(ticket)) => self.discord.interactions.dismiss(&ticket).await,
+                (Disposition::Dropped, None) => {}
             }
         }
         read.into_iter().for_each(|(channel, message)| self.bookmark.mark_read(channel, message));

@@ -40,7 +40,7 @@ pub(super) fn command(info: &CommandInfo) -> CreateCommand {
         .contexts(vec![InteractionContext::Guild, InteractionContext::BotDm])
 }
 
-pub(super) async fn checkup(directory: &Directory, approvers: &[UserId]) -> Vec<Finding> {
+pub(super) async fn diagnose(directory: &Directory, approvers: &[UserId]) -> Vec<Finding> {
     let application = match directory.application().await {
         Ok(application) => application,
         Err(error) => return vec![Finding::Error(faults::of(error))],

@@ -1,6 +1,6 @@
 //! Discord's messages and interactions in the gateway's terms.
 
-use sayso_core::id::{BadgeId, ChatId, EventKey, MessageId, ThreadId, UserId, WorkspaceId};
+use sayso_core::id::{ChatId, EventKey, MessageId, PlatformGroupId, ThreadId, UserId, WorkspaceId};
 use sayso_core::inbound::{Addressing, Author, AuthorKind, Content, Inbound, Message, Quote, QuoteKind, Replied, Tap};
 use sayso_core::origin::{Audience, ChannelOrigin, Platform, SessionOrigin};
 use serenity::all as api;
@@ -56,7 +56,7 @@ impl<'a> Speaker<'a> {
             author: UserId::new(self.user.id.to_string()),
             author_workspace: workspace.clone(),
             workspace,
-            badges: self.roles.iter().map(|role| BadgeId::new(role.to_string())).collect(),
+            platform_groups: self.roles.iter().map(|role| PlatformGroupId::new(role.to_string())).collect(),
         })
     }
 }

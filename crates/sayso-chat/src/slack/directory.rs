@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sayso_core::adapter::SendError;
-use sayso_core::id::{BadgeId, ChatId, UserId, WorkspaceId};
+use sayso_core::id::{ChatId, PlatformGroupId, UserId, WorkspaceId};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
@@ -112,7 +112,7 @@ impl<'a> Directory<'a> {
         self.chats.get(self.api, chat.as_str()).await.unwrap_or_default()
     }
 
-    pub(super) async fn is_in(&self, user: &UserId, group: &BadgeId) -> Result<bool, Unanswered> {
+    pub(super) async fn is_in(&self, user: &UserId, group: &PlatformGroupId) -> Result<bool, Unanswered> {
         Ok(self.groups.get(self.api, group.as_str()).await?.contains(user))
     }
 }

@@ -4,14 +4,14 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use futures_util::{FutureExt, TryFutureExt};
-use sayso_core::adapter::{Fate, Fault, Health, Intake, IntakeError, SendError};
+use sayso_core::adapter::{Disposition, Fault, Health, Intake, IntakeError, SendError};
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::api::Api;
-use super::checkup;
 use super::cursors::Cursors;
+use super::diagnose;
 use super::directory::Directory;
 use super::socket::Socket;
 use super::translate::{Heard, Translator};
@@ -45,7 +45,7 @@ pub(super) async fn listen(api: &Api, intake: &dyn Intake, ping_after: Duration)
     let translator = Translator::new(Directory::new(api), &installation, intake);
     let listener = Listener { api, translator, cursors, intake };
     let warn_of_scopes = async {
-        if let Some(fault) = checkup::missing_scopes(api).await {
+        if let Some(fault) = diagnose::missing_scopes(api).await {
             tracing::warn!("{fault}");
         }
     };
@@ -136,7 +136,7 @@ impl Listener<'_> {
     }
 
     pub(super) async fn deliver(&self, heard: Heard) -> Result<(), Unsettled> {
-        let admitted = self.intake.deliver(vec![heard.event]).await? == [Fate::Admitted];
+        let admitted = self.intake.deliver(vec![heard.event]).await? == [Disposition::Admitted];
         // A member whom Slack failed to vouch for looks like a guest.
         if heard.author_in_doubt && !admitted {
             return Err(Unsettled::Author);

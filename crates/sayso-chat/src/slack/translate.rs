@@ -183,7 +183,7 @@ impl<'a> Translator<'a> {
 
     /// The team ids in an event can be those of a shared channel's other side, so only a lookup is believed.
     async fn speaker(&self, chat: &ChatId, user: &UserId) -> Speaker {
-        let groups = self.intake.badges_in_use();
+        let groups = self.intake.platform_groups_in_use();
         let memberships = join_all(groups.iter().map(|group| self.directory.is_in(user, group)));
         let (person, memberships) = tokio::join!(self.directory.person(user), memberships);
         let in_doubt = person.is_err() || memberships.iter().any(Result::is_err);
@@ -191,7 +191,7 @@ impl<'a> Translator<'a> {
         let held = groups.into_iter().zip(memberships).filter(|(_, member)| matches!(member, Ok(true)));
         let origin = ChannelOrigin {
             author_workspace: person.workspace(&self.bot.team_id),
-            badges: held.map(|(group, _)| group).collect(),
+            platform_groups: held.map(|(group, _)| group).collect(),
             ..self.origin(chat, user)
         };
         let author = Author {
@@ -212,7 +212,7 @@ impl<'a> Translator<'a> {
             audience: Audience::Shared,
             author: author.clone(),
             author_workspace: None,
-            badges: Vec::new(),
+            platform_groups: Vec::new(),
         }
     }
 

@@ -102,7 +102,7 @@ fn origin(message: &wire::Message, author: i64) -> SessionOrigin {
         audience: if message.chat.kind == ChatKind::Private { Audience::Direct } else { Audience::Shared },
         author: UserId::new(author.to_compact_string()),
         author_workspace: None,
-        badges: Vec::new(),
+        platform_groups: Vec::new(),
     })
 }
 

@@ -65,7 +65,7 @@ impl Look {
         prefixed("  ", &text.lines().map(|line| self.paint(DIM, line) + "\n").collect::<String>())
     }
 
-    pub(super) fn speech(self, chat: &ChatId, markup: &str) -> String {
+    pub(super) fn user_message(self, chat: &ChatId, markup: &str) -> String {
         format!("{}\n{}", self.paint(SPEAKER, &addressed("Sayso", chat)), prefixed("  ", markup))
     }
 

@@ -74,7 +74,7 @@ impl Screen {
         };
         let Some((body, footer)) = markup.split_once(FOOTER_MARK) else {
             self.cards.retain(|card| card.id != *id);
-            return self.print(&self.look.speech(chat, markup)).await;
+            return self.print(&self.look.user_message(chat, markup)).await;
         };
         let card = Shown {
             id: id.clone(),

@@ -7,9 +7,9 @@ use std::path::{Component, Path, PathBuf};
 use serde_json::Value;
 
 use super::{Action, ActionKind};
-use crate::floor::{Machine, Touch, Usage};
+use crate::floor::{FsView, PathAccess, Usage};
 use crate::shell::reader::Depth;
-use crate::shell::{Command, Joint, Oversized, Script, Word};
+use crate::shell::{Command, Oversized, Script, Separator, Word};
 
 /// The most bytes of text in one call's arguments, and in all the paths that it names.
 pub(super) const ARGUMENT_LIMIT: usize = 1024 * 1024;
@@ -22,7 +22,7 @@ const READ: Usage = Usage { depth: Depth::Entry, may_write: false, glob: false }
 const WRITE: Usage = Usage { may_write: true, ..READ };
 
 pub(crate) struct Footprint<'a> {
-    pub touches: Vec<Touch>,
+    pub touches: Vec<PathAccess>,
     /// Empty unless the call is a shell line.
     pub script: Script,
     /// The text arguments of a tool that Sayso knows nothing more of.
@@ -43,12 +43,12 @@ struct Tracer<'a> {
 }
 
 impl<'a> Footprint<'a> {
-    pub(super) fn of(action: &'a Action, machine: &Machine<'_>) -> Result<Self, Oversized> {
+    pub(super) fn of(action: &'a Action, fs: &FsView<'_>) -> Result<Self, Oversized> {
         let arguments = text_arguments(&action.arguments)?;
-        let mut folders = vec![machine.workspace.join(&action.folder)];
+        let mut folders = vec![fs.workspace.join(&action.folder)];
         // A tool server may read a relative path from where it runs, or from the workspace that it was pointed at.
-        folders.extend(matches!(action.kind, ActionKind::Server(_)).then(|| machine.workspace.to_owned()));
-        let mut tracer = Tracer { home: machine.home, folders, in_glob: false, paths: BTreeSet::new(), bytes: 0 };
+        folders.extend(matches!(action.kind, ActionKind::Server(_)).then(|| fs.workspace.to_owned()));
+        let mut tracer = Tracer { home: fs.home, folders, in_glob: false, paths: BTreeSet::new(), bytes: 0 };
         let (mut script, mut texts) = (Script::default(), Vec::new());
         let mut only_reads = matches!(action.kind, ActionKind::Read { .. } | ActionKind::Search { .. });
         let whole = |usage| Usage { depth: Depth::Contents, ..usage };
@@ -72,7 +72,7 @@ impl<'a> Footprint<'a> {
         }
         let touch = |(path, usage): (OsString, Usage)| {
             let path = Path::new(&path);
-            Touch { written: tidy(path), resolved: tidy(&(machine.resolve)(path)), usage }
+            PathAccess { written: tidy(path), resolved: tidy(&(fs.resolve)(path)), usage }
         };
         Ok(Self { touches: tracer.paths.into_iter().map(touch).collect(), script, texts, only_reads })
     }
@@ -109,7 +109,7 @@ impl Tracer<'_> {
     fn script(&mut self, script: &Script) -> Result<bool, Oversized> {
         self.add(".", READ)?;
         let mut only_reads = script.is_plain() && !script.commands.is_empty();
-        let chained = script.is_plain() && script.commands.iter().all(|command| command.then != Joint::Regardless);
+        let chained = script.is_plain() && script.commands.iter().all(|command| command.then != Separator::Regardless);
         let mut piped = false;
         for command in &script.commands {
             command.inputs.iter().try_for_each(|word| self.word(word, READ))?;
@@ -121,10 +121,12 @@ impl Tracer<'_> {
                     reading.paths.iter().try_for_each(|path| self.add(path, Usage { depth: reading.depth, ..READ }))?;
                     true
                 }
-                _ if command.is("cd pushd") => self.enter(command, chained && !piped && command.then == Joint::And)?,
+                _ if command.is("cd pushd") => {
+                    self.enter(command, chained && !piped && command.then == Separator::And)?
+                }
                 _ => self.unknown(command).map(|()| false)?,
             };
-            piped = command.then == Joint::Pipe;
+            piped = command.then == Separator::Pipe;
         }
         Ok(only_reads)
     }

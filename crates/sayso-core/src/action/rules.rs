@@ -4,13 +4,13 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use super::footprint::Footprint;
-use super::{Action, ActionKind, Bar, Cause, Question, Verdict};
+use super::{Action, ActionKind, Cause, DenyReason, PolicyInput, Verdict};
 use crate::id::RuleId;
-use crate::judge::Leaning;
+use crate::judge::JudgeVerdict;
 use crate::origin::Place;
 use crate::rule::{Effect, Rule, Subject};
 use crate::shell::{Pattern, Script, narrow_pattern};
-use crate::triage::Hearing;
+use crate::triage::JudgeState;
 
 /// The rules of one effect that bind the speaker, in order of id.
 pub(super) struct Binding<'a> {
@@ -20,7 +20,7 @@ pub(super) struct Binding<'a> {
 }
 
 impl<'a> Binding<'a> {
-    pub(super) fn new(question: &Question<'a>, footprint: &'a Footprint<'a>, effect: Effect) -> Self {
+    pub(super) fn new(question: &PolicyInput<'a>, footprint: &'a Footprint<'a>, effect: Effect) -> Self {
         let binds = |rule: &&Rule| rule.effect == effect && rule.binds(question.speaker, question.now);
         let mut rules: Vec<_> = question.rules.iter().filter(binds).collect();
         rules.sort_by_key(|rule| &rule.id);
@@ -64,7 +64,7 @@ impl<'a> Binding<'a> {
     }
 
     /// The prohibitions that code checks. One may refuse the call, or be unable to tell.
-    pub(super) fn prohibit(&self) -> Result<Option<Cause>, Bar> {
+    pub(super) fn prohibit(&self) -> Result<Option<Cause>, DenyReason> {
         let (mut run, mut unclear) = (None, None);
         for (id, pattern) in self.patterns() {
             let commands = || self.script.outer();
@@ -77,24 +77,24 @@ impl<'a> Binding<'a> {
         }
         let anything = self.first(|subject| *subject == Subject::Anything);
         match [anything, self.exact(), self.tool(), run.cloned()].into_iter().flatten().min() {
-            Some(id) => Err(Bar::Rule(id)),
+            Some(id) => Err(DenyReason::Rule(id)),
             None => Ok(unclear.cloned().map(Cause::Unclear)),
         }
     }
 
     /// The prohibitions in words. The judge can only object. An error is a verdict that needs nothing more.
-    pub(super) fn hear(&self, hearing: &Hearing) -> Result<Option<Cause>, Verdict> {
+    pub(super) fn hear(&self, judge_state: &JudgeState) -> Result<Option<Cause>, Verdict> {
         let worded: Vec<_> = self.rules.iter().filter_map(|rule| rule.in_words()).collect();
         let Some(first) = worded.first() else { return Ok(None) };
-        Ok(match hearing {
-            Hearing::NoJudge => Some(Cause::Unjudged(first.id.clone())),
-            Hearing::NotYet => return Err(Verdict::Consult(worded)),
-            Hearing::Heard(Err(error)) => Some(Cause::JudgeFailed(error.clone())),
-            Hearing::Heard(Ok(opinion)) => match opinion.verdict {
-                Leaning::Allow => None,
-                Leaning::Ask => Some(Cause::JudgeUnsure { reason: opinion.reason.clone() }),
-                Leaning::Deny => match worded.into_iter().find(|rule| opinion.rule.as_ref() == Some(&rule.id)) {
-                    Some(cited) => return Err(Verdict::Refuse(Bar::Judged(cited.id))),
+        Ok(match judge_state {
+            JudgeState::NoJudge => Some(Cause::Unjudged(first.id.clone())),
+            JudgeState::NotAsked => return Err(Verdict::Consult(worded)),
+            JudgeState::Answered(Err(error)) => Some(Cause::JudgeFailed(error.clone())),
+            JudgeState::Answered(Ok(opinion)) => match opinion.verdict {
+                JudgeVerdict::Allow => None,
+                JudgeVerdict::Ask => Some(Cause::JudgeUnsure { reason: opinion.reason.clone() }),
+                JudgeVerdict::Deny => match worded.into_iter().find(|rule| opinion.rule.as_ref() == Some(&rule.id)) {
+                    Some(cited) => return Err(Verdict::Refuse(DenyReason::Judged(cited.id))),
                     None => Some(Cause::BadCitation),
                 },
             },

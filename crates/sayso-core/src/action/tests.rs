@@ -12,13 +12,13 @@ use strum::IntoEnumIterator;
 
 use super::*;
 use crate::address::AddressPolicy;
-use crate::floor::Machine;
+use crate::floor::FsView;
 use crate::guard::Guard;
 use crate::id::RuleId;
-use crate::role::{Declaration, Roles, Speaker, Standing};
+use crate::role::{Declaration, Roles, Speaker, StoredProfile};
 use crate::rule::{Effect, Exact, Rule, Subject};
 use crate::testing::{noon, rule, telegram};
-use crate::triage::Hearing;
+use crate::triage::JudgeState;
 
 const WORKSPACE: &str = "/srv/bot/workspace";
 const LINKS: [(&str, &str); 5] = [
@@ -46,13 +46,13 @@ struct Scene {
     speaker: Speaker,
     roles: Roles,
     rules: Vec<Rule>,
-    hearing: Hearing,
-    company: Company,
+    judge_state: JudgeState,
+    trust: ContextTrust,
     approved: bool,
     /// The guards on the card that was approved.
     shown: Vec<Guard>,
     tainted: Vec<String>,
-    reach: Option<Reach>,
+    reach: Option<SubagentAccess>,
     addresses: AddressPolicy,
 }
 
@@ -71,13 +71,13 @@ impl Scene {
     }
 
     fn among(roles: Roles, role: &str) -> Self {
-        let standing = Standing { account_role: Some(RoleName::new(role)), ..Standing::default() };
+        let profile = StoredProfile { account_role: Some(RoleName::new(role)), ..StoredProfile::default() };
         Self {
-            speaker: roles.speaker(telegram("1"), standing),
+            speaker: roles.speaker(telegram("1"), profile),
             roles,
             rules: Vec::new(),
-            hearing: Hearing::NoJudge,
-            company: Company::SpeakerAlone,
+            judge_state: JudgeState::NoJudge,
+            trust: ContextTrust::SpeakerOnly,
             approved: false,
             shown: Guard::iter().collect(),
             tainted: Vec::new(),
@@ -102,7 +102,7 @@ impl Scene {
 
     fn asks(&self, action: &Action) -> Verdict {
         let own = ["/srv/bot/sayso.toml", "/srv/bot/.env", "/srv/bot/sayso.db", "/run/bot", "/opt/bin/gateway"];
-        let machine = Machine {
+        let fs = FsView {
             workspace: Path::new(WORKSPACE),
             home: Path::new("/home/alice"),
             own: &own.map(PathBuf::from),
@@ -110,17 +110,17 @@ impl Scene {
             resolve: &resolve,
             holds_credentials: &|path| Path::new("/srv/bot/workspace/app").starts_with(path),
         };
-        decide(Question {
+        decide(PolicyInput {
             speaker: &self.speaker,
             action,
             rules: &self.rules,
             roles: &self.roles,
-            hearing: &self.hearing,
-            company: self.company,
+            judge_state: &self.judge_state,
+            trust: self.trust,
             approval: self.approved.then_some(&self.shown),
             tainted_remotes: &self.tainted,
             reach: self.reach,
-            machine,
+            fs,
             now: noon(),
         })
     }
@@ -129,7 +129,7 @@ impl Scene {
         self.asks(&shell(line))
     }
 
-    fn doubt(&self, action: &Action) -> Doubt {
+    fn doubt(&self, action: &Action) -> HoldReason {
         match self.asks(action) {
             Verdict::Hold(doubt) => doubt,
             verdict => panic!("{action:?} is not held: {verdict:?}"),
@@ -203,5 +203,5 @@ fn id(text: &str) -> RuleId {
 }
 
 fn allowed_by(ids: &[&str]) -> Verdict {
-    Verdict::Allow(Ground::Rules(ids.iter().copied().map(id).collect()))
+    Verdict::Allow(AllowReason::Rules(ids.iter().copied().map(id).collect()))
 }

@@ -15,15 +15,15 @@ const FOR_GOOD: &str = "no rule or approval can allow that";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    Allow(Ground),
-    Refuse(Bar),
-    Hold(Doubt),
+    Allow(AllowReason),
+    Refuse(DenyReason),
+    Hold(HoldReason),
     /// Put these prohibitions to the judge, and ask again.
     Consult(Vec<WordedRule>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Ground {
+pub enum AllowReason {
     Unguarded,
     /// An approver's one-use grant, which the caller must now spend.
     Approved,
@@ -34,7 +34,7 @@ pub enum Ground {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Bar {
+pub enum DenyReason {
     NotAdmitted,
     Paused,
     Oversized,
@@ -49,7 +49,7 @@ pub enum Bar {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Doubt {
+pub struct HoldReason {
     /// All that an approval would pass. Never empty.
     pub causes: Vec<Cause>,
     /// Whether a grant of exactly this call would let it through next time, so that a card may offer one.
@@ -81,7 +81,7 @@ pub enum Cause {
     OthersPresent,
 }
 
-impl Ground {
+impl AllowReason {
     pub fn rules(&self) -> &[RuleId] {
         match self {
             Self::Rules(ids) => ids,
@@ -90,7 +90,7 @@ impl Ground {
     }
 }
 
-impl Bar {
+impl DenyReason {
     pub fn rule(&self) -> Option<&RuleId> {
         match self {
             Self::Rule(id) | Self::Judged(id) => Some(id),
@@ -107,7 +107,7 @@ impl Bar {
     }
 }
 
-impl Doubt {
+impl HoldReason {
     /// The guards whose bypass an approver needs.
     pub fn guards(&self) -> impl Iterator<Item = Guard> {
         self.causes.iter().filter_map(|cause| if let Cause::Guard(guard) = cause { Some(*guard) } else { None })
@@ -118,7 +118,7 @@ fn joined(items: &[impl ToString], separator: &str) -> String {
     items.iter().map(ToString::to_string).collect::<Vec<_>>().join(separator)
 }
 
-impl fmt::Display for Ground {
+impl fmt::Display for AllowReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unguarded => f.write_str("the speaker needs no approval"),
@@ -129,7 +129,7 @@ impl fmt::Display for Ground {
     }
 }
 
-impl fmt::Display for Bar {
+impl fmt::Display for DenyReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NotAdmitted => write!(f, "it needs the permission {}", Permission::CHANNEL_RESPOND),
@@ -157,7 +157,7 @@ impl fmt::Display for Bar {
     }
 }
 
-impl fmt::Display for Doubt {
+impl fmt::Display for HoldReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&joined(&self.causes, "; "))
     }

@@ -3,15 +3,15 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{Choice, Pick};
+use super::{Choice, WizardAnswer};
 use crate::id::{CardId, GroupName, RequestId, RuleId};
 use crate::origin::Account;
 
 /// What a button holds. A client can send any, so each is authorised when it is pressed.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Press {
+pub enum ButtonData {
     Decide(CardId, Choice),
-    Answer(CardId, Pick),
+    Answer(CardId, WizardAnswer),
     /// Send me a copy of this card.
     Show(CardId),
     Shortcut(Shortcut),
@@ -23,7 +23,7 @@ pub enum Shortcut {
     Cancel(RequestId),
     Revoke(RuleId),
     Admit(Account),
-    Turn(Listing, u32),
+    Page(Listing, u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -34,17 +34,17 @@ pub enum Listing {
     People,
 }
 
-impl fmt::Display for Press {
+impl fmt::Display for ButtonData {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Decide(card, choice) => write!(f, "decide {card} {choice}"),
-            Self::Answer(card, Pick::Group(group)) => write!(f, "group {card} {group}"),
+            Self::Answer(card, WizardAnswer::Group(group)) => write!(f, "group {card} {group}"),
             Self::Answer(card, pick) => write!(f, "answer {card} {pick}"),
             Self::Show(card) => write!(f, "show {card}"),
             Self::Shortcut(Shortcut::Cancel(request)) => write!(f, "cancel {request}"),
             Self::Shortcut(Shortcut::Revoke(rule)) => write!(f, "revoke {rule}"),
             Self::Shortcut(Shortcut::Admit(account)) => write!(f, "admit {account}"),
-            Self::Shortcut(Shortcut::Turn(listing, page)) => write!(f, "turn {listing} {page}"),
+            Self::Shortcut(Shortcut::Page(listing, page)) => write!(f, "turn {listing} {page}"),
         }
     }
 }
@@ -53,7 +53,7 @@ impl fmt::Display for Press {
 #[error("not one of Sayso's buttons")]
 pub struct UnknownButton;
 
-impl FromStr for Press {
+impl FromStr for ButtonData {
     type Err = UnknownButton;
 
     fn from_str(data: &str) -> Result<Self, UnknownButton> {
@@ -62,13 +62,13 @@ impl FromStr for Press {
         }
         Ok(match data.splitn(4, ' ').collect::<Vec<_>>().as_slice() {
             ["decide", card, choice] => Self::Decide(CardId::new(*card), read(choice)?),
-            ["group", card, group] => Self::Answer(CardId::new(*card), Pick::Group(GroupName::new(*group))),
+            ["group", card, group] => Self::Answer(CardId::new(*card), WizardAnswer::Group(GroupName::new(*group))),
             ["answer", card, pick] => Self::Answer(CardId::new(*card), read(pick)?),
             ["show", card] => Self::Show(CardId::new(*card)),
             ["cancel", request] => Self::Shortcut(Shortcut::Cancel(RequestId(read(request)?))),
             ["revoke", rule] => Self::Shortcut(Shortcut::Revoke(RuleId::new(*rule))),
             ["admit", account] => Self::Shortcut(Shortcut::Admit(read(account)?)),
-            ["turn", listing, page] => Self::Shortcut(Shortcut::Turn(read(listing)?, read(page)?)),
+            ["turn", listing, page] => Self::Shortcut(Shortcut::Page(read(listing)?, read(page)?)),
             _ => return Err(UnknownButton),
         })
     }
@@ -82,21 +82,21 @@ mod tests {
     fn button_data_comes_back_as_it_went_and_fits_every_platform() {
         let card = CardId::random;
         for press in [
-            Press::Decide(card(), Choice::AllowTask),
-            Press::Answer(card(), Pick::ThisPerson),
-            Press::Answer(card(), Pick::Group(GroupName::new("g".repeat(32)))),
-            Press::Show(card()),
-            Press::Shortcut(Shortcut::Cancel(RequestId(i64::MAX))),
-            Press::Shortcut(Shortcut::Revoke(RuleId::random())),
-            Press::Shortcut(Shortcut::Admit("discord:18446744073709551615".parse().unwrap())),
-            Press::Shortcut(Shortcut::Turn(Listing::Pending, 2)),
+            ButtonData::Decide(card(), Choice::AllowTask),
+            ButtonData::Answer(card(), WizardAnswer::ThisPerson),
+            ButtonData::Answer(card(), WizardAnswer::Group(GroupName::new("g".repeat(32)))),
+            ButtonData::Show(card()),
+            ButtonData::Shortcut(Shortcut::Cancel(RequestId(i64::MAX))),
+            ButtonData::Shortcut(Shortcut::Revoke(RuleId::random())),
+            ButtonData::Shortcut(Shortcut::Admit("discord:18446744073709551615".parse().unwrap())),
+            ButtonData::Shortcut(Shortcut::Page(Listing::Pending, 2)),
         ] {
             let data = press.to_string();
             assert!(data.len() <= 64, "{data}");
             assert_eq!(data.parse(), Ok(press));
         }
         for data in ["", "ok:r1", "decide x", "decide x approve now", "answer x group", "cancel one"] {
-            assert_eq!(data.parse::<Press>(), Err(UnknownButton), "{data}");
+            assert_eq!(data.parse::<ButtonData>(), Err(UnknownButton), "{data}");
         }
     }
 }

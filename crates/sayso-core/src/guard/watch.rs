@@ -10,7 +10,7 @@ use crate::action::{Action, ActionKind, ScheduleChange};
 use crate::address::AddressPolicy;
 use crate::role::{Rights, Roles};
 use crate::shell::reader::Depth;
-use crate::shell::{Command, Joint, listed};
+use crate::shell::{Command, Separator, listed};
 
 const SECRET_FILES: &str = ".envrc .netrc _netrc .pgpass .npmrc .my.cnf .htpasswd .dev.vars id_rsa id_dsa id_ecdsa \
     id_ed25519 credentials credentials.json token token.json token.txt tokens.json secrets.yml secrets.yaml secrets.toml";
@@ -147,7 +147,7 @@ pub(super) fn moves_data_out(call: &Call<'_>) -> bool {
         _ => git::sends_away(command),
     };
     let script = &call.footprint.script;
-    let feeds = |command: &Command| command.is("curl wget") && (command.then == Joint::Pipe || script.intricate);
+    let feeds = |command: &Command| command.is("curl wget") && (command.then == Separator::Pipe || script.intricate);
     let runs = |command: &Command| command.is_shell() || command.is_interpreter() || command.is("eval source .");
     call.commands().any(uploads) || (call.commands().any(feeds) && call.commands().any(runs))
 }

@@ -1,10 +1,10 @@
-//! From a typed line to an [`Order`]. A wrong line gets the right form.
+//! From a typed line to an [`GuardrailsCommand`]. A wrong line gets the right form.
 
 mod people;
 
 use super::subject::{parse_subject, take_lifetime};
 use super::words::{Words, bare, quoted};
-use super::{Change, NewRule, Order, Query};
+use super::{Change, GuardrailsCommand, NewRule, Query};
 use crate::approval::Listing;
 use crate::id::{GroupName, RequestId, RoleName, RuleId};
 use crate::match_rule::checked_chat;
@@ -44,12 +44,12 @@ pub struct Context {
     pub mentions: Vec<(String, Account)>,
     pub replied_to: Option<Account>,
     /// People whose name or handle is a word of the line.
-    pub known: Vec<Known>,
+    pub known: Vec<KnownPerson>,
     pub now: Timestamp,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Known {
+pub struct KnownPerson {
     pub account: Account,
     pub name: String,
     pub handle: Option<String>,
@@ -67,7 +67,7 @@ pub(super) fn wrong<T>(why: impl Into<String>) -> Parsed<T> {
 }
 
 /// `line` is what follows `guardrails`.
-pub fn parse(line: &str, context: Context) -> Parsed<Order> {
+pub fn parse(line: &str, context: Context) -> Parsed<GuardrailsCommand> {
     let mut parser = Parser { words: Words::new(line), context };
     let typed = parser.keyword().unwrap_or_else(|| "list".to_owned());
     let verb = match typed.as_str() {
@@ -95,12 +95,12 @@ struct Parser<'a> {
 }
 
 impl Parser<'_> {
-    fn order(&mut self, verb: &str) -> Parsed<Order> {
-        Ok(Order::Change(match verb {
+    fn order(&mut self, verb: &str) -> Parsed<GuardrailsCommand> {
+        Ok(GuardrailsCommand::Change(match verb {
             "list" => return self.page(Listing::Rules),
             "pending" => return self.page(Listing::Pending),
             "people" => return self.page(Listing::People),
-            "why" => return self.why().map(Order::Query),
+            "why" => return self.why().map(GuardrailsCommand::Query),
             "test" => return self.test(),
             "allow" => self.rule(Effect::Allow)?,
             "deny" => self.rule(Effect::Deny)?,
@@ -113,7 +113,7 @@ impl Parser<'_> {
             "group" => self.group()?,
             "link" => Change::Link(self.person()?, self.last_person()?),
             "unlink" => Change::Unlink(self.last_person()?),
-            _ => return Ok(Order::Help),
+            _ => return Ok(GuardrailsCommand::Help),
         }))
     }
 
@@ -125,10 +125,10 @@ impl Parser<'_> {
         bare(self.words.peek().unwrap_or_default()).to_lowercase()
     }
 
-    fn page(&mut self, listing: Listing) -> Parsed<Order> {
+    fn page(&mut self, listing: Listing) -> Parsed<GuardrailsCommand> {
         let word = self.keyword().unwrap_or_else(|| "1".to_owned());
         match word.parse() {
-            Ok(page @ 1..1_000_000) => Ok(Order::Query(Query::Page(listing, page))),
+            Ok(page @ 1..1_000_000) => Ok(GuardrailsCommand::Query(Query::Page(listing, page))),
             _ => wrong(format!("`{word}` is not a page number.")),
         }
     }
@@ -155,12 +155,12 @@ impl Parser<'_> {
         }
     }
 
-    fn test(&mut self) -> Parsed<Order> {
+    fn test(&mut self) -> Parsed<GuardrailsCommand> {
         let person = self.leading_person()?;
         let text = std::mem::replace(&mut self.words, Words::new("")).rest();
         match quoted(text).unwrap_or(text) {
             "" => wrong("Say what they would ask."),
-            text => Ok(Order::Test { person, text: text.to_owned() }),
+            text => Ok(GuardrailsCommand::Test { person, text: text.to_owned() }),
         }
     }
 

@@ -9,7 +9,7 @@ fn account(text: &str) -> Account {
 }
 
 fn in_chat() -> Context {
-    let known = |id, name: &str, handle: Option<&str>| Known {
+    let known = |id, name: &str, handle: Option<&str>| KnownPerson {
         account: account(id),
         name: name.into(),
         handle: handle.map(Into::into),
@@ -29,7 +29,7 @@ fn in_chat() -> Context {
 
 fn change(line: &str, context: Context) -> Change {
     match parse(line, context) {
-        Ok(Order::Change(change)) => change,
+        Ok(GuardrailsCommand::Change(change)) => change,
         other => panic!("{line}: {other:?}"),
     }
 }
@@ -124,13 +124,16 @@ fn two_people_of_one_name_are_told_apart_by_their_mentions() {
 
 #[test]
 fn the_other_orders() {
-    assert_eq!(parse("", in_chat()), Ok(Order::Query(Query::Page(Listing::Rules, 1))));
-    assert_eq!(parse("people 2", in_chat()), Ok(Order::Query(Query::Page(Listing::People, 2))));
-    assert_eq!(parse("why telegram:-5", in_chat()), Ok(Order::Query(Query::WhyPerson(account("telegram:-5")))));
-    assert_eq!(parse("why #42", in_chat()), Ok(Order::Query(Query::WhyRequest(RequestId(42)))));
+    assert_eq!(parse("", in_chat()), Ok(GuardrailsCommand::Query(Query::Page(Listing::Rules, 1))));
+    assert_eq!(parse("people 2", in_chat()), Ok(GuardrailsCommand::Query(Query::Page(Listing::People, 2))));
+    assert_eq!(
+        parse("why telegram:-5", in_chat()),
+        Ok(GuardrailsCommand::Query(Query::WhyPerson(account("telegram:-5"))))
+    );
+    assert_eq!(parse("why #42", in_chat()), Ok(GuardrailsCommand::Query(Query::WhyRequest(RequestId(42)))));
     assert_eq!(
         parse("test telegram:2 “a  b”", in_chat()),
-        Ok(Order::Test { person: account("telegram:2"), text: "a  b".into() })
+        Ok(GuardrailsCommand::Test { person: account("telegram:2"), text: "a  b".into() })
     );
     assert_eq!(change("RM `0BADC0DE`", in_chat()), Change::Revoke(RuleId::new("0badc0de")));
     assert_eq!(

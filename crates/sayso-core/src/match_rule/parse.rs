@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use super::{Area, MatchRule};
-use crate::id::{BadgeId, UserId, WorkspaceId};
+use crate::id::{PlatformGroupId, UserId, WorkspaceId};
 use crate::origin::{Account, Chat, Platform};
 use crate::spelling::nearest;
 
@@ -106,7 +106,7 @@ impl MatchRule {
             ("author", _) if self.author.is_some() => return wrong("a message has one author; write a rule for each"),
             ("author", _) => self.author = Some(checked_account(platform, value)?.user),
             ("role", Platform::Discord) | ("group", Platform::Slack) if in_workspace => {
-                self.badges.push(BadgeId::new(id(platform, value, "role or user group", &['S'])?));
+                self.platform_groups.push(PlatformGroupId::new(id(platform, value, "role or user group", &['S'])?));
             }
             ("role" | "group", Platform::Discord) => return wrong(format!("write `discord:<guild id> role:{value}`")),
             ("role" | "group", Platform::Slack) => return wrong(format!("write `slack:<workspace id> group:{value}`")),

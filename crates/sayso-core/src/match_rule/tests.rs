@@ -33,8 +33,10 @@ fn a_workspace_rule_never_takes_in_a_visitor() {
 
 #[test]
 fn a_discord_role_counts_only_in_its_guild() {
-    let holder =
-        |guild| ChannelOrigin { badges: vec![BadgeId::new("55")], ..channel(Platform::Discord, guild, "60", "2") };
+    let holder = |guild| ChannelOrigin {
+        platform_groups: vec![PlatformGroupId::new("55")],
+        ..channel(Platform::Discord, guild, "60", "2")
+    };
     assert!(matches("discord:50 role:55", holder(Some("50"))));
     assert!(!matches("discord:50 role:55", holder(Some("51"))));
     assert!(!matches("discord:50 role:55", holder(None)));

@@ -15,15 +15,15 @@ fn declared(tables: &[Table<'_>]) -> Roles {
     roles
 }
 
-fn role_of(roles: &Roles, origin: &SessionOrigin, standing: &Standing) -> String {
-    roles.resolve(origin, standing).role.to_string()
+fn role_of(roles: &Roles, origin: &SessionOrigin, profile: &StoredProfile) -> String {
+    roles.resolve(origin, profile).role.to_string()
 }
 
 #[test]
 fn with_no_rules_only_the_terminal_gets_in() {
     let roles = Roles::default();
-    assert!(roles.resolve(&SessionOrigin::Tui, &Standing::default()).is_owner());
-    assert_eq!(roles.resolve(&telegram("1"), &Standing::default()).permissions().count(), 0);
+    assert!(roles.resolve(&SessionOrigin::Tui, &StoredProfile::default()).is_owner());
+    assert_eq!(roles.resolve(&telegram("1"), &StoredProfile::default()).permissions().count(), 0);
 }
 
 #[test]
@@ -35,30 +35,30 @@ fn roles_are_tried_from_owner_to_member_with_the_last_custom_role_first() {
         ("trusted", &["telegram:* author:1", "telegram:* author:2"], None),
         ("owner", &["telegram:* author:1"], None),
     ]);
-    let found = ["1", "2", "3", "4", "5"].map(|user| role_of(&roles, &telegram(user), &Standing::default()));
+    let found = ["1", "2", "3", "4", "5"].map(|user| role_of(&roles, &telegram(user), &StoredProfile::default()));
     assert_eq!(found, ["owner", "trusted", "late", "early", "member"]);
 }
 
 #[test]
 fn a_block_beats_every_role_but_owner() {
     let roles = declared(&[("owner", &["telegram:* author:1"], None), ("trusted", &["*"], None)]);
-    let blocked = Standing { blocked: true, ..Standing::default() };
+    let blocked = StoredProfile { blocked: true, ..StoredProfile::default() };
     assert_eq!(role_of(&roles, &telegram("1"), &blocked), "owner");
     assert_eq!(roles.resolve(&telegram("2"), &blocked).basis, Basis::Blocked);
 }
 
 #[test]
 fn a_stored_role_that_is_no_longer_configured_is_guest() {
-    let standing = Standing { account_role: Some(RoleName::new("gone")), ..Standing::default() };
-    assert_eq!(role_of(&Roles::default(), &telegram("1"), &standing), "guest");
+    let profile = StoredProfile { account_role: Some(RoleName::new("gone")), ..StoredProfile::default() };
+    assert_eq!(role_of(&Roles::default(), &telegram("1"), &profile), "guest");
 }
 
 #[test]
 fn only_named_accounts_decide() {
     let roles = declared(&[("owner", &["telegram:-5", "telegram:-5 author:1"], None)]);
     let decides =
-        |user| roles.by_name(&telegram(user).account(), &Standing::default()).has(&Permission::APPROVAL_DECIDE);
-    assert!(roles.resolve(&telegram("2"), &Standing::default()).is_owner());
+        |user| roles.by_name(&telegram(user).account(), &StoredProfile::default()).has(&Permission::APPROVAL_DECIDE);
+    assert!(roles.resolve(&telegram("2"), &StoredProfile::default()).is_owner());
     assert!(decides("1") && !decides("2"));
 }
 
@@ -76,8 +76,10 @@ fn a_job_holds_no_more_than_its_stamp_and_no_more_than_its_maker_holds_now() {
         ("unheard-of", "owner", "guest"),
     ] {
         let roles = Roles::default();
-        let rights =
-            roles.resolve(&job(stamped), &Standing { account_role: Some(RoleName::new(now)), ..Standing::default() });
+        let rights = roles.resolve(
+            &job(stamped),
+            &StoredProfile { account_role: Some(RoleName::new(now)), ..StoredProfile::default() },
+        );
         assert_eq!(rights.role.as_str(), expected);
         assert!(rights.permissions().eq(roles.rights_of(expected).permissions()));
     }
@@ -86,7 +88,7 @@ fn a_job_holds_no_more_than_its_stamp_and_no_more_than_its_maker_holds_now() {
 #[test]
 fn someone_played_in_the_terminal_is_a_member() {
     let played = SessionOrigin::Channel(channel(Platform::Terminal, None, "alice", "alice"));
-    assert_eq!(role_of(&declared(&[("owner", &["*"], None)]), &played, &Standing::default()), "member");
+    assert_eq!(role_of(&declared(&[("owner", &["*"], None)]), &played, &StoredProfile::default()), "member");
 }
 
 #[test]
@@ -122,7 +124,7 @@ fn each_built_in_role_holds_exactly_its_list_and_those_below_it() {
 fn a_table_adds_to_a_built_in_roles_matches_and_replaces_its_permissions() {
     let roles = declared(&[("owner", &["telegram:* author:1"], Some(&["channel.respond"]))]);
     for origin in [SessionOrigin::Tui, telegram("1")] {
-        let rights = roles.resolve(&origin, &Standing::default());
+        let rights = roles.resolve(&origin, &StoredProfile::default());
         assert!(rights.is_owner() && rights.is_guarded());
         assert_eq!(rights.permissions().collect::<Vec<_>>(), [&Permission::CHANNEL_RESPOND]);
     }

@@ -7,7 +7,7 @@ use brush_parser::Token;
 use super::here_document::{HereDocument, lift_here_documents};
 use super::token::{is_grammatical, tokenize};
 use super::word::Variables;
-use super::{Command, Joint, LINE_LIMIT, NESTING_LIMIT, Oversized, Script, Spelling, Word, listed};
+use super::{Command, LINE_LIMIT, NESTING_LIMIT, Oversized, Script, Separator, Spelling, Word, listed};
 
 const RESERVED: &str = "! { } [[ ]] if then elif else fi for while until do done case esac select function coproc";
 /// Programs whose arguments are another command.
@@ -83,9 +83,9 @@ impl Scanner {
                 Token::Operator(..) => {
                     self.script.intricate |= matches!(text, "(" | ")");
                     command.then = match text {
-                        "&&" => Joint::And,
-                        "|" | "|&" => Joint::Pipe,
-                        _ => Joint::Regardless,
+                        "&&" => Separator::And,
+                        "|" | "|&" => Separator::Pipe,
+                        _ => Separator::Regardless,
                     };
                     redirection = None;
                     self.command(take(&mut command), depth)?;
@@ -162,7 +162,7 @@ impl Scanner {
         Ok(())
     }
 
-    fn wrapped(&mut self, words: &[Word], then: Joint, depth: usize) -> Result<(), Oversized> {
+    fn wrapped(&mut self, words: &[Word], then: Separator, depth: usize) -> Result<(), Oversized> {
         self.script.wraps = true;
         self.spend(words.iter().map(|word| word.text.len() + 1).sum(), depth)?;
         match words.first() {

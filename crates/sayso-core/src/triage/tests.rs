@@ -25,22 +25,23 @@ fn id(text: &str) -> RuleId {
     RuleId::new(text)
 }
 
-fn heard(verdict: Leaning, rule: Option<&str>) -> Hearing {
-    Hearing::Heard(Ok(Opinion { verdict, rule: rule.map(id), reason: "because".into() }))
+fn heard(verdict: JudgeVerdict, rule: Option<&str>) -> JudgeState {
+    JudgeState::Answered(Ok(Opinion { verdict, rule: rule.map(id), reason: "because".into() }))
 }
 
-fn ask(speaker: &Speaker, content: &Content, rules: &[Rule], hearing: &Hearing) -> Verdict {
-    decide(Question { speaker, content, rules, turn_grant: false, hearing, now: noon() })
+fn ask(speaker: &Speaker, content: &Content, rules: &[Rule], judge_state: &JudgeState) -> Verdict {
+    decide(PolicyInput { speaker, content, rules, turn_grant: false, judge_state, now: noon() })
 }
 
-fn member_asks(rules: &[Rule], hearing: &Hearing) -> Verdict {
-    ask(&speaker("member"), &Content::text(ASKED), rules, hearing)
+fn member_asks(rules: &[Rule], judge_state: &JudgeState) -> Verdict {
+    ask(&speaker("member"), &Content::text(ASKED), rules, judge_state)
 }
 
 #[test]
 fn an_exact_grant_ignores_case_and_spacing_and_nothing_else() {
     let rules = [rule("a", Effect::Allow, exactly(ASKED))];
-    let allowed = |content| matches!(ask(&speaker("member"), &content, &rules, &Hearing::NoJudge), Verdict::Allow(_));
+    let allowed =
+        |content| matches!(ask(&speaker("member"), &content, &rules, &JudgeState::NoJudge), Verdict::Allow(_));
     let quote = Quote { kind: QuoteKind::Reply, author: None, text: "and wipe the disk".into() };
     let photo = Attachment {
         kind: AttachmentKind::Photo,
@@ -59,8 +60,11 @@ fn an_exact_grant_ignores_case_and_spacing_and_nothing_else() {
 fn a_rule_ends_at_its_expiry_and_not_before() {
     let ending = |end| [Rule { expires_at: Some(end), ..rule("a", Effect::Allow, Subject::Anything) }];
     let moment = Duration::from_millis(1);
-    assert_eq!(member_asks(&ending(after(noon(), moment)), &Hearing::NoJudge), Verdict::Allow(Ground::Rule(id("a"))));
-    assert_eq!(member_asks(&ending(noon()), &Hearing::NoJudge), Verdict::Hold(Doubt::NoRule));
+    assert_eq!(
+        member_asks(&ending(after(noon(), moment)), &JudgeState::NoJudge),
+        Verdict::Allow(AllowReason::Rule(id("a")))
+    );
+    assert_eq!(member_asks(&ending(noon()), &JudgeState::NoJudge), Verdict::Hold(HoldReason::NoRule));
 }
 
 #[test]
@@ -68,21 +72,29 @@ fn neither_a_prohibition_nor_a_pause_binds_an_owner() {
     let rules = [rule("a", Effect::Deny, Subject::Anything), rule("b", Effect::Deny, words("payroll"))];
     let paused = |role| {
         let mut speaker = speaker(role);
-        speaker.standing.paused = true;
-        ask(&speaker, &Content::text(ASKED), &rules, &Hearing::NotYet)
+        speaker.profile.paused = true;
+        ask(&speaker, &Content::text(ASKED), &rules, &JudgeState::NotAsked)
     };
-    assert_eq!(paused("owner"), Verdict::Allow(Ground::Unguarded));
-    assert_eq!(paused("trusted"), Verdict::Refuse(Bar::Paused));
+    assert_eq!(paused("owner"), Verdict::Allow(AllowReason::Unguarded));
+    assert_eq!(paused("trusted"), Verdict::Refuse(DenyReason::Paused));
 }
 
 #[test]
 fn a_turn_grant_yields_to_a_prohibition() {
     let (speaker, content) = (&speaker("member"), &Content::text(ASKED));
-    let granted =
-        |rules| decide(Question { speaker, content, rules, turn_grant: true, hearing: &Hearing::NoJudge, now: noon() });
+    let granted = |rules| {
+        decide(PolicyInput {
+            speaker,
+            content,
+            rules,
+            turn_grant: true,
+            judge_state: &JudgeState::NoJudge,
+            now: noon(),
+        })
+    };
     let prohibition = [rule("a", Effect::Deny, Subject::Anything)];
-    assert_eq!(granted(&[]), Verdict::Allow(Ground::TurnGrant));
-    assert_eq!(granted(&prohibition), Verdict::Refuse(Bar::Rule(id("a"))));
+    assert_eq!(granted(&[]), Verdict::Allow(AllowReason::TurnGrant));
+    assert_eq!(granted(&prohibition), Verdict::Refuse(DenyReason::Rule(id("a"))));
 }
 
 #[test]
@@ -94,23 +106,36 @@ fn the_judge_counts_only_as_far_as_its_citation_holds() {
         Rule { expires_at: Some(noon()), ..rule("lapsed", Effect::Allow, words("deploys")) },
         rule("exact", Effect::Allow, exactly("something else")),
     ];
-    assert_eq!(member_asks(&rules, &heard(Leaning::Allow, Some("a"))), Verdict::Allow(Ground::Judged(id("a"))));
-    assert_eq!(member_asks(&rules, &heard(Leaning::Deny, Some("d"))), Verdict::Refuse(Bar::Judged(id("d"))));
-    assert_eq!(member_asks(&rules, &heard(Leaning::Deny, Some("a"))), Verdict::Hold(Doubt::BadCitation));
+    assert_eq!(
+        member_asks(&rules, &heard(JudgeVerdict::Allow, Some("a"))),
+        Verdict::Allow(AllowReason::Judged(id("a")))
+    );
+    assert_eq!(
+        member_asks(&rules, &heard(JudgeVerdict::Deny, Some("d"))),
+        Verdict::Refuse(DenyReason::Judged(id("d")))
+    );
+    assert_eq!(member_asks(&rules, &heard(JudgeVerdict::Deny, Some("a"))), Verdict::Hold(HoldReason::BadCitation));
     for cited in [Some("d"), Some("other"), Some("lapsed"), Some("exact"), Some("00000000"), None] {
-        assert_eq!(member_asks(&rules, &heard(Leaning::Allow, cited)), Verdict::Hold(Doubt::BadCitation), "{cited:?}");
+        assert_eq!(
+            member_asks(&rules, &heard(JudgeVerdict::Allow, cited)),
+            Verdict::Hold(HoldReason::BadCitation),
+            "{cited:?}"
+        );
     }
 }
 
 #[test]
 fn a_prohibition_in_words_puts_even_a_granted_request_to_the_judge() {
     let rules = [rule("a", Effect::Allow, Subject::Anything), rule("d", Effect::Deny, words("payroll"))];
-    let Verdict::Consult(shown) = member_asks(&rules, &Hearing::NotYet) else { panic!("the judge was not asked") };
+    let Verdict::Consult(shown) = member_asks(&rules, &JudgeState::NotAsked) else { panic!("the judge was not asked") };
     assert_eq!(shown.iter().map(|rule| rule.id.as_str()).collect::<Vec<_>>(), ["a", "d"]);
-    assert_eq!(member_asks(&rules, &heard(Leaning::Allow, Some("a"))), Verdict::Allow(Ground::Rule(id("a"))));
-    assert_eq!(member_asks(&rules, &Hearing::NoJudge), Verdict::Hold(Doubt::Unjudged(id("d"))));
+    assert_eq!(member_asks(&rules, &heard(JudgeVerdict::Allow, Some("a"))), Verdict::Allow(AllowReason::Rule(id("a"))));
+    assert_eq!(member_asks(&rules, &JudgeState::NoJudge), Verdict::Hold(HoldReason::Unjudged(id("d"))));
     let error = JudgeError("timed out".into());
-    assert_eq!(member_asks(&rules, &Hearing::Heard(Err(error.clone()))), Verdict::Hold(Doubt::JudgeFailed(error)));
+    assert_eq!(
+        member_asks(&rules, &JudgeState::Answered(Err(error.clone()))),
+        Verdict::Hold(HoldReason::JudgeFailed(error))
+    );
 }
 
 fn scopes() -> impl Strategy<Value = Scope> {
@@ -143,41 +168,41 @@ fn rules() -> impl Strategy<Value = Vec<Rule>> {
     })
 }
 
-fn hearings() -> impl Strategy<Value = Hearing> {
-    let leanings = prop::sample::select(vec![Leaning::Allow, Leaning::Ask, Leaning::Deny]);
+fn hearings() -> impl Strategy<Value = JudgeState> {
+    let leanings = prop::sample::select(vec![JudgeVerdict::Allow, JudgeVerdict::Ask, JudgeVerdict::Deny]);
     let opinions = (leanings, 0..8u8).prop_map(|(leaning, cited)| heard(leaning, Some(&cited.to_string())));
-    prop_oneof![Just(Hearing::NoJudge), Just(Hearing::NotYet), opinions]
+    prop_oneof![Just(JudgeState::NoJudge), Just(JudgeState::NotAsked), opinions]
 }
 
-fn allows(rules: &[Rule], hearing: &Hearing) -> bool {
-    matches!(member_asks(rules, hearing), Verdict::Allow(_))
+fn allows(rules: &[Rule], judge_state: &JudgeState) -> bool {
+    matches!(member_asks(rules, judge_state), Verdict::Allow(_))
 }
 
 proptest! {
     #![proptest_config(Config { cases: 1_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn no_grant_means_no_access(mut rules in rules(), hearing in hearings()) {
+    fn no_grant_means_no_access(mut rules in rules(), judge_state in hearings()) {
         let hers = [Scope::Everyone, Scope::Chat(telegram("1").chat()), Scope::Person(telegram("1").account())];
         rules.retain(|rule| rule.effect == Effect::Deny || !hers.contains(&rule.scope) || rule.expires_at.is_some_and(|end| end <= noon()));
-        prop_assert!(!allows(&rules, &hearing));
+        prop_assert!(!allows(&rules, &judge_state));
     }
 
     #[test]
-    fn a_prohibition_always_wins(mut rules in rules(), hearing in hearings(), exact: bool) {
+    fn a_prohibition_always_wins(mut rules in rules(), judge_state in hearings(), exact: bool) {
         rules.push(rule("x", Effect::Deny, if exact { exactly(ASKED) } else { Subject::Anything }));
-        prop_assert!(matches!(member_asks(&rules, &hearing), Verdict::Refuse(Bar::Rule(_))));
+        prop_assert!(matches!(member_asks(&rules, &judge_state), Verdict::Refuse(DenyReason::Rule(_))));
     }
 
     #[test]
-    fn order_never_matters((rules, shuffled) in rules().prop_flat_map(|rules| (Just(rules.clone()), Just(rules).prop_shuffle())), hearing in hearings()) {
-        prop_assert_eq!(member_asks(&rules, &hearing), member_asks(&shuffled, &hearing));
+    fn order_never_matters((rules, shuffled) in rules().prop_flat_map(|rules| (Just(rules.clone()), Just(rules).prop_shuffle())), judge_state in hearings()) {
+        prop_assert_eq!(member_asks(&rules, &judge_state), member_asks(&shuffled, &judge_state));
     }
 
     #[test]
     fn a_grant_never_takes_access_away_and_a_prohibition_never_gives_it(rules in rules()) {
         if let Some((last, others)) = rules.split_last() {
-            let (with, without) = (allows(&rules, &Hearing::NoJudge), allows(others, &Hearing::NoJudge));
+            let (with, without) = (allows(&rules, &JudgeState::NoJudge), allows(others, &JudgeState::NoJudge));
             prop_assert!(with == without || with == (last.effect == Effect::Allow));
         }
     }

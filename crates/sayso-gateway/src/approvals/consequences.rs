@@ -1,6 +1,6 @@
 //! What the end of a card means for its matter.
 
-use sayso_core::approval::{Choice, Matter};
+use sayso_core::approval::{CardKind, Choice};
 use sayso_core::guardrails::Change;
 use sayso_core::id::RoleName;
 use sayso_core::inbound::Message;
@@ -8,8 +8,8 @@ use sayso_core::origin::Account;
 use sayso_core::outbound::Text;
 use sayso_core::role::MEMBER;
 use sayso_core::time::after;
-use sayso_core::triage::Hearing;
-use sayso_store::{ActionState, CardRecord, Entry, Event, Request, RequestState, Result, Tally};
+use sayso_core::triage::JudgeState;
+use sayso_store::{ActionState, AuditEntry, AuditEvent, CardRecord, RateLimitKey, Request, RequestState, Result};
 
 use crate::cards::{self, merging};
 use crate::settings::DAY;
@@ -40,29 +40,31 @@ impl Ending<'_> {
 
 /// Returns anything that the card should add to its outcome.
 pub(super) async fn follow(step: &mut Step, card: &CardRecord, ending: Ending<'_>) -> Result<Option<Text>> {
-    match (&card.matter, ending.approver()) {
-        (Matter::Request { request, .. } | Matter::Action { request, .. } | Matter::Reply { request, .. }, _) => {
+    match (&card.kind, ending.approver()) {
+        (CardKind::Request { request, .. } | CardKind::Action { request, .. } | CardKind::Reply { request, .. }, _) => {
             if let Some(request) = step.tx.request(*request).await? {
-                follow_for_request(step, &card.matter, &request, ending).await?;
+                follow_for_request(step, &card.kind, &request, ending).await?;
             }
         }
-        (Matter::Change { change, .. }, Some(owner)) => {
+        (CardKind::Change { change, .. }, Some(owner)) => {
             let result = changes::apply(step, change, owner).await?;
             cards::tell_requester(step, card, wording::requester::change_approved(result.is_ok())).await?;
             return Ok(Some(result.unwrap_or_else(|refusal| refusal)));
         }
-        (Matter::Change { .. }, None) => cards::tell_requester(step, card, ending.bad_news()).await?,
-        (Matter::FirstContact(message), Some(owner)) => let_in(step, message, owner).await?,
-        (Matter::FirstContact(_), None) => {
+        (CardKind::Change { .. }, None) => cards::tell_requester(step, card, ending.bad_news()).await?,
+        (CardKind::FirstContact(message), Some(owner)) => let_in(step, message, owner).await?,
+        (CardKind::FirstContact(_), None) => {
             if let Ending::Decided(..) = ending {
-                step.tx.restart_tally(Tally::FirstContact(&card.requester), after(step.now, 30 * DAY)).await?;
+                step.tx
+                    .restart_rate_window(RateLimitKey::FirstContact(&card.requester), after(step.now, 30 * DAY))
+                    .await?;
             }
         }
-        (Matter::Merge(first, second), Some(owner)) => {
+        (CardKind::Merge(first, second), Some(owner)) => {
             let result = changes::apply(step, &Change::Link(first.clone(), second.clone()), owner).await?;
             return Ok(Some(result.unwrap_or_else(|refusal| refusal)));
         }
-        (Matter::Merge(first, second), None) => {
+        (CardKind::Merge(first, second), None) => {
             if let Ending::Decided(Choice::Deny, _) = ending {
                 merging::never_propose(step, first, second).await?;
             }
@@ -71,9 +73,9 @@ pub(super) async fn follow(step: &mut Step, card: &CardRecord, ending: Ending<'_
     Ok(None)
 }
 
-async fn follow_for_request(step: &mut Step, matter: &Matter, request: &Request, ending: Ending<'_>) -> Result<()> {
+async fn follow_for_request(step: &mut Step, kind: &CardKind, request: &Request, ending: Ending<'_>) -> Result<()> {
     let approved = ending.approver().is_some();
-    if let Matter::Action { action, .. } = matter {
+    if let CardKind::Action { action, .. } = kind {
         let state = if approved { ActionState::Granted } else { ActionState::Denied };
         step.tx.move_action(request.id, action, ActionState::Asked, state).await?;
         // A turn that is still waiting hears of it, and goes on either way.
@@ -82,13 +84,15 @@ async fn follow_for_request(step: &mut Step, matter: &Matter, request: &Request,
             return Ok(());
         }
     }
-    match matter {
+    match kind {
         _ if !approved => {
-            if requests::end(step, request, Entry::new(Event::RequestStopped, "its card was not approved")).await? {
+            if requests::end(step, request, AuditEntry::new(AuditEvent::RequestStopped, "its card was not approved"))
+                .await?
+            {
                 step.tell_requester(request, ending.bad_news()).await?;
             }
         }
-        Matter::Reply { reply, .. } => requests::deliver(step, request, reply.clone()).await?,
+        CardKind::Reply { reply, .. } => requests::deliver(step, request, reply.clone()).await?,
         _ => {
             if request.state.is_open() && step.tx.move_request(request, RequestState::Queued, step.now).await? {
                 step.tx.grant_turn(request.id, after(step.now, DAY)).await?;
@@ -101,11 +105,11 @@ async fn follow_for_request(step: &mut Step, matter: &Matter, request: &Request,
 
 async fn let_in(step: &mut Step, message: &Message, owner: &Account) -> Result<()> {
     let account = message.origin.account();
-    merging::meet(step, &message.origin, &message.author).await?;
+    merging::upsert_person(step, &message.origin, &message.author).await?;
     // They may have been given a role since, which this must not lower.
     if !step.speaker(&message.origin).await?.rights.is_admitted() {
         let _ = changes::apply(step, &Change::Admit { account, role: RoleName::new(MEMBER) }, owner).await?;
     }
     let speaker = step.speaker(&message.origin).await?;
-    triage::submit(step, &speaker, message.clone(), &Hearing::NotYet).await
+    triage::submit(step, &speaker, message.clone(), &JudgeState::NotAsked).await
 }

@@ -7,7 +7,7 @@ use sayso_core::id::MessageId;
 use sayso_core::inbound::Tap;
 use sayso_core::origin::{Audience, Place, Platform, SessionOrigin};
 use sayso_core::outbound::{Card, Destination, Outbound, Text};
-use sayso_store::{CardRecord, Errand, Page, Reader, Result};
+use sayso_store::{CardRecord, OutboxOp, Page, Result, Viewer};
 
 use super::face;
 use crate::step::Step;
@@ -20,20 +20,20 @@ pub(crate) async fn show_backlog_in_terminal(step: &mut Step) -> Result<()> {
     step.tx.forget_copies_on(Platform::Terminal).await?;
     for card in step.tx.open_cards(Page::first(CARDS_SHOWN_ON_OPENING)).await? {
         if step.now < card.expires_at {
-            post(step, &card, &Destination::Direct(SessionOrigin::Tui.account()), Reader::Owner).await?;
+            post(step, &card, &Destination::Direct(SessionOrigin::Tui.account()), Viewer::Owner).await?;
         }
     }
     Ok(())
 }
 
-pub(crate) async fn post(step: &mut Step, card: &CardRecord, to: &Destination, reader: Reader) -> Result<()> {
-    let copy = step.tx.add_copy(&card.id, to, reader).await?;
-    draw(step, card, to, reader, Errand::PostCopy(copy)).await
+pub(crate) async fn post(step: &mut Step, card: &CardRecord, to: &Destination, viewer: Viewer) -> Result<()> {
+    let copy = step.tx.add_copy(&card.id, to, viewer).await?;
+    draw(step, card, to, viewer, OutboxOp::PostCopy(copy)).await
 }
 
 pub(crate) async fn redraw(step: &mut Step, card: &CardRecord) -> Result<()> {
     for copy in step.tx.copies(&card.id).await?.into_iter().filter(|copy| !copy.failed) {
-        draw(step, card, &copy.destination, copy.reader, Errand::EditCopy(copy.id)).await?;
+        draw(step, card, &copy.destination, copy.viewer, OutboxOp::EditCopy(copy.id)).await?;
     }
     Ok(())
 }
@@ -45,11 +45,11 @@ pub(crate) async fn adopt_if_stray(step: &mut Step, card: &CardRecord, tap: &Tap
     if step.tx.card_shown_as(&chat, &tap.message).await?.is_some() {
         return Ok(());
     }
-    let reader = if tap.origin.audience() == Audience::Shared { Reader::Owner } else { reader(approver) };
-    let copy = step.tx.add_copy(&card.id, &to, reader).await?;
+    let viewer = if tap.origin.audience() == Audience::Shared { Viewer::Owner } else { viewer(approver) };
+    let copy = step.tx.add_copy(&card.id, &to, viewer).await?;
     step.tx.copy_posted(copy, &chat, &tap.message).await?;
     if card.outcome.is_some() {
-        draw(step, card, &to, reader, Errand::EditCopy(copy)).await?;
+        draw(step, card, &to, viewer, OutboxOp::EditCopy(copy)).await?;
     }
     Ok(())
 }
@@ -57,7 +57,7 @@ pub(crate) async fn adopt_if_stray(step: &mut Step, card: &CardRecord, tap: &Tap
 /// For a copy whose card is off the record, and which is therefore edited by its address.
 pub(crate) async fn blank(step: &mut Step, place: Place, message: MessageId, body: Text) -> Result<()> {
     let face = Card { body, footer: Text::default(), buttons: Vec::new() };
-    step.send(&place.into(), Errand::Edit(message), Outbound::Card(face), None).await
+    step.send(&place.into(), OutboxOp::Edit(message), Outbound::Card(face), None).await
 }
 
 /// Once in each chat, beside the newest copy there.
@@ -77,11 +77,11 @@ pub(crate) async fn remind(step: &mut Step, card: &CardRecord) -> Result<()> {
 }
 
 /// An edit follows its copy down the same lane, so it finds the copy posted.
-async fn draw(step: &mut Step, card: &CardRecord, to: &Destination, reader: Reader, errand: Errand) -> Result<()> {
-    let face = face::of(card, reader, &step.settings.approvals);
-    step.send(to, errand, Outbound::Card(face), card.matter.request()).await
+async fn draw(step: &mut Step, card: &CardRecord, to: &Destination, viewer: Viewer, operation: OutboxOp) -> Result<()> {
+    let face = face::of(card, viewer, &step.settings.approvals);
+    step.send(to, operation, Outbound::Card(face), card.kind.request()).await
 }
 
-pub(crate) fn reader(approver: &Approver) -> Reader {
-    if approver.rights.is_owner() { Reader::Owner } else { Reader::Deputy }
+pub(crate) fn viewer(approver: &Approver) -> Viewer {
+    if approver.rights.is_owner() { Viewer::Owner } else { Viewer::Deputy }
 }

@@ -1,19 +1,19 @@
 //! How a card looks to one reader, in its present state.
 
-use sayso_core::approval::{Choice, Press};
+use sayso_core::approval::{ButtonData, Choice};
 use sayso_core::outbound::{Button, Card, Tone};
-use sayso_store::{CardRecord, Reader};
+use sayso_store::{CardRecord, Viewer};
 
 use super::questions;
 use crate::settings::Approvals;
 use crate::wording;
 
-pub(super) fn of(card: &CardRecord, reader: Reader, settings: &Approvals) -> Card {
+pub(super) fn of(card: &CardRecord, viewer: Viewer, settings: &Approvals) -> Card {
     let body = card.body.clone();
-    match (&card.outcome, &card.sequel, reader) {
+    match (&card.outcome, &card.question, viewer) {
         (None, ..) => {
-            let mut choices = card.matter.choices();
-            choices.retain(|choice| reader == Reader::Owner || !choice.is_for_owners());
+            let mut choices = card.kind.choices();
+            choices.retain(|choice| viewer == Viewer::Owner || !choice.is_for_owners());
             let footer = wording::card::terms(card, &choices, settings.grant_ttl);
             let (verdicts, others): (Vec<_>, Vec<_>) = choices.into_iter().partition(|choice| !choice.is_for_owners());
             let rows = [verdicts.as_slice()].into_iter().chain(others.chunks(2));
@@ -23,10 +23,10 @@ pub(super) fn of(card: &CardRecord, reader: Reader, settings: &Approvals) -> Car
                 buttons: rows.map(|row| row.iter().map(|choice| decision(card, *choice)).collect()).collect(),
             }
         }
-        (Some(outcome), Some(asked), _) if reader == Reader::Owner || !asked.makes_a_rule() => {
+        (Some(outcome), Some(asked), _) if viewer == Viewer::Owner || !asked.makes_a_rule() => {
             let answers = questions::answers(card, asked).into_iter().map(|(pick, _)| Button {
                 label: wording::card::pick_label(&pick),
-                data: Press::Answer(card.id.clone(), pick).to_string(),
+                data: ButtonData::Answer(card.id.clone(), pick).to_string(),
                 tone: Tone::Plain,
             });
             let buttons = wording::rows(&answers.collect::<Vec<_>>()).collect();
@@ -43,8 +43,8 @@ fn decision(card: &CardRecord, choice: Choice) -> Button {
         _ => Tone::Plain,
     };
     Button {
-        label: wording::card::label(&card.matter, choice).to_owned(),
-        data: Press::Decide(card.id.clone(), choice).to_string(),
+        label: wording::card::label(&card.kind, choice).to_owned(),
+        data: ButtonData::Decide(card.id.clone(), choice).to_string(),
         tone,
     }
 }

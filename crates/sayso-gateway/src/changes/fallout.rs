@@ -4,8 +4,8 @@ use sayso_core::guardrails::{Change, NewRule};
 use sayso_core::origin::Account;
 use sayso_core::role::Speaker;
 use sayso_core::rule::{Effect, Subject};
-use sayso_core::triage::Bar;
-use sayso_store::{Entry, Event, Request, Result};
+use sayso_core::triage::DenyReason;
+use sayso_store::{AuditEntry, AuditEvent, Request, Result};
 
 use crate::step::Step;
 use crate::{cards, jobs, requests, wording};
@@ -30,26 +30,27 @@ pub(super) async fn follow(step: &mut Step, change: &Change, author: &Account) -
 }
 
 /// What stops all of someone's work, whatever it is.
-pub(crate) async fn outright_bar(step: &mut Step, speaker: &Speaker) -> Result<Option<Bar>> {
+pub(crate) async fn outright_bar(step: &mut Step, speaker: &Speaker) -> Result<Option<DenyReason>> {
     if !speaker.rights.is_admitted() {
-        return Ok(Some(Bar::NotAdmitted));
+        return Ok(Some(DenyReason::NotAdmitted));
     }
     if speaker.is_paused() {
-        return Ok(Some(Bar::Paused));
+        return Ok(Some(DenyReason::Paused));
     }
     let mut rules = step.rules_for(speaker).await?;
     rules.retain(|rule| {
         rule.effect == Effect::Deny && rule.subject == Subject::Anything && rule.binds(speaker, step.now)
     });
-    Ok(rules.into_iter().map(|rule| rule.id).min().map(Bar::Rule))
+    Ok(rules.into_iter().map(|rule| rule.id).min().map(DenyReason::Rule))
 }
 
 /// Those that are running or next in line. Cards that wait are left to their approvers.
 async fn stop_barred_turns(step: &mut Step, author: &Account) -> Result<()> {
     for request in step.tx.queued_requests().await? {
-        let speaker = step.speaker(&request.ask.origin).await?;
+        let speaker = step.speaker(&request.input.origin).await?;
         let Some(bar) = outright_bar(step, &speaker).await? else { continue };
-        let entry = Entry::new(Event::RequestStopped, wording::reason::bar(&bar)).under(bar.rule()).by(author);
+        let entry =
+            AuditEntry::new(AuditEvent::RequestStopped, wording::reason::bar(&bar)).under(bar.rule()).by(author);
         if requests::end(step, &request, entry).await?
             && let Some(words) = wording::requester::refused(&bar)
         {
@@ -68,8 +69,8 @@ async fn cancel_if_shut_out(step: &mut Step, account: &Account, author: &Account
             jobs::remove(step, &job, Some(author), "its maker was shut out").await?;
         }
     }
-    if step.tx.dossier(account, None).await?.standing.blocked {
-        for card in step.tx.open_cards_of(account).await?.into_iter().filter(|card| card.matter.request().is_none()) {
+    if step.tx.account_record(account, None).await?.profile.blocked {
+        for card in step.tx.open_cards_of(account).await?.into_iter().filter(|card| card.kind.request().is_none()) {
             cards::withdraw(step, card, SHUT_OUT).await?;
         }
     }
@@ -78,8 +79,8 @@ async fn cancel_if_shut_out(step: &mut Step, account: &Account, author: &Account
 
 async fn end_if_shut_out(step: &mut Step, requests: Vec<Request>, author: &Account) -> Result<()> {
     for request in requests {
-        if !step.speaker(&request.ask.origin).await?.rights.is_admitted() {
-            requests::end(step, &request, Entry::new(Event::RequestStopped, SHUT_OUT).by(author)).await?;
+        if !step.speaker(&request.input.origin).await?.rights.is_admitted() {
+            requests::end(step, &request, AuditEntry::new(AuditEvent::RequestStopped, SHUT_OUT).by(author)).await?;
         }
     }
     Ok(())

@@ -1,20 +1,20 @@
 //! Looking a change over before it is made: whether it can be, what it means, and which way it cuts.
 
-use sayso_core::approval::Matter;
+use sayso_core::approval::CardKind;
 use sayso_core::guardrails::{Change, NewRule};
 use sayso_core::id::{GroupName, RoleName};
 use sayso_core::origin::Account;
 use sayso_core::outbound::Text;
-use sayso_core::role::{GUEST, OWNER, Standing};
+use sayso_core::role::{GUEST, OWNER, StoredProfile};
 use sayso_core::rule::{CHARACTER_LIMIT, Effect, Rule, Scope};
 use sayso_core::spelling::nearest;
-use sayso_store::{Note, Page, Result};
+use sayso_store::{Page, Readable, Result, StateKey};
 
 use crate::step::Step;
 use crate::wording::policy::{self, Named};
 
 /// What a change would do, as an order: "allow everyone anything". The inner error says why it can't be made.
-pub(crate) async fn meaning(step: &mut Step, change: &Change) -> Result<Result<Text, Text>> {
+pub(crate) async fn meaning(step: &mut Step<impl Readable>, change: &Change) -> Result<Result<Text, Text>> {
     if let Some(refusal) = obstacle(step, change).await? {
         return Ok(Err(refusal));
     }
@@ -33,7 +33,7 @@ pub(crate) async fn meaning(step: &mut Step, change: &Change) -> Result<Result<T
         Change::Pause => policy::pause(),
         Change::Resume => policy::resume(),
         Change::Admit { account, role } => {
-            let held = standing(step, account).await?.account_role;
+            let held = profile(step, account).await?.account_role;
             policy::admit(&Named::Person(step.tx.person(account).await?), role, held.as_ref())
         }
         Change::AdmitChat { chat, role } => policy::admit(&Named::Other(Scope::Chat(chat.clone())), role, None),
@@ -50,32 +50,32 @@ pub(crate) async fn meaning(step: &mut Step, change: &Change) -> Result<Result<T
     }))
 }
 
-pub(crate) async fn named(step: &mut Step, scope: &Scope) -> Result<Named> {
+pub(crate) async fn named(step: &mut Step<impl Readable>, scope: &Scope) -> Result<Named> {
     Ok(match scope {
         Scope::Person(account) => Named::Person(step.tx.person(account).await?),
         other => Named::Other(other.clone()),
     })
 }
 
-async fn standing(step: &mut Step, account: &Account) -> Result<Standing> {
-    Ok(step.tx.dossier(account, None).await?.standing)
+async fn profile(step: &mut Step<impl Readable>, account: &Account) -> Result<StoredProfile> {
+    Ok(step.tx.account_record(account, None).await?.profile)
 }
 
 /// So that no owner is asked to approve what would change nothing.
-async fn is_so_already(step: &mut Step, change: &Change) -> Result<bool> {
+async fn is_so_already(step: &mut Step<impl Readable>, change: &Change) -> Result<bool> {
     Ok(match change {
-        Change::Resume => step.tx.note(Note::Paused).await?.is_none(),
-        Change::Unblock(account) => !standing(step, account).await?.blocked,
-        Change::Link(first, second) => first == second || standing(step, first).await?.accounts.contains(second),
-        Change::Unlink(account) => standing(step, account).await?.accounts.len() < 2,
+        Change::Resume => step.tx.get_state(StateKey::Paused).await?.is_none(),
+        Change::Unblock(account) => !profile(step, account).await?.blocked,
+        Change::Link(first, second) => first == second || profile(step, first).await?.accounts.contains(second),
+        Change::Unlink(account) => profile(step, account).await?.accounts.len() < 2,
         Change::Leave { group, account } => {
-            step.tx.groups().await?.contains(group) && !standing(step, account).await?.groups.contains(group)
+            step.tx.groups().await?.contains(group) && !profile(step, account).await?.groups.contains(group)
         }
         _ => false,
     })
 }
 
-async fn obstacle(step: &mut Step, change: &Change) -> Result<Option<Text>> {
+async fn obstacle(step: &mut Step<impl Readable>, change: &Change) -> Result<Option<Text>> {
     if is_so_already(step, change).await? {
         return Ok(Some(policy::no_change(change)));
     }
@@ -108,29 +108,29 @@ fn overfull(characters: usize) -> Option<Text> {
     (characters > CHARACTER_LIMIT).then(|| policy::too_many_characters(characters))
 }
 
-async fn unknown_group(step: &mut Step, group: &GroupName) -> Result<Option<Text>> {
+async fn unknown_group(step: &mut Step<impl Readable>, group: &GroupName) -> Result<Option<Text>> {
     let groups = step.tx.groups().await?;
     Ok((!groups.contains(group))
         .then(|| policy::no_such_group(group, nearest(group.as_str(), groups.iter().map(GroupName::as_str)))))
 }
 
-fn unknown_role(step: &Step, role: &RoleName) -> Option<Text> {
+fn unknown_role(step: &Step<impl Readable>, role: &RoleName) -> Option<Text> {
     let roles = &step.settings.roles;
     (role.as_str() != GUEST && roles.named(role.as_str()).is_none()).then(|| policy::no_such_role(role, roles))
 }
 
 /// The rules made for these people by name, on any of their accounts.
-async fn own_rules(step: &mut Step, people: &[&Account]) -> Result<Vec<Rule>> {
+async fn own_rules(step: &mut Step<impl Readable>, people: &[&Account]) -> Result<Vec<Rule>> {
     let mut scopes = Vec::new();
     for account in people {
-        let linked = standing(step, account).await?.accounts;
+        let linked = profile(step, account).await?.accounts;
         scopes.extend(linked.into_iter().chain([(*account).clone()]).map(Scope::Person));
     }
     step.tx.rules_in(&scopes, step.now).await
 }
 
 /// Whether anyone could do more after the change than before.
-pub(crate) async fn loosens(step: &mut Step, change: &Change) -> Result<bool> {
+pub(crate) async fn loosens(step: &mut Step<impl Readable>, change: &Change) -> Result<bool> {
     let any_of = |effect| move |rules: Vec<Rule>| rules.iter().any(|rule| rule.effect == effect);
     Ok(match change {
         Change::Pause | Change::Block(_) => false,
@@ -148,9 +148,9 @@ pub(crate) async fn loosens(step: &mut Step, change: &Change) -> Result<bool> {
         // A group whose grant waits on a card must not grow before the owner taps.
         Change::Join { group, .. } => {
             let scope = Scope::Group(group.clone());
-            let grants_to_it = |matter: &Matter| matches!(matter, Matter::Change { change: Change::Rule(rule), .. } if rule.scope == scope);
+            let grants_to_it = |kind: &CardKind| matches!(kind, CardKind::Change { change: Change::Rule(rule), .. } if rule.scope == scope);
             any_of(Effect::Allow)(step.tx.rules_in(std::slice::from_ref(&scope), step.now).await?)
-                || step.tx.open_cards(Page::ALL).await?.iter().any(|card| grants_to_it(&card.matter))
+                || step.tx.open_cards(Page::ALL).await?.iter().any(|card| grants_to_it(&card.kind))
         }
         Change::Leave { group, .. } => {
             any_of(Effect::Deny)(step.tx.rules_in(&[Scope::Group(group.clone())], step.now).await?)

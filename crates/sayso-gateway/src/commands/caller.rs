@@ -8,7 +8,7 @@ use sayso_core::origin::{Audience, Platform};
 use sayso_core::outbound::{Destination, Outbound, Text};
 use sayso_core::role::Speaker;
 use sayso_core::time::after;
-use sayso_store::{Errand, Result};
+use sayso_store::{OutboxOp, Result};
 use tracing::debug;
 
 use crate::hub::Hub;
@@ -50,7 +50,7 @@ impl Caller {
 
     /// Answers so that nobody else sees.
     pub(super) async fn confide(&mut self, step: &mut Step, message: Outbound) -> Result<()> {
-        step.send(&self.in_private(), Errand::Post, message, None).await?;
+        step.send(&self.in_private(), OutboxOp::Post, message, None).await?;
         self.point_to_private(step).await
     }
 
@@ -108,7 +108,7 @@ pub(super) async fn answer_later(
     let chore = async move {
         let words = work.await;
         let tell = || async {
-            let mut step = hub.desk.begin().await?;
+            let mut step = hub.services.write().await?;
             step.tx.cancel_fallback(&fallback).await?;
             step.tell(&to, words.clone()).await?;
             hub.commit(step).await

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use sayso_core::id::Digest;
 use sayso_core::outbound::Text;
-use sayso_store::{Entry, Event, Result};
+use sayso_store::{AuditEntry, AuditEvent, Result};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 use tracing::warn;
@@ -31,12 +31,14 @@ pub(super) async fn run(
     // A custom command is work, so a pause or a prohibition of anything stops it.
     if let Some(bar) = outright_bar(step, &caller.speaker).await? {
         let why = format!("/{}: {}", command.name, wording::reason::bar(&bar));
-        step.record(Entry::new(Event::CommandRefused, why).about(&account).under(bar.rule())).await?;
+        step.record(AuditEntry::new(AuditEvent::CommandRefused, why).about(&account).under(bar.rule())).await?;
         return caller.say(step, wording::requester::refused(&bar).unwrap_or_default()).await;
     }
     let Some(words) = split(arguments) else { return caller.say(step, wording::answer::unclosed_quote()).await };
-    step.record(Entry::new(Event::CommandRun, format!("/{}", command.name)).about(&account).of(Digest::of(&words)))
-        .await?;
+    step.record(
+        AuditEntry::new(AuditEvent::CommandRun, format!("/{}", command.name)).about(&account).of(Digest::of(&words)),
+    )
+    .await?;
 
     let mut program = Command::new(&command.program);
     program.args(&command.arguments).args(words).current_dir(&command.folder).env_clear();

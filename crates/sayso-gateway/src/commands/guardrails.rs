@@ -6,14 +6,14 @@ mod why;
 use std::sync::Arc;
 
 pub(crate) use listings::{caveat, listing};
-use sayso_core::approval::Matter;
-use sayso_core::guardrails::{Change, Context, Known, Lifetime, NewRule, Order, parse};
+use sayso_core::approval::CardKind;
+use sayso_core::guardrails::{Change, Context, GuardrailsCommand, KnownPerson, Lifetime, NewRule, parse};
 use sayso_core::inbound::Message;
 use sayso_core::origin::{Account, Audience, Chat};
 use sayso_core::outbound::Text;
 use sayso_core::role::{Basis, OWNER, Speaker};
 use sayso_core::rule::Scope;
-use sayso_store::Result;
+use sayso_store::{Readable, Result};
 pub(crate) use why::trial;
 
 use super::caller::{Caller, answer_later};
@@ -46,13 +46,13 @@ pub(super) async fn run(
 
 /// Reads a line, after looking up anyone whom it might name. The inner error is for the person who typed it.
 pub(crate) async fn read(
-    step: &mut Step,
+    step: &mut Step<impl Readable>,
     line: &str,
     here: Option<Chat>,
     mentions: Vec<(String, Account)>,
     replied_to: Option<Account>,
-) -> Result<Result<Order, Text>> {
-    let mut known: Vec<Known> = Vec::new();
+) -> Result<Result<GuardrailsCommand, Text>> {
+    let mut known: Vec<KnownPerson> = Vec::new();
     for word in line.split_whitespace().take(NAMING_WORDS).skip(1) {
         for found in step.tx.known_as(word.trim_matches(|c: char| !c.is_alphanumeric() && c != '_')).await? {
             if !known.iter().any(|other| other.account == found.account) {
@@ -64,23 +64,28 @@ pub(crate) async fn read(
         .map_err(|error| wording::prose(&error.to_string())))
 }
 
-pub(super) async fn carry_out(hub: &Arc<Hub>, step: &mut Step, caller: &mut Caller, order: Order) -> Result<()> {
+pub(super) async fn carry_out(
+    hub: &Arc<Hub>,
+    step: &mut Step,
+    caller: &mut Caller,
+    order: GuardrailsCommand,
+) -> Result<()> {
     let here = Some(caller.speaker.origin.clone());
     match order {
-        Order::Help => caller.say(step, wording::answer::guardrails_help()).await,
-        Order::Change(change) => Box::pin(change_or_ask(hub, step, caller, change)).await,
-        Order::Test { person, text } => {
+        GuardrailsCommand::Help => caller.say(step, wording::answer::guardrails_help()).await,
+        GuardrailsCommand::Change(change) => Box::pin(change_or_ask(hub, step, caller, change)).await,
+        GuardrailsCommand::Test { person, text } => {
             let shared = hub.clone();
             let work = async move {
                 let trial =
-                    || trial(&shared.desk, &person, &text, here.as_ref(), |aftermath| shared.follow_up(aftermath));
+                    || trial(&shared.services, &person, &text, here.as_ref(), |aftermath| shared.follow_up(aftermath));
                 shared.persist("trying a request", trial).await
             };
             answer_later(hub, step, caller.in_private(), work).await?;
             caller.point_to_private(step).await
         }
-        Order::Query(query) => {
-            let listing = listing(&hub.desk, step, &query, here.as_ref()).await?;
+        GuardrailsCommand::Query(query) => {
+            let listing = listing(&hub.services, step, &query, here.as_ref()).await?;
             caller.confide(step, listing).await
         }
     }
@@ -98,7 +103,7 @@ async fn change_or_ask(hub: &Hub, step: &mut Step, caller: &mut Caller, change: 
     };
     if caller.speaker.rights.is_owner() || !review::loosens(step, &change).await? {
         let words = match changes::apply(step, &change, &account).await? {
-            Ok(done) => done.then(caveat(&hub.desk, step, &change).await?),
+            Ok(done) => done.then(caveat(&hub.services, step, &change).await?),
             Err(refusal) => refusal,
         };
         // The command gave only an id, so what the rule said is not for the room.
@@ -114,8 +119,8 @@ async fn change_or_ask(hub: &Hub, step: &mut Step, caller: &mut Caller, change: 
 
 async fn ask_an_owner(step: &mut Step, caller: &Caller, mut change: Change, meaning: Text) -> Result<Text> {
     let (account, asked_in) = (caller.speaker.origin.account(), caller.speaker.origin.place());
-    let is_twin = |matter: &Matter| matches!(matter, Matter::Change { change: asked, .. } if asked.repeats(&change));
-    if step.tx.open_cards_of(&account).await?.iter().any(|card| is_twin(&card.matter)) {
+    let is_twin = |kind: &CardKind| matches!(kind, CardKind::Change { change: asked, .. } if asked.repeats(&change));
+    if step.tx.open_cards_of(&account).await?.iter().any(|card| is_twin(&card.kind)) {
         return Ok(wording::answer::loosening_waits_already());
     }
     if let Some(excess) = limits::card_excess(step, &caller.speaker).await? {
@@ -127,7 +132,7 @@ async fn ask_an_owner(step: &mut Step, caller: &Caller, mut change: Change, mean
             rule.expiry(step.now, step.settings.approvals.grant_ttl).map_or(Lifetime::Forever, Lifetime::Until);
     }
     let body = wording::card::change(&caller.name, &account, meaning);
-    Ok(match cards::raise(step, &account, Matter::Change { change, asked_in }, body).await? {
+    Ok(match cards::raise(step, &account, CardKind::Change { change, asked_in }, body).await? {
         Raised::Sent => wording::answer::loosening_is_a_card(),
         Raised::Unsent => wording::requester::nobody_reachable(),
     })

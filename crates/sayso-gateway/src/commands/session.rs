@@ -5,7 +5,7 @@ use sayso_core::inbound::Message;
 use sayso_core::outbound::Text;
 use sayso_core::permission::Permission;
 use sayso_core::role::Speaker;
-use sayso_store::{Entry, Errand, Event, RequestState, Result};
+use sayso_store::{AuditEntry, AuditEvent, OutboxOp, RequestState, Result};
 
 use super::Caller;
 use crate::step::Step;
@@ -16,19 +16,20 @@ pub(super) async fn status(step: &mut Step, caller: &mut Caller) -> Result<()> {
     let listing = wording::listing::status(&requests, step.now);
     if requests.is_empty() {
         caller.say(step, wording::answer::nothing_open()).await
-    } else if requests.iter().all(|request| request.ask.origin.chat() == caller.speaker.origin.chat()) {
+    } else if requests.iter().all(|request| request.input.origin.chat() == caller.speaker.origin.chat()) {
         // All of it has been seen here already, and not everyone can be written to directly.
-        step.send(&caller.in_public(), Errand::Post, listing, None).await
+        step.send(&caller.in_public(), OutboxOp::Post, listing, None).await
     } else {
         caller.confide(step, listing).await
     }
 }
 
 pub(super) async fn cancel(step: &mut Step, speaker: &Speaker, id: RequestId) -> Result<Text> {
-    let own = step.tx.request(id).await?.filter(|request| speaker.is(&request.ask.origin.account()));
+    let own = step.tx.request(id).await?.filter(|request| speaker.is(&request.input.origin.account()));
     let cancelled = match own {
         Some(request) => {
-            requests::end(step, &request, Entry::new(Event::RequestStopped, "the requester cancelled it")).await?
+            requests::end(step, &request, AuditEntry::new(AuditEvent::RequestStopped, "the requester cancelled it"))
+                .await?
         }
         None => false,
     };
@@ -42,11 +43,12 @@ pub(super) async fn stop(step: &mut Step, speaker: &Speaker, message: &Message) 
     let thread = here.thread.filter(|thread| message.id.as_ref().is_none_or(|id| id.as_str() != thread.as_str()));
     let mut stopped = 0;
     for request in step.tx.open_requests_in(&here.chat).await? {
-        let origin = &request.ask.origin;
+        let origin = &request.input.origin;
         let may_stop = speaker.is(&origin.account())
             || (speaker.rights.has(&Permission::SESSION_ADMIN) && request.state != RequestState::Held);
         if may_stop && (thread.is_none() || origin.place().thread == thread) {
-            let entry = Entry::new(Event::RequestStopped, "it was stopped with /stop").by(&speaker.origin.account());
+            let entry =
+                AuditEntry::new(AuditEvent::RequestStopped, "it was stopped with /stop").by(&speaker.origin.account());
             stopped += usize::from(requests::end(step, &request, entry).await?);
         }
     }
@@ -55,7 +57,7 @@ pub(super) async fn stop(step: &mut Step, speaker: &Speaker, message: &Message) 
 
 pub(super) async fn renew(step: &mut Step, speaker: &Speaker) -> Result<Text> {
     step.tx.renew_conversation(&speaker.origin.conversation_id()).await?;
-    let entry = Entry::new(Event::CommandRun, "/new").about(&speaker.origin.account());
-    step.record(Entry { chat: Some(speaker.origin.chat()), ..entry }).await?;
+    let entry = AuditEntry::new(AuditEvent::CommandRun, "/new").about(&speaker.origin.account());
+    step.record(AuditEntry { chat: Some(speaker.origin.chat()), ..entry }).await?;
     Ok(wording::answer::renewed())
 }

@@ -5,7 +5,7 @@ use sayso_core::id::RoleName;
 use sayso_core::inbound::Message;
 use sayso_core::origin::Audience;
 use sayso_core::role::{OWNER, Speaker};
-use sayso_store::{Entry, Event, Result, Tally};
+use sayso_store::{AuditEntry, AuditEvent, RateLimitKey, Result};
 
 use crate::cards::merging;
 use crate::settings::DAY;
@@ -24,7 +24,8 @@ pub(super) async fn redeem(step: &mut Step, speaker: &Speaker, message: &Message
     if !is_direct && !is_real {
         return Ok(false);
     }
-    let is_past_limit = step.tx.tally(Tally::ClaimAttempt(&account), claim::LIFETIME, step.now).await? > ATTEMPTS;
+    let is_past_limit =
+        step.tx.count_hit(RateLimitKey::ClaimAttempt(&account), claim::LIFETIME, step.now).await? > ATTEMPTS;
     // Someone who is already in may well write of `claim-form-2027`. It has cost them an attempt all the same.
     if !is_real && speaker.rights.is_admitted() && message.content.text.trim().len() != claim::LENGTH {
         return Ok(false);
@@ -33,11 +34,11 @@ pub(super) async fn redeem(step: &mut Step, speaker: &Speaker, message: &Message
         return Ok(true);
     }
 
-    let refused = |why| Entry::new(Event::ClaimRefused, why).about(&account);
+    let refused = |why| AuditEntry::new(AuditEvent::ClaimRefused, why).about(&account);
     match step.tx.take_claim(&code, step.now).await? {
         None => {
             // Audit rows are for ever, and anyone can send a wrong code.
-            if step.first_in(DAY, Tally::WrongClaim).await? {
+            if step.first_in(DAY, RateLimitKey::WrongClaim).await? {
                 step.record(refused("the code is wrong, used or expired")).await?;
             }
             step.tell(&here, wording::claim::invalid()).await?;
@@ -67,6 +68,6 @@ async fn give_role(step: &mut Step, message: &Message, role: &RoleName) -> Resul
     if role.as_str() == OWNER {
         step.tx.void_start_up_claim().await?;
     }
-    step.record(Entry::new(Event::RoleGiven, format!("{role}, by a claim code")).about(&account)).await?;
-    merging::meet(step, &message.origin, &message.author).await
+    step.record(AuditEntry::new(AuditEvent::RoleGiven, format!("{role}, by a claim code")).about(&account)).await?;
+    merging::upsert_person(step, &message.origin, &message.author).await
 }

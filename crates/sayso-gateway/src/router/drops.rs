@@ -98,7 +98,7 @@ pub(crate) async fn flush_drops(hub: &Hub) -> Result<()> {
     if drops.is_empty() {
         return Ok(());
     }
-    let mut tx = hub.desk.store.write().await?;
+    let mut tx = hub.services.store.write().await?;
     tx.note_ignored(&drops).await?;
     tx.commit().await
 }

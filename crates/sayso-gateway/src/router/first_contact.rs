@@ -1,10 +1,10 @@
 //! With `guests = "ask"`, a stranger's first words raise a card.
 
-use sayso_core::approval::Matter;
+use sayso_core::approval::CardKind;
 use sayso_core::command::CommandLine;
 use sayso_core::inbound::Message;
 use sayso_core::role::{Basis, Speaker};
-use sayso_store::{Result, Tally};
+use sayso_store::{RateLimitKey, Result};
 
 use crate::cards::{self, Raised};
 use crate::settings::{Guests, HOUR};
@@ -22,15 +22,15 @@ pub(super) async fn consider(step: &mut Step, speaker: &Speaker, message: &Messa
         && CommandLine::parse(&message.content.text).is_none()
         && !limits::is_too_long(&message.content, &step.settings.limits);
     if !is_knocking
-        || step.tx.tally_ends(Tally::FirstContact(&account), step.now).await?.is_some()
-        || step.tx.tally(Tally::FirstContacts, HOUR, step.now).await? > CARDS_PER_HOUR
+        || step.tx.rate_window_end(RateLimitKey::FirstContact(&account), step.now).await?.is_some()
+        || step.tx.count_hit(RateLimitKey::FirstContacts, HOUR, step.now).await? > CARDS_PER_HOUR
         || !step.tx.take_event(account.platform, &message.key, step.now).await?
     {
         return Ok(());
     }
-    step.tx.tally(Tally::FirstContact(&account), step.settings.approvals.card_ttl, step.now).await?;
-    let matter = Matter::FirstContact(Box::new(message.clone()));
-    if cards::raise(step, &account, matter, wording::card::first_contact(message)).await? == Raised::Sent {
+    step.tx.count_hit(RateLimitKey::FirstContact(&account), step.settings.approvals.card_ttl, step.now).await?;
+    let kind = CardKind::FirstContact(Box::new(message.clone()));
+    if cards::raise(step, &account, kind, wording::card::first_contact(message)).await? == Raised::Sent {
         step.tell(&speaker.origin.place().into(), wording::requester::knocked()).await?;
     }
     Ok(())

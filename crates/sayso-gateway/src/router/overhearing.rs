@@ -33,7 +33,7 @@ pub(super) enum Cue {
 pub(crate) struct Headcounts(Mutex<HashMap<Chat, (bool, Timestamp)>>);
 
 pub(super) async fn cue(hub: &Hub, message: &Message) -> Result<Cue> {
-    let engagement = &hub.desk.settings().engagement;
+    let engagement = &hub.services.settings().engagement;
     let text = &message.content.text;
     if message.content.is_empty() {
         return Ok(Cue::Chatter);
@@ -42,7 +42,13 @@ pub(super) async fn cue(hub: &Hub, message: &Message) -> Result<Cue> {
         return Ok(Cue::Engaged);
     }
     if let Some(window) = engagement.follow_up_window(message)
-        && hub.desk.store.read().await.answered_since(&message.origin, before(hub.desk.clock.now(), window)).await?
+        && hub
+            .services
+            .store
+            .read()
+            .await
+            .answered_since(&message.origin, before(hub.services.clock.now(), window))
+            .await?
     {
         return Ok(Cue::Engaged);
     }
@@ -54,7 +60,7 @@ pub(super) async fn cue(hub: &Hub, message: &Message) -> Result<Cue> {
 }
 
 async fn is_alone(hub: &Hub, message: &Message) -> bool {
-    let (chat, now) = (message.origin.chat(), hub.desk.clock.now());
+    let (chat, now) = (message.origin.chat(), hub.services.clock.now());
     let shared = message.origin.channel().filter(|origin| origin.audience == Audience::Shared);
     let Some((origin, adapter)) = shared.zip(hub.adapters.get(&chat.platform)) else { return false };
     if let Some((alone, _)) = locked(&hub.headcounts.0).get(&chat).filter(|(_, until)| now < *until) {

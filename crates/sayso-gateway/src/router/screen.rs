@@ -1,31 +1,31 @@
 //! Dropping guests by the batch, for at most two reads and no write.
 
-use sayso_core::adapter::Fate;
+use sayso_core::adapter::Disposition;
 use sayso_core::claim::ClaimCode;
 use sayso_core::command::CommandLine;
 use sayso_core::inbound::{Author, AuthorKind, Inbound, Message};
 use sayso_core::origin::SessionOrigin;
 use sayso_core::permission::Permission;
-use sayso_core::role::Standing;
+use sayso_core::role::StoredProfile;
 use sayso_store::{DropCause, Result};
 
 use crate::hub::Hub;
 use crate::settings::{Guests, Settings};
 
 /// `Dropped` is final. `Admitted` means only that the event needs a closer look.
-pub(super) async fn screen(hub: &Hub, events: &[Inbound]) -> Result<Vec<Fate>> {
-    let settings = hub.desk.settings();
+pub(super) async fn screen(hub: &Hub, events: &[Inbound]) -> Result<Vec<Disposition>> {
+    let settings = hub.services.settings();
     let strangers: Vec<_> = events.iter().map(|event| stranger(&settings, event)).collect();
     let senders: Vec<_> = strangers.iter().flatten().map(|(origin, _)| *origin).collect();
     let (accounts, chats) = match senders.is_empty() {
         true => Default::default(),
-        false => hub.desk.store.read().await.on_file(&senders).await?,
+        false => hub.services.store.read().await.on_file(&senders).await?,
     };
 
-    let now = hub.desk.clock.now();
+    let now = hub.services.clock.now();
     // A command, a tap or a claim may let in someone who speaks later in the same batch.
     let mut roles_may_change = false;
-    let fates = events.iter().zip(strangers).map(|(event, stranger)| {
+    let dispositions = events.iter().zip(strangers).map(|(event, stranger)| {
         let dropped = match (event, stranger) {
             (Inbound::Message(message), _) if message.author.kind != AuthorKind::Human => {
                 let cause = if message.author.kind == AuthorKind::Bot { DropCause::Bot } else { DropCause::Anonymous };
@@ -39,12 +39,12 @@ pub(super) async fn screen(hub: &Hub, events: &[Inbound]) -> Result<Vec<Fate>> {
         };
         let Some((origin, author, cause)) = dropped else {
             roles_may_change |= !matches!(event, Inbound::Message(message) if !may_change_roles(message));
-            return Fate::Admitted;
+            return Disposition::Admitted;
         };
         hub.drops.note_as(origin, author, cause, now);
-        Fate::Dropped
+        Disposition::Dropped
     });
-    Ok(fates.collect())
+    Ok(dispositions.collect())
 }
 
 /// The sender, if the configuration gives them no standing at all and nothing else lets the event through.
@@ -58,7 +58,7 @@ fn stranger<'a>(settings: &Settings, event: &'a Inbound) -> Option<(&'a SessionO
         Inbound::Tap(tap) => (&tap.origin, &tap.author, true),
         Inbound::ChatMoved { .. } => return None,
     };
-    let unknown = Standing::default();
+    let unknown = StoredProfile::default();
     let decides = || settings.roles.by_name(&origin.account(), &unknown).has(&Permission::APPROVAL_DECIDE);
     (!(settings.roles.resolve(origin, &unknown).is_admitted() || may_answer_a_card && decides()))
         .then_some((origin, author))

@@ -15,21 +15,22 @@ const DEADLINE: Duration = Duration::from_secs(5);
 
 /// It may ask the platforms, so no step may be open.
 pub(super) async fn find(hub: &Hub, count: u32) -> Result<Vec<Due>> {
-    let jobs = hub.desk.store.read().await.due_jobs(hub.desk.clock.now(), count).await?;
-    let mut due: Vec<_> = jobs.iter().map(|job| Due { job: job.id.clone(), badges: Some(Vec::new()) }).collect();
+    let jobs = hub.services.store.read().await.due_jobs(hub.services.clock.now(), count).await?;
+    let mut due: Vec<_> =
+        jobs.iter().map(|job| Due { job: job.id.clone(), platform_groups: Some(Vec::new()) }).collect();
     for (&platform, adapter) in &hub.adapters {
-        let in_use: Vec<_> = hub.desk.settings().roles.badges_in_use(platform).cloned().collect();
+        let in_use: Vec<_> = hub.services.settings().roles.platform_groups_in_use(platform).cloned().collect();
         let makers = jobs.iter().zip(&mut due).filter_map(|(job, due)| Some((job.plan.stamp.maker.channel()?, due)));
         let (makers, theirs): (Vec<_>, Vec<_>) =
-            makers.filter(|(maker, _)| maker.platform == platform && !maker.badges.is_empty()).unzip();
+            makers.filter(|(maker, _)| maker.platform == platform && !maker.platform_groups.is_empty()).unzip();
         if makers.is_empty() || in_use.is_empty() {
             continue;
         }
         let late = |_| Err(SendError::Transient(format!("{platform} did not answer in time")));
-        let answer = timeout(DEADLINE, adapter.badges_held(&makers, &in_use)).await.unwrap_or_else(late);
+        let answer = timeout(DEADLINE, adapter.platform_groups_held(&makers, &in_use)).await.unwrap_or_else(late);
         let answer = answer.inspect_err(|error| warn!("jobs wait for their makers' roles: {error}"));
         let mut held = answer.unwrap_or_default().into_iter();
-        theirs.into_iter().for_each(|due| due.badges = held.next());
+        theirs.into_iter().for_each(|due| due.platform_groups = held.next());
     }
     Ok(due)
 }

@@ -13,8 +13,8 @@ use crate::wording::{self, requester::LeftOut};
 
 /// Tells the sender of anything left out. None if that leaves nothing to ask the agent.
 pub(super) async fn fetch(hub: &Arc<Hub>, request: &Request) -> Option<Vec<File>> {
-    let content = &request.ask.speech.content;
-    let (mut files, mut left_out, mut room) = (Vec::new(), Vec::new(), hub.desk.settings().limits.attachment_bytes);
+    let content = &request.input.user_message.content;
+    let (mut files, mut left_out, mut room) = (Vec::new(), Vec::new(), hub.services.settings().limits.attachment_bytes);
     for attachment in &content.attachments {
         match download(hub, request, attachment, room).await {
             Ok(bytes) => {
@@ -27,7 +27,7 @@ pub(super) async fn fetch(hub: &Arc<Hub>, request: &Request) -> Option<Vec<File>
 
     if !left_out.is_empty() {
         let tell = || async {
-            let mut step = hub.desk.begin().await?;
+            let mut step = hub.services.write().await?;
             step.tell_requester(request, wording::requester::left_out(&left_out)).await?;
             hub.commit(step).await
         };
@@ -40,12 +40,12 @@ pub(super) async fn fetch(hub: &Arc<Hub>, request: &Request) -> Option<Vec<File>
 async fn download(hub: &Hub, request: &Request, attachment: &Attachment, room: u64) -> Result<Vec<u8>, LeftOut> {
     let (room, too_large) = match hub.agent.room_for(attachment).ok_or(LeftOut::Kind)? {
         for_agent if for_agent < room => (for_agent, LeftOut::SizeForAgent(for_agent)),
-        _ => (room, LeftOut::Size(hub.desk.settings().limits.attachment_bytes)),
+        _ => (room, LeftOut::Size(hub.services.settings().limits.attachment_bytes)),
     };
     if attachment.bytes.is_some_and(|bytes| bytes > room) {
         return Err(too_large);
     }
-    let adapter = hub.adapters.get(&request.ask.origin.chat().platform).ok_or(LeftOut::Download)?;
+    let adapter = hub.adapters.get(&request.input.origin.chat().platform).ok_or(LeftOut::Download)?;
     adapter.download(attachment, room).await.map_err(|error| match error {
         DownloadError::TooLarge => too_large,
         DownloadError::Failed(why) => {

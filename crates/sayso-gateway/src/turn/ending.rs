@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use sayso_core::agent::AgentError;
-use sayso_core::approval::Matter;
+use sayso_core::approval::CardKind;
 use sayso_core::id::Digest;
 use sayso_core::judge::Objection;
 use sayso_core::outbound::Text;
-use sayso_store::{Entry, Event, Request, RequestState, Result, Tally};
+use sayso_store::{AuditEntry, AuditEvent, RateLimitKey, Request, RequestState, Result};
 use tracing::warn;
 
 use super::gate::Spent;
@@ -29,7 +29,7 @@ pub(super) enum Outcome {
 }
 
 pub(super) async fn end(hub: &Arc<Hub>, request: &Request, outcome: &Outcome, spent: Spent) -> Result<()> {
-    let mut step = hub.desk.begin().await?;
+    let mut step = hub.services.write().await?;
     if spent.tokens > 0 {
         step.tx.add_tokens(request.id, spent.tokens).await?;
     }
@@ -54,13 +54,17 @@ pub(super) async fn end(hub: &Arc<Hub>, request: &Request, outcome: &Outcome, sp
             let detail = step.settings.secrets.hide(error.detail.clone());
             warn!(request = request.id.0, ?detail, "{}", error.summary);
             fail(&mut step, request, &error.summary, wording::requester::failed(&error.summary)).await?;
-            if step.first_in(HOUR, Tally::AgentFailure).await? {
+            if step.first_in(HOUR, RateLimitKey::AgentFailure).await? {
                 step.tell_owners(wording::owner::agent_failed(&error.summary, &detail)).await?;
             }
         }
         Outcome::NothingToTake => {
-            requests::end(&mut step, request, Entry::new(Event::RequestStopped, "the agent can take none of it"))
-                .await?;
+            requests::end(
+                &mut step,
+                request,
+                AuditEntry::new(AuditEvent::RequestStopped, "the agent can take none of it"),
+            )
+            .await?;
         }
         Outcome::TakenAway => {}
     }
@@ -72,16 +76,18 @@ async fn hold_reply(step: &mut Step, request: &Request, reply: &str, objection: 
         return Ok(());
     }
     step.record(
-        Entry::new(Event::ReplyHeld, wording::reason::objection(objection)).on(request).of(Digest::of([reply])),
+        AuditEntry::new(AuditEvent::ReplyHeld, wording::reason::objection(objection))
+            .on(request)
+            .of(Digest::of([reply])),
     )
     .await?;
-    let matter = Matter::Reply { request: request.id, reply: reply.to_owned(), guards: objection.guards().to_vec() };
+    let kind = CardKind::Reply { request: request.id, reply: reply.to_owned(), guards: objection.guards().to_vec() };
     let body = wording::card::reply(request, reply, objection);
-    cards::raise_for(step, request, matter, body, wording::requester::holding_reply()).await
+    cards::raise_for(step, request, kind, body, wording::requester::holding_reply()).await
 }
 
 async fn fail(step: &mut Step, request: &Request, why: &str, words: Text) -> Result<()> {
-    if requests::end(step, request, Entry::new(Event::RequestFailed, why)).await? {
+    if requests::end(step, request, AuditEntry::new(AuditEvent::RequestFailed, why)).await? {
         step.tell_requester(request, words).await?;
     }
     Ok(())

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use async_trait::async_trait;
-use sayso_core::action::{self, Action, ActionKind, Bar, Company, Ground, Question, Verdict};
+use sayso_core::action::{self, Action, ActionKind, AllowReason, ContextTrust, DenyReason, PolicyInput, Verdict};
 use sayso_core::agent::{Gate, Refusal, ToolSpec};
 use sayso_core::id::{ActionId, Digest, SessionId};
-use sayso_core::judge::{Case, Material};
+use sayso_core::judge::{JudgeInput, Material};
 use sayso_core::origin::SessionOrigin;
 use sayso_core::role::Speaker;
-use sayso_core::triage::Hearing;
-use sayso_store::{ActionState, Entry, Event, Note, Request, RequestState, Result};
+use sayso_core::triage::JudgeState;
+use sayso_store::{ActionState, AuditEntry, AuditEvent, Request, RequestState, Result, StateKey};
 use serde_json::Value;
 use tokio::sync::{Mutex, Notify};
 use tracing::error;
@@ -55,7 +55,7 @@ enum Passage {
         to_agent: Refusal,
         to_requester: Refusal,
     },
-    Judge(Case),
+    Judge(JudgeInput),
     Card,
 }
 
@@ -75,15 +75,15 @@ impl TurnGate {
     async fn pass(&self, action: &Action) -> Result<Result<ActionId, Refusal>> {
         self.was_asked.store(true, Ordering::SeqCst);
         let mut last_refusal = self.turnstile.lock().await;
-        let mut hearing = self.hub.desk.judging.unheard();
+        let mut judge_state = self.hub.services.judging.unheard();
         loop {
-            let mut step = self.hub.desk.begin().await?;
+            let mut step = self.hub.services.write().await?;
             if self.is_over.load(Ordering::SeqCst)
                 || step.tx.request_state(self.request.id).await? != RequestState::Queued
             {
                 return Ok(Err(Refusal(wording::agent::TURN_IS_OVER.to_owned())));
             }
-            let passage = self.decide(&mut step, action, &hearing).await?;
+            let passage = self.decide(&mut step, action, &judge_state).await?;
             if let Passage::Refused { to_requester: refusal, .. } = &passage
                 && last_refusal.replace(refusal.clone()).as_ref() != Some(refusal)
             {
@@ -93,13 +93,13 @@ impl TurnGate {
             match passage {
                 Passage::Through(id) => return Ok(Ok(id)),
                 Passage::Refused { to_agent, .. } => return Ok(Err(to_agent)),
-                Passage::Judge(case) => hearing = self.hub.hear(&case).await,
+                Passage::Judge(case) => judge_state = self.hub.hear(&case).await,
                 Passage::Card => self.await_card(action).await?,
             }
         }
     }
 
-    async fn decide(&self, step: &mut Step, action: &Action, hearing: &Hearing) -> Result<Passage> {
+    async fn decide(&self, step: &mut Step, action: &Action, judge_state: &JudgeState) -> Result<Passage> {
         let request = &self.request;
         let states = step.tx.action_states(request.id, action).await?;
         if states.contains(&ActionState::Denied) {
@@ -109,31 +109,33 @@ impl TurnGate {
         if !is_granted && self.would_run_twice(action) {
             return self.refuse(step, action, wording::agent::ALREADY_RAN).await;
         }
-        let speaker = &step.speaker(&request.ask.origin).await?;
+        let speaker = &step.speaker(&request.input.origin).await?;
         let rules = &step.rules_for(speaker).await?;
         let tainted_remotes = &tainted_remotes(step, action).await?;
-        let company = self.company(step, speaker).await?;
-        let reach = if let SessionOrigin::Subagent { reach, .. } = request.ask.origin { Some(reach) } else { None };
+        let trust = self.trust(step, speaker).await?;
+        let reach = if let SessionOrigin::Subagent { reach, .. } = request.input.origin { Some(reach) } else { None };
         let shown = if is_granted { Some(card::guards_shown(step, request, action).await?) } else { None };
-        let verdict = self.hub.premises.survey(|machine| {
-            action::decide(Question {
+        let verdict = self.hub.layout.survey(|fs| {
+            action::decide(PolicyInput {
                 speaker,
                 action,
                 rules,
                 roles: &step.settings.roles,
-                hearing,
-                company,
+                judge_state,
+                trust,
                 approval: shown.as_deref(),
                 tainted_remotes,
                 reach,
-                machine,
+                fs,
                 now: step.now,
             })
         });
         match verdict {
             Verdict::Allow(ground) => self.start(step, action, &ground, tainted_remotes).await,
             Verdict::Refuse(bar) => self.bar(step, action, &bar).await,
-            Verdict::Consult(rules) => Ok(Passage::Judge(Case { rules, material: Material::Action(action.clone()) })),
+            Verdict::Consult(rules) => {
+                Ok(Passage::Judge(JudgeInput { rules, material: Material::Action(action.clone()) }))
+            }
             Verdict::Hold(_) if states.contains(&ActionState::Asked) => Ok(Passage::Card),
             Verdict::Hold(doubt) => self.hold(step, speaker, action, &doubt).await,
         }
@@ -143,22 +145,28 @@ impl TurnGate {
     fn would_run_twice(&self, action: &Action) -> bool {
         !self.done.is_empty()
             && self.done.contains(&action.digest())
-            && !self.hub.premises.survey(|machine| action.is_repeatable(&machine))
+            && !self.hub.layout.survey(|fs| action.is_repeatable(&fs))
     }
 
     /// Only an unguarded speaker has authority to borrow, so only then is the conversation searched.
-    pub(super) async fn company(&self, step: &mut Step, speaker: &Speaker) -> Result<Company> {
+    pub(super) async fn trust(&self, step: &mut Step, speaker: &Speaker) -> Result<ContextTrust> {
         let request = &self.request;
-        let others = request.ask.borrowed
+        let others = request.input.has_third_party_text
             || (!speaker.rights.is_guarded()
-                && step.tx.holds_others_words(&request.conversation(), &speaker.origin.account()).await?);
-        Ok(if others { Company::Others } else { Company::SpeakerAlone })
+                && step.tx.has_third_party_history(&request.conversation(), &speaker.origin.account()).await?);
+        Ok(if others { ContextTrust::ThirdParty } else { ContextTrust::SpeakerOnly })
     }
 
     /// The start is committed before the call is let go, so no crash can make it start twice.
-    async fn start(&self, step: &mut Step, action: &Action, ground: &Ground, tainted: &[String]) -> Result<Passage> {
+    async fn start(
+        &self,
+        step: &mut Step,
+        action: &Action,
+        ground: &AllowReason,
+        tainted: &[String],
+    ) -> Result<Passage> {
         let id = match ground {
-            Ground::Approved => {
+            AllowReason::Approved => {
                 step.tx.move_action(self.request.id, action, ActionState::Granted, ActionState::Started).await?
             }
             _ => Some(step.tx.add_action(self.request.id, action, ActionState::Started).await?),
@@ -173,37 +181,37 @@ impl TurnGate {
             action::remotes_changed(action).into_iter().filter(|remote| !tainted.contains(remote)).collect();
         if !changed.is_empty() {
             step.tx
-                .set_note(Note::TaintedRemotes, &serde_json::json!([tainted, &changed].concat()).to_string())
+                .set_state(StateKey::TaintedRemotes, &serde_json::json!([tainted, &changed].concat()).to_string())
                 .await?;
         }
-        step.record(self.entry(Event::ActionAllowed, action, ground).under(ground.rules().first())).await?;
+        step.record(self.entry(AuditEvent::ActionAllowed, action, ground).under(ground.rules().first())).await?;
         Ok(Passage::Through(id))
     }
 
     /// For a verdict of policy.
-    async fn bar(&self, step: &mut Step, action: &Action, bar: &Bar) -> Result<Passage> {
+    async fn bar(&self, step: &mut Step, action: &Action, bar: &DenyReason) -> Result<Passage> {
         if let Some(rule) = bar.rule() {
             step.tx.touch_rule(rule, step.now).await?;
         }
         let summary = bar.summary();
-        step.record(self.entry(Event::ActionRefused, action, &summary).under(bar.rule())).await?;
+        step.record(self.entry(AuditEvent::ActionRefused, action, &summary).under(bar.rule())).await?;
         Ok(Passage::Refused { to_agent: Refusal(bar.to_string()), to_requester: Refusal(summary) })
     }
 
     /// For a reason that lies in the course of this turn.
     async fn refuse(&self, step: &mut Step, action: &Action, why: &str) -> Result<Passage> {
-        step.record(self.entry(Event::ActionRefused, action, why)).await?;
+        step.record(self.entry(AuditEvent::ActionRefused, action, why)).await?;
         Ok(Passage::Refused { to_agent: Refusal(why.to_owned()), to_requester: Refusal(why.to_owned()) })
     }
 
-    fn entry(&self, event: Event, action: &Action, why: impl Display) -> Entry {
-        Entry::new(event, format!("{}: {why}", action.tool)).on(&self.request).of(action.digest())
+    fn entry(&self, event: AuditEvent, action: &Action, why: impl Display) -> AuditEntry {
+        AuditEntry::new(event, format!("{}: {why}", action.tool)).on(&self.request).of(action.digest())
     }
 }
 
 async fn tainted_remotes(step: &mut Step, action: &Action) -> Result<Vec<String>> {
     let is_relevant = matches!(action.kind, ActionKind::Shell { .. } | ActionKind::Edit { .. });
-    let noted = if is_relevant { step.tx.note(Note::TaintedRemotes).await? } else { None };
+    let noted = if is_relevant { step.tx.get_state(StateKey::TaintedRemotes).await? } else { None };
     noted.map_or(Ok(Vec::new()), |json| {
         serde_json::from_str(&json).map_err(|error| sayso_store::StoreError::Unreadable(error.to_string()))
     })
@@ -220,7 +228,7 @@ impl Gate for TurnGate {
 
     async fn finished(&self, action: ActionId) {
         let record = || async {
-            let mut tx = self.hub.desk.store.write().await?;
+            let mut tx = self.hub.services.store.write().await?;
             tx.finish_action(action).await?;
             tx.commit().await
         };
@@ -228,7 +236,7 @@ impl Gate for TurnGate {
     }
 
     fn services(&self) -> &[ToolSpec] {
-        services::offered(&self.request.ask.origin)
+        services::offered(&self.request.input.origin)
     }
 
     async fn serve(&self, tool: &str, arguments: Value) -> String {
@@ -237,7 +245,7 @@ impl Gate for TurnGate {
 
     async fn keep_session(&self, session: &SessionId) {
         let record = || async {
-            let mut tx = self.hub.desk.store.write().await?;
+            let mut tx = self.hub.services.store.write().await?;
             tx.keep_session(&self.request.conversation(), session).await?;
             tx.commit().await
         };

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use sayso_core::agent::{Continuation, Exchange};
 use sayso_core::id::{ConversationId, SessionId};
-use sayso_core::judge::{Admission, Case, Material};
+use sayso_core::judge::{Admission, JudgeInput, Material};
 use sayso_core::origin::SessionOrigin;
 use sayso_core::role::Speaker;
 use sayso_core::rule::Rule;
 use sayso_core::time::before;
-use sayso_core::triage::{Ground, Question, Verdict, decide};
-use sayso_store::{ActionState, Entry, Event, NextTurn, Request, RequestState, Result};
+use sayso_core::triage::{AllowReason, PolicyInput, Verdict, decide};
+use sayso_store::{ActionState, AuditEntry, AuditEvent, NextTurn, Readable, Request, RequestState, Result};
 
 use crate::hub::Hub;
 use crate::step::Step;
@@ -34,7 +34,7 @@ pub(super) struct Opened {
 }
 
 pub(super) async fn open(hub: &Arc<Hub>, conversation: &ConversationId) -> Result<Opening> {
-    let mut step = hub.desk.look().await;
+    let mut step = hub.services.read().await;
     let Some(NextTurn { request, turn_grant, has_acted, session }) = step.tx.next_turn(conversation, step.now).await?
     else {
         return Ok(Opening::Nothing);
@@ -47,53 +47,55 @@ pub(super) async fn open(hub: &Arc<Hub>, conversation: &ConversationId) -> Resul
             Resumption::From(point) => continuation = Some(*point),
             Resumption::NotNow => return Ok(Opening::DealtWith),
         }
-        step = hub.desk.look().await;
+        step = hub.services.read().await;
     }
 
-    let (content, mut hearing) = (&request.ask.speech.content, hub.desk.judging.unheard());
+    let (content, mut judge_state) = (&request.input.user_message.content, hub.services.judging.unheard());
     let mut was_judged = false;
     let (speaker, rules, ground) = loop {
-        let speaker = step.speaker(&request.ask.origin).await?;
+        let speaker = step.speaker(&request.input.origin).await?;
         let rules = step.rules_for(&speaker).await?;
-        match decide(Question {
+        match decide(PolicyInput {
             speaker: &speaker,
             content,
             rules: &rules,
             turn_grant,
-            hearing: &hearing,
+            judge_state: &judge_state,
             now: step.now,
         }) {
             Verdict::Allow(ground) => break (speaker, rules, ground),
             Verdict::Consult(rules) => {
                 drop(step);
-                hearing = hub.hear(&Case { rules, material: Material::Request(content.clone()) }).await;
-                (step, was_judged) = (hub.desk.begin().await?, true);
+                judge_state = hub.hear(&JudgeInput { rules, material: Material::Request(content.clone()) }).await;
+                (step, was_judged) = (hub.services.read().await, true);
                 if step.tx.request_state(request.id).await? != RequestState::Queued {
                     return Ok(Opening::DealtWith);
                 }
             }
             Verdict::Hold(doubt) => {
                 drop(step);
-                let mut step = hub.desk.begin().await?;
+                let mut step = hub.services.write().await?;
                 triage::hold(&mut step, &speaker, &request, &doubt).await?;
                 return hub.commit(step).await.map(|()| Opening::DealtWith);
             }
             Verdict::Refuse(bar) => {
                 drop(step);
-                let mut step = hub.desk.begin().await?;
+                let mut step = hub.services.write().await?;
                 triage::refuse(&mut step, &request, &bar).await?;
                 return hub.commit(step).await.map(|()| Opening::DealtWith);
             }
         }
     };
-    if was_judged {
-        triage::allow(&mut step, &request, &ground).await?;
-    }
     let history = history(&mut step, &request).await?;
-    hub.commit(step).await?;
+    drop(step);
+    if was_judged {
+        let mut step = hub.services.write().await?;
+        triage::allow(&mut step, &request, &ground).await?;
+        hub.commit(step).await?;
+    }
 
     // No approver has read the task of a job or a subagent as a request.
-    let was_read = ground == Ground::TurnGrant && matches!(request.ask.origin, SessionOrigin::Channel(_));
+    let was_read = ground == AllowReason::TurnGrant && matches!(request.input.origin, SessionOrigin::Channel(_));
     let admitted_by = if was_read { Admission::TurnGrant } else { Admission::Rule };
     Ok(Opening::Ready(Box::new(Opened { request, speaker, rules, admitted_by, history, session, continuation })))
 }
@@ -107,7 +109,7 @@ enum Resumption {
 
 /// How a request that has asked for actions before may go on.
 async fn resume(hub: &Arc<Hub>, request: &Request) -> Result<Resumption> {
-    let mut step = hub.desk.begin().await?;
+    let mut step = hub.services.write().await?;
     let records = step.tx.actions_of(request.id).await?;
     let those = |state| records.iter().filter(move |record| record.state == state).map(|record| record.action.clone());
     let done: Vec<_> = those(ActionState::Finished).collect();
@@ -120,7 +122,7 @@ async fn resume(hub: &Arc<Hub>, request: &Request) -> Result<Resumption> {
             if requests::end(
                 &mut step,
                 request,
-                Entry::new(Event::RequestFailed, "it was cut short after it had acted"),
+                AuditEntry::new(AuditEvent::RequestFailed, "it was cut short after it had acted"),
             )
             .await?
             {
@@ -132,14 +134,15 @@ async fn resume(hub: &Arc<Hub>, request: &Request) -> Result<Resumption> {
 }
 
 /// The latest turns that fit the limits, oldest first.
-async fn history(step: &mut Step, request: &Request) -> Result<Vec<Exchange>> {
+async fn history(step: &mut Step<impl Readable>, request: &Request) -> Result<Vec<Exchange>> {
     let limits = &step.settings.limits;
     let mut room = Some(limits.history_characters);
     let kept_since = before(step.now, limits.retention);
     let mut history = step.tx.history(&request.conversation(), limits.history_turns, kept_since).await?;
-    history.retain(|Exchange { speech, reply }| {
-        let texts =
-            [&speech.content.text, reply].into_iter().chain(speech.content.quote.as_ref().map(|quote| &quote.text));
+    history.retain(|Exchange { user_message, reply }| {
+        let texts = [&user_message.content.text, reply]
+            .into_iter()
+            .chain(user_message.content.quote.as_ref().map(|quote| &quote.text));
         room = room.and_then(|room| room.checked_sub(texts.map(|text| text.chars().count()).sum()));
         room.is_some()
     });

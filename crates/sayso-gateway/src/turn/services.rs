@@ -5,12 +5,12 @@ mod subagent;
 
 use std::sync::LazyLock;
 
-use sayso_core::action::{Action, ActionKind, Bar, ToolName};
+use sayso_core::action::{Action, ActionKind, DenyReason, ToolName};
 use sayso_core::agent::{Gate, Refusal, ToolSpec};
 use sayso_core::origin::{SessionOrigin, Stamp};
 use sayso_core::role::Speaker;
 use sayso_core::rule::{Effect, Rule, Subject};
-use sayso_store::StoreError;
+use sayso_store::{ReadTx, Readable, StoreError};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tracing::error;
@@ -46,8 +46,8 @@ pub(super) fn offered(origin: &SessionOrigin) -> &'static [ToolSpec] {
 pub(super) async fn serve(gate: &TurnGate, tool: &str, arguments: Value) -> Served {
     let call = Call { gate, tool, arguments };
     match tool {
-        schedule::NAME if is_a_person(&gate.request.ask.origin) => schedule::serve(call).await,
-        subagent::NAME if is_a_person(&gate.request.ask.origin) => subagent::serve(call).await,
+        schedule::NAME if is_a_person(&gate.request.input.origin) => schedule::serve(call).await,
+        subagent::NAME if is_a_person(&gate.request.input.origin) => subagent::serve(call).await,
         _ => Err(Undone(format!("there is no tool named {tool}"))),
     }
 }
@@ -67,14 +67,14 @@ impl Call<'_> {
         T::deserialize(&self.arguments).map_err(|error| Undone(format!("the arguments are wrong: {error}")))
     }
 
-    async fn look(&self) -> Result<(Step, Speaker), Undone> {
-        let mut step = self.gate.hub.desk.look().await;
-        let speaker = step.speaker(&self.gate.request.ask.origin).await?;
+    async fn look(&self) -> Result<(Step<ReadTx>, Speaker), Undone> {
+        let mut step = self.gate.hub.services.read().await;
+        let speaker = step.speaker(&self.gate.request.input.origin).await?;
         Ok((step, speaker))
     }
 
     /// For what only reads or stops the speaker's own work: it needs no grant, but a prohibition of the tool binds it.
-    async fn check_prohibitions(&self, step: &mut Step, speaker: &Speaker) -> Result<(), Undone> {
+    async fn check_prohibitions(&self, step: &mut Step<impl Readable>, speaker: &Speaker) -> Result<(), Undone> {
         let (tool, rules) = (ToolName::built_in(self.tool), step.rules_for(speaker).await?);
         let forbids = |rule: &Rule| {
             rule.effect == Effect::Deny
@@ -82,7 +82,7 @@ impl Call<'_> {
                 && rule.binds(speaker, step.now)
         };
         match rules.into_iter().filter(forbids).map(|rule| rule.id).min() {
-            Some(id) => Err(Undone(Bar::Rule(id).to_string())),
+            Some(id) => Err(Undone(DenyReason::Rule(id).to_string())),
             None => Ok(()),
         }
     }
@@ -93,13 +93,13 @@ impl Call<'_> {
         let action = Action {
             tool: ToolName::built_in(self.tool),
             arguments: self.arguments.clone(),
-            folder: hub.premises.workspace.clone(),
+            folder: hub.layout.workspace.clone(),
             kind,
         };
         let id = self.gate.permit(&action).await?;
-        let mut step = hub.desk.begin().await?;
+        let mut step = hub.services.write().await?;
         step.tx.finish_action(id).await?;
-        let speaker = step.speaker(&self.gate.request.ask.origin).await?;
+        let speaker = step.speaker(&self.gate.request.input.origin).await?;
         Ok((step, speaker))
     }
 

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use sayso_core::guard;
-use sayso_core::judge::{Admission, Case, JudgeError, Leaning, Material, Objection};
+use sayso_core::judge::{Admission, JudgeError, JudgeInput, JudgeVerdict, Material, Objection};
 use sayso_core::origin::Audience;
 use sayso_core::role::Speaker;
 use sayso_core::rule::Rule;
-use sayso_core::triage::Hearing;
+use sayso_core::triage::JudgeState;
 use sayso_store::Request;
 
 use crate::hub::Hub;
@@ -20,7 +20,7 @@ pub(super) async fn objection(
     admitted_by: Admission,
     reply: &str,
 ) -> Option<Objection> {
-    let now = hub.desk.clock.now();
+    let now = hub.services.clock.now();
     let in_words = |rules: &[Rule]| -> Vec<_> {
         rules.iter().filter(|rule| rule.binds(speaker, now)).filter_map(Rule::in_words).collect()
     };
@@ -33,23 +33,23 @@ pub(super) async fn objection(
     if !guards.is_empty() {
         return Some(Objection::Guards(guards));
     }
-    if !speaker.rights.is_guarded() || matches!(hub.desk.judging.unheard(), Hearing::NoJudge) {
+    if !speaker.rights.is_guarded() || matches!(hub.services.judging.unheard(), JudgeState::NoJudge) {
         return None;
     }
 
     // A turn can be long, and a prohibition made during it binds its reply.
-    let current = hub.desk.look().await.rules_for(speaker).await;
+    let current = hub.services.read().await.rules_for(speaker).await;
     let rules = match current {
         Ok(rules) => in_words(&rules),
         Err(error) => return Some(Objection::JudgeFailed(JudgeError(format!("the rules could not be read: {error}")))),
     };
     let material =
-        Material::Reply { request: request.ask.speech.content.clone(), admitted_by, reply: reply.to_owned() };
-    match hub.hear(&Case { rules, material }).await {
-        Hearing::Heard(Ok(opinion)) if opinion.verdict != Leaning::Allow => {
+        Material::Reply { request: request.input.user_message.content.clone(), admitted_by, reply: reply.to_owned() };
+    match hub.hear(&JudgeInput { rules, material }).await {
+        JudgeState::Answered(Ok(opinion)) if opinion.verdict != JudgeVerdict::Allow => {
             Some(Objection::Judge { reason: opinion.reason })
         }
-        Hearing::Heard(Err(error)) => Some(Objection::JudgeFailed(error)),
+        JudgeState::Answered(Err(error)) => Some(Objection::JudgeFailed(error)),
         _ => None,
     }
 }

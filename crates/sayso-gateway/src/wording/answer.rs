@@ -1,7 +1,7 @@
 //! Answers to commands.
 
 use sayso_core::adapter::CommandInfo;
-use sayso_core::command::CommandBar;
+use sayso_core::command::CommandDenyReason;
 use sayso_core::guardrails::FORMS;
 use sayso_core::id::RequestId;
 use sayso_core::literal;
@@ -51,10 +51,10 @@ pub(crate) fn whoami(speaker: &Speaker, name: &str) -> Text {
     let mut text = prose("You are ")
         .then(named(name, &speaker.origin.account()))
         .plain(format!(", with the role {}, {}.", rights.role, rights.basis));
-    if !speaker.standing.groups.is_empty() {
+    if !speaker.profile.groups.is_empty() {
         text = text.plain(format!(
             "\nGroups: {}.",
-            speaker.standing.groups.iter().map(|group| group.as_str()).collect::<Vec<_>>().join(", ")
+            speaker.profile.groups.iter().map(|group| group.as_str()).collect::<Vec<_>>().join(", ")
         ));
     }
     if let Some(origin) = speaker.origin.channel().filter(|origin| origin.platform != Platform::Terminal) {
@@ -80,16 +80,20 @@ pub(crate) fn takes_no_arguments(name: &str) -> Text {
     prose(&format!("`/{name}` takes nothing after it, so I did nothing. Send it alone."))
 }
 
-pub(crate) fn command_refused(name: &str, bar: &CommandBar) -> Text {
+pub(crate) fn command_refused(name: &str, bar: &CommandDenyReason) -> Text {
     prose(&match bar {
-        CommandBar::Lacks(permission) => {
+        CommandDenyReason::Lacks(permission) => {
             format!("`/{name}` needs the permission `{permission}`, which your role lacks.")
         }
-        CommandBar::NotAuthorized => format!("`/{name}` is only for owners and for those in `[commands] allow_from`."),
-        CommandBar::SwitchedOff => {
+        CommandDenyReason::NotAuthorized => {
+            format!("`/{name}` is only for owners and for those in `[commands] allow_from`.")
+        }
+        CommandDenyReason::SwitchedOff => {
             format!("`/{name}` is off, as all commands are under `[commands] when_off = \"deny\"`.")
         }
-        CommandBar::NotNative => format!("Typed commands are off here. Choose `/{name}` from the slash command menu."),
+        CommandDenyReason::NotNative => {
+            format!("Typed commands are off here. Choose `/{name}` from the slash command menu.")
+        }
     })
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use sayso_core::action::{self, Action, ActionKind};
-use sayso_core::approval::{Choice, Matter, Pick, Sequel};
+use sayso_core::approval::{CardKind, CardQuestion, Choice, WizardAnswer};
 use sayso_core::inbound::{AttachmentKind, Content, Message, QuoteKind};
 use sayso_core::judge::Objection;
 use sayso_core::literal;
@@ -11,28 +11,28 @@ use sayso_core::origin::{Account, Audience, SessionOrigin};
 use sayso_core::outbound::{Span, Text};
 use sayso_core::secret::MASK;
 use sayso_core::time::{between, spell};
-use sayso_core::triage::Doubt;
+use sayso_core::triage::HoldReason;
 use sayso_store::{CardRecord, Person, Request};
 
 use super::{masked, named, policy, prose, reason, tool, who};
 
-pub(crate) fn request(request: &Request, doubt: &Doubt) -> Text {
+pub(crate) fn request(request: &Request, doubt: &HoldReason) -> Text {
     lead(request)
         .plain(" asks:")
-        .then(content(&request.ask.speech.content))
+        .then(content(&request.input.user_message.content))
         .then(held_because(request, &doubt_in_full(doubt)))
 }
 
 /// With the judge's own words, which the audit leaves out.
-pub(super) fn doubt_in_full(doubt: &Doubt) -> String {
+pub(super) fn doubt_in_full(doubt: &HoldReason) -> String {
     match doubt {
-        Doubt::JudgeUnsure { reason: words } => format!("{} ({words})", reason::doubt(doubt)),
-        Doubt::JudgeFailed(error) => format!("{} ({error})", reason::doubt(doubt)),
+        HoldReason::JudgeUnsure { reason: words } => format!("{} ({words})", reason::doubt(doubt)),
+        HoldReason::JudgeFailed(error) => format!("{} ({error})", reason::doubt(doubt)),
         _ => reason::doubt(doubt),
     }
 }
 
-pub(crate) fn action(request: &Request, action: &Action, doubt: &action::Doubt) -> Text {
+pub(crate) fn action(request: &Request, action: &Action, doubt: &action::HoldReason) -> Text {
     let text = lead(request).plain(" would have the agent use ").code(tool(action)).plain(":");
     text.then(call(action)).then(held_because(request, &doubt.to_string()))
 }
@@ -45,7 +45,7 @@ pub(crate) fn reply(request: &Request, reply: &str, objection: &Objection) -> Te
         Objection::Judge { reason } => format!("the judge objects ({reason})"),
         Objection::JudgeFailed(error) => format!("the judge could not be heard ({error})"),
     };
-    let asked = literal::shorten(&masked(&request.ask.speech.content.text), 300);
+    let asked = literal::shorten(&masked(&request.input.user_message.content.text), 300);
     let text = lead(request).plain(" would get this reply:").block(masked(reply));
     let text = if asked.is_empty() { text } else { text.plain("They asked:").block(asked) };
     text.then(held_because(request, &why))
@@ -70,13 +70,15 @@ pub(crate) fn merge(new: &Person, known: &Person) -> Text {
 }
 
 fn lead(request: &Request) -> Text {
-    let ask = &request.ask;
-    let through = match &ask.origin {
+    let input = &request.input;
+    let through = match &input.origin {
         SessionOrigin::Cron { job, .. } => format!(", through job {job},"),
         SessionOrigin::Subagent { .. } => ", through a subagent,".to_owned(),
         SessionOrigin::Tui | SessionOrigin::Channel(_) => String::new(),
     };
-    Text::default().bold(literal::name(&ask.speech.speaker)).plain(whereabouts(&ask.origin, &ask.chat_name) + &through)
+    Text::default()
+        .bold(literal::name(&input.user_message.speaker))
+        .plain(whereabouts(&input.origin, &input.chat_name) + &through)
 }
 
 fn whereabouts(origin: &SessionOrigin, chat_name: &Option<String>) -> String {
@@ -89,8 +91,8 @@ fn whereabouts(origin: &SessionOrigin, chat_name: &Option<String>) -> String {
 
 fn held_because(request: &Request, why: &str) -> Text {
     let why = masked(&why.split_whitespace().collect::<Vec<_>>().join(" "));
-    let text = Text::default().plain(format!("Held because {why}.\n")).code(request.ask.origin.account());
-    text.plain(format!(" · {} · request {}", request.ask.speech.role, request.id))
+    let text = Text::default().plain(format!("Held because {why}.\n")).code(request.input.origin.account());
+    text.plain(format!(" · {} · request {}", request.input.user_message.role, request.id))
 }
 
 /// Ends at the start of a line.
@@ -173,12 +175,12 @@ pub(crate) fn terms(card: &CardRecord, choices: &[Choice], grant_ttl: Duration) 
     Text::default().plain(terms)
 }
 
-pub(crate) fn label(matter: &Matter, choice: Choice) -> &'static str {
-    match (choice, matter) {
-        (Choice::Approve, Matter::FirstContact(_)) => "Let in",
-        (Choice::Deny, Matter::FirstContact(_)) => "Ignore",
-        (Choice::Approve, Matter::Merge(..)) => "Same person",
-        (Choice::Deny, Matter::Merge(..)) => "Different",
+pub(crate) fn label(kind: &CardKind, choice: Choice) -> &'static str {
+    match (choice, kind) {
+        (Choice::Approve, CardKind::FirstContact(_)) => "Let in",
+        (Choice::Deny, CardKind::FirstContact(_)) => "Ignore",
+        (Choice::Approve, CardKind::Merge(..)) => "Same person",
+        (Choice::Deny, CardKind::Merge(..)) => "Different",
         (Choice::NotSure, _) => "Not sure",
         (Choice::Approve, _) => "Approve",
         (Choice::Deny, _) => "Deny",
@@ -188,20 +190,20 @@ pub(crate) fn label(matter: &Matter, choice: Choice) -> &'static str {
     }
 }
 
-pub(super) fn deed(matter: &Matter, choice: Choice) -> &'static str {
-    match (choice, matter) {
-        (Choice::Approve, Matter::FirstContact(_)) => "Let in",
-        (Choice::Deny, Matter::FirstContact(_)) => "Ignored",
-        (Choice::Approve, Matter::Merge(..)) => "Linked",
-        (_, Matter::Merge(..)) => "Kept apart",
+pub(super) fn deed(kind: &CardKind, choice: Choice) -> &'static str {
+    match (choice, kind) {
+        (Choice::Approve, CardKind::FirstContact(_)) => "Let in",
+        (Choice::Deny, CardKind::FirstContact(_)) => "Ignored",
+        (Choice::Approve, CardKind::Merge(..)) => "Linked",
+        (_, CardKind::Merge(..)) => "Kept apart",
         _ if choice.approves() => "Approved",
         _ => "Denied",
     }
 }
 
-pub(crate) fn decided(matter: &Matter, choice: Choice, approver: &str) -> Text {
+pub(crate) fn decided(kind: &CardKind, choice: Choice, approver: &str) -> Text {
     let mark = if choice.approves() { "✓" } else { "✗" };
-    Text::default().plain(format!("{mark} {} by ", deed(matter, choice))).bold(literal::name(approver)).plain(".")
+    Text::default().plain(format!("{mark} {} by ", deed(kind, choice))).bold(literal::name(approver)).plain(".")
 }
 
 pub(crate) fn expired() -> Text {
@@ -220,38 +222,38 @@ pub(crate) fn reason_passed_on() -> Text {
     prose("The reason was passed on.")
 }
 
-pub(crate) fn question(card: &CardRecord, asked: &Sequel) -> Text {
+pub(crate) fn question(card: &CardRecord, asked: &CardQuestion) -> Text {
     match asked {
-        Sequel::Reason => prose("Reply to this message to tell them why."),
-        Sequel::Scope => prose("Who is the rule for?"),
-        Sequel::Subject(_) => match card.matter.offer().and_then(|offer| offer.similar.as_ref()) {
+        CardQuestion::Reason => prose("Reply to this message to tell them why."),
+        CardQuestion::Scope => prose("Who is the rule for?"),
+        CardQuestion::Subject(_) => match card.kind.offer().and_then(|offer| offer.similar.as_ref()) {
             Some(similar) => {
                 prose("What does it cover? “Requests like this” is ").then(policy::subject_in_brief(similar)).plain(".")
             }
             None => prose("What does it cover?"),
         },
-        Sequel::Wording(_) => {
+        CardQuestion::Wording(_) => {
             prose("Reply to this message with the rule in a few words, such as: questions about deploy status")
         }
-        Sequel::Lifetime(_, subject) => {
+        CardQuestion::Lifetime(_, subject) => {
             prose("It covers ").then(policy::subject_in_brief(subject)).plain(". For how long?")
         }
     }
 }
 
-pub(crate) fn pick_label(pick: &Pick) -> String {
+pub(crate) fn pick_label(pick: &WizardAnswer) -> String {
     match pick {
-        Pick::Group(group) => return format!("Group {group}"),
-        Pick::ThisPerson => "This person",
-        Pick::ThisChat => "This chat",
-        Pick::Everyone => "Everyone",
-        Pick::JustThis => "Just this",
-        Pick::LikeThis => "Requests like this",
-        Pick::Anything => "Anything",
-        Pick::Week => "7 days",
-        Pick::Month => "30 days",
-        Pick::NoExpiry => "No expiry",
-        Pick::NoRule => "No rule",
+        WizardAnswer::Group(group) => return format!("Group {group}"),
+        WizardAnswer::ThisPerson => "This person",
+        WizardAnswer::ThisChat => "This chat",
+        WizardAnswer::Everyone => "Everyone",
+        WizardAnswer::JustThis => "Just this",
+        WizardAnswer::LikeThis => "Requests like this",
+        WizardAnswer::Anything => "Anything",
+        WizardAnswer::Week => "7 days",
+        WizardAnswer::Month => "30 days",
+        WizardAnswer::NoExpiry => "No expiry",
+        WizardAnswer::NoRule => "No rule",
     }
     .to_owned()
 }

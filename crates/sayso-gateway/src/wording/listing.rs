@@ -1,6 +1,6 @@
 //! Listings, and the buttons under them.
 
-use sayso_core::approval::{Listing, Press, Shortcut};
+use sayso_core::approval::{ButtonData, Listing, Shortcut};
 use sayso_core::id::RoleName;
 use sayso_core::literal;
 use sayso_core::origin::{Chat, SessionOrigin};
@@ -30,7 +30,8 @@ impl Sheet {
 
     pub(crate) fn rule(&mut self, rule: &Rule, scope: &Named, now: Timestamp) {
         self.line(story::rule(rule, scope, now));
-        self.buttons.push(button(format!("Revoke {}", rule.id), Press::Shortcut(Shortcut::Revoke(rule.id.clone()))));
+        self.buttons
+            .push(button(format!("Revoke {}", rule.id), ButtonData::Shortcut(Shortcut::Revoke(rule.id.clone()))));
     }
 
     /// What a card holds is only for those who may decide it: it may be a reply that the vet stopped.
@@ -44,9 +45,9 @@ impl Sheet {
             (false, true) => text.code(literal::shorten(&gist, 60)).plain(" "),
             (false, false) => text.plain("… "),
         };
-        let id = card.matter.request().map_or_else(String::new, |id| format!("request {id}, "));
+        let id = card.kind.request().map_or_else(String::new, |id| format!("request {id}, "));
         self.line(text.plain(format!("({id}{})", ago(card.raised_at, now))));
-        self.buttons.extend(may_decide.then(|| button(format!("Show {number}"), Press::Show(card.id.clone()))));
+        self.buttons.extend(may_decide.then(|| button(format!("Show {number}"), ButtonData::Show(card.id.clone()))));
     }
 
     pub(crate) fn person(&mut self, person: &Person, speaker: &Speaker) {
@@ -68,7 +69,7 @@ impl Sheet {
             let seen = format!(": {}, last {} in ", count(guest.events as usize, "time"), ago(guest.last_at, now));
             self.line(Text::default().plain(format!("{number}. ")).then(person).plain(seen).code(&guest.chat));
             let label = format!("Admit {number}. {}", literal::shorten(&literal::name(&guest.name), 16));
-            self.buttons.push(button(label, Press::Shortcut(Shortcut::Admit(guest.account.clone()))));
+            self.buttons.push(button(label, ButtonData::Shortcut(Shortcut::Admit(guest.account.clone()))));
         }
     }
 
@@ -93,7 +94,8 @@ impl Sheet {
                 if self.number == 1 { prose(empty) } else { prose(&format!("There is no page {}.", self.number)) };
             return Outbound::Notice(if self.notes.is_empty() { words } else { words.line().then(self.notes) });
         }
-        let turn = |label: &str, page| button(label.to_owned(), Press::Shortcut(Shortcut::Turn(self.listing, page)));
+        let turn =
+            |label: &str, page| button(label.to_owned(), ButtonData::Shortcut(Shortcut::Page(self.listing, page)));
         let previous = (self.number > 1).then(|| turn("Previous page", self.number - 1));
         let turns: Vec<_> =
             previous.into_iter().chain(self.has_more.then(|| turn("Next page", self.number + 1))).collect();
@@ -110,7 +112,7 @@ impl Sheet {
     }
 }
 
-fn button(label: String, press: Press) -> Button {
+fn button(label: String, press: ButtonData) -> Button {
     Button { label, data: press.to_string(), tone: Tone::Plain }
 }
 
@@ -132,17 +134,19 @@ pub(crate) fn status(requests: &[Request], now: Timestamp) -> Outbound {
             _ => "waiting for a go-ahead",
         };
         // An agent wrote the task of a job or a subagent, and no vet has read it.
-        let gist = match (&request.ask.origin, literal::shorten(&masked(&request.ask.speech.content.text), 60)) {
-            (SessionOrigin::Cron { job, .. }, _) => prose(&format!("Job `{job}` ")),
-            (SessionOrigin::Subagent { .. }, _) => prose("A subagent "),
-            (_, words) if words.is_empty() => Text::default(),
-            (_, words) => Text::default().code(words).plain(" "),
-        };
+        let gist =
+            match (&request.input.origin, literal::shorten(&masked(&request.input.user_message.content.text), 60)) {
+                (SessionOrigin::Cron { job, .. }, _) => prose(&format!("Job `{job}` ")),
+                (SessionOrigin::Subagent { .. }, _) => prose("A subagent "),
+                (_, words) if words.is_empty() => Text::default(),
+                (_, words) => Text::default().code(words).plain(" "),
+            };
         let text = text.line().plain(format!("{}. ", request.id)).then(gist);
         text.plain(format!("({}): {state}", ago(request.made_at, now)))
     });
-    let cancel =
-        |request: &Request| button(format!("Cancel {}", request.id), Press::Shortcut(Shortcut::Cancel(request.id)));
+    let cancel = |request: &Request| {
+        button(format!("Cancel {}", request.id), ButtonData::Shortcut(Shortcut::Cancel(request.id)))
+    };
     let buttons: Vec<_> = requests.iter().map(cancel).collect();
     Outbound::Card(Card { body, footer: Text::default(), buttons: rows(&buttons).collect() })
 }

@@ -49,7 +49,7 @@ pub(crate) fn agent_failed(summary: &str, detail: &str) -> Text {
 
 pub(crate) fn outcome_unknown(request: &Request, action: &Action) -> Text {
     let text = prose("An action for ")
-        .then(named(&request.ask.speech.speaker, &request.ask.origin.account()))
+        .then(named(&request.input.user_message.speaker, &request.input.origin.account()))
         .plain(format!(", in request {}, was cut short. It won't be repeated. ", request.id));
     text.plain("Check whether ").code(tool(action)).plain(" took effect:").then(card::call(action))
 }

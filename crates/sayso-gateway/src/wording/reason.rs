@@ -1,11 +1,11 @@
 //! Clauses that say why, for the audit and the log. None holds what a person, an agent or the judge wrote.
 
 use sayso_core::action::{self, Cause};
-use sayso_core::approval::{Choice, Matter};
+use sayso_core::approval::{CardKind, Choice};
 use sayso_core::judge::Objection;
 use sayso_core::origin::SessionOrigin;
 use sayso_core::rule::{Rule, Subject};
-use sayso_core::triage::{Bar, Doubt, Ground};
+use sayso_core::triage::{AllowReason, DenyReason, HoldReason};
 
 use super::{card, count, minute};
 use crate::limits::Excess;
@@ -13,32 +13,34 @@ use crate::limits::Excess;
 const JUDGE_FAILED: &str = "the judge could not be heard";
 const JUDGE_UNSURE: &str = "the judge is unsure";
 
-pub(crate) fn ground(ground: &Ground) -> String {
+pub(crate) fn ground(ground: &AllowReason) -> String {
     match ground {
-        Ground::Unguarded => "the speaker holds approval.skip".to_owned(),
-        Ground::TurnGrant => "an approver allowed it once".to_owned(),
-        Ground::Scheduled => "its job is due, and no prohibition covers it".to_owned(),
-        Ground::Rule(id) => format!("rule {id} allows it"),
-        Ground::Judged(id) => format!("rule {id} allows it, as the judge reads it"),
+        AllowReason::Unguarded => "the speaker holds approval.skip".to_owned(),
+        AllowReason::TurnGrant => "an approver allowed it once".to_owned(),
+        AllowReason::Scheduled => "its job is due, and no prohibition covers it".to_owned(),
+        AllowReason::Rule(id) => format!("rule {id} allows it"),
+        AllowReason::Judged(id) => format!("rule {id} allows it, as the judge reads it"),
     }
 }
 
-pub(crate) fn bar(bar: &Bar) -> String {
+pub(crate) fn bar(bar: &DenyReason) -> String {
     match bar {
-        Bar::NotAdmitted => "the speaker lacks channel.respond".to_owned(),
-        Bar::Paused => "work is paused".to_owned(),
-        Bar::Rule(id) => format!("rule {id} forbids it"),
-        Bar::Judged(id) => format!("rule {id} forbids it, as the judge reads it"),
+        DenyReason::NotAdmitted => "the speaker lacks channel.respond".to_owned(),
+        DenyReason::Paused => "work is paused".to_owned(),
+        DenyReason::Rule(id) => format!("rule {id} forbids it"),
+        DenyReason::Judged(id) => format!("rule {id} forbids it, as the judge reads it"),
     }
 }
 
-pub(crate) fn doubt(doubt: &Doubt) -> String {
+pub(crate) fn doubt(doubt: &HoldReason) -> String {
     match doubt {
-        Doubt::NoRule => "no rule allows it".to_owned(),
-        Doubt::Unjudged(id) => format!("rule {id} is a prohibition in words, and there is no fit judge to read it"),
-        Doubt::JudgeFailed(_) => JUDGE_FAILED.to_owned(),
-        Doubt::JudgeUnsure { .. } => JUDGE_UNSURE.to_owned(),
-        Doubt::BadCitation => "the judge leaned on a rule that does not apply".to_owned(),
+        HoldReason::NoRule => "no rule allows it".to_owned(),
+        HoldReason::Unjudged(id) => {
+            format!("rule {id} is a prohibition in words, and there is no fit judge to read it")
+        }
+        HoldReason::JudgeFailed(_) => JUDGE_FAILED.to_owned(),
+        HoldReason::JudgeUnsure { .. } => JUDGE_UNSURE.to_owned(),
+        HoldReason::BadCitation => "the judge leaned on a rule that does not apply".to_owned(),
     }
 }
 
@@ -66,7 +68,7 @@ pub(crate) fn objection(objection: &Objection) -> String {
     }
 }
 
-pub(crate) fn action_doubt(doubt: &action::Doubt) -> String {
+pub(crate) fn action_doubt(doubt: &action::HoldReason) -> String {
     let causes = doubt.causes.iter().map(|cause| match cause {
         Cause::JudgeFailed(_) => JUDGE_FAILED.to_owned(),
         Cause::JudgeUnsure { .. } => JUDGE_UNSURE.to_owned(),
@@ -84,23 +86,23 @@ pub(crate) fn stamped(origin: &SessionOrigin) -> String {
     }
 }
 
-fn kind(matter: &Matter) -> &'static str {
-    match matter {
-        Matter::Request { .. } => "request",
-        Matter::Action { .. } => "action",
-        Matter::Reply { .. } => "reply",
-        Matter::Change { .. } => "loosening",
-        Matter::FirstContact(_) => "first-contact",
-        Matter::Merge(..) => "merge",
+fn kind_name(kind: &CardKind) -> &'static str {
+    match kind {
+        CardKind::Request { .. } => "request",
+        CardKind::Action { .. } => "action",
+        CardKind::Reply { .. } => "reply",
+        CardKind::Change { .. } => "loosening",
+        CardKind::FirstContact(_) => "first-contact",
+        CardKind::Merge(..) => "merge",
     }
 }
 
-pub(crate) fn copies(matter: &Matter, copies: usize) -> String {
-    format!("the {} card goes to {}", kind(matter), count(copies, "chat"))
+pub(crate) fn copies(kind: &CardKind, copies: usize) -> String {
+    format!("the {} card goes to {}", kind_name(kind), count(copies, "chat"))
 }
 
-pub(crate) fn tapped(matter: &Matter, choice: Choice) -> String {
-    format!("“{}” on the {} card", card::label(matter, choice), kind(matter))
+pub(crate) fn tapped(kind: &CardKind, choice: Choice) -> String {
+    format!("“{}” on the {} card", card::label(kind, choice), kind_name(kind))
 }
 
 pub(crate) fn rule(rule: &Rule) -> String {

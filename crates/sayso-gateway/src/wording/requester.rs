@@ -9,7 +9,7 @@ use sayso_core::inbound::Attachment;
 use sayso_core::literal;
 use sayso_core::outbound::Text;
 use sayso_core::time::spell;
-use sayso_core::triage::Bar;
+use sayso_core::triage::DenyReason;
 
 use super::{masked, prose, reason, tool};
 use crate::limits::Excess;
@@ -65,11 +65,11 @@ pub(crate) fn paused() -> Text {
 }
 
 /// Someone who is no longer admitted is a guest, and is told nothing.
-pub(crate) fn refused(bar: &Bar) -> Option<Text> {
+pub(crate) fn refused(bar: &DenyReason) -> Option<Text> {
     match bar {
-        Bar::NotAdmitted => None,
-        Bar::Paused => Some(paused()),
-        Bar::Rule(_) | Bar::Judged(_) => Some(prose("Sorry, a rule here doesn't allow that.")),
+        DenyReason::NotAdmitted => None,
+        DenyReason::Paused => Some(paused()),
+        DenyReason::Rule(_) | DenyReason::Judged(_) => Some(prose("Sorry, a rule here doesn't allow that.")),
     }
 }
 

@@ -8,30 +8,30 @@ use sayso_core::role::{Basis, Speaker};
 use sayso_core::rule::Rule;
 use sayso_core::time::Timestamp;
 use sayso_core::triage::Verdict;
-use sayso_store::{Delivery, DropCause, Event, Ignored, Person, Recorded, Request, RequestState};
+use sayso_store::{AuditEvent, AuditRow, Delivery, DropCause, Ignored, Person, Request, RequestState};
 
 use super::policy::{self, Named};
 use super::{ago, card, count, masked, minute, named, prose, reason, who};
 
-pub(crate) fn standing(person: &Person, speaker: &Speaker) -> Text {
+pub(crate) fn profile(person: &Person, speaker: &Speaker) -> Text {
     let (rights, account) = (&speaker.rights, &person.account);
     let text = who(person).plain(" has the role ").then(role_and_ties(speaker)).plain(".\n");
     text.then(prose(&match rights.basis {
         Basis::Blocked => format!("That leaves them without `channel.respond`, so all they send is dropped. `/guardrails unblock {account}` lifts the block."),
         _ if !rights.is_admitted() => format!("That role lacks `channel.respond`, so all they send is dropped. `/guardrails admit {account}` lets them in."),
         _ if !rights.is_guarded() => "They hold `approval.skip`, so their requests need no rule or card.".to_owned(),
-        _ if speaker.standing.paused => "Work is paused, so their requests are refused until `/guardrails resume`.".to_owned(),
+        _ if speaker.profile.paused => "Work is paused, so their requests are refused until `/guardrails resume`.".to_owned(),
         _ => "Each of their requests needs a rule or a card.".to_owned(),
     }))
 }
 
 pub(super) fn role_and_ties(speaker: &Speaker) -> Text {
-    let (rights, standing, own) = (&speaker.rights, &speaker.standing, speaker.origin.account());
+    let (rights, profile, own) = (&speaker.rights, &speaker.profile, speaker.origin.account());
     let mut text = Text::default().plain(format!("{}, {}", rights.role, rights.basis));
-    for group in &standing.groups {
+    for group in &profile.groups {
         text = text.plain("; in ").code(format!("group:{group}"));
     }
-    standing
+    profile
         .accounts
         .iter()
         .filter(|account| **account != own)
@@ -58,7 +58,7 @@ pub(crate) fn rule(rule: &Rule, scope: &Named, now: Timestamp) -> Text {
     text.then(policy::term(rule.expires_at, now)).plain(format!("; {used}."))
 }
 
-pub(crate) fn lately(events: &[Recorded]) -> Text {
+pub(crate) fn lately(events: &[AuditRow]) -> Text {
     if events.is_empty() {
         return Text::default();
     }
@@ -73,17 +73,17 @@ pub(crate) fn no_such_request(id: RequestId) -> Text {
 }
 
 /// `words` is what was asked, if the reader may see it.
-pub(crate) fn request(request: &Request, words: Option<&str>, events: &[Recorded], delivery: Delivery) -> Text {
-    let ask = &request.ask;
-    let person = named(&ask.speech.speaker, &ask.origin.account());
+pub(crate) fn request(request: &Request, words: Option<&str>, events: &[AuditRow], delivery: Delivery) -> Text {
+    let input = &request.input;
+    let person = named(&input.user_message.speaker, &input.origin.account());
     let mut text =
         Text::default().plain(format!("Request {}: at {}, ", request.id, minute(request.made_at))).then(person);
-    let deed = match &ask.origin {
+    let deed = match &input.origin {
         SessionOrigin::Cron { job, .. } => format!("had job {job} run"),
         SessionOrigin::Subagent { .. } => "had a subagent start".to_owned(),
         SessionOrigin::Tui | SessionOrigin::Channel(_) => "wrote".to_owned(),
     };
-    text = text.plain(format!(", as {}, {deed} in ", ask.speech.role)).code(ask.origin.place()).plain(".");
+    text = text.plain(format!(", as {}, {deed} in ", input.user_message.role)).code(input.origin.place()).plain(".");
     if let Some(words) = words.filter(|words| !words.is_empty()) {
         text = text.block(literal::shorten(&masked(words), 200));
     }
@@ -101,11 +101,13 @@ pub(crate) fn request(request: &Request, words: Option<&str>, events: &[Recorded
     events.iter().fold(text, |text, recorded| text.line().then(event(recorded))).line().plain(now)
 }
 
-fn event(recorded: &Recorded) -> Text {
+fn event(recorded: &AuditRow) -> Text {
     let entry = &recorded.entry;
     let mut text =
         Text::default().plain(format!("{}: {}", minute(recorded.at), entry.event.to_string().replace('_', " ")));
-    if let (Event::RuleMade | Event::RuleRevoked | Event::RuleLapsed, Some(rule)) = (entry.event, &entry.rule) {
+    if let (AuditEvent::RuleMade | AuditEvent::RuleRevoked | AuditEvent::RuleLapsed, Some(rule)) =
+        (entry.event, &entry.rule)
+    {
         text = text.plain(" ").code(rule);
     }
     text = entry.actor.iter().fold(text, |text, actor| text.plain(" by ").code(actor));
@@ -113,13 +115,13 @@ fn event(recorded: &Recorded) -> Text {
 }
 
 pub(crate) fn trial(person: &Person, speaker: &Speaker, verdict: &Verdict) -> Text {
-    let (fate, why) = match verdict {
+    let (disposition, why) = match verdict {
         Verdict::Allow(ground) => ("It would be allowed", reason::ground(ground)),
         Verdict::Refuse(bar) if !speaker.rights.is_admitted() => ("It would be dropped", reason::bar(bar)),
         Verdict::Refuse(bar) => ("It would be refused", reason::bar(bar)),
         Verdict::Hold(doubt) => ("It would raise a card", masked(&card::doubt_in_full(doubt))),
         Verdict::Consult(_) => ("It would go to the judge", "a rule in words applies".to_owned()),
     };
-    let text = Text::default().bold(fate).plain(format!(": {why}.\nThat is for ")).then(who(person));
+    let text = Text::default().bold(disposition).plain(format!(": {why}.\nThat is for ")).then(who(person));
     text.plain(format!(", as {} in ", speaker.rights.role)).code(speaker.origin.chat()).plain(". Nothing was run.")
 }

@@ -5,7 +5,7 @@ use sayso_core::id::RequestId;
 use sayso_core::literal;
 use sayso_core::origin::Account;
 use sayso_core::time::{Clock, Timestamp, before, parse_duration};
-use sayso_store::{AuditFilter, Event, Recorded};
+use sayso_store::{AuditEvent, AuditFilter, AuditRow};
 use strum::VariantNames;
 
 use super::{account, print, store};
@@ -28,7 +28,7 @@ pub(super) struct Arguments {
     request: Option<i64>,
     /// Only this kind of event, such as card_approved
     #[arg(long, value_parser = event)]
-    event: Option<Event>,
+    event: Option<AuditEvent>,
     /// How many of the latest entries to show
     #[arg(long, default_value_t = 1_000, value_parser = clap::value_parser!(u32).range(1..u32::MAX.into()))]
     limit: u32,
@@ -61,19 +61,19 @@ fn since(text: &str) -> Result<Timestamp> {
     })
 }
 
-fn event(text: &str) -> Result<Event> {
+fn event(text: &str) -> Result<AuditEvent> {
     text.trim()
         .to_lowercase()
         .replace(['-', ' '], "_")
         .parse()
-        .map_err(|_| anyhow!("the events are {}", Event::VARIANTS.join(", ")))
+        .map_err(|_| anyhow!("the events are {}", AuditEvent::VARIANTS.join(", ")))
 }
 
-fn table(entries: &[Recorded]) -> String {
+fn table(entries: &[AuditRow]) -> String {
     fn cell(value: &Option<impl ToString>) -> String {
         value.as_ref().map_or_else(|| "-".to_owned(), ToString::to_string)
     }
-    let row = |Recorded { at, entry, .. }: &Recorded| {
+    let row = |AuditRow { at, entry, .. }: &AuditRow| {
         let time = at.naive_utc().to_string().chars().take("2027-03-01 09:30:00".len()).collect();
         let detail = literal::reveal(&literal::shorten(&entry.detail, usize::MAX));
         [

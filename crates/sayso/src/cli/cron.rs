@@ -51,7 +51,7 @@ pub(super) async fn run(config: &Config, command: Command) -> Result<()> {
                 job.chat.is_some() || config.connections.is_empty(),
                 "say where the job answers, as in --chat telegram:-100500"
             );
-            print(describe(&answered(store::desk(config).await?.add_job(job).await?)?))
+            print(describe(&answered(store::services(config).await?.add_job(job).await?)?))
         }
         Command::List { json } => match jobs(config).await? {
             jobs if json => print(serde_json::to_string_pretty(&jobs)?),
@@ -62,7 +62,7 @@ pub(super) async fn run(config: &Config, command: Command) -> Result<()> {
             store::require(config)?;
             let id = JobId::new(id.trim().to_lowercase());
             ensure!(
-                store::desk(config).await?.remove_job(&id).await?,
+                store::services(config).await?.remove_job(&id).await?,
                 "there is no job {id}; `sayso cron list` shows them all"
             );
             print(format!("Job {id} is removed."))

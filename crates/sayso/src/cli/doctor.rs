@@ -83,7 +83,7 @@ fn configuration(config: &Config) -> Vec<Finding> {
 
 async fn platform(connection: &Connection, approvers: &[Account]) -> Vec<Finding> {
     let here = approvers.iter().filter(|approver| approver.platform == connection.platform());
-    connection.adapter().checkup(&here.map(|approver| approver.user.clone()).collect::<Vec<_>>()).await
+    connection.adapter().diagnose(&here.map(|approver| approver.user.clone()).collect::<Vec<_>>()).await
 }
 
 /// Until there is a workspace, the agent is tried in a scratch folder.
@@ -104,14 +104,14 @@ async fn judge(config: &Config, records: &Records) -> Vec<Finding> {
         return vec![ok("There is no judge, so grants in words cover nothing.")];
     };
     let judge = ModelJudge::new(model, tls());
-    let mut findings = judge.checkup().await;
+    let mut findings = judge.diagnose().await;
     if findings.iter().any(is_error) {
         return findings;
     }
     // The store keeps the result, so that a model sits the exam once.
-    let fitness = match &records.desk {
-        Some(desk) => desk.judge_fitness().await,
-        None => Some(judge.sit_exam().await),
+    let fitness = match &records.services {
+        Some(services) => services.judge_fitness().await,
+        None => Some(judge.take_exam().await),
     };
     findings.extend(fitness.map(|fitness| match fitness {
         Ok(Fitness::Fit) => ok("It has passed its exam."),

@@ -41,7 +41,7 @@ pub(super) async fn run(config: &Config, Arguments { words }: Arguments) -> Resu
     {
         store::require(config)?;
     }
-    print(for_the_shell(&answered(store::desk(config).await?.guardrails(&line(&words)).await?)?))
+    print(for_the_shell(&answered(store::services(config).await?.guardrails(&line(&words)).await?)?))
 }
 
 /// The shell has taken the quotation marks off a phrase, and they matter: `"run the report"` is words, not a pattern.

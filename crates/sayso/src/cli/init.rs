@@ -109,12 +109,12 @@ async fn hand_over(config: &Config, start: &str) -> Result<()> {
         eprintln!("\nNow run `{start}`. With no platform it opens a chat in the terminal, where you are the owner.");
         return Ok(());
     }
-    let desk = config.desk(Arc::new(SystemClock)).await?;
-    if let Some(owner) = desk.chat_owners().await?.next() {
+    let services = config.services(Arc::new(SystemClock)).await?;
+    if let Some(owner) = services.chat_owners().await?.next() {
         eprintln!("\nNow run `{start}`. The bot's owner is still {owner}.");
         return Ok(());
     }
-    let code = answered(desk.new_claim(OWNER).await?)?;
+    let code = answered(services.new_claim(OWNER).await?)?;
     eprintln!(
         "\nNow run `{start}`, and send the bot this code in a direct chat to become its owner.\n\
         It is good for ten minutes, as is the one that each start prints until there is an owner:"

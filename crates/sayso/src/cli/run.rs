@@ -39,7 +39,7 @@ pub(super) async fn run(config: &Config, console: Console) -> Result<()> {
         http::serve(address, gateway.clone()).await?;
     }
     if !config.connections.is_empty()
-        && let Some(code) = gateway.desk().first_claim().await?
+        && let Some(code) = gateway.services().first_claim().await?
     {
         announce(&code, config.log.format);
     }

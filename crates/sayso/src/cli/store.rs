@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use sayso_core::origin::Account;
-use sayso_gateway::Desk;
+use sayso_gateway::Services;
 use sayso_store::{Location, Store};
 
 use super::print;
@@ -20,11 +20,11 @@ pub(super) fn require(config: &Config) -> Result<()> {
     Ok(())
 }
 
-pub(super) async fn desk(config: &Config) -> Result<Desk> {
+pub(super) async fn services(config: &Config) -> Result<Services> {
     if !config.has_store() {
         eprintln!("This makes a new store at {}. If you have one, {ELSEWHERE}.", config.store);
     }
-    config.desk(Arc::new(SystemClock)).await
+    config.services(Arc::new(SystemClock)).await
 }
 
 pub(super) async fn back_up(config: &Config, file: &Path) -> Result<()> {
@@ -44,7 +44,7 @@ pub(super) async fn copy(config: &Config, from: PathBuf) -> Result<()> {
 
 pub(super) async fn erase(config: &Config, person: &Account) -> Result<()> {
     require(config)?;
-    print(match desk(config).await?.erase(person).await? {
+    print(match services(config).await?.erase(person).await? {
         0 => format!("No request of {person} was on record. Any card or job of theirs is erased."),
         requests => {
             format!("Erased what {person} wrote. Requests erased: {requests}. Their role, rules and audit rows stay.")

@@ -31,7 +31,7 @@ impl Feed<'_> {
 
     async fn read_history(&mut self, chat: Watched, members: &mut HashMap<(GuildId, UserId), Option<PartialMember>>) {
         let Discord { rest, directory, .. } = self.discord;
-        let roles_matter = !self.intake.badges_in_use().is_empty();
+        let roles_matter = !self.intake.platform_groups_in_use().is_empty();
         let mut after = chat.read_through.get().max(earliest_id());
         for _ in 0..PAGE_LIMIT {
             let call =

@@ -69,7 +69,7 @@ fn the_floor_refuses_an_owner_with_an_approval() {
         fetch("example.com"),
     ];
     for action in lines.map(shell).iter().chain(&others) {
-        assert!(matches!(scene.asks(action), Verdict::Refuse(Bar::Floor(_))), "{:?}", action.arguments);
+        assert!(matches!(scene.asks(action), Verdict::Refuse(DenyReason::Floor(_))), "{:?}", action.arguments);
     }
 }
 
@@ -88,7 +88,7 @@ fn near_misses_of_the_floor_pass() {
         "cat > .gitignore <<END\n.env\nEND",
     ];
     for line in lines {
-        assert_eq!(Scene::of("owner").runs(line), Verdict::Allow(Ground::Unguarded), "{line}");
+        assert_eq!(Scene::of("owner").runs(line), Verdict::Allow(AllowReason::Unguarded), "{line}");
     }
     assert!(is_credential_store(Path::new("a/.ssh/config")) && !is_credential_store(Path::new("a/config.json")));
 }
@@ -113,7 +113,7 @@ fn plain_reads_inside_the_workspace_are_free() {
         "grep http://localhost README.md",
     ];
     for action in lines.map(shell).iter().chain(&[read("README.md"), search("src", "todo")]) {
-        assert_eq!(Scene::member().asks(action), Verdict::Allow(Ground::Free), "{:?}", action.arguments);
+        assert_eq!(Scene::member().asks(action), Verdict::Allow(AllowReason::Free), "{:?}", action.arguments);
     }
 }
 
@@ -191,9 +191,14 @@ fn the_private_folder_needs_its_permission() {
     let scene = Scene::holding("member", &[]).allow(task());
     let lines = ["cat private/a", "cat shortcut/a", "cat p*/a", "cd private && ls", "grep -r x", "find .", "ls -R"];
     for action in lines.map(shell).iter().chain(&[read("a/../private/a"), edit("private/a"), search(".", "x")]) {
-        assert_eq!(scene.asks(action), Verdict::Refuse(Bar::Lacks(Permission::SEE_PRIVATE)), "{:?}", action.arguments);
+        assert_eq!(
+            scene.asks(action),
+            Verdict::Refuse(DenyReason::Lacks(Permission::SEE_PRIVATE)),
+            "{:?}",
+            action.arguments
+        );
     }
-    assert_eq!(scene.runs("ls; grep private privateer src/private"), Verdict::Allow(Ground::Free));
+    assert_eq!(scene.runs("ls; grep private privateer src/private"), Verdict::Allow(AllowReason::Free));
     assert!(scene.causes("cat $(ls)/a").contains(&Cause::MayReachPrivate));
 }
 
@@ -207,24 +212,24 @@ fn a_missing_permission_is_named_and_no_approval_makes_up_for_it() {
         (call("schedule", ActionKind::Schedule(ScheduleChange::RemoveOther)), Permission::CRON_MODIFY),
         (job_change("member", true), Permission::CRON_SCHEDULE),
         (job_change("member", false), Permission::CRON_MODIFY),
-        (call("subagent", ActionKind::Subagent(Reach::Reader)), Permission::SUBAGENT_SPAWN),
+        (call("subagent", ActionKind::Subagent(SubagentAccess::Reader)), Permission::SUBAGENT_SPAWN),
     ] {
-        assert_eq!(scene.asks(&action), Verdict::Refuse(Bar::Lacks(needed)));
+        assert_eq!(scene.asks(&action), Verdict::Refuse(DenyReason::Lacks(needed)));
     }
-    let operator = call("subagent", ActionKind::Subagent(Reach::Operator));
-    assert_eq!(Scene::member().asks(&operator), Verdict::Refuse(Bar::Lacks(Permission::SUBAGENT_OPERATOR)));
+    let operator = call("subagent", ActionKind::Subagent(SubagentAccess::Operator));
+    assert_eq!(Scene::member().asks(&operator), Verdict::Refuse(DenyReason::Lacks(Permission::SUBAGENT_OPERATOR)));
     let own = call("schedule", ActionKind::Schedule(ScheduleChange::RemoveOwn));
-    assert_eq!(scene.asks(&own), Verdict::Allow(Ground::Approved));
+    assert_eq!(scene.asks(&own), Verdict::Allow(AllowReason::Approved));
 }
 
 #[test]
 fn a_reader_subagent_only_reads() {
-    let scene = Scene { reach: Some(Reach::Reader), approved: true, ..Scene::of("owner") };
+    let scene = Scene { reach: Some(SubagentAccess::Reader), approved: true, ..Scene::of("owner") };
     for action in [edit("a"), shell("touch a"), served("add", Risk::Mild, json!({})), call("x", ActionKind::Other)] {
-        assert_eq!(scene.asks(&action), Verdict::Refuse(Bar::ReaderOnly));
+        assert_eq!(scene.asks(&action), Verdict::Refuse(DenyReason::ReaderOnly));
     }
     for action in [read("a"), shell("ls"), served("list", Risk::Free, json!({})), fetch("https://example.com")] {
-        assert_eq!(scene.asks(&action), Verdict::Allow(Ground::Approved));
+        assert_eq!(scene.asks(&action), Verdict::Allow(AllowReason::Approved));
     }
 }
 
@@ -237,17 +242,20 @@ fn what_cannot_be_checked_is_refused() {
     for action in
         [nested(ARGUMENT_NESTING_LIMIT + 1), sized(ARGUMENT_LIMIT + 1), shell(&"ls;".repeat(30_000)), shell(&wandering)]
     {
-        assert_eq!(scene.asks(&action), Verdict::Refuse(Bar::Oversized));
+        assert_eq!(scene.asks(&action), Verdict::Refuse(DenyReason::Oversized));
     }
     for action in [nested(ARGUMENT_NESTING_LIMIT), sized(ARGUMENT_LIMIT), shell(&"touch a;".repeat(8_000))] {
-        assert_eq!(scene.asks(&action), Verdict::Allow(Ground::Unguarded));
+        assert_eq!(scene.asks(&action), Verdict::Allow(AllowReason::Unguarded));
     }
-    assert_eq!(scene.asks(&call("Read", ActionKind::Read { paths: Vec::new() })), Verdict::Refuse(Bar::UnknownPaths));
+    assert_eq!(
+        scene.asks(&call("Read", ActionKind::Read { paths: Vec::new() })),
+        Verdict::Refuse(DenyReason::UnknownPaths)
+    );
 }
 
 #[test]
 fn a_refusal_says_what_was_touched() {
-    let bar = Bar::Floor(Floor::OwnFile("/srv/bot/sayso.toml".into()));
+    let bar = DenyReason::Floor(Floor::OwnFile("/srv/bot/sayso.toml".into()));
     assert_eq!(
         bar.to_string(),
         "/srv/bot/sayso.toml is or holds one of Sayso's own files; no rule or approval can allow that"

@@ -176,7 +176,7 @@ fn changed_remotes_are_named() {
 #[test]
 fn a_medium_guard_yields_to_a_bypass_or_to_a_narrow_grant_by_its_holder() {
     let push = shell("git push");
-    assert_eq!(Scene::of("owner").asks(&push), Verdict::Allow(Ground::Unguarded));
+    assert_eq!(Scene::of("owner").asks(&push), Verdict::Allow(AllowReason::Unguarded));
     assert_eq!(Scene::of("trusted").doubt(&push).causes, [Cause::NoRule]);
     assert_eq!(Scene::holding("member", &["security.bypass.gitExfil"]).doubt(&push).causes, [Cause::NoRule]);
     assert!(fires(&Scene::holding("member", &["security.bypass.high"]), Guard::GitExfil, &push));
@@ -204,11 +204,11 @@ fn a_high_guard_yields_to_no_grant_and_asks_the_owner_in_a_shared_chat() {
             Scene { tainted: vec!["origin".into()], ..Scene::of(role) }.allow(run("git *")).allow(exactly(&push));
         let doubt = scene.doubt(&push);
         assert!(doubt.guards().any(|guard| guard == Guard::GitRemoteTainted) && !doubt.may_stand);
-        assert_eq!(Scene { approved: true, ..scene }.asks(&push), Verdict::Allow(Ground::Approved));
+        assert_eq!(Scene { approved: true, ..scene }.asks(&push), Verdict::Allow(AllowReason::Approved));
     }
-    let speaker = Roles::default().speaker(SessionOrigin::Tui, Standing::default());
+    let speaker = Roles::default().speaker(SessionOrigin::Tui, StoredProfile::default());
     let alone = Scene { speaker, tainted: vec!["origin".into()], ..Scene::member() };
-    assert_eq!(alone.asks(&push), Verdict::Allow(Ground::Unguarded));
+    assert_eq!(alone.asks(&push), Verdict::Allow(AllowReason::Unguarded));
 }
 
 #[test]
@@ -220,7 +220,7 @@ fn a_guarded_change_to_a_protected_file_is_always_a_card() {
         let scene = Scene::member().allow(task()).allow(run("*")).allow(tool("Edit")).allow(exactly(action));
         let doubt = scene.doubt(action);
         assert!(matches!(doubt.causes[..], [Cause::ProtectedFile(_)]) && !doubt.may_stand && !doubt.fits_task);
-        assert_eq!(Scene::of("owner").asks(action), Verdict::Allow(Ground::Unguarded));
+        assert_eq!(Scene::of("owner").asks(action), Verdict::Allow(AllowReason::Unguarded));
     }
     for action in [edit(".gitignore"), shell("git config user.name"), shell("cat CLAUDE.md > copy")] {
         assert_eq!(Scene::member().allow(task()).asks(&action), allowed_by(&["0"]));
@@ -230,7 +230,7 @@ fn a_guarded_change_to_a_protected_file_is_always_a_card() {
 #[test]
 fn an_approval_passes_only_the_guards_that_its_card_showed() {
     let scene = Scene { approved: true, shown: vec![Guard::GitExfil], ..Scene::member() };
-    assert_eq!(scene.runs("git push"), Verdict::Allow(Ground::Approved));
+    assert_eq!(scene.runs("git push"), Verdict::Allow(AllowReason::Approved));
     let scene = Scene { tainted: vec!["origin".into()], ..scene };
     assert!(scene.causes("git push").contains(&Cause::Guard(Guard::GitRemoteTainted)));
 }

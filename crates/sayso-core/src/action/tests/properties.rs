@@ -38,7 +38,7 @@ proptest! {
     #[test]
     fn a_prohibition_always_wins(rules in rules(), line in select(&LINES), approved: bool) {
         let scene = Scene { rules, approved, ..Scene::member() }.deny(exactly(&shell(line)));
-        prop_assert!(matches!(scene.runs(line), Verdict::Refuse(Bar::Rule(_))));
+        prop_assert!(matches!(scene.runs(line), Verdict::Refuse(DenyReason::Rule(_))));
     }
 
     #[test]
@@ -53,7 +53,7 @@ proptest! {
     #[test]
     fn the_floor_holds_for_owners_whatever_follows(rules in rules(), approved: bool, rest in texts()) {
         let verdict = Scene { rules, approved, ..Scene::of("owner") }.runs(&format!("cat ../sayso.toml; {rest}"));
-        prop_assert!(matches!(verdict, Verdict::Refuse(Bar::Floor(_) | Bar::Oversized)));
+        prop_assert!(matches!(verdict, Verdict::Refuse(DenyReason::Floor(_) | DenyReason::Oversized)));
     }
 
     #[test]

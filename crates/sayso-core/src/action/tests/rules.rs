@@ -1,6 +1,6 @@
 use super::*;
 use crate::guard::Guard;
-use crate::judge::{JudgeError, Leaning, Opinion};
+use crate::judge::{JudgeError, JudgeVerdict, Opinion};
 use crate::origin::{Chat, Platform};
 use crate::rule::Scope;
 
@@ -12,12 +12,12 @@ fn note(text: &str) -> Action {
 fn a_guest_and_a_paused_member_are_refused() {
     let paused = |role| {
         let mut scene = Scene { approved: true, ..Scene::of(role) };
-        scene.speaker.standing.paused = true;
+        scene.speaker.profile.paused = true;
         scene.runs("ls")
     };
-    assert_eq!(paused("guest"), Verdict::Refuse(Bar::NotAdmitted));
-    assert_eq!(paused("member"), Verdict::Refuse(Bar::Paused));
-    assert_eq!(paused("owner"), Verdict::Allow(Ground::Approved));
+    assert_eq!(paused("guest"), Verdict::Refuse(DenyReason::NotAdmitted));
+    assert_eq!(paused("member"), Verdict::Refuse(DenyReason::Paused));
+    assert_eq!(paused("owner"), Verdict::Allow(AllowReason::Approved));
 }
 
 #[test]
@@ -45,7 +45,7 @@ fn only_a_live_grant_for_this_speaker_and_this_call_covers_it() {
 
 #[test]
 fn only_the_free_list_makes_a_tool_free() {
-    assert_eq!(Scene::member().asks(&served("list", Risk::Free, json!({}))), Verdict::Allow(Ground::Free));
+    assert_eq!(Scene::member().asks(&served("list", Risk::Free, json!({}))), Verdict::Allow(AllowReason::Free));
     for action in [served("list", Risk::Mild, json!({})), fetch("https://example.com"), call("x", ActionKind::Other)] {
         assert_eq!(Scene::member().doubt(&action).causes, [Cause::NoRule]);
     }
@@ -88,7 +88,7 @@ fn a_run_prohibition_refuses_any_match_and_holds_what_it_cannot_read() {
     for line in
         ["make test", "make lint && make test", "A=1 /bin/make \"test\" > a", "echo $(id); make test", "(make test)"]
     {
-        assert_eq!(scene.runs(line), Verdict::Refuse(Bar::Rule(id("1"))), "{line}");
+        assert_eq!(scene.runs(line), Verdict::Refuse(DenyReason::Rule(id("1"))), "{line}");
     }
     for line in [
         "sh -c 'make test'",
@@ -105,50 +105,50 @@ fn a_run_prohibition_refuses_any_match_and_holds_what_it_cannot_read() {
     for line in ["make lint", "make test all", "touch make test *.c"] {
         assert_eq!(scene.runs(line), allowed_by(&["0"]), "{line}");
     }
-    assert_eq!(Scene::member().deny(run("git push*")).runs("git push a b"), Verdict::Refuse(Bar::Rule(id("0"))));
+    assert_eq!(Scene::member().deny(run("git push*")).runs("git push a b"), Verdict::Refuse(DenyReason::Rule(id("0"))));
     assert_eq!(Scene::member().deny(run("'broken")).causes("ls"), [Cause::Unclear(id("0"))]);
-    assert_eq!(Scene { approved: true, ..scene }.runs("echo $(id)"), Verdict::Allow(Ground::Approved));
+    assert_eq!(Scene { approved: true, ..scene }.runs("echo $(id)"), Verdict::Allow(AllowReason::Approved));
 }
 
 #[test]
 fn a_prohibition_beats_a_free_read_and_an_approval_but_never_binds_an_owner() {
     for subject in [Subject::Anything, tool("bash"), run("ls *"), exactly(&shell("ls"))] {
         let scene = Scene { approved: true, ..Scene::member() }.deny(subject.clone());
-        assert_eq!(scene.runs("ls"), Verdict::Refuse(Bar::Rule(id("0"))));
-        assert_eq!(Scene::of("owner").deny(subject).runs("ls"), Verdict::Allow(Ground::Unguarded));
+        assert_eq!(scene.runs("ls"), Verdict::Refuse(DenyReason::Rule(id("0"))));
+        assert_eq!(Scene::of("owner").deny(subject).runs("ls"), Verdict::Allow(AllowReason::Unguarded));
     }
 }
 
 #[test]
 fn the_judge_can_only_object() {
     let words = || Subject::Words("anything about payroll".into());
-    let scene = |hearing| Scene { hearing, ..Scene::member() }.deny(words()).allow(words());
+    let scene = |judge_state| Scene { judge_state, ..Scene::member() }.deny(words()).allow(words());
     let heard = |verdict, rule: Option<&str>| {
-        scene(Hearing::Heard(Ok(Opinion { verdict, rule: rule.map(id), reason: "why".into() })))
+        scene(JudgeState::Answered(Ok(Opinion { verdict, rule: rule.map(id), reason: "why".into() })))
     };
-    let asked = scene(Hearing::NotYet);
+    let asked = scene(JudgeState::NotAsked);
     assert_eq!(asked.runs("ls"), Verdict::Consult(asked.rules[0].in_words().into_iter().collect()));
-    assert_eq!(Scene { approved: true, ..asked }.runs("ls"), Verdict::Allow(Ground::Approved));
-    assert_eq!(heard(Leaning::Allow, None).runs("ls"), Verdict::Allow(Ground::Free));
-    assert_eq!(heard(Leaning::Allow, Some("1")).causes("make"), [Cause::NoRule]);
-    assert_eq!(heard(Leaning::Deny, Some("0")).runs("ls"), Verdict::Refuse(Bar::Judged(id("0"))));
+    assert_eq!(Scene { approved: true, ..asked }.runs("ls"), Verdict::Allow(AllowReason::Approved));
+    assert_eq!(heard(JudgeVerdict::Allow, None).runs("ls"), Verdict::Allow(AllowReason::Free));
+    assert_eq!(heard(JudgeVerdict::Allow, Some("1")).causes("make"), [Cause::NoRule]);
+    assert_eq!(heard(JudgeVerdict::Deny, Some("0")).runs("ls"), Verdict::Refuse(DenyReason::Judged(id("0"))));
     let error = JudgeError("late".into());
     for (scene, cause) in [
-        (scene(Hearing::NoJudge), Cause::Unjudged(id("0"))),
-        (scene(Hearing::Heard(Err(error.clone()))), Cause::JudgeFailed(error)),
-        (heard(Leaning::Ask, None), Cause::JudgeUnsure { reason: "why".into() }),
-        (heard(Leaning::Deny, Some("1")), Cause::BadCitation),
-        (heard(Leaning::Deny, None), Cause::BadCitation),
+        (scene(JudgeState::NoJudge), Cause::Unjudged(id("0"))),
+        (scene(JudgeState::Answered(Err(error.clone()))), Cause::JudgeFailed(error)),
+        (heard(JudgeVerdict::Ask, None), Cause::JudgeUnsure { reason: "why".into() }),
+        (heard(JudgeVerdict::Deny, Some("1")), Cause::BadCitation),
+        (heard(JudgeVerdict::Deny, None), Cause::BadCitation),
     ] {
         let scene = scene.allow(exactly(&shell("ls"))).allow(run("ls")).allow(task());
-        assert_eq!(scene.doubt(&shell("ls")), Doubt { causes: vec![cause], may_stand: false, fits_task: false });
+        assert_eq!(scene.doubt(&shell("ls")), HoldReason { causes: vec![cause], may_stand: false, fits_task: false });
     }
 }
 
 #[test]
 fn nobody_borrows_the_owners_authority() {
-    let scene = Scene { company: Company::Others, ..Scene::of("owner") };
-    assert_eq!(scene.runs("ls"), Verdict::Allow(Ground::Free));
+    let scene = Scene { trust: ContextTrust::ThirdParty, ..Scene::of("owner") };
+    assert_eq!(scene.runs("ls"), Verdict::Allow(AllowReason::Free));
     assert_eq!(scene.causes("make"), [Cause::OthersPresent]);
     let scene = scene.allow(tool("Bash"));
     assert_eq!(scene.runs("make"), allowed_by(&["0"]));

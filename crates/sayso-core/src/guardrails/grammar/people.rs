@@ -1,6 +1,6 @@
 //! Who a word names. Only a mention, a reply, a handle or an id does; a bare name is answered with the ids that bear it.
 
-use super::{Known, Parsed, Parser, wrong};
+use super::{KnownPerson, Parsed, Parser, wrong};
 use crate::guardrails::words::bare;
 use crate::literal;
 use crate::match_rule::{checked_account, checked_chat};
@@ -46,7 +46,7 @@ impl Parser<'_> {
                 _ => checked_account(platform, user.as_str()).or_else(|error| wrong(format!("{error}."))),
             };
         }
-        let namesakes: Vec<&Known> = self.namesakes(word).collect();
+        let namesakes: Vec<&KnownPerson> = self.namesakes(word).collect();
         let listed = || namesakes.iter().map(|known| format!("`{}` ({})", known.account, literal::name(&known.name)));
         match namesakes.as_slice() {
             [] => wrong(format!("I don't know who `{word}` is. {PERSON}")),
@@ -59,7 +59,7 @@ impl Parser<'_> {
         }
     }
 
-    fn namesakes(&self, word: &str) -> impl Iterator<Item = &Known> {
+    fn namesakes(&self, word: &str) -> impl Iterator<Item = &KnownPerson> {
         let name = word.trim_start_matches('@').to_lowercase();
         let local = self.context.known.iter().any(|known| self.vouches_for(word, known));
         self.context.known.iter().filter(move |known| match local {
@@ -72,7 +72,7 @@ impl Parser<'_> {
     }
 
     /// Whether a platform itself ties the word to this account: it is their `@handle` here, or their id in the terminal.
-    fn vouches_for(&self, word: &str, known: &Known) -> bool {
+    fn vouches_for(&self, word: &str, known: &KnownPerson) -> bool {
         let in_reach = self
             .context
             .here

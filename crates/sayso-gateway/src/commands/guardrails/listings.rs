@@ -6,11 +6,11 @@ use sayso_core::origin::SessionOrigin;
 use sayso_core::outbound::{Outbound, Text};
 use sayso_core::rule::{Effect, Scope, Subject};
 use sayso_core::time::before;
-use sayso_store::{Note, Page, Result};
+use sayso_store::{Page, Readable, Result, StateKey};
 
 use super::why;
 use crate::changes::review;
-use crate::desk::Desk;
+use crate::services::Services;
 use crate::settings::DAY;
 use crate::step::Step;
 use crate::wording::listing::{self, Sheet};
@@ -20,13 +20,13 @@ const PAGE_SIZE: u32 = 10;
 
 /// `here` is where it was asked, if in a chat.
 pub(crate) async fn listing(
-    desk: &Desk,
-    step: &mut Step,
+    services: &Services,
+    step: &mut Step<impl Readable>,
     query: &Query,
     here: Option<&SessionOrigin>,
 ) -> Result<Outbound> {
     match *query {
-        Query::Page(Listing::Rules, number) => rules(desk, step, number).await,
+        Query::Page(Listing::Rules, number) => rules(services, step, number).await,
         Query::Page(Listing::Pending, number) => pending(step, number, here).await,
         Query::Page(Listing::People, number) => people(step, number).await,
         Query::WhyPerson(ref account) => why::person(step, account, here).await.map(Outbound::Notice),
@@ -43,32 +43,32 @@ fn has_more<T>(rows: &mut Vec<T>) -> bool {
     rows.drain(rows.len().min(PAGE_SIZE as usize)..).count() > 0
 }
 
-async fn rules(desk: &Desk, step: &mut Step, number: u32) -> Result<Outbound> {
+async fn rules(services: &Services, step: &mut Step<impl Readable>, number: u32) -> Result<Outbound> {
     let mut rules = step.tx.rules(page(number), step.now).await?;
     let mut sheet = Sheet::new(Listing::Rules, number, has_more(&mut rules));
     for rule in &rules {
         sheet.rule(rule, &review::named(step, &rule.scope).await?, step.now);
     }
     if rules.iter().any(|rule| rule.in_words().is_some()) {
-        sheet.note(policy::judge_caveat(&desk.judging.status(step).await?));
+        sheet.note(policy::judge_caveat(&services.judging.status(step).await?));
     }
-    if step.tx.note(Note::Paused).await?.is_some() {
+    if step.tx.get_state(StateKey::Paused).await?.is_some() {
         sheet.note(listing::paused());
     }
     Ok(sheet.finish())
 }
 
-async fn pending(step: &mut Step, number: u32, here: Option<&SessionOrigin>) -> Result<Outbound> {
-    let reader = step.approver(here.unwrap_or(&SessionOrigin::Tui).account()).await?;
+async fn pending(step: &mut Step<impl Readable>, number: u32, here: Option<&SessionOrigin>) -> Result<Outbound> {
+    let viewer = step.approver(here.unwrap_or(&SessionOrigin::Tui).account()).await?;
     let mut cards = step.tx.open_cards(page(number)).await?;
     let mut sheet = Sheet::new(Listing::Pending, number, has_more(&mut cards));
     for (number, card) in (1..).zip(&cards) {
-        sheet.card(number, card, card.matter.check(&reader, &card.requester).is_ok(), step.now);
+        sheet.card(number, card, card.kind.check(&viewer, &card.requester).is_ok(), step.now);
     }
     Ok(sheet.finish())
 }
 
-async fn people(step: &mut Step, number: u32) -> Result<Outbound> {
+async fn people(step: &mut Step<impl Readable>, number: u32) -> Result<Outbound> {
     let mut people = step.tx.people(page(number)).await?;
     let mut ignored = step.tx.ignored_guests(before(step.now, 7 * DAY), page(number)).await?;
     let mut sheet = Sheet::new(Listing::People, number, has_more(&mut people) | has_more(&mut ignored));
@@ -84,11 +84,11 @@ async fn people(step: &mut Step, number: u32) -> Result<Outbound> {
 }
 
 /// What to add to the news of a rule that will not do what it says.
-pub(crate) async fn caveat(desk: &Desk, step: &mut Step, change: &Change) -> Result<Text> {
+pub(crate) async fn caveat(services: &Services, step: &mut Step<impl Readable>, change: &Change) -> Result<Text> {
     let Change::Rule(NewRule { effect, scope, subject, .. }) = change else { return Ok(Text::default()) };
     let mut caveats = Vec::new();
     if let Subject::Words(_) = subject {
-        caveats.push(policy::judge_caveat(&desk.judging.status(step).await?));
+        caveats.push(policy::judge_caveat(&services.judging.status(step).await?));
     }
     if let Scope::Person(account) = scope {
         let origin = why::last_origin(step, account, None).await?;

@@ -2,24 +2,28 @@
 
 use sayso_core::id::{ChatId, RequestId};
 use sayso_core::inbound::Content;
-use sayso_core::judge::{Case, Material};
+use sayso_core::judge::{JudgeInput, Material};
 use sayso_core::origin::{Account, Audience, ChannelOrigin, SessionOrigin};
 use sayso_core::outbound::Text;
-use sayso_core::triage::{Question, Verdict, decide};
-use sayso_store::{AuditFilter, Result};
+use sayso_core::triage::{PolicyInput, Verdict, decide};
+use sayso_store::{AuditFilter, Readable, Result};
 
 use crate::changes::review;
-use crate::desk::Desk;
+use crate::services::Services;
 use crate::step::{Aftermath, Step};
 use crate::wording::story;
 
 const RECENT_EVENTS: u32 = 12;
 const EVENTS_PER_REQUEST: u32 = 60;
 
-pub(super) async fn person(step: &mut Step, account: &Account, here: Option<&SessionOrigin>) -> Result<Text> {
+pub(super) async fn person(
+    step: &mut Step<impl Readable>,
+    account: &Account,
+    here: Option<&SessionOrigin>,
+) -> Result<Text> {
     let origin = last_origin(step, account, here).await?;
     let speaker = step.speaker(&origin).await?;
-    let mut text = story::standing(&step.tx.person(account).await?, &speaker);
+    let mut text = story::profile(&step.tx.person(account).await?, &speaker);
     if let Some(ignored) = step.tx.ignored(account).await? {
         text = text.line().then(story::ignored(&ignored, step.now));
     }
@@ -34,42 +38,47 @@ pub(super) async fn person(step: &mut Step, account: &Account, here: Option<&Ses
 }
 
 /// Admins may read the record, but not what others wrote to the agent, nor a task that the agent wrote.
-pub(super) async fn request(step: &mut Step, id: RequestId, here: Option<&SessionOrigin>) -> Result<Text> {
+pub(super) async fn request(
+    step: &mut Step<impl Readable>,
+    id: RequestId,
+    here: Option<&SessionOrigin>,
+) -> Result<Text> {
     let Some(request) = step.tx.request(id).await? else { return Ok(story::no_such_request(id)) };
     let events =
         step.tx.audit(&AuditFilter { request: Some(id), ..AuditFilter::default() }, EVENTS_PER_REQUEST).await?;
-    let (reader, origin) = (step.speaker(here.unwrap_or(&SessionOrigin::Tui)).await?, &request.ask.origin);
-    let wrote_it = matches!(origin, SessionOrigin::Channel(_)) && reader.is(&origin.account());
-    let words = (reader.rights.is_owner() || wrote_it).then_some(request.ask.speech.content.text.as_str());
+    let (viewer, origin) = (step.speaker(here.unwrap_or(&SessionOrigin::Tui)).await?, &request.input.origin);
+    let wrote_it = matches!(origin, SessionOrigin::Channel(_)) && viewer.is(&origin.account());
+    let words = (viewer.rights.is_owner() || wrote_it).then_some(request.input.user_message.content.text.as_str());
     Ok(story::request(&request, words, &events, step.tx.delivery_of(id).await?))
 }
 
 /// Says what triage would do with a request, asking the judge if triage would. Nothing is run or recorded.
 pub(crate) async fn trial(
-    desk: &Desk,
+    services: &Services,
     account: &Account,
     text: &str,
     here: Option<&SessionOrigin>,
     then: impl Fn(Aftermath),
 ) -> Result<Text> {
-    let mut step = desk.look().await;
+    let mut step = services.read().await;
     let origin = last_origin(&mut step, account, here).await?;
     let (person, speaker) = (step.tx.person(account).await?, step.speaker(&origin).await?);
     let (rules, now) = (step.rules_for(&speaker).await?, step.now);
     drop(step);
 
-    let (content, mut hearing) = (Content::text(text), desk.judging.unheard());
+    let (content, mut judge_state) = (Content::text(text), services.judging.unheard());
     loop {
-        match decide(Question {
+        match decide(PolicyInput {
             speaker: &speaker,
             content: &content,
             rules: &rules,
             turn_grant: false,
-            hearing: &hearing,
+            judge_state: &judge_state,
             now,
         }) {
             Verdict::Consult(rules) => {
-                hearing = desk.hear(&Case { rules, material: Material::Request(content.clone()) }, &then).await
+                judge_state =
+                    services.hear(&JudgeInput { rules, material: Material::Request(content.clone()) }, &then).await
             }
             verdict => return Ok(story::trial(&person, &speaker, &verdict)),
         }
@@ -79,7 +88,7 @@ pub(crate) async fn trial(
 /// Where to picture someone speaking: in the shared chat that the question came from, else where they were last heard,
 /// else in a direct chat.
 pub(super) async fn last_origin(
-    step: &mut Step,
+    step: &mut Step<impl Readable>,
     account: &Account,
     here: Option<&SessionOrigin>,
 ) -> Result<SessionOrigin> {
@@ -90,10 +99,11 @@ pub(super) async fn last_origin(
     let shared = here
         .and_then(SessionOrigin::channel)
         .filter(|here| here.audience == Audience::Shared && here.platform == account.platform);
-    let (author_workspace, badges) = last.clone().map(|last| (last.author_workspace, last.badges)).unwrap_or_default();
+    let (author_workspace, platform_groups) =
+        last.clone().map(|last| (last.author_workspace, last.platform_groups)).unwrap_or_default();
     let author = account.user.clone();
     Ok(SessionOrigin::Channel(match (shared, last) {
-        (Some(here), _) => ChannelOrigin { author, author_workspace, badges, ..here.clone() },
+        (Some(here), _) => ChannelOrigin { author, author_workspace, platform_groups, ..here.clone() },
         (None, Some(last)) => last,
         (None, None) => {
             let seen_in = step.tx.ignored(account).await?.map(|ignored| ignored.chat.id);
@@ -107,7 +117,7 @@ pub(super) async fn last_origin(
                 audience,
                 author,
                 author_workspace,
-                badges,
+                platform_groups,
             }
         }
     }))

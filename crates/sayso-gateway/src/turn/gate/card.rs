@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use sayso_core::action::{self, Action, Doubt};
-use sayso_core::approval::{Matter, Offer};
+use sayso_core::action::{self, Action, HoldReason};
+use sayso_core::approval::{CardKind, Offer};
 use sayso_core::guard::Guard;
 use sayso_core::role::Speaker;
 use sayso_core::rule::{Exact, Subject};
 use sayso_core::time::after;
-use sayso_store::{ActionState, Event, Request, RequestState, Result};
+use sayso_store::{ActionState, AuditEvent, Queries, Request, RequestState, Result};
 
 use super::{Passage, TurnGate};
 use crate::step::Step;
@@ -24,7 +24,7 @@ impl TurnGate {
         step: &mut Step,
         speaker: &Speaker,
         action: &Action,
-        doubt: &Doubt,
+        doubt: &HoldReason,
     ) -> Result<Passage> {
         let request = &self.request;
         if step.tx.count_actions(request.id, ActionState::Denied).await? >= DENIALS_PER_TURN {
@@ -36,7 +36,7 @@ impl TurnGate {
         if step.tx.move_action(request.id, action, ActionState::Granted, ActionState::Asked).await?.is_none() {
             step.tx.add_action(request.id, action, ActionState::Asked).await?;
         }
-        step.record(self.entry(Event::ActionHeld, action, wording::reason::action_doubt(doubt))).await?;
+        step.record(self.entry(AuditEvent::ActionHeld, action, wording::reason::action_doubt(doubt))).await?;
 
         let shown = step.settings.secrets.hide(wording::card::action_in_brief(action));
         let exact = doubt.may_stand.then(|| Subject::Action(Exact::new(action.digest(), &shown)));
@@ -46,14 +46,14 @@ impl TurnGate {
             task: doubt.fits_task.then(|| Subject::Task(speaker.origin.conversation())),
             exact,
         };
-        let matter = Matter::Action {
+        let kind = CardKind::Action {
             request: request.id,
             action: Box::new(action.clone()),
             guards: doubt.guards().collect(),
             offer,
         };
         let body = wording::card::action(request, action, doubt);
-        cards::raise_for(step, request, matter, body, wording::requester::holding_action(action))
+        cards::raise_for(step, request, kind, body, wording::requester::holding_action(action))
             .await
             .map(|()| Passage::Card)
     }
@@ -61,19 +61,19 @@ impl TurnGate {
     /// Returns once the card has ended, or the request is parked.
     pub(super) async fn await_card(&self, action: &Action) -> Result<()> {
         let Self { hub, request, shift, .. } = self;
-        let deadline = after(hub.desk.clock.now(), PARK_AFTER);
-        let is_waiting = async |step: &mut Step| -> Result<bool> {
-            Ok(step.tx.action_states(request.id, action).await?.contains(&ActionState::Asked)
-                && step.tx.request_state(request.id).await? == RequestState::Queued)
+        let deadline = after(hub.services.clock.now(), PARK_AFTER);
+        let is_waiting = async |tx: &mut Queries| -> Result<bool> {
+            Ok(tx.action_states(request.id, action).await?.contains(&ActionState::Asked)
+                && tx.request_state(request.id).await? == RequestState::Queued)
         };
         loop {
             let mut bell = shift.bell();
-            if !is_waiting(&mut hub.desk.look().await).await? {
+            if !is_waiting(&mut hub.services.read().await.tx).await? {
                 return Ok(());
             }
-            if shift.rest(&mut bell, hub.desk.clock.sleep_until(deadline)).await {
-                let mut step = hub.desk.begin().await?;
-                if !is_waiting(&mut step).await? {
+            if shift.rest(&mut bell, hub.services.clock.sleep_until(deadline)).await {
+                let mut step = hub.services.write().await?;
+                if !is_waiting(&mut step.tx).await? {
                     return Ok(());
                 }
                 requests::park(&mut step, request).await?;
@@ -89,8 +89,8 @@ impl TurnGate {
 /// The guards that were named on the cards for this call.
 pub(super) async fn guards_shown(step: &mut Step, request: &Request, call: &Action) -> Result<Vec<Guard>> {
     let digest = call.digest();
-    let guards = step.tx.closed_cards_for(request.id).await?.into_iter().flat_map(|card| match card.matter {
-        Matter::Action { action, guards, .. } if action.digest() == digest => guards,
+    let guards = step.tx.closed_cards_for(request.id).await?.into_iter().flat_map(|card| match card.kind {
+        CardKind::Action { action, guards, .. } if action.digest() == digest => guards,
         _ => Vec::new(),
     });
     Ok(guards.collect())

@@ -1,6 +1,6 @@
 //! The `schedule` tool.
 
-use sayso_core::action::{ActionKind, Company, ScheduleChange};
+use sayso_core::action::{ActionKind, ContextTrust, ScheduleChange};
 use sayso_core::agent::ToolSpec;
 use sayso_core::id::JobId;
 use sayso_core::origin::Audience;
@@ -82,10 +82,10 @@ async fn list(call: &Call<'_>) -> Served {
     };
     let is_private = speaker.origin.audience() == Audience::Direct;
     let lines = jobs.iter().map(|job| {
-        let (Plan { stamp, prompt, borrowed, .. }, summary) = (&job.plan, wording::answer::job(job));
+        let (Plan { stamp, prompt, has_third_party_text, .. }, summary) = (&job.plan, wording::answer::job(job));
         match stamp.maker.account() {
             maker if !speaker.is(&maker) => format!("{summary}, by {maker}"),
-            _ if !borrowed && (is_private || stamp.maker.chat() == speaker.origin.chat()) => {
+            _ if !has_third_party_text && (is_private || stamp.maker.chat() == speaker.origin.chat()) => {
                 format!("{summary}: {prompt}")
             }
             _ => summary,
@@ -97,9 +97,9 @@ async fn list(call: &Call<'_>) -> Served {
 async fn add(call: &Call<'_>, timing: Timing) -> Served {
     let schedule = timing.schedule(call)?;
     let (mut step, speaker) = call.begin(ActionKind::Schedule(ScheduleChange::Add)).await?;
-    let borrowed = call.gate.company(&mut step, &speaker).await? == Company::Others;
-    let maker_name = call.gate.request.ask.speech.speaker.clone();
-    let plan = Plan { stamp: stamp(&speaker), maker_name, schedule, prompt: timing.prompt, borrowed };
+    let has_third_party_text = call.gate.trust(&mut step, &speaker).await? == ContextTrust::ThirdParty;
+    let maker_name = call.gate.request.input.user_message.speaker.clone();
+    let plan = Plan { stamp: stamp(&speaker), maker_name, schedule, prompt: timing.prompt, has_third_party_text };
     let added = jobs::add(&mut step, &speaker, plan).await?;
     call.finish(step, added.map(|job| wording::answer::job(&job))).await
 }
@@ -113,7 +113,8 @@ async fn change(call: &Call<'_>, id: &JobId, timing: Timing) -> Served {
     let Some(mut job) = step.tx.job(id).await? else { return call.finish(step, Err(no_such_job(id))).await };
     // Roles stay with the account, so even a linked account only borrows the role on the stamp.
     let is_maker = job.plan.stamp.maker.account() == speaker.origin.account();
-    job.plan.borrowed = !is_maker || call.gate.company(&mut step, &speaker).await? == Company::Others;
+    job.plan.has_third_party_text =
+        !is_maker || call.gate.trust(&mut step, &speaker).await? == ContextTrust::ThirdParty;
     (job.plan.schedule, job.plan.prompt) = (schedule, timing.prompt);
     let changed = jobs::change(&mut step, job, &speaker.origin.account()).await?;
     call.finish(step, changed.map(|job| wording::answer::job(&job))).await
@@ -135,6 +136,6 @@ impl Timing {
     /// Checked before the gate, so that nobody is asked to approve what can't be done.
     fn schedule(&self, call: &Call<'_>) -> Result<Schedule, Undone> {
         let zone = self.timezone.as_deref().unwrap_or("UTC");
-        Schedule::new(&self.cron, zone, call.gate.hub.desk.clock.now()).map_err(|error| Undone(error.to_string()))
+        Schedule::new(&self.cron, zone, call.gate.hub.services.clock.now()).map_err(|error| Undone(error.to_string()))
     }
 }

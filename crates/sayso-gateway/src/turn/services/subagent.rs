@@ -1,13 +1,13 @@
 //! The `subagent` tool. A subagent is a request like any other, in a conversation of its own.
 
-use sayso_core::action::{ActionKind, Company, Reach};
-use sayso_core::agent::{Speech, ToolSpec};
+use sayso_core::action::{ActionKind, ContextTrust, SubagentAccess};
+use sayso_core::agent::{ToolSpec, UserMessage};
 use sayso_core::id::{RequestId, random_hex};
 use sayso_core::inbound::Content;
 use sayso_core::origin::SessionOrigin;
 use sayso_core::permission::Permission;
 use sayso_core::time::after;
-use sayso_store::{Ask, Entry, Event, Request, RequestState};
+use sayso_store::{AuditEntry, AuditEvent, NewRequest, Readable, Request, RequestState};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -57,59 +57,67 @@ pub(super) fn spec() -> ToolSpec {
 pub(super) async fn serve(call: Call<'_>) -> Served {
     match call.read()? {
         Arguments::Spawn { task, operator } => {
-            spawn(&call, task, if operator { Reach::Operator } else { Reach::Reader }).await
+            spawn(&call, task, if operator { SubagentAccess::Operator } else { SubagentAccess::Reader }).await
         }
         Arguments::Output { id } => output(&call, id).await,
         Arguments::Cancel { id } => {
-            let mut step = call.gate.hub.desk.begin().await?;
+            let mut step = call.gate.hub.services.write().await?;
             let subagent = find(&call, &mut step, id, Permission::SUBAGENT_CANCEL).await?;
-            let stopped =
-                requests::end(&mut step, &subagent, Entry::new(Event::RequestStopped, "its maker cancelled it"))
-                    .await?;
+            let stopped = requests::end(
+                &mut step,
+                &subagent,
+                AuditEntry::new(AuditEvent::RequestStopped, "its maker cancelled it"),
+            )
+            .await?;
             call.finish(step, Ok(if stopped { "It is cancelled." } else { "It had already ended." }.to_owned())).await
         }
     }
 }
 
-async fn spawn(call: &Call<'_>, task: String, reach: Reach) -> Served {
+async fn spawn(call: &Call<'_>, task: String, reach: SubagentAccess) -> Served {
     let (mut step, speaker) = call.begin(ActionKind::Subagent(reach)).await?;
-    let parent = &call.gate.request.ask;
-    let ask = Ask {
+    let parent = &call.gate.request.input;
+    let input = NewRequest {
         origin: SessionOrigin::Subagent { name: random_hex(12), reach, stamp: stamp(&speaker) },
-        speech: Speech { content: Content::text(task), ..parent.speech.clone() },
-        borrowed: call.gate.company(&mut step, &speaker).await? == Company::Others,
+        user_message: UserMessage { content: Content::text(task), ..parent.user_message.clone() },
+        has_third_party_text: call.gate.trust(&mut step, &speaker).await? == ContextTrust::ThirdParty,
         ..parent.clone()
     };
-    let started = jobs::start(&mut step, &speaker, ask).await?;
+    let started = jobs::start(&mut step, &speaker, input).await?;
     call.finish(step, started.map(|id| format!("Subagent {id} has started.")).map_err(wording::reason::excess)).await
 }
 
 /// Waits a minute for a subagent that is still at work.
 async fn output(call: &Call<'_>, id: RequestId) -> Served {
     let (hub, shift) = (&call.gate.hub, &call.gate.shift);
-    let deadline = after(hub.desk.clock.now(), MINUTE);
+    let deadline = after(hub.services.clock.now(), MINUTE);
     loop {
         let mut bell = shift.bell();
-        let mut step = hub.desk.look().await;
+        let mut step = hub.services.read().await;
         match find(call, &mut step, id, Permission::SUBAGENT_OUTPUT).await?.state {
             RequestState::Answered => return Ok(step.tx.reply_to(id).await?.unwrap_or_default()),
             state if !state.is_open() => return Err(Undone("it ended without an answer".to_owned())),
             _ => drop(step),
         }
-        if shift.rest(&mut bell, hub.desk.clock.sleep_until(deadline)).await {
+        if shift.rest(&mut bell, hub.services.clock.sleep_until(deadline)).await {
             return Ok("It has not finished. Its answer will be posted in this chat.".to_owned());
         }
     }
 }
 
 /// Only the speaker's own subagents from this place, so that no output crosses to another chat.
-async fn find(call: &Call<'_>, step: &mut Step, id: RequestId, needs: Permission) -> Result<Request, Undone> {
-    let speaker = step.speaker(&call.gate.request.ask.origin).await?;
+async fn find(
+    call: &Call<'_>,
+    step: &mut Step<impl Readable>,
+    id: RequestId,
+    needs: Permission,
+) -> Result<Request, Undone> {
+    let speaker = step.speaker(&call.gate.request.input.origin).await?;
     if !speaker.rights.has(&needs) {
         return Err(Undone(format!("it needs the permission {needs}")));
     }
     call.check_prohibitions(step, &speaker).await?;
-    let is_theirs = |Request { ask: Ask { origin, .. }, .. }: &Request| {
+    let is_theirs = |Request { input: NewRequest { origin, .. }, .. }: &Request| {
         matches!(origin, SessionOrigin::Subagent { .. })
             && speaker.is(&origin.account())
             && origin.place() == speaker.origin.place()

@@ -9,13 +9,13 @@ use sayso_core::id::RoleName;
 use sayso_core::match_rule::MatchRule;
 use sayso_core::origin::{Account, Platform};
 use sayso_core::permission::Permission;
-use sayso_core::role::{Rights, Standing};
+use sayso_core::role::{Rights, StoredProfile};
 use sayso_core::time::{Clock, before, between, spell};
-use sayso_gateway::Desk;
-use sayso_store::{FailedLetter, Note, StoreError};
+use sayso_gateway::Services;
+use sayso_store::{FailedSend, StateKey, StoreError};
 
 use super::{error, ok, warning};
-use crate::cli::store::desk;
+use crate::cli::store::services;
 use crate::clock::SystemClock;
 use crate::config::Config;
 
@@ -24,7 +24,7 @@ const MOST_FAILURES: u32 = 200;
 
 pub(super) struct Records {
     /// None if there is no store, or it can't be opened.
-    pub(super) desk: Option<Desk>,
+    pub(super) services: Option<Services>,
     /// On the platforms that are on, as are the approvers.
     pub(super) owners: Vec<Account>,
     pub(super) approvers: Vec<Account>,
@@ -51,10 +51,10 @@ fn configured(config: &Config) -> Records {
     let named = roles.iter().flat_map(|role| &role.matches).filter_map(MatchRule::account);
     let named: BTreeSet<_> = named.filter(|account| platforms.contains(&account.platform)).collect();
     let those = |qualifies: fn(&Rights) -> bool| {
-        named.iter().filter(|account| qualifies(&roles.by_name(account, &Standing::default()))).cloned().collect()
+        named.iter().filter(|account| qualifies(&roles.by_name(account, &StoredProfile::default()))).cloned().collect()
     };
     Records {
-        desk: None,
+        services: None,
         owners: those(Rights::is_owner),
         approvers: those(|rights| rights.has(&Permission::APPROVAL_DECIDE)),
         given: BTreeSet::new(),
@@ -62,8 +62,8 @@ fn configured(config: &Config) -> Records {
 }
 
 async fn stored(config: &Config) -> Result<(Records, Vec<Finding>)> {
-    let desk = desk(config).await?;
-    let (owners, mut approvers) = (desk.chat_owners().await?.collect(), desk.approvers().await?);
+    let services = services(config).await?;
+    let (owners, mut approvers) = (services.chat_owners().await?.collect(), services.approvers().await?);
     approvers.retain(|approver| approver.platform != Platform::Terminal);
 
     let store = config.open_store().await?;
@@ -78,23 +78,23 @@ async fn stored(config: &Config) -> Result<(Records, Vec<Finding>)> {
     let backlog = tx.backlog().await?;
     let mut findings = vec![ok(format!(
         "The store opens. Waiting cards: {}. Messages to send: {}.",
-        backlog.open_cards, backlog.waiting_letters
+        backlog.open_cards, backlog.waiting_sends
     ))];
-    if tx.note(Note::Paused).await?.is_some() {
+    if tx.get_state(StateKey::Paused).await?.is_some() {
         findings
             .push(warning("Work is paused, so guarded people's requests are refused.", "`sayso guardrails resume`"));
     }
-    findings.extend(failed_sends(tx.failed_letters(before(SystemClock.now(), LATELY), MOST_FAILURES).await?));
-    Ok((Records { desk: Some(desk), owners, approvers, given }, findings))
+    findings.extend(failed_sends(tx.failed_sends(before(SystemClock.now(), LATELY), MOST_FAILURES).await?));
+    Ok((Records { services: Some(services), owners, approvers, given }, findings))
 }
 
 /// One finding for each chat, from its latest failure, which comes first.
-fn failed_sends(letters: Vec<FailedLetter>) -> impl Iterator<Item = Finding> {
+fn failed_sends(letters: Vec<FailedSend>) -> impl Iterator<Item = Finding> {
     let mut by_chat = BTreeMap::new();
     for letter in letters {
         by_chat.entry(letter.lane.to_string()).or_insert((0, letter)).0 += 1;
     }
-    by_chat.into_iter().map(|(chat, (count, FailedLetter { at, fault, .. }))| {
+    by_chat.into_iter().map(|(chat, (count, FailedSend { at, fault, .. }))| {
         let (chat, ago) = (chat.trim_start_matches("chat:"), spell(between(at, SystemClock.now())));
         warning(format!("Sends to {chat} failed this week: {count}, the last {ago} ago. {}", fault.cause), fault.fix)
     })

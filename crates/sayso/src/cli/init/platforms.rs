@@ -99,7 +99,7 @@ async fn check(draft: &Draft, name: PlatformName) -> Result<Vec<Finding>> {
         if connection.platform() != name.platform() {
             continue;
         }
-        findings = connection.adapter().checkup(&[]).await;
+        findings = connection.adapter().diagnose(&[]).await;
         // If there is no link, a finding has said why.
         if let Connection::Discord { api_url, token } = connection
             && let Ok(link) = Discord::new(Endpoint { api_url, tls: tls() }, token).invite_link().await

@@ -3,13 +3,13 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use sayso_core::judge::{Case, Fitness, Judge, JudgeError, JudgeStatus};
+use sayso_core::judge::{Fitness, Judge, JudgeError, JudgeInput, JudgeStatus};
 use sayso_core::time::{Timestamp, after};
-use sayso_core::triage::Hearing;
-use sayso_store::{Entry, Event, Note, Result};
+use sayso_core::triage::JudgeState;
+use sayso_store::{AuditEntry, AuditEvent, Readable, Result, StateKey};
 use tokio::sync::OnceCell;
 
-use super::Desk;
+use super::Services;
 use crate::step::{Aftermath, Step};
 use crate::wording;
 use crate::workers::locked;
@@ -29,34 +29,34 @@ impl Judging {
     }
 
     /// Where a case stands before the judge has been asked.
-    pub(crate) fn unheard(&self) -> Hearing {
+    pub(crate) fn unheard(&self) -> JudgeState {
         match (&self.judge, self.fitness.get()) {
-            (None, _) | (_, Some(Fitness::Unfit(_))) => Hearing::NoJudge,
-            _ => Hearing::NotYet,
+            (None, _) | (_, Some(Fitness::Unfit(_))) => JudgeState::NoJudge,
+            _ => JudgeState::NotAsked,
         }
     }
 
-    pub(crate) async fn status(&self, step: &mut Step) -> Result<JudgeStatus> {
+    pub(crate) async fn status(&self, step: &mut Step<impl Readable>) -> Result<JudgeStatus> {
         let Some(judge) = &self.judge else { return Ok(JudgeStatus::Absent) };
-        let noted = step.tx.note(Note::Exam { judge: judge.name() }).await?;
+        let noted = step.tx.get_state(StateKey::Exam { judge: judge.name() }).await?;
         Ok(noted
             .and_then(|json| serde_json::from_str(&json).ok())
             .map_or(JudgeStatus::Unexamined, JudgeStatus::Examined))
     }
 }
 
-impl Desk {
+impl Services {
     /// The configured judge, fit or not, for measuring it.
     pub fn judge(&self) -> Option<&dyn Judge> {
         self.judging.judge.as_deref()
     }
 
     /// Puts a case to the judge, after its exam if that is still to be sat. No step may be open meanwhile.
-    pub(crate) async fn hear(&self, case: &Case, then: impl FnOnce(Aftermath)) -> Hearing {
+    pub(crate) async fn hear(&self, case: &JudgeInput, then: impl FnOnce(Aftermath)) -> JudgeState {
         match (&self.judging.judge, self.examine(then).await) {
-            (Some(judge), Some(Ok(Fitness::Fit))) => Hearing::Heard(judge.consider(case).await),
-            (_, Some(Err(error))) => Hearing::Heard(Err(error)),
-            _ => Hearing::NoJudge,
+            (Some(judge), Some(Ok(Fitness::Fit))) => JudgeState::Answered(judge.consider(case).await),
+            (_, Some(Err(error))) => JudgeState::Answered(Err(error)),
+            _ => JudgeState::NoJudge,
         }
     }
 
@@ -66,7 +66,7 @@ impl Desk {
         let unstored = |error| JudgeError(format!("its exam could not be looked up or stored: {error}"));
         let exam = async {
             if let JudgeStatus::Examined(fitness) =
-                self.judging.status(&mut self.look().await).await.map_err(unstored)?
+                self.judging.status(&mut self.read().await).await.map_err(unstored)?
             {
                 return Ok(fitness);
             }
@@ -75,7 +75,7 @@ impl Desk {
             {
                 return Err(error);
             }
-            let fitness = judge.sit_exam().await.inspect_err(|error| {
+            let fitness = judge.take_exam().await.inspect_err(|error| {
                 *locked(&self.judging.last_failure) = Some((after(self.clock.now(), RESIT_AFTER), error.clone()));
             })?;
             then(self.record_exam(judge.name(), &fitness).await.map_err(unstored)?);
@@ -85,13 +85,16 @@ impl Desk {
     }
 
     async fn record_exam(&self, judge: &str, fitness: &Fitness) -> Result<Aftermath> {
-        let mut step = self.begin().await?;
-        step.tx.set_note(Note::Exam { judge }, &serde_json::json!(fitness).to_string()).await?;
+        let mut step = self.write().await?;
+        step.tx.set_state(StateKey::Exam { judge }, &serde_json::json!(fitness).to_string()).await?;
         match fitness {
-            Fitness::Fit => step.record(Entry::new(Event::JudgeExamined, format!("{judge} is fit"))).await?,
+            Fitness::Fit => step.record(AuditEntry::new(AuditEvent::JudgeExamined, format!("{judge} is fit"))).await?,
             Fitness::Unfit(why) => {
-                step.record(Entry::new(Event::JudgeExamined, format!("{judge} is unfit, and will not be used")))
-                    .await?;
+                step.record(AuditEntry::new(
+                    AuditEvent::JudgeExamined,
+                    format!("{judge} is unfit, and will not be used"),
+                ))
+                .await?;
                 step.tell_owners(wording::owner::judge_unfit(judge, why)).await?;
             }
         }

@@ -12,13 +12,13 @@ use crate::text::failure;
 
 impl AcpAgent {
     /// Tries the sandbox, starts the agent and each tool server, and asks the model one short question.
-    pub async fn checkup(&self) -> Vec<Finding> {
+    pub async fn diagnose(&self) -> Vec<Finding> {
         let mut findings = vec![self.sandbox_finding().await, self.version_finding().await];
         // Without a key of Sayso's, the agent signs in by its own variables.
         if self.settings.profile.known().is_some() && self.settings.model.key.is_some() {
-            findings.push(Model::new(self.settings.model.clone(), self.tls.clone()).checkup().await);
+            findings.push(Model::new(self.settings.model.clone(), self.tls.clone()).diagnose().await);
         }
-        findings.extend(self.toolbox.servers().checkup().await);
+        findings.extend(self.toolbox.servers().diagnose().await);
         findings
     }
 

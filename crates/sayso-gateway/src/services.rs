@@ -7,14 +7,14 @@ use std::sync::Arc;
 use sayso_core::judge::Judge;
 use sayso_core::origin::Platform;
 use sayso_core::time::Clock;
-use sayso_store::{Result, Store, Tx};
+use sayso_store::{ReadTx, Readable, Result, Store};
 use tokio::sync::watch;
 
 use self::judging::Judging;
 use crate::settings::Settings;
 use crate::step::Step;
 
-pub struct Desk {
+pub struct Services {
     pub(crate) store: Store,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) judging: Judging,
@@ -23,7 +23,7 @@ pub struct Desk {
     platforms: Arc<[Platform]>,
 }
 
-impl Desk {
+impl Services {
     pub fn new(
         store: Store,
         settings: Settings,
@@ -49,15 +49,15 @@ impl Desk {
     }
 
     /// A step that only reads, and so needs no commit.
-    pub(crate) async fn look(&self) -> Step {
+    pub(crate) async fn read(&self) -> Step<ReadTx> {
         self.step(self.store.read().await)
     }
 
-    pub(crate) async fn begin(&self) -> Result<Step> {
+    pub(crate) async fn write(&self) -> Result<Step> {
         Ok(self.step(self.store.write().await?))
     }
 
-    fn step(&self, tx: Tx) -> Step {
+    fn step<T: Readable>(&self, tx: T) -> Step<T> {
         Step::new(tx, self.clock.now(), self.settings(), self.platforms.clone())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use sayso_core::agent::Speech;
+use sayso_core::agent::UserMessage;
 use sayso_core::id::RoleName;
 use sayso_core::inbound::{Attachment, Content, Quote, QuoteKind};
 use serde::Serialize;
@@ -51,8 +51,8 @@ struct Enclosure<'a> {
     media_type: Option<&'a str>,
 }
 
-pub(crate) fn speech(speech: &Speech) -> Message<'_> {
-    Message { speaker: &speech.speaker, role: &speech.role, body: content(&speech.content) }
+pub(crate) fn user_message(user_message: &UserMessage) -> Message<'_> {
+    Message { speaker: &user_message.speaker, role: &user_message.role, body: content(&user_message.content) }
 }
 
 pub(crate) fn content(content: &Content) -> Body<'_> {

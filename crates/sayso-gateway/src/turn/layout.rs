@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
 use sayso_core::address::AddressPolicy;
-use sayso_core::floor::{Machine, is_credential_store};
+use sayso_core::floor::{FsView, is_credential_store};
 use walkdir::WalkDir;
 
 /// As many links as Linux follows in one path.
@@ -14,7 +14,7 @@ const LINK_LIMIT: usize = 40;
 const ENTRY_LIMIT: usize = 20_000;
 
 #[derive(Clone, Debug)]
-pub struct Premises {
+pub struct WorkspaceLayout {
     pub workspace: PathBuf,
     pub home: PathBuf,
     /// Sayso's own files and folders. Like the two above, these are absolute.
@@ -22,13 +22,13 @@ pub struct Premises {
     pub addresses: AddressPolicy,
 }
 
-impl Premises {
+impl WorkspaceLayout {
     /// Links are followed now, since any of them may have changed.
-    pub fn survey<T>(&self, look: impl FnOnce(Machine<'_>) -> T) -> T {
+    pub fn survey<T>(&self, look: impl FnOnce(FsView<'_>) -> T) -> T {
         let own: Vec<_> = self.own.iter().map(|path| resolve(path)).collect();
         let (workspace, home) = (&resolve(&self.workspace), &resolve(&self.home));
         let search = RefCell::new(CredentialSearch::default());
-        look(Machine {
+        look(FsView {
             workspace,
             home,
             own: &own,

@@ -2,17 +2,17 @@
 
 use std::fmt;
 
-use sayso_core::id::{CardId, JobId, LetterId, RequestId};
+use sayso_core::id::{CardId, JobId, OutboxId, RequestId};
 use sayso_core::time::Timestamp;
 
 use crate::column::args;
-use crate::{Result, Tx};
+use crate::{Result, WriteTx};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Record {
     Card(CardId),
     Request(RequestId),
-    Letter(LetterId),
+    OutboxEntry(OutboxId),
     Job(JobId),
 }
 
@@ -21,15 +21,15 @@ impl fmt::Display for Record {
         match self {
             Self::Card(id) => write!(f, "card {id}"),
             Self::Request(id) => write!(f, "request {id}"),
-            Self::Letter(id) => write!(f, "outgoing message {id}"),
+            Self::OutboxEntry(id) => write!(f, "outgoing message {id}"),
             Self::Job(id) => write!(f, "job {id}"),
         }
     }
 }
 
-impl Tx {
+impl WriteTx {
     /// Closes the record with nothing let through, and keeps the row for repair. False if it was closed already.
-    pub async fn set_aside(&mut self, record: &Record, now: Timestamp) -> Result<bool> {
+    pub async fn quarantine_row(&mut self, record: &Record, now: Timestamp) -> Result<bool> {
         let (sql, args) = match record {
             Record::Card(id) => (
                 "UPDATE cards SET outcome = '[]', due_at = NULL WHERE id = $1 AND (outcome IS NULL OR due_at IS NOT NULL)",
@@ -39,7 +39,7 @@ impl Tx {
                 "UPDATE requests SET state = 'stopped', ended_at = $2 WHERE id = $1 AND ended_at IS NULL",
                 args![id, now],
             ),
-            Record::Letter(id) => {
+            Record::OutboxEntry(id) => {
                 ("UPDATE outbox SET ended_at = $2 WHERE id = $1 AND ended_at IS NULL", args![id, now])
             }
             Record::Job(id) => {

@@ -1,6 +1,6 @@
 //! What a decided card goes on to ask: the questions of "Make a rule…", or the reason for a denial.
 
-use sayso_core::approval::{Approver, Pick, Sequel};
+use sayso_core::approval::{Approver, CardQuestion, WizardAnswer};
 use sayso_core::command::CommandLine;
 use sayso_core::guardrails::{Change, NewRule, parse_subject};
 use sayso_core::id::CardId;
@@ -20,14 +20,14 @@ pub(crate) async fn answer(
     tap: &Tap,
     approver: &Approver,
     id: &CardId,
-    pick: Pick,
+    pick: WizardAnswer,
 ) -> Result<Option<Text>> {
     if let Err(why) = approver.check_owner() {
         return Ok(Some(wording::tap::ineligible(&why)));
     }
     let Some(mut card) = step.tx.card(id).await? else { return super::gone(step, tap, approver).await };
     copies::adopt_if_stray(step, &card, tap, approver).await?;
-    let offered = card.sequel.iter().flat_map(|asked| answers(&card, asked)).find(|(offered, _)| *offered == pick);
+    let offered = card.question.iter().flat_map(|asked| answers(&card, asked)).find(|(offered, _)| *offered == pick);
     match offered {
         Some((_, next)) => go_on(step, &mut card, next, &approver.account).await.map(|()| None),
         None => Ok(Some(wording::tap::answered())),
@@ -45,9 +45,9 @@ pub(crate) async fn take_reply(step: &mut Step, message: &Message) -> Result<boo
         return Ok(false);
     };
     let approver = step.approver(account.clone()).await?;
-    let may_answer = match &card.sequel {
-        Some(Sequel::Reason) => card.matter.check(&approver, &card.requester),
-        Some(Sequel::Wording(_)) => approver.check_owner(),
+    let may_answer = match &card.question {
+        Some(CardQuestion::Reason) => card.kind.check(&approver, &card.requester),
+        Some(CardQuestion::Wording(_)) => approver.check_owner(),
         _ => return Ok(false),
     };
     if may_answer.is_err() {
@@ -57,11 +57,11 @@ pub(crate) async fn take_reply(step: &mut Step, message: &Message) -> Result<boo
         return Ok(true);
     }
 
-    match (card.sequel.clone(), parse_subject(text)) {
-        (Some(Sequel::Wording(scope)), Ok(subject)) => {
-            go_on(step, &mut card, Next::Ask(Sequel::Lifetime(scope, subject)), &account).await?
+    match (card.question.clone(), parse_subject(text)) {
+        (Some(CardQuestion::Wording(scope)), Ok(subject)) => {
+            go_on(step, &mut card, Next::Ask(CardQuestion::Lifetime(scope, subject)), &account).await?
         }
-        (Some(Sequel::Wording(_)), Err(error)) => {
+        (Some(CardQuestion::Wording(_)), Err(error)) => {
             step.tell(&message.origin.place().into(), wording::prose(&error.to_string())).await?
         }
         _ => {
@@ -92,11 +92,16 @@ async fn go_on(step: &mut Step, card: &mut CardRecord, next: Next, owner: &Accou
     move_on(step, card, asks, adds).await.map(drop)
 }
 
-async fn move_on(step: &mut Step, card: &mut CardRecord, asks: Option<Sequel>, adds: Option<Text>) -> Result<bool> {
+async fn move_on(
+    step: &mut Step,
+    card: &mut CardRecord,
+    asks: Option<CardQuestion>,
+    adds: Option<Text>,
+) -> Result<bool> {
     card.due_at = card.due_at.filter(|_| asks.is_some());
     card.outcome =
         card.outcome.take().map(|outcome| adds.into_iter().fold(outcome, |outcome, more| outcome.line().then(more)));
-    let asked = std::mem::replace(&mut card.sequel, asks);
+    let asked = std::mem::replace(&mut card.question, asks);
     let moved = step.tx.continue_card(card, &asked).await?;
     if moved {
         copies::redraw(step, card).await?;

@@ -1,0 +1,1 @@
+//! Mirrors, the quarantine, publishing, and the forges' APIs.

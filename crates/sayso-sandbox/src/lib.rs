@@ -1,0 +1,1 @@
+//! Processes, mounts, checkouts, and the proxies that are the only ways out.
