@@ -6,9 +6,11 @@ mod config;
 mod environment;
 mod http;
 mod logging;
+mod tls;
 mod wiring;
 
 pub use cli::main;
 pub use config::Config;
 pub use environment::Environment;
-pub use wiring::{Console, Running, install_crypto};
+pub use tls::install_crypto;
+pub use wiring::{Console, Running};

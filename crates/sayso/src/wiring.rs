@@ -1,11 +1,10 @@
 //! Building the parts that a configuration describes.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
-use rustls::{ClientConfig, RootCertStore};
 use sayso_agent::{AcpAgent, AcpSettings, Echo, ModelAgent, ModelAgentSettings, ModelJudge};
 use sayso_chat::Endpoint;
 use sayso_chat::discord::Discord;
@@ -22,25 +21,7 @@ use sayso_store::{GatewayLock, Store};
 use tracing::warn;
 
 use crate::config::{AgentChoice, Agents, Config, Connection, dotenv_beside};
-
-/// Call it before anything else: some libraries take the process's provider, and panic if there is none.
-pub fn install_crypto() {
-    #[expect(deprecated, reason = "ring is the one provider that every library here can use")]
-    let provider = rustls::crypto::ring::default_provider();
-    // It fails only if it has been done already.
-    let _ = provider.install_default();
-}
-
-/// The one TLS configuration, which trusts Mozilla's roots.
-pub(crate) fn tls() -> Arc<ClientConfig> {
-    static TLS: LazyLock<Arc<ClientConfig>> = LazyLock::new(|| {
-        let roots = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.to_vec() };
-        #[expect(deprecated, reason = "it takes the provider that `install_crypto` chose for every library")]
-        let builder = ClientConfig::builder();
-        Arc::new(builder.with_root_certificates(roots).with_no_client_auth())
-    });
-    TLS.clone()
-}
+pub(crate) use crate::tls::{install_crypto, tls};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Console {

@@ -78,6 +78,7 @@ fn configuration(config: &Config) -> Vec<Finding> {
             .push(warning(format!("{dotenv} is open to this machine's other users."), format!("chmod 600 {dotenv}")));
     }
     findings.extend(config.warnings.iter().cloned().map(Finding::Warning));
+    findings.extend(crate::tls::diagnose());
     findings
 }
 
