@@ -11,6 +11,7 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 use crate::world::{Cast, DAY, World, new_postgres_database};
 
+mod commits;
 mod samples;
 mod sqlite;
 

@@ -15,15 +15,21 @@ static POSTGRES: Migrator = sqlx::migrate!("../../migrations/postgres");
 /// By schema version. Their times are far in the future, so that nothing in them has expired.
 const SAMPLES: [(i64, &str); 1] = [(1, include_str!("0001.sql"))];
 
-const LEDGER: &str = "CREATE TABLE _sqlx_migrations
-    (version BIGINT PRIMARY KEY, description, installed_on, success, checksum, execution_time)";
+/// The table of migrations as the first release made it, which sqlx's migrator must accept.
+const RELEASED_MIGRATIONS_TABLE: &str = "CREATE TABLE _sqlx_migrations (
+    version BIGINT PRIMARY KEY, description TEXT NOT NULL, installed_on TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    success BOOLEAN NOT NULL, checksum BLOB NOT NULL, execution_time BIGINT NOT NULL)";
 
 /// Puts a sample in the world's store, with the schema as it was at that version.
 async fn restore(url: &str, (version, rows): (i64, &str)) {
     if url.starts_with("sqlite") {
-        run_sql(url, LEDGER).await.unwrap();
+        run_sql(url, RELEASED_MIGRATIONS_TABLE).await.unwrap();
         for step in SQLITE.iter().filter(|step| step.version <= version) {
-            let entry = format!("INSERT INTO _sqlx_migrations VALUES ({}, '', 0, TRUE, x'', -1)", step.version);
+            let checksum: String = step.checksum.iter().map(|byte| format!("{byte:02x}")).collect();
+            let entry = format!(
+                "INSERT INTO _sqlx_migrations VALUES ({}, '', CURRENT_TIMESTAMP, TRUE, x'{checksum}', -1)",
+                step.version
+            );
             run_sql(url, &format!("{}; {entry}", step.sql.as_str())).await.unwrap();
         }
     } else {

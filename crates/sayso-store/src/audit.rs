@@ -10,6 +10,7 @@ use crate::column::{Column, args};
 use crate::row::Row;
 use crate::{Queries, Request, Result, WriteTx};
 
+/// The kind of decision or change that an audit row records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, strum::EnumString, strum::VariantNames)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -59,6 +60,7 @@ pub enum AuditEvent {
     SetAside,
 }
 
+/// What an audit row says.
 #[derive(Clone, Debug, Serialize)]
 pub struct AuditEntry {
     pub event: AuditEvent,
@@ -75,6 +77,7 @@ pub struct AuditEntry {
     pub detail: String,
 }
 
+/// An audit entry as it is stored, with its id and time.
 #[derive(Clone, Debug, Serialize)]
 pub struct AuditRow {
     pub id: i64,
@@ -83,6 +86,7 @@ pub struct AuditRow {
     pub entry: AuditEntry,
 }
 
+/// The conditions that audit rows must meet. A field that is None matches every row.
 #[derive(Clone, Debug, Default)]
 pub struct AuditFilter {
     /// As the one concerned, or as the actor.
@@ -108,30 +112,35 @@ impl AuditEntry {
         }
     }
 
+    /// Sets the person whom the entry concerns.
     pub fn about(self, account: &Account) -> Self {
         Self { account: Some(account.clone()), ..self }
     }
 
+    /// Sets the person who acted.
     pub fn by(self, actor: &Account) -> Self {
         Self { actor: Some(actor.clone()), ..self }
     }
 
+    /// Sets the request, with its person and chat.
     pub fn on(self, request: &Request) -> Self {
         let origin = &request.input.origin;
         Self { account: Some(origin.account()), chat: Some(origin.chat()), request: Some(request.id), ..self }
     }
 
+    /// Sets the rule that decided.
     pub fn under(self, rule: Option<&RuleId>) -> Self {
         Self { rule: rule.cloned(), ..self }
     }
 
+    /// Sets the digest of the content that was decided on.
     pub fn of(self, digest: Digest) -> Self {
         Self { digest: Some(digest), ..self }
     }
 }
 
 impl Queries {
-    /// The last `count` entries that pass the filter, oldest first.
+    /// Returns the last `count` rows that pass the filter, oldest first.
     pub async fn audit(&mut self, filter: &AuditFilter, count: u32) -> Result<Vec<AuditRow>> {
         // Each way of narrowing walks its own index backwards, so the cost follows `count` and `since`, not the table.
         let mut args = args![count, filter.since.unwrap_or(Timestamp::UNIX_EPOCH)];
@@ -163,35 +172,36 @@ impl Queries {
         let sql = format!(
             "SELECT id, at, event, account, actor, chat, request, card, rule, digest, detail FROM ({found}) AS found ORDER BY id DESC LIMIT $1"
         );
-        let mut entries = self.all(AssertSqlSafe(sql), args, recorded).await?;
+        let mut entries = self.fetch_decodable(AssertSqlSafe(sql), args, audit_row).await?;
         entries.reverse();
         Ok(entries)
     }
 }
 
 impl WriteTx {
+    /// Appends an entry to the audit.
     pub async fn record(&mut self, entry: &AuditEntry, now: Timestamp) -> Result<()> {
         let sql = "INSERT INTO audit (at, event, account, actor, chat, request, card, rule, digest, detail)
                    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
         let AuditEntry { event, account, actor, chat, request, card, rule, digest, detail } = entry;
-        self.run(sql, args![now, event, account, actor, chat, request, card, rule, digest, detail]).await
+        self.execute(sql, args![now, event, account, actor, chat, request, card, rule, digest, detail]).await
     }
 }
 
-fn recorded(row: &mut Row) -> Result<AuditRow> {
+fn audit_row(row: &mut Row) -> Result<AuditRow> {
     Ok(AuditRow {
-        id: row.next()?,
-        at: row.next()?,
+        id: row.get("id")?,
+        at: row.get("at")?,
         entry: AuditEntry {
-            event: row.next()?,
-            account: row.next()?,
-            actor: row.next()?,
-            chat: row.next()?,
-            request: row.next()?,
-            card: row.next()?,
-            rule: row.next()?,
-            digest: row.next()?,
-            detail: row.next()?,
+            event: row.get("event")?,
+            account: row.get("account")?,
+            actor: row.get("actor")?,
+            chat: row.get("chat")?,
+            request: row.get("request")?,
+            card: row.get("card")?,
+            rule: row.get("rule")?,
+            digest: row.get("digest")?,
+            detail: row.get("detail")?,
         },
     })
 }

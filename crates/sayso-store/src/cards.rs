@@ -11,6 +11,7 @@ use crate::people::linked_accounts;
 use crate::row::Row;
 use crate::{Page, Queries, Record, Result, WriteTx};
 
+/// A card as it is stored.
 #[derive(Clone, Debug)]
 pub struct CardRecord {
     pub id: CardId,
@@ -27,6 +28,7 @@ pub struct CardRecord {
     pub due_at: Option<Timestamp>,
 }
 
+/// A copy of a card: the message that shows it to one approver or in one approval chat.
 #[derive(Clone, Debug)]
 pub struct CardMessage {
     pub id: CardMessageId,
@@ -36,7 +38,7 @@ pub struct CardMessage {
     pub failed: bool,
 }
 
-/// Who a copy is for, which settles the buttons that it shows.
+/// Who a copy of a card is for, which settles the buttons that it shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Viewer {
@@ -53,30 +55,31 @@ macro_rules! cards {
 fn card(row: &mut Row) -> Result<CardRecord> {
     Ok(CardRecord {
         id: row.id(Record::Card)?,
-        requester: row.next()?,
-        kind: row.next()?,
-        body: row.next()?,
-        outcome: row.next()?,
-        decider: row.next()?,
-        question: row.next()?,
-        raised_at: row.next()?,
-        expires_at: row.next()?,
-        due_at: row.next()?,
+        requester: row.get("requester")?,
+        kind: row.get("matter")?,
+        body: row.get("body")?,
+        outcome: row.get("outcome")?,
+        decider: row.get("decider")?,
+        question: row.get("sequel")?,
+        raised_at: row.get("raised_at")?,
+        expires_at: row.get("expires_at")?,
+        due_at: row.get("due_at")?,
     })
 }
 
 impl Queries {
     pub async fn card(&mut self, id: &CardId) -> Result<Option<CardRecord>> {
-        self.maybe(cards!("WHERE id = $1"), args![id], card).await
+        self.fetch_optional(cards!("WHERE id = $1"), args![id], card).await
     }
 
+    /// Returns up to `count` cards whose reminder or expiry is due, earliest first.
     pub async fn due_cards(&mut self, now: Timestamp, count: u32) -> Result<Vec<CardRecord>> {
-        self.all(cards!("WHERE due_at <= $1 ORDER BY due_at LIMIT $2"), args![now, count], card).await
+        self.fetch_all(cards!("WHERE due_at <= $1 ORDER BY due_at LIMIT $2"), args![now, count], card).await
     }
 
-    /// Oldest first.
+    /// Returns a page of the open cards, oldest first.
     pub async fn open_cards(&mut self, page: Page) -> Result<Vec<CardRecord>> {
-        self.all(
+        self.fetch_all(
             cards!("WHERE outcome IS NULL ORDER BY raised_at LIMIT $1 OFFSET $2"),
             args![page.take, page.skip],
             card,
@@ -84,21 +87,25 @@ impl Queries {
         .await
     }
 
+    /// Returns the open cards that a person raised from any of their accounts.
     pub async fn open_cards_of(&mut self, account: &Account) -> Result<Vec<CardRecord>> {
-        self.all(cards!("WHERE outcome IS NULL AND requester IN ", linked_accounts!()), args![account], card).await
+        self.fetch_all(cards!("WHERE outcome IS NULL AND requester IN ", linked_accounts!()), args![account], card)
+            .await
     }
 
+    /// Returns a request's open cards.
     pub async fn open_cards_for(&mut self, request: RequestId) -> Result<Vec<CardRecord>> {
-        self.all(cards!("WHERE request = $1 AND outcome IS NULL"), args![request], card).await
+        self.fetch_all(cards!("WHERE request = $1 AND outcome IS NULL"), args![request], card).await
     }
 
+    /// Returns a request's closed cards.
     pub async fn closed_cards_for(&mut self, request: RequestId) -> Result<Vec<CardRecord>> {
-        self.all(cards!("WHERE request = $1 AND outcome IS NOT NULL"), args![request], card).await
+        self.fetch_decodable(cards!("WHERE request = $1 AND outcome IS NOT NULL"), args![request], card).await
     }
 
-    /// The card of which this message is a copy.
+    /// Returns the card that a message shows.
     pub async fn card_shown_as(&mut self, chat: &Chat, message: &MessageId) -> Result<Option<CardRecord>> {
-        self.maybe(
+        self.fetch_optional(
             cards!("WHERE id IN (SELECT card FROM card_copies WHERE chat = $1 AND message = $2)"),
             args![chat, message],
             card,
@@ -106,18 +113,19 @@ impl Queries {
         .await
     }
 
+    /// Returns a card's copies, oldest first.
     pub async fn copies(&mut self, card: &CardId) -> Result<Vec<CardMessage>> {
         let copy = |row: &mut Row| {
-            let (id, destination, viewer) = (row.next()?, row.next()?, row.next()?);
+            let (id, destination, viewer) = (row.get("id")?, row.get("destination")?, row.get("reader")?);
             Ok(CardMessage {
                 id,
                 destination,
                 viewer,
-                posted: row.next::<Option<_>>()?.zip(row.next()?),
-                failed: row.next()?,
+                posted: row.get::<Option<_>>("chat")?.zip(row.get("message")?),
+                failed: row.get("failed")?,
             })
         };
-        self.all(
+        self.fetch_decodable(
             "SELECT id, destination, reader, chat, message, failed FROM card_copies WHERE card = $1 ORDER BY id",
             args![card],
             copy,
@@ -125,20 +133,21 @@ impl Queries {
         .await
     }
 
-    /// Whether the copy's card has been withdrawn or has expired.
+    /// Returns whether the copy's card has been withdrawn or has expired.
     pub async fn is_copy_moot(&mut self, copy: CardMessageId) -> Result<bool> {
         let sql = "SELECT COUNT(*) FROM cards WHERE id = (SELECT card FROM card_copies WHERE id = $1) AND outcome IS NOT NULL AND decider IS NULL";
-        self.one(sql, args![copy], Row::next).await
+        self.fetch_one(sql, args![copy], Row::scalar).await
     }
 
-    /// None if the copy was never posted.
+    /// Returns where a copy was posted, or None if it never was.
     pub async fn copy_address(&mut self, copy: CardMessageId) -> Result<Option<(Chat, MessageId)>> {
         let sql = "SELECT chat, message FROM card_copies WHERE id = $1 AND message IS NOT NULL";
-        self.maybe(sql, args![copy], |row| Ok((row.next()?, row.next()?))).await
+        self.fetch_optional(sql, args![copy], |row| Ok((row.get("chat")?, row.get("message")?))).await
     }
 }
 
 impl WriteTx {
+    /// Stores a new, open card.
     pub async fn add_card(&mut self, card: &CardRecord) -> Result<()> {
         let sql = "INSERT INTO cards (id, requester, request, matter, body, raised_at, expires_at, due_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
         let args = args![
@@ -151,27 +160,28 @@ impl WriteTx {
             card.expires_at,
             card.due_at
         ];
-        self.run(sql, args).await
+        self.execute(sql, args).await
     }
 
-    /// Stores the card's outcome if it has none yet. This is where the first decision wins.
+    /// Stores the card's outcome, and returns false if it had one already. The first decision wins here.
     pub async fn close_card(&mut self, card: &CardRecord) -> Result<bool> {
         let sql =
             "UPDATE cards SET outcome = $2, decider = $3, sequel = $4, due_at = $5 WHERE id = $1 AND outcome IS NULL";
-        self.change(sql, args![card.id, card.outcome, card.decider, card.question, card.due_at]).await
+        self.execute_any(sql, args![card.id, card.outcome, card.decider, card.question, card.due_at]).await
     }
 
-    /// Stores a closed card's next footer and question, if it was still asking `asked`.
+    /// Stores a closed card's next footer and question. Returns false if it was no longer asking `asked`.
     pub async fn continue_card(&mut self, card: &CardRecord, asked: &Option<CardQuestion>) -> Result<bool> {
         let sql = "UPDATE cards SET outcome = $2, sequel = $3, due_at = $4 WHERE id = $1 AND COALESCE(sequel, '') = COALESCE($5, '')";
-        self.change(sql, args![card.id, card.outcome, card.question, card.due_at, asked]).await
+        self.execute_any(sql, args![card.id, card.outcome, card.question, card.due_at, asked]).await
     }
 
-    /// Makes expiry the card's next event. False if its reminder has gone already.
+    /// Makes expiry the card's next timer. Returns false if its reminder has been sent already.
     pub async fn mark_reminded(&mut self, id: &CardId) -> Result<bool> {
-        self.change("UPDATE cards SET due_at = expires_at WHERE id = $1 AND due_at < expires_at", args![id]).await
+        self.execute_any("UPDATE cards SET due_at = expires_at WHERE id = $1 AND due_at < expires_at", args![id]).await
     }
 
+    /// Records a copy that is about to be posted.
     pub async fn add_copy(
         &mut self,
         card: &CardId,
@@ -179,20 +189,22 @@ impl WriteTx {
         viewer: Viewer,
     ) -> Result<CardMessageId> {
         let sql = "INSERT INTO card_copies (card, destination, reader) VALUES ($1, $2, $3) RETURNING id";
-        self.one(sql, args![card, destination, viewer], Row::next).await
+        self.fetch_one(sql, args![card, destination, viewer], Row::scalar).await
     }
 
+    /// Records where a copy was posted.
     pub async fn copy_posted(&mut self, copy: CardMessageId, chat: &Chat, message: &MessageId) -> Result<()> {
-        self.run("UPDATE card_copies SET chat = $2, message = $3 WHERE id = $1", args![copy, chat, message]).await
+        self.execute("UPDATE card_copies SET chat = $2, message = $3 WHERE id = $1", args![copy, chat, message]).await
     }
 
-    /// For a platform whose posted messages are gone.
+    /// Deletes the copies on a platform whose posted messages are gone.
     pub async fn forget_copies_on(&mut self, platform: Platform) -> Result<()> {
-        self.run("DELETE FROM card_copies WHERE chat LIKE $1", args![format!("{platform}:%")]).await
+        self.execute("DELETE FROM card_copies WHERE chat LIKE $1", args![format!("{platform}:%")]).await
     }
 
-    /// Returns the copy's card.
+    /// Records that a copy could not be posted, and returns its card.
     pub async fn copy_failed(&mut self, copy: CardMessageId) -> Result<Option<CardId>> {
-        self.maybe("UPDATE card_copies SET failed = 1 WHERE id = $1 RETURNING card", args![copy], Row::next).await
+        self.fetch_optional("UPDATE card_copies SET failed = 1 WHERE id = $1 RETURNING card", args![copy], Row::scalar)
+            .await
     }
 }

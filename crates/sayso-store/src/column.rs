@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 
-use compact_str::{CompactString, ToCompactString};
 use sayso_core::action::Action;
 use sayso_core::adapter::Fault;
 use sayso_core::approval::{CardKind, CardQuestion};
@@ -15,13 +14,34 @@ use sayso_core::time::Timestamp;
 
 use crate::{ActionState, AuditEvent, DropCause, Lane, OutboxOp, Plan, RequestState, Result, StoreError, Viewer};
 
-/// A null keeps its type, as some databases insist.
+/// The value of a column or an argument. A null keeps its type, because PostgreSQL needs it.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Value {
     Integer(Option<i64>),
-    Text(Option<CompactString>),
+    Text(Option<String>),
+    /// The value could not be serialised, for this reason. A statement that is given it fails.
+    Unencodable(String),
 }
 
+impl From<i64> for Value {
+    fn from(number: i64) -> Self {
+        Self::Integer(Some(number))
+    }
+}
+
+impl From<String> for Value {
+    fn from(text: String) -> Self {
+        Self::Text(Some(text))
+    }
+}
+
+impl From<serde_json::Result<String>> for Value {
+    fn from(json: serde_json::Result<String>) -> Self {
+        json.map_or_else(|error| Self::Unencodable(error.to_string()), Self::from)
+    }
+}
+
+/// A type that is stored in one column.
 pub(crate) trait Column: Sized {
     const NULL: Value;
 
@@ -30,7 +50,7 @@ pub(crate) trait Column: Sized {
     fn decode(value: Value) -> Result<Self>;
 }
 
-/// The arguments of a statement, for `$1`, `$2` and so on.
+/// Encodes the arguments of a statement, for `$1`, `$2` and so on.
 macro_rules! args {
     ($($value:expr),* $(,)?) => {{
         #[allow(unused_imports, clippy::allow_attributes, reason = "a statement may have no arguments")]
@@ -44,10 +64,10 @@ fn unreadable(why: impl Display) -> StoreError {
     StoreError::Unreadable(why.to_string())
 }
 
-/// PostgreSQL takes no NUL in text. JSON escapes it; elsewhere it is replaced.
-fn without_nul(value: &impl Display) -> CompactString {
-    let text = value.to_compact_string();
-    if text.contains('\0') { text.replace('\0', "\u{fffd}").into() } else { text }
+/// Replaces NUL, which PostgreSQL does not accept in text. JSON needs no such care, as it escapes NUL.
+fn without_nul(value: &impl Display) -> String {
+    let text = value.to_string();
+    if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text }
 }
 
 impl<T: Column> Column for Option<T> {
@@ -72,7 +92,7 @@ macro_rules! columns {
 
             fn encode(&self) -> Value {
                 let $ours = self;
-                Value::$kind(Some($encode))
+                Value::from($encode)
             }
 
             fn decode(value: Value) -> Result<Self> {
@@ -88,11 +108,11 @@ macro_rules! columns {
 columns!(Integer: i64 => |number| *number, |number| Ok(number));
 columns!(Integer: bool => |flag| i64::from(*flag), |number| Ok(number != 0));
 columns!(Integer: u32 => |count| i64::from(*count), |number| number.try_into().map_err(unreadable));
-columns!(Integer: u64, usize => |count| (*count).try_into().unwrap_or(i64::MAX), |number| number.try_into().map_err(unreadable));
+columns!(Integer: u64, usize => |count| i64::try_from(*count).unwrap_or(i64::MAX), |number| number.try_into().map_err(unreadable));
 columns!(Integer: RequestId, OutboxId, ActionId, CardMessageId => |id| id.0, |number| Ok(Self(number)));
 columns!(Integer: Timestamp => |time| time.timestamp_millis(), |number| Self::from_timestamp_millis(number).ok_or_else(|| unreadable(number)));
 
-columns!(Text: String => |text| without_nul(text), |text| Ok(text.into()));
+columns!(Text: String => |text| without_nul(text), |text| Ok(text));
 columns!(
     Text: CardId, ChatId, ConversationId, Digest, GroupName, JobId, MessageId, Nonce, RoleName, RuleId, SessionId
     => |id| without_nul(id), |text| Ok(Self::new(text))
@@ -101,8 +121,8 @@ columns!(
     Text: Account, ActionState, Chat, DropCause, Effect, AuditEvent, Lane, Viewer, RequestState, Scope
     => |value| without_nul(value), |text| text.parse().map_err(unreadable)
 );
-// Serialising fails only for a path that is not UTF-8. The empty text then fails to be read, which closes the gate.
+
 columns!(
     Text: Action, Content, Destination, OutboxOp, Fault, CardKind, Message, Outbound, Plan, CardQuestion, SessionOrigin, Subject, Text
-    => |value| serde_json::to_string(value).unwrap_or_default().into(), |text| serde_json::from_str(&text).map_err(unreadable)
+    => |value| serde_json::to_string(value), |text| serde_json::from_str(&text).map_err(unreadable)
 );

@@ -9,7 +9,7 @@ use crate::column::args;
 use crate::people::linked_accounts;
 use crate::requests::user_message;
 use crate::row::Row;
-use crate::{Queries, Result, WriteTx};
+use crate::{Queries, Record, Result, WriteTx};
 
 /// One conversation since its last `/new`.
 #[derive(Clone, Debug)]
@@ -19,23 +19,26 @@ pub struct Conversation {
 }
 
 impl Queries {
-    /// The last answered turns, newest first. A request that was held, refused or stopped is no part of it.
-    /// `kept_since` spares a walk through all that has been erased.
+    /// Returns the last answered turns, newest first. A request that was held, refused or stopped is left out.
+    /// `kept_since` saves scanning the turns that have been erased.
     pub async fn history(
         &mut self,
         conversation: &Conversation,
         turns: u32,
         kept_since: Timestamp,
     ) -> Result<Vec<Exchange>> {
-        let sql = "SELECT speaker, role, content, reply FROM requests
+        let sql = "SELECT id, speaker, role, content, reply FROM requests
                    WHERE conversation = $1 AND generation = $2
                    AND ended_at >= $4 AND reply IS NOT NULL
                    ORDER BY ended_at DESC, id DESC LIMIT $3";
-        let exchange = |row: &mut Row| Ok(Exchange { user_message: user_message(row)?, reply: row.next()? });
-        self.all(sql, args![conversation.id, conversation.generation, turns, kept_since], exchange).await
+        let exchange = |row: &mut Row| {
+            row.id(Record::Request)?;
+            Ok(Exchange { user_message: user_message(row)?, reply: row.get("reply")? })
+        };
+        self.fetch_decodable(sql, args![conversation.id, conversation.generation, turns, kept_since], exchange).await
     }
 
-    /// Whether the agent may have been shown, in this conversation, any words but this person's own.
+    /// Returns whether the agent may have been shown, in this conversation, any words but this person's own.
     pub async fn has_third_party_history(&mut self, conversation: &Conversation, account: &Account) -> Result<bool> {
         let sql = concat!(
             "SELECT 1 FROM (
@@ -48,31 +51,33 @@ impl Queries {
             " LIMIT 1"
         );
         let found =
-            self.slowly().maybe(sql, args![account, conversation.id, conversation.generation], |_| Ok(())).await?;
+            self.fetch_optional(sql, args![account, conversation.id, conversation.generation], |_| Ok(())).await?;
         Ok(found.is_some())
     }
 
+    /// Returns whether the person has had an answer in this conversation since a time.
     pub async fn answered_since(&mut self, origin: &SessionOrigin, since: Timestamp) -> Result<bool> {
         let sql = "SELECT COUNT(*) FROM requests
                    WHERE conversation = $1 AND generation = COALESCE((SELECT generation FROM conversations WHERE conversation = $1), 0)
                    AND ended_at > $3 AND account = $2 AND state = 'answered'";
-        self.one(sql, args![origin.conversation_id(), origin.account(), since], Row::next).await
+        self.fetch_one(sql, args![origin.conversation_id(), origin.account(), since], Row::scalar).await
     }
 }
 
 impl WriteTx {
-    /// Starts the conversation afresh. Held requests will join the new one; those under way finish in the old.
+    /// Starts the conversation afresh. Held requests join the new generation, and those under way finish in the old.
     pub async fn renew_conversation(&mut self, id: &ConversationId) -> Result<()> {
         let sql = "INSERT INTO conversations (conversation, generation) VALUES ($1, 1)
                    ON CONFLICT (conversation) DO UPDATE SET generation = conversations.generation + 1, session = NULL RETURNING generation";
-        let generation: i64 = self.one(sql, args![id], Row::next).await?;
+        let generation: i64 = self.fetch_one(sql, args![id], Row::scalar).await?;
         let sql = "UPDATE requests SET generation = $2 WHERE conversation = $1 AND ended_at IS NULL AND state = 'held'";
-        self.run(sql, args![id, generation]).await
+        self.execute(sql, args![id, generation]).await
     }
 
+    /// Stores the agent's session id, unless the conversation has since been started afresh.
     pub async fn keep_session(&mut self, conversation: &Conversation, session: &SessionId) -> Result<()> {
         let sql = "INSERT INTO conversations (conversation, generation, session) VALUES ($1, $2, $3)
                    ON CONFLICT (conversation) DO UPDATE SET session = $3 WHERE conversations.generation = $2";
-        self.run(sql, args![conversation.id, conversation.generation, session]).await
+        self.execute(sql, args![conversation.id, conversation.generation, session]).await
     }
 }

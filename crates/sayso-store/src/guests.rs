@@ -6,13 +6,13 @@ use sayso_core::origin::{Account, Chat};
 use sayso_core::time::Timestamp;
 
 use crate::column::args;
-use crate::people::folded;
+use crate::people::lowercased;
 use crate::row::Row;
 use crate::{Page, Queries, Result, WriteTx};
 
 const IGNORED_KEPT: u32 = 1_000;
 
-/// Who was dropped, and never what they said.
+/// A sender whose messages were dropped. It never holds what they said.
 #[derive(Clone, Debug)]
 pub struct Ignored {
     pub account: Account,
@@ -24,6 +24,7 @@ pub struct Ignored {
     pub last_at: Timestamp,
 }
 
+/// Why a sender's messages were dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum DropCause {
@@ -33,6 +34,7 @@ pub enum DropCause {
     Anonymous,
 }
 
+/// Whether a claim code replaces an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClaimSlot {
     /// The one code that a gateway prints when it starts. The next start replaces it.
@@ -50,53 +52,63 @@ macro_rules! ignored {
 
 fn ignored(row: &mut Row) -> Result<Ignored> {
     Ok(Ignored {
-        account: row.next()?,
-        name: row.next()?,
-        handle: row.next()?,
-        chat: row.next()?,
-        cause: row.next()?,
-        events: row.next()?,
-        last_at: row.next()?,
+        account: row.get("account")?,
+        name: row.get("name")?,
+        handle: row.get("handle")?,
+        chat: row.get("chat")?,
+        cause: row.get("cause")?,
+        events: row.get("events")?,
+        last_at: row.get("last_at")?,
     })
 }
 
 impl Queries {
-    /// Newest first.
+    /// Returns a page of the guests ignored since a time, newest first.
     pub async fn ignored_guests(&mut self, since: Timestamp, page: Page) -> Result<Vec<Ignored>> {
         let sql = ignored!("WHERE cause = 'guest' AND last_at > $1 ORDER BY last_at DESC LIMIT $2 OFFSET $3");
-        self.all(sql, args![since, page.take, page.skip], ignored).await
+        self.fetch_decodable(sql, args![since, page.take, page.skip], ignored).await
     }
 
     pub async fn ignored(&mut self, account: &Account) -> Result<Option<Ignored>> {
-        self.maybe(ignored!("WHERE account = $1"), args![account], ignored).await
+        self.fetch_optional(ignored!("WHERE account = $1"), args![account], ignored).await
     }
 
+    /// Returns whether a claim code is valid, without using it up.
     pub async fn is_claim(&mut self, code: &ClaimCode, now: Timestamp) -> Result<bool> {
-        self.one(
+        self.fetch_one(
             "SELECT COUNT(*) FROM claims WHERE digest = $1 AND expires_at > $2",
             args![code.digest(), now],
-            Row::next,
+            Row::scalar,
         )
         .await
     }
 }
 
 impl WriteTx {
-    /// Adds to each account's count. Only the thousand seen last are kept.
+    /// Adds to each account's count of dropped messages. Only the thousand accounts seen last are kept.
     pub async fn note_ignored(&mut self, drops: &[Ignored]) -> Result<()> {
         let sql = "INSERT INTO ignored (account, name, handle, chat, cause, events, last_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
                    ON CONFLICT (account) DO UPDATE SET name = $2, handle = $3, chat = $4, cause = $5, events = ignored.events + $6, last_at = $7";
         for drop in drops {
-            self.run(
+            self.execute(
                 sql,
-                args![drop.account, drop.name, folded(&drop.handle), drop.chat, drop.cause, drop.events, drop.last_at],
+                args![
+                    drop.account,
+                    drop.name,
+                    lowercased(&drop.handle),
+                    drop.chat,
+                    drop.cause,
+                    drop.events,
+                    drop.last_at
+                ],
             )
             .await?;
         }
         let sql = "DELETE FROM ignored WHERE last_at <= (SELECT last_at FROM ignored ORDER BY last_at DESC LIMIT 1 OFFSET $1)";
-        self.run(sql, args![IGNORED_KEPT]).await
+        self.execute(sql, args![IGNORED_KEPT]).await
     }
 
+    /// Stores a claim code's digest, with the role that it gives.
     pub async fn add_claim(
         &mut self,
         slot: ClaimSlot,
@@ -107,20 +119,21 @@ impl WriteTx {
         let slot = if slot == ClaimSlot::StartUp { START_UP.to_owned() } else { code.digest().to_string() };
         let sql = "INSERT INTO claims (slot, digest, role, expires_at) VALUES ($1, $2, $3, $4)
                    ON CONFLICT (slot) DO UPDATE SET digest = $2, role = $3, expires_at = $4";
-        self.run(sql, args![slot, code.digest(), role, expires_at]).await
+        self.execute(sql, args![slot, code.digest(), role, expires_at]).await
     }
 
     /// Uses the code up, and returns its role if it was still good.
     pub async fn take_claim(&mut self, code: &ClaimCode, now: Timestamp) -> Result<Option<RoleName>> {
-        self.maybe(
+        self.fetch_optional(
             "DELETE FROM claims WHERE digest = $1 AND expires_at > $2 RETURNING role",
             args![code.digest(), now],
-            Row::next,
+            Row::scalar,
         )
         .await
     }
 
+    /// Deletes the code that the last start printed.
     pub async fn void_start_up_claim(&mut self) -> Result<()> {
-        self.run("DELETE FROM claims WHERE slot = $1", args![START_UP.to_owned()]).await
+        self.execute("DELETE FROM claims WHERE slot = $1", args![START_UP.to_owned()]).await
     }
 }

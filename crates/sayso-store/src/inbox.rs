@@ -7,22 +7,22 @@ use sayso_core::time::Timestamp;
 
 use crate::column::args;
 use crate::row::Row;
-use crate::{Result, WriteTx};
+use crate::{Record, Result, WriteTx};
 
 impl WriteTx {
-    /// False if the event has been taken before.
+    /// Records an event as received. Returns false if it has been received before.
     pub async fn take_event(&mut self, platform: Platform, key: &EventKey, now: Timestamp) -> Result<bool> {
         let sql = "INSERT INTO inbox (event, taken_at) VALUES ($1, $2) ON CONFLICT DO NOTHING";
-        self.change(sql, args![format!("{platform}:{key}"), now]).await
+        self.execute_any(sql, args![format!("{platform}:{key}"), now]).await
     }
 
-    /// The album is due once its last part is.
+    /// Stores one message of an album, and makes the whole album due at `due_at`.
     pub async fn add_album_part(&mut self, message: &Message, is_engaged: bool, due_at: Timestamp) -> Result<()> {
         let id = message.album.as_ref().map_or("", AlbumId::as_str);
         let album = format!("{} {} {id}", message.origin.account(), message.origin.place());
-        self.run("UPDATE album_parts SET due_at = $2 WHERE album = $1", args![album, due_at]).await?;
+        self.execute("UPDATE album_parts SET due_at = $2 WHERE album = $1", args![album, due_at]).await?;
         let sql = "INSERT INTO album_parts (album, message, engaged, due_at) VALUES ($1, $2, $3, $4)";
-        self.run(sql, args![album, message, is_engaged, due_at]).await
+        self.execute(sql, args![album, message, is_engaged, due_at]).await
     }
 
     /// Removes one album that is due. Returns its parts in order, and whether any was for the bot.
@@ -30,8 +30,8 @@ impl WriteTx {
     pub async fn take_due_album(&mut self, now: Timestamp) -> Result<Option<(Vec<Message>, bool)>> {
         let sql = "DELETE FROM album_parts WHERE album = (SELECT album FROM album_parts WHERE due_at <= $1 OR due_at > $1 + 60000 ORDER BY id LIMIT 1)
                    RETURNING id, message, engaged";
-        let mut parts: Vec<(i64, Message, bool)> =
-            self.all(sql, args![now], |row: &mut Row| Ok((row.next()?, row.next()?, row.next()?))).await?;
+        let part = |row: &mut Row| Ok((row.id(Record::AlbumPart)?, row.get("message")?, row.get("engaged")?));
+        let mut parts: Vec<(i64, Message, bool)> = self.fetch_all(sql, args![now], part).await?;
         parts.sort_by_key(|(id, ..)| *id);
         let is_engaged = parts.iter().any(|(.., is_engaged)| *is_engaged);
         Ok((!parts.is_empty()).then(|| (parts.into_iter().map(|(_, message, _)| message).collect(), is_engaged)))

@@ -1,92 +1,61 @@
-//! Sayso's database. Every SQL statement is here, once, in SQL that SQLite and PostgreSQL both run.
+//! Sayso's database. Every SQL statement is here, once, in SQL that SQLite and PostgreSQL both run through sqlx.
 //!
-//! A [`WriteTx`] is one transaction, with a method for each statement. A method that changes state does so on a condition
-//! and says whether it did, so that of two racing callers one loses. The caller adds the audit row and the outgoing
-//! messages to the same transaction.
+//! Each statement is a method: of [`Queries`] if it only reads, and otherwise of [`WriteTx`]. A method that changes
+//! state does so on a condition and returns whether it did, so that of two racing callers one loses. The caller adds
+//! the audit row and the outgoing messages to the same transaction.
 
 mod actions;
 mod audit;
+mod backlog;
+mod backup;
 mod cards;
+mod cluster;
 mod column;
+mod connection;
 mod conversations;
-mod copying;
-mod corrupt;
+mod error;
 mod fallbacks;
+mod file;
 mod guests;
 mod inbox;
 mod jobs;
-mod link;
-mod notes;
+mod location;
+mod maintenance;
+mod migrations;
 mod outbox;
 mod people;
+mod quarantine;
+mod rate_limits;
+mod readers;
 mod requests;
-mod roster;
+mod retention;
 mod row;
 mod rules;
+mod state;
 mod store;
-mod tidying;
+mod transfer;
 mod tx;
+mod writer;
 
 pub use actions::{ActionRecord, ActionState};
 pub use audit::{AuditEntry, AuditEvent, AuditFilter, AuditRow};
+pub use backlog::Backlog;
 pub use cards::{CardMessage, CardRecord, Viewer};
+pub use cluster::{Assignment, ClusterStatus, LEASE, Lease, Release, Signal, Signals};
 pub use conversations::Conversation;
-pub use corrupt::Record;
+pub use error::{ErrorCause, Result, StoreError};
+pub use file::GatewayLock;
 pub use guests::{ClaimSlot, DropCause, Ignored};
 pub use jobs::{Job, Plan};
-pub use notes::{RateLimitKey, StateKey};
+pub use location::Location;
 pub use outbox::{Delivery, FailedSend, Lane, OutboxEntry, OutboxOp};
 pub use people::{AccountRecord, Person};
+pub use quarantine::Record;
+pub use rate_limits::RateLimitKey;
 pub use requests::{NewRequest, NextTurn, Request, RequestState, Usage};
-pub use roster::{Assignment, ClusterStatus, LEASE, Lease, Release, Signal, Signals};
-pub use store::{GatewayLock, Location, Store};
-pub use tidying::Backlog;
+pub use state::StateKey;
+pub use store::Store;
 pub use tx::{Queries, ReadTx, Readable, WriteTx};
-
-#[derive(Debug, thiserror::Error)]
-pub enum StoreError {
-    // Neither is given as a source, as each library's error repeats the words of its own.
-    #[error("{0}")]
-    Sqlite(rusqlite::Error),
-    #[error("{0}")]
-    Postgres(sqlx::Error),
-    #[error("the store lacks a row that it should hold")]
-    Missing,
-    #[error("the connection to the database was lost")]
-    Disconnected,
-    #[error("the transaction was not committed: {0}")]
-    Uncommitted(String),
-    #[error("{0}")]
-    Unsupported(&'static str),
-    #[error("could not bring the store up to date")]
-    Migration(#[from] sqlx::migrate::MigrateError),
-    #[error(
-        "the store is of version {found}, from a newer Sayso; this one knows up to {known}, and has left it untouched"
-    )]
-    Newer { found: i64, known: i64 },
-    #[error("another gateway is already running on {0}; stop it first, or give this one its own [store] url")]
-    InUse(String),
-    #[error("{path}: {cause}")]
-    File { path: String, cause: std::io::Error },
-    #[error("the store holds a value that Sayso can't read: {0}")]
-    Unreadable(String),
-    #[error("{record} holds a value that Sayso can't read: {why}")]
-    CorruptRow { record: Record, why: String },
-}
-
-impl From<rusqlite::Error> for StoreError {
-    fn from(error: rusqlite::Error) -> Self {
-        Self::Sqlite(error)
-    }
-}
-
-impl From<sqlx::Error> for StoreError {
-    fn from(error: sqlx::Error) -> Self {
-        Self::Postgres(error)
-    }
-}
-
-pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 /// One page of a listing.
 #[derive(Clone, Copy, Debug)]

@@ -14,13 +14,14 @@ use crate::column::args;
 use crate::row::Row;
 use crate::{Queries, Record, Result, WriteTx};
 
-/// Letters in one lane go out in order, and no lane waits for another.
+/// A queue of outgoing messages. Those in one lane go out in order, and no lane waits for another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Lane {
     Chat(Chat),
     Direct(Account),
 }
 
+/// What to do with an outgoing message.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum OutboxOp {
@@ -31,6 +32,7 @@ pub enum OutboxOp {
     Edit(MessageId),
 }
 
+/// An outgoing message, with how far its sending has come.
 #[derive(Clone, Debug)]
 pub struct OutboxEntry {
     pub id: OutboxId,
@@ -46,6 +48,7 @@ pub struct OutboxEntry {
     pub due_at: Timestamp,
 }
 
+/// An outgoing message that was given up on.
 #[derive(Clone, Debug)]
 pub struct FailedSend {
     pub lane: Lane,
@@ -95,6 +98,7 @@ impl FromStr for Lane {
 }
 
 impl Queries {
+    /// Returns the first waiting message of a lane.
     pub async fn next_send(&mut self, lane: &Lane) -> Result<Option<OutboxEntry>> {
         let sql =
             "SELECT id, destination, errand, message, request, nonce, parts_sent, attempts, made_at, tried_at, due_at FROM outbox
@@ -102,47 +106,54 @@ impl Queries {
         let entry = |row: &mut Row| {
             Ok(OutboxEntry {
                 id: row.id(Record::OutboxEntry)?,
-                destination: row.next()?,
-                operation: row.next()?,
-                message: row.next()?,
-                request: row.next()?,
-                nonce: row.next()?,
-                parts_sent: row.next()?,
-                attempts: row.next()?,
-                made_at: row.next()?,
-                tried_at: row.next()?,
-                due_at: row.next()?,
+                destination: row.get("destination")?,
+                operation: row.get("errand")?,
+                message: row.get("message")?,
+                request: row.get("request")?,
+                nonce: row.get("nonce")?,
+                parts_sent: row.get("parts_sent")?,
+                attempts: row.get("attempts")?,
+                made_at: row.get("made_at")?,
+                tried_at: row.get("tried_at")?,
+                due_at: row.get("due_at")?,
             })
         };
-        self.maybe(sql, args![lane], entry).await
+        self.fetch_optional(sql, args![lane], entry).await
     }
 
+    /// Returns the lanes that have a message waiting.
     pub async fn lanes_with_sends(&mut self) -> Result<Vec<Lane>> {
-        self.all("SELECT DISTINCT lane FROM outbox WHERE ended_at IS NULL", args![], Row::next).await
+        self.fetch_decodable("SELECT DISTINCT lane FROM outbox WHERE ended_at IS NULL", args![], Row::scalar).await
     }
 
-    /// Copies of cards are left aside.
+    /// Returns how far a request's messages have come, not counting copies of cards.
     pub async fn delivery_of(&mut self, request: RequestId) -> Result<Delivery> {
-        let sql = "SELECT (SELECT COUNT(*) FROM outbox WHERE ended_at IS NULL AND request = $1 AND errand = $2),
-                          (SELECT COUNT(*) FROM outbox WHERE fault IS NOT NULL AND request = $1 AND errand = $2)";
-        Ok(match self.one(sql, args![request, OutboxOp::Post], |row| Ok((row.next()?, row.next()?))).await? {
-            (true, _) => Delivery::Waiting,
-            (false, true) => Delivery::Failed,
-            (false, false) => Delivery::Done,
-        })
+        let sql = "SELECT (SELECT COUNT(*) FROM outbox WHERE ended_at IS NULL AND request = $1 AND errand = $2) AS waiting,
+                          (SELECT COUNT(*) FROM outbox WHERE fault IS NOT NULL AND request = $1 AND errand = $2) AS failed";
+        Ok(
+            match self
+                .fetch_one(sql, args![request, OutboxOp::Post], |row| Ok((row.get("waiting")?, row.get("failed")?)))
+                .await?
+            {
+                (true, _) => Delivery::Waiting,
+                (false, true) => Delivery::Failed,
+                (false, false) => Delivery::Done,
+            },
+        )
     }
 
-    /// Newest first.
+    /// Returns up to `count` sends that failed since a time, newest first.
     pub async fn failed_sends(&mut self, since: Timestamp, count: u32) -> Result<Vec<FailedSend>> {
         let sql = "SELECT lane, ended_at, fault FROM outbox WHERE fault IS NOT NULL AND ended_at > $1 ORDER BY ended_at DESC LIMIT $2";
-        self.all(sql, args![since, count], |row| {
-            Ok(FailedSend { lane: row.next()?, at: row.next()?, fault: row.next()? })
+        self.fetch_decodable(sql, args![since, count], |row| {
+            Ok(FailedSend { lane: row.get("lane")?, at: row.get("ended_at")?, fault: row.get("fault")? })
         })
         .await
     }
 }
 
 impl WriteTx {
+    /// Adds a message to the end of its lane.
     pub async fn enqueue_send(
         &mut self,
         to: &Destination,
@@ -153,22 +164,22 @@ impl WriteTx {
     ) -> Result<()> {
         let sql = "INSERT INTO outbox (lane, destination, errand, message, request, nonce, made_at, tried_at, due_at)
                    VALUES ($1, $2, $3, $4, $5, $6, $7, $7, $7)";
-        self.run(sql, args![Lane::of(to), to, operation, message, request, Nonce::random(), now]).await
+        self.execute(sql, args![Lane::of(to), to, operation, message, request, Nonce::random(), now]).await
     }
 
-    /// Stores a letter's address, progress and next attempt.
+    /// Stores a message's destination, progress and next attempt.
     pub async fn update_send(&mut self, entry: &OutboxEntry) -> Result<()> {
         let sql = "UPDATE outbox SET destination = $2, parts_sent = $3, attempts = $4, tried_at = $5, due_at = $6 WHERE id = $1";
-        self.run(
+        self.execute(
             sql,
             args![entry.id, entry.destination, entry.parts_sent, entry.attempts, entry.tried_at, entry.due_at],
         )
         .await
     }
 
-    /// Ends a letter, as sent or with the fault that it failed by. Its text is not kept.
+    /// Ends a message, as sent or with its fault, and erases its text. Returns false if it had ended already.
     pub async fn end_send(&mut self, entry: &OutboxEntry, fault: Option<&Fault>, now: Timestamp) -> Result<bool> {
         let sql = "UPDATE outbox SET message = NULL, parts_sent = $2, fault = $3, ended_at = $4 WHERE id = $1 AND ended_at IS NULL";
-        self.change(sql, args![entry.id, entry.parts_sent, fault.cloned(), now]).await
+        self.execute_any(sql, args![entry.id, entry.parts_sent, fault.cloned(), now]).await
     }
 }

@@ -13,7 +13,7 @@ use crate::people::{linked_accounts, linked_rows};
 use crate::row::Row;
 use crate::{Conversation, Queries, Record, Result, WriteTx};
 
-/// What someone asked, as it was heard.
+/// What someone asked, as it was received.
 #[derive(Clone, Debug)]
 pub struct NewRequest {
     pub origin: SessionOrigin,
@@ -24,6 +24,7 @@ pub struct NewRequest {
     pub has_third_party_text: bool,
 }
 
+/// A stored request.
 #[derive(Clone, Debug)]
 pub struct Request {
     pub id: RequestId,
@@ -35,6 +36,7 @@ pub struct Request {
     pub input: NewRequest,
 }
 
+/// How far a request has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum RequestState {
@@ -64,6 +66,7 @@ impl RequestState {
     }
 }
 
+/// The first queued request of a conversation, with what its turn needs to start.
 #[derive(Clone, Debug)]
 pub struct NextTurn {
     pub request: Request,
@@ -94,94 +97,102 @@ macro_rules! columns {
 
 pub(crate) fn user_message(row: &mut Row) -> Result<UserMessage> {
     Ok(UserMessage {
-        speaker: row.next()?,
-        role: row.next::<RoleName>()?,
-        content: row.next::<Option<Content>>()?.unwrap_or_default(),
+        speaker: row.get("speaker")?,
+        role: row.get::<RoleName>("role")?,
+        content: row.get::<Option<Content>>("content")?.unwrap_or_default(),
     })
 }
 
 fn request(row: &mut Row) -> Result<Request> {
     Ok(Request {
         id: row.id(Record::Request)?,
-        state: row.next()?,
-        generation: row.next()?,
-        made_at: row.next()?,
-        digest: row.next()?,
+        state: row.get("state")?,
+        generation: row.get("generation")?,
+        made_at: row.get("made_at")?,
+        digest: row.get("digest")?,
         input: NewRequest {
-            origin: row.next()?,
+            origin: row.get("origin")?,
             user_message: user_message(row)?,
-            message: row.next()?,
-            chat_name: row.next()?,
-            has_third_party_text: row.next()?,
+            message: row.get("message")?,
+            chat_name: row.get("chat_name")?,
+            has_third_party_text: row.get("borrowed")?,
         },
     })
 }
 
 impl Queries {
     pub async fn request(&mut self, id: RequestId) -> Result<Option<Request>> {
-        self.maybe(concat!("SELECT ", columns!(), " FROM requests WHERE id = $1"), args![id], request).await
+        self.fetch_optional(concat!("SELECT ", columns!(), " FROM requests WHERE id = $1"), args![id], request).await
     }
 
     pub async fn request_state(&mut self, id: RequestId) -> Result<RequestState> {
-        self.one("SELECT state FROM requests WHERE id = $1", args![id], Row::next).await
+        self.fetch_one("SELECT state FROM requests WHERE id = $1", args![id], Row::scalar).await
     }
 
+    /// Returns a conversation's first queued request.
     pub async fn next_turn(&mut self, conversation: &ConversationId, now: Timestamp) -> Result<Option<NextTurn>> {
         let sql = concat!(
             "SELECT ",
             columns!(),
             ", (SELECT COUNT(*) FROM turn_grants g WHERE g.request = r.id AND g.account = r.account
-                AND g.conversation = r.conversation AND g.digest = r.digest AND g.expires_at > $2),
-               (SELECT COUNT(*) FROM actions WHERE request = r.id),
-               (SELECT session FROM conversations c WHERE c.conversation = $1 AND c.generation = r.generation)
+                AND g.conversation = r.conversation AND g.digest = r.digest AND g.expires_at > $2) AS turn_grant,
+               (SELECT COUNT(*) FROM actions WHERE request = r.id) AS has_acted,
+               (SELECT session FROM conversations c WHERE c.conversation = $1 AND c.generation = r.generation) AS session
              FROM requests r WHERE conversation = $1 AND ended_at IS NULL AND state = 'queued' ORDER BY id LIMIT 1"
         );
         let next = |row: &mut Row| {
             Ok(NextTurn {
                 request: request(row)?,
-                turn_grant: row.next()?,
-                has_acted: row.next()?,
-                session: row.next()?,
+                turn_grant: row.get("turn_grant")?,
+                has_acted: row.get("has_acted")?,
+                session: row.get("session")?,
             })
         };
-        self.maybe(sql, args![conversation, now], next).await
+        self.fetch_optional(sql, args![conversation, now], next).await
     }
 
+    /// Returns the conversations that have a request queued.
     pub async fn conversations_with_work(&mut self) -> Result<Vec<ConversationId>> {
-        self.all(
+        self.fetch_decodable(
             "SELECT DISTINCT conversation FROM requests WHERE ended_at IS NULL AND state = 'queued'",
             args![],
-            Row::next,
+            Row::scalar,
         )
         .await
     }
 
-    /// The person's held request that says the same in the same conversation.
+    /// Returns the person's held request that says the same in the same conversation.
     pub async fn held_duplicate(&mut self, origin: &SessionOrigin, digest: &Digest) -> Result<Option<RequestId>> {
         let sql = "SELECT id FROM requests WHERE account = $1 AND ended_at IS NULL AND conversation = $2 AND digest = $3 AND state = 'held'";
-        self.maybe(sql, args![origin.account(), origin.conversation_id(), digest], Row::next).await
+        self.fetch_optional(sql, args![origin.account(), origin.conversation_id(), digest], Row::scalar).await
     }
 
+    /// Counts a person's requests that have not ended.
     pub async fn count_open_requests(&mut self, account: &Account) -> Result<u32> {
         let sql = concat!(
             "SELECT COUNT(*) FROM ",
             linked_rows!(),
-            " CROSS JOIN requests r WHERE r.account = kin.account AND ended_at IS NULL"
+            " CROSS JOIN requests r WHERE r.account = linked.account AND ended_at IS NULL"
         );
-        self.one(sql, args![account], Row::next).await
+        self.fetch_one(sql, args![account], Row::scalar).await
     }
 
-    /// It walks a day's requests, so it is for those whose requests are capped.
+    /// Returns what a person has used. It scans a day's requests, so call it only for those who have limits.
     pub async fn usage(&mut self, account: &Account, now: Timestamp) -> Result<Usage> {
         let sql = concat!(
-            "SELECT COUNT(CASE WHEN made_at > $2 THEN 1 END), CAST(COALESCE(SUM(tokens), 0) AS BIGINT) FROM ",
+            "SELECT COUNT(CASE WHEN made_at > $2 THEN 1 END) AS requests_this_hour,
+                    CAST(COALESCE(SUM(tokens), 0) AS BIGINT) AS tokens_today FROM ",
             linked_rows!(),
-            " CROSS JOIN requests r WHERE r.account = kin.account AND made_at > $3"
+            " CROSS JOIN requests r WHERE r.account = linked.account AND made_at > $3"
         );
         let args = args![account, before(now, Duration::from_secs(3_600)), before(now, Duration::from_secs(86_400))];
-        self.one(sql, args, |row| Ok(Usage { requests_this_hour: row.next()?, tokens_today: row.next()? })).await
+        self.fetch_one(sql, args, |row| {
+            Ok(Usage { requests_this_hour: row.get("requests_this_hour")?, tokens_today: row.get("tokens_today")? })
+        })
+        .await
     }
 
+    /// Returns a person's requests that have not ended, oldest first.
     pub async fn open_requests_of(&mut self, account: &Account) -> Result<Vec<Request>> {
         let sql = concat!(
             "SELECT ",
@@ -190,10 +201,10 @@ impl Queries {
             linked_accounts!(),
             " ORDER BY id"
         );
-        self.all(sql, args![account], request).await
+        self.fetch_all(sql, args![account], request).await
     }
 
-    /// Those of the chat's threads, jobs and subagents too.
+    /// Returns a chat's requests that have not ended, with those of its threads, jobs and subagents.
     pub async fn open_requests_in(&mut self, chat: &Chat) -> Result<Vec<Request>> {
         let sql = concat!(
             "SELECT ",
@@ -201,14 +212,14 @@ impl Queries {
             " FROM requests WHERE ended_at IS NULL AND (conversation = $1 OR SUBSTR(conversation, 1, LENGTH($2)) = $2)"
         );
         // Asked to sort them, SQLite would walk every request ever made, as the table is in that order.
-        let mut open = self.all(sql, args![chat, format!("{chat}/")], request).await?;
+        let mut open = self.fetch_all(sql, args![chat, format!("{chat}/")], request).await?;
         open.sort_by_key(|request| request.id);
         Ok(open)
     }
 
-    /// Those that are with the agent, or will be without another tap.
+    /// Returns the requests that are with the agent, or will be without another tap.
     pub async fn queued_requests(&mut self) -> Result<Vec<Request>> {
-        self.all(
+        self.fetch_all(
             concat!("SELECT ", columns!(), " FROM requests WHERE ended_at IS NULL AND state = 'queued'"),
             args![],
             request,
@@ -216,19 +227,20 @@ impl Queries {
         .await
     }
 
-    /// Where they last made a request, or else where they were met.
+    /// Returns where a person last made a request, or else where they were first seen.
     pub async fn last_origin_of(&mut self, account: &Account) -> Result<Option<SessionOrigin>> {
         let sql = "SELECT COALESCE((SELECT origin FROM requests WHERE account = $1 ORDER BY made_at DESC LIMIT 1),
                                    (SELECT origin FROM people WHERE account = $1))";
-        self.one(sql, args![account], Row::next).await
+        self.fetch_one(sql, args![account], Row::scalar).await
     }
 
     pub async fn reply_to(&mut self, id: RequestId) -> Result<Option<String>> {
-        self.one("SELECT reply FROM requests WHERE id = $1", args![id], Row::next).await
+        self.fetch_one("SELECT reply FROM requests WHERE id = $1", args![id], Row::scalar).await
     }
 }
 
 impl WriteTx {
+    /// Stores a request as queued, in the conversation's present generation.
     pub async fn add_request(&mut self, input: NewRequest, digest: &Digest, now: Timestamp) -> Result<Request> {
         let sql = "INSERT INTO requests (conversation, generation, account, origin, speaker, role, content, message, chat_name,
                                          borrowed, digest, state, made_at)
@@ -249,31 +261,31 @@ impl WriteTx {
             digest,
             now,
         ];
-        let (id, generation) = self.one(sql, args, |row| Ok((row.next()?, row.next()?))).await?;
+        let (id, generation) = self.fetch_one(sql, args, |row| Ok((row.get("id")?, row.get("generation")?))).await?;
         Ok(Request { id, state: RequestState::Queued, generation, made_at: now, digest: digest.clone(), input })
     }
 
-    /// Moves a request on, if it is still in the state that it was read in.
+    /// Changes a request's state. Returns false if it is no longer in the state that it was read in.
     pub async fn move_request(&mut self, request: &Request, to: RequestState, now: Timestamp) -> Result<bool> {
         let sql = "UPDATE requests SET state = $3, ended_at = $4 WHERE id = $1 AND state = $2";
-        self.change(sql, args![request.id, request.state, to, (!to.is_open()).then_some(now)]).await
+        self.execute_any(sql, args![request.id, request.state, to, (!to.is_open()).then_some(now)]).await
     }
 
-    /// Ends a request with the reply that is being sent, if it is still in the state that it was read in.
+    /// Ends a request with its reply. Returns false if it is no longer in the state that it was read in.
     pub async fn answer_request(&mut self, request: &Request, reply: &str, now: Timestamp) -> Result<bool> {
         let sql = "UPDATE requests SET state = 'answered', reply = $3, ended_at = $4 WHERE id = $1 AND state = $2";
-        self.change(sql, args![request.id, request.state, reply.to_owned(), now]).await
+        self.execute_any(sql, args![request.id, request.state, reply.to_owned(), now]).await
     }
 
     pub async fn add_tokens(&mut self, id: RequestId, tokens: u64) -> Result<()> {
-        self.run("UPDATE requests SET tokens = tokens + $2 WHERE id = $1", args![id, tokens]).await
+        self.execute("UPDATE requests SET tokens = tokens + $2 WHERE id = $1", args![id, tokens]).await
     }
 
-    /// The grant is bound to the request's person, conversation and content, and is used up when the request ends.
+    /// Grants a request its turn. The grant is bound to its person, conversation and content, and ends with it.
     pub async fn grant_turn(&mut self, id: RequestId, expires_at: Timestamp) -> Result<()> {
         let sql = "INSERT INTO turn_grants (request, account, conversation, digest, expires_at)
                    SELECT id, account, conversation, digest, $2 FROM requests WHERE id = $1
                    ON CONFLICT (request) DO UPDATE SET expires_at = $2";
-        self.run(sql, args![id, expires_at]).await
+        self.execute(sql, args![id, expires_at]).await
     }
 }

@@ -1,63 +1,82 @@
-//! A row, read from left to right.
+//! A row of a result, whose columns are read by name.
 
-use sqlx::Row as _;
 use sqlx::postgres::PgRow;
+use sqlx::sqlite::SqliteRow;
+use sqlx::{ColumnIndex, Decode, Type};
 
 use crate::column::{Column, Value};
 use crate::{Record, Result, StoreError};
 
+/// A row from either database.
 pub(crate) struct Row {
-    cells: Cells,
+    driver_row: DriverRow,
+    /// The record that the row holds, once its id has been read.
     record: Option<Record>,
 }
 
-enum Cells {
-    /// None stands for what is neither an integer nor text, which SQLite lets any column hold.
-    Sqlite(std::vec::IntoIter<Option<Value>>),
-    Postgres(PgRow, usize),
+enum DriverRow {
+    Sqlite(SqliteRow),
+    Postgres(PgRow),
 }
 
-impl From<Vec<Option<Value>>> for Row {
-    fn from(cells: Vec<Option<Value>>) -> Self {
-        Self { cells: Cells::Sqlite(cells.into_iter()), record: None }
+impl From<SqliteRow> for Row {
+    fn from(row: SqliteRow) -> Self {
+        Self { driver_row: DriverRow::Sqlite(row), record: None }
     }
 }
 
 impl From<PgRow> for Row {
     fn from(row: PgRow) -> Self {
-        Self { cells: Cells::Postgres(row, 0), record: None }
+        Self { driver_row: DriverRow::Postgres(row), record: None }
     }
 }
 
 impl Row {
-    /// Reads the row's id, by which an error in any later column then names it.
+    /// Reads the column `id`. An error in any later column then names the record, so that it can be quarantined.
     pub(crate) fn id<T: Column + Clone>(&mut self, record: fn(T) -> Record) -> Result<T> {
-        self.next().inspect(|id: &T| self.record = Some(record(id.clone())))
+        self.get("id").inspect(|id: &T| self.record = Some(record(id.clone())))
     }
 
-    pub(crate) fn next<T: Column>(&mut self) -> Result<T> {
-        self.cell(&T::NULL).and_then(T::decode).map_err(|error| self.name_in(error))
+    /// Names the record that an error in any later column is blamed on.
+    pub(crate) fn belongs_to(&mut self, record: Record) {
+        self.record = Some(record);
     }
 
-    fn cell(&mut self, kind: &Value) -> Result<Value> {
-        match &mut self.cells {
-            Cells::Sqlite(cells) => {
-                cells.next().flatten().ok_or_else(|| StoreError::Unreadable("neither an integer nor text".into()))
-            }
-            Cells::Postgres(row, next) => {
-                let index = std::mem::replace(next, *next + 1);
-                Ok(match kind {
-                    Value::Integer(_) => Value::Integer(row.try_get(index)?),
-                    Value::Text(_) => Value::Text(row.try_get::<Option<&str>, _>(index)?.map(Into::into)),
-                })
-            }
-        }
+    /// Reads a column.
+    pub(crate) fn get<T: Column>(&self, name: &str) -> Result<T> {
+        self.decode(name)
     }
 
-    fn name_in(&self, error: StoreError) -> StoreError {
-        match (error, self.record.clone()) {
+    /// Reads the only column of a row.
+    pub(crate) fn scalar<T: Column>(&mut self) -> Result<T> {
+        self.decode(0)
+    }
+
+    fn decode<T: Column>(&self, column: impl ColumnIndex<SqliteRow> + ColumnIndex<PgRow>) -> Result<T> {
+        let value = match &self.driver_row {
+            DriverRow::Sqlite(row) => value(row, column, &T::NULL),
+            DriverRow::Postgres(row) => value(row, column, &T::NULL),
+        };
+        value.and_then(T::decode).map_err(|error| match (error, self.record.clone()) {
             (StoreError::Unreadable(why), Some(record)) => StoreError::CorruptRow { record, why },
             (error, _) => error,
-        }
+        })
     }
+}
+
+/// Reads a column as the same kind of value as `kind`.
+fn value<'r, R: sqlx::Row>(row: &'r R, column: impl ColumnIndex<R>, kind: &Value) -> Result<Value>
+where
+    Option<i64>: Decode<'r, R::Database> + Type<R::Database>,
+    Option<String>: Decode<'r, R::Database> + Type<R::Database>,
+{
+    let value = match kind {
+        Value::Integer(_) => row.try_get(column).map(Value::Integer),
+        Value::Text(_) | Value::Unencodable(_) => row.try_get(column).map(Value::Text),
+    };
+    value.map_err(|error| match error {
+        // SQLite lets any column hold any kind of value.
+        sqlx::Error::ColumnDecode { .. } => StoreError::Unreadable(error.to_string()),
+        error => error.into(),
+    })
 }

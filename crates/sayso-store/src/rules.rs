@@ -9,7 +9,7 @@ use sayso_core::time::Timestamp;
 use sqlx::AssertSqlSafe;
 
 use crate::column::{Column, args};
-use crate::link::table_of;
+use crate::connection::table_of;
 use crate::row::Row;
 use crate::{Page, Queries, Result, WriteTx};
 
@@ -20,24 +20,24 @@ macro_rules! columns {
 }
 
 fn rule(row: &mut Row) -> Result<Rule> {
-    let (id, effect, scope) = (row.next()?, row.next()?, row.next()?);
+    let (id, effect, scope) = (row.get("id")?, row.get("effect")?, row.get("scope")?);
     // A prohibition that can't be read must not be lost, so it forbids everything.
     let subject =
-        row.next().or_else(|error| if effect == Effect::Deny { Ok(Subject::Anything) } else { Err(error) })?;
+        row.get("subject").or_else(|error| if effect == Effect::Deny { Ok(Subject::Anything) } else { Err(error) })?;
     Ok(Rule {
         id,
         effect,
         scope,
         subject,
-        author: row.next()?,
-        made_at: row.next()?,
-        expires_at: row.next()?,
-        last_used_at: row.next()?,
+        author: row.get("author")?,
+        made_at: row.get("made_at")?,
+        expires_at: row.get("expires_at")?,
+        last_used_at: row.get("last_used_at")?,
     })
 }
 
 impl Queries {
-    /// The live rules that may bear on someone. It takes as long among many people's rules as among few.
+    /// Returns the live rules that may apply to someone. Other people's rules add nothing to its cost.
     pub async fn rules_for(
         &mut self,
         origin: &SessionOrigin,
@@ -47,36 +47,37 @@ impl Queries {
         self.rules_in(&Scope::all_over(origin, profile), now).await
     }
 
+    /// Returns the live rules of these scopes.
     pub async fn rules_in(&mut self, scopes: &[Scope], now: Timestamp) -> Result<Vec<Rule>> {
         let (table, mut args) = table_of(scopes.iter().map(Column::encode));
         args.push(now.encode());
         let sql = format!(
-            "SELECT effect, {} FROM {table} CROSS JOIN rules WHERE scope = column1 AND (expires_at IS NULL OR expires_at > ${})",
+            "SELECT {} FROM {table} CROSS JOIN rules WHERE scope = column1 AND (expires_at IS NULL OR expires_at > ${})",
             columns!(),
             args.len()
         );
         // A grant that can't be read grants nothing.
-        let readable = |row: &mut Row| match row.next()? {
+        let readable = |row: &mut Row| match row.get("effect")? {
             Effect::Allow => Ok(rule(row).ok()),
             Effect::Deny => rule(row).map(Some),
         };
-        Ok(self.all(AssertSqlSafe(sql), args, readable).await?.into_iter().flatten().collect())
+        Ok(self.fetch_all(AssertSqlSafe(sql), args, readable).await?.into_iter().flatten().collect())
     }
 
-    /// Live rules, oldest first.
+    /// Returns a page of the live rules, oldest first.
     pub async fn rules(&mut self, page: Page, now: Timestamp) -> Result<Vec<Rule>> {
         let sql = concat!(
             "SELECT ",
             columns!(),
             " FROM rules WHERE expires_at IS NULL OR expires_at > $1 ORDER BY made_at, id LIMIT $2 OFFSET $3"
         );
-        self.all(sql, args![now, page.take, page.skip], rule).await
+        self.fetch_decodable(sql, args![now, page.take, page.skip], rule).await
     }
 
     pub async fn rule(&mut self, id: &RuleId, now: Timestamp) -> Result<Option<Rule>> {
         let sql =
             concat!("SELECT ", columns!(), " FROM rules WHERE id = $1 AND (expires_at IS NULL OR expires_at > $2)");
-        self.maybe(sql, args![id, now], rule).await
+        self.fetch_optional(sql, args![id, now], rule).await
     }
 }
 
@@ -107,24 +108,26 @@ impl WriteTx {
                 now,
                 expires_at
             ];
-            if let Some(rule) = self.maybe(sql, args, rule).await? {
+            if let Some(rule) = self.fetch_optional(sql, args, rule).await? {
                 return Ok(rule);
             }
         }
     }
 
+    /// Deletes a rule. Returns false if there was none.
     pub async fn revoke(&mut self, id: &RuleId) -> Result<bool> {
-        self.change("DELETE FROM rules WHERE id = $1", args![id]).await
+        self.execute_any("DELETE FROM rules WHERE id = $1", args![id]).await
     }
 
-    /// To within a minute, which spares most requests a write.
+    /// Records when a rule was last used, to within a minute, which spares most requests a write.
     pub async fn touch_rule(&mut self, id: &RuleId, now: Timestamp) -> Result<()> {
         let sql = "UPDATE rules SET last_used_at = $2 WHERE id = $1 AND COALESCE(last_used_at, 0) < $2 - 60000";
-        self.run(sql, args![id, now]).await
+        self.execute(sql, args![id, now]).await
     }
 
+    /// Deletes and returns the rules that have expired.
     pub async fn remove_lapsed_rules(&mut self, now: Timestamp) -> Result<Vec<Rule>> {
         let sql = concat!("DELETE FROM rules WHERE expires_at <= $1 RETURNING ", columns!());
-        Ok(self.slowly().all(sql, args![now], |row| Ok(rule(row).ok())).await?.into_iter().flatten().collect())
+        self.fetch_decodable(sql, args![now], rule).await
     }
 }

@@ -1,8 +1,8 @@
 //! How several gateways share a PostgreSQL store.
 //!
-//! Each has a row in `gateways`, which it must keep renewing, and whose number is its fencing token. A duty is a row in
-//! `duties`, held by one gateway or on offer. Striking a gateway off frees its duties, and no write of its commits
-//! after that. Times here are the server's, so the gateways' own clocks don't come into it.
+//! Each gateway has a lease: a row in `gateways` that it must keep renewing, and whose number is its fencing token. An
+//! assignment is a row in `duties`, held by one gateway or by none. Evicting a gateway frees its assignments, and none of
+//! its writes commits after that. Times here are the server's, so the gateways' own clocks don't matter.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -13,14 +13,14 @@ use sayso_core::origin::Platform;
 use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
 
 use crate::column::args;
-use crate::link::Link;
-use crate::link::postgres::{self, in_time};
+use crate::connection::postgres::with_timeout;
+use crate::connection::{Access, Statement};
 use crate::row::Row;
-use crate::store::{NO_TOKEN, Site};
-use crate::tx::Counter;
+use crate::store::{Backend, NO_TOKEN};
+use crate::writer::Writer;
 use crate::{Lane, Result, Store, StoreError, WriteTx};
 
-/// How long after its last renewal a gateway may be struck off.
+/// How long after its last renewal a gateway may be evicted.
 pub const LEASE: Duration = Duration::from_secs(5);
 const CHANNEL: &str = "sayso";
 
@@ -30,6 +30,7 @@ macro_rules! server_now {
     };
 }
 
+/// A piece of work that one gateway at a time holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Assignment {
     /// Reading a platform's events and sending to it. With one sender, its pacing holds for all.
@@ -37,23 +38,24 @@ pub enum Assignment {
     Conversation(ConversationId),
 }
 
-/// What a commit tells every gateway.
+/// A notification that a commit sends to every gateway.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Signal {
     Lane(Lane),
     Conversation(ConversationId),
     Timers,
-    /// A gateway has gone, and its duties are on offer.
+    /// A gateway has gone, and its assignments are free.
     Vacancy,
 }
 
+/// The outcome of trying to release a conversation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Release {
     Released,
     MoreToDo,
 }
 
-/// How things stood at a renewal.
+/// The state of the cluster at a lease renewal.
 #[derive(Clone, Debug)]
 pub struct ClusterStatus {
     pub gateways: u32,
@@ -62,26 +64,28 @@ pub struct ClusterStatus {
     pub delivering: Vec<Platform>,
 }
 
-/// One gateway's place on the roster. It has a connection to itself, so that no queue of writes delays a renewal.
+/// One gateway's membership of the cluster. It has its own connection, so that no queue of writes delays a renewal.
 pub struct Lease {
     token: i64,
     platforms: String,
-    counter: Arc<Counter>,
+    writer: Arc<Writer>,
 }
 
+/// A subscription to every gateway's signals.
 pub struct Signals(PgListener);
 
 impl Store {
-    /// Takes a new token, which fences off all that this process began under an earlier one.
+    /// Joins the cluster with a new token, which fences off all that this process began under an earlier one.
     pub async fn acquire_lease(&self, platforms: &[Platform]) -> Result<Lease> {
-        let counter = Counter::new(postgres::Link::to(self.server()?));
+        self.server()?;
+        let writer = Writer::new(self.backend.connection(Access::ReadWrite));
         let sql = concat!("INSERT INTO gateways (expires_at) VALUES (", server_now!(), " + $1) RETURNING token");
-        let token = counter.read().await.one(sql, args![lease_millis()], Row::next).await?;
+        let token = writer.run_autocommit(Statement::new(sql, args![lease_millis()])).await?.one(Row::scalar)?;
         self.token.store(token, Ordering::SeqCst);
 
         let mut tx = self.write().await?;
         for platform in platforms {
-            tx.run(
+            tx.execute(
                 "INSERT INTO duties (duty, platform) VALUES ($1, $1) ON CONFLICT DO NOTHING",
                 args![platform.to_string()],
             )
@@ -89,75 +93,81 @@ impl Store {
         }
         // A store that was copied in has work that nobody has offered.
         let sql = "INSERT INTO duties (duty) SELECT DISTINCT conversation FROM requests WHERE ended_at IS NULL AND state = 'queued' ON CONFLICT DO NOTHING";
-        tx.run(sql, args![]).await?;
-        tx.commit().await.map(|()| Lease { token, platforms: listed(platforms), counter })
+        tx.execute(sql, args![]).await?;
+        tx.commit().await?;
+        Ok(Lease { token, platforms: listed(platforms), writer })
     }
 
+    /// Subscribes to signals.
     pub async fn signals(&self) -> Result<Signals> {
         let options = self.server()?;
         let pool = PgPoolOptions::new().max_connections(1).max_lifetime(None).idle_timeout(None).acquire_timeout(LEASE);
-        let mut listener = in_time(PgListener::connect_with(&pool.connect_lazy_with(options.as_ref().clone()))).await?;
+        let mut listener =
+            with_timeout(PgListener::connect_with(&pool.connect_lazy_with(options.as_ref().clone()))).await?;
         listener.eager_reconnect(false);
-        in_time(listener.listen(CHANNEL)).await.map(|()| Signals(listener))
+        with_timeout(listener.listen(CHANNEL)).await?;
+        Ok(Signals(listener))
     }
 
     fn server(&self) -> Result<&Arc<PgConnectOptions>> {
-        match &self.site {
-            Site::Server(options) => Ok(options),
-            Site::File(_) => Err(StoreError::Unsupported("only a PostgreSQL store can be shared")),
+        match &self.backend {
+            Backend::Postgres(options) => Ok(options),
+            Backend::Sqlite(_) => Err(StoreError::Unsupported("only a PostgreSQL store can be shared")),
         }
     }
 }
 
 impl Lease {
-    /// None if this gateway has been struck off. `delivering` is those of its platforms that are.
+    /// Extends the lease, and publishes which of its platforms are delivering. Returns None if it was evicted.
     pub async fn renew(&self, delivering: &[Platform]) -> Result<Option<ClusterStatus>> {
         let sql = concat!(
             "UPDATE gateways SET expires_at = ",
             server_now!(),
             " + $2, delivering = $3 WHERE token = $1
-             RETURNING (SELECT COUNT(*) FROM gateways),
+             RETURNING (SELECT COUNT(*) FROM gateways) AS gateways,
                        (SELECT COUNT(*) FROM gateways WHERE token <> $1 AND expires_at < ",
             server_now!(),
-            "),
-                       (SELECT string_agg(delivering, ' ') FROM gateways WHERE token <> $1)"
+            ") AS expired,
+                       (SELECT string_agg(delivering, ' ') FROM gateways WHERE token <> $1) AS delivering"
         );
         let status = |row: &mut Row| {
-            let (gateways, has_expired_leases, delivering) = (row.next()?, row.next()?, row.next::<Option<String>>()?);
+            let (gateways, has_expired_leases) = (row.get("gateways")?, row.get("expired")?);
+            let delivering: Option<String> = row.get("delivering")?;
             let delivering =
                 delivering.iter().flat_map(|names| names.split(' ')).filter_map(|name| name.parse().ok()).collect();
             Ok(ClusterStatus { gateways, has_expired_leases, delivering })
         };
-        self.counter.read().await.maybe(sql, args![self.token, lease_millis(), listed(delivering)], status).await
+        let renewal = Statement::new(sql, args![self.token, lease_millis(), listed(delivering)]);
+        self.writer.run_autocommit(renewal).await?.optional(status)
     }
 
-    /// Takes up to `count` duties that are on offer, passing over any that another gateway is taking.
+    /// Takes up to `count` free assignments, and skips any that another gateway is taking.
     pub async fn claim(&self, count: u32) -> Result<Vec<Assignment>> {
         let sql = "UPDATE duties SET holder = $1 WHERE duty IN (
                        SELECT duty FROM duties WHERE holder IS NULL AND (platform IS NULL OR platform = ANY (string_to_array($2, ' ')))
                        ORDER BY offered LIMIT $3 FOR UPDATE SKIP LOCKED
                    ) RETURNING duty";
         let assignment = |row: &mut Row| {
-            let name: ConversationId = row.next()?;
+            let name: ConversationId = row.get("duty")?;
             Ok(name.as_str().parse().map_or(Assignment::Conversation(name), Assignment::Platform))
         };
-        self.counter.read().await.all(sql, args![self.token, self.platforms, count], assignment).await
+        self.writer.run_autocommit(Statement::new(sql, args![self.token, self.platforms, count])).await?.all(assignment)
     }
 
-    /// Hands every duty back at once, so that nobody waits for the lease to run out.
+    /// Frees every assignment at once, so that nobody waits for the lease to expire.
     pub async fn leave(&self) -> Result<()> {
-        let mut tx = self.counter.write(postgres::begin(NO_TOKEN)).await?;
-        tx.run("DELETE FROM gateways WHERE token = $1", args![self.token]).await?;
+        let mut tx = WriteTx::new(self.writer.begin(NO_TOKEN).await);
+        tx.execute("DELETE FROM gateways WHERE token = $1", args![self.token]).await?;
         tx.signal(&Signal::Vacancy).await?;
         tx.commit().await
     }
 }
 
 impl Signals {
-    /// An error means that some may have been missed.
+    /// Waits for the next signal. After an error, some may have been missed.
     pub async fn next(&mut self) -> Result<Signal> {
-        let heard = self.0.try_recv().await?.ok_or(StoreError::Disconnected)?;
-        Ok(match heard.payload().split_once(' ') {
+        let notification = self.0.try_recv().await?.ok_or(StoreError::Disconnected)?;
+        Ok(match notification.payload().split_once(' ') {
             Some(("lane", lane)) => Signal::Lane(lane.parse().map_err(|_| StoreError::Unreadable(lane.to_owned()))?),
             Some(("conversation", id)) => Signal::Conversation(ConversationId::new(id)),
             Some(("timers", _)) => Signal::Timers,
@@ -167,37 +177,43 @@ impl Signals {
 }
 
 impl WriteTx {
-    /// It is sent if and when the transaction commits. A conversation that nobody holds goes on offer.
-    /// SQLite has no signals, and its one gateway needs none.
+    /// Sends a signal when the transaction commits, and offers a conversation that no gateway holds. It does nothing on
+    /// SQLite, whose one gateway needs no signals.
     pub async fn signal(&mut self, signal: &Signal) -> Result<()> {
-        if matches!(self.window()?.link, Link::Sqlite(_)) {
+        if !self.is_on_postgres() {
             return Ok(());
         }
         let payload = match signal {
             Signal::Lane(lane) => format!("lane {lane}"),
             Signal::Conversation(id) => {
-                self.run("INSERT INTO duties (duty) VALUES ($1) ON CONFLICT DO NOTHING", args![id]).await?;
+                self.execute("INSERT INTO duties (duty) VALUES ($1) ON CONFLICT DO NOTHING", args![id]).await?;
                 format!("conversation {id}")
             }
             Signal::Timers => "timers ".to_owned(),
             Signal::Vacancy => "vacancy ".to_owned(),
         };
-        self.run("SELECT pg_notify($1, $2)", args![CHANNEL.to_owned(), payload]).await
+        self.execute("SELECT pg_notify($1, $2)", args![CHANNEL.to_owned(), payload]).await
     }
 
-    /// Gives a conversation up, unless it has a request queued.
+    /// Releases a conversation, unless it has a request queued.
     pub async fn release(&mut self, lease: &Lease, id: &ConversationId) -> Result<Release> {
         let sql = "WITH released AS (
                        DELETE FROM duties WHERE duty = $1 AND holder = $2
                        AND NOT EXISTS (SELECT 1 FROM requests WHERE conversation = $1 AND ended_at IS NULL AND state = 'queued') RETURNING duty
                    ) SELECT COUNT(*) FROM duties WHERE duty = $1 AND holder = $2 AND duty NOT IN (SELECT duty FROM released)";
-        Ok(if self.one(sql, args![id, lease.token], Row::next).await? { Release::MoreToDo } else { Release::Released })
+        Ok(if self.fetch_one(sql, args![id, lease.token], Row::scalar).await? {
+            Release::MoreToDo
+        } else {
+            Release::Released
+        })
     }
 
-    /// Returns how many gateways were struck off.
+    /// Evicts the gateways whose leases have expired, and returns how many there were.
     pub async fn evict_expired(&mut self) -> Result<u64> {
-        let struck = self.count(concat!("DELETE FROM gateways WHERE expires_at < ", server_now!()), args![]).await?;
-        self.signal(&Signal::Vacancy).await.map(|()| struck)
+        let evicted =
+            self.execute_count(concat!("DELETE FROM gateways WHERE expires_at < ", server_now!()), args![]).await?;
+        self.signal(&Signal::Vacancy).await?;
+        Ok(evicted)
     }
 }
 

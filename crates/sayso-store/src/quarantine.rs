@@ -1,4 +1,4 @@
-//! Rows that can't be read. Each is set aside, so that it holds up nothing else.
+//! Quarantining rows that can't be decoded, so that they hold up nothing else.
 
 use std::fmt;
 
@@ -8,12 +8,14 @@ use sayso_core::time::Timestamp;
 use crate::column::args;
 use crate::{Result, WriteTx};
 
+/// A row that can be quarantined.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Record {
     Card(CardId),
     Request(RequestId),
     OutboxEntry(OutboxId),
     Job(JobId),
+    AlbumPart(i64),
 }
 
 impl fmt::Display for Record {
@@ -23,12 +25,13 @@ impl fmt::Display for Record {
             Self::Request(id) => write!(f, "request {id}"),
             Self::OutboxEntry(id) => write!(f, "outgoing message {id}"),
             Self::Job(id) => write!(f, "job {id}"),
+            Self::AlbumPart(id) => write!(f, "album part {id}"),
         }
     }
 }
 
 impl WriteTx {
-    /// Closes the record with nothing let through, and keeps the row for repair. False if it was closed already.
+    /// Closes a record that can't be decoded, and lets nothing through. Returns false if it was closed already.
     pub async fn quarantine_row(&mut self, record: &Record, now: Timestamp) -> Result<bool> {
         let (sql, args) = match record {
             Record::Card(id) => (
@@ -42,10 +45,12 @@ impl WriteTx {
             Record::OutboxEntry(id) => {
                 ("UPDATE outbox SET ended_at = $2 WHERE id = $1 AND ended_at IS NULL", args![id, now])
             }
+            // Retention never reaches this table, so the part is not kept.
+            Record::AlbumPart(id) => ("DELETE FROM album_parts WHERE id = $1", args![id]),
             Record::Job(id) => {
                 ("UPDATE jobs SET due_at = $2 WHERE id = $1 AND due_at <> $2", args![id, Timestamp::MAX_UTC])
             }
         };
-        self.change(sql, args).await
+        self.execute_any(sql, args).await
     }
 }

@@ -1,0 +1,67 @@
+//! Rate limits: how often something has happened in its present window.
+
+use std::time::Duration;
+
+use sayso_core::origin::Account;
+use sayso_core::time::{Timestamp, after};
+
+use crate::column::args;
+use crate::row::Row;
+use crate::{Lane, Queries, Result, WriteTx};
+
+/// Something that may happen only so often.
+#[derive(Clone, Copy, Debug, strum::Display)]
+pub enum RateLimitKey<'a> {
+    #[strum(to_string = "sweep")]
+    Sweep,
+    #[strum(to_string = "claim {0}")]
+    ClaimAttempt(&'a Account),
+    #[strum(to_string = "wrong-claim")]
+    WrongClaim,
+    #[strum(to_string = "first-contacts")]
+    FirstContacts,
+    #[strum(to_string = "first-contact {0}")]
+    FirstContact(&'a Account),
+    #[strum(to_string = "merge-proposals")]
+    MergeProposals,
+    #[strum(to_string = "merge-proposal {0} {1}")]
+    MergeProposal(&'a Account, &'a Account),
+    #[strum(to_string = "told {0} {1}")]
+    Told(&'a Account, &'a str),
+    #[strum(to_string = "command {0}")]
+    Command(&'a Account),
+    #[strum(to_string = "command-in-public {0}")]
+    CommandInPublic(&'a Account),
+    #[strum(to_string = "unreachable {0}")]
+    Unreachable(&'a Lane),
+    #[strum(to_string = "agent-failure")]
+    AgentFailure,
+}
+
+impl Queries {
+    /// Returns when the key's window ends, if one is open.
+    pub async fn rate_window_end(&mut self, key: RateLimitKey<'_>, now: Timestamp) -> Result<Option<Timestamp>> {
+        self.fetch_optional(
+            "SELECT ends_at FROM tallies WHERE name = $1 AND ends_at > $2",
+            args![key.to_string(), now],
+            Row::scalar,
+        )
+        .await
+    }
+}
+
+impl WriteTx {
+    /// Counts a hit, and returns how many the window now has. The first hit opens the window.
+    pub async fn count_hit(&mut self, key: RateLimitKey<'_>, window: Duration, now: Timestamp) -> Result<u32> {
+        let sql = "INSERT INTO tallies (name, times, ends_at) VALUES ($1, 1, $3) ON CONFLICT (name) DO UPDATE SET
+                   times = CASE WHEN tallies.ends_at > $2 THEN tallies.times + 1 ELSE 1 END,
+                   ends_at = CASE WHEN tallies.ends_at > $2 THEN tallies.ends_at ELSE $3 END RETURNING times";
+        self.fetch_one(sql, args![key.to_string(), now, after(now, window)], Row::scalar).await
+    }
+
+    /// Starts a new window that has one hit and ends at `ends_at`.
+    pub async fn restart_rate_window(&mut self, key: RateLimitKey<'_>, ends_at: Timestamp) -> Result<()> {
+        let sql = "INSERT INTO tallies (name, times, ends_at) VALUES ($1, 1, $2) ON CONFLICT (name) DO UPDATE SET times = 1, ends_at = $2";
+        self.execute(sql, args![key.to_string(), ends_at]).await
+    }
+}

@@ -1,0 +1,74 @@
+//! Erasing what has been kept long enough, or what a person asks to have erased.
+
+use std::time::Duration;
+
+use sayso_core::origin::Account;
+use sayso_core::time::{Timestamp, before};
+
+use crate::column::args;
+use crate::people::linked_accounts;
+
+use crate::{Result, WriteTx};
+
+/// How long an event's key is kept. It is longer than any platform redelivers, or any adapter looks back.
+const INBOX_RETENTION: Duration = Duration::from_secs(30 * 86_400);
+
+impl WriteTx {
+    /// Erases the text of up to `count` requests that ended before `cutoff`, and returns how many there were.
+    pub async fn erase_requests_before(&mut self, cutoff: Timestamp, count: u32) -> Result<u64> {
+        let sql = "UPDATE requests SET content = NULL, reply = NULL WHERE id IN
+                   (SELECT id FROM requests WHERE ended_at < $1 AND content IS NOT NULL LIMIT $2)";
+        self.execute_count(sql, args![cutoff, count]).await
+    }
+
+    /// Erases the text of a person's ended requests, closed cards and unsent messages. Returns how many requests.
+    pub async fn erase_person(&mut self, account: &Account) -> Result<u64> {
+        // An agent's own session holds the same words, so it is not loaded again.
+        let sql = concat!(
+            "UPDATE conversations SET session = NULL WHERE conversation IN (SELECT conversation FROM requests WHERE account IN ",
+            linked_accounts!(),
+            ")"
+        );
+        self.execute(sql, args![account]).await?;
+        let sql = concat!("DELETE FROM cards WHERE outcome IS NOT NULL AND requester IN ", linked_accounts!());
+        self.execute(sql, args![account]).await?;
+        let sql = concat!(
+            "DELETE FROM outbox WHERE ended_at IS NULL AND request IN (SELECT id FROM requests WHERE account IN ",
+            linked_accounts!(),
+            ")"
+        );
+        self.execute(sql, args![account]).await?;
+        self.execute("DELETE FROM ignored WHERE account = $1", args![account]).await?;
+        let sql = concat!(
+            "UPDATE requests SET content = NULL, reply = NULL WHERE ended_at IS NOT NULL AND content IS NOT NULL AND account IN ",
+            linked_accounts!()
+        );
+        let erased = self.execute_count(sql, args![account]).await?;
+        self.erase_orphaned_actions().await?;
+        Ok(erased)
+    }
+
+    /// Deletes all else that is older than `cutoff`, or has no further use.
+    pub async fn apply_retention(&mut self, cutoff: Timestamp, now: Timestamp) -> Result<()> {
+        for (sql, time) in [
+            ("DELETE FROM cards WHERE outcome IS NOT NULL AND due_at IS NULL AND raised_at < $1", cutoff),
+            ("DELETE FROM outbox WHERE ended_at < $1", cutoff),
+            ("DELETE FROM ignored WHERE last_at < $1", cutoff),
+            ("DELETE FROM inbox WHERE taken_at < $1", before(now, INBOX_RETENTION)),
+            ("DELETE FROM turn_grants WHERE expires_at <= $1", now),
+            ("DELETE FROM claims WHERE expires_at <= $1", now),
+            ("DELETE FROM tallies WHERE ends_at <= $1", now),
+        ] {
+            self.execute(sql, args![time]).await?;
+        }
+        self.erase_orphaned_actions().await
+    }
+
+    async fn erase_orphaned_actions(&mut self) -> Result<()> {
+        self.execute(
+            "DELETE FROM actions WHERE (SELECT content FROM requests WHERE id = actions.request) IS NULL",
+            args![],
+        )
+        .await
+    }
+}

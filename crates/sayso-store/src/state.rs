@@ -1,0 +1,45 @@
+//! A key-value table for small values that outlive a restart.
+
+use sayso_core::origin::Platform;
+
+use crate::column::args;
+use crate::row::Row;
+use crate::{Queries, Result, WriteTx};
+
+/// The key of a stored value.
+#[derive(Clone, Copy, Debug, strum::Display)]
+pub enum StateKey<'a> {
+    #[strum(to_string = "paused")]
+    Paused,
+    /// Set in a backup, until a gateway has started on it.
+    #[strum(to_string = "restored")]
+    Restored,
+    /// Written only to find out whether the store takes writes.
+    #[strum(to_string = "write-probe")]
+    WriteProbe,
+    #[strum(to_string = "tainted-remotes")]
+    TaintedRemotes,
+    #[strum(to_string = "exam {judge}")]
+    Exam { judge: &'a str },
+    #[strum(to_string = "adapter {platform} {key}")]
+    Adapter { platform: Platform, key: &'a str },
+}
+
+impl Queries {
+    pub async fn get_state(&mut self, key: StateKey<'_>) -> Result<Option<String>> {
+        self.fetch_optional("SELECT value FROM notes WHERE name = $1", args![key.to_string()], Row::scalar).await
+    }
+}
+
+impl WriteTx {
+    /// Stores a value. Returns false if the key held that value already.
+    pub async fn set_state(&mut self, key: StateKey<'_>, value: &str) -> Result<bool> {
+        let sql = "INSERT INTO notes (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2 WHERE notes.value <> $2";
+        self.execute_any(sql, args![key.to_string(), value.to_owned()]).await
+    }
+
+    /// Deletes a value. Returns false if there was none.
+    pub async fn clear_state(&mut self, key: StateKey<'_>) -> Result<bool> {
+        self.execute_any("DELETE FROM notes WHERE name = $1", args![key.to_string()]).await
+    }
+}
