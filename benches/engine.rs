@@ -120,7 +120,7 @@ fn gate(line: &str, workspace: &Path, now: Timestamp) -> f64 {
             now,
         })
     };
-    micros(5, || layout.survey(question))
+    micros(5, || layout.snapshot(question))
 }
 
 fn micros<T>(times: u32, work: impl Fn() -> T) -> f64 {

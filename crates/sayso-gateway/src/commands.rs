@@ -23,15 +23,28 @@ use sayso_store::{AuditEntry, AuditEvent, RateLimitKey, Result};
 use strum::IntoEnumIterator;
 use tracing::{info, warn};
 
-use crate::hub::Hub;
+use crate::policy::limits;
+use crate::runtime::{Platforms, Scheduler};
+use crate::services::Services;
 use crate::settings::{BuiltIn, CustomCommand, MINUTE, Settings};
 use crate::step::Step;
-use crate::{limits, wording};
+use crate::wording;
 
 /// For each guarded person. Each command is answered, and a chat's share of the outbox is small.
 const COMMANDS_PER_MINUTE: u32 = 30;
 /// Some platforms let a bot post only twenty times a minute in a shared chat.
 const IN_PUBLIC_PER_MINUTE: u32 = 6;
+
+/// Reads the configuration again, or says what is wrong with it.
+pub type Reload = Box<dyn Fn() -> Result<Settings, String> + Send + Sync>;
+
+/// Runs chat commands, and keeps the platforms' menus of them up to date.
+pub(crate) struct Commands {
+    services: Arc<Services>,
+    platforms: Arc<Platforms>,
+    scheduler: Arc<Scheduler>,
+    reload: Reload,
+}
 
 #[derive(Clone, Copy)]
 enum Command<'a> {
@@ -67,7 +80,7 @@ impl<'a> Command<'a> {
 }
 
 pub(crate) async fn run(
-    hub: &Arc<Hub>,
+    commands: &Arc<Commands>,
     step: &mut Step,
     speaker: Speaker,
     message: &Message,
@@ -92,13 +105,13 @@ pub(crate) async fn run(
             None => caller.say(step, unknown(&settings, &line.name)).await?,
             // Commands are rare and their futures large, which every message would otherwise pay for.
             Some(command) if passes_gate(step, &mut caller, command, Invocation::of(message)).await? => {
-                Box::pin(dispatch(hub, step, &mut caller, command, message, line.arguments)).await?;
+                Box::pin(dispatch(commands, step, &mut caller, command, message, line.arguments)).await?;
             }
             Some(_) => {}
         }
     }
     if let Some(interaction) = message.interaction.clone() {
-        acknowledge(hub, step, message.origin.chat().platform, interaction, caller.into_aside());
+        acknowledge(commands, step, message.origin.chat().platform, interaction, caller.into_aside());
     }
     Ok(())
 }
@@ -109,7 +122,7 @@ fn unknown(settings: &Settings, name: &str) -> Text {
 }
 
 async fn dispatch(
-    hub: &Arc<Hub>,
+    commands: &Arc<Commands>,
     step: &mut Step,
     caller: &mut Caller,
     command: Command<'_>,
@@ -122,8 +135,10 @@ async fn dispatch(
         return caller.say(step, wording::answer::takes_no_arguments(&info.name)).await;
     }
     let words = match command {
-        Command::Custom(command) => return custom::run(hub, step, caller, command, arguments).await,
-        Command::BuiltIn(BuiltIn::Guardrails) => return guardrails::run(hub, step, caller, message, arguments).await,
+        Command::Custom(command) => return custom::run(commands, step, caller, command, arguments).await,
+        Command::BuiltIn(BuiltIn::Guardrails) => {
+            return guardrails::run(commands, step, caller, message, arguments).await;
+        }
         Command::BuiltIn(BuiltIn::Status) => return session::status(step, caller).await,
         Command::BuiltIn(BuiltIn::Stop) => session::stop(step, &caller.speaker, message).await?,
         Command::BuiltIn(BuiltIn::New) => session::renew(step, &caller.speaker).await?,
@@ -136,8 +151,8 @@ async fn dispatch(
             wording::answer::help(&caller.speaker.rights, Command::all(settings).filter(may_use).map(Command::info))
         }
         Command::BuiltIn(BuiltIn::Reload) => {
-            let outcome = reload(hub);
-            step.settings = hub.services.settings();
+            let outcome = commands.reload();
+            step.settings = commands.services.settings();
             step.record(AuditEntry::new(AuditEvent::CommandRun, "/reload").about(&caller.speaker.origin.account()))
                 .await?;
             match outcome {
@@ -151,7 +166,7 @@ async fn dispatch(
 
 /// A button on a listing stands for a command, and passes the same gate.
 pub(crate) async fn run_shortcut(
-    hub: &Arc<Hub>,
+    commands: &Arc<Commands>,
     step: &mut Step,
     mut caller: Caller,
     shortcut: Shortcut,
@@ -175,7 +190,7 @@ pub(crate) async fn run_shortcut(
         },
         Shortcut::Page(listing, page) => GuardrailsCommand::Query(Query::Page(listing, page)),
     };
-    Box::pin(guardrails::carry_out(hub, step, &mut caller, order)).await
+    Box::pin(guardrails::carry_out(commands, step, &mut caller, order)).await
 }
 
 async fn is_within_rate(step: &mut Step, caller: &mut Caller) -> Result<bool> {
@@ -214,28 +229,44 @@ async fn passes_gate(
     caller.say(step, words).await.map(|()| false)
 }
 
-pub(crate) fn reload(hub: &Arc<Hub>) -> Result<(), String> {
-    let settings =
-        (hub.reload)().inspect_err(|error| warn!("the old configuration stays, as the new one is wrong: {error}"))?;
-    hub.services.replace_settings(settings);
-    publish_menus(hub);
-    info!("the configuration is reloaded");
-    Ok(())
-}
+impl Commands {
+    pub(crate) fn new(
+        services: &Arc<Services>,
+        platforms: &Arc<Platforms>,
+        scheduler: &Arc<Scheduler>,
+        reload: Reload,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            services: services.clone(),
+            platforms: platforms.clone(),
+            scheduler: scheduler.clone(),
+            reload,
+        })
+    }
 
-pub(crate) fn publish_menus(hub: &Arc<Hub>) {
-    for adapter in hub.adapters.values() {
-        let (adapter, shared) = (adapter.clone(), hub.clone());
-        hub.spawn(async move {
-            loop {
-                let menu: Vec<_> = Command::all(&shared.services.settings()).map(Command::info).collect();
-                match adapter.publish_commands(&menu).await {
-                    Ok(()) => return,
-                    Err(SendError::Wait(wait)) => shared.sleep(wait).await,
-                    Err(SendError::Transient(_)) => shared.sleep(MINUTE).await,
-                    Err(error) => return warn!("{} did not take the command menu: {error}", adapter.platform()),
+    pub(crate) fn reload(&self) -> Result<(), String> {
+        let settings = (self.reload)()
+            .inspect_err(|error| warn!("the old configuration stays, as the new one is wrong: {error}"))?;
+        self.services.replace_settings(settings);
+        self.publish_menus();
+        info!("the configuration is reloaded");
+        Ok(())
+    }
+
+    pub(crate) fn publish_menus(&self) {
+        for adapter in self.platforms.adapters() {
+            let (adapter, services) = (adapter.clone(), self.services.clone());
+            self.scheduler.spawn(async move {
+                loop {
+                    let menu: Vec<_> = Command::all(&services.settings()).map(Command::info).collect();
+                    match adapter.publish_commands(&menu).await {
+                        Ok(()) => return,
+                        Err(SendError::Wait(wait)) => services.sleep(wait).await,
+                        Err(SendError::Transient(_)) => services.sleep(MINUTE).await,
+                        Err(error) => return warn!("{} did not take the command menu: {error}", adapter.platform()),
+                    }
                 }
-            }
-        });
+            });
+        }
     }
 }

@@ -1,33 +1,32 @@
-//! Starting, running and stopping.
+//! Builds the stages, and starts and stops them.
 
 use std::collections::BTreeSet;
-use std::convert::Infallible;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use async_trait::async_trait;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-
 use sayso_core::adapter::{Adapter, Fault, Health};
 use sayso_core::agent::Agent;
+use sayso_core::id::ConversationId;
 use sayso_core::origin::Platform;
-use sayso_store::StoreError;
-use tokio::sync::Semaphore;
+use sayso_store::{Lane, StoreError};
 use tracing::warn;
 
-use crate::crew::{self, Crew};
-use crate::hub::{Hub, Reload, TURN_SLOTS};
-use crate::router::{self, Door};
+use crate::cards;
+use crate::commands::{Commands, Reload};
+use crate::pipeline::outbox::Outbox;
+use crate::pipeline::router::{PlatformIntake, Router};
+use crate::pipeline::timers::Timers;
+use crate::pipeline::turn::{Turns, WorkspaceLayout};
+use crate::runtime::{Platforms, Scheduler, Stages, WorkerHandle, cluster};
 use crate::services::Services;
-use crate::turn::WorkspaceLayout;
-use crate::workers::{Activity, Shift, locked};
-use crate::{cards, commands};
 
-/// How long turns and sends that are under way get to finish at shutdown. What is cut short carries on at the next start.
-const GRACE: Duration = Duration::from_secs(5);
-/// SQLite can't signal another process, so a gateway asks it this often whether one has written.
-const OUTSIDE_CHECK: Duration = Duration::from_millis(500);
+/// How long turns and sends get to finish at shutdown. What is cut short carries on at the next start.
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 
+/// All that a [`Gateway`] is built from.
 pub struct Parts {
     pub services: Services,
     pub adapters: Vec<Arc<dyn Adapter>>,
@@ -36,9 +35,11 @@ pub struct Parts {
     pub reload: Reload,
 }
 
+/// A handle on the whole pipeline, which is cheap to clone.
 #[derive(Clone)]
-pub struct Gateway(Arc<Hub>);
+pub struct Gateway(Arc<Pipeline>);
 
+/// Why a gateway stopped by itself.
 #[derive(Debug, thiserror::Error)]
 pub enum GatewayError {
     #[error(transparent)]
@@ -47,28 +48,31 @@ pub enum GatewayError {
     NoPlatform(Fault),
 }
 
+struct Pipeline {
+    services: Arc<Services>,
+    platforms: Arc<Platforms>,
+    scheduler: Arc<Scheduler>,
+    commands: Arc<Commands>,
+    router: Arc<Router>,
+    turns: Arc<Turns>,
+    outbox: Outbox,
+}
+
 impl Gateway {
     pub fn new(parts: Parts) -> Self {
-        let activity = Activity::default();
-        Self(Arc::new(Hub {
-            services: parts.services,
-            agent: parts.agent,
-            layout: parts.layout,
-            adapters: parts.adapters.into_iter().map(|adapter| (adapter.platform(), adapter)).collect(),
-            reload: parts.reload,
-            health: Default::default(),
-            metrics: Default::default(),
-            drops: Default::default(),
-            headcounts: Default::default(),
-            pacer: Default::default(),
-            turn_slots: Semaphore::new(TURN_SLOTS),
-            conversations: Default::default(),
-            lanes: Default::default(),
-            timers: Shift::new(&activity),
-            tasks: Default::default(),
-            halt: Default::default(),
-            crew: Crew::new(&activity),
-            activity,
+        let (services, platforms) = (Arc::new(parts.services), Arc::new(Platforms::new(parts.adapters)));
+        Self(Arc::new_cyclic(|pipeline: &Weak<Pipeline>| {
+            let scheduler = Scheduler::new(services.clone(), pipeline.clone());
+            let commands = Commands::new(&services, &platforms, &scheduler, parts.reload);
+            Pipeline {
+                router: Router::new(&services, &platforms, &commands, &scheduler.activity),
+                turns: Turns::new(&services, &platforms, parts.agent, parts.layout),
+                outbox: Outbox::new(&services, &platforms, &scheduler.membership),
+                services,
+                platforms,
+                scheduler,
+                commands,
+            }
         }))
     }
 
@@ -78,105 +82,106 @@ impl Gateway {
 
     /// Runs until `shutdown`, until the terminal's input ends, or until every platform has failed for good.
     pub async fn run(&self, shutdown: impl Future<Output = ()>) -> Result<(), GatewayError> {
-        let hub = &self.0;
-        if hub.adapters.contains_key(&Platform::Terminal) {
-            let mut step = hub.services.write().await?;
-            cards::copies::show_backlog_in_terminal(&mut step).await?;
-            hub.commit(step).await?;
+        let Pipeline { services, platforms, scheduler, turns, .. } = &*self.0;
+        if platforms.adapter(Platform::Terminal).is_some() {
+            let mut step = services.write().await?;
+            cards::messages::show_backlog_in_terminal(&mut step).await?;
+            step.commit().await?;
         }
         let serving = async {
             let outcome = tokio::select! {
-                outcome = listen(hub) => outcome,
+                outcome = self.0.listen() => outcome,
                 () = shutdown => Ok(()),
             };
-            hub.turn_slots.close();
-            if tokio::time::timeout(GRACE, self.settled()).await.is_err() {
+            scheduler.begin_shutdown();
+            turns.stop_starting();
+            if tokio::time::timeout(SHUTDOWN_GRACE, self.settled()).await.is_err() {
                 warn!("some work was cut short, and will be taken up at the next start");
             }
             outcome
         };
-        let working =
-            async { if hub.services.store.is_shared() { crew::serve_terms(hub).await } else { work_alone(hub).await } };
         let outcome = tokio::select! {
             biased;
-            never = working => match never {},
+            never = cluster::run(scheduler, platforms) => match never {},
             outcome = serving => outcome,
         };
-        hub.stop_work().await;
-        hub.crew.leave().await;
+        scheduler.stop_work().await;
+        scheduler.membership.leave().await;
         outcome
     }
 
     /// Waits until all that was delivered has taken effect, or is waiting for a person or for time to pass.
     pub async fn settled(&self) {
-        self.0.activity.settled().await;
-        if let Err(error) = router::flush_drops(&self.0).await {
-            warn!("could not note who was ignored: {error}");
-        }
+        self.0.scheduler.activity.settled().await;
+        self.0.router.flush_drops().await;
     }
 
     /// Applies the configuration anew. If it is wrong, the old one stays.
     pub fn reload(&self) -> Result<(), String> {
-        commands::reload(&self.0)
+        self.0.commands.reload()
     }
 
-    /// Each platform, with None while it has yet to connect.
+    /// Returns each platform's health, which is None while it has yet to connect.
     pub fn health(&self) -> Vec<(Platform, Option<Health>)> {
-        let health = locked(&self.0.health);
-        self.0.adapters.keys().map(|platform| (*platform, health.get(platform).cloned())).collect()
+        self.0.platforms.all().map(|platform| (platform, self.0.platforms.health(platform))).collect()
     }
 
-    /// In the OpenMetrics text format, which Prometheus reads.
+    /// Renders the metrics in the OpenMetrics text format, which Prometheus reads.
     pub async fn metrics(&self) -> Result<String, StoreError> {
-        let backlog = self.0.services.store.read().await.backlog().await?;
-        Ok(self.0.metrics.render(&backlog, &self.health(), self.0.services.clock.now()))
+        let services = self.services();
+        let backlog = services.read().await.tx.backlog().await?;
+        Ok(services.metrics().render(&backlog, &self.health(), services.clock.now()))
     }
 }
 
-async fn listen(hub: &Arc<Hub>) -> Result<(), GatewayError> {
-    let listening = hub
-        .adapters
-        .iter()
-        .map(|(platform, adapter)| async { (*platform, listen_while_held(hub, adapter.as_ref()).await) });
-    let mut listening: FuturesUnordered<_> = listening.collect();
-    while let Some((platform, Err(fault))) = listening.next().await {
-        if listening.is_empty() {
-            return Err(GatewayError::NoPlatform(fault));
+impl Pipeline {
+    async fn listen(&self) -> Result<(), GatewayError> {
+        let listen = |adapter: &Arc<dyn Adapter>| {
+            let adapter = adapter.clone();
+            async move { (adapter.platform(), self.listen_while_assigned(adapter.as_ref()).await) }
+        };
+        let mut listening: FuturesUnordered<_> = self.platforms.adapters().map(listen).collect();
+        while let Some((platform, Err(fault))) = listening.next().await {
+            if listening.is_empty() {
+                return Err(GatewayError::NoPlatform(fault));
+            }
+            self.platforms.report(platform, Health::Down(fault));
         }
-        hub.report(platform, Health::Down(fault));
+        Ok(())
     }
-    Ok(())
+
+    async fn listen_while_assigned(&self, adapter: &dyn Adapter) -> Result<(), Fault> {
+        let platform = adapter.platform();
+        let mut assigned = self.scheduler.membership.platforms.subscribe();
+        // Nobody else could read this terminal, and it can't be opened twice.
+        let is_ours = |assigned: &BTreeSet<Platform>| platform == Platform::Terminal || assigned.contains(&platform);
+        loop {
+            // The scheduler owns the sender, so neither wait can fail.
+            drop(assigned.wait_for(is_ours).await);
+            let intake = Arc::new(PlatformIntake { router: self.router.clone(), platform });
+            tokio::select! {
+                biased;
+                _ = assigned.wait_for(|assigned| !is_ours(assigned)) => {}
+                outcome = adapter.listen(intake) => return outcome,
+            }
+        }
+    }
 }
 
-async fn listen_while_held(hub: &Arc<Hub>, adapter: &dyn Adapter) -> Result<(), Fault> {
-    let platform = adapter.platform();
-    let mut held = hub.crew.platforms.subscribe();
-    // Nobody else could read this terminal, and it can't be opened twice.
-    let is_ours = |held: &BTreeSet<Platform>| platform == Platform::Terminal || held.contains(&platform);
-    loop {
-        // The sender is the hub's, so neither wait can fail.
-        drop(held.wait_for(is_ours).await);
-        tokio::select! {
-            biased;
-            _ = held.wait_for(|held| !is_ours(held)) => {}
-            outcome = adapter.listen(Arc::new(Door { hub: hub.clone(), platform })) => return outcome,
-        }
+#[async_trait]
+impl Stages for Pipeline {
+    fn start_background_tasks(&self) {
+        let timers = Timers { services: self.services.clone(), platforms: self.platforms.clone() };
+        self.scheduler.spawn(timers.run(self.scheduler.timers.clone()));
+        self.scheduler.spawn(self.router.clone().keep_flushing_drops());
+        self.commands.publish_menus();
     }
-}
 
-async fn work_alone(hub: &Arc<Hub>) -> Infallible {
-    hub.crew.platforms.send_replace(hub.adapters.keys().copied().collect());
-    hub.start_work();
-    let (mut seen, mut busy) = (None, Some(hub.activity.busy()));
-    loop {
-        let changes = hub.persist("watching the store", || hub.services.store.outside_changes()).await;
-        if seen.replace(changes) != Some(changes) {
-            hub.persist("catching up", || hub.catch_up()).await;
-        }
-        busy.take();
-        tokio::time::sleep(OUTSIDE_CHECK).await;
-        if let Err(error) = hub.services.store.recycle_log().await {
-            warn!("could not checkpoint the store: {error}");
-        }
+    async fn run_conversation(&self, id: &ConversationId, worker: &Arc<WorkerHandle>) -> Result<(), StoreError> {
+        self.turns.run_queued(id, worker).await
+    }
+
+    async fn run_lane(&self, lane: &Lane, worker: &Arc<WorkerHandle>) -> Result<(), StoreError> {
+        self.outbox.drain(lane, worker).await
     }
 }

@@ -12,10 +12,11 @@ use sayso_core::time::after;
 use sayso_store::{AuditEntry, AuditEvent, CardRecord, ClaimSlot, Job, Plan, Result};
 
 use crate::commands::guardrails;
+use crate::policy::jobs;
 use crate::services::Services;
 use crate::step::Step;
 use crate::wording::{self, policy};
-use crate::{cards, changes, jobs, requests};
+use crate::{admin, cancel, cards};
 
 /// What was done or found, or else why nothing was.
 pub type Answer<T = Text> = std::result::Result<T, Text>;
@@ -46,12 +47,12 @@ impl Services {
             }
             GuardrailsCommand::Test { person, text } => {
                 drop(step);
-                guardrails::trial(self, &person, &text, None, drop).await.map(Ok)
+                guardrails::trial(self, &person, &text, None).await.map(Ok)
             }
             GuardrailsCommand::Change(change) => {
                 drop(step);
                 let mut step = self.write().await?;
-                let answer = changes::apply(&mut step, &change, &SessionOrigin::Tui.account()).await?;
+                let answer = admin::apply(&mut step, &change, &SessionOrigin::Tui.account()).await?;
                 let caveat = guardrails::caveat(self, &mut step, &change).await?;
                 finish(step, answer.map(|done| done.then(caveat))).await
             }
@@ -89,7 +90,7 @@ impl Services {
 
     /// The judge's result, examining it first if need be. None if there is no judge.
     pub async fn judge_fitness(&self) -> Option<std::result::Result<Fitness, JudgeError>> {
-        self.examine(drop).await
+        self.examine().await
     }
 
     /// The job runs as the first owner named on its chat's platform, and so stops if they cease to be one.
@@ -136,14 +137,15 @@ impl Services {
             cards::withdraw(&mut step, CardRecord { body: Text::default(), ..card }, WHY).await?;
         }
         for request in step.tx.open_requests_of(account).await? {
-            requests::end(&mut step, &request, AuditEntry::new(AuditEvent::RequestStopped, WHY).by(&operator)).await?;
+            cancel::request(&mut step, &request, AuditEntry::new(AuditEvent::RequestStopped, WHY).by(&operator))
+                .await?;
         }
         for job in step.tx.jobs_of(account).await? {
             jobs::remove(&mut step, &job, Some(&operator), "its maker's words were erased").await?;
         }
         let erased = step.tx.erase_person(account).await?;
         for (chat, message) in posted {
-            cards::copies::blank(&mut step, chat.into(), message, wording::card::withdrawn(WHY)).await?;
+            cards::messages::blank(&mut step, chat.into(), message, wording::card::withdrawn(WHY)).await?;
         }
         step.record(AuditEntry::new(AuditEvent::Erased, format!("{erased} requests")).about(account).by(&operator))
             .await?;
@@ -153,7 +155,7 @@ impl Services {
 }
 
 async fn finish<T>(step: Step, answer: T) -> Result<T> {
-    step.commit().await.map(|_no_workers_here| answer)
+    step.commit().await.map(|()| answer)
 }
 
 async fn add_claim(step: &mut Step, slot: ClaimSlot, role: &RoleName) -> Result<ClaimCode> {

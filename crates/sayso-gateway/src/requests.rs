@@ -6,7 +6,7 @@ use sayso_core::outbound::Outbound;
 use sayso_store::{ActionState, AuditEntry, AuditEvent, OutboxOp, Request, RequestState, Result};
 
 use crate::step::{Step, Wake, return_address};
-use crate::{cards, wording};
+use crate::wording;
 
 /// Sends a reply that has passed the vet, or been approved.
 pub(crate) async fn deliver(step: &mut Step, request: &Request, reply: String) -> Result<()> {
@@ -32,12 +32,13 @@ pub(crate) async fn park(step: &mut Step, request: &Request) -> Result<()> {
     Ok(())
 }
 
-/// Ends an open request without an answer, and takes back its cards. False if it has moved on meanwhile.
+/// Ends an open request without an answer, and returns whether it was still open. If it may have an open card,
+/// call `cancel::request` instead.
 pub(crate) async fn end(step: &mut Step, request: &Request, entry: AuditEntry) -> Result<bool> {
     if !request.state.is_open() || !step.tx.move_request(request, request.state.cut_short(), step.now).await? {
         return Ok(false);
     }
-    tie_up(step, request, &entry.detail).await?;
+    report_unknown_outcomes(step, request).await?;
     step.record(entry.on(request)).await?;
     step.wake_conversation(request);
     wake_maker(step, request);
@@ -51,11 +52,8 @@ pub(crate) fn wake_maker(step: &mut Step, request: &Request) {
     }
 }
 
-/// Takes back a request's open cards, and reports each action that began and was not seen to end.
-pub(crate) async fn tie_up(step: &mut Step, request: &Request, why: &str) -> Result<()> {
-    for card in step.tx.open_cards_for(request.id).await? {
-        cards::withdraw(step, card, why).await?;
-    }
+/// Reports each action that began and was not seen to end.
+pub(crate) async fn report_unknown_outcomes(step: &mut Step, request: &Request) -> Result<()> {
     for record in
         step.tx.actions_of(request.id).await?.into_iter().filter(|record| record.state == ActionState::Started)
     {

@@ -1,29 +1,33 @@
 //! What a gateway and the command line have in common: the store, the settings, the clock and the judge.
 
 mod judging;
+mod retry;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
 
+use parking_lot::Mutex;
 use sayso_core::judge::Judge;
 use sayso_core::origin::Platform;
-use sayso_core::time::Clock;
+use sayso_core::time::{Clock, after};
 use sayso_store::{ReadTx, Readable, Result, Store};
-use tokio::sync::watch;
 
 use self::judging::Judging;
+use crate::metrics::Metrics;
 use crate::settings::Settings;
-use crate::step::Step;
+use crate::step::{Step, StepContext, WakeListener};
 
+/// Opens steps on the store, and holds what every stage needs.
 pub struct Services {
     pub(crate) store: Store,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) judging: Judging,
-    settings: watch::Sender<Arc<Settings>>,
-    /// The platforms that messages can be sent to.
-    platforms: Arc<[Platform]>,
+    settings: Mutex<Arc<Settings>>,
+    context: Arc<StepContext>,
 }
 
 impl Services {
+    /// Gathers the services. `platforms` are those that messages can be sent to.
     pub fn new(
         store: Store,
         settings: Settings,
@@ -31,33 +35,45 @@ impl Services {
         judge: Option<Arc<dyn Judge>>,
         platforms: &[Platform],
     ) -> Self {
-        Self {
-            store,
-            clock,
-            judging: Judging::new(judge),
-            settings: watch::Sender::new(Arc::new(settings)),
-            platforms: platforms.into(),
-        }
+        let context =
+            StepContext { platforms: platforms.into(), metrics: Metrics::default(), listener: OnceLock::new() };
+        let settings = Mutex::new(Arc::new(settings));
+        Self { store, clock, judging: Judging::new(judge), settings, context: Arc::new(context) }
     }
 
     pub(crate) fn settings(&self) -> Arc<Settings> {
-        self.settings.borrow().clone()
+        self.settings.lock().clone()
     }
 
     pub(crate) fn replace_settings(&self, settings: Settings) {
-        self.settings.send_replace(Arc::new(settings));
+        *self.settings.lock() = Arc::new(settings);
     }
 
-    /// A step that only reads, and so needs no commit.
+    pub(crate) fn metrics(&self) -> &Metrics {
+        &self.context.metrics
+    }
+
+    /// Names who is told of each commit's wakes. The command line has nobody to wake, and never calls this.
+    pub(crate) fn set_wake_listener(&self, listener: Weak<dyn WakeListener>) {
+        self.context.listener.get_or_init(|| listener);
+    }
+
+    /// Opens a step that can only read, and so needs no commit.
     pub(crate) async fn read(&self) -> Step<ReadTx> {
         self.step(self.store.read().await)
     }
 
+    /// Opens a step that can write. It holds the store's write lock, so wait for nothing else until it ends.
     pub(crate) async fn write(&self) -> Result<Step> {
         Ok(self.step(self.store.write().await?))
     }
 
+    /// Sleeps by the gateway's clock, which tests control.
+    pub(crate) async fn sleep(&self, span: Duration) {
+        self.clock.sleep_until(after(self.clock.now(), span)).await;
+    }
+
     fn step<T: Readable>(&self, tx: T) -> Step<T> {
-        Step::new(tx, self.clock.now(), self.settings(), self.platforms.clone())
+        Step::new(tx, self.clock.now(), self.settings(), self.context.clone())
     }
 }

@@ -1,6 +1,6 @@
 //! One transaction, and what is to happen once it has committed.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -13,37 +13,76 @@ use sayso_core::role::{OWNER, Role, Speaker};
 use sayso_core::rule::Rule;
 use sayso_core::secret::Secrets;
 use sayso_core::time::Timestamp;
-use sayso_store::{AuditEntry, Lane, NewRequest, OutboxOp, RateLimitKey, Readable, Request, Result, Signal, WriteTx};
+use sayso_store::{
+    AuditEntry, Lane, NewRequest, OutboxOp, RateLimitKey, Readable, Request, Result, Signal, StoreError, WriteTx,
+};
+use tracing::{Instrument, field, info};
 
+use crate::metrics::Metrics;
 use crate::settings::Settings;
 
+/// One transaction, with the time and the settings that it goes by. A `Step<ReadTx>` can only read.
 pub(crate) struct Step<T = WriteTx> {
     pub(crate) tx: T,
     pub(crate) now: Timestamp,
     pub(crate) settings: Arc<Settings>,
-    platforms: Arc<[Platform]>,
-    aftermath: Aftermath,
+    context: Arc<StepContext>,
+    post_commit: PostCommit,
 }
 
+/// What all the steps of one process share.
+pub(crate) struct StepContext {
+    /// The platforms that messages can be sent to.
+    pub(crate) platforms: Box<[Platform]>,
+    pub(crate) metrics: Metrics,
+    pub(crate) listener: OnceLock<Weak<dyn WakeListener>>,
+}
+
+/// Receives the wakes of each step that has committed.
+pub(crate) trait WakeListener: Send + Sync {
+    fn wake(self: Arc<Self>, wake: Wake);
+}
+
+/// The effects of a step that wait for its commit.
 #[derive(Default)]
-#[must_use = "workers sleep on unless they are woken"]
-pub(crate) struct Aftermath {
-    pub(crate) wakes: Vec<Wake>,
-    pub(crate) entries: Vec<AuditEntry>,
+struct PostCommit {
+    wakes: Vec<Wake>,
+    entries: Vec<AuditEntry>,
 }
 
+impl PostCommit {
+    fn run(self, context: &StepContext) {
+        if let Some(listener) = context.listener.get().and_then(Weak::upgrade) {
+            self.wakes.into_iter().for_each(|wake| listener.clone().wake(wake));
+        }
+        for entry in self.entries {
+            context.metrics.count(entry.event);
+            info!(
+                account = entry.account.as_ref().map(field::display),
+                actor = entry.actor.as_ref().map(field::display),
+                request = entry.request.map(|id| id.0),
+                rule = entry.rule.as_ref().map(field::display),
+                "{}: {}",
+                entry.event,
+                entry.detail,
+            );
+        }
+    }
+}
+
+/// What the scheduler is to run once a step has committed.
 pub(crate) enum Wake {
     Lane(Lane),
     /// Also makes a running turn look at its request again.
     Conversation(ConversationId),
     Timers,
     /// Work that a crash may lose without harm, such as acknowledging a tap.
-    Chore(BoxFuture<'static, ()>),
+    Task(BoxFuture<'static, ()>),
 }
 
 impl<T: Readable> Step<T> {
-    pub(crate) fn new(tx: T, now: Timestamp, settings: Arc<Settings>, platforms: Arc<[Platform]>) -> Self {
-        Self { tx, now, settings, platforms, aftermath: Aftermath::default() }
+    pub(crate) fn new(tx: T, now: Timestamp, settings: Arc<Settings>, context: Arc<StepContext>) -> Self {
+        Self { tx, now, settings, context, post_commit: PostCommit::default() }
     }
 
     pub(crate) async fn speaker(&mut self, origin: &SessionOrigin) -> Result<Speaker> {
@@ -92,26 +131,36 @@ impl<T: Readable> Step<T> {
     }
 
     pub(crate) fn reaches(&self, platform: Platform) -> bool {
-        self.platforms.contains(&platform)
+        self.context.platforms.contains(&platform)
     }
 }
 
 impl Step {
-    pub(crate) async fn commit(mut self) -> Result<Aftermath> {
-        for wake in &mut self.aftermath.wakes {
+    /// Commits the step, and then wakes its workers and logs its audit rows.
+    ///
+    /// It runs in a task of its own. Otherwise a caller that is dropped half-way could commit and wake nobody.
+    pub(crate) async fn commit(self) -> Result<()> {
+        let commit = tokio::spawn(self.commit_and_wake().in_current_span());
+        commit.await.map_err(|error| StoreError::Uncommitted(error.to_string()))?
+    }
+
+    async fn commit_and_wake(mut self) -> Result<()> {
+        for wake in &mut self.post_commit.wakes {
             let signal = match wake {
                 Wake::Lane(lane) => Signal::Lane(lane.clone()),
                 Wake::Conversation(id) => Signal::Conversation(id.clone()),
                 Wake::Timers => Signal::Timers,
-                Wake::Chore(_) => continue,
+                Wake::Task(_) => continue,
             };
             self.tx.signal(&signal).await?;
         }
-        self.tx.commit().await.map(|()| self.aftermath)
+        self.tx.commit().await?;
+        self.post_commit.run(&self.context);
+        Ok(())
     }
 
     pub(crate) fn wake(&mut self, wake: Wake) {
-        self.aftermath.wakes.push(wake);
+        self.post_commit.wakes.push(wake);
     }
 
     pub(crate) fn wake_conversation(&mut self, request: &Request) {
@@ -120,7 +169,7 @@ impl Step {
 
     pub(crate) async fn record(&mut self, entry: AuditEntry) -> Result<()> {
         self.tx.record(&entry, self.now).await?;
-        self.aftermath.entries.push(entry);
+        self.post_commit.entries.push(entry);
         Ok(())
     }
 

@@ -6,6 +6,7 @@ use sayso_core::origin::{Account, Platform, SessionOrigin};
 use sayso_core::time::after;
 use sayso_store::{RateLimitKey, Result};
 
+use super::raise::raise;
 use crate::settings::DAY;
 use crate::step::Step;
 use crate::wording;
@@ -29,9 +30,7 @@ pub(crate) async fn upsert_person(step: &mut Step, origin: &SessionOrigin, autho
         {
             step.tx.count_hit(RateLimitKey::MergeProposal(first, second), 30 * DAY, step.now).await?;
             let body = wording::card::merge(&step.tx.person(account).await?, &other);
-            return super::raise(step, account, CardKind::Merge(other.account.clone(), account.clone()), body)
-                .await
-                .map(drop);
+            return raise(step, account, CardKind::Merge(other.account.clone(), account.clone()), body).await.map(drop);
         }
     }
     Ok(())

@@ -11,7 +11,7 @@ use sayso_core::time::after;
 use sayso_store::{OutboxOp, Result};
 use tracing::debug;
 
-use crate::hub::Hub;
+use super::Commands;
 use crate::settings::MINUTE;
 use crate::step::{Step, Wake, hide_in};
 use crate::wording;
@@ -79,42 +79,42 @@ impl Caller {
 
 /// Answers a tap or a native command once the step has committed. It skips the outbox, as it is worth nothing late.
 pub(crate) fn acknowledge(
-    hub: &Hub,
+    commands: &Commands,
     step: &mut Step,
     platform: Platform,
     interaction: Interaction,
     mut words: Option<Text>,
 ) {
-    let Some(adapter) = hub.adapters.get(&platform).cloned() else { return };
+    let Some(adapter) = commands.platforms.adapter(platform).cloned() else { return };
     words.iter_mut().for_each(|words| hide_in(words, &step.settings.secrets));
-    let chore = async move {
+    let task = async move {
         if let Err(error) = adapter.acknowledge(&interaction, words.as_ref()).await {
             debug!("{platform} did not take an acknowledgement: {error}");
         }
     };
-    step.wake(Wake::Chore(chore.boxed()));
+    step.wake(Wake::Task(task.boxed()));
 }
 
 /// Sends the outcome of slow work, which begins once the step has committed and holds no lock on the store.
 /// It is never begun again: if a crash cuts it short, the caller is told so.
 pub(super) async fn answer_later(
-    hub: &Arc<Hub>,
+    commands: &Arc<Commands>,
     step: &mut Step,
     to: Destination,
     work: impl Future<Output = Text> + Send + 'static,
 ) -> Result<()> {
     let fallback = step.tx.add_fallback(&to, &wording::answer::cut_short(), after(step.now, 3 * MINUTE)).await?;
-    let hub = hub.clone();
-    let chore = async move {
+    let commands = commands.clone();
+    let task = async move {
         let words = work.await;
         let tell = || async {
-            let mut step = hub.services.write().await?;
+            let mut step = commands.services.write().await?;
             step.tx.cancel_fallback(&fallback).await?;
             step.tell(&to, words.clone()).await?;
-            hub.commit(step).await
+            step.commit().await
         };
-        hub.persist("answering a command", tell).await;
+        commands.services.retry_forever("answering a command", tell).await;
     };
-    step.wake(Wake::Chore(chore.boxed()));
+    step.wake(Wake::Task(task.boxed()));
     Ok(())
 }

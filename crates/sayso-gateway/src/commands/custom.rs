@@ -11,9 +11,9 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 use tracing::warn;
 
+use super::Commands;
 use super::caller::{Caller, answer_later};
-use crate::changes::fallout::outright_bar;
-use crate::hub::Hub;
+use crate::cancel::enforce::blanket_denial;
 use crate::settings::{CustomCommand, MINUTE};
 use crate::step::Step;
 use crate::wording;
@@ -21,7 +21,7 @@ use crate::wording;
 const OUTPUT_BYTES: u64 = 100_000;
 
 pub(super) async fn run(
-    hub: &Arc<Hub>,
+    commands: &Arc<Commands>,
     step: &mut Step,
     caller: &mut Caller,
     command: &CustomCommand,
@@ -29,7 +29,7 @@ pub(super) async fn run(
 ) -> Result<()> {
     let account = caller.speaker.origin.account();
     // A custom command is work, so a pause or a prohibition of anything stops it.
-    if let Some(bar) = outright_bar(step, &caller.speaker).await? {
+    if let Some(bar) = blanket_denial(step, &caller.speaker).await? {
         let why = format!("/{}: {}", command.name, wording::reason::bar(&bar));
         step.record(AuditEntry::new(AuditEvent::CommandRefused, why).about(&account).under(bar.rule())).await?;
         return caller.say(step, wording::requester::refused(&bar).unwrap_or_default()).await;
@@ -44,17 +44,17 @@ pub(super) async fn run(
     program.args(&command.arguments).args(words).current_dir(&command.folder).env_clear();
     program.envs(command.environment.iter().map(|(name, value)| (name, value.expose())));
     program.env("SAYSO_ACCOUNT", account.to_string()).env("SAYSO_ROLE", caller.speaker.rights.role.as_str());
-    let (name, clock) = (command.name.clone(), hub.clone());
+    let (name, clock) = (command.name.clone(), commands.clone());
     let work = async move {
         tokio::select! {
             outcome = output(&name, program) => outcome.unwrap_or_else(|error| {
                 warn!("/{name} could not be run: {error}");
                 wording::answer::command_failed(&name, "it could not be run")
             }),
-            () = clock.sleep(MINUTE) => wording::answer::command_failed(&name, "it took over a minute"),
+            () = clock.services.sleep(MINUTE) => wording::answer::command_failed(&name, "it took over a minute"),
         }
     };
-    answer_later(hub, step, caller.in_public(), work).await
+    answer_later(commands, step, caller.in_public(), work).await
 }
 
 async fn output(name: &str, mut program: Command) -> io::Result<Text> {

@@ -16,18 +16,18 @@ use sayso_core::rule::Scope;
 use sayso_store::{Readable, Result};
 pub(crate) use why::trial;
 
+use super::Commands;
 use super::caller::{Caller, answer_later};
-use crate::cards::{self, Raised};
-use crate::changes::{self, review};
-use crate::hub::Hub;
+use crate::cards::{self, CardDelivery};
+use crate::policy::{limits, review};
 use crate::step::Step;
-use crate::{limits, wording};
+use crate::{admin, wording};
 
 /// A person is named within this many words of the start of any order.
 const NAMING_WORDS: usize = 4;
 
 pub(super) async fn run(
-    hub: &Arc<Hub>,
+    commands: &Arc<Commands>,
     step: &mut Step,
     caller: &mut Caller,
     message: &Message,
@@ -39,7 +39,7 @@ pub(super) async fn run(
         message.mentions.iter().map(|mention| (mention.text.clone(), account(mention.user.clone()))).collect();
     let replied_to = message.reply_to.clone().and_then(|reply| reply.person).map(|(user, _)| account(user));
     match read(step, line, Some(chat.clone()), mentions, replied_to).await? {
-        Ok(order) => carry_out(hub, step, caller, order).await,
+        Ok(order) => carry_out(commands, step, caller, order).await,
         Err(error) => caller.say(step, error).await,
     }
 }
@@ -65,7 +65,7 @@ pub(crate) async fn read(
 }
 
 pub(super) async fn carry_out(
-    hub: &Arc<Hub>,
+    commands: &Arc<Commands>,
     step: &mut Step,
     caller: &mut Caller,
     order: GuardrailsCommand,
@@ -73,26 +73,25 @@ pub(super) async fn carry_out(
     let here = Some(caller.speaker.origin.clone());
     match order {
         GuardrailsCommand::Help => caller.say(step, wording::answer::guardrails_help()).await,
-        GuardrailsCommand::Change(change) => Box::pin(change_or_ask(hub, step, caller, change)).await,
+        GuardrailsCommand::Change(change) => Box::pin(change_or_ask(commands, step, caller, change)).await,
         GuardrailsCommand::Test { person, text } => {
-            let shared = hub.clone();
+            let shared = commands.clone();
             let work = async move {
-                let trial =
-                    || trial(&shared.services, &person, &text, here.as_ref(), |aftermath| shared.follow_up(aftermath));
-                shared.persist("trying a request", trial).await
+                let trial = || trial(&shared.services, &person, &text, here.as_ref());
+                shared.services.retry_forever("trying a request", trial).await
             };
-            answer_later(hub, step, caller.in_private(), work).await?;
+            answer_later(commands, step, caller.in_private(), work).await?;
             caller.point_to_private(step).await
         }
         GuardrailsCommand::Query(query) => {
-            let listing = listing(&hub.services, step, &query, here.as_ref()).await?;
+            let listing = listing(&commands.services, step, &query, here.as_ref()).await?;
             caller.confide(step, listing).await
         }
     }
 }
 
 /// Anyone but an owner may only tighten. Their loosening becomes a card.
-async fn change_or_ask(hub: &Hub, step: &mut Step, caller: &mut Caller, change: Change) -> Result<()> {
+async fn change_or_ask(commands: &Commands, step: &mut Step, caller: &mut Caller, change: Change) -> Result<()> {
     let account = caller.speaker.origin.account();
     if let Some(refusal) = slip(&caller.speaker, &change) {
         return caller.say(step, refusal).await;
@@ -102,8 +101,8 @@ async fn change_or_ask(hub: &Hub, step: &mut Step, caller: &mut Caller, change: 
         Err(refusal) => return caller.say(step, refusal).await,
     };
     if caller.speaker.rights.is_owner() || !review::loosens(step, &change).await? {
-        let words = match changes::apply(step, &change, &account).await? {
-            Ok(done) => done.then(caveat(&hub.services, step, &change).await?),
+        let words = match admin::apply(step, &change, &account).await? {
+            Ok(done) => done.then(caveat(&commands.services, step, &change).await?),
             Err(refusal) => refusal,
         };
         // The command gave only an id, so what the rule said is not for the room.
@@ -133,8 +132,8 @@ async fn ask_an_owner(step: &mut Step, caller: &Caller, mut change: Change, mean
     }
     let body = wording::card::change(&caller.name, &account, meaning);
     Ok(match cards::raise(step, &account, CardKind::Change { change, asked_in }, body).await? {
-        Raised::Sent => wording::answer::loosening_is_a_card(),
-        Raised::Unsent => wording::requester::nobody_reachable(),
+        CardDelivery::Sent => wording::answer::loosening_is_a_card(),
+        CardDelivery::Unsent => wording::requester::nobody_reachable(),
     })
 }
 

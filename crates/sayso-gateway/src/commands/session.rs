@@ -9,7 +9,7 @@ use sayso_store::{AuditEntry, AuditEvent, OutboxOp, RequestState, Result};
 
 use super::Caller;
 use crate::step::Step;
-use crate::{requests, wording};
+use crate::{cancel, wording};
 
 pub(super) async fn status(step: &mut Step, caller: &mut Caller) -> Result<()> {
     let requests = step.tx.open_requests_of(&caller.speaker.origin.account()).await?;
@@ -28,7 +28,7 @@ pub(super) async fn cancel(step: &mut Step, speaker: &Speaker, id: RequestId) ->
     let own = step.tx.request(id).await?.filter(|request| speaker.is(&request.input.origin.account()));
     let cancelled = match own {
         Some(request) => {
-            requests::end(step, &request, AuditEntry::new(AuditEvent::RequestStopped, "the requester cancelled it"))
+            cancel::request(step, &request, AuditEntry::new(AuditEvent::RequestStopped, "the requester cancelled it"))
                 .await?
         }
         None => false,
@@ -49,7 +49,7 @@ pub(super) async fn stop(step: &mut Step, speaker: &Speaker, message: &Message) 
         if may_stop && (thread.is_none() || origin.place().thread == thread) {
             let entry =
                 AuditEntry::new(AuditEvent::RequestStopped, "it was stopped with /stop").by(&speaker.origin.account());
-            stopped += usize::from(requests::end(step, &request, entry).await?);
+            stopped += usize::from(cancel::request(step, &request, entry).await?);
         }
     }
     Ok(wording::answer::stopped(stopped))

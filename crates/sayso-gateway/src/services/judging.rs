@@ -1,8 +1,9 @@
 //! Hearing the judge, which happens only once it has passed its exam.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use sayso_core::judge::{Fitness, Judge, JudgeError, JudgeInput, JudgeStatus};
 use sayso_core::time::{Timestamp, after};
 use sayso_core::triage::JudgeState;
@@ -10,9 +11,8 @@ use sayso_store::{AuditEntry, AuditEvent, Readable, Result, StateKey};
 use tokio::sync::OnceCell;
 
 use super::Services;
-use crate::step::{Aftermath, Step};
+use crate::step::Step;
 use crate::wording;
-use crate::workers::locked;
 
 /// How long an exam that could not be held stands as failed, so that a broken judge is not examined for every request.
 const RESIT_AFTER: Duration = Duration::from_secs(30);
@@ -29,7 +29,7 @@ impl Judging {
     }
 
     /// Where a case stands before the judge has been asked.
-    pub(crate) fn unheard(&self) -> JudgeState {
+    pub(crate) fn initial_state(&self) -> JudgeState {
         match (&self.judge, self.fitness.get()) {
             (None, _) | (_, Some(Fitness::Unfit(_))) => JudgeState::NoJudge,
             _ => JudgeState::NotAsked,
@@ -52,8 +52,8 @@ impl Services {
     }
 
     /// Puts a case to the judge, after its exam if that is still to be sat. No step may be open meanwhile.
-    pub(crate) async fn hear(&self, case: &JudgeInput, then: impl FnOnce(Aftermath)) -> JudgeState {
-        match (&self.judging.judge, self.examine(then).await) {
+    pub(crate) async fn consult_judge(&self, case: &JudgeInput) -> JudgeState {
+        match (&self.judging.judge, self.examine().await) {
             (Some(judge), Some(Ok(Fitness::Fit))) => JudgeState::Answered(judge.consider(case).await),
             (_, Some(Err(error))) => JudgeState::Answered(Err(error)),
             _ => JudgeState::NoJudge,
@@ -61,7 +61,7 @@ impl Services {
     }
 
     /// The judge's result, from the store or else by examining it now. None if there is no judge.
-    pub(crate) async fn examine(&self, then: impl FnOnce(Aftermath)) -> Option<Result<Fitness, JudgeError>> {
+    pub(crate) async fn examine(&self) -> Option<Result<Fitness, JudgeError>> {
         let judge = self.judging.judge.as_ref()?;
         let unstored = |error| JudgeError(format!("its exam could not be looked up or stored: {error}"));
         let exam = async {
@@ -71,20 +71,20 @@ impl Services {
                 return Ok(fitness);
             }
             if let Some((_, error)) =
-                locked(&self.judging.last_failure).clone().filter(|(until, _)| self.clock.now() < *until)
+                self.judging.last_failure.lock().clone().filter(|(until, _)| self.clock.now() < *until)
             {
                 return Err(error);
             }
             let fitness = judge.take_exam().await.inspect_err(|error| {
-                *locked(&self.judging.last_failure) = Some((after(self.clock.now(), RESIT_AFTER), error.clone()));
+                *self.judging.last_failure.lock() = Some((after(self.clock.now(), RESIT_AFTER), error.clone()));
             })?;
-            then(self.record_exam(judge.name(), &fitness).await.map_err(unstored)?);
+            self.record_exam(judge.name(), &fitness).await.map_err(unstored)?;
             Ok(fitness)
         };
         Some(self.judging.fitness.get_or_try_init(|| exam).await.cloned())
     }
 
-    async fn record_exam(&self, judge: &str, fitness: &Fitness) -> Result<Aftermath> {
+    async fn record_exam(&self, judge: &str, fitness: &Fitness) -> Result<()> {
         let mut step = self.write().await?;
         step.tx.set_state(StateKey::Exam { judge }, &serde_json::json!(fitness).to_string()).await?;
         match fitness {

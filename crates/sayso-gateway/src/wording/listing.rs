@@ -14,7 +14,7 @@ use super::policy::Named;
 use super::{ago, count, masked, named, prose, story, who};
 
 /// One page of a listing, in the making.
-pub(crate) struct Sheet {
+pub(crate) struct ListingPage {
     listing: Listing,
     number: u32,
     has_more: bool,
@@ -23,7 +23,7 @@ pub(crate) struct Sheet {
     buttons: Vec<Button>,
 }
 
-impl Sheet {
+impl ListingPage {
     pub(crate) fn new(listing: Listing, number: u32, has_more: bool) -> Self {
         Self { listing, number, has_more, lines: Text::default(), notes: Text::default(), buttons: Vec::new() }
     }

@@ -8,7 +8,7 @@ use sayso_core::rule::{Rule, Subject};
 use sayso_core::triage::{AllowReason, DenyReason, HoldReason};
 
 use super::{card, count, minute};
-use crate::limits::Excess;
+use crate::policy::limits::Excess;
 
 const JUDGE_FAILED: &str = "the judge could not be heard";
 const JUDGE_UNSURE: &str = "the judge is unsure";

@@ -12,7 +12,7 @@ use sayso_core::time::spell;
 use sayso_core::triage::DenyReason;
 
 use super::{masked, prose, reason, tool};
-use crate::limits::Excess;
+use crate::policy::limits::Excess;
 
 /// Why an attachment did not reach the agent.
 pub(crate) enum LeftOut {
@@ -94,7 +94,7 @@ pub(crate) fn failed(summary: &str) -> Text {
     Text::default().plain(format!("Sorry, I couldn't answer: {summary}."))
 }
 
-pub(crate) fn speechless() -> Text {
+pub(crate) fn empty_reply() -> Text {
     prose("The agent finished without a reply.")
 }
 

@@ -9,11 +9,11 @@ use sayso_core::time::before;
 use sayso_store::{Page, Readable, Result, StateKey};
 
 use super::why;
-use crate::changes::review;
+use crate::policy::review;
 use crate::services::Services;
 use crate::settings::DAY;
 use crate::step::Step;
-use crate::wording::listing::{self, Sheet};
+use crate::wording::listing::{self, ListingPage};
 use crate::wording::policy;
 
 const PAGE_SIZE: u32 = 10;
@@ -45,42 +45,42 @@ fn has_more<T>(rows: &mut Vec<T>) -> bool {
 
 async fn rules(services: &Services, step: &mut Step<impl Readable>, number: u32) -> Result<Outbound> {
     let mut rules = step.tx.rules(page(number), step.now).await?;
-    let mut sheet = Sheet::new(Listing::Rules, number, has_more(&mut rules));
+    let mut listing_page = ListingPage::new(Listing::Rules, number, has_more(&mut rules));
     for rule in &rules {
-        sheet.rule(rule, &review::named(step, &rule.scope).await?, step.now);
+        listing_page.rule(rule, &review::named(step, &rule.scope).await?, step.now);
     }
     if rules.iter().any(|rule| rule.in_words().is_some()) {
-        sheet.note(policy::judge_caveat(&services.judging.status(step).await?));
+        listing_page.note(policy::judge_caveat(&services.judging.status(step).await?));
     }
     if step.tx.get_state(StateKey::Paused).await?.is_some() {
-        sheet.note(listing::paused());
+        listing_page.note(listing::paused());
     }
-    Ok(sheet.finish())
+    Ok(listing_page.finish())
 }
 
 async fn pending(step: &mut Step<impl Readable>, number: u32, here: Option<&SessionOrigin>) -> Result<Outbound> {
     let viewer = step.approver(here.unwrap_or(&SessionOrigin::Tui).account()).await?;
     let mut cards = step.tx.open_cards(page(number)).await?;
-    let mut sheet = Sheet::new(Listing::Pending, number, has_more(&mut cards));
+    let mut listing_page = ListingPage::new(Listing::Pending, number, has_more(&mut cards));
     for (number, card) in (1..).zip(&cards) {
-        sheet.card(number, card, card.kind.check(&viewer, &card.requester).is_ok(), step.now);
+        listing_page.card(number, card, card.kind.check(&viewer, &card.requester).is_ok(), step.now);
     }
-    Ok(sheet.finish())
+    Ok(listing_page.finish())
 }
 
 async fn people(step: &mut Step<impl Readable>, number: u32) -> Result<Outbound> {
     let mut people = step.tx.people(page(number)).await?;
     let mut ignored = step.tx.ignored_guests(before(step.now, 7 * DAY), page(number)).await?;
-    let mut sheet = Sheet::new(Listing::People, number, has_more(&mut people) | has_more(&mut ignored));
+    let mut listing_page = ListingPage::new(Listing::People, number, has_more(&mut people) | has_more(&mut ignored));
     for person in &people {
         let origin = why::last_origin(step, &person.account, None).await?;
-        sheet.person(person, &step.speaker(&origin).await?);
+        listing_page.person(person, &step.speaker(&origin).await?);
     }
     if number == 1 {
-        sheet.chats(&step.tx.admitted_chats().await?);
+        listing_page.chats(&step.tx.admitted_chats().await?);
     }
-    sheet.ignored(&ignored, step.now);
-    Ok(sheet.finish())
+    listing_page.ignored(&ignored, step.now);
+    Ok(listing_page.finish())
 }
 
 /// What to add to the news of a rule that will not do what it says.

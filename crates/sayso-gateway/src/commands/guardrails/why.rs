@@ -8,9 +8,9 @@ use sayso_core::outbound::Text;
 use sayso_core::triage::{PolicyInput, Verdict, decide};
 use sayso_store::{AuditFilter, Readable, Result};
 
-use crate::changes::review;
+use crate::policy::review;
 use crate::services::Services;
-use crate::step::{Aftermath, Step};
+use crate::step::Step;
 use crate::wording::story;
 
 const RECENT_EVENTS: u32 = 12;
@@ -58,7 +58,6 @@ pub(crate) async fn trial(
     account: &Account,
     text: &str,
     here: Option<&SessionOrigin>,
-    then: impl Fn(Aftermath),
 ) -> Result<Text> {
     let mut step = services.read().await;
     let origin = last_origin(&mut step, account, here).await?;
@@ -66,7 +65,7 @@ pub(crate) async fn trial(
     let (rules, now) = (step.rules_for(&speaker).await?, step.now);
     drop(step);
 
-    let (content, mut judge_state) = (Content::text(text), services.judging.unheard());
+    let (content, mut judge_state) = (Content::text(text), services.judging.initial_state());
     loop {
         match decide(PolicyInput {
             speaker: &speaker,
@@ -78,7 +77,7 @@ pub(crate) async fn trial(
         }) {
             Verdict::Consult(rules) => {
                 judge_state =
-                    services.hear(&JudgeInput { rules, material: Material::Request(content.clone()) }, &then).await
+                    services.consult_judge(&JudgeInput { rules, material: Material::Request(content.clone()) }).await
             }
             verdict => return Ok(story::trial(&person, &speaker, &verdict)),
         }

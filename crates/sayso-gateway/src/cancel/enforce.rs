@@ -1,0 +1,89 @@
+//! Cancels the work that a change to policy no longer allows.
+
+use sayso_core::guardrails::{Change, NewRule};
+use sayso_core::origin::Account;
+use sayso_core::role::Speaker;
+use sayso_core::rule::{Effect, Subject};
+use sayso_core::triage::DenyReason;
+use sayso_store::{AuditEntry, AuditEvent, Request, Result};
+
+use crate::policy::jobs;
+use crate::step::Step;
+use crate::{cancel, cards, wording};
+
+const SHUT_OUT: &str = "its requester was shut out";
+
+/// Cancels whatever work a change that has just been made leaves without permission.
+pub(crate) async fn after_change(step: &mut Step, change: &Change, author: &Account) -> Result<()> {
+    match change {
+        Change::Block(account) | Change::Link(account, _) | Change::Admit { account, .. } => {
+            cancel_if_shut_out(step, account, author).await?
+        }
+        Change::AdmitChat { chat, .. } => {
+            let requests = step.tx.open_requests_in(chat).await?;
+            end_if_shut_out(step, requests, author).await?
+        }
+        Change::Pause
+        | Change::Join { .. }
+        | Change::Rule(NewRule { effect: Effect::Deny, subject: Subject::Anything, .. }) => {}
+        _ => return Ok(()),
+    }
+    stop_barred_turns(step, author).await
+}
+
+/// What stops all of someone's work, whatever it is.
+pub(crate) async fn blanket_denial(step: &mut Step, speaker: &Speaker) -> Result<Option<DenyReason>> {
+    if !speaker.rights.is_admitted() {
+        return Ok(Some(DenyReason::NotAdmitted));
+    }
+    if speaker.is_paused() {
+        return Ok(Some(DenyReason::Paused));
+    }
+    let mut rules = step.rules_for(speaker).await?;
+    rules.retain(|rule| {
+        rule.effect == Effect::Deny && rule.subject == Subject::Anything && rule.binds(speaker, step.now)
+    });
+    Ok(rules.into_iter().map(|rule| rule.id).min().map(DenyReason::Rule))
+}
+
+/// Those that are running or next in line. Cards that wait are left to their approvers.
+async fn stop_barred_turns(step: &mut Step, author: &Account) -> Result<()> {
+    for request in step.tx.queued_requests().await? {
+        let speaker = step.speaker(&request.input.origin).await?;
+        let Some(bar) = blanket_denial(step, &speaker).await? else { continue };
+        let entry =
+            AuditEntry::new(AuditEvent::RequestStopped, wording::reason::bar(&bar)).under(bar.rule()).by(author);
+        if cancel::request(step, &request, entry).await?
+            && let Some(words) = wording::requester::refused(&bar)
+        {
+            step.tell_requester(&request, words).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Cancels the cards, turns and jobs of someone who is no longer admitted where they made them.
+async fn cancel_if_shut_out(step: &mut Step, account: &Account, author: &Account) -> Result<()> {
+    let requests = step.tx.open_requests_of(account).await?;
+    end_if_shut_out(step, requests, author).await?;
+    for job in step.tx.jobs_of(account).await? {
+        if !step.speaker(&job.plan.stamp.maker).await?.rights.is_admitted() {
+            jobs::remove(step, &job, Some(author), "its maker was shut out").await?;
+        }
+    }
+    if step.tx.account_record(account, None).await?.profile.blocked {
+        for card in step.tx.open_cards_of(account).await?.into_iter().filter(|card| card.kind.request().is_none()) {
+            cards::withdraw(step, card, SHUT_OUT).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn end_if_shut_out(step: &mut Step, requests: Vec<Request>, author: &Account) -> Result<()> {
+    for request in requests {
+        if !step.speaker(&request.input.origin).await?.rights.is_admitted() {
+            cancel::request(step, &request, AuditEntry::new(AuditEvent::RequestStopped, SHUT_OUT).by(author)).await?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,190 @@
+//! The way out: one worker for each lane sends its letters in order, a part at a time.
+
+mod pacer;
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use sayso_core::adapter::{Adapter, Fault, Post, SendError};
+use sayso_core::id::{ChatId, MessageId};
+use sayso_core::origin::{Chat, Place};
+use sayso_core::outbound::Destination;
+use sayso_core::time::{after, between};
+use sayso_store::{AuditEntry, AuditEvent, Lane, OutboxEntry, OutboxOp, RateLimitKey, Result};
+use tracing::warn;
+
+use self::pacer::Pacer;
+use crate::policy::changes;
+use crate::runtime::{Membership, Platforms, WaitEnd, WorkerHandle};
+use crate::services::Services;
+use crate::settings::{DAY, MINUTE};
+use crate::{cards, wording};
+
+/// How long a platform may keep failing before a letter is given up on.
+const PATIENCE: Duration = DAY;
+
+/// The last stage, which sends what the others have committed.
+pub(crate) struct Outbox {
+    services: Arc<Services>,
+    platforms: Arc<Platforms>,
+    membership: Arc<Membership>,
+    pacer: Pacer,
+}
+
+impl Outbox {
+    pub(crate) fn new(services: &Arc<Services>, platforms: &Arc<Platforms>, membership: &Arc<Membership>) -> Self {
+        let (services, platforms, membership) = (services.clone(), platforms.clone(), membership.clone());
+        Self { services, platforms, membership, pacer: Pacer::default() }
+    }
+
+    /// Sends a lane's messages in order, until none is left.
+    pub(crate) async fn drain(&self, lane: &Lane, worker: &WorkerHandle) -> Result<()> {
+        let Some(adapter) = self.platforms.adapter(lane.platform()) else { return Ok(()) };
+        loop {
+            let mut wakes = worker.subscribe();
+            let Some(mut entry) = self.services.store.read().await.next_send(lane).await? else { return Ok(()) };
+            // A clock that has been set back does not make the wait any longer.
+            let wait = between(self.services.clock.now().max(entry.tried_at), entry.due_at);
+            if !wait.is_zero() {
+                let mut due = pin!(self.services.sleep(wait));
+                while worker.idle(&mut wakes, due.as_mut()).await == WaitEnd::Woken {}
+            }
+            let outcome = attempt(self, adapter.as_ref(), &mut entry).await?;
+            // Only the record is tried again, so that a busy store never makes a message repeat.
+            self.services.retry_forever(lane, || conclude(self, entry.clone(), &outcome)).await;
+        }
+    }
+}
+
+/// Where a letter's last part is now; None for an edit.
+type Outcome = std::result::Result<Option<(Chat, MessageId)>, SendError>;
+
+async fn attempt(outbox: &Outbox, adapter: &dyn Adapter, entry: &mut OutboxEntry) -> Result<Outcome> {
+    let (place, target) = match (&entry.operation, &entry.destination) {
+        // Or asking and cancelling, over and over, would bury an approver.
+        (OutboxOp::PostCopy(copy), _)
+            if entry.parts_sent == 0 && outbox.services.store.read().await.is_copy_moot(*copy).await? =>
+        {
+            return Ok(Ok(None));
+        }
+        (OutboxOp::EditCopy(copy), _) => match outbox.services.store.read().await.copy_address(*copy).await? {
+            Some((chat, message)) => (chat.into(), Some(message)),
+            None => return Ok(Ok(None)),
+        },
+        (OutboxOp::Edit(message), Destination::Place { place, .. }) => (place.clone(), Some(message.clone())),
+        (_, Destination::Place { place, .. }) => (place.clone(), None),
+        (_, Destination::Direct(account)) => match adapter.direct_chat(&account.user).await {
+            Ok(id) => (Place::from(Chat { platform: account.platform, id }), None),
+            Err(error) => return Ok(Err(error)),
+        },
+    };
+    let parts = adapter.draw(&entry.message);
+    if let Some((message, part)) = target.zip(parts.last()) {
+        pace(outbox, adapter, &place).await;
+        return Ok(adapter.edit(&place, &message, part).await.map(|()| None));
+    }
+
+    let mut landed = None;
+    for (index, part) in parts.iter().enumerate().skip(entry.parts_sent) {
+        if landed.is_some() {
+            outbox.services.retry_forever("recording a send", || save(outbox, entry)).await;
+        }
+        pace(outbox, adapter, &place).await;
+        let reply_to = entry.destination.reply_to().filter(|_| index == 0);
+        match adapter.send(Post { place: &place, reply_to, part, nonce: &entry.nonce.for_part(index) }).await {
+            Ok(message) => landed = Some((place.chat.clone(), message)),
+            Err(error) => return Ok(Err(error)),
+        }
+        entry.parts_sent = index + 1;
+    }
+    Ok(Ok(landed))
+}
+
+async fn pace(outbox: &Outbox, adapter: &dyn Adapter, place: &Place) {
+    if !outbox.services.settings().unpaced.contains(&place.chat.platform) {
+        outbox.pacer.wait(&place.chat, adapter.limits()).await;
+    }
+    outbox.membership.ensure_lease().await;
+}
+
+async fn save(outbox: &Outbox, entry: &OutboxEntry) -> Result<()> {
+    let mut tx = outbox.services.store.write().await?;
+    tx.update_send(entry).await?;
+    tx.commit().await
+}
+
+async fn conclude(outbox: &Outbox, mut entry: OutboxEntry, outcome: &Outcome) -> Result<()> {
+    let now = outbox.services.clock.now();
+    let age = between(entry.made_at, now);
+    let wait = match outcome {
+        Ok(landed) => return delivered(outbox, &entry, landed, age).await,
+        Err(SendError::Refused(fault)) => return fail(outbox, &entry, fault).await,
+        Err(SendError::Moved(to)) => return follow_move(outbox, entry, to).await,
+        Err(error) if age > PATIENCE && entry.attempts >= 10 => {
+            return fail(outbox, &entry, &wording::owner::gave_up(error)).await;
+        }
+        Err(SendError::Wait(wait)) => *wait,
+        Err(SendError::Transient(_)) => (Duration::from_millis(500) * 2u32.pow(entry.attempts.min(7))).min(MINUTE),
+    };
+    if let (Err(error), true) = (outcome, entry.attempts.is_power_of_two() || entry.attempts == 0) {
+        warn!(to = %Lane::of(&entry.destination), "a send will be tried again in {wait:?}: {error}");
+    }
+    (entry.attempts, entry.tried_at, entry.due_at) = (entry.attempts + 1, now, after(now, wait));
+    save(outbox, &entry).await
+}
+
+async fn delivered(
+    outbox: &Outbox,
+    entry: &OutboxEntry,
+    landed: &Option<(Chat, MessageId)>,
+    age: Duration,
+) -> Result<()> {
+    let mut tx = outbox.services.store.write().await?;
+    tx.end_send(entry, None, outbox.services.clock.now()).await?;
+    if let (OutboxOp::PostCopy(copy), Some((chat, message))) = (&entry.operation, landed) {
+        tx.copy_posted(*copy, chat, message).await?;
+    }
+    tx.commit().await.inspect(|()| outbox.services.metrics().delivery_seconds.observe(age.as_secs_f64()))
+}
+
+async fn fail(outbox: &Outbox, entry: &OutboxEntry, fault: &Fault) -> Result<()> {
+    let lane = Lane::of(&entry.destination);
+    let mut step = outbox.services.write().await?;
+    if step.tx.end_send(entry, Some(fault), step.now).await? {
+        let (account, chat) = match &lane {
+            Lane::Direct(account) => (Some(account.clone()), None),
+            Lane::Chat(chat) => (None, Some(chat.clone())),
+        };
+        step.record(AuditEntry {
+            account,
+            chat,
+            request: entry.request,
+            ..AuditEntry::new(AuditEvent::SendFailed, fault)
+        })
+        .await?;
+        if let OutboxOp::PostCopy(copy) = entry.operation {
+            cards::copy_failed(&mut step, copy).await?;
+            if step.first_in(DAY, RateLimitKey::Unreachable(&lane)).await? {
+                for owner in step.owners().await?.into_iter().filter(|owner| Lane::Direct(owner.clone()) != lane) {
+                    step.tell(&Destination::Direct(owner), wording::owner::unreachable(&lane, fault)).await?;
+                }
+            }
+        }
+        warn!(to = %lane, "a message could not be delivered: {fault}");
+    }
+    step.commit().await
+}
+
+async fn follow_move(outbox: &Outbox, mut entry: OutboxEntry, to: &ChatId) -> Result<()> {
+    // Message ids mean nothing in the new chat, so an edit can't follow.
+    let place = match (&entry.operation, &entry.destination) {
+        (OutboxOp::Post | OutboxOp::PostCopy(_), Destination::Place { place, .. }) if place.chat.id != *to => place,
+        _ => return fail(outbox, &entry, &wording::owner::gave_up(&SendError::Moved(to.clone()))).await,
+    };
+    let mut step = outbox.services.write().await?;
+    changes::move_chat(&mut step, &place.chat, to).await?;
+    entry.destination = Place::from(Chat { platform: place.chat.platform, id: to.clone() }).into();
+    step.tx.update_send(&entry).await?;
+    step.commit().await
+}

@@ -1,0 +1,73 @@
+//! Keeping within each platform's rates. Slots are handed out in the order that they are asked for.
+
+use std::collections::{HashMap, VecDeque};
+
+use parking_lot::Mutex;
+use sayso_core::adapter::{Limits, Rate};
+use sayso_core::origin::{Chat, Platform};
+use tokio::time::{Instant, sleep_until};
+
+#[derive(Default)]
+pub(crate) struct Pacer {
+    chats: Mutex<HashMap<Chat, Slots>>,
+    platforms: Mutex<HashMap<Platform, Slots>>,
+}
+
+/// The times at which the latest slots stop counting against each rate.
+#[derive(Default)]
+struct Slots(Vec<VecDeque<Instant>>);
+
+impl Pacer {
+    /// A chat's own wait comes first, so that a slow chat holds none of its platform's slots.
+    pub(super) async fn wait(&self, chat: &Chat, limits: Limits) {
+        let slot = {
+            let (mut chats, now) = (self.chats.lock(), Instant::now());
+            if chats.len() == chats.capacity() {
+                chats.retain(|_, slots| slots.0.iter().filter_map(VecDeque::back).any(|end| *end > now));
+            }
+            chats.entry(chat.clone()).or_default().reserve((limits.chat)(&chat.id), now)
+        };
+        wait_for(slot).await;
+        let slot = self.platforms.lock().entry(chat.platform).or_default().reserve(limits.overall, Instant::now());
+        wait_for(slot).await;
+    }
+}
+
+/// Timers round up to a millisecond, which a slot that is free must not cost.
+async fn wait_for(slot: Instant) {
+    if slot > Instant::now() {
+        sleep_until(slot).await;
+    }
+}
+
+impl Slots {
+    fn reserve(&mut self, rates: &[Rate], now: Instant) -> Instant {
+        self.0.resize_with(rates.len(), VecDeque::new);
+        let freed = self
+            .0
+            .iter_mut()
+            .zip(rates)
+            .filter_map(|(ends, rate)| (ends.len() >= rate.count).then(|| ends.pop_front())?);
+        let slot = freed.fold(now, Instant::max);
+        self.0.iter_mut().zip(rates).for_each(|(ends, rate)| ends.push_back(slot + rate.window));
+        slot
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn a_burst_goes_at_once_and_the_rest_keep_to_every_rate() {
+        let rates =
+            [Rate { count: 2, window: Duration::from_secs(1) }, Rate { count: 5, window: Duration::from_secs(60) }];
+        let (mut slots, now) = (Slots::default(), Instant::now());
+        let waits: Vec<_> = (0..8).map(|_| (slots.reserve(&rates, now) - now).as_secs()).collect();
+        assert_eq!(waits, [0, 0, 1, 1, 2, 60, 60, 61]);
+        let later = now + Duration::from_secs(600);
+        assert_eq!(slots.reserve(&rates, later), later);
+    }
+}

@@ -1,0 +1,226 @@
+//! The way in. Every event, whatever its kind, is admitted or dropped here, and then handed to the stage that it is for.
+
+mod claims;
+mod drops;
+mod engagement;
+mod first_contact;
+mod screen;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use sayso_core::adapter::{Disposition, Health, Intake, IntakeError};
+use sayso_core::approval::ButtonData;
+use sayso_core::command::CommandLine;
+use sayso_core::id::PlatformGroupId;
+use sayso_core::inbound::{Inbound, Message, Tap};
+use sayso_core::match_rule::MatchRule;
+use sayso_core::origin::Platform;
+use sayso_core::permission::Permission;
+use sayso_store::{Result, StateKey, StoreError};
+use tracing::error;
+
+use self::drops::Drops;
+use self::engagement::{Addressed, Headcounts};
+use crate::cards::rule_wizard;
+use crate::commands::{self, Caller, Commands};
+use crate::pipeline::{albums, triage};
+use crate::policy::changes;
+use crate::runtime::{Activity, Platforms};
+use crate::services::Services;
+use crate::step::Step;
+use crate::{admin, cards, wording};
+
+/// The first stage, which admits or drops each event.
+pub(crate) struct Router {
+    services: Arc<Services>,
+    platforms: Arc<Platforms>,
+    commands: Arc<Commands>,
+    activity: Activity,
+    drops: Drops,
+    headcounts: Headcounts,
+}
+
+impl Router {
+    pub(crate) fn new(
+        services: &Arc<Services>,
+        platforms: &Arc<Platforms>,
+        commands: &Arc<Commands>,
+        activity: &Activity,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            services: services.clone(),
+            platforms: platforms.clone(),
+            commands: commands.clone(),
+            activity: activity.clone(),
+            drops: Drops::default(),
+            headcounts: Headcounts::default(),
+        })
+    }
+}
+
+/// The router, as one platform's adapter sees it.
+pub(crate) struct PlatformIntake {
+    pub(crate) router: Arc<Router>,
+    pub(crate) platform: Platform,
+}
+
+#[async_trait]
+impl Intake for PlatformIntake {
+    async fn deliver(&self, events: Vec<Inbound>) -> Result<Vec<Disposition>, IntakeError> {
+        let _busy = self.router.activity.busy();
+        match route(&self.router, &events).await {
+            Err(StoreError::CorruptRow { .. } | StoreError::Unreadable(_)) => route_singly(&self.router, &events).await,
+            outcome => outcome,
+        }
+        .map_err(untaken)
+    }
+
+    async fn remember(&self, key: &str, value: &str) -> Result<(), IntakeError> {
+        let mut tx = self.router.services.store.write().await.map_err(untaken)?;
+        tx.set_state(StateKey::Adapter { platform: self.platform, key }, value).await.map_err(untaken)?;
+        tx.commit().await.map_err(untaken)
+    }
+
+    async fn recall(&self, key: &str) -> Result<Option<String>, IntakeError> {
+        self.router
+            .services
+            .store
+            .read()
+            .await
+            .get_state(StateKey::Adapter { platform: self.platform, key })
+            .await
+            .map_err(untaken)
+    }
+
+    fn report(&self, health: Health) {
+        self.router.platforms.report(self.platform, health);
+    }
+
+    fn platform_groups_in_use(&self) -> Vec<PlatformGroupId> {
+        let settings = self.router.services.settings();
+        let for_commands = settings.commands.allow_from.iter().filter(|rule| rule.platform() == Some(self.platform));
+        settings
+            .roles
+            .platform_groups_in_use(self.platform)
+            .chain(for_commands.flat_map(MatchRule::platform_groups))
+            .cloned()
+            .collect()
+    }
+
+    async fn settled(&self) {
+        self.router.activity.settled().await;
+    }
+}
+
+fn untaken(error: StoreError) -> IntakeError {
+    IntakeError(error.to_string())
+}
+
+/// Guests and chatter are sorted out first, so that a batch of nothing else never takes the write lock.
+async fn route(router: &Router, events: &[Inbound]) -> Result<Vec<Disposition>> {
+    let mut dispositions = screen::screen(router, events).await?;
+    let mut work = Vec::new();
+    for (event, disposition) in
+        events.iter().zip(&mut dispositions).filter(|(_, disposition)| **disposition == Disposition::Admitted)
+    {
+        let cue = match event {
+            Inbound::Message(message) => engagement::cue(router, message).await?,
+            Inbound::Tap(_) | Inbound::ChatMoved { .. } => Addressed::Engaged,
+        };
+        if cue != Addressed::Chatter {
+            work.push((event.clone(), cue, disposition));
+        }
+    }
+    if !work.is_empty() {
+        let mut step = router.services.write().await?;
+        for (event, cue, disposition) in work {
+            match event {
+                Inbound::Message(message) => *disposition = route_message(router, &mut step, *message, cue).await?,
+                Inbound::Tap(tap) => *disposition = route_tap(router, &mut step, *tap).await?,
+                Inbound::ChatMoved { from, to } => changes::move_chat(&mut step, &from, &to).await?,
+            }
+        }
+        step.commit().await?;
+    }
+    Ok(dispositions)
+}
+
+/// An event that keeps running into a row that can't be read is dropped, so that it holds up no others.
+async fn route_singly(router: &Router, events: &[Inbound]) -> Result<Vec<Disposition>> {
+    let mut dispositions = Vec::new();
+    for event in events.chunks(1) {
+        dispositions.extend(loop {
+            match Box::pin(route(router, event)).await {
+                Err(StoreError::CorruptRow { record, why })
+                    if router.services.quarantine_row(&record, &why).await? => {}
+                Err(error @ (StoreError::CorruptRow { .. } | StoreError::Unreadable(_))) => {
+                    error!("an event is dropped, as {error}");
+                    break vec![Disposition::Dropped];
+                }
+                outcome => break outcome?,
+            }
+        });
+    }
+    Ok(dispositions)
+}
+
+async fn route_message(router: &Router, step: &mut Step, message: Message, cue: Addressed) -> Result<Disposition> {
+    let (account, chat) = (message.origin.account(), message.origin.chat());
+    let account_record = step.tx.account_record(&account, Some(&chat)).await?;
+    let is_on_record = account_record.describes(&message.author);
+    let speaker = step.settings.roles.speaker(message.origin.clone(), account_record.profile);
+
+    if claims::redeem(step, &speaker, &message).await? {
+        return Ok(Disposition::Admitted);
+    }
+    // An approver answers a card wherever it is shown, as they may tap it there.
+    if rule_wizard::take_reply(step, &message).await? {
+        return Ok(Disposition::Admitted);
+    }
+    if !speaker.rights.is_admitted() {
+        first_contact::consider(step, &speaker, &message).await?;
+        router.drops.note(&message.origin, &message.author, &speaker.rights, step.now);
+        return Ok(Disposition::Dropped);
+    }
+    if (cue == Addressed::Uncertain && message.album.is_none())
+        || !step.tx.take_event(chat.platform, &message.key, step.now).await?
+    {
+        return Ok(Disposition::Admitted);
+    }
+    if !is_on_record && cue == Addressed::Engaged {
+        cards::merging::upsert_person(step, &message.origin, &message.author).await?;
+    }
+
+    if let Some(line) = CommandLine::parse(&message.content.text) {
+        commands::run(&router.commands, step, speaker, &message, line).await?;
+    } else if message.album.is_some() {
+        albums::gather(step, message, cue == Addressed::Engaged).await?;
+    } else {
+        triage::submit(step, &speaker, message, &router.services.judging.initial_state()).await?;
+    }
+    Ok(Disposition::Admitted)
+}
+
+async fn route_tap(router: &Router, step: &mut Step, tap: Tap) -> Result<Disposition> {
+    let speaker = step.speaker(&tap.origin).await?;
+    let approver = step.approver(tap.origin.account()).await?;
+    if !speaker.rights.is_admitted() && !approver.rights.has(&Permission::APPROVAL_DECIDE) {
+        router.drops.note(&tap.origin, &tap.author, &speaker.rights, step.now);
+        return Ok(Disposition::Dropped);
+    }
+    let is_new = step.tx.take_event(approver.account.platform, &tap.key, step.now).await?;
+    let words = match tap.data.parse() {
+        _ if !is_new => None,
+        Ok(ButtonData::Decide(card, choice)) => admin::decide(step, &tap, &approver, &card, choice).await?,
+        Ok(ButtonData::Answer(card, pick)) => rule_wizard::answer(step, &tap, &approver, &card, pick).await?,
+        Ok(ButtonData::Show(card)) => cards::decide::show(step, &approver, &card).await?,
+        Ok(ButtonData::Shortcut(shortcut)) => {
+            commands::run_shortcut(&router.commands, step, Caller::tapping(speaker, &tap), shortcut).await?;
+            None
+        }
+        Err(_) => Some(wording::tap::unknown_button()),
+    };
+    commands::acknowledge(&router.commands, step, approver.account.platform, tap.interaction, words);
+    Ok(Disposition::Admitted)
+}

@@ -1,0 +1,69 @@
+//! Dropping guests by the batch, for at most two reads and no write.
+
+use sayso_core::adapter::Disposition;
+use sayso_core::claim::ClaimCode;
+use sayso_core::command::CommandLine;
+use sayso_core::inbound::{Author, AuthorKind, Inbound, Message};
+use sayso_core::origin::SessionOrigin;
+use sayso_core::permission::Permission;
+use sayso_core::role::StoredProfile;
+use sayso_store::{DropCause, Result};
+
+use super::Router;
+use crate::settings::{Guests, Settings};
+
+/// `Dropped` is final. `Admitted` means only that the event needs a closer look.
+pub(super) async fn screen(router: &Router, events: &[Inbound]) -> Result<Vec<Disposition>> {
+    let settings = router.services.settings();
+    let strangers: Vec<_> = events.iter().map(|event| stranger(&settings, event)).collect();
+    let senders: Vec<_> = strangers.iter().flatten().map(|(origin, _)| *origin).collect();
+    let (accounts, chats) = match senders.is_empty() {
+        true => Default::default(),
+        false => router.services.store.read().await.on_file(&senders).await?,
+    };
+
+    let now = router.services.clock.now();
+    // A command, a tap or a claim may let in someone who speaks later in the same batch.
+    let mut roles_may_change = false;
+    let dispositions = events.iter().zip(strangers).map(|(event, stranger)| {
+        let dropped = match (event, stranger) {
+            (Inbound::Message(message), _) if message.author.kind != AuthorKind::Human => {
+                let cause = if message.author.kind == AuthorKind::Bot { DropCause::Bot } else { DropCause::Anonymous };
+                Some((&message.origin, &message.author, cause))
+            }
+            (_, Some((origin, author))) if !roles_may_change => {
+                let on_file = accounts.contains(&origin.account()) || chats.contains(&origin.chat());
+                (!on_file).then_some((origin, author, DropCause::Guest))
+            }
+            _ => None,
+        };
+        let Some((origin, author, cause)) = dropped else {
+            roles_may_change |= !matches!(event, Inbound::Message(message) if !may_change_roles(message));
+            return Disposition::Admitted;
+        };
+        router.drops.note_as(origin, author, cause, now);
+        Disposition::Dropped
+    });
+    Ok(dispositions.collect())
+}
+
+/// The sender, if the configuration gives them no standing at all and nothing else lets the event through.
+fn stranger<'a>(settings: &Settings, event: &'a Inbound) -> Option<(&'a SessionOrigin, &'a Author)> {
+    let (origin, author, may_answer_a_card) = match event {
+        Inbound::Message(message) if ClaimCode::find(&message.content.text).is_some() => return None,
+        Inbound::Message(message) if settings.guests == Guests::Ask && settings.engagement.is_called(message) => {
+            return None;
+        }
+        Inbound::Message(message) => (&message.origin, &message.author, message.reply_to.is_some()),
+        Inbound::Tap(tap) => (&tap.origin, &tap.author, true),
+        Inbound::ChatMoved { .. } => return None,
+    };
+    let unknown = StoredProfile::default();
+    let decides = || settings.roles.by_name(&origin.account(), &unknown).has(&Permission::APPROVAL_DECIDE);
+    (!(settings.roles.resolve(origin, &unknown).is_admitted() || may_answer_a_card && decides()))
+        .then_some((origin, author))
+}
+
+fn may_change_roles(message: &Message) -> bool {
+    CommandLine::parse(&message.content.text).is_some() || ClaimCode::find(&message.content.text).is_some()
+}

@@ -1,0 +1,95 @@
+//! All that happens because time has passed. Deadlines live in the store, so they outlast a restart.
+
+mod due_jobs;
+
+use std::sync::Arc;
+
+use sayso_core::rule::Subject;
+use sayso_core::time::{Timestamp, after, before};
+use sayso_store::{AuditEvent, Page, RateLimitKey, Result};
+
+use crate::pipeline::albums;
+use crate::policy::changes::rule_entry;
+use crate::policy::jobs;
+use crate::runtime::{Platforms, WorkerHandle};
+use crate::services::Services;
+use crate::settings::{DAY, MINUTE};
+use crate::step::Wake;
+use crate::{cards, wording};
+
+/// How much one transaction takes on, so that taps and replies get the store in between.
+const BATCH: u32 = 100;
+
+/// The stage that acts on deadlines: reminders, expiries, albums, jobs and the daily sweep.
+pub(crate) struct Timers {
+    pub(crate) services: Arc<Services>,
+    pub(crate) platforms: Arc<Platforms>,
+}
+
+impl Timers {
+    pub(crate) async fn run(self, worker: Arc<WorkerHandle>) {
+        loop {
+            let mut wakes = worker.subscribe();
+            let next = self.services.retry_forever("timers", || tick(&self)).await;
+            worker.idle(&mut wakes, self.services.clock.sleep_until(next)).await;
+        }
+    }
+}
+
+/// Does what is due, and returns when to look again.
+async fn tick(timers: &Timers) -> Result<Timestamp> {
+    let now = timers.services.clock.now();
+    let (due, swept_until) = {
+        let mut tx = timers.services.store.read().await;
+        (tx.next_due(now).await?, tx.rate_window_end(RateLimitKey::Sweep, now).await?)
+    };
+    if due.is_some_and(|due| due <= now) {
+        let due_jobs = due_jobs::find(timers, BATCH).await?;
+        let mut step = timers.services.write().await?;
+        for card in step.tx.due_cards(step.now, BATCH).await? {
+            cards::decide::on_due(&mut step, card).await?;
+        }
+        albums::release(&mut step, &timers.services.judging.initial_state()).await?;
+        for (to, words) in step.tx.take_due_fallbacks(step.now).await? {
+            step.tell(&to, words).await?;
+        }
+        for job in due_jobs {
+            jobs::fire(&mut step, job).await?;
+        }
+        step.wake(Wake::Timers);
+        step.commit().await?;
+    } else if swept_until.is_none() {
+        sweep(timers).await?;
+    }
+    // Sleeping goes by the monotonic clock, so the wall clock is read again each minute in case it has jumped.
+    Ok(due.into_iter().fold(after(now, MINUTE), Timestamp::min))
+}
+
+/// Once a day. It only tidies: what has expired was already of no effect.
+async fn sweep(timers: &Timers) -> Result<()> {
+    let cutoff = before(timers.services.clock.now(), timers.services.settings().limits.retention);
+    let mut step = timers.services.write().await?;
+    while step.tx.erase_requests_before(cutoff, 10 * BATCH).await? > 0 {
+        step.commit().await?;
+        step = timers.services.write().await?;
+    }
+    if !step.first_in(DAY, RateLimitKey::Sweep).await? {
+        return Ok(());
+    }
+    step.tx.apply_retention(cutoff, step.now).await?;
+
+    let mut lapsed = Vec::new();
+    for rule in step.tx.remove_lapsed_rules(step.now).await? {
+        step.record(rule_entry(AuditEvent::RuleLapsed, &rule)).await?;
+        // A task grant is meant to lapse within the hour, which is no news.
+        if !matches!(rule.subject, Subject::Task(_)) {
+            lapsed.push(rule);
+        }
+    }
+    let ignored = step.tx.ignored_guests(before(step.now, DAY), Page::first(BATCH)).await?;
+    if let Some(notice) = wording::owner::daily(&lapsed, &ignored) {
+        step.tell_owners(notice).await?;
+    }
+    step.commit().await?;
+    timers.services.store.flush_log().await
+}

@@ -1,0 +1,157 @@
+//! Triage: each request is queued, held on a card or refused, before any agent sees it.
+
+use sayso_core::agent::UserMessage;
+use sayso_core::approval::{CardKind, Offer};
+use sayso_core::id::{Digest, RequestId};
+use sayso_core::inbound::Message;
+use sayso_core::outbound::Text;
+use sayso_core::role::Speaker;
+use sayso_core::rule::{Exact, Subject};
+use sayso_core::triage::{AllowReason, DenyReason, HoldReason, JudgeState, PolicyInput, Verdict, decide};
+use sayso_store::{AuditEntry, AuditEvent, NewRequest, RateLimitKey, Request, RequestState, Result};
+
+use crate::policy::limits::{self, Excess};
+use crate::settings::MINUTE;
+use crate::step::{Step, return_address};
+use crate::{cards, requests, wording};
+
+pub(crate) async fn submit(
+    step: &mut Step,
+    speaker: &Speaker,
+    message: Message,
+    judge_state: &JudgeState,
+) -> Result<()> {
+    let Message { origin, author, content, id, chat_name, .. } = message;
+    let (has_third_party_text, digest) = (content.quote.is_some(), content.digest());
+    let user_message = UserMessage { speaker: author.name, role: speaker.rights.role.clone(), content };
+    let input = NewRequest { origin, user_message, message: id, chat_name, has_third_party_text };
+    if let Some(excess) = limits::request_excess(step, speaker, &input.user_message.content).await? {
+        return turn_away(step, &input, excess).await;
+    }
+
+    let rules = step.rules_for(speaker).await?;
+    let verdict = decide(PolicyInput {
+        speaker,
+        content: &input.user_message.content,
+        rules: &rules,
+        turn_grant: false,
+        judge_state,
+        now: step.now,
+    });
+    if matches!(verdict, Verdict::Hold(_) | Verdict::Consult(_))
+        && let Some(twin) = held_duplicate(step, &input, &digest).await?
+    {
+        let joined =
+            AuditEntry::new(AuditEvent::RequestJoined, "asked again while on its card").about(&input.origin.account());
+        if tell_once_a_minute(step, &input, wording::requester::already_waiting()).await? {
+            step.record(AuditEntry { request: Some(twin), ..joined }).await?;
+        }
+        return Ok(());
+    }
+    let request = step.tx.add_request(input, &digest, step.now).await?;
+    match verdict {
+        Verdict::Allow(ground) => {
+            step.wake_conversation(&request);
+            allow(step, &request, &ground).await
+        }
+        // The judge is heard in the request's turn, which keeps the conversation in order.
+        Verdict::Consult(_) => {
+            step.wake_conversation(&request);
+            Ok(())
+        }
+        Verdict::Hold(doubt) => hold(step, speaker, &request, &doubt).await,
+        Verdict::Refuse(bar) => refuse(step, &request, &bar).await,
+    }
+}
+
+/// Where each question opens a thread, asking again in the chat opens another, and is a repeat all the same.
+async fn held_duplicate(step: &mut Step, input: &NewRequest, digest: &Digest) -> Result<Option<RequestId>> {
+    if !opens_a_thread(input) {
+        return step.tx.held_duplicate(&input.origin, digest).await;
+    }
+    let is_twin = |earlier: &Request| {
+        earlier.state == RequestState::Held
+            && opens_a_thread(&earlier.input)
+            && (earlier.input.origin.account(), earlier.input.origin.chat())
+                == (input.origin.account(), input.origin.chat())
+            && earlier.digest == *digest
+    };
+    Ok(step.tx.open_requests_of(&input.origin.account()).await?.into_iter().find(is_twin).map(|twin| twin.id))
+}
+
+fn opens_a_thread(input: &NewRequest) -> bool {
+    input.message.as_ref().zip(input.origin.place().thread).is_some_and(|(id, thread)| id.as_str() == thread.as_str())
+}
+
+pub(crate) async fn allow(step: &mut Step, request: &Request, ground: &AllowReason) -> Result<()> {
+    if let Some(rule) = ground.rule() {
+        step.tx.touch_rule(rule, step.now).await?;
+    }
+    let entry =
+        AuditEntry::new(AuditEvent::RequestAllowed, wording::reason::ground(ground)).on(request).under(ground.rule());
+    step.record(entry.of(request.digest.clone())).await
+}
+
+pub(crate) async fn hold(step: &mut Step, speaker: &Speaker, request: &Request, doubt: &HoldReason) -> Result<()> {
+    if let Some(excess) = limits::card_excess(step, speaker).await? {
+        if step.tx.move_request(request, RequestState::Refused, step.now).await? {
+            step.record(AuditEntry::new(AuditEvent::RequestRefused, wording::reason::excess(excess)).on(request))
+                .await?;
+            tell_once_a_minute(step, &request.input, wording::requester::over_limit(excess)).await?;
+        }
+        return Ok(());
+    }
+    if !step.tx.move_request(request, RequestState::Held, step.now).await? {
+        return Ok(());
+    }
+    let content = &request.input.user_message.content;
+    step.record(
+        AuditEntry::new(AuditEvent::RequestHeld, wording::reason::doubt(doubt)).on(request).of(request.digest.clone()),
+    )
+    .await?;
+    let shown = wording::masked(&step.settings.secrets.hide(content.text.clone()));
+    let offer = Offer {
+        exact: content.attachments.is_empty().then(|| Subject::Request(Exact::new(request.digest.clone(), &shown))),
+        similar: None,
+        task: Some(Subject::Task(speaker.origin.conversation())),
+        scopes: cards::scopes_on_offer(speaker),
+    };
+    let body = wording::card::request(request, doubt);
+    let kind = CardKind::Request { request: request.id, offer };
+    cards::raise_for(step, request, kind, body, wording::requester::holding()).await
+}
+
+pub(crate) async fn refuse(step: &mut Step, request: &Request, bar: &DenyReason) -> Result<()> {
+    if !step.tx.move_request(request, RequestState::Refused, step.now).await? {
+        return Ok(());
+    }
+    if let Some(rule) = bar.rule() {
+        step.tx.touch_rule(rule, step.now).await?;
+    }
+    step.record(AuditEntry::new(AuditEvent::RequestRefused, wording::reason::bar(bar)).on(request).under(bar.rule()))
+        .await?;
+    requests::wake_maker(step, request);
+    match wording::requester::refused(bar) {
+        Some(text) => step.tell_requester(request, text).await,
+        None => Ok(()),
+    }
+}
+
+/// A request past a limit is not stored.
+async fn turn_away(step: &mut Step, input: &NewRequest, excess: Excess) -> Result<()> {
+    let entry =
+        AuditEntry::new(AuditEvent::RequestRefused, wording::reason::excess(excess)).about(&input.origin.account());
+    if tell_once_a_minute(step, input, wording::requester::over_limit(excess)).await? {
+        step.record(AuditEntry { chat: Some(input.origin.chat()), ..entry }).await?;
+    }
+    Ok(())
+}
+
+/// So that one person's flood fills neither a chat's share of the outbox nor the audit. False if it was held back.
+async fn tell_once_a_minute(step: &mut Step, input: &NewRequest, text: Text) -> Result<bool> {
+    let is_due = step.first_in(MINUTE, RateLimitKey::Told(&input.origin.account(), &text.to_string())).await?;
+    if is_due {
+        step.tell(&return_address(input), text).await?;
+    }
+    Ok(is_due)
+}

@@ -1,0 +1,158 @@
+//! Turns. One worker for each conversation takes its queued requests in order.
+//!
+//! Beginning a turn writes nothing: a request stays queued until its end is committed, so after a crash it is simply
+//! taken up again, unless it has acted.
+
+mod attachments;
+mod finish;
+mod gate;
+mod layout;
+mod slots;
+mod start;
+mod tools;
+mod vet;
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::FutureExt;
+pub use layout::WorkspaceLayout;
+use sayso_core::agent::{Agent, AgentError, Turn};
+use sayso_core::id::ConversationId;
+use sayso_core::origin::SessionOrigin;
+use sayso_store::{Request, RequestState, Result};
+use tracing::{Instrument, info_span};
+
+use self::finish::Outcome;
+use self::gate::TurnGate;
+use self::slots::TurnSlots;
+use self::start::{Start, StartedTurn};
+use crate::runtime::{MAX_TURNS, Platforms, WakeReceiver, WorkerHandle};
+use crate::services::Services;
+use crate::wording;
+
+/// A quick answer needs no typing sign.
+const TYPING_DELAY: Duration = Duration::from_millis(400);
+const TYPING_INTERVAL: Duration = Duration::from_secs(5);
+
+/// The stage that runs the agent.
+pub(crate) struct Turns {
+    services: Arc<Services>,
+    platforms: Arc<Platforms>,
+    agent: Arc<dyn Agent>,
+    layout: WorkspaceLayout,
+    slots: TurnSlots,
+}
+
+impl Turns {
+    pub(crate) fn new(
+        services: &Arc<Services>,
+        platforms: &Arc<Platforms>,
+        agent: Arc<dyn Agent>,
+        layout: WorkspaceLayout,
+    ) -> Arc<Self> {
+        let (services, platforms) = (services.clone(), platforms.clone());
+        Arc::new(Self { services, platforms, agent, layout, slots: TurnSlots::new(MAX_TURNS) })
+    }
+
+    /// Lets no new turn begin, as the gateway is shutting down.
+    pub(crate) fn stop_starting(&self) {
+        self.slots.close();
+    }
+
+    /// Runs a conversation's queued requests in order, until none is left.
+    pub(crate) async fn run_queued(self: &Arc<Self>, id: &ConversationId, worker: &Arc<WorkerHandle>) -> Result<()> {
+        while let Some(_slot) = self.slots.acquire().await {
+            let wakes = worker.subscribe();
+            match start::next(self, id).await? {
+                Start::Nothing => break,
+                Start::DealtWith => {}
+                Start::Ready(turn) => {
+                    let span = info_span!("request", id = turn.request.id.0);
+                    run_turn(self, *turn, worker, wakes).instrument(span).await;
+                }
+            }
+            // Yield, so that the outbox gets the store before the next turn does.
+            tokio::task::yield_now().await;
+        }
+        Ok(())
+    }
+}
+
+/// An agent may keep its gate, so the gate is closed however the turn ends.
+struct ClosesOnDrop(Arc<TurnGate>);
+
+impl Drop for ClosesOnDrop {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}
+
+async fn run_turn(turns: &Arc<Turns>, started_turn: StartedTurn, worker: &Arc<WorkerHandle>, wakes: WakeReceiver) {
+    let started = Instant::now();
+    let request = started_turn.request.clone();
+    let gate = Arc::new(TurnGate::new(turns, &started_turn, worker));
+    let open = ClosesOnDrop(gate.clone());
+    // Catch panics: otherwise the request would stay queued and be retried for ever.
+    let answering = AssertUnwindSafe(answer(turns, started_turn, gate.clone())).catch_unwind();
+    let outcome = tokio::select! {
+        biased;
+        outcome = answering => outcome.unwrap_or_else(|_panic| Err(wording::agent::panicked())).unwrap_or_else(Outcome::Failed),
+        () = gate.parked.notified() => Outcome::Cancelled,
+        () = cancelled(turns, &request, wakes) => Outcome::Cancelled,
+        () = turns.services.sleep(turns.services.settings().limits.turn_time) => Outcome::OutOfTime,
+        never = keep_typing(turns, &request.input.origin, worker) => match never {},
+    };
+    let usage = open.0.close();
+    turns.services.metrics().tokens.inc_by(usage.tokens);
+    // Only the record is tried again, so that a busy store never makes the agent work twice.
+    turns.services.retry_forever("ending a turn", || finish::commit(turns, &request, &outcome, usage)).await;
+    turns.services.metrics().turn_seconds.observe(started.elapsed().as_secs_f64());
+}
+
+async fn answer(
+    turns: &Arc<Turns>,
+    started_turn: StartedTurn,
+    gate: Arc<TurnGate>,
+) -> std::result::Result<Outcome, AgentError> {
+    let StartedTurn { request, speaker, rules, admitted_by, history, session, continuation } = started_turn;
+    let Some(files) = attachments::fetch(turns, &request).await else { return Ok(Outcome::NothingToTake) };
+    let mut user_message = request.input.user_message.clone();
+    user_message.role = speaker.rights.role.clone();
+    let guarded = speaker.rights.is_guarded();
+    let turn = Turn { user_message, guarded, files, history, session, continuation };
+
+    let reply = turns.services.settings().secrets.hide(turns.agent.answer(turn, gate).await?.text);
+    if reply.trim().is_empty() {
+        return Ok(Outcome::EmptyReply);
+    }
+    Ok(match vet::objection(turns, &request, &speaker, &rules, admitted_by, &reply).await {
+        None => Outcome::Passed(reply),
+        Some(objection) => Outcome::Objected(reply, objection),
+    })
+}
+
+/// Returns once the request has been stopped or parked, by whichever process.
+async fn cancelled(turns: &Turns, request: &Request, mut wakes: WakeReceiver) {
+    loop {
+        wakes.woken().await;
+        let state = || async { turns.services.store.read().await.request_state(request.id).await };
+        if turns.services.retry_forever("watching a turn", state).await != RequestState::Queued {
+            return;
+        }
+    }
+}
+
+async fn keep_typing(turns: &Turns, origin: &SessionOrigin, worker: &WorkerHandle) -> std::convert::Infallible {
+    tokio::time::sleep(TYPING_DELAY).await;
+    let place = origin.place();
+    let adapter = turns.platforms.adapter(place.chat.platform).filter(|_| place == origin.conversation());
+    loop {
+        if let Some(adapter) = adapter.filter(|_| !worker.is_idle()) {
+            // The sign is a courtesy.
+            let _ = adapter.typing(&place).await;
+        }
+        tokio::time::sleep(TYPING_INTERVAL).await;
+    }
+}

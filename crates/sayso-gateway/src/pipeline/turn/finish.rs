@@ -1,0 +1,95 @@
+//! Committing the end of a turn.
+
+use std::sync::Arc;
+
+use sayso_core::agent::AgentError;
+use sayso_core::approval::CardKind;
+use sayso_core::id::Digest;
+use sayso_core::judge::Objection;
+use sayso_core::outbound::Text;
+use sayso_store::{AuditEntry, AuditEvent, RateLimitKey, Request, RequestState, Result};
+use tracing::warn;
+
+use super::Turns;
+use super::gate::TurnUsage;
+use crate::settings::HOUR;
+use crate::step::Step;
+use crate::{cancel, cards, requests, wording};
+
+pub(super) enum Outcome {
+    Passed(String),
+    Objected(String, Objection),
+    EmptyReply,
+    Failed(AgentError),
+    OutOfTime,
+    /// It held only attachments that the agent can't take, and the sender has been told.
+    NothingToTake,
+    /// Stopped or parked, by whoever also said so.
+    Cancelled,
+}
+
+pub(super) async fn commit(turns: &Arc<Turns>, request: &Request, outcome: &Outcome, usage: TurnUsage) -> Result<()> {
+    let mut step = turns.services.write().await?;
+    if usage.tokens > 0 {
+        step.tx.add_tokens(request.id, usage.tokens).await?;
+    }
+    // An agent may answer without waiting for a call that it asked for.
+    if usage.asked_for_actions
+        && matches!(outcome, Outcome::Passed(_) | Outcome::Objected(..))
+        && step.tx.request_state(request.id).await? == RequestState::Queued
+    {
+        cancel::cards_of(&mut step, request, "its turn has ended").await?;
+        requests::report_unknown_outcomes(&mut step, request).await?;
+    }
+    let turn_time = step.settings.limits.turn_time;
+    match outcome {
+        Outcome::Passed(reply) => requests::deliver(&mut step, request, reply.clone()).await?,
+        Outcome::Objected(reply, objection) => hold_reply(&mut step, request, reply, objection).await?,
+        Outcome::EmptyReply => {
+            fail(&mut step, request, "the agent said nothing", wording::requester::empty_reply()).await?
+        }
+        Outcome::OutOfTime => {
+            fail(&mut step, request, "the turn ran out of time", wording::requester::out_of_time(turn_time)).await?
+        }
+        Outcome::Failed(error) => {
+            let detail = step.settings.secrets.hide(error.detail.clone());
+            warn!(request = request.id.0, ?detail, "{}", error.summary);
+            fail(&mut step, request, &error.summary, wording::requester::failed(&error.summary)).await?;
+            if step.first_in(HOUR, RateLimitKey::AgentFailure).await? {
+                step.tell_owners(wording::owner::agent_failed(&error.summary, &detail)).await?;
+            }
+        }
+        Outcome::NothingToTake => {
+            cancel::request(
+                &mut step,
+                request,
+                AuditEntry::new(AuditEvent::RequestStopped, "the agent can take none of it"),
+            )
+            .await?;
+        }
+        Outcome::Cancelled => {}
+    }
+    step.commit().await
+}
+
+async fn hold_reply(step: &mut Step, request: &Request, reply: &str, objection: &Objection) -> Result<()> {
+    if !step.tx.move_request(request, RequestState::Vetting, step.now).await? {
+        return Ok(());
+    }
+    step.record(
+        AuditEntry::new(AuditEvent::ReplyHeld, wording::reason::objection(objection))
+            .on(request)
+            .of(Digest::of([reply])),
+    )
+    .await?;
+    let kind = CardKind::Reply { request: request.id, reply: reply.to_owned(), guards: objection.guards().to_vec() };
+    let body = wording::card::reply(request, reply, objection);
+    cards::raise_for(step, request, kind, body, wording::requester::holding_reply()).await
+}
+
+async fn fail(step: &mut Step, request: &Request, why: &str, words: Text) -> Result<()> {
+    if cancel::request(step, request, AuditEntry::new(AuditEvent::RequestFailed, why)).await? {
+        step.tell_requester(request, words).await?;
+    }
+    Ok(())
+}

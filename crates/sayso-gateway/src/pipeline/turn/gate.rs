@@ -1,0 +1,260 @@
+//! The gate that one turn's agent is handed: it gathers the facts for the pure decision, and carries out the verdict.
+
+mod card;
+
+use std::fmt::Display;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use async_trait::async_trait;
+use sayso_core::action::{self, Action, ActionKind, AllowReason, ContextTrust, DenyReason, PolicyInput, Verdict};
+use sayso_core::agent::{Gate, Refusal, ToolSpec};
+use sayso_core::id::{ActionId, Digest, SessionId};
+use sayso_core::judge::{JudgeInput, Material};
+use sayso_core::origin::SessionOrigin;
+use sayso_core::role::Speaker;
+use sayso_core::triage::JudgeState;
+use sayso_store::{ActionState, AuditEntry, AuditEvent, Request, RequestState, Result, StateKey};
+use serde_json::Value;
+use tokio::sync::{Mutex, Notify};
+use tracing::error;
+
+use super::start::StartedTurn;
+use super::{Turns, tools};
+use crate::runtime::WorkerHandle;
+use crate::step::Step;
+use crate::wording;
+
+pub(super) struct TurnGate {
+    pub(super) turns: Arc<Turns>,
+    pub(super) request: Request,
+    pub(super) worker: Arc<WorkerHandle>,
+    /// Calls pass one at a time, so that a turn has at most one card. It holds what the requester was last refused.
+    call_lock: Mutex<Option<Refusal>>,
+    /// What ran before the turn was parked.
+    done: Vec<Digest>,
+    /// Told once the request is parked, which an approval may undo before anyone reads its state.
+    pub(super) parked: Notify,
+    tokens: AtomicU64,
+    was_asked: AtomicBool,
+    is_over: AtomicBool,
+}
+
+/// What a turn made of its gate.
+#[derive(Clone, Copy)]
+pub(super) struct TurnUsage {
+    pub(super) tokens: u64,
+    pub(super) asked_for_actions: bool,
+}
+
+enum GateOutcome {
+    Through(ActionId),
+    /// Only the first may repeat a part of the call.
+    Refused {
+        to_agent: Refusal,
+        to_requester: Refusal,
+    },
+    Judge(JudgeInput),
+    Card,
+}
+
+impl TurnGate {
+    pub(super) fn new(turns: &Arc<Turns>, started_turn: &StartedTurn, worker: &Arc<WorkerHandle>) -> Self {
+        let (turns, request, worker) = (turns.clone(), started_turn.request.clone(), worker.clone());
+        let done = started_turn.continuation.iter().flat_map(|point| &point.done).map(Action::digest).collect();
+        let (call_lock, parked, tokens, was_asked, is_over) = Default::default();
+        Self { turns, request, worker, call_lock, done, parked, tokens, was_asked, is_over }
+    }
+
+    pub(super) fn close(&self) -> TurnUsage {
+        self.is_over.store(true, Ordering::SeqCst);
+        TurnUsage {
+            tokens: self.tokens.load(Ordering::SeqCst),
+            asked_for_actions: self.was_asked.load(Ordering::SeqCst),
+        }
+    }
+
+    async fn pass(&self, action: &Action) -> Result<Result<ActionId, Refusal>> {
+        self.was_asked.store(true, Ordering::SeqCst);
+        let mut last_refusal = self.call_lock.lock().await;
+        let mut judge_state = self.turns.services.judging.initial_state();
+        loop {
+            let mut step = self.turns.services.write().await?;
+            if self.is_over.load(Ordering::SeqCst)
+                || step.tx.request_state(self.request.id).await? != RequestState::Queued
+            {
+                return Ok(Err(Refusal(wording::agent::TURN_IS_OVER.to_owned())));
+            }
+            let outcome = self.decide(&mut step, action, &judge_state).await?;
+            if let GateOutcome::Refused { to_requester: refusal, .. } = &outcome
+                && last_refusal.replace(refusal.clone()).as_ref() != Some(refusal)
+            {
+                step.tell_requester(&self.request, wording::requester::action_refused(action, refusal)).await?;
+            }
+            step.commit().await?;
+            match outcome {
+                GateOutcome::Through(id) => return Ok(Ok(id)),
+                GateOutcome::Refused { to_agent, .. } => return Ok(Err(to_agent)),
+                GateOutcome::Judge(case) => judge_state = self.turns.services.consult_judge(&case).await,
+                GateOutcome::Card => self.await_card(action).await?,
+            }
+        }
+    }
+
+    async fn decide(&self, step: &mut Step, action: &Action, judge_state: &JudgeState) -> Result<GateOutcome> {
+        let request = &self.request;
+        let states = step.tx.action_states(request.id, action).await?;
+        if states.contains(&ActionState::Denied) {
+            return self.refuse(step, action, wording::agent::DENIED).await;
+        }
+        let is_granted = states.contains(&ActionState::Granted);
+        if !is_granted && self.would_run_twice(action) {
+            return self.refuse(step, action, wording::agent::ALREADY_RAN).await;
+        }
+        let speaker = &step.speaker(&request.input.origin).await?;
+        let rules = &step.rules_for(speaker).await?;
+        let tainted_remotes = &tainted_remotes(step, action).await?;
+        let trust = self.trust(step, speaker).await?;
+        let reach = if let SessionOrigin::Subagent { reach, .. } = request.input.origin { Some(reach) } else { None };
+        let shown = if is_granted { Some(card::guards_shown(step, request, action).await?) } else { None };
+        let verdict = self.turns.layout.snapshot(|fs| {
+            action::decide(PolicyInput {
+                speaker,
+                action,
+                rules,
+                roles: &step.settings.roles,
+                judge_state,
+                trust,
+                approval: shown.as_deref(),
+                tainted_remotes,
+                reach,
+                fs,
+                now: step.now,
+            })
+        });
+        match verdict {
+            Verdict::Allow(ground) => self.start(step, action, &ground, tainted_remotes).await,
+            Verdict::Refuse(bar) => self.bar(step, action, &bar).await,
+            Verdict::Consult(rules) => {
+                Ok(GateOutcome::Judge(JudgeInput { rules, material: Material::Action(action.clone()) }))
+            }
+            Verdict::Hold(_) if states.contains(&ActionState::Asked) => Ok(GateOutcome::Card),
+            Verdict::Hold(doubt) => self.hold(step, speaker, action, &doubt).await,
+        }
+    }
+
+    /// Whether the call ran before the turn was parked, and does more than read.
+    fn would_run_twice(&self, action: &Action) -> bool {
+        !self.done.is_empty()
+            && self.done.contains(&action.digest())
+            && !self.turns.layout.snapshot(|fs| action.is_repeatable(&fs))
+    }
+
+    /// Only an unguarded speaker has authority to borrow, so only then is the conversation searched.
+    pub(super) async fn trust(&self, step: &mut Step, speaker: &Speaker) -> Result<ContextTrust> {
+        let request = &self.request;
+        let others = request.input.has_third_party_text
+            || (!speaker.rights.is_guarded()
+                && step.tx.has_third_party_history(&request.conversation(), &speaker.origin.account()).await?);
+        Ok(if others { ContextTrust::ThirdParty } else { ContextTrust::SpeakerOnly })
+    }
+
+    /// The start is committed before the call is let go, so no crash can make it start twice.
+    async fn start(
+        &self,
+        step: &mut Step,
+        action: &Action,
+        ground: &AllowReason,
+        tainted: &[String],
+    ) -> Result<GateOutcome> {
+        let id = match ground {
+            AllowReason::Approved => {
+                step.tx.move_action(self.request.id, action, ActionState::Granted, ActionState::Started).await?
+            }
+            _ => Some(step.tx.add_action(self.request.id, action, ActionState::Started).await?),
+        };
+        let Some(id) = id else {
+            return self.refuse(step, action, wording::agent::TURN_IS_OVER).await;
+        };
+        for rule in ground.rules() {
+            step.tx.touch_rule(rule, step.now).await?;
+        }
+        let changed: Vec<_> =
+            action::remotes_changed(action).into_iter().filter(|remote| !tainted.contains(remote)).collect();
+        if !changed.is_empty() {
+            step.tx
+                .set_state(StateKey::TaintedRemotes, &serde_json::json!([tainted, &changed].concat()).to_string())
+                .await?;
+        }
+        step.record(self.entry(AuditEvent::ActionAllowed, action, ground).under(ground.rules().first())).await?;
+        Ok(GateOutcome::Through(id))
+    }
+
+    /// For a verdict of policy.
+    async fn bar(&self, step: &mut Step, action: &Action, bar: &DenyReason) -> Result<GateOutcome> {
+        if let Some(rule) = bar.rule() {
+            step.tx.touch_rule(rule, step.now).await?;
+        }
+        let summary = bar.summary();
+        step.record(self.entry(AuditEvent::ActionRefused, action, &summary).under(bar.rule())).await?;
+        Ok(GateOutcome::Refused { to_agent: Refusal(bar.to_string()), to_requester: Refusal(summary) })
+    }
+
+    /// For a reason that lies in the course of this turn.
+    async fn refuse(&self, step: &mut Step, action: &Action, why: &str) -> Result<GateOutcome> {
+        step.record(self.entry(AuditEvent::ActionRefused, action, why)).await?;
+        Ok(GateOutcome::Refused { to_agent: Refusal(why.to_owned()), to_requester: Refusal(why.to_owned()) })
+    }
+
+    fn entry(&self, event: AuditEvent, action: &Action, why: impl Display) -> AuditEntry {
+        AuditEntry::new(event, format!("{}: {why}", action.tool)).on(&self.request).of(action.digest())
+    }
+}
+
+async fn tainted_remotes(step: &mut Step, action: &Action) -> Result<Vec<String>> {
+    let is_relevant = matches!(action.kind, ActionKind::Shell { .. } | ActionKind::Edit { .. });
+    let noted = if is_relevant { step.tx.get_state(StateKey::TaintedRemotes).await? } else { None };
+    noted.map_or(Ok(Vec::new()), |json| {
+        serde_json::from_str(&json).map_err(|error| sayso_store::StoreError::Unreadable(error.to_string()))
+    })
+}
+
+#[async_trait]
+impl Gate for TurnGate {
+    async fn permit(&self, action: &Action) -> Result<ActionId, Refusal> {
+        self.pass(action).await.unwrap_or_else(|error| {
+            error!(request = self.request.id.0, "an action was refused, as the store failed: {error}");
+            Err(Refusal(wording::agent::STORE_FAILED.to_owned()))
+        })
+    }
+
+    async fn finished(&self, action: ActionId) {
+        let record = || async {
+            let mut tx = self.turns.services.store.write().await?;
+            tx.finish_action(action).await?;
+            tx.commit().await
+        };
+        self.turns.services.retry_forever("recording an action", record).await;
+    }
+
+    fn services(&self) -> &[ToolSpec] {
+        tools::offered(&self.request.input.origin)
+    }
+
+    async fn serve(&self, tool: &str, arguments: Value) -> String {
+        tools::serve(self, tool, arguments).await.unwrap_or_else(|why| wording::agent::not_done(&why.0))
+    }
+
+    async fn keep_session(&self, session: &SessionId) {
+        let record = || async {
+            let mut tx = self.turns.services.store.write().await?;
+            tx.keep_session(&self.request.conversation(), session).await?;
+            tx.commit().await
+        };
+        self.turns.services.retry_forever("keeping a session", record).await;
+    }
+
+    fn spend(&self, tokens: u64) {
+        self.tokens.fetch_add(tokens, Ordering::SeqCst);
+    }
+}

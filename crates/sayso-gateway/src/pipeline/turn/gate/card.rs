@@ -1,0 +1,105 @@
+//! Putting a call on a card, and waiting for the decision.
+
+use std::time::Duration;
+
+use sayso_core::action::{self, Action, HoldReason};
+use sayso_core::approval::{CardKind, Offer};
+use sayso_core::guard::Guard;
+use sayso_core::role::Speaker;
+use sayso_core::rule::{Exact, Subject};
+use sayso_core::time::after;
+use sayso_store::{ActionState, AuditEvent, Queries, Request, RequestState, Result};
+
+use super::{GateOutcome, TurnGate};
+use crate::policy::limits;
+use crate::runtime::WaitEnd;
+use crate::step::Step;
+use crate::{cards, requests, wording};
+
+const PARK_AFTER: Duration = Duration::from_mins(5);
+/// An agent that rewords a denied call gets this many cards denied, and then no more.
+const DENIALS_PER_TURN: u32 = 3;
+
+impl TurnGate {
+    pub(super) async fn hold(
+        &self,
+        step: &mut Step,
+        speaker: &Speaker,
+        action: &Action,
+        doubt: &HoldReason,
+    ) -> Result<GateOutcome> {
+        let request = &self.request;
+        if step.tx.count_actions(request.id, ActionState::Denied).await? >= DENIALS_PER_TURN {
+            return self.refuse(step, action, wording::agent::DENIED_ENOUGH).await;
+        }
+        if let Some(excess) = limits::card_excess(step, speaker).await? {
+            return self.refuse(step, action, &wording::reason::excess(excess)).await;
+        }
+        if step.tx.move_action(request.id, action, ActionState::Granted, ActionState::Asked).await?.is_none() {
+            step.tx.add_action(request.id, action, ActionState::Asked).await?;
+        }
+        step.record(self.entry(AuditEvent::ActionHeld, action, wording::reason::action_doubt(doubt))).await?;
+
+        let shown = step.settings.secrets.hide(wording::card::action_in_brief(action));
+        let exact = doubt.may_stand.then(|| Subject::Action(Exact::new(action.digest(), &shown)));
+        let offer = Offer {
+            scopes: if doubt.may_stand { cards::scopes_on_offer(speaker) } else { Vec::new() },
+            similar: action::suggested_subject(action).filter(|_| doubt.may_stand),
+            task: doubt.fits_task.then(|| Subject::Task(speaker.origin.conversation())),
+            exact,
+        };
+        let kind = CardKind::Action {
+            request: request.id,
+            action: Box::new(action.clone()),
+            guards: doubt.guards().collect(),
+            offer,
+        };
+        let body = wording::card::action(request, action, doubt);
+        cards::raise_for(step, request, kind, body, wording::requester::holding_action(action))
+            .await
+            .map(|()| GateOutcome::Card)
+    }
+
+    /// Returns once the card has ended, or the request is parked.
+    pub(super) async fn await_card(&self, action: &Action) -> Result<()> {
+        let Self { turns, request, worker, .. } = self;
+        let deadline = after(turns.services.clock.now(), PARK_AFTER);
+        let is_waiting = async |tx: &mut Queries| -> Result<bool> {
+            Ok(tx.action_states(request.id, action).await?.contains(&ActionState::Asked)
+                && tx.request_state(request.id).await? == RequestState::Queued)
+        };
+        loop {
+            let mut wakes = worker.subscribe();
+            if !is_waiting(&mut turns.services.read().await.tx).await? {
+                return Ok(());
+            }
+            let time_to_park = async {
+                tokio::select! {
+                    () = turns.services.clock.sleep_until(deadline) => {}
+                    () = turns.slots.demanded() => {}
+                }
+            };
+            if worker.idle(&mut wakes, time_to_park).await == WaitEnd::Deadline {
+                let mut step = turns.services.write().await?;
+                if !is_waiting(&mut step.tx).await? {
+                    return Ok(());
+                }
+                requests::park(&mut step, request).await?;
+                step.commit().await?;
+                self.parked.notify_one();
+                // The turn is about to be dropped, and must not take this for a refusal meanwhile.
+                return std::future::pending().await;
+            }
+        }
+    }
+}
+
+/// The guards that were named on the cards for this call.
+pub(super) async fn guards_shown(step: &mut Step, request: &Request, call: &Action) -> Result<Vec<Guard>> {
+    let digest = call.digest();
+    let guards = step.tx.closed_cards_for(request.id).await?.into_iter().flat_map(|card| match card.kind {
+        CardKind::Action { action, guards, .. } if action.digest() == digest => guards,
+        _ => Vec::new(),
+    });
+    Ok(guards.collect())
+}

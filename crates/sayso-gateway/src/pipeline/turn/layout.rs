@@ -1,0 +1,130 @@
+//! What the action gate needs to know of this machine's files.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Component, Path, PathBuf};
+
+use sayso_core::address::AddressPolicy;
+use sayso_core::floor::{FsView, is_credential_store};
+use walkdir::WalkDir;
+
+/// As many links as Linux follows in one path.
+const LINK_LIMIT: usize = 40;
+/// For one decision. What is left unsearched is taken to hold credentials.
+const ENTRY_LIMIT: usize = 20_000;
+
+#[derive(Clone, Debug)]
+pub struct WorkspaceLayout {
+    pub workspace: PathBuf,
+    pub home: PathBuf,
+    /// Sayso's own files and folders. Like the two above, these are absolute.
+    pub own: Vec<PathBuf>,
+    pub addresses: AddressPolicy,
+}
+
+impl WorkspaceLayout {
+    /// Links are followed now, since any of them may have changed.
+    pub fn snapshot<T>(&self, look: impl FnOnce(FsView<'_>) -> T) -> T {
+        let own: Vec<_> = self.own.iter().map(|path| resolve(path)).collect();
+        let (workspace, home) = (&resolve(&self.workspace), &resolve(&self.home));
+        let search = RefCell::new(CredentialSearch::default());
+        look(FsView {
+            workspace,
+            home,
+            own: &own,
+            addresses: &self.addresses,
+            resolve: &resolve,
+            holds_credentials: &|folder| search.borrow_mut().finds_any(folder),
+        })
+    }
+}
+
+/// Where the kernel would end up. Unlike `canonicalize`, it follows a dangling link and keeps a tail that is not there.
+fn resolve(path: &Path) -> PathBuf {
+    let mut links = 0;
+    let mut resolved = PathBuf::new();
+    walk(path, &mut resolved, &mut links);
+    resolved
+}
+
+fn walk(path: &Path, resolved: &mut PathBuf, links: &mut usize) {
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(resolved.pop()),
+            _ => {
+                resolved.push(component);
+                if let (true, Ok(target)) = (*links < LINK_LIMIT, resolved.read_link()) {
+                    *links += 1;
+                    resolved.pop();
+                    walk(&target, resolved, links);
+                }
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+struct CredentialSearch {
+    searched: HashMap<PathBuf, bool>,
+    entries: usize,
+}
+
+impl CredentialSearch {
+    fn finds_any(&mut self, folder: &Path) -> bool {
+        *self.searched.entry(folder.to_owned()).or_insert_with(|| {
+            WalkDir::new(folder).into_iter().any(|entry| {
+                self.entries += 1;
+                match entry {
+                    Ok(entry) => self.entries > ENTRY_LIMIT || is_credential_store(entry.path()),
+                    Err(error) => error.io_error().is_none_or(|error| error.kind() != std::io::ErrorKind::NotFound),
+                }
+            })
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn links_are_followed_as_the_kernel_would() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        fs::create_dir_all(root.join("outside/deep")).unwrap();
+        fs::create_dir(root.join("work")).unwrap();
+        symlink("../outside/deep", root.join("work/door")).unwrap();
+        symlink(root.join("outside/missing"), root.join("work/dangling")).unwrap();
+        symlink("loop", root.join("work/loop")).unwrap();
+        for (written, expected) in [
+            ("work/./new/file", "work/new/file"),
+            ("work/door/file", "outside/deep/file"),
+            ("work/door/../.env", "outside/.env"),
+            ("work/missing/../door", "outside/deep"),
+            ("work/dangling", "outside/missing"),
+            ("work/loop", "work/loop"),
+        ] {
+            assert_eq!(resolve(&root.join(written)), root.join(expected), "{written}");
+        }
+    }
+
+    #[test]
+    fn a_credential_store_is_found_at_any_depth() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::create_dir_all(folder.path().join("a/b")).unwrap();
+        assert!(!CredentialSearch::default().finds_any(folder.path()));
+        fs::write(folder.path().join("a/b/.env"), "").unwrap();
+        assert!(CredentialSearch::default().finds_any(folder.path()));
+    }
+
+    #[test]
+    fn a_folder_is_searched_once_and_all_searches_share_one_limit() {
+        let (first, second) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let mut search = CredentialSearch { entries: ENTRY_LIMIT - 1, ..CredentialSearch::default() };
+        assert_eq!([&first, &first, &second].map(|folder| search.finds_any(folder.path())), [false, false, true]);
+    }
+}

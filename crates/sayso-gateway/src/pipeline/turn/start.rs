@@ -1,0 +1,155 @@
+//! Beginning a turn. Policy is checked again here, as it may have changed while the request waited.
+
+use std::sync::Arc;
+
+use sayso_core::agent::{Continuation, Exchange};
+use sayso_core::id::{ConversationId, SessionId};
+use sayso_core::judge::{Admission, JudgeInput, Material};
+use sayso_core::origin::SessionOrigin;
+use sayso_core::role::Speaker;
+use sayso_core::rule::Rule;
+use sayso_core::time::before;
+use sayso_core::triage::{AllowReason, PolicyInput, Verdict, decide};
+use sayso_store::{ActionState, AuditEntry, AuditEvent, NextTurn, Readable, Request, RequestState, Result};
+
+use super::Turns;
+use crate::pipeline::triage;
+use crate::step::Step;
+use crate::{cancel, requests, wording};
+
+pub(super) enum Start {
+    Nothing,
+    /// The request has left the queue, or must be looked at again.
+    DealtWith,
+    Ready(Box<StartedTurn>),
+}
+
+pub(super) struct StartedTurn {
+    pub(super) request: Request,
+    pub(super) speaker: Speaker,
+    pub(super) rules: Vec<Rule>,
+    pub(super) admitted_by: Admission,
+    pub(super) history: Vec<Exchange>,
+    pub(super) session: Option<SessionId>,
+    pub(super) continuation: Option<Continuation>,
+}
+
+pub(super) async fn next(turns: &Arc<Turns>, conversation: &ConversationId) -> Result<Start> {
+    let mut step = turns.services.read().await;
+    let Some(NextTurn { request, turn_grant, has_acted, session }) = step.tx.next_turn(conversation, step.now).await?
+    else {
+        return Ok(Start::Nothing);
+    };
+    let mut continuation = None;
+    if has_acted {
+        drop(step);
+        match resume(turns, &request).await? {
+            Resumption::Afresh => {}
+            Resumption::From(point) => continuation = Some(*point),
+            Resumption::NotNow => return Ok(Start::DealtWith),
+        }
+        step = turns.services.read().await;
+    }
+
+    let (content, mut judge_state) = (&request.input.user_message.content, turns.services.judging.initial_state());
+    let mut was_judged = false;
+    let (speaker, rules, ground) = loop {
+        let speaker = step.speaker(&request.input.origin).await?;
+        let rules = step.rules_for(&speaker).await?;
+        match decide(PolicyInput {
+            speaker: &speaker,
+            content,
+            rules: &rules,
+            turn_grant,
+            judge_state: &judge_state,
+            now: step.now,
+        }) {
+            Verdict::Allow(ground) => break (speaker, rules, ground),
+            Verdict::Consult(rules) => {
+                drop(step);
+                judge_state = turns
+                    .services
+                    .consult_judge(&JudgeInput { rules, material: Material::Request(content.clone()) })
+                    .await;
+                (step, was_judged) = (turns.services.read().await, true);
+                if step.tx.request_state(request.id).await? != RequestState::Queued {
+                    return Ok(Start::DealtWith);
+                }
+            }
+            Verdict::Hold(doubt) => {
+                drop(step);
+                let mut step = turns.services.write().await?;
+                triage::hold(&mut step, &speaker, &request, &doubt).await?;
+                return step.commit().await.map(|()| Start::DealtWith);
+            }
+            Verdict::Refuse(bar) => {
+                drop(step);
+                let mut step = turns.services.write().await?;
+                triage::refuse(&mut step, &request, &bar).await?;
+                return step.commit().await.map(|()| Start::DealtWith);
+            }
+        }
+    };
+    let history = history(&mut step, &request).await?;
+    drop(step);
+    if was_judged {
+        let mut step = turns.services.write().await?;
+        triage::allow(&mut step, &request, &ground).await?;
+        step.commit().await?;
+    }
+
+    // No approver has read the task of a job or a subagent as a request.
+    let was_read = ground == AllowReason::TurnGrant && matches!(request.input.origin, SessionOrigin::Channel(_));
+    let admitted_by = if was_read { Admission::TurnGrant } else { Admission::Rule };
+    Ok(Start::Ready(Box::new(StartedTurn { request, speaker, rules, admitted_by, history, session, continuation })))
+}
+
+enum Resumption {
+    Afresh,
+    From(Box<Continuation>),
+    /// It has been parked or ended.
+    NotNow,
+}
+
+/// How a request that has asked for actions before may go on.
+async fn resume(turns: &Arc<Turns>, request: &Request) -> Result<Resumption> {
+    let mut step = turns.services.write().await?;
+    let records = step.tx.actions_of(request.id).await?;
+    let those = |state| records.iter().filter(move |record| record.state == state).map(|record| record.action.clone());
+    let done: Vec<_> = those(ActionState::Finished).collect();
+    match (those(ActionState::Started).next(), those(ActionState::Asked).next(), those(ActionState::Granted).next()) {
+        (None, Some(_), _) => requests::park(&mut step, request).await?,
+        (None, None, Some(approved)) => return Ok(Resumption::From(Box::new(Continuation { done, approved }))),
+        (None, None, None) if done.is_empty() => return Ok(Resumption::Afresh),
+        // Asking the agent again might make it do again what it has done.
+        _ => {
+            if cancel::request(
+                &mut step,
+                request,
+                AuditEntry::new(AuditEvent::RequestFailed, "it was cut short after it had acted"),
+            )
+            .await?
+            {
+                step.tell_requester(request, wording::requester::interrupted(&done)).await?;
+            }
+        }
+    }
+    step.commit().await.map(|()| Resumption::NotNow)
+}
+
+/// The latest turns that fit the limits, oldest first.
+async fn history(step: &mut Step<impl Readable>, request: &Request) -> Result<Vec<Exchange>> {
+    let limits = &step.settings.limits;
+    let mut room = Some(limits.history_characters);
+    let kept_since = before(step.now, limits.retention);
+    let mut history = step.tx.history(&request.conversation(), limits.history_turns, kept_since).await?;
+    history.retain(|Exchange { user_message, reply }| {
+        let texts = [&user_message.content.text, reply]
+            .into_iter()
+            .chain(user_message.content.quote.as_ref().map(|quote| &quote.text));
+        room = room.and_then(|room| room.checked_sub(texts.map(|text| text.chars().count()).sum()));
+        room.is_some()
+    });
+    history.reverse();
+    Ok(history)
+}

@@ -1,0 +1,115 @@
+//! The tools that the gateway itself offers an agent. A call that starts or changes work passes the same gate as any other.
+
+mod schedule;
+mod subagent;
+
+use std::sync::LazyLock;
+
+use sayso_core::action::{Action, ActionKind, DenyReason, ToolName};
+use sayso_core::agent::{Gate, Refusal, ToolSpec};
+use sayso_core::origin::{SessionOrigin, Stamp};
+use sayso_core::role::Speaker;
+use sayso_core::rule::{Effect, Rule, Subject};
+use sayso_store::{ReadTx, Readable, StoreError};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tracing::error;
+
+use super::gate::TurnGate;
+use crate::step::Step;
+use crate::wording;
+
+/// Why a service did nothing, for the agent.
+pub(super) struct ToolError(pub(super) String);
+
+type ToolResult = Result<String, ToolError>;
+
+impl From<Refusal> for ToolError {
+    fn from(refusal: Refusal) -> Self {
+        Self(refusal.0)
+    }
+}
+
+impl From<StoreError> for ToolError {
+    fn from(error: StoreError) -> Self {
+        error!("a tool of the gateway's failed: {error}");
+        Self(wording::agent::STORE_FAILED.to_owned())
+    }
+}
+
+/// Jobs and subagents get none, so that they can't multiply.
+pub(super) fn offered(origin: &SessionOrigin) -> &'static [ToolSpec] {
+    static SPECS: LazyLock<[ToolSpec; 2]> = LazyLock::new(|| [schedule::spec(), subagent::spec()]);
+    if is_a_person(origin) { &*SPECS } else { &[] }
+}
+
+pub(super) async fn serve(gate: &TurnGate, tool: &str, arguments: Value) -> ToolResult {
+    let call = Call { gate, tool, arguments };
+    match tool {
+        schedule::NAME if is_a_person(&gate.request.input.origin) => schedule::serve(call).await,
+        subagent::NAME if is_a_person(&gate.request.input.origin) => subagent::serve(call).await,
+        _ => Err(ToolError(format!("there is no tool named {tool}"))),
+    }
+}
+
+fn is_a_person(origin: &SessionOrigin) -> bool {
+    matches!(origin, SessionOrigin::Tui | SessionOrigin::Channel(_))
+}
+
+struct Call<'a> {
+    gate: &'a TurnGate,
+    tool: &'a str,
+    arguments: Value,
+}
+
+impl Call<'_> {
+    fn read<T: DeserializeOwned>(&self) -> Result<T, ToolError> {
+        T::deserialize(&self.arguments).map_err(|error| ToolError(format!("the arguments are wrong: {error}")))
+    }
+
+    async fn look(&self) -> Result<(Step<ReadTx>, Speaker), ToolError> {
+        let mut step = self.gate.turns.services.read().await;
+        let speaker = step.speaker(&self.gate.request.input.origin).await?;
+        Ok((step, speaker))
+    }
+
+    /// For what only reads or stops the speaker's own work: it needs no grant, but a prohibition of the tool binds it.
+    async fn check_prohibitions(&self, step: &mut Step<impl Readable>, speaker: &Speaker) -> Result<(), ToolError> {
+        let (tool, rules) = (ToolName::built_in(self.tool), step.rules_for(speaker).await?);
+        let forbids = |rule: &Rule| {
+            rule.effect == Effect::Deny
+                && matches!(&rule.subject, Subject::Tool(name) if tool.goes_by(name))
+                && rule.binds(speaker, step.now)
+        };
+        match rules.into_iter().filter(forbids).map(|rule| rule.id).min() {
+            Some(id) => Err(ToolError(DenyReason::Rule(id).to_string())),
+            None => Ok(()),
+        }
+    }
+
+    /// Passes the gate, and opens the step that both does the work and records that it is done.
+    async fn begin(&self, kind: ActionKind) -> Result<(Step, Speaker), ToolError> {
+        let turns = &self.gate.turns;
+        let action = Action {
+            tool: ToolName::built_in(self.tool),
+            arguments: self.arguments.clone(),
+            folder: turns.layout.workspace.clone(),
+            kind,
+        };
+        let id = self.gate.permit(&action).await?;
+        let mut step = turns.services.write().await?;
+        step.tx.finish_action(id).await?;
+        let speaker = step.speaker(&self.gate.request.input.origin).await?;
+        Ok((step, speaker))
+    }
+
+    /// Commits whatever came of the work, as the action has finished either way.
+    async fn finish(&self, step: Step, outcome: Result<String, String>) -> ToolResult {
+        step.commit().await?;
+        outcome.map_err(ToolError)
+    }
+}
+
+fn stamp(speaker: &Speaker) -> Stamp {
+    Stamp { maker: Box::new(speaker.origin.clone()), role: speaker.rights.role.clone() }
+}

@@ -1,0 +1,143 @@
+//! The `schedule` tool.
+
+use sayso_core::action::{ActionKind, ContextTrust, ScheduleChange};
+use sayso_core::agent::ToolSpec;
+use sayso_core::id::JobId;
+use sayso_core::origin::Audience;
+use sayso_core::permission::Permission;
+use sayso_core::schedule::Schedule;
+use sayso_store::{Job, Plan};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Call, ToolError, ToolResult, stamp};
+use crate::policy::jobs;
+use crate::wording;
+
+pub(super) const NAME: &str = "schedule";
+
+#[derive(Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+enum Arguments {
+    List,
+    Add(Timing),
+    Change {
+        id: JobId,
+        #[serde(flatten)]
+        timing: Timing,
+    },
+    Remove {
+        id: JobId,
+    },
+}
+
+#[derive(Deserialize)]
+struct Timing {
+    cron: String,
+    timezone: Option<String>,
+    prompt: String,
+}
+
+pub(super) fn spec() -> ToolSpec {
+    ToolSpec {
+        name: NAME.to_owned(),
+        description: "Adds, changes, lists or removes recurring jobs. A job runs its prompt and answers in this chat."
+            .to_owned(),
+        parameters: json!({
+            "type": "object",
+            "required": ["action"],
+            "properties": {
+                "action": {"type": "string", "enum": ["add", "change", "list", "remove"]},
+                "id": {"type": "string", "description": "The job to change or remove"},
+                "cron": {"type": "string", "description": "Minute, hour, day, month, weekday"},
+                "timezone": {"type": "string", "description": "An IANA name; UTC by default"},
+                "prompt": {"type": "string"},
+            },
+        }),
+    }
+}
+
+pub(super) async fn serve(call: Call<'_>) -> ToolResult {
+    match call.read()? {
+        Arguments::List => list(&call).await,
+        Arguments::Add(timing) => add(&call, timing).await,
+        Arguments::Change { id, timing } => change(&call, &id, timing).await,
+        Arguments::Remove { id } => {
+            let (job, own) = find(&call, &id).await?;
+            let kind = if own { ScheduleChange::RemoveOwn } else { ScheduleChange::RemoveOther };
+            let (mut step, speaker) = call.begin(ActionKind::Schedule(kind)).await?;
+            jobs::remove(&mut step, &job, Some(&speaker.origin.account()), "it was removed").await?;
+            call.finish(step, Ok(format!("Job {id} is removed."))).await
+        }
+    }
+}
+
+/// A prompt is shown only to its maker, in its own chat or a direct one, and only if nobody else had a hand in it:
+/// their words would enter this conversation unmarked.
+async fn list(call: &Call<'_>) -> ToolResult {
+    let (mut step, speaker) = call.look().await?;
+    call.check_prohibitions(&mut step, &speaker).await?;
+    let jobs = match speaker.rights.has(&Permission::CRON_MODIFY) {
+        true => step.tx.jobs().await?,
+        false => step.tx.jobs_of(&speaker.origin.account()).await?,
+    };
+    let is_private = speaker.origin.audience() == Audience::Direct;
+    let lines = jobs.iter().map(|job| {
+        let (Plan { stamp, prompt, has_third_party_text, .. }, summary) = (&job.plan, wording::answer::job(job));
+        match stamp.maker.account() {
+            maker if !speaker.is(&maker) => format!("{summary}, by {maker}"),
+            _ if !has_third_party_text && (is_private || stamp.maker.chat() == speaker.origin.chat()) => {
+                format!("{summary}: {prompt}")
+            }
+            _ => summary,
+        }
+    });
+    Ok(lines.reduce(|all, line| all + "\n" + &line).unwrap_or_else(|| "There are no jobs.".to_owned()))
+}
+
+async fn add(call: &Call<'_>, timing: Timing) -> ToolResult {
+    let schedule = timing.schedule(call)?;
+    let (mut step, speaker) = call.begin(ActionKind::Schedule(ScheduleChange::Add)).await?;
+    let has_third_party_text = call.gate.trust(&mut step, &speaker).await? == ContextTrust::ThirdParty;
+    let maker_name = call.gate.request.input.user_message.speaker.clone();
+    let plan = Plan { stamp: stamp(&speaker), maker_name, schedule, prompt: timing.prompt, has_third_party_text };
+    let added = jobs::add(&mut step, &speaker, plan).await?;
+    call.finish(step, added.map(|job| wording::answer::job(&job))).await
+}
+
+async fn change(call: &Call<'_>, id: &JobId, timing: Timing) -> ToolResult {
+    let schedule = timing.schedule(call)?;
+    let (job, own) = find(call, id).await?;
+    let kind = ScheduleChange::Change { job: job.id.clone(), stamped: job.plan.stamp.role.clone(), own };
+    let (mut step, speaker) = call.begin(ActionKind::Schedule(kind)).await?;
+    // It may have run, or been removed, while the card waited.
+    let Some(mut job) = step.tx.job(id).await? else { return call.finish(step, Err(no_such_job(id))).await };
+    // Roles stay with the account, so even a linked account only borrows the role on the stamp.
+    let is_maker = job.plan.stamp.maker.account() == speaker.origin.account();
+    job.plan.has_third_party_text =
+        !is_maker || call.gate.trust(&mut step, &speaker).await? == ContextTrust::ThirdParty;
+    (job.plan.schedule, job.plan.prompt) = (schedule, timing.prompt);
+    let changed = jobs::change(&mut step, job, &speaker.origin.account()).await?;
+    call.finish(step, changed.map(|job| wording::answer::job(&job))).await
+}
+
+/// The job, and whether it is the speaker's own.
+async fn find(call: &Call<'_>, id: &JobId) -> Result<(Job, bool), ToolError> {
+    let (mut step, speaker) = call.look().await?;
+    let job = step.tx.job(id).await?.ok_or_else(|| ToolError(no_such_job(id)))?;
+    let own = speaker.is(&job.plan.stamp.maker.account());
+    Ok((job, own))
+}
+
+fn no_such_job(id: &JobId) -> String {
+    format!("there is no job {id}")
+}
+
+impl Timing {
+    /// Checked before the gate, so that nobody is asked to approve what can't be done.
+    fn schedule(&self, call: &Call<'_>) -> Result<Schedule, ToolError> {
+        let zone = self.timezone.as_deref().unwrap_or("UTC");
+        Schedule::new(&self.cron, zone, call.gate.turns.services.clock.now())
+            .map_err(|error| ToolError(error.to_string()))
+    }
+}

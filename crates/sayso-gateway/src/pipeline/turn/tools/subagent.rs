@@ -1,0 +1,132 @@
+//! The `subagent` tool. A subagent is a request like any other, in a conversation of its own.
+
+use sayso_core::action::{ActionKind, ContextTrust, SubagentAccess};
+use sayso_core::agent::{ToolSpec, UserMessage};
+use sayso_core::id::{RequestId, random_hex};
+use sayso_core::inbound::Content;
+use sayso_core::origin::SessionOrigin;
+use sayso_core::permission::Permission;
+use sayso_core::time::after;
+use sayso_store::{AuditEntry, AuditEvent, NewRequest, Readable, Request, RequestState};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Call, ToolError, ToolResult, stamp};
+use crate::policy::jobs;
+use crate::runtime::WaitEnd;
+use crate::settings::MINUTE;
+use crate::step::Step;
+use crate::{cancel, wording};
+
+pub(super) const NAME: &str = "subagent";
+
+#[derive(Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+enum Arguments {
+    Spawn {
+        task: String,
+        #[serde(default)]
+        operator: bool,
+    },
+    Output {
+        id: RequestId,
+    },
+    Cancel {
+        id: RequestId,
+    },
+}
+
+pub(super) fn spec() -> ToolSpec {
+    ToolSpec {
+        name: NAME.to_owned(),
+        description:
+            "Spawns a subagent on a task, fetches its output or cancels it. It works in the background, knows only \
+                      its task, and answers in this chat."
+                .to_owned(),
+        parameters: json!({
+            "type": "object",
+            "required": ["action"],
+            "properties": {
+                "action": {"type": "string", "enum": ["spawn", "output", "cancel"]},
+                "task": {"type": "string"},
+                "operator": {"type": "boolean", "description": "Whether it may do more than read"},
+                "id": {"type": "integer", "description": "What spawn returned"},
+            },
+        }),
+    }
+}
+
+pub(super) async fn serve(call: Call<'_>) -> ToolResult {
+    match call.read()? {
+        Arguments::Spawn { task, operator } => {
+            spawn(&call, task, if operator { SubagentAccess::Operator } else { SubagentAccess::Reader }).await
+        }
+        Arguments::Output { id } => output(&call, id).await,
+        Arguments::Cancel { id } => {
+            let mut step = call.gate.turns.services.write().await?;
+            let subagent = find(&call, &mut step, id, Permission::SUBAGENT_CANCEL).await?;
+            let stopped = cancel::request(
+                &mut step,
+                &subagent,
+                AuditEntry::new(AuditEvent::RequestStopped, "its maker cancelled it"),
+            )
+            .await?;
+            call.finish(step, Ok(if stopped { "It is cancelled." } else { "It had already ended." }.to_owned())).await
+        }
+    }
+}
+
+async fn spawn(call: &Call<'_>, task: String, reach: SubagentAccess) -> ToolResult {
+    let (mut step, speaker) = call.begin(ActionKind::Subagent(reach)).await?;
+    let parent = &call.gate.request.input;
+    let input = NewRequest {
+        origin: SessionOrigin::Subagent { name: random_hex(12), reach, stamp: stamp(&speaker) },
+        user_message: UserMessage { content: Content::text(task), ..parent.user_message.clone() },
+        has_third_party_text: call.gate.trust(&mut step, &speaker).await? == ContextTrust::ThirdParty,
+        ..parent.clone()
+    };
+    let started = jobs::start(&mut step, &speaker, input).await?;
+    call.finish(step, started.map(|id| format!("Subagent {id} has started.")).map_err(wording::reason::excess)).await
+}
+
+/// Waits a minute for a subagent that is still at work.
+async fn output(call: &Call<'_>, id: RequestId) -> ToolResult {
+    let (turns, worker) = (&call.gate.turns, &call.gate.worker);
+    let deadline = after(turns.services.clock.now(), MINUTE);
+    loop {
+        let mut wakes = worker.subscribe();
+        let mut step = turns.services.read().await;
+        match find(call, &mut step, id, Permission::SUBAGENT_OUTPUT).await?.state {
+            RequestState::Answered => return Ok(step.tx.reply_to(id).await?.unwrap_or_default()),
+            state if !state.is_open() => return Err(ToolError("it ended without an answer".to_owned())),
+            _ => drop(step),
+        }
+        if worker.idle(&mut wakes, turns.services.clock.sleep_until(deadline)).await == WaitEnd::Deadline {
+            return Ok("It has not finished. Its answer will be posted in this chat.".to_owned());
+        }
+    }
+}
+
+/// Only the speaker's own subagents from this place, so that no output crosses to another chat.
+async fn find(
+    call: &Call<'_>,
+    step: &mut Step<impl Readable>,
+    id: RequestId,
+    needs: Permission,
+) -> Result<Request, ToolError> {
+    let speaker = step.speaker(&call.gate.request.input.origin).await?;
+    if !speaker.rights.has(&needs) {
+        return Err(ToolError(format!("it needs the permission {needs}")));
+    }
+    call.check_prohibitions(step, &speaker).await?;
+    let is_theirs = |Request { input: NewRequest { origin, .. }, .. }: &Request| {
+        matches!(origin, SessionOrigin::Subagent { .. })
+            && speaker.is(&origin.account())
+            && origin.place() == speaker.origin.place()
+    };
+    step.tx
+        .request(id)
+        .await?
+        .filter(is_theirs)
+        .ok_or_else(|| ToolError(format!("the speaker has no subagent {id} here")))
+}

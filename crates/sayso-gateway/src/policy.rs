@@ -1,0 +1,6 @@
+//! Stores changes to policy, jobs and limits. The decisions themselves are pure functions in core.
+
+pub(crate) mod changes;
+pub(crate) mod jobs;
+pub(crate) mod limits;
+pub(crate) mod review;

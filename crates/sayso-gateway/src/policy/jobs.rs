@@ -1,0 +1,139 @@
+//! Work that runs under a stamp: scheduled jobs, and the requests that they and subagents become.
+
+use sayso_core::agent::UserMessage;
+use sayso_core::id::{JobId, PlatformGroupId, RequestId};
+use sayso_core::inbound::Content;
+use sayso_core::origin::{Account, SessionOrigin};
+use sayso_core::permission::Permission;
+use sayso_core::role::Speaker;
+use sayso_core::time::after;
+use sayso_store::{AuditEntry, AuditEvent, Job, NewRequest, Plan, Result};
+
+use crate::policy::limits::{self, Excess};
+use crate::settings::{DAY, MINUTE};
+use crate::step::{Step, Wake};
+use crate::wording;
+
+const JOBS_PER_PERSON: usize = 50;
+
+pub(crate) struct Due {
+    pub(crate) job: JobId,
+    /// What its maker holds now. None if the platform could not say.
+    pub(crate) platform_groups: Option<Vec<PlatformGroupId>>,
+}
+
+/// The inner error is a clause that says why there is no job.
+pub(crate) async fn add(step: &mut Step, maker: &Speaker, plan: Plan) -> Result<Result<Job, String>> {
+    let account = maker.origin.account();
+    if step.tx.jobs_of(&account).await?.len() >= JOBS_PER_PERSON {
+        return Ok(Err(format!("one person may have {JOBS_PER_PERSON} jobs at most")));
+    }
+    let due_at = match plan.schedule.next_after(step.now) {
+        Ok(due_at) => due_at,
+        Err(error) => return Ok(Err(error.to_string())),
+    };
+    let expires_at = maker.rights.is_guarded().then(|| after(step.now, step.settings.approvals.grant_ttl));
+    let job = Job { id: JobId::random(), plan, due_at, expires_at };
+    step.tx.add_job(&job).await?;
+    step.record(AuditEntry::new(AuditEvent::JobMade, wording::answer::job(&job)).about(&account)).await?;
+    step.wake(Wake::Timers);
+    Ok(Ok(job))
+}
+
+pub(crate) async fn change(step: &mut Step, mut job: Job, by: &Account) -> Result<Result<Job, String>> {
+    let was_due_at = job.due_at;
+    job.due_at = match job.plan.schedule.next_after(step.now) {
+        Ok(due_at) => due_at,
+        Err(error) => return Ok(Err(error.to_string())),
+    };
+    if !step.tx.update_job(&job, was_due_at).await? {
+        return Ok(Err("the job ran or was removed meanwhile".to_owned()));
+    }
+    step.record(
+        AuditEntry::new(AuditEvent::JobChanged, wording::answer::job(&job))
+            .about(&job.plan.stamp.maker.account())
+            .by(by),
+    )
+    .await?;
+    step.wake(Wake::Timers);
+    Ok(Ok(job))
+}
+
+pub(crate) async fn remove(step: &mut Step, job: &Job, by: Option<&Account>, why: &str) -> Result<()> {
+    if step.tx.remove_job(&job.id).await? {
+        let entry = AuditEntry::new(AuditEvent::JobRemoved, format!("job {}: {why}", job.id))
+            .about(&job.plan.stamp.maker.account());
+        step.record(AuditEntry { actor: by.cloned(), ..entry }).await?;
+    }
+    Ok(())
+}
+
+/// The next time is counted from now, so however many runs were missed, one is made up.
+pub(crate) async fn fire(step: &mut Step, due: Due) -> Result<()> {
+    let Some(job) = step.tx.job(&due.job).await?.filter(|job| job.due_at <= step.now) else { return Ok(()) };
+    let Some(platform_groups) = due.platform_groups else {
+        return step.tx.update_job(&Job { due_at: after(step.now, MINUTE), ..job.clone() }, job.due_at).await.map(drop);
+    };
+    let Plan { mut stamp, maker_name, schedule, prompt, has_third_party_text } = job.plan.clone();
+    if let SessionOrigin::Channel(maker) = &mut *stamp.maker {
+        maker.platform_groups = platform_groups;
+    }
+    let origin = SessionOrigin::Cron { job: job.id.clone(), stamp };
+    let is_live = job.expires_at.is_none_or(|end| step.now < end);
+    let Some(due_at) = schedule.next_after(step.now).ok().filter(|_| is_live) else {
+        step.tell(&origin.place().into(), wording::requester::job_expired(&job.id)).await?;
+        return remove(step, &job, None, "it expired").await;
+    };
+    if !step.tx.update_job(&Job { due_at, ..job.clone() }, job.due_at).await? {
+        return Ok(());
+    }
+
+    let speaker = step.speaker(&origin).await?;
+    let open = step.tx.open_requests_of(&origin.account()).await?;
+    let skipped = if !speaker.rights.has(&Permission::CRON_SCHEDULE) {
+        format!("its maker no longer holds {}", Permission::CRON_SCHEDULE)
+    } else if speaker.is_paused() {
+        "work is paused".to_owned()
+    } else if open.iter().any(|request| request.input.origin.conversation() == origin.conversation()) {
+        "its last run has not ended".to_owned()
+    } else {
+        let user_message =
+            UserMessage { speaker: maker_name, role: speaker.rights.role.clone(), content: Content::text(prompt) };
+        match start(
+            step,
+            &speaker,
+            NewRequest { origin: origin.clone(), user_message, message: None, chat_name: None, has_third_party_text },
+        )
+        .await?
+        {
+            Ok(_) => return Ok(()),
+            Err(excess) => wording::reason::excess(excess),
+        }
+    };
+    step.record(
+        AuditEntry::new(AuditEvent::RequestRefused, format!("job {} was skipped: {skipped}", job.id))
+            .about(&origin.account()),
+    )
+    .await
+}
+
+/// Queues stamped work. Making it passed the action gate, which stands in for a grant; prohibitions still bind it.
+pub(crate) async fn start(step: &mut Step, maker: &Speaker, input: NewRequest) -> Result<Result<RequestId, Excess>> {
+    if let Some(excess) = limits::request_excess(step, maker, &input.user_message.content).await? {
+        return Ok(Err(excess));
+    }
+    let digest = input.user_message.content.digest();
+    let request = step.tx.add_request(input, &digest, step.now).await?;
+    // A subagent's task has just been held against the prohibitions in words. A job's may be older than they are.
+    if let SessionOrigin::Subagent { .. } = request.input.origin {
+        step.tx.grant_turn(request.id, after(step.now, DAY)).await?;
+    }
+    step.record(
+        AuditEntry::new(AuditEvent::RequestAllowed, wording::reason::stamped(&request.input.origin))
+            .on(&request)
+            .of(digest),
+    )
+    .await?;
+    step.wake_conversation(&request);
+    Ok(Ok(request.id))
+}
