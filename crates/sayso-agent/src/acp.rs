@@ -23,8 +23,9 @@ use async_trait::async_trait;
 pub use hook::hook;
 pub use profile::Profile;
 use rustls::ClientConfig;
+use sayso_core::action::ToolName;
 use sayso_core::address::AddressPolicy;
-use sayso_core::agent::{Agent, AgentError, Answer, Gate, Turn};
+use sayso_core::agent::{Agent, AgentError, Answer, Gate, ToolCatalog, Turn};
 use sayso_core::inbound::Attachment;
 use sayso_core::secret::Secrets;
 use tokio::sync::OnceCell;
@@ -172,6 +173,14 @@ impl Agent for AcpAgent {
 
     fn room_for(&self, _: &Attachment) -> Option<u64> {
         Some(u64::MAX)
+    }
+
+    async fn tool_names(&self) -> ToolCatalog {
+        let (mut catalog, profile) = (self.toolbox.catalog().await, self.settings.profile);
+        let own = profile.known().into_iter().flat_map(|known| known.tools).map(|(name, _)| *name);
+        catalog.tools.extend(own.chain(profile.borrows_shell().then_some("shell")).map(ToolName::built_in));
+        catalog.has_unlisted_built_ins = profile.known().is_none();
+        catalog
     }
 
     async fn answer(&self, turn: Turn, gate: Arc<dyn Gate>) -> Result<Answer, AgentError> {

@@ -13,6 +13,7 @@ mod process;
 mod sandbox;
 mod shell;
 mod text;
+mod tool_output;
 mod toolbox;
 mod user_message;
 

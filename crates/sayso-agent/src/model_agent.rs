@@ -11,14 +11,14 @@ use rustls::ClientConfig;
 use sayso_core::action::Action;
 use sayso_core::adapter::Finding;
 use sayso_core::address::AddressPolicy;
-use sayso_core::agent::{Agent, AgentError, Answer, Continuation, File, Gate, ToolSpec, Turn};
+use sayso_core::agent::{Agent, AgentError, Answer, Continuation, File, Gate, ToolCatalog, ToolSpec, Turn};
 use sayso_core::inbound::{Attachment, AttachmentKind};
 use serde_json::json;
 
 use crate::mcp::ServerSettings;
 use crate::model::{Model, ModelSettings};
 use crate::text::{LONGEST_OUTPUT, clip, failure};
-use crate::toolbox::{Offer, Toolbox};
+use crate::toolbox::{ToolSet, Toolbox};
 use crate::user_message;
 
 const ALREADY_RAN: &str =
@@ -84,6 +84,10 @@ impl Agent for ModelAgent {
         (image_type(attachment).is_some() || is_text(attachment)).then_some(LARGEST_FILE)
     }
 
+    async fn tool_names(&self) -> ToolCatalog {
+        self.toolbox.catalog().await
+    }
+
     async fn answer(&self, turn: Turn, gate: Arc<dyn Gate>) -> Result<Answer, AgentError> {
         let offer = self.toolbox.offer(&*gate).await;
         let mut tool_use = Vec::new();
@@ -102,7 +106,10 @@ impl Agent for ModelAgent {
             }
             let mut results = Vec::new();
             for call in response.tool_calls() {
-                results.push(ToolResponse::from_tool_call(call, offer.call(&call.fn_name, &call.fn_arguments).await?));
+                results.push(ToolResponse::from_tool_call(
+                    call,
+                    offer.call(&call.fn_name, &call.fn_arguments).await?.text,
+                ));
             }
             tool_use.extend(response.into_assistant_message_for_tool_use());
             tool_use.push(results.into());
@@ -131,7 +138,7 @@ fn conversation(turn: &Turn) -> Vec<ChatMessage> {
 }
 
 /// Runs the approved call, and retells the parked turn as calls and their results.
-async fn resume(continuation: &Continuation, offer: &Offer<'_>) -> Result<[ChatMessage; 2], AgentError> {
+async fn resume(continuation: &Continuation, offer: &ToolSet<'_>) -> Result<[ChatMessage; 2], AgentError> {
     let as_call = |number: usize, action: &Action| ToolCall {
         call_id: format!("resumed_{number}"),
         fn_name: offer.name_of(&action.tool),
@@ -141,7 +148,7 @@ async fn resume(continuation: &Continuation, offer: &Offer<'_>) -> Result<[ChatM
     let mut calls: Vec<_> = continuation.done.iter().enumerate().map(|(number, done)| as_call(number, done)).collect();
     let mut results: Vec<_> = calls.iter().map(|call| ToolResponse::from_tool_call(call, ALREADY_RAN)).collect();
     let approved = as_call(calls.len(), &continuation.approved);
-    let result = offer.call(&approved.fn_name, &approved.fn_arguments).await?;
+    let result = offer.call(&approved.fn_name, &approved.fn_arguments).await?.text;
     results.push(ToolResponse::from_tool_call(&approved, result));
     calls.push(approved);
     Ok([calls.into(), results.into()])

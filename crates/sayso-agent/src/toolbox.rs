@@ -7,13 +7,14 @@ use std::sync::Arc;
 use rustls::ClientConfig;
 use sayso_core::action::{Action, ActionKind, ToolName};
 use sayso_core::address::AddressPolicy;
-use sayso_core::agent::{AgentError, Gate, ToolSpec};
+use sayso_core::agent::{AgentError, Gate, ToolCatalog, ToolSpec};
 use serde_json::{Map, Value};
 
 use crate::fetch::Fetcher;
 use crate::mcp::{Listed, Server, ServerSettings, Servers};
 use crate::shell::Shell;
 use crate::text::{LONGEST_OUTPUT, clip};
+pub(crate) use crate::tool_output::ToolOutput;
 
 /// Both providers take a tool's name up to this length, in letters, digits, `_` and `-`.
 const LONGEST_NAME: usize = 64;
@@ -26,7 +27,7 @@ pub(crate) struct Toolbox {
 }
 
 /// The tools as one turn finds them.
-pub(crate) struct Offer<'a> {
+pub(crate) struct ToolSet<'a> {
     toolbox: &'a Toolbox,
     gate: &'a dyn Gate,
     /// By the name that the model knows.
@@ -55,8 +56,20 @@ impl Toolbox {
         &self.servers
     }
 
-    pub(crate) async fn offer<'a>(&'a self, gate: &'a dyn Gate) -> Offer<'a> {
-        let mut offer = Offer { toolbox: self, gate, tools: BTreeMap::new(), down: Vec::new() };
+    /// Lists the names of all tools, whoever may use them.
+    pub(crate) async fn catalog(&self) -> ToolCatalog {
+        let mut catalog = ToolCatalog { tools: vec![Tool::Fetch(&self.fetcher).name()], ..ToolCatalog::default() };
+        for (server, tools) in self.servers.listings().await {
+            match tools {
+                Ok(tools) => catalog.tools.extend(tools.into_iter().map(|tool| Tool::Server(server, tool).name())),
+                Err(_) => catalog.unreachable_servers.push(server.name().into()),
+            }
+        }
+        catalog
+    }
+
+    pub(crate) async fn offer<'a>(&'a self, gate: &'a dyn Gate) -> ToolSet<'a> {
+        let mut offer = ToolSet { toolbox: self, gate, tools: BTreeMap::new(), down: Vec::new() };
         offer.add(Tool::Fetch(&self.fetcher));
         gate.services().iter().for_each(|service| offer.add(Tool::Service(service)));
         for (server, tools) in self.servers.listings().await {
@@ -69,7 +82,7 @@ impl Toolbox {
     }
 }
 
-impl<'a> Offer<'a> {
+impl<'a> ToolSet<'a> {
     fn add(&mut self, tool: Tool<'a>) {
         let plain = plain_name(&tool.name());
         let mut name = plain.clone();
@@ -106,7 +119,7 @@ impl<'a> Offer<'a> {
     }
 
     /// What the model is to be told. An error means that the call's outcome is unknown, and ends the turn.
-    pub(crate) async fn call(&self, name: &str, arguments: &Value) -> Result<String, AgentError> {
+    pub(crate) async fn call(&self, name: &str, arguments: &Value) -> Result<ToolOutput, AgentError> {
         let Some(tool) = self.tools.get(name) else {
             return Ok("No such tool is available just now. Nothing ran.".into());
         };
@@ -134,7 +147,7 @@ impl<'a> Offer<'a> {
                 self.gated(tool, arguments, kind, server.call(&listed.spec.name, arguments.clone())).await?
             }
         };
-        Ok(clip(output, LONGEST_OUTPUT))
+        Ok(clip(output, LONGEST_OUTPUT).into())
     }
 
     /// Starts `work` only if the gate permits it.

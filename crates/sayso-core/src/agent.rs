@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::Value;
 
-use crate::action::Action;
+use crate::action::{Action, ToolName};
 use crate::id::{ActionId, RoleName, SessionId};
 use crate::inbound::{Attachment, Content};
 
@@ -16,6 +16,13 @@ pub trait Agent: Send + Sync {
 
     /// How many bytes the agent can take of such an attachment. One of a kind that it can't use is never downloaded.
     fn room_for(&self, attachment: &Attachment) -> Option<u64>;
+
+    /// Lists the tools that the agent can call, apart from [`Gate::services`].
+    ///
+    /// It may have to start tool servers, which takes seconds, so never call it inside a transaction.
+    async fn tool_names(&self) -> ToolCatalog {
+        ToolCatalog::default()
+    }
 
     /// Dropping the future stops the turn.
     async fn answer(&self, turn: Turn, gate: Arc<dyn Gate>) -> Result<Answer, AgentError>;
@@ -54,6 +61,16 @@ pub struct ToolSpec {
     pub description: String,
     /// A JSON Schema.
     pub parameters: Value,
+}
+
+/// The names of an agent's tools, against which a rule's `tool <name>` is checked.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ToolCatalog {
+    pub tools: Vec<ToolName>,
+    /// The tool servers that could not be asked, and so may have any tool.
+    pub unreachable_servers: Vec<String>,
+    /// Whether the agent has tools of its own that Sayso can't list, as a `generic` coding agent does.
+    pub has_unlisted_built_ins: bool,
 }
 
 /// An admitted request, with its conversation so far.

@@ -6,6 +6,7 @@ mod file;
 mod policy;
 #[cfg(test)]
 mod tests;
+mod tool_servers;
 mod values;
 
 use std::net::SocketAddr;

@@ -12,7 +12,7 @@ use sayso_chat::slack::Slack;
 use sayso_chat::telegram::Telegram;
 use sayso_chat::terminal::Terminal;
 use sayso_core::adapter::{Adapter, Finding};
-use sayso_core::agent::Agent;
+use sayso_core::agent::{Agent, ToolCatalog};
 use sayso_core::judge::Judge;
 use sayso_core::origin::Platform;
 use sayso_core::time::Clock;
@@ -114,6 +114,12 @@ impl Config {
                 Arc::new(AcpAgent::new(settings, tls()))
             }
         })
+    }
+
+    /// Lists the agent's tools for a command that runs without a gateway. It starts each tool server.
+    pub async fn tool_catalog(&self) -> Result<ToolCatalog> {
+        // No tool is called, so any folder will do, and the real workspace is not created.
+        Ok(self.agent(&std::env::temp_dir())?.tool_names().await)
     }
 
     fn own_files(&self) -> Vec<PathBuf> {

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use super::session::Memory;
 use crate::text::failure;
-use crate::toolbox::Offer;
+use crate::toolbox::ToolSet;
 use crate::user_message;
 
 const CONDUCT: &str = "You are working for people in a chat, through a gateway that an owner runs. All that you say in \
@@ -34,7 +34,7 @@ impl Prompt {
         turn: &Turn,
         memory: Memory,
         instructions: &str,
-        offer: &Offer<'_>,
+        offer: &ToolSet<'_>,
         workspace: &Path,
     ) -> Result<Self, AgentError> {
         let mut parts = Vec::from_iter((memory != Memory::Current).then(|| instructions.to_owned() + &offer.outages()));
@@ -73,11 +73,11 @@ fn quoted(json: impl Display) -> String {
 }
 
 /// Sayso runs the approved call if the tool is its own. Otherwise the agent has to make the call again.
-async fn resumption(Continuation { done, approved }: &Continuation, offer: &Offer<'_>) -> Result<String, AgentError> {
+async fn resumption(Continuation { done, approved }: &Continuation, offer: &ToolSet<'_>) -> Result<String, AgentError> {
     let call = |action: &Action| json!({"tool": action.tool.to_string(), "arguments": action.arguments});
     let next = if offer.has(&approved.tool) {
         let result = offer.call(&offer.name_of(&approved.tool), &approved.arguments).await?;
-        format!("It has just been run for you, with this result: {}", quoted(json!(result)))
+        format!("It has just been run for you, with this result: {}", quoted(json!(result.text)))
     } else {
         "Make that call now, with exactly those arguments.".into()
     };

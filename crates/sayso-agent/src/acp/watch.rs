@@ -19,7 +19,7 @@ use super::call::Call;
 use super::desk::{Event, Ruling};
 use crate::shell::Site;
 use crate::text::{clip, failure};
-use crate::toolbox::Offer;
+use crate::toolbox::ToolSet;
 
 pub(super) const SETUP_SILENCE: Duration = Duration::from_secs(60);
 /// How long a permission request waits for the update that holds its arguments.
@@ -33,7 +33,7 @@ pub(super) struct Watch<'a> {
     settings: &'a AcpSettings,
     site: &'a Site,
     gate: &'a dyn Gate,
-    offer: &'a Offer<'a>,
+    offer: &'a ToolSet<'a>,
     events: Receiver<Event>,
     /// Until the prompt, updates are a loaded session's history and no call belongs to this turn.
     prompted: bool,
@@ -66,7 +66,7 @@ impl<'a> Watch<'a> {
         settings: &'a AcpSettings,
         site: &'a Site,
         gate: &'a dyn Gate,
-        offer: &'a Offer<'a>,
+        offer: &'a ToolSet<'a>,
         events: Receiver<Event>,
     ) -> Self {
         let (calls, work, unfinished, ended, reply, refusals) = Default::default();
@@ -150,7 +150,7 @@ impl<'a> Watch<'a> {
                         result = offer.call(&name, &arguments) => result,
                         () = output.closed() => Err(failure("the agent gave up waiting for a tool", name.clone())),
                     };
-                    Outcome::Served(result.map(|text| drop(output.send(text))))
+                    Outcome::Served(result.map(|result| drop(output.send(result.text))))
                 }));
             }
         }

@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use sayso_agent::{AcpLimits, ModelSettings, Profile, Program, Provider, Sandbox, ServerAddress, ServerSettings};
+use sayso_agent::{AcpLimits, ModelSettings, Profile, Program, Provider, Sandbox, ServerSettings};
 use sayso_core::address::{ALLOW_CIDRS, ALLOW_HOSTS, AddressPolicy};
 
 use super::complaint::Source;
-use super::file::{File, Kind, ProfileName, ProviderName, ServerTable, Switch};
-use super::handed_on;
-use super::policy::permission;
+use super::file::{File, Kind, ProfileName, ProviderName, Switch};
 use super::values::{Argv, Word};
+use super::{handed_on, tool_servers};
 use crate::environment::Environment;
 
 #[derive(Debug)]
@@ -31,12 +30,7 @@ pub(crate) enum AgentChoice {
 }
 
 pub(super) fn choose(file: &File, source: &Source<'_>, environment: &Environment, folder: &Path) -> Result<Agents> {
-    let mut servers = Vec::new();
-    for (name, table) in &file.agent.mcp {
-        servers.push(
-            server(name, table.get_ref(), environment, folder).map_err(|cause| source.wrong(table.span(), cause))?,
-        );
-    }
+    let servers = tool_servers::settings(&file.agent.mcp, source, environment, folder)?;
     let at =
         file.agent.kind.as_ref().map(|kind| kind.span()).or(file.agent.command.as_ref().map(|command| command.span()));
     let agent = agent(file, environment, folder).map_err(|cause| match at {
@@ -154,29 +148,4 @@ fn reachable(model: ModelSettings, table: &str) -> Result<ModelSettings> {
 fn program(argv: &Argv, variables: &[String], environment: &Environment, folder: &Path) -> Result<Program> {
     let words = [argv.program_in(folder).display().to_string()].into_iter().chain(argv.arguments.iter().cloned());
     Ok(Program { argv: words.collect(), env: handed_on(variables, environment)? })
-}
-
-fn server(name: &str, table: &ServerTable, environment: &Environment, folder: &Path) -> Result<ServerSettings> {
-    ensure!(
-        !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)),
-        "a server's name is letters, digits, - and _, as in [agent.mcp.notes]"
-    );
-    let address = match (&table.command, &table.url, &table.token_env) {
-        (Some(argv), None, None) => ServerAddress::Command(program(argv, &table.env.0, environment, folder)?),
-        (Some(_), None, Some(variable)) => {
-            bail!("`token_env` is for a server at a url; for a command write env = [\"{variable}\"]")
-        }
-        (None, Some(url), None) => ServerAddress::Url { url: url.0.clone(), token: None },
-        (None, Some(url), Some(variable)) => match environment.token(variable)? {
-            None => bail!("`token_env` must name a variable that is set in the environment or in .env"),
-            token => ServerAddress::Url { url: url.0.clone(), token },
-        },
-        _ => bail!("a server needs either command = [\"…\"] or url = \"https://…\""),
-    };
-    Ok(ServerSettings {
-        name: name.to_owned(),
-        address,
-        free: table.free.0.clone(),
-        permission: table.permission.as_deref().map(permission),
-    })
 }

@@ -9,6 +9,7 @@ use sayso_gateway::Guests;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::tool_servers::ServerTable;
 use super::values::{Address, Argv, CardChat, List, Match, Span, SpanOrOff, StoreUrl, WebUrl, Word};
 use crate::logging::{Format, Level};
 
@@ -108,14 +109,6 @@ tables! {
         env: List<String>,
         max_agents: Option<NonZeroUsize>,
         mcp: BTreeMap<String, Spanned<ServerTable>>,
-    }
-    ServerTable {
-        command: Option<Argv>,
-        url: Option<WebUrl>,
-        token_env: Option<String>,
-        env: List<String>,
-        free: List<String>,
-        permission: Option<String>,
     }
     JudgeTable {
         enabled: Option<bool>,
