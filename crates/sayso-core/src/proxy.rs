@@ -1,0 +1,47 @@
+//! What the sandbox's proxies ask of the gateway during a turn.
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use crate::agent::Refusal;
+use crate::host::HostName;
+
+/// What an HTTP request does to a host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    /// A GET or HEAD with no body, or a git fetch.
+    Read,
+    /// Anything else.
+    Send,
+}
+
+/// Decides which hosts a turn may reach.
+#[async_trait]
+pub trait HostGate: Send + Sync {
+    /// Decides one request before its host is resolved, which may mean waiting on a card.
+    /// A package manager calls this many times at once, and the future is dropped if the client gives up.
+    async fn permit(&self, host: &HostName, access: Access) -> Result<(), Refusal>;
+
+    /// Reports a request that no rule could allow: to a private address or the model's provider, or a send to the forge.
+    fn blocked(&self, host: &HostName, access: Access, reason: &Refusal);
+}
+
+/// The tokens of one call to a model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CallUsage {
+    /// Input that was not read from the provider's cache.
+    pub input: u64,
+    pub cached: u64,
+    pub output: u64,
+}
+
+/// Limits and counts a turn's calls to the model.
+#[async_trait]
+pub trait ModelGate: Send + Sync {
+    /// Decides whether one more call may start, so that a daily limit binds in mid-turn.
+    async fn permit(&self, model: &str) -> Result<(), Refusal>;
+
+    /// Counts one call. For a call that was cut short this is an estimate, and may come just after the turn's end.
+    fn record(&self, model: &str, usage: CallUsage);
+}
