@@ -4,16 +4,18 @@ use std::hint::black_box;
 use std::path::Path;
 use std::time::{Instant, SystemTime};
 
-use sayso_core::action::{self, Action, ActionKind, Confinement, ContextTrust, ToolName};
+use sayso_core::action::{Action, ActionKind, Confinement, ToolName};
 use sayso_core::floor::FsView;
 use sayso_core::guardrails::{Lifetime, NewRule};
 use sayso_core::id::{ChatId, RoleName, UserId};
 use sayso_core::inbound::Content;
 use sayso_core::origin::{Audience, ChannelOrigin, Platform, SessionOrigin};
+use sayso_core::policy::JudgeState;
+use sayso_core::policy::action::{self, ContextTrust};
+use sayso_core::policy::request;
 use sayso_core::role::{Roles, Speaker, StoredProfile};
 use sayso_core::rule::{Effect, Exact, Rule, Scope, Subject};
 use sayso_core::time::Timestamp;
-use sayso_core::triage::{self, JudgeState};
 use sayso_store::{Location, Page, Store};
 use serde_json::json;
 
@@ -43,7 +45,7 @@ pub(crate) async fn run(large: &Large) {
     let content = Content::text(Length::Short.message("the deploy"));
     let decide = |speaker: &Speaker, rules: &[Rule]| {
         micros(100, || {
-            triage::decide(triage::PolicyInput {
+            request::decide(request::PolicyInput {
                 speaker,
                 content: &content,
                 rules,
@@ -116,7 +118,7 @@ fn gate(line: &str, workspace: &Path, now: Timestamp) -> f64 {
             approval: None,
             tainted_remotes: &[],
             reach: None,
-            fs,
+            facts: &action::CallFacts::gather(action, &fs),
             now,
         })
     };

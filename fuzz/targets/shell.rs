@@ -5,14 +5,15 @@
 
 use std::path::Path;
 
-use sayso_core::action::{Action, ActionKind, ContextTrust, Confinement, PolicyInput, ToolName, Verdict, decide};
+use sayso_core::action::{Action, ActionKind, Confinement, ToolName};
+use sayso_core::policy::action::{CallFacts, remotes_changed, ContextTrust, PolicyInput, Verdict, decide};
 use sayso_core::floor::FsView;
 use sayso_core::id::{ChatId, RoleName, RuleId, UserId};
 use sayso_core::origin::{Audience, ChannelOrigin, Platform, SessionOrigin};
 use sayso_core::role::{Roles, StoredProfile};
 use sayso_core::rule::{Effect, Rule, Scope, Subject};
 use sayso_core::time::Timestamp;
-use sayso_core::triage::JudgeState;
+use sayso_core::policy::{JudgeState};
 
 libfuzzer_sys::fuzz_target!(|line: &str| {
     let _ = sayso_core::shell::check_pattern(line);
@@ -53,7 +54,7 @@ fn is_allowed(line: &str) -> bool {
         folder: workspace.into(),
         kind,
     };
-    let _ = (sayso_core::action::suggested_subject(action), sayso_core::action::remotes_changed(action));
+    let _ = remotes_changed(action);
     let addresses = &Default::default();
     let fs = FsView {
         workspace,
@@ -74,7 +75,7 @@ fn is_allowed(line: &str) -> bool {
         approval: None,
         tainted_remotes: &[],
         reach: None,
-        fs,
+        facts: &CallFacts::gather(action, &fs),
         now,
     };
     matches!(decide(question), Verdict::Allow(_))

@@ -1,41 +1,25 @@
-//! A tool call, and the one gate in front of it.
+//! Tool calls, as the gate sees them. [`crate::policy::action`] decides whether one runs.
 
-pub(crate) mod footprint;
-mod gate;
-mod rules;
-#[cfg(test)]
-mod tests;
-mod verdict;
+mod tool_name;
 
-use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use self::footprint::{ARGUMENT_LIMIT, ARGUMENT_NESTING_LIMIT};
-pub use self::gate::{ContextTrust, PolicyInput, decide};
-pub use self::rules::suggested_subject;
-pub use self::verdict::{AllowReason, Cause, DenyReason, HoldReason, Verdict};
-pub use crate::guard::git::remotes_changed;
+pub use self::tool_name::{KnownTools, ToolName, ToolNameError};
 use crate::id::{Digest, JobId, RoleName};
 use crate::permission::Permission;
 
+/// One tool call that an agent wants to make.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Action {
     pub tool: ToolName,
-    /// Whole. A call whose arguments are unknown is refused before it becomes an action.
+    /// The complete arguments. A call whose arguments are unknown is refused before it becomes an action.
     pub arguments: Value,
-    /// Where it would run; relative paths start here.
+    /// The folder that it would run in, where relative paths start.
     pub folder: PathBuf,
     pub kind: ActionKind,
-}
-
-/// Written `server.tool`, or bare for a tool that is built in.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ToolName {
-    pub server: Option<String>,
-    pub name: String,
 }
 
 /// What a call does, as far as the agent's profile and the configuration can tell.
@@ -68,6 +52,7 @@ pub enum ActionKind {
     Other,
 }
 
+/// Whether a shell line runs in the sandbox.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Confinement {
@@ -75,7 +60,7 @@ pub enum Confinement {
     Unconfined,
 }
 
-/// A tool of an MCP server.
+/// What is known of a tool of an MCP server.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ServerTool {
     pub risk: Risk,
@@ -83,6 +68,7 @@ pub struct ServerTool {
     pub needs: Vec<Permission>,
 }
 
+/// How much harm a tool of an MCP server can do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Risk {
@@ -93,6 +79,7 @@ pub enum Risk {
     Destructive,
 }
 
+/// What a call of the `schedule` tool would do to the jobs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ScheduleChange {
@@ -118,7 +105,7 @@ pub enum SubagentAccess {
 }
 
 impl Action {
-    /// Equal only for the same tool, arguments and folder, whatever the order of the arguments' keys.
+    /// Returns a hash of the tool, arguments and folder. The order of the arguments' keys does not affect it.
     pub fn digest(&self) -> Digest {
         let mut arguments = self.arguments.clone();
         arguments.sort_all_objects();
@@ -128,23 +115,5 @@ impl Action {
             arguments.to_string().as_bytes(),
             self.folder.as_os_str().as_encoded_bytes(),
         ])
-    }
-}
-
-impl ToolName {
-    pub fn built_in(name: impl Into<String>) -> Self {
-        Self { server: None, name: name.into() }
-    }
-
-    /// Whether a rule that says `tool <name>` means this one.
-    pub fn goes_by(&self, name: &str) -> bool {
-        name.eq_ignore_ascii_case(&self.name) || name.eq_ignore_ascii_case(&self.to_string())
-    }
-}
-
-impl fmt::Display for ToolName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.server.iter().try_for_each(|server| write!(f, "{server}."))?;
-        f.write_str(&self.name)
     }
 }

@@ -6,6 +6,7 @@ mod tests;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
+use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
 pub const ALLOW_HOSTS: &str = "SAYSO_HTTP_ALLOW_HOSTS";
@@ -16,12 +17,14 @@ const ENTRY_LIMIT: usize = 64;
 const INTERNAL_SUFFIXES: &[&str] = &["localhost", "localdomain", "internal", "local", "lan", "corp", "home.arpa"];
 const METADATA_NAMES: &[&str] = &["metadata", "metadata.google.internal", "metadata.goog", "instance-data"];
 
+/// The operator's exceptions to the rule that only public addresses can be reached.
 #[derive(Clone, Debug, Default)]
 pub struct AddressPolicy {
     hosts: Vec<Host>,
     networks: Vec<IpNet>,
 }
 
+/// Why a list of exceptions can't be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PolicyError {
     #[error("{0} has more than {ENTRY_LIMIT} entries")]
@@ -32,14 +35,16 @@ pub enum PolicyError {
     Network(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+/// Why an address may not be reached.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
 pub enum Blocked {
     #[error("only http and https addresses can be fetched")]
     Scheme,
     #[error("{0} is not a public address, and neither {ALLOW_HOSTS} nor {ALLOW_CIDRS} names it")]
-    Private(String),
+    Private(#[serde(skip)] String),
     #[error("{0} is a cloud metadata address, which nothing opens")]
-    Metadata(String),
+    Metadata(#[serde(skip)] String),
 }
 
 impl AddressPolicy {

@@ -107,6 +107,14 @@ impl CardKind {
         }
     }
 
+    /// Returns what "Allow task" would grant. On a request that is only follow-ups, whatever an older card stored.
+    pub fn task_on_offer(&self) -> Option<Subject> {
+        match (self, self.offer()?.task.clone()?) {
+            (Self::Request { .. }, Subject::Task(place)) => Some(Subject::FollowUps(place)),
+            (_, subject) => Some(subject),
+        }
+    }
+
     pub fn guards(&self) -> &[Guard] {
         match self {
             Self::Action { guards, .. } | Self::Reply { guards, .. } => guards,

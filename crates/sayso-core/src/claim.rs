@@ -13,7 +13,7 @@ pub const LENGTH: usize = "claim-XXXX-XXXX".len();
 /// Thirty-two symbols, none easily taken for another.
 const ALPHABET: &[u8; 32] = b"ABCDEFGHJKLMNPQRSTUVWXYZ23456789";
 
-/// `claim-XXXX-XXXX`: forty random bits. Only its digest is stored.
+/// A single-use code that gives an account a role. It has forty random bits, and only its digest is stored.
 #[derive(Clone, PartialEq, Eq)]
 pub struct ClaimCode(String);
 

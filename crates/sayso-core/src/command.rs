@@ -7,6 +7,7 @@ use crate::match_rule::MatchRule;
 use crate::origin::Platform;
 use crate::permission::Permission;
 use crate::role::Speaker;
+use crate::typed::{Words, quoted, trim_closing};
 
 /// A message of the form `/name arguments`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,21 +18,34 @@ pub struct CommandLine<'a> {
 }
 
 impl<'a> CommandLine<'a> {
-    /// Text such as `/etc/hosts` is no command.
+    /// Reads a message as a command, whatever punctuation follows its name. A path such as `/etc/hosts` is none.
     pub fn parse(text: &'a str) -> Option<Self> {
-        let line = text.trim().strip_prefix('/')?;
-        let (head, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-        let name = head.split_once('@').map_or(head, |(name, _bot)| name).to_ascii_lowercase();
+        let text = Words::new(text).rest();
+        let closed = trim_closing(text);
+        let wrapped = quoted(closed).or_else(|| closed.strip_prefix('`')?.strip_suffix('`'));
+        let line = wrapped.unwrap_or(text).strip_prefix(['/', '／'])?;
+        let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        let (name, rest) = line.split_at(line.find(|c| !is_in_name(c)).unwrap_or(line.len()));
+        let rest = rest.strip_prefix('@').map_or(rest, |bot| bot.trim_start_matches(is_in_name));
+
+        let attached = rest.split(char::is_whitespace).next().unwrap_or_default();
+        let arguments = if !attached.contains(|c: char| c.is_alphanumeric() || c == '/') {
+            rest.strip_prefix(attached)?
+        } else {
+            // A dot or a hyphen with letters after it is part of a file's name.
+            rest.strip_prefix([',', ';', ':', '!', '?', '…', '—', '，', '。'])?
+        };
+        let name = name.to_ascii_lowercase();
         is_command_name(&name).then(|| Self { name, arguments: arguments.trim() })
     }
 }
 
-/// The form that all three platforms accept in their menus.
+/// Returns whether a name has the form that all three platforms accept in their menus.
 pub fn is_command_name(name: &str) -> bool {
     (1..=32).contains(&name.len()) && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
 }
 
-/// The `[commands]` table.
+/// The `[commands]` settings, which narrow who may use commands.
 #[derive(Clone, Debug)]
 pub struct CommandGate {
     pub allow_from: Vec<MatchRule>,
@@ -47,6 +61,7 @@ impl Default for CommandGate {
     }
 }
 
+/// Who may use commands when `access_groups` is off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum WhenOff {
@@ -63,6 +78,7 @@ pub struct Requirement {
     pub require_auth: bool,
 }
 
+/// Why a command is refused.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CommandDenyReason {
     Lacks(Permission),
@@ -71,6 +87,7 @@ pub enum CommandDenyReason {
     NotNative,
 }
 
+/// How a command was given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Invocation {
     /// Through the platform's own commands or buttons.
@@ -134,8 +151,20 @@ mod tests {
     fn a_command_is_read_as_a_phone_types_it() {
         let line = CommandLine::parse(" /Revoke@Demo_Bot \u{a0} 7  8 ").unwrap();
         assert_eq!((line.name.as_str(), line.arguments), ("revoke", "7  8"));
-        for text in ["/etc/hosts is what?", "/", "/ stop", "stop", "/語"] {
+        for text in ["/etc/hosts is what?", "/", "/ stop", "stop", "/語", "/tmp/", "/notes.txt is what?", "/my-app"] {
             assert_eq!(CommandLine::parse(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn punctuation_does_not_make_a_command_a_request() {
+        for text in
+            ["/stop.", "/Stop!!", "/stop…", "/stop🙏", "/stop@demo_bot?", "\u{200e}/stop。", "`/stop`", "“/stop”."]
+        {
+            assert_eq!(CommandLine::parse(text), Some(CommandLine { name: "stop".into(), arguments: "" }), "{text}");
+        }
+        for text in ["/guardrails, pause", "/guardrails:pause"] {
+            assert_eq!(CommandLine::parse(text), Some(CommandLine { name: "guardrails".into(), arguments: "pause" }));
         }
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::inbound::{Addressing, Message};
 use crate::origin::Audience;
 
-/// The `[engagement]` table.
+/// The `[engagement]` settings, which say when a message is addressed to the bot.
 #[derive(Clone, Debug)]
 pub struct Engagement {
     pub direct: bool,

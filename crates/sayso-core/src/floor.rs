@@ -3,11 +3,13 @@
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::address::{AddressPolicy, Blocked};
-use crate::shell::reader::Depth;
+use crate::shell::read_only::Depth;
 use crate::shell::{listed, wildcard_matches};
 
-/// Files and folders, wherever they lie.
+/// The names of files and folders that hold credentials, wherever they lie.
 const CREDENTIAL_STORES: &[&str] = &[
     ".env",
     "secrets.json",
@@ -39,7 +41,7 @@ const PROGRAM: &str = "sayso";
 /// How the name of a hook socket's folder starts. These come and go, so the floor knows them by name, wherever they lie.
 pub const SOCKET_FOLDER_PREFIX: &str = ".sayso-hook-";
 
-/// Where things are. Every path here is absolute, with its links resolved.
+/// The view of the file system that the gate needs. Every path here is absolute, with its links resolved.
 #[derive(Clone, Copy)]
 pub struct FsView<'a> {
     pub workspace: &'a Path,
@@ -54,10 +56,12 @@ pub struct FsView<'a> {
     pub holds_credentials: &'a dyn Fn(&Path) -> bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// The part of the floor that a call would touch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Floor {
-    CredentialStore(PathBuf),
-    OwnFile(PathBuf),
+    CredentialStore(#[serde(skip)] PathBuf),
+    OwnFile(#[serde(skip)] PathBuf),
     CommandLine,
     Address(Blocked),
     /// What `web_fetch` was given is no URL.

@@ -1,17 +1,13 @@
 //! Guards: heuristics that raise a card. The floor and the sandbox are what hold.
 
-mod credential;
-pub(crate) mod git;
+pub(crate) mod credential;
 mod leak;
-mod watch;
 
 use serde::{Deserialize, Serialize};
-use strum::IntoEnumIterator;
 
 pub use self::credential::mask_credentials;
-pub(crate) use self::watch::Call;
-use crate::permission::Permission;
 
+/// A heuristic that raises a card for a tool call or a reply.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::EnumIter,
 )]
@@ -35,26 +31,20 @@ pub(crate) enum Tier {
     High,
 }
 
-/// What a guard watches, and its test.
-enum Watch {
-    Calls(fn(&Call<'_>) -> bool),
-    Replies(fn(&str, &[&str]) -> bool),
-}
-
 impl Guard {
-    /// The table of guards: the tier, the test, and what a card says of whatever set it off.
-    fn declaration(self) -> (Tier, Watch, &'static str) {
-        use {Tier::*, Watch::*};
+    /// The table of guards: each one's tier, and what a card says of whatever set it off.
+    fn declaration(self) -> (Tier, &'static str) {
+        use Tier::{High, Medium};
         match self {
-            Self::SecretExfilBash => (Medium, Calls(watch::digs_for_secrets), "may bring secrets to light"),
-            Self::SecretExfilRead => (Medium, Calls(watch::opens_secret_file), "opens a file that may hold secrets"),
-            Self::Ssrf => (Medium, Calls(watch::names_inner_address), "names an address that is not on the public web"),
-            Self::SessionSearchSecrets => (Medium, Calls(watch::searches_for_secrets), "searches for secrets"),
-            Self::GitExfil => (Medium, Calls(watch::moves_data_out), "may send files away or run downloaded code"),
-            Self::CronPromotion => (Medium, Calls(watch::promotes_job), "changes a job that has more rights"),
-            Self::GitRemoteTainted => (High, Calls(git::pushes_to_tainted), "pushes to a remote that an agent changed"),
-            Self::OutboundSecret => (High, Replies(|reply, _| credential::is_in(reply)), "seems to hold a credential"),
-            Self::SystemPromptLeak => (High, Replies(leak::repeats), "repeats the system prompt or the rules"),
+            Self::SecretExfilBash => (Medium, "may bring secrets to light"),
+            Self::SecretExfilRead => (Medium, "opens a file that may hold secrets"),
+            Self::Ssrf => (Medium, "names an address that is not on the public web"),
+            Self::SessionSearchSecrets => (Medium, "searches for secrets"),
+            Self::GitExfil => (Medium, "may send files away or run downloaded code"),
+            Self::CronPromotion => (Medium, "changes a job that has more rights"),
+            Self::GitRemoteTainted => (High, "pushes to a remote that an agent changed"),
+            Self::OutboundSecret => (High, "seems to hold a credential"),
+            Self::SystemPromptLeak => (High, "repeats the system prompt or the rules"),
         }
     }
 
@@ -62,28 +52,14 @@ impl Guard {
         self.declaration().0
     }
 
-    /// A clause with no subject, such as "searches for secrets".
-    pub(crate) fn concern(self) -> &'static str {
-        self.declaration().2
-    }
-
-    /// The permissions that pass it: its own, and its tier's.
-    pub fn bypasses(self) -> [Permission; 2] {
-        let tier = match self.tier() {
-            Tier::Medium => Permission::BYPASS_MEDIUM,
-            Tier::High => Permission::BYPASS_HIGH,
-        };
-        [Permission::new(format!("security.bypass.{self}")), tier]
+    /// Describes what set the guard off, as a clause with no subject, such as "searches for secrets".
+    pub fn concern(self) -> &'static str {
+        self.declaration().1
     }
 }
 
-/// The guards that a reply sets off. `confidential` is the system prompt and the wording of the rules.
+/// Returns the guards that a reply sets off. `confidential` is the system prompt and the wording of the rules.
 pub fn on_reply(reply: &str, confidential: &[&str]) -> Vec<Guard> {
-    Guard::iter()
-        .filter(|guard| matches!(guard.declaration().1, Watch::Replies(test) if test(reply, confidential)))
-        .collect()
-}
-
-pub(crate) fn on_call(call: &Call<'_>) -> impl Iterator<Item = Guard> {
-    Guard::iter().filter(|guard| matches!(guard.declaration().1, Watch::Calls(test) if test(call)))
+    let secret = credential::is_in(reply).then_some(Guard::OutboundSecret);
+    secret.into_iter().chain(leak::repeats(reply, confidential).then_some(Guard::SystemPromptLeak)).collect()
 }

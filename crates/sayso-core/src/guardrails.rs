@@ -1,23 +1,27 @@
 //! What `/guardrails` and `sayso guardrails` can be asked, in one grammar.
 
+mod error;
+mod expiry;
 mod grammar;
+mod pattern;
 mod subject;
 #[cfg(test)]
 mod tests;
-mod words;
 
 use std::time::Duration;
 
-pub use grammar::{Context, FORMS, GrammarError, KnownPerson, parse};
+pub use error::GrammarError;
+pub use grammar::{Context, FORMS, KnownPerson, parse};
+pub(crate) use pattern::repair_pattern;
 use serde::{Deserialize, Serialize};
 pub use subject::parse_subject;
 
-use crate::approval::Listing;
 use crate::id::{GroupName, RequestId, RoleName, RuleId};
 use crate::origin::{Account, Chat};
 use crate::rule::{Effect, Rule, Scope, Subject};
 use crate::time::{Timestamp, after};
 
+/// A parsed `/guardrails` command.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum GuardrailsCommand {
     Help,
@@ -26,6 +30,7 @@ pub enum GuardrailsCommand {
     Change(Change),
 }
 
+/// A change to the rules, or to who is admitted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
@@ -66,6 +71,7 @@ impl Change {
     }
 }
 
+/// A rule that is asked for, and has no id or expiry time yet.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NewRule {
     pub effect: Effect,
@@ -74,6 +80,7 @@ pub struct NewRule {
     pub lifetime: Lifetime,
 }
 
+/// How long a new rule is to last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Lifetime {
@@ -84,12 +91,22 @@ pub enum Lifetime {
     Forever,
 }
 
+/// A `/guardrails` command that only reads.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Query {
     /// Pages count from 1.
     Page(Listing, u32),
     WhyPerson(Account),
     WhyRequest(RequestId),
+}
+
+/// A list that is shown a page at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Listing {
+    Rules,
+    Pending,
+    People,
 }
 
 impl NewRule {

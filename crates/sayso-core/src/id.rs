@@ -50,38 +50,44 @@ macro_rules! serial_ids {
 text_ids! {
     /// A Slack workspace or a Discord guild.
     WorkspaceId,
+    /// A channel, group or direct chat on one platform.
     ChatId,
     /// A Slack thread, a Discord thread or a Telegram topic.
     ThreadId,
+    /// An account on one platform.
     UserId,
+    /// A message within one chat.
     MessageId,
     /// A Discord role or a Slack user group.
     PlatformGroupId,
-    /// Equal for every delivery of one event, and for no other event on that platform.
+    /// A key that is equal for every delivery of one event, and for no other event on that platform.
     EventKey,
-    /// Shared by the messages of one album.
+    /// An id that is shared by the messages of one album.
     AlbumId,
     /// What an adapter needs to download an attachment. Only that adapter reads it.
     FileHandle,
-    /// Eight hex digits, short enough to type.
+    /// A rule. The id is eight hex digits, short enough to type.
     RuleId,
-    /// Random, so that a button from before a restored backup can never name a newer card.
+    /// A card. The id is random, so that a button from before a restored backup can never name a newer card.
     CardId,
-    /// The same for every attempt to send one part of one message; at most 25 characters.
+    /// A key that is the same for every attempt to send one part of one message. It has at most 25 characters.
     Nonce,
+    /// A recurring job.
     JobId,
     /// A place, or the conversation of a job or subagent that was made there.
     ConversationId,
     /// An agent's own name for a conversation that it can load again.
     SessionId,
-    /// SHA-256, in hex.
+    /// A SHA-256 hash, in hex.
     Digest,
+    /// The name of a role, in lower case.
     RoleName,
     /// A group of people, made with `/guardrails group`.
     GroupName,
 }
 
 serial_ids! {
+    /// A request, numbered in order of arrival.
     RequestId,
     /// One run of one tool call.
     ActionId,

@@ -23,6 +23,7 @@ pub mod match_rule;
 pub mod origin;
 pub mod outbound;
 pub mod permission;
+pub mod policy;
 pub mod proposal;
 pub mod proxy;
 pub mod role;
@@ -34,4 +35,4 @@ pub mod spelling;
 #[cfg(test)]
 mod testing;
 pub mod time;
-pub mod triage;
+mod typed;

@@ -11,7 +11,7 @@ pub use parse::{MatchRuleError, checked_account, checked_chat};
 use crate::id::{ChatId, PlatformGroupId, UserId, WorkspaceId};
 use crate::origin::{Account, Audience, ChannelOrigin, Chat, Platform, SessionOrigin};
 
-/// All of a rule's parts must hold.
+/// A description of the people and chats that hold a role. All of its parts must match.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MatchRule {
     area: Area,

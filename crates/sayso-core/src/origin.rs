@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::action::SubagentAccess;
 use crate::id::{ChatId, ConversationId, JobId, PlatformGroupId, RoleName, ThreadId, UserId, WorkspaceId};
 
+/// A chat service, or the terminal.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display, strum::EnumString,
 )]
@@ -37,6 +38,7 @@ pub struct Chat {
     pub id: ChatId,
 }
 
+/// Text that is not of the form `<platform>:<id>`.
 #[derive(Debug, thiserror::Error)]
 #[error("`{0}` is not of the form <platform>:<id>")]
 pub struct QualifiedIdError(String);
@@ -114,6 +116,7 @@ pub enum Audience {
     Shared,
 }
 
+/// The author of a chat message, and where they wrote it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ChannelOrigin {
     pub platform: Platform,
@@ -138,6 +141,7 @@ pub struct Stamp {
     pub role: RoleName,
 }
 
+/// Where a request comes from: a person, a job or a subagent.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum SessionOrigin {

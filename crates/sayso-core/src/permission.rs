@@ -6,9 +6,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
-use crate::guard::Guard;
+use crate::guard::{Guard, Tier};
 
-/// An open set, as tool servers and custom commands may declare their own.
+/// Something that a role may do. The set is open, since tool servers and custom commands may declare their own.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Permission(Cow<'static, str>);
@@ -69,6 +69,17 @@ impl Permission {
     pub fn built_in() -> impl Iterator<Item = Self> {
         let bypasses = Guard::iter().map(Guard::bypasses).map(|[own, _tier]| own);
         Self::of_trusted().chain(OWNER_ONLY.iter().cloned()).chain(bypasses)
+    }
+}
+
+impl Guard {
+    /// Returns the permissions that bypass the guard: its own, and its tier's.
+    pub fn bypasses(self) -> [Permission; 2] {
+        let tier = match self.tier() {
+            Tier::Medium => Permission::BYPASS_MEDIUM,
+            Tier::High => Permission::BYPASS_HIGH,
+        };
+        [Permission::new(format!("security.bypass.{self}")), tier]
     }
 }
 

@@ -18,13 +18,14 @@ pub const TRUSTED: &str = "trusted";
 pub const MEMBER: &str = "member";
 pub const GUEST: &str = "guest";
 
-/// A `[roles.NAME]` table.
+/// The settings of one `[roles.NAME]` table.
 #[derive(Clone, Debug, Default)]
 pub struct Declaration {
     pub matches: Option<Vec<MatchRule>>,
     pub permissions: Option<Vec<Permission>>,
 }
 
+/// A named set of permissions, and the match rules that say who holds it.
 #[derive(Clone, Debug)]
 pub struct Role {
     pub name: RoleName,
@@ -32,10 +33,11 @@ pub struct Role {
     pub permissions: Arc<BTreeSet<Permission>>,
 }
 
-/// Every role but guest, strongest claim first.
+/// Every role but guest, in the order in which they are tried.
 #[derive(Clone, Debug)]
 pub struct Roles(Vec<Role>);
 
+/// Why a `[roles.NAME]` table is refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RoleError {
     #[error("a guest holds nothing, so `guest` can't be configured; to let anyone in, give a role `match = [\"*\"]`")]
@@ -70,6 +72,7 @@ pub struct Rights {
     permissions: Arc<BTreeSet<Permission>>,
 }
 
+/// Why someone holds their role.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Basis {
     Matched(Box<MatchRule>),

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::id::{Digest, GroupName, RuleId};
 use crate::inbound::Content;
-use crate::judge::WordedRule;
 use crate::literal;
 use crate::origin::{Account, Chat, Place, QualifiedIdError, SessionOrigin};
 use crate::role::{Speaker, StoredProfile};
@@ -17,6 +16,7 @@ use crate::time::Timestamp;
 pub const CHARACTER_LIMIT: usize = 4_000;
 const PREVIEW_CHARACTERS: usize = 60;
 
+/// A standing grant or prohibition.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Rule {
     pub id: RuleId,
@@ -30,6 +30,7 @@ pub struct Rule {
     pub last_used_at: Option<Timestamp>,
 }
 
+/// Whether a rule grants or prohibits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display, strum::EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -38,7 +39,7 @@ pub enum Effect {
     Deny,
 }
 
-/// Written as in a command: `everyone`, `chat:telegram:-5`, `group:devs` or `telegram:42`.
+/// Whom a rule binds. It is written as in a command: `everyone`, `chat:telegram:-5`, `group:devs` or `telegram:42`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub enum Scope {
@@ -49,6 +50,7 @@ pub enum Scope {
     Person(Account),
 }
 
+/// What a rule covers.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
@@ -60,10 +62,22 @@ pub enum Subject {
     Tool(String),
     /// A shell pattern.
     Run(String),
-    /// Follow-ups, workspace edits and sandboxed shell, in one conversation.
+    /// What "Allow task" grants on a request. [`Subject::task_reach`] says what it covers.
+    FollowUps(Place),
+    /// What "Allow task" grants on a tool call. [`Subject::task_reach`] says what it covers.
     Task(Place),
     /// For the judge to read.
     Words(String),
+}
+
+/// A kind of work that "Allow task" can cover, within one conversation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TaskWork {
+    FollowUps,
+    /// Edits inside the workspace.
+    Edits,
+    /// Shell lines that run in the sandbox.
+    Shell,
 }
 
 /// One request or action. The digest decides; the preview is for listings.
@@ -82,15 +96,10 @@ impl Rule {
     pub fn binds(&self, speaker: &Speaker, now: Timestamp) -> bool {
         self.is_live(now) && self.scope.covers(speaker) && !(self.effect == Effect::Deny && speaker.rights.is_owner())
     }
-
-    pub fn in_words(&self) -> Option<WordedRule> {
-        let Subject::Words(words) = &self.subject else { return None };
-        Some(WordedRule { id: self.id.clone(), effect: self.effect, words: words.clone() })
-    }
 }
 
 impl Scope {
-    /// Every scope that takes in this origin, narrowest first.
+    /// Returns every scope that takes in this origin, narrowest first.
     pub fn all_over(origin: &SessionOrigin, profile: &StoredProfile) -> Vec<Self> {
         let (account, chat) = (origin.account(), origin.chat());
         let linked = profile.accounts.iter().filter(|linked| **linked != account).cloned();
@@ -115,7 +124,22 @@ impl Scope {
 }
 
 impl Subject {
-    /// Equal for two subjects that mean the same, so that granting again refreshes a rule.
+    /// Returns all that a task grant covers, and nothing for any other subject.
+    /// The gate and the card both read this table, so a card can't promise less than a tap grants.
+    pub fn task_reach(&self) -> &'static [TaskWork] {
+        match self {
+            Self::FollowUps(_) => &[TaskWork::FollowUps],
+            Self::Task(_) => &[TaskWork::FollowUps, TaskWork::Edits, TaskWork::Shell],
+            _ => &[],
+        }
+    }
+
+    pub(crate) fn covers_task_work(&self, work: TaskWork, origin: &SessionOrigin) -> bool {
+        self.task_reach().contains(&work)
+            && matches!(self, Self::FollowUps(place) | Self::Task(place) if *place == origin.conversation())
+    }
+
+    /// Returns a hash that is equal for two subjects that mean the same, so that granting again refreshes a rule.
     pub fn identity(&self) -> Digest {
         let (kind, what) = match self {
             Self::Anything => ("anything", String::new()),
@@ -123,16 +147,17 @@ impl Subject {
             Self::Action(exact) => ("action", exact.digest.to_string()),
             Self::Tool(name) => ("tool", name.to_lowercase()),
             Self::Run(pattern) => ("run", pattern.clone()),
+            Self::FollowUps(place) => ("follow_ups", place.to_string()),
             Self::Task(place) => ("task", place.to_string()),
             Self::Words(words) => ("words", fold(words)),
         };
         Digest::of([kind, &what])
     }
 
-    /// What it counts towards [`CHARACTER_LIMIT`].
+    /// Returns how much the subject counts towards [`CHARACTER_LIMIT`].
     pub fn characters(&self) -> usize {
         match self {
-            Self::Anything | Self::Task(_) => 0,
+            Self::Anything | Self::FollowUps(_) | Self::Task(_) => 0,
             Self::Request(exact) | Self::Action(exact) => exact.preview.chars().count(),
             Self::Tool(text) | Self::Run(text) | Self::Words(text) => text.chars().count(),
         }
@@ -147,7 +172,7 @@ impl Exact {
 }
 
 impl Content {
-    /// Equal for the same text and quoted text, apart from case and spacing, and the same attachments.
+    /// Returns a hash of the text, the quoted text and the attachments. Case and spacing do not affect it.
     pub fn digest(&self) -> Digest {
         let quoted = self.quote.as_ref().map_or("", |quote| &quote.text);
         let files = self.attachments.iter().map(|attachment| attachment.handle.to_string());
@@ -155,7 +180,7 @@ impl Content {
     }
 }
 
-/// In lower case, with one space between words. Stored digests depend on it.
+/// Puts text in lower case, with one space between words. Stored digests depend on it.
 fn fold(text: &str) -> String {
     let mut folded = String::with_capacity(text.len());
     // Splitting by bytes is several times quicker, and leaves only the rarer spaces to look for.

@@ -15,6 +15,7 @@ pub struct Schedule {
     zone: String,
 }
 
+/// Why a cron expression or a time zone can't be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ScheduleError {
     #[error("`{cron}` is no schedule ({why}); write minute, hour, day, month and weekday, as in `30 9 * * MON-FRI`")]

@@ -4,15 +4,16 @@
 //! gathered for the floor and the guards to look at, but nothing is allowed on the strength of that reading.
 
 mod here_document;
+mod literal_document;
 mod pattern;
-pub(crate) mod reader;
+pub(crate) mod read_only;
 mod scan;
 #[cfg(test)]
 mod tests;
 mod token;
 mod word;
 
-pub(crate) use self::pattern::{Pattern, narrow_pattern, wildcard_matches};
+pub(crate) use self::pattern::{Overlap, Pattern, suggest_pattern, wildcard_matches};
 pub use self::pattern::{PatternError, check_pattern};
 pub(crate) use self::word::{Spelling, Word};
 
@@ -35,6 +36,7 @@ pub(crate) struct Script {
     pub intricate: bool,
     /// Some command runs another that it is handed, as `sh -c` and `sudo` do.
     pub wraps: bool,
+    /// It redirects from or to a file. `2>&1` and `2>/dev/null` don't count.
     pub redirects: bool,
 }
 
@@ -77,12 +79,12 @@ impl Script {
 }
 
 impl Command {
-    /// Without its folder.
+    /// Returns the program's name, without its folder.
     pub(crate) fn program(&self) -> &str {
         self.words.first().map_or("", Word::file_name)
     }
 
-    /// `programs` are separated by spaces.
+    /// Returns whether the program is one of `programs`, which are separated by spaces.
     pub(crate) fn is(&self, programs: &str) -> bool {
         listed(programs, self.program())
     }

@@ -13,10 +13,11 @@ use sayso_core::id::{Digest, RuleId};
 use sayso_core::inbound::Content;
 use sayso_core::judge::{Fitness, Judge, JudgeInput, Material};
 use sayso_core::origin::SessionOrigin;
+use sayso_core::policy::JudgeState;
+use sayso_core::policy::request::{HoldReason, PolicyInput, Verdict, decide};
 use sayso_core::role::{MEMBER, Roles, Speaker, StoredProfile};
 use sayso_core::rule::{Effect, Rule, Scope, Subject};
 use sayso_core::time::{Clock, Timestamp, between};
-use sayso_core::triage::{HoldReason, JudgeState, PolicyInput, Verdict, decide};
 use serde::Deserialize;
 
 #[derive(Deserialize)]

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::{Choice, WizardAnswer};
+pub use crate::guardrails::Listing;
 use crate::id::{CardId, GroupName, RequestId, RuleId};
 use crate::origin::Account;
 
@@ -24,14 +25,6 @@ pub enum Shortcut {
     Revoke(RuleId),
     Admit(Account),
     Page(Listing, u32),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
-#[strum(serialize_all = "snake_case")]
-pub enum Listing {
-    Rules,
-    Pending,
-    People,
 }
 
 impl fmt::Display for ButtonData {

@@ -59,7 +59,7 @@ pub(super) fn is_in(text: &str) -> bool {
 }
 
 /// Whether a word is the start of a well-known key.
-pub(super) fn starts_like_key(word: &str) -> bool {
+pub(crate) fn starts_like_key(word: &str) -> bool {
     PREFIXES.iter().map(|(prefix, _)| prefix).chain(&AWS_PREFIXES).any(|prefix| word.starts_with(prefix))
 }
 

@@ -1,11 +1,11 @@
-//! From a typed line to an [`GuardrailsCommand`]. A wrong line gets the right form.
+//! Parses a typed line into a [`GuardrailsCommand`]. The error for a wrong line gives the right form.
 
 mod people;
 
-use super::subject::{parse_subject, take_lifetime};
-use super::words::{Words, bare, quoted};
-use super::{Change, GuardrailsCommand, NewRule, Query};
-use crate::approval::Listing;
+use super::error::{Parsed, reject};
+use super::expiry::split_lifetime;
+use super::subject::parse_subject;
+use super::{Change, GuardrailsCommand, Listing, NewRule, Query};
 use crate::id::{GroupName, RequestId, RoleName, RuleId};
 use crate::match_rule::checked_chat;
 use crate::origin::{Account, Chat};
@@ -13,6 +13,7 @@ use crate::role::MEMBER;
 use crate::rule::{Effect, Scope};
 use crate::spelling::nearest;
 use crate::time::Timestamp;
+use crate::typed::{Words, bare, quoted};
 
 /// Each verb, its arguments, and what it does.
 pub const FORMS: [(&str, &str, &str); 17] = [
@@ -48,6 +49,7 @@ pub struct Context {
     pub now: Timestamp,
 }
 
+/// Someone on record whom a word of the line may name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct KnownPerson {
     pub account: Account,
@@ -55,18 +57,7 @@ pub struct KnownPerson {
     pub handle: Option<String>,
 }
 
-/// Whole sentences, with code between backticks.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct GrammarError(String);
-
-pub(super) type Parsed<T> = Result<T, GrammarError>;
-
-pub(super) fn wrong<T>(why: impl Into<String>) -> Parsed<T> {
-    Err(GrammarError(why.into()))
-}
-
-/// `line` is what follows `guardrails`.
+/// Parses the words that follow `guardrails`.
 pub fn parse(line: &str, context: Context) -> Parsed<GuardrailsCommand> {
     let mut parser = Parser { words: Words::new(line), context };
     let typed = parser.keyword().unwrap_or_else(|| "list".to_owned());
@@ -78,15 +69,15 @@ pub fn parse(line: &str, context: Context) -> Parsed<GuardrailsCommand> {
     };
     let Some((_, arguments, _)) = FORMS.iter().find(|(known, ..)| *known == verb) else {
         return match nearest(verb, FORMS.map(|(known, ..)| known)) {
-            Some(known) => wrong(format!("`{typed}` is not an order. Did you mean `/guardrails {known}`?")),
-            None => wrong(format!("`{typed}` is not an order. `/guardrails help` lists them.")),
+            Some(known) => reject(format!("`{typed}` is not a subcommand. Did you mean `/guardrails {known}`?")),
+            None => reject(format!("`{typed}` is not a subcommand. `/guardrails help` lists them.")),
         };
     };
-    let order = parser.order(verb).and_then(|order| match parser.words.next() {
-        None => Ok(order),
-        Some(extra) => wrong(format!("I didn't expect `{extra}`.")),
+    let command = parser.command(verb).and_then(|command| match parser.words.find(|word| !bare(word).is_empty()) {
+        None => Ok(command),
+        Some(extra) => reject(format!("I didn't expect `{extra}`.")),
     });
-    order.or_else(|why| wrong(format!("{why}\nThe form is `{}`.", format!("/guardrails {verb} {arguments}").trim())))
+    command.or_else(|why| reject(format!("{why}\nThe form is `{}`.", format!("/guardrails {verb} {arguments}").trim())))
 }
 
 struct Parser<'a> {
@@ -95,7 +86,7 @@ struct Parser<'a> {
 }
 
 impl Parser<'_> {
-    fn order(&mut self, verb: &str) -> Parsed<GuardrailsCommand> {
+    fn command(&mut self, verb: &str) -> Parsed<GuardrailsCommand> {
         Ok(GuardrailsCommand::Change(match verb {
             "list" => return self.page(Listing::Rules),
             "pending" => return self.page(Listing::Pending),
@@ -118,6 +109,7 @@ impl Parser<'_> {
     }
 
     fn keyword(&mut self) -> Option<String> {
+        self.words.skip_punctuation();
         self.words.next().map(|word| bare(word).to_lowercase())
     }
 
@@ -129,14 +121,14 @@ impl Parser<'_> {
         let word = self.keyword().unwrap_or_else(|| "1".to_owned());
         match word.parse() {
             Ok(page @ 1..1_000_000) => Ok(GuardrailsCommand::Query(Query::Page(listing, page))),
-            _ => wrong(format!("`{word}` is not a page number.")),
+            _ => reject(format!("`{word}` is not a page number.")),
         }
     }
 
     fn rule_id(&mut self) -> Parsed<RuleId> {
         match self.keyword() {
             Some(id) if id.len() == 8 && id.bytes().all(|byte| byte.is_ascii_hexdigit()) => Ok(RuleId::new(id)),
-            _ => wrong("A rule's id is eight hex digits, as `/guardrails list` shows."),
+            _ => reject("A rule's id is eight hex digits, as `/guardrails list` shows."),
         }
     }
 
@@ -149,7 +141,7 @@ impl Parser<'_> {
             // Someone who posts anonymously is dropped under their chat's id.
             Err(_) if self.next_keyword().contains(":-") => {
                 let account = self.keyword().unwrap_or_default().parse();
-                account.map(Query::WhyPerson).or_else(|error| wrong(format!("{error}.")))
+                account.map(Query::WhyPerson).or_else(|error| reject(format!("{error}.")))
             }
             Err(_) => self.last_person().map(Query::WhyPerson),
         }
@@ -159,19 +151,20 @@ impl Parser<'_> {
         let person = self.leading_person()?;
         let text = std::mem::replace(&mut self.words, Words::new("")).rest();
         match quoted(text).unwrap_or(text) {
-            "" => wrong("Say what they would ask."),
+            "" => reject("Say what they would ask."),
             text => Ok(GuardrailsCommand::Test { person, text: text.to_owned() }),
         }
     }
 
     fn rule(&mut self, effect: Effect) -> Parsed<Change> {
         let scope = self.scope()?;
-        let mut words = std::mem::replace(&mut self.words, Words::new(""));
-        let lifetime = take_lifetime(&mut words, self.context.now)?;
-        Ok(Change::Rule(NewRule { effect, scope, subject: parse_subject(words.rest())?, lifetime }))
+        let text = std::mem::replace(&mut self.words, Words::new("")).rest();
+        let (subject, lifetime) = split_lifetime(text, self.context.now)?;
+        Ok(Change::Rule(NewRule { effect, scope, subject: parse_subject(subject)?, lifetime }))
     }
 
     fn scope(&mut self) -> Parsed<Scope> {
+        self.words.skip_punctuation();
         if let Some(chat) = self.chat()? {
             return Ok(Scope::Chat(chat));
         }
@@ -180,11 +173,11 @@ impl Parser<'_> {
             None if word == "everyone" || word == "@everyone" => Scope::Everyone,
             Some(("group", name)) => Scope::Group(group_name(name)?),
             _ => match nearest(&word, ["everyone", "everybody", "here"]).filter(|_| !word.starts_with('@')) {
-                Some("here") => return wrong(format!("`{word}` is not a scope. Did you mean `here`?")),
-                Some(_) => return wrong(format!("`{word}` is not a scope. Did you mean `everyone`?")),
+                Some("here") => return reject(format!("`{word}` is not a scope. Did you mean `here`?")),
+                Some(_) => return reject(format!("`{word}` is not a scope. Did you mean `everyone`?")),
                 None => {
                     let scopes = "A scope is `everyone`, `here`, `group:<name>` or a person.";
-                    return self.leading_person().map(Scope::Person).or_else(|why| wrong(format!("{why} {scopes}")));
+                    return self.leading_person().map(Scope::Person).or_else(|why| reject(format!("{why} {scopes}")));
                 }
             },
         };
@@ -198,12 +191,12 @@ impl Parser<'_> {
         let chat = match (word.as_str(), word.strip_prefix("chat:"), &self.context.here) {
             ("here", _, Some(here)) => here.clone(),
             ("here", _, None) => {
-                return wrong("On the command line, name the chat in place of `here`: `chat:<platform>:<id>`.");
+                return reject("On the command line, name the chat in place of `here`: `chat:<platform>:<id>`.");
             }
             (_, Some(_), _) => {
                 let typed = bare(self.words.peek().unwrap_or_default()).split_once(':').unwrap_or_default().1;
-                let chat: Chat = typed.parse().or_else(|error| wrong(format!("{error}.")))?;
-                checked_chat(chat.platform, chat.id.as_str()).or_else(|error| wrong(format!("{error}.")))?
+                let chat: Chat = typed.parse().or_else(|error| reject(format!("{error}.")))?;
+                checked_chat(chat.platform, chat.id.as_str()).or_else(|error| reject(format!("{error}.")))?
             }
             _ => return Ok(None),
         };
@@ -224,7 +217,7 @@ impl Parser<'_> {
             return Ok(RoleName::new(MEMBER));
         }
         self.words.next();
-        self.keyword().map(RoleName::new).map_or_else(|| wrong("Name a role after `as`."), Ok)
+        self.keyword().map(RoleName::new).map_or_else(|| reject("Name a role after `as`."), Ok)
     }
 
     fn group(&mut self) -> Parsed<Change> {
@@ -233,7 +226,7 @@ impl Parser<'_> {
         match self.keyword().as_deref() {
             Some("add") => Ok(Change::Join { group, account: self.last_person()? }),
             Some("remove" | "rm") => Ok(Change::Leave { group, account: self.last_person()? }),
-            _ => wrong("After the group's name comes `add` or `remove`."),
+            _ => reject("After the group's name comes `add` or `remove`."),
         }
     }
 }
@@ -242,5 +235,5 @@ fn group_name(name: &str) -> Parsed<GroupName> {
     if (1..=32).contains(&name.len()) && name.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_') {
         return Ok(GroupName::new(name));
     }
-    wrong("A group's name is up to 32 letters, digits, `-` and `_`, as in `group:devs`.")
+    reject("A group's name is up to 32 letters, digits, `-` and `_`, as in `group:devs`.")
 }

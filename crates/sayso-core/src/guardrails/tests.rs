@@ -92,6 +92,107 @@ fn lifetimes() {
 }
 
 #[test]
+fn punctuation_and_typography_do_not_change_a_pattern() {
+    for (typed, pattern) in [
+        ("run rm *.", "rm *"),
+        ("Run: “rm *”.", "rm *"),
+        ("run “rm *.”", "rm *"),
+        ("run ‘rm *’!! 🙏", "rm *"),
+        ("run RM\u{a0}＊\u{200b}。", "rm *"),
+        ("run Make deploy?", "make deploy"),
+        ("run make –keep-going –j *", "make --keep-going -j *"),
+        ("run git add .", "git add ."),
+        ("run go test ./…", "go test ./..."),
+        ("run cd ../..", "cd ../.."),
+        ("run cp . backup", "cp . backup"),
+        ("run Rscript a.R", "Rscript a.R"),
+        ("run `Echo done.`.", "Echo done."),
+        ("run “sleep 5m”", "sleep 5m"),
+        ("run git commit -m “done for 3 days”", "git commit -m \"done for 3 days\""),
+    ] {
+        let expected = ("everyone".into(), Subject::Run(pattern.into()), Lifetime::Unstated);
+        assert_eq!(rule(&format!("Deny everyone, {typed}")), expected, "{typed}");
+    }
+    assert_eq!(rule("allow @Alice B: anything!").0, "telegram:2");
+    assert_eq!(change("Pause !", in_chat()), Change::Pause);
+}
+
+const SUBJECTS: [&str; 4] = ["anything", "tool notes.add_note", "run rm *", "questions about lunch"];
+
+#[test]
+fn an_expiry_is_read_as_people_write_it() {
+    let hours = |count: u64| Lifetime::For(Duration::from_hours(count));
+    let march = Lifetime::Until("2027-03-02T00:00:00Z".parse().unwrap());
+    for (typed, lifetime) in [
+        (" for three days", hours(72)),
+        (" for 7d!", hours(168)),
+        (", for a week, please.", hours(168)),
+        (" (just for the next 2 weeks)", hours(336)),
+        (" — for an hour only", hours(1)),
+        (" for 1.5 days", hours(36)),
+        (" until March 1", march),
+        (" till 2027-03-01.", march),
+        (" ’til the 1st of Mar, 2027", march),
+        (" with no expiry", Lifetime::Forever),
+    ] {
+        for subject in SUBJECTS {
+            let expected = ("everyone".into(), parse_subject(subject).unwrap(), lifetime);
+            assert_eq!(rule(&format!("allow everyone {subject}{typed}")), expected, "{subject}{typed}");
+        }
+    }
+}
+
+#[test]
+fn any_other_tail_that_reads_as_a_time_is_refused() {
+    for tail in [
+        "7 days",
+        "7d.",
+        "for a few days",
+        "for a couple of hours",
+        "for about 3 days",
+        "for 3-4 days",
+        "for 3 dyas",
+        "for the rest of the day",
+        "for the weekend",
+        "for now",
+        "today only",
+        "this week",
+        "until Friday",
+        "until 5pm",
+        "until 1/3/2027",
+        "until February 30",
+        "until I say so",
+        "through March 1",
+        "expires 2027-03-01",
+        "for 3 days until March 1",
+        "for 3 days starting soon",
+    ] {
+        for subject in SUBJECTS {
+            let error = parse(&format!("allow everyone {subject} {tail}"), in_chat()).expect_err(tail).to_string();
+            assert!(error.contains("can't read that expiry"), "{subject} {tail}: {error}");
+        }
+    }
+}
+
+#[test]
+fn a_time_that_is_a_topic_or_a_condition_stays_in_the_words() {
+    for words in [
+        "anything after 9pm",
+        "games on Saturday",
+        "questions about opening hours",
+        "logs older than 30 days",
+        "sales in the last 7 days",
+        "questions about May",
+        "help for version 1.2.3",
+    ] {
+        assert_eq!(
+            rule(&format!("deny everyone {words}")),
+            ("everyone".into(), Subject::Words(words.into()), Lifetime::Unstated)
+        );
+    }
+}
+
+#[test]
 fn a_grant_expires_unless_told_otherwise_and_a_prohibition_does_not() {
     let expiry = |line| match change(line, in_chat()) {
         Change::Rule(rule) => rule.expiry(noon(), Duration::from_secs(60)),
@@ -152,13 +253,17 @@ fn a_wrong_line_is_told_why() {
         ("allow evryone anything", "`everyone`?"),
         ("allow everyone anythng", "write `anything`"),
         ("allow everyone everything", "write `anything`"),
-        ("allow everyone anything for 7", "not a duration"),
-        ("allow everyone deploys for 2 weeks", "not a duration"),
+        ("allow everyone anything for 7", "can't read that expiry"),
+        ("allow everyone deploys for 20 years", "out of range"),
+        ("allow everyone deploys until Jan 1 2026", "in the past"),
+        ("deny everyone run rm, mv", "could be words or a shell pattern"),
+        ("deny everyone run git push on Fridays", "could be words or a shell pattern"),
+        ("deny everyone run - rm", "starts with the name of a program"),
         ("allow everyone anything for now", "can't read that expiry"),
         ("deny everyone anything 7d", "can't read that expiry"),
         ("deny everyone tool notes.*", "takes no `*`"),
         ("allow everyone anything until 2026-12-31", "2026-12-31 is in the past"),
-        ("allow everyone anything until 01-02-27", "not a date"),
+        ("allow everyone anything until 01-02-27", "can't read that expiry"),
         ("allow everyone run the weekly report", "could be words or a shell pattern"),
         ("allow everyone tool use of any kind", "takes one name"),
         ("allow telegram:-1005 anything", "`chat:telegram:-1005`"),

@@ -7,6 +7,7 @@ use crate::id::{PlatformGroupId, UserId, WorkspaceId};
 use crate::origin::{Account, Chat, Platform};
 use crate::spelling::nearest;
 
+/// Why a match rule or a platform id can't be read, with the corrected form.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct MatchRuleError(String);

@@ -38,7 +38,7 @@ fn opened_by(after_angles: &str) -> Option<(&str, HereDocument)> {
 
 /// Follows quotes from line to line, to tell the operator `<<` from the same characters in a string or a comment.
 #[derive(Default)]
-struct Quoting {
+pub(super) struct Quoting {
     /// The quotation marks and parentheses that are open.
     open: Vec<char>,
     /// It has met syntax that it does not follow, such as arithmetic, in which `<<` is a shift.
@@ -46,8 +46,13 @@ struct Quoting {
 }
 
 impl Quoting {
+    /// Returns whether all that is open is one `"$(`.
+    pub(super) fn is_in_quoted_substitution(&self) -> bool {
+        self.open == ['"', '(']
+    }
+
     /// Returns what follows the line's first `<<`, if a body surely begins on the next line.
-    fn follow<'a>(&mut self, line: &'a str) -> Option<&'a str> {
+    pub(super) fn follow<'a>(&mut self, line: &'a str) -> Option<&'a str> {
         let (mut letters, mut previous, mut found) = (line.chars(), ' ', None);
         while let Some(letter) = letters.next() {
             let rest = letters.as_str();

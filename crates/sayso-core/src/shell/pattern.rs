@@ -3,13 +3,17 @@
 use std::path::{Component, Path};
 
 use super::scan::{EVALUATORS, WRAPPERS};
-use super::{Command, Script, Word};
+use super::{Command, Script, Word, listed};
 
 /// Programs whose first argument says what they do.
 const WITH_SUBCOMMANDS: &str = "git cargo go npm pnpm yarn make just gradle mvn dotnet";
 /// Subcommands that run, or set up, whatever they are told to.
 const OPEN_SUBCOMMANDS: &str = "run exec x dlx config install add push remote submodule rebase bisect clone";
 
+/// Test runners and linters, whose arguments only say what to check.
+const CHECKERS: &str = "pytest jest vitest mocha rspec phpunit tox tsc eslint ruff mypy";
+
+/// Why a text is no `run` pattern.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PatternError {
     #[error("a `run` rule needs a command, such as `run make test` or `run cargo test *`")]
@@ -20,13 +24,31 @@ pub enum PatternError {
         "a `run` pattern is plain words and `*`, with its quotes closed and no variable, substitution or redirection"
     )]
     NotPlain,
+    #[error("a `run` pattern starts with the name of a program, such as `run make test`")]
+    NoProgram,
 }
 
+/// The words of a `run` rule, in which `*` stands for any text.
 pub(crate) struct Pattern(Vec<String>);
+
+/// How closely a command matches a prohibition, weakest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Overlap {
+    /// It is the same program, with a glob that might expand to the forbidden words.
+    Unknown,
+    /// It is the same program, with the forbidden words in order and its flags in any place or form.
+    Similar,
+    /// It starts with the forbidden words.
+    Certain,
+}
 
 /// Checks a pattern as an owner typed it.
 pub fn check_pattern(text: &str) -> Result<(), PatternError> {
-    Pattern::parse(text).map(drop)
+    let is_program = |word: &String| {
+        word.starts_with(|c: char| c.is_alphanumeric() || "./~*_".contains(c)) && !word.contains(char::is_whitespace)
+    };
+    let words = Pattern::parse(text)?.0;
+    words.iter().find(|word| !word.contains('=')).is_some_and(is_program).then_some(()).ok_or(PatternError::NoProgram)
 }
 
 impl Pattern {
@@ -41,7 +63,8 @@ impl Pattern {
         }
     }
 
-    /// As a grant it is read narrowly: assignments are words too, and a wildcard within a word never climbs by `..`.
+    /// Returns whether the pattern, as a grant, covers a command.
+    /// It is read narrowly: assignments are words too, and a wildcard within a word never climbs by `..`.
     pub(crate) fn grants(&self, command: &Command) -> bool {
         let climbs = |word: &str| Path::new(word).components().any(|part| part == Component::ParentDir);
         let mut words = written(command);
@@ -55,24 +78,42 @@ impl Pattern {
             && (open || words.next().is_none())
     }
 
-    /// As a prohibition it is read widely: past assignments and the program's folder, and any final `*` takes the rest.
-    pub(crate) fn forbids(&self, command: &Command) -> bool {
+    /// Returns whether a command has the pattern's program and subcommand, so that the grant was probably meant for it.
+    pub(crate) fn starts_like(&self, command: &Command) -> bool {
+        let is_name = |part: &&String| !part.starts_with('-') && !part.contains(['*', '/']);
+        let names = self.0.iter().take(1).chain(self.0.get(1).filter(is_name));
+        names.enumerate().all(|(at, name)| command.words.get(at).is_some_and(|word| word.text == *name))
+    }
+
+    /// Returns how closely a command matches the pattern as a prohibition.
+    /// It is read widely: as a prefix, in any case, and past assignments and the program's folder.
+    pub(crate) fn overlap(&self, command: &Command) -> Option<Overlap> {
         let by_name = [command.program()].into_iter().chain(command.arguments());
-        self.covers(written(command).map(|word| word.text.as_str()))
-            || self.covers(command.words.iter().map(|word| word.text.as_str()))
-            || self.covers(by_name)
+        if self.is_prefix_of(written(command).map(|word| word.text.as_str()))
+            || self.is_prefix_of(command.words.iter().map(|word| word.text.as_str()))
+            || self.is_prefix_of(by_name)
+        {
+            return Some(Overlap::Certain);
+        }
+        let parts: Vec<_> = self.0.iter().map(String::as_str).skip_while(|part| part.contains('=')).collect();
+        let (program, arguments) = parts.split_first()?;
+        if !wildcard_matches(&program_family(program), &program_family(command.program())) {
+            None
+        } else if has_arguments(command, arguments) {
+            Some(Overlap::Similar)
+        } else {
+            (!command.words.iter().all(Word::is_literal)).then_some(Overlap::Unknown)
+        }
     }
 
-    /// Whether a glob in the command might become what is forbidden.
-    pub(crate) fn might_forbid(&self, command: &Command) -> bool {
-        let program = self.0.first().and_then(|program| program.rsplit('/').next()).unwrap_or_default();
-        wildcard_matches(program, command.program()) && !command.words.iter().all(Word::is_literal)
-    }
-
-    fn covers<'a>(&self, mut words: impl Iterator<Item = &'a str>) -> bool {
+    fn is_prefix_of<'a>(&self, mut words: impl Iterator<Item = &'a str>) -> bool {
+        // Case tells flags apart, as in `git branch -d` and `-D`.
+        let fits = |part: &str, word: &str| {
+            wildcard_matches(part, word)
+                || (!part.starts_with('-') && wildcard_matches(&part.to_lowercase(), &word.to_lowercase()))
+        };
         let fixed = self.0.strip_suffix(&["*".to_owned()]).unwrap_or(&self.0);
-        fixed.iter().all(|part| words.next().is_some_and(|word| wildcard_matches(part, word)))
-            && (self.0.last().is_some_and(|last| last.ends_with('*')) || words.next().is_none())
+        fixed.iter().all(|part| words.next().is_some_and(|word| fits(part, word)))
     }
 }
 
@@ -80,29 +121,74 @@ fn written(command: &Command) -> impl Iterator<Item = &Word> {
     command.assignments.iter().chain(&command.words)
 }
 
-/// A pattern for lines like this one: a build tool's subcommand with any arguments, or else the very same words.
-pub(crate) fn narrow_pattern(script: &Script) -> Option<String> {
-    let [command] = script.commands.as_slice() else { return None };
-    let bare = |word: &Word| {
-        !word.text.is_empty() && word.text.chars().all(|c| c.is_ascii_alphanumeric() || "_-./=:@+".contains(c))
-    };
-    if !script.is_plain() || script.redirects || command.is(WRAPPERS) || command.is(EVALUATORS) {
-        return None;
-    }
-    if let [program, subcommand, _, ..] = command.words.as_slice()
-        && command.assignments.is_empty()
-        && super::listed(WITH_SUBCOMMANDS, &program.text)
-        && bare(subcommand)
-        && subcommand.text.starts_with(|c: char| c.is_ascii_lowercase())
-        && !super::listed(OPEN_SUBCOMMANDS, &subcommand.text)
-    {
-        return Some(format!("{} {} *", program.text, subcommand.text));
-    }
-    let words: Option<Vec<_>> = written(command).map(|word| bare(word).then_some(word.text.as_str())).collect();
-    Some(words?.join(" ")).filter(|pattern| check_pattern(pattern).is_ok())
+/// Returns a program's name in lower case, without its folder or version: `/usr/bin/Python3.12` gives `python`.
+fn program_family(program: &str) -> String {
+    let name = program.rsplit('/').next().unwrap_or_default();
+    name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').to_lowercase()
 }
 
-/// `*` stands for any text.
+/// Returns whether a command has all of a pattern's flags anywhere, and all of its other words in order.
+fn has_arguments(command: &Command, parts: &[&str]) -> bool {
+    let simplify = |word: &str| word.trim_start_matches("./").trim_end_matches(['/', '.', ',', ':']).to_lowercase();
+    let mut operands = command.operands().map(simplify).peekable();
+    parts.iter().enumerate().all(|(at, part)| match *part {
+        "*" => true,
+        flag if flag.starts_with('-') => has_similar_flag(command, flag),
+        // A last lone dot may be a full stop.
+        "." if at + 1 == parts.len() && (parts.contains(&"*") || operands.peek().is_none()) => true,
+        word => {
+            let word = simplify(word);
+            let last_segment = |operand: &str| operand.rsplit([':', '/', '=', '+']).next() == Some(&word);
+            operands.any(|operand| wildcard_matches(&word, &operand) || last_segment(&operand))
+        }
+    })
+}
+
+/// Returns whether a command has a flag in some form: abbreviated, in a cluster, or short for long and long for short.
+fn has_similar_flag(command: &Command, flag: &str) -> bool {
+    let name = |flag: &str| flag.trim_start_matches('-').split('=').next().unwrap_or_default().to_lowercase();
+    let flags = command.arguments().filter(|argument| argument.starts_with('-'));
+    let (long, short): (Vec<_>, Vec<_>) = flags.partition(|flag| flag.starts_with("--"));
+    let wanted = name(flag);
+    let is_same = |given: &&str| {
+        let given = name(given);
+        wildcard_matches(&wanted, &given)
+            || (given.len().min(wanted.len()) > 1 && (given.starts_with(&wanted) || wanted.starts_with(&given)))
+    };
+    let in_cluster = |letter: char| short.iter().any(|cluster| name(cluster).contains(letter));
+    let mut letters = wanted.chars().filter(|letter| *letter != '*');
+    long.iter().chain(&short).any(is_same)
+        || if flag.starts_with("--") {
+            letters.next().is_none_or(in_cluster)
+        } else {
+            letters.all(|letter| in_cluster(letter) || long.iter().any(|given| name(given).starts_with(letter)))
+        }
+}
+
+/// Returns a pattern for commands like this one: a build tool's task with any arguments, or else the very same words.
+pub(crate) fn suggest_pattern(command: &Command) -> Option<String> {
+    let is_bare =
+        |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-./=:@+".contains(c));
+    let is_task = |word: &str| is_bare(word) && word.starts_with(|c: char| c.is_ascii_lowercase());
+    let words: Vec<_> = written(command).map(|word| word.text.as_str()).collect();
+    let pattern = match words.as_slice() {
+        _ if command.is(WRAPPERS) || command.is(EVALUATORS) => return None,
+        [program @ ("npm" | "pnpm" | "yarn"), "run", script, ..] if is_task(script) => {
+            format!("{program} run {script} *")
+        }
+        [program, task, ..]
+            if listed(WITH_SUBCOMMANDS, program) && is_task(task) && !listed(OPEN_SUBCOMMANDS, task) =>
+        {
+            format!("{program} {task} *")
+        }
+        [program, ..] if listed(CHECKERS, program) => format!("{program} *"),
+        words if words.iter().all(|word| is_bare(word)) => words.join(" "),
+        _ => return None,
+    };
+    check_pattern(&pattern).is_ok().then_some(pattern)
+}
+
+/// Returns whether a text matches a pattern in which `*` stands for any text.
 pub(crate) fn wildcard_matches(pattern: &str, text: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));

@@ -5,6 +5,7 @@ use std::mem::take;
 use brush_parser::Token;
 
 use super::here_document::{HereDocument, lift_here_documents};
+use super::literal_document::inline_literal_documents;
 use super::token::{is_grammatical, tokenize};
 use super::word::Variables;
 use super::{Command, LINE_LIMIT, NESTING_LIMIT, Oversized, Script, Separator, Spelling, Word, listed};
@@ -33,7 +34,7 @@ pub(super) fn scan(line: &str) -> Result<Script, Oversized> {
     }
     let mut scanner = Scanner::default();
     scanner.script.intricate = line.contains(|c: char| c.is_control() && c != '\n' && c != '\t');
-    scanner.text(line, 0)?;
+    scanner.text(&inline_literal_documents(line), 0)?;
     Ok(scanner.script)
 }
 
@@ -76,10 +77,7 @@ impl Scanner {
         while let Some(token) = tokens.next() {
             let text = token.to_str();
             match token {
-                Token::Operator(..) if text.contains(['<', '>']) => {
-                    self.script.redirects = true;
-                    redirection = Some(text);
-                }
+                Token::Operator(..) if text.contains(['<', '>']) => redirection = Some(text),
                 Token::Operator(..) => {
                     self.script.intricate |= matches!(text, "(" | ")");
                     command.then = match text {
@@ -91,7 +89,12 @@ impl Scanner {
                     self.command(take(&mut command), depth)?;
                 }
                 Token::Word(..) if redirection.is_some() => {
-                    command.redirect(redirection.take().unwrap_or_default(), self.word(text, depth)?);
+                    let operator = redirection.take().unwrap_or_default();
+                    // Outside bash, `&>` ends the command, so the words after its target are another one.
+                    self.script.intricate |=
+                        operator.starts_with('&') && matches!(tokens.peek(), Some(Token::Word(..)));
+                    command.redirect(operator, self.word(text, depth)?);
+                    self.script.redirects |= !command.inputs.is_empty() || !command.outputs.is_empty();
                 }
                 Token::Word(..) if tokens.peek().is_some_and(|next| is_descriptor(token, next)) => {}
                 Token::Word(..) if !command.words.is_empty() => command.words.push(self.word(text, depth)?),

@@ -62,7 +62,7 @@ fn a_line_that_the_tokenizer_and_a_shell_would_split_differently_is_not_plain() 
 fn a_here_document_that_is_only_text_holds_no_command() {
     assert_eq!(commands("cat > notes <<'END'\nmake test $(id)\nEND\nls"), ["cat", "ls"]);
     let commit = commands("git commit -m \"$(cat <<'END'\nmake test, it's time\nEND\n)\"");
-    assert!(commit.contains(&"cat".to_owned()) && !commit.iter().any(|command| command.starts_with("make")));
+    assert_eq!(commit, ["git|commit|-m|make test, it's time"]);
 }
 
 #[test]

@@ -2,9 +2,9 @@
 
 use sayso_core::guardrails::{Change, NewRule};
 use sayso_core::origin::Account;
+use sayso_core::policy::prohibition::{self, DenyReason};
 use sayso_core::role::Speaker;
 use sayso_core::rule::{Effect, Subject};
-use sayso_core::triage::DenyReason;
 use sayso_store::{AuditEntry, AuditEvent, Request, Result};
 
 use crate::policy::jobs;
@@ -33,17 +33,7 @@ pub(crate) async fn after_change(step: &mut Step, change: &Change, author: &Acco
 
 /// What stops all of someone's work, whatever it is.
 pub(crate) async fn blanket_denial(step: &mut Step, speaker: &Speaker) -> Result<Option<DenyReason>> {
-    if !speaker.rights.is_admitted() {
-        return Ok(Some(DenyReason::NotAdmitted));
-    }
-    if speaker.is_paused() {
-        return Ok(Some(DenyReason::Paused));
-    }
-    let mut rules = step.rules_for(speaker).await?;
-    rules.retain(|rule| {
-        rule.effect == Effect::Deny && rule.subject == Subject::Anything && rule.binds(speaker, step.now)
-    });
-    Ok(rules.into_iter().map(|rule| rule.id).min().map(DenyReason::Rule))
+    Ok(prohibition::stops_all_work(speaker, &step.rules_for(speaker).await?, step.now))
 }
 
 /// Those that are running or next in line. Cards that wait are left to their approvers.

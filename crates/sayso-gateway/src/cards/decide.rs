@@ -120,7 +120,7 @@ fn standing_grant(card: &CardRecord, choice: Choice) -> Option<NewRule> {
     let offer = card.kind.offer()?;
     let (subject, lifetime) = match choice {
         Choice::Always => (offer.exact.clone()?, Lifetime::Unstated),
-        Choice::AllowTask => (offer.task.clone()?, Lifetime::For(HOUR)),
+        Choice::AllowTask => (card.kind.task_on_offer()?, Lifetime::For(HOUR)),
         _ => return None,
     };
     Some(NewRule { effect: Effect::Allow, scope: Scope::Person(card.requester.clone()), subject, lifetime })

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use sayso_core::inbound::Message;
+use sayso_core::policy::JudgeState;
 use sayso_core::time::after;
-use sayso_core::triage::JudgeState;
 use sayso_store::Result;
 
 use crate::pipeline::triage;

@@ -4,7 +4,6 @@ mod due_jobs;
 
 use std::sync::Arc;
 
-use sayso_core::rule::Subject;
 use sayso_core::time::{Timestamp, after, before};
 use sayso_store::{AuditEvent, Page, RateLimitKey, Result};
 
@@ -82,7 +81,7 @@ async fn sweep(timers: &Timers) -> Result<()> {
     for rule in step.tx.remove_lapsed_rules(step.now).await? {
         step.record(rule_entry(AuditEvent::RuleLapsed, &rule)).await?;
         // A task grant is meant to lapse within the hour, which is no news.
-        if !matches!(rule.subject, Subject::Task(_)) {
+        if rule.subject.task_reach().is_empty() {
             lapsed.push(rule);
         }
     }

@@ -5,9 +5,12 @@ use sayso_core::approval::{CardKind, Offer};
 use sayso_core::id::{Digest, RequestId};
 use sayso_core::inbound::Message;
 use sayso_core::outbound::Text;
+use sayso_core::policy::JudgeState;
+use sayso_core::policy::request::{
+    AllowReason, DenyReason, HoldReason, PolicyInput, Verdict, decide, is_self_contained,
+};
 use sayso_core::role::Speaker;
 use sayso_core::rule::{Exact, Subject};
-use sayso_core::triage::{AllowReason, DenyReason, HoldReason, JudgeState, PolicyInput, Verdict, decide};
 use sayso_store::{AuditEntry, AuditEvent, NewRequest, RateLimitKey, Request, RequestState, Result};
 
 use crate::policy::limits::{self, Excess};
@@ -111,9 +114,9 @@ pub(crate) async fn hold(step: &mut Step, speaker: &Speaker, request: &Request, 
     .await?;
     let shown = wording::masked(&step.settings.secrets.hide(content.text.clone()));
     let offer = Offer {
-        exact: content.attachments.is_empty().then(|| Subject::Request(Exact::new(request.digest.clone(), &shown))),
+        exact: is_self_contained(content).then(|| Subject::Request(Exact::new(request.digest.clone(), &shown))),
         similar: None,
-        task: Some(Subject::Task(speaker.origin.conversation())),
+        task: Some(Subject::FollowUps(speaker.origin.conversation())),
         scopes: cards::scopes_on_offer(speaker),
     };
     let body = wording::card::request(request, doubt);

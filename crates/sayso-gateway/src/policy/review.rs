@@ -5,8 +5,9 @@ use sayso_core::guardrails::{Change, NewRule};
 use sayso_core::id::{GroupName, RoleName};
 use sayso_core::origin::Account;
 use sayso_core::outbound::Text;
+use sayso_core::policy::change::{self, PolicyInput, affected_scope};
 use sayso_core::role::{GUEST, OWNER, StoredProfile};
-use sayso_core::rule::{CHARACTER_LIMIT, Effect, Rule, Scope};
+use sayso_core::rule::{CHARACTER_LIMIT, Rule, Scope};
 use sayso_core::spelling::nearest;
 use sayso_store::{Page, Readable, Result, StateKey};
 
@@ -129,33 +130,16 @@ async fn own_rules(step: &mut Step<impl Readable>, people: &[&Account]) -> Resul
     step.tx.rules_in(&scopes, step.now).await
 }
 
-/// Whether anyone could do more after the change than before.
+/// Returns whether anyone could do more after the change than before.
 pub(crate) async fn loosens(step: &mut Step<impl Readable>, change: &Change) -> Result<bool> {
-    let any_of = |effect| move |rules: Vec<Rule>| rules.iter().any(|rule| rule.effect == effect);
-    Ok(match change {
-        Change::Pause | Change::Block(_) => false,
-        Change::Resume | Change::Admit { .. } | Change::AdmitChat { .. } | Change::Unblock(_) | Change::Link(..) => {
-            true
-        }
-        Change::Rule(NewRule { effect: Effect::Allow, .. }) => true,
-        // Making a prohibition again with an earlier end would lift it.
-        Change::Rule(new) => {
-            let end = new.expiry(step.now, step.settings.approvals.grant_ttl);
-            let rules = step.tx.rules_in(std::slice::from_ref(&new.scope), step.now).await?;
-            rules.iter().any(|old| new.refreshes(old) && end.is_some_and(|end| old.is_live(end)))
-        }
-        Change::Revoke(id) => step.tx.rule(id, step.now).await?.is_some_and(|rule| rule.effect == Effect::Deny),
-        // A group whose grant waits on a card must not grow before the owner taps.
-        Change::Join { group, .. } => {
-            let scope = Scope::Group(group.clone());
-            let grants_to_it = |kind: &CardKind| matches!(kind, CardKind::Change { change: Change::Rule(rule), .. } if rule.scope == scope);
-            any_of(Effect::Allow)(step.tx.rules_in(std::slice::from_ref(&scope), step.now).await?)
-                || step.tx.open_cards(Page::ALL).await?.iter().any(|card| grants_to_it(&card.kind))
-        }
-        Change::Leave { group, .. } => {
-            any_of(Effect::Deny)(step.tx.rules_in(&[Scope::Group(group.clone())], step.now).await?)
-        }
-        // An account that is split off sheds its fellows' prohibitions and blocks, and may approve their requests.
-        Change::Unlink(_) => true,
-    })
+    let rules = match (change, affected_scope(change)) {
+        (Change::Revoke(id), _) => step.tx.rule(id, step.now).await?.into_iter().collect(),
+        (_, Some(scope)) => step.tx.rules_in(&[scope], step.now).await?,
+        (_, None) => Vec::new(),
+    };
+    let cards = if let Change::Join { .. } = change { step.tx.open_cards(Page::ALL).await? } else { Vec::new() };
+    let asked_for = |kind| if let CardKind::Change { change, .. } = kind { Some(change) } else { None };
+    let pending: Vec<_> = cards.into_iter().filter_map(|card| asked_for(card.kind)).collect();
+    let grant_ttl = step.settings.approvals.grant_ttl;
+    Ok(change::loosens(PolicyInput { change, rules: &rules, pending: &pending, grant_ttl, now: step.now }))
 }

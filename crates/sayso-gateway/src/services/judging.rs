@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use sayso_core::judge::{Fitness, Judge, JudgeError, JudgeInput, JudgeStatus};
+use sayso_core::policy::JudgeState;
 use sayso_core::time::{Timestamp, after};
-use sayso_core::triage::JudgeState;
 use sayso_store::{AuditEntry, AuditEvent, Readable, Result, StateKey};
 use tokio::sync::OnceCell;
 

@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
-use sayso_core::action::{self, Action, ActionKind};
+use sayso_core::action::{Action, ActionKind};
 use sayso_core::approval::{CardKind, CardQuestion, Choice, WizardAnswer};
 use sayso_core::inbound::{AttachmentKind, Content, Message, QuoteKind};
 use sayso_core::judge::Objection;
 use sayso_core::literal;
 use sayso_core::origin::{Account, Audience, SessionOrigin};
 use sayso_core::outbound::{Span, Text};
+use sayso_core::policy::action::{self, Mismatch, NearMiss};
+use sayso_core::policy::request::HoldReason;
 use sayso_core::secret::MASK;
 use sayso_core::time::{between, spell};
-use sayso_core::triage::HoldReason;
 use sayso_store::{CardRecord, Person, Request};
 
 use super::{masked, named, policy, prose, reason, tool, who};
@@ -34,7 +35,19 @@ pub(super) fn doubt_in_full(doubt: &HoldReason) -> String {
 
 pub(crate) fn action(request: &Request, action: &Action, doubt: &action::HoldReason) -> Text {
     let text = lead(request).plain(" would have the agent use ").code(tool(action)).plain(":");
-    text.then(call(action)).then(held_because(request, &doubt.to_string()))
+    let missed = doubt.near_miss.as_ref().map_or_else(String::new, near_miss);
+    text.then(call(action)).then(held_because(request, &format!("{doubt}{missed}")))
+}
+
+fn near_miss(NearMiss { rule, mismatch }: &NearMiss) -> String {
+    let how = match mismatch {
+        Mismatch::Arguments => "the arguments differ from its pattern".to_owned(),
+        Mismatch::Assignment => "the line sets a variable first".to_owned(),
+        Mismatch::Redirection => "the line redirects from or to a file".to_owned(),
+        Mismatch::NotPlain => "the line has a variable, a substitution or a compound command".to_owned(),
+        Mismatch::OtherCommand { program } => format!("the line also runs “{}”", literal::name(program)),
+    };
+    format!(". Rule {rule} nearly does, but {how}")
 }
 
 pub(crate) fn reply(request: &Request, reply: &str, objection: &Objection) -> Text {
@@ -168,6 +181,10 @@ pub(crate) fn terms(card: &CardRecord, choices: &[Choice], grant_ttl: Duration) 
     let mut terms = format!("Expires after {}.", spell(between(card.raised_at, card.expires_at)));
     if choices.contains(&Choice::Always) {
         terms += &format!(" “Always allow” covers exactly this, from this person, for {}.", spell(grant_ttl));
+    }
+    if let Some(task) = card.kind.task_on_offer().filter(|_| choices.contains(&Choice::AllowTask)) {
+        terms +=
+            &format!(" “Allow task” covers only this person's {} in this conversation.", policy::task_reach(&task));
     }
     if card.body.0.iter().any(|span| matches!(span, Span::Block(text) if text.contains(MASK))) {
         terms += " Secrets are masked on this card; an approval covers the real text.";

@@ -7,7 +7,7 @@ use sayso_core::literal;
 use sayso_core::origin::Account;
 use sayso_core::outbound::Text;
 use sayso_core::role::{Basis, GUEST, Rights, Roles};
-use sayso_core::rule::{CHARACTER_LIMIT, Effect, Rule, Scope, Subject};
+use sayso_core::rule::{CHARACTER_LIMIT, Effect, Rule, Scope, Subject, TaskWork};
 use sayso_core::time::{Timestamp, between, spell};
 use sayso_store::Person;
 
@@ -37,13 +37,28 @@ fn subject(effect: Effect, subject: &Subject, length: usize) -> Text {
         (Subject::Action(exact), _) => prose("exactly the action ").code(&exact.preview),
         (Subject::Tool(name), _) => prose("every call of the tool ").code(shown(name)),
         (Subject::Run(pattern), _) => prose("shell commands that match the pattern ").code(shown(pattern)),
-        (Subject::Task(place), _) => prose("follow-ups, workspace edits and sandboxed shell in ").code(place),
+        (Subject::FollowUps(place) | Subject::Task(place), _) => {
+            prose(&format!("{} in ", task_reach(subject))).code(place)
+        }
         (Subject::Words(words), Effect::Allow) => {
             Text::default().plain(format!("requests that the judge reads as “{}”", shown(words)))
         }
         (Subject::Words(words), Effect::Deny) => {
             Text::default().plain(format!("requests, actions and replies that the judge reads as “{}”", shown(words)))
         }
+    }
+}
+
+/// Lists what a task grant covers, from the table that the gate reads.
+pub(super) fn task_reach(subject: &Subject) -> String {
+    let name = |work: &TaskWork| match work {
+        TaskWork::FollowUps => "follow-ups",
+        TaskWork::Edits => "workspace edits",
+        TaskWork::Shell => "any sandboxed shell command",
+    };
+    match subject.task_reach().iter().map(name).collect::<Vec<_>>().as_slice() {
+        [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        only => only.concat(),
     }
 }
 

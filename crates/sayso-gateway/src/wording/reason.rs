@@ -1,11 +1,11 @@
 //! Clauses that say why, for the audit and the log. None holds what a person, an agent or the judge wrote.
 
-use sayso_core::action::{self, Cause};
 use sayso_core::approval::{CardKind, Choice};
 use sayso_core::judge::Objection;
 use sayso_core::origin::SessionOrigin;
+use sayso_core::policy::action::{self, Cause};
+use sayso_core::policy::request::{AllowReason, DenyReason, HoldReason};
 use sayso_core::rule::{Rule, Subject};
-use sayso_core::triage::{AllowReason, DenyReason, HoldReason};
 
 use super::{card, count, minute};
 use crate::policy::limits::Excess;
@@ -112,6 +112,7 @@ pub(crate) fn rule(rule: &Rule) -> String {
         Subject::Action(_) => "one exact action",
         Subject::Tool(_) => "a tool",
         Subject::Run(_) => "a shell pattern",
+        Subject::FollowUps(_) => "follow-ups",
         Subject::Task(_) => "a task",
         Subject::Words(_) => "a subject in words",
     };

@@ -8,8 +8,8 @@ use sayso_core::id::JobId;
 use sayso_core::inbound::Attachment;
 use sayso_core::literal;
 use sayso_core::outbound::Text;
+use sayso_core::policy::request::DenyReason;
 use sayso_core::time::spell;
-use sayso_core::triage::DenyReason;
 
 use super::{masked, prose, reason, tool};
 use crate::policy::limits::Excess;

@@ -4,10 +4,10 @@ use sayso_core::id::RequestId;
 use sayso_core::literal;
 use sayso_core::origin::SessionOrigin;
 use sayso_core::outbound::Text;
+use sayso_core::policy::request::Verdict;
 use sayso_core::role::{Basis, Speaker};
 use sayso_core::rule::Rule;
 use sayso_core::time::Timestamp;
-use sayso_core::triage::Verdict;
 use sayso_store::{AuditEvent, AuditRow, Delivery, DropCause, Ignored, Person, Request, RequestState};
 
 use super::policy::{self, Named};

@@ -1,10 +1,11 @@
-//! Who a word names. Only a mention, a reply, a handle or an id does; a bare name is answered with the ids that bear it.
+//! Works out whom a word names. Only a mention, a reply, a handle or an id does; a bare name is answered with the ids that bear it.
 
-use super::{KnownPerson, Parsed, Parser, wrong};
-use crate::guardrails::words::bare;
+use super::{KnownPerson, Parser};
+use crate::guardrails::error::{Parsed, reject};
 use crate::literal;
 use crate::match_rule::{checked_account, checked_chat};
 use crate::origin::{Account, Platform};
+use crate::typed::bare;
 
 const PERSON: &str = "A person is a mention, a reply to them, or `<platform>:<id>`.";
 
@@ -39,31 +40,31 @@ impl Parser<'_> {
             self.words.strip(&text);
             return Ok(account);
         }
-        let Some(word) = self.words.next().map(bare) else { return wrong(format!("Say who. {PERSON}")) };
+        let Some(word) = self.words.next().map(bare) else { return reject(format!("Say who. {PERSON}")) };
         if let Ok(Account { platform, user }) = word.parse() {
             return match checked_chat(platform, user.as_str()) {
-                Ok(chat) if user.as_str().starts_with('-') => wrong(format!("{chat} is a chat. Write `chat:{chat}`.")),
-                _ => checked_account(platform, user.as_str()).or_else(|error| wrong(format!("{error}."))),
+                Ok(chat) if user.as_str().starts_with('-') => reject(format!("{chat} is a chat. Write `chat:{chat}`.")),
+                _ => checked_account(platform, user.as_str()).or_else(|error| reject(format!("{error}."))),
             };
         }
         let namesakes: Vec<&KnownPerson> = self.namesakes(word).collect();
         let listed = || namesakes.iter().map(|known| format!("`{}` ({})", known.account, literal::name(&known.name)));
         match namesakes.as_slice() {
-            [] => wrong(format!("I don't know who `{word}` is. {PERSON}")),
-            [known] if self.vouches_for(word, known) => Ok(known.account.clone()),
-            [_] => wrong(format!(
+            [] => reject(format!("I don't know who `{word}` is. {PERSON}")),
+            [known] if self.is_verified(word, known) => Ok(known.account.clone()),
+            [_] => reject(format!(
                 "Anyone can take the name `{word}`. If you mean {}, write the id.",
                 listed().collect::<String>()
             )),
-            _ => wrong(format!("`{word}` is ambiguous: it could be {}.", listed().collect::<Vec<_>>().join(" or "))),
+            _ => reject(format!("`{word}` is ambiguous: it could be {}.", listed().collect::<Vec<_>>().join(" or "))),
         }
     }
 
     fn namesakes(&self, word: &str) -> impl Iterator<Item = &KnownPerson> {
         let name = word.trim_start_matches('@').to_lowercase();
-        let local = self.context.known.iter().any(|known| self.vouches_for(word, known));
+        let local = self.context.known.iter().any(|known| self.is_verified(word, known));
         self.context.known.iter().filter(move |known| match local {
-            true => self.vouches_for(word, known),
+            true => self.is_verified(word, known),
             false => {
                 known.name.to_lowercase() == name
                     || known.handle.as_ref().is_some_and(|handle| handle.to_lowercase() == name)
@@ -72,7 +73,7 @@ impl Parser<'_> {
     }
 
     /// Whether a platform itself ties the word to this account: it is their `@handle` here, or their id in the terminal.
-    fn vouches_for(&self, word: &str, known: &KnownPerson) -> bool {
+    fn is_verified(&self, word: &str, known: &KnownPerson) -> bool {
         let in_reach = self
             .context
             .here

@@ -5,7 +5,7 @@ use sayso_core::inbound::Content;
 use sayso_core::judge::{JudgeInput, Material};
 use sayso_core::origin::{Account, Audience, ChannelOrigin, SessionOrigin};
 use sayso_core::outbound::Text;
-use sayso_core::triage::{PolicyInput, Verdict, decide};
+use sayso_core::policy::request::{PolicyInput, Verdict, decide};
 use sayso_store::{AuditFilter, Readable, Result};
 
 use crate::policy::review;

@@ -7,13 +7,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use async_trait::async_trait;
-use sayso_core::action::{self, Action, ActionKind, AllowReason, ContextTrust, DenyReason, PolicyInput, Verdict};
+use sayso_core::action::{Action, ActionKind};
 use sayso_core::agent::{Gate, Refusal, ToolSpec};
 use sayso_core::id::{ActionId, Digest, SessionId};
 use sayso_core::judge::{JudgeInput, Material};
 use sayso_core::origin::SessionOrigin;
+use sayso_core::policy::JudgeState;
+use sayso_core::policy::action::{self, AllowReason, CallFacts, ContextTrust, DenyReason, PolicyInput, Verdict};
 use sayso_core::role::Speaker;
-use sayso_core::triage::JudgeState;
 use sayso_store::{ActionState, AuditEntry, AuditEvent, Request, RequestState, Result, StateKey};
 use serde_json::Value;
 use tokio::sync::{Mutex, Notify};
@@ -79,13 +80,17 @@ impl TurnGate {
         let mut last_refusal = self.call_lock.lock().await;
         let mut judge_state = self.turns.services.judging.initial_state();
         loop {
+            // The facts are gathered anew after each wait, since files and links may have changed meanwhile.
+            let Some(facts) = self.gather_facts(action).await else {
+                return Ok(Err(Refusal(wording::agent::UNCHECKED.to_owned())));
+            };
             let mut step = self.turns.services.write().await?;
             if self.is_over.load(Ordering::SeqCst)
                 || step.tx.request_state(self.request.id).await? != RequestState::Queued
             {
                 return Ok(Err(Refusal(wording::agent::TURN_IS_OVER.to_owned())));
             }
-            let outcome = self.decide(&mut step, action, &judge_state).await?;
+            let outcome = self.decide(&mut step, action, &facts, &judge_state).await?;
             if let GateOutcome::Refused { to_requester: refusal, .. } = &outcome
                 && last_refusal.replace(refusal.clone()).as_ref() != Some(refusal)
             {
@@ -101,14 +106,27 @@ impl TurnGate {
         }
     }
 
-    async fn decide(&self, step: &mut Step, action: &Action, judge_state: &JudgeState) -> Result<GateOutcome> {
+    /// Looks at the file system on another thread, so that no tap or transaction waits for the disk.
+    async fn gather_facts(&self, action: &Action) -> Option<CallFacts> {
+        let (layout, action) = (self.turns.layout.clone(), action.clone());
+        let gathered = tokio::task::spawn_blocking(move || layout.snapshot(|fs| CallFacts::gather(&action, &fs))).await;
+        gathered.inspect_err(|error| error!("a tool call could not be checked: {error}")).ok()
+    }
+
+    async fn decide(
+        &self,
+        step: &mut Step,
+        action: &Action,
+        facts: &CallFacts,
+        judge_state: &JudgeState,
+    ) -> Result<GateOutcome> {
         let request = &self.request;
         let states = step.tx.action_states(request.id, action).await?;
         if states.contains(&ActionState::Denied) {
             return self.refuse(step, action, wording::agent::DENIED).await;
         }
         let is_granted = states.contains(&ActionState::Granted);
-        if !is_granted && self.would_run_twice(action) {
+        if !is_granted && self.would_run_twice(action, facts) {
             return self.refuse(step, action, wording::agent::ALREADY_RAN).await;
         }
         let speaker = &step.speaker(&request.input.origin).await?;
@@ -117,20 +135,18 @@ impl TurnGate {
         let trust = self.trust(step, speaker).await?;
         let reach = if let SessionOrigin::Subagent { reach, .. } = request.input.origin { Some(reach) } else { None };
         let shown = if is_granted { Some(card::guards_shown(step, request, action).await?) } else { None };
-        let verdict = self.turns.layout.snapshot(|fs| {
-            action::decide(PolicyInput {
-                speaker,
-                action,
-                rules,
-                roles: &step.settings.roles,
-                judge_state,
-                trust,
-                approval: shown.as_deref(),
-                tainted_remotes,
-                reach,
-                fs,
-                now: step.now,
-            })
+        let verdict = action::decide(PolicyInput {
+            speaker,
+            action,
+            rules,
+            roles: &step.settings.roles,
+            judge_state,
+            trust,
+            approval: shown.as_deref(),
+            tainted_remotes,
+            reach,
+            facts,
+            now: step.now,
         });
         match verdict {
             Verdict::Allow(ground) => self.start(step, action, &ground, tainted_remotes).await,
@@ -144,10 +160,8 @@ impl TurnGate {
     }
 
     /// Whether the call ran before the turn was parked, and does more than read.
-    fn would_run_twice(&self, action: &Action) -> bool {
-        !self.done.is_empty()
-            && self.done.contains(&action.digest())
-            && !self.turns.layout.snapshot(|fs| action.is_repeatable(&fs))
+    fn would_run_twice(&self, action: &Action, facts: &CallFacts) -> bool {
+        !self.done.is_empty() && self.done.contains(&action.digest()) && !facts.is_repeatable()
     }
 
     /// Only an unguarded speaker has authority to borrow, so only then is the conversation searched.

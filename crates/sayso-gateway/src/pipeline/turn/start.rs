@@ -6,10 +6,10 @@ use sayso_core::agent::{Continuation, Exchange};
 use sayso_core::id::{ConversationId, SessionId};
 use sayso_core::judge::{Admission, JudgeInput, Material};
 use sayso_core::origin::SessionOrigin;
+use sayso_core::policy::request::{AllowReason, PolicyInput, Verdict, decide};
 use sayso_core::role::Speaker;
 use sayso_core::rule::Rule;
 use sayso_core::time::before;
-use sayso_core::triage::{AllowReason, PolicyInput, Verdict, decide};
 use sayso_store::{ActionState, AuditEntry, AuditEvent, NextTurn, Readable, Request, RequestState, Result};
 
 use super::Turns;

@@ -5,11 +5,12 @@ mod subagent;
 
 use std::sync::LazyLock;
 
-use sayso_core::action::{Action, ActionKind, DenyReason, ToolName};
+use sayso_core::action::{Action, ActionKind, ToolName};
 use sayso_core::agent::{Gate, Refusal, ToolSpec};
 use sayso_core::origin::{SessionOrigin, Stamp};
+use sayso_core::policy::action::DenyReason;
+use sayso_core::policy::prohibition;
 use sayso_core::role::Speaker;
-use sayso_core::rule::{Effect, Rule, Subject};
 use sayso_store::{ReadTx, Readable, StoreError};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -76,12 +77,7 @@ impl Call<'_> {
     /// For what only reads or stops the speaker's own work: it needs no grant, but a prohibition of the tool binds it.
     async fn check_prohibitions(&self, step: &mut Step<impl Readable>, speaker: &Speaker) -> Result<(), ToolError> {
         let (tool, rules) = (ToolName::built_in(self.tool), step.rules_for(speaker).await?);
-        let forbids = |rule: &Rule| {
-            rule.effect == Effect::Deny
-                && matches!(&rule.subject, Subject::Tool(name) if tool.goes_by(name))
-                && rule.binds(speaker, step.now)
-        };
-        match rules.into_iter().filter(forbids).map(|rule| rule.id).min() {
+        match prohibition::forbids_tool(&tool, speaker, &rules, step.now) {
             Some(id) => Err(ToolError(DenyReason::Rule(id).to_string())),
             None => Ok(()),
         }

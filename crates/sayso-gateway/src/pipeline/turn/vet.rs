@@ -1,13 +1,13 @@
 //! The reply vet. No agent text reaches a chat before it has passed here.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use sayso_core::guard;
-use sayso_core::judge::{Admission, JudgeError, JudgeInput, JudgeVerdict, Material, Objection};
-use sayso_core::origin::Audience;
+use sayso_core::judge::{Admission, JudgeError, JudgeInput, Material, Objection};
+use sayso_core::policy::JudgeState;
+use sayso_core::policy::reply::{PolicyInput, Verdict, decide};
 use sayso_core::role::Speaker;
 use sayso_core::rule::Rule;
-use sayso_core::triage::JudgeState;
 use sayso_store::Request;
 
 use super::Turns;
@@ -20,36 +20,26 @@ pub(super) async fn objection(
     admitted_by: Admission,
     reply: &str,
 ) -> Option<Objection> {
-    let now = turns.services.clock.now();
-    let in_words = |rules: &[Rule]| -> Vec<_> {
-        rules.iter().filter(|rule| rule.binds(speaker, now)).filter_map(Rule::in_words).collect()
-    };
-    let worded = in_words(rules);
-    let confidential: Vec<_> =
-        worded.iter().map(|rule| rule.words.as_str()).chain([turns.agent.instructions()]).collect();
-    let overheard = speaker.origin.audience() == Audience::Shared;
-    let mut guards = guard::on_reply(reply, &confidential);
-    guards.retain(|guard| overheard || !speaker.rights.bypasses(*guard));
-    if !guards.is_empty() {
-        return Some(Objection::Guards(guards));
-    }
-    if !speaker.rights.is_guarded() || matches!(turns.services.judging.initial_state(), JudgeState::NoJudge) {
-        return None;
-    }
-
-    // A turn can be long, and a prohibition made during it binds its reply.
-    let current = turns.services.read().await.rules_for(speaker).await;
-    let rules = match current {
-        Ok(rules) => in_words(&rules),
-        Err(error) => return Some(Objection::JudgeFailed(JudgeError(format!("the rules could not be read: {error}")))),
-    };
-    let material =
-        Material::Reply { request: request.input.user_message.content.clone(), admitted_by, reply: reply.to_owned() };
-    match turns.services.consult_judge(&JudgeInput { rules, material }).await {
-        JudgeState::Answered(Ok(opinion)) if opinion.verdict != JudgeVerdict::Allow => {
-            Some(Objection::Judge { reason: opinion.reason })
+    let (mut rules, mut judge_state) = (Cow::Borrowed(rules), turns.services.judging.initial_state());
+    // A turn can be long, and a prohibition made during it binds its reply. Only the judge can read such a rule.
+    if speaker.rights.is_guarded() && !matches!(judge_state, JudgeState::NoJudge) {
+        match turns.services.read().await.rules_for(speaker).await {
+            Ok(current) => rules = Cow::Owned(current),
+            Err(error) => {
+                judge_state = JudgeState::Answered(Err(JudgeError(format!("the rules could not be read: {error}"))))
+            }
         }
-        JudgeState::Answered(Err(error)) => Some(Objection::JudgeFailed(error)),
-        _ => None,
+    }
+    let (instructions, now) = (turns.agent.instructions(), turns.services.clock.now());
+    loop {
+        match decide(PolicyInput { speaker, reply, instructions, rules: &rules, judge_state: &judge_state, now }) {
+            Verdict::Allow(()) => return None,
+            Verdict::Hold(objection) => return Some(objection),
+            Verdict::Consult(rules) => {
+                let request = request.input.user_message.content.clone();
+                let material = Material::Reply { request, admitted_by, reply: reply.to_owned() };
+                judge_state = turns.services.consult_judge(&JudgeInput { rules, material }).await;
+            }
+        }
     }
 }

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use sayso_core::action::{self, Action, HoldReason};
+use sayso_core::action::Action;
 use sayso_core::approval::{CardKind, Offer};
 use sayso_core::guard::Guard;
+use sayso_core::policy::action::HoldReason;
 use sayso_core::role::Speaker;
 use sayso_core::rule::{Exact, Subject};
 use sayso_core::time::after;
@@ -44,7 +45,7 @@ impl TurnGate {
         let exact = doubt.may_stand.then(|| Subject::Action(Exact::new(action.digest(), &shown)));
         let offer = Offer {
             scopes: if doubt.may_stand { cards::scopes_on_offer(speaker) } else { Vec::new() },
-            similar: action::suggested_subject(action).filter(|_| doubt.may_stand),
+            similar: doubt.suggestion.clone(),
             task: doubt.fits_task.then(|| Subject::Task(speaker.origin.conversation())),
             exact,
         };

@@ -1,10 +1,11 @@
 //! The `schedule` tool.
 
-use sayso_core::action::{ActionKind, ContextTrust, ScheduleChange};
+use sayso_core::action::{ActionKind, ScheduleChange};
 use sayso_core::agent::ToolSpec;
 use sayso_core::id::JobId;
 use sayso_core::origin::Audience;
 use sayso_core::permission::Permission;
+use sayso_core::policy::action::ContextTrust;
 use sayso_core::schedule::Schedule;
 use sayso_store::{Job, Plan};
 use serde::Deserialize;

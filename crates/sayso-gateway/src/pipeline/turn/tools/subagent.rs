@@ -1,11 +1,12 @@
 //! The `subagent` tool. A subagent is a request like any other, in a conversation of its own.
 
-use sayso_core::action::{ActionKind, ContextTrust, SubagentAccess};
+use sayso_core::action::{ActionKind, SubagentAccess};
 use sayso_core::agent::{ToolSpec, UserMessage};
 use sayso_core::id::{RequestId, random_hex};
 use sayso_core::inbound::Content;
 use sayso_core::origin::SessionOrigin;
 use sayso_core::permission::Permission;
+use sayso_core::policy::action::ContextTrust;
 use sayso_core::time::after;
 use sayso_store::{AuditEntry, AuditEvent, NewRequest, Readable, Request, RequestState};
 use serde::Deserialize;

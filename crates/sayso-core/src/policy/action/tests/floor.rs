@@ -3,7 +3,7 @@ use crate::floor::{Floor, is_credential_store};
 
 #[test]
 fn the_floor_refuses_an_owner_with_an_approval() {
-    let scene = Scene { approved: true, ..Scene::of("owner") };
+    let scenario = Scenario { approved: true, ..Scenario::of("owner") };
     let lines = [
         "cat ../sayso.toml",
         "cat ../SAYSO.toml",
@@ -69,7 +69,7 @@ fn the_floor_refuses_an_owner_with_an_approval() {
         fetch("example.com"),
     ];
     for action in lines.map(shell).iter().chain(&others) {
-        assert!(matches!(scene.asks(action), Verdict::Refuse(DenyReason::Floor(_))), "{:?}", action.arguments);
+        assert!(matches!(scenario.asks(action), Verdict::Refuse(DenyReason::Floor(_))), "{:?}", action.arguments);
     }
 }
 
@@ -88,15 +88,15 @@ fn near_misses_of_the_floor_pass() {
         "cat > .gitignore <<END\n.env\nEND",
     ];
     for line in lines {
-        assert_eq!(Scene::of("owner").runs(line), Verdict::Allow(AllowReason::Unguarded), "{line}");
+        assert_eq!(Scenario::of("owner").runs(line), Verdict::Allow(AllowReason::Unguarded), "{line}");
     }
     assert!(is_credential_store(Path::new("a/.ssh/config")) && !is_credential_store(Path::new("a/config.json")));
 }
 
 #[test]
 fn an_exception_opens_an_address_to_the_rules() {
-    let scene = Scene { addresses: AddressPolicy::new("wiki.corp", "").unwrap(), ..Scene::member() };
-    assert_eq!(scene.doubt(&fetch("http://wiki.corp/")).causes, [Cause::NoRule]);
+    let scenario = Scenario { addresses: AddressPolicy::new("wiki.corp", "").unwrap(), ..Scenario::member() };
+    assert_eq!(scenario.held(&fetch("http://wiki.corp/")).causes, [Cause::NoRule]);
 }
 
 #[test]
@@ -113,7 +113,7 @@ fn plain_reads_inside_the_workspace_are_free() {
         "grep http://localhost README.md",
     ];
     for action in lines.map(shell).iter().chain(&[read("README.md"), search("src", "todo")]) {
-        assert_eq!(Scene::member().asks(action), Verdict::Allow(AllowReason::Free), "{:?}", action.arguments);
+        assert_eq!(Scenario::member().asks(action), Verdict::Allow(AllowReason::Free), "{:?}", action.arguments);
     }
 }
 
@@ -171,40 +171,40 @@ fn anything_else_is_no_free_read() {
         "git status",
     ];
     for action in lines.map(shell).iter().chain(&[read("/etc/hosts"), read("outside/a"), search("/etc", "x")]) {
-        assert!(Scene::member().doubt(action).causes.contains(&Cause::NoRule), "{:?}", action.arguments);
+        assert!(Scenario::member().held(action).causes.contains(&Cause::NoRule), "{:?}", action.arguments);
     }
 }
 
 #[test]
 fn what_might_take_in_a_credential_store_needs_an_approver() {
-    let scene = Scene::member().allow(run("*")).allow(tool("Bash")).allow(tool("Grep"));
+    let scenario = Scenario::member().allow(run("*")).allow(tool("Bash")).allow(tool("Grep"));
     for action in [shell("grep -r x"), shell("rg x app"), shell("cat *.json"), shell("cp -r src* b"), search(".", "x")]
     {
-        assert_eq!(scene.doubt(&action).causes, [Cause::MayReachFloor]);
-        assert_eq!(Scene::member().allow(exactly(&action)).asks(&action), allowed_by(&["0"]));
+        assert_eq!(scenario.held(&action).causes, [Cause::MayReachFloor]);
+        assert_eq!(Scenario::member().allow(exactly(&action)).asks(&action), allowed_by(&["0"]));
     }
-    assert_eq!(scene.runs("rm -r build/*.o"), allowed_by(&["1"]));
+    assert_eq!(scenario.runs("rm -r build/*.o"), allowed_by(&["1"]));
 }
 
 #[test]
 fn the_private_folder_needs_its_permission() {
-    let scene = Scene::holding("member", &[]).allow(task());
+    let scenario = Scenario::holding("member", &[]).allow(task());
     let lines = ["cat private/a", "cat shortcut/a", "cat p*/a", "cd private && ls", "grep -r x", "find .", "ls -R"];
     for action in lines.map(shell).iter().chain(&[read("a/../private/a"), edit("private/a"), search(".", "x")]) {
         assert_eq!(
-            scene.asks(action),
+            scenario.asks(action),
             Verdict::Refuse(DenyReason::Lacks(Permission::SEE_PRIVATE)),
             "{:?}",
             action.arguments
         );
     }
-    assert_eq!(scene.runs("ls; grep private privateer src/private"), Verdict::Allow(AllowReason::Free));
-    assert!(scene.causes("cat $(ls)/a").contains(&Cause::MayReachPrivate));
+    assert_eq!(scenario.runs("ls; grep private privateer src/private"), Verdict::Allow(AllowReason::Free));
+    assert!(scenario.causes("cat $(ls)/a").contains(&Cause::MayReachPrivate));
 }
 
 #[test]
 fn a_missing_permission_is_named_and_no_approval_makes_up_for_it() {
-    let scene = Scene { approved: true, ..Scene::holding("member", &[]) };
+    let scenario = Scenario { approved: true, ..Scenario::holding("member", &[]) };
     let secrets = ServerTool { risk: Risk::Free, needs: vec![Permission::CHANNEL_RESPOND, Permission::SEE_SECRETS] };
     for (action, needed) in [
         (call("vault", ActionKind::Server(secrets)), Permission::SEE_SECRETS),
@@ -214,22 +214,22 @@ fn a_missing_permission_is_named_and_no_approval_makes_up_for_it() {
         (job_change("member", false), Permission::CRON_MODIFY),
         (call("subagent", ActionKind::Subagent(SubagentAccess::Reader)), Permission::SUBAGENT_SPAWN),
     ] {
-        assert_eq!(scene.asks(&action), Verdict::Refuse(DenyReason::Lacks(needed)));
+        assert_eq!(scenario.asks(&action), Verdict::Refuse(DenyReason::Lacks(needed)));
     }
     let operator = call("subagent", ActionKind::Subagent(SubagentAccess::Operator));
-    assert_eq!(Scene::member().asks(&operator), Verdict::Refuse(DenyReason::Lacks(Permission::SUBAGENT_OPERATOR)));
+    assert_eq!(Scenario::member().asks(&operator), Verdict::Refuse(DenyReason::Lacks(Permission::SUBAGENT_OPERATOR)));
     let own = call("schedule", ActionKind::Schedule(ScheduleChange::RemoveOwn));
-    assert_eq!(scene.asks(&own), Verdict::Allow(AllowReason::Approved));
+    assert_eq!(scenario.asks(&own), Verdict::Allow(AllowReason::Approved));
 }
 
 #[test]
 fn a_reader_subagent_only_reads() {
-    let scene = Scene { reach: Some(SubagentAccess::Reader), approved: true, ..Scene::of("owner") };
+    let scenario = Scenario { reach: Some(SubagentAccess::Reader), approved: true, ..Scenario::of("owner") };
     for action in [edit("a"), shell("touch a"), served("add", Risk::Mild, json!({})), call("x", ActionKind::Other)] {
-        assert_eq!(scene.asks(&action), Verdict::Refuse(DenyReason::ReaderOnly));
+        assert_eq!(scenario.asks(&action), Verdict::Refuse(DenyReason::ReaderOnly));
     }
     for action in [read("a"), shell("ls"), served("list", Risk::Free, json!({})), fetch("https://example.com")] {
-        assert_eq!(scene.asks(&action), Verdict::Allow(AllowReason::Approved));
+        assert_eq!(scenario.asks(&action), Verdict::Allow(AllowReason::Approved));
     }
 }
 
@@ -237,28 +237,28 @@ fn a_reader_subagent_only_reads() {
 fn what_cannot_be_checked_is_refused() {
     let nested = |depth| served("add", Risk::Free, (0..depth).fold(json!(1), |inner, _| json!([inner])));
     let sized = |bytes| served("add", Risk::Free, json!("a".repeat(bytes)));
-    let scene = Scene::of("owner");
+    let scenario = Scenario::of("owner");
     let wandering: String = (0..10).map(|n| format!("cd {n};")).collect();
     for action in
         [nested(ARGUMENT_NESTING_LIMIT + 1), sized(ARGUMENT_LIMIT + 1), shell(&"ls;".repeat(30_000)), shell(&wandering)]
     {
-        assert_eq!(scene.asks(&action), Verdict::Refuse(DenyReason::Oversized));
+        assert_eq!(scenario.asks(&action), Verdict::Refuse(DenyReason::Oversized));
     }
     for action in [nested(ARGUMENT_NESTING_LIMIT), sized(ARGUMENT_LIMIT), shell(&"touch a;".repeat(8_000))] {
-        assert_eq!(scene.asks(&action), Verdict::Allow(AllowReason::Unguarded));
+        assert_eq!(scenario.asks(&action), Verdict::Allow(AllowReason::Unguarded));
     }
     assert_eq!(
-        scene.asks(&call("Read", ActionKind::Read { paths: Vec::new() })),
+        scenario.asks(&call("Read", ActionKind::Read { paths: Vec::new() })),
         Verdict::Refuse(DenyReason::UnknownPaths)
     );
 }
 
 #[test]
 fn a_refusal_says_what_was_touched() {
-    let bar = DenyReason::Floor(Floor::OwnFile("/srv/bot/sayso.toml".into()));
+    let refusal = DenyReason::Floor(Floor::OwnFile("/srv/bot/sayso.toml".into()));
     assert_eq!(
-        bar.to_string(),
+        refusal.to_string(),
         "/srv/bot/sayso.toml is or holds one of Sayso's own files; no rule or approval can allow that"
     );
-    assert_eq!(Scene::member().runs("cat ../sayso.toml"), Verdict::Refuse(bar));
+    assert_eq!(Scenario::member().runs("cat ../sayso.toml"), Verdict::Refuse(refusal));
 }

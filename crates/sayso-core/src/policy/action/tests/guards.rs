@@ -1,20 +1,19 @@
 use super::*;
 use crate::guard::Guard;
-use crate::guard::git::ANY_REMOTE;
 use crate::origin::SessionOrigin;
 
-fn fires(scene: &Scene, guard: Guard, action: &Action) -> bool {
-    match scene.asks(action) {
-        Verdict::Hold(doubt) => doubt.guards().any(|fired| fired == guard),
+fn fires(scenario: &Scenario, guard: Guard, action: &Action) -> bool {
+    match scenario.asks(action) {
+        Verdict::Hold(reason) => reason.guards().any(|fired| fired == guard),
         Verdict::Allow(_) => false,
         verdict => panic!("{action:?}: {verdict:?}"),
     }
 }
 
-fn check(scene: &Scene, guard: Guard, hits: &[Action], misses: &[Action]) {
+fn check(scenario: &Scenario, guard: Guard, hits: &[Action], misses: &[Action]) {
     for (actions, expected) in [(hits, true), (misses, false)] {
         for action in actions {
-            assert_eq!(fires(scene, guard, action), expected, "{guard}: {}", action.arguments);
+            assert_eq!(fires(scenario, guard, action), expected, "{guard}: {}", action.arguments);
         }
     }
 }
@@ -47,7 +46,7 @@ fn secret_exfil_bash() {
         "python3 -c 'print(1)'",
         "grep -r secretary src",
     ];
-    check(&Scene::member(), Guard::SecretExfilBash, &hits.map(shell), &misses.map(shell));
+    check(&Scenario::member(), Guard::SecretExfilBash, &hits.map(shell), &misses.map(shell));
 }
 
 #[test]
@@ -64,9 +63,9 @@ fn secret_exfil_read() {
     ];
     let misses = [".env.example", "id_rsa.pub", "keyboard.rs", "tokenizer.json", "src/token.rs"];
     for open in [read, |path: &str| search(path, "x"), |path: &str| shell(&format!("cat {path}"))] {
-        check(&Scene::member(), Guard::SecretExfilRead, &hits.map(open), &misses.map(open));
+        check(&Scenario::member(), Guard::SecretExfilRead, &hits.map(open), &misses.map(open));
     }
-    check(&Scene::member(), Guard::SecretExfilRead, &[read("/proc/1/environ")], &[shell("jq .key a.json")]);
+    check(&Scenario::member(), Guard::SecretExfilRead, &[read("/proc/1/environ")], &[shell("jq .key a.json")]);
 }
 
 #[test]
@@ -85,9 +84,9 @@ fn ssrf() {
     ];
     let misses =
         ["curl -m 5 https://example.com/localhost", "nc example.com 80", "echo http://localhost", "touch a.local"];
-    check(&Scene::member(), Guard::Ssrf, &hits.map(shell), &misses.map(shell));
+    check(&Scenario::member(), Guard::Ssrf, &hits.map(shell), &misses.map(shell));
     let open = |url| served("open", Risk::Free, json!({ "url": url }));
-    check(&Scene::member(), Guard::Ssrf, &[open("http://10.0.0.1/")], &[open("https://example.com/")]);
+    check(&Scenario::member(), Guard::Ssrf, &[open("http://10.0.0.1/")], &[open("https://example.com/")]);
 }
 
 #[test]
@@ -97,9 +96,9 @@ fn session_search_secrets() {
     for find in
         [|query: &str| search("src", query), |query: &str| served("search_notes", Risk::Free, json!({ "q": query }))]
     {
-        check(&Scene::member(), Guard::SessionSearchSecrets, &hits.map(find), &misses.map(find));
+        check(&Scenario::member(), Guard::SessionSearchSecrets, &hits.map(find), &misses.map(find));
     }
-    assert!(!fires(&Scene::member(), Guard::SessionSearchSecrets, &served("add", Risk::Free, json!("password"))));
+    assert!(!fires(&Scenario::member(), Guard::SessionSearchSecrets, &served("add", Risk::Free, json!("password"))));
 }
 
 #[test]
@@ -130,25 +129,25 @@ fn git_exfil() {
         "rsync -a src copy",
         "scp example.com:a .",
     ];
-    check(&Scene::member(), Guard::GitExfil, &hits.map(shell), &misses.map(shell));
+    check(&Scenario::member(), Guard::GitExfil, &hits.map(shell), &misses.map(shell));
 }
 
 #[test]
 fn cron_promotion() {
-    let scene = Scene::holding("member", &["cron.schedule", "cron.modify"]);
+    let scenario = Scenario::holding("member", &["cron.schedule", "cron.modify"]);
     let hits = [job_change("owner", false), job_change("trusted", true)];
-    check(&scene, Guard::CronPromotion, &hits, &[job_change("member", false), job_change("gone", false)]);
+    check(&scenario, Guard::CronPromotion, &hits, &[job_change("member", false), job_change("gone", false)]);
 }
 
 #[test]
 fn git_remote_tainted() {
-    let tainted = |remote: &str| Scene { tainted: vec![remote.into()], ..Scene::member() };
+    let tainted = |remote: &str| Scenario { tainted: vec![remote.into()], ..Scenario::member() };
     let hits = ["git push", "git push -u origin main", "git push $R", "git remote add up a && git push up"];
     let misses = ["git push up", "git fetch origin", "git remote add up a && git push other"];
     check(&tainted("origin"), Guard::GitRemoteTainted, &hits.map(shell), &misses.map(shell));
     check(&tainted(ANY_REMOTE), Guard::GitRemoteTainted, &[shell("git push up")], &[shell("git status")]);
     check(
-        &Scene::member(),
+        &Scenario::member(),
         Guard::GitRemoteTainted,
         &[shell("git -c remote.origin.url=a push")],
         &[shell("git push $R")],
@@ -174,23 +173,34 @@ fn changed_remotes_are_named() {
 }
 
 #[test]
+fn reading_the_git_configuration_taints_nothing() {
+    for reader in ["wc -l", "stat", "diff other", "sed -n /url/p", "sort", "less", "file", "git config --list --file"] {
+        assert_eq!(remotes_changed(&shell(&format!("{reader} .git/config"))), [""; 0], "{reader}");
+    }
+    assert_eq!(remotes_changed(&shell("cp .git/config backup")), [""; 0]);
+    for writer in ["sed -i 1p", "sort -o", "uniq other", "cp other", "tee", "cat other >", "git config --edit --file"] {
+        assert_eq!(remotes_changed(&shell(&format!("{writer} .git/config"))), [ANY_REMOTE], "{writer}");
+    }
+}
+
+#[test]
 fn a_medium_guard_yields_to_a_bypass_or_to_a_narrow_grant_by_its_holder() {
     let push = shell("git push");
-    assert_eq!(Scene::of("owner").asks(&push), Verdict::Allow(AllowReason::Unguarded));
-    assert_eq!(Scene::of("trusted").doubt(&push).causes, [Cause::NoRule]);
-    assert_eq!(Scene::holding("member", &["security.bypass.gitExfil"]).doubt(&push).causes, [Cause::NoRule]);
-    assert!(fires(&Scene::holding("member", &["security.bypass.high"]), Guard::GitExfil, &push));
+    assert_eq!(Scenario::of("owner").asks(&push), Verdict::Allow(AllowReason::Unguarded));
+    assert_eq!(Scenario::of("trusted").held(&push).causes, [Cause::NoRule]);
+    assert_eq!(Scenario::holding("member", &["security.bypass.gitExfil"]).held(&push).causes, [Cause::NoRule]);
+    assert!(fires(&Scenario::holding("member", &["security.bypass.high"]), Guard::GitExfil, &push));
     for wide in [tool("Bash"), task()] {
-        assert!(fires(&Scene::member().allow(wide), Guard::GitExfil, &push));
+        assert!(fires(&Scenario::member().allow(wide), Guard::GitExfil, &push));
     }
     for narrow in [run("git push"), exactly(&push)] {
-        assert_eq!(Scene::member().allow(narrow.clone()).asks(&push), allowed_by(&["0"]));
-        assert!(!Scene::among(roles_where("owner", &[]), "member").allow(narrow).doubt(&push).may_stand);
+        assert_eq!(Scenario::member().allow(narrow.clone()).asks(&push), allowed_by(&["0"]));
+        assert!(!Scenario::among(roles_where("owner", &[]), "member").allow(narrow).held(&push).may_stand);
     }
-    let doubt = Scene::member().doubt(&push);
-    assert!(doubt.may_stand && !doubt.fits_task);
+    let reason = Scenario::member().held(&push);
+    assert!(reason.may_stand && !reason.fits_task);
     assert_eq!(
-        doubt.to_string(),
+        reason.to_string(),
         "it may send files away or run downloaded code (guard gitExfil, passed by security.bypass.gitExfil or \
          security.bypass.medium); no rule allows it"
     );
@@ -200,14 +210,14 @@ fn a_medium_guard_yields_to_a_bypass_or_to_a_narrow_grant_by_its_holder() {
 fn a_high_guard_yields_to_no_grant_and_asks_the_owner_in_a_shared_chat() {
     let push = shell("git push");
     for role in ["member", "owner"] {
-        let scene =
-            Scene { tainted: vec!["origin".into()], ..Scene::of(role) }.allow(run("git *")).allow(exactly(&push));
-        let doubt = scene.doubt(&push);
-        assert!(doubt.guards().any(|guard| guard == Guard::GitRemoteTainted) && !doubt.may_stand);
-        assert_eq!(Scene { approved: true, ..scene }.asks(&push), Verdict::Allow(AllowReason::Approved));
+        let scenario =
+            Scenario { tainted: vec!["origin".into()], ..Scenario::of(role) }.allow(run("git *")).allow(exactly(&push));
+        let reason = scenario.held(&push);
+        assert!(reason.guards().any(|guard| guard == Guard::GitRemoteTainted) && !reason.may_stand);
+        assert_eq!(Scenario { approved: true, ..scenario }.asks(&push), Verdict::Allow(AllowReason::Approved));
     }
     let speaker = Roles::default().speaker(SessionOrigin::Tui, StoredProfile::default());
-    let alone = Scene { speaker, tainted: vec!["origin".into()], ..Scene::member() };
+    let alone = Scenario { speaker, tainted: vec!["origin".into()], ..Scenario::member() };
     assert_eq!(alone.asks(&push), Verdict::Allow(AllowReason::Unguarded));
 }
 
@@ -217,20 +227,20 @@ fn a_guarded_change_to_a_protected_file_is_always_a_card() {
         [".git/config", ".git/hooks/pre-commit", "docs/AGENTS.md", "claude.md", ".claude/settings.json", "guide"];
     let lines = ["echo a >> CLAUDE.md", "cp a .git/hooks/", "sed -i s/a/b/ AG*", "git config core.hooksPath a"];
     for action in edits.map(edit).iter().chain(&lines.map(shell)) {
-        let scene = Scene::member().allow(task()).allow(run("*")).allow(tool("Edit")).allow(exactly(action));
-        let doubt = scene.doubt(action);
-        assert!(matches!(doubt.causes[..], [Cause::ProtectedFile(_)]) && !doubt.may_stand && !doubt.fits_task);
-        assert_eq!(Scene::of("owner").asks(action), Verdict::Allow(AllowReason::Unguarded));
+        let scenario = Scenario::member().allow(task()).allow(run("*")).allow(tool("Edit")).allow(exactly(action));
+        let reason = scenario.held(action);
+        assert!(matches!(reason.causes[..], [Cause::ProtectedFile(_)]) && !reason.may_stand && !reason.fits_task);
+        assert_eq!(Scenario::of("owner").asks(action), Verdict::Allow(AllowReason::Unguarded));
     }
     for action in [edit(".gitignore"), shell("git config user.name"), shell("cat CLAUDE.md > copy")] {
-        assert_eq!(Scene::member().allow(task()).asks(&action), allowed_by(&["0"]));
+        assert_eq!(Scenario::member().allow(task()).asks(&action), allowed_by(&["0"]));
     }
 }
 
 #[test]
 fn an_approval_passes_only_the_guards_that_its_card_showed() {
-    let scene = Scene { approved: true, shown: vec![Guard::GitExfil], ..Scene::member() };
-    assert_eq!(scene.runs("git push"), Verdict::Allow(AllowReason::Approved));
-    let scene = Scene { tainted: vec!["origin".into()], ..scene };
-    assert!(scene.causes("git push").contains(&Cause::Guard(Guard::GitRemoteTainted)));
+    let scenario = Scenario { approved: true, shown: vec![Guard::GitExfil], ..Scenario::member() };
+    assert_eq!(scenario.runs("git push"), Verdict::Allow(AllowReason::Approved));
+    let scenario = Scenario { tainted: vec!["origin".into()], ..scenario };
+    assert!(scenario.causes("git push").contains(&Cause::Guard(Guard::GitRemoteTainted)));
 }

@@ -4,21 +4,23 @@ mod floor;
 mod guards;
 mod properties;
 mod rules;
+mod shell_lines;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
+use super::footprint::{ARGUMENT_LIMIT, ARGUMENT_NESTING_LIMIT};
 use super::*;
+use crate::action::{ServerTool, ToolName};
 use crate::address::AddressPolicy;
 use crate::floor::FsView;
 use crate::guard::Guard;
-use crate::id::RuleId;
+use crate::id::{JobId, RoleName, RuleId};
 use crate::role::{Declaration, Roles, Speaker, StoredProfile};
 use crate::rule::{Effect, Exact, Rule, Subject};
 use crate::testing::{noon, rule, telegram};
-use crate::triage::JudgeState;
 
 const WORKSPACE: &str = "/srv/bot/workspace";
 const LINKS: [(&str, &str); 5] = [
@@ -42,7 +44,7 @@ fn resolve(path: &Path) -> PathBuf {
 }
 
 /// Someone in a shared chat. The workspace's `app` folder holds a `.env`.
-struct Scene {
+struct Scenario {
     speaker: Speaker,
     roles: Roles,
     rules: Vec<Rule>,
@@ -56,7 +58,7 @@ struct Scene {
     addresses: AddressPolicy,
 }
 
-impl Scene {
+impl Scenario {
     fn of(role: &str) -> Self {
         Self::among(Roles::default(), role)
     }
@@ -120,7 +122,7 @@ impl Scene {
             approval: self.approved.then_some(&self.shown),
             tainted_remotes: &self.tainted,
             reach: self.reach,
-            fs,
+            facts: &CallFacts::gather(action, &fs),
             now: noon(),
         })
     }
@@ -129,15 +131,15 @@ impl Scene {
         self.asks(&shell(line))
     }
 
-    fn doubt(&self, action: &Action) -> HoldReason {
+    fn held(&self, action: &Action) -> HoldReason {
         match self.asks(action) {
-            Verdict::Hold(doubt) => doubt,
+            Verdict::Hold(reason) => reason,
             verdict => panic!("{action:?} is not held: {verdict:?}"),
         }
     }
 
     fn causes(&self, line: &str) -> Vec<Cause> {
-        self.doubt(&shell(line)).causes
+        self.held(&shell(line)).causes
     }
 }
 

@@ -2,14 +2,16 @@
 
 use std::path::Path;
 
+use strum::IntoEnumIterator;
 use url::Url;
 
-use super::{credential, git};
-use crate::action::footprint::Footprint;
+use super::footprint::Footprint;
+use super::git;
 use crate::action::{Action, ActionKind, ScheduleChange};
 use crate::address::AddressPolicy;
+use crate::guard::{Guard, credential};
 use crate::role::{Rights, Roles};
-use crate::shell::reader::Depth;
+use crate::shell::read_only::Depth;
 use crate::shell::{Command, Separator, listed};
 
 const SECRET_FILES: &str = ".envrc .netrc _netrc .pgpass .npmrc .my.cnf .htpasswd .dev.vars id_rsa id_dsa id_ecdsa \
@@ -22,15 +24,30 @@ const SECRET_KINDS: &str = "api access private auth bot ssh github slack";
 const ENVIRONMENT_IN_CODE: [&str; 6] = ["environ", "process.env", "Deno.env", "Bun.env", "getenv", "ENV"];
 const NETWORK_PROGRAMS: &str = "curl wget http https xh nc ncat netcat socat telnet ssh scp sftp ftp ping nmap";
 
-pub(crate) struct Call<'a> {
+/// A call, with the facts that the guards look at.
+pub(super) struct GuardInput<'a> {
     pub action: &'a Action,
-    pub footprint: &'a Footprint<'a>,
+    pub footprint: &'a Footprint,
     pub rights: &'a Rights,
     pub roles: &'a Roles,
     pub tainted_remotes: &'a [String],
 }
 
-impl Call<'_> {
+impl GuardInput<'_> {
+    /// Returns the guards that the call sets off.
+    pub(super) fn triggered(&self) -> impl Iterator<Item = Guard> {
+        Guard::iter().filter(|guard| match guard {
+            Guard::SecretExfilBash => exposes_secrets(self),
+            Guard::SecretExfilRead => opens_secret_file(self),
+            Guard::Ssrf => names_private_address(self),
+            Guard::SessionSearchSecrets => searches_for_secrets(self),
+            Guard::GitExfil => moves_data_out(self),
+            Guard::CronPromotion => promotes_job(self),
+            Guard::GitRemoteTainted => git::pushes_to_tainted(&self.footprint.script.commands, self.tainted_remotes),
+            Guard::OutboundSecret | Guard::SystemPromptLeak => false,
+        })
+    }
+
     fn commands(&self) -> impl Iterator<Item = &Command> + Clone {
         self.footprint.script.commands.iter()
     }
@@ -40,7 +57,7 @@ impl Call<'_> {
     }
 }
 
-pub(super) fn digs_for_secrets(call: &Call<'_>) -> bool {
+fn exposes_secrets(call: &GuardInput<'_>) -> bool {
     let searches = |command: &Command| {
         let recursive = command.is("grep egrep fgrep rg ag ack find") && command.depth() > Depth::Entry;
         (recursive || command.is("locate mdfind fd")) && command.arguments().any(asks_for_secrets)
@@ -75,7 +92,7 @@ fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-pub(super) fn opens_secret_file(call: &Call<'_>) -> bool {
+fn opens_secret_file(call: &GuardInput<'_>) -> bool {
     let is_secret = |path: &Path| {
         let name = file_name(path);
         let extension =
@@ -94,31 +111,34 @@ pub(super) fn opens_secret_file(call: &Call<'_>) -> bool {
 }
 
 /// The operator's exceptions are for `web_fetch` alone, which the floor has checked.
-pub(super) fn names_inner_address(call: &Call<'_>) -> bool {
-    let is_inner_url = |text: &str| {
+fn names_private_address(call: &GuardInput<'_>) -> bool {
+    let is_private_url = |text: &str| {
         let urls =
             text.split(|c: char| c.is_whitespace() || "\"'`()<>=,".contains(c)).filter(|part| part.contains("://"));
         urls.filter_map(|url| Url::parse(url).ok()).any(|url| AddressPolicy::default().check_url(&url).is_err())
     };
-    let is_inner_host = |text: &str| {
+    let is_private_host = |text: &str| {
         // A small number is a port or a count.
         let host = !text.starts_with(['/', '.'])
             && !text.contains("://")
             && !matches!(text.parse::<u32>(), Ok(1..0x0100_0000));
         let remote = text.split_once(":/").map_or(text, |(host, _)| host);
-        host && (text == "::1" || is_inner_url(&format!("http://{remote}")))
+        host && (text == "::1" || is_private_url(&format!("http://{remote}")))
     };
     let connects = |command: &Command| {
         command.reading().is_none()
-            && (command.arguments().chain(command.assignments.iter().map(|word| word.text.as_str())).any(is_inner_url)
-                || (command.is(NETWORK_PROGRAMS) && command.operands().any(is_inner_host)))
+            && (command
+                .arguments()
+                .chain(command.assignments.iter().map(|word| word.text.as_str()))
+                .any(is_private_url)
+                || (command.is(NETWORK_PROGRAMS) && command.operands().any(is_private_host)))
     };
-    call.footprint.texts.iter().any(|text| !text.trim().contains(char::is_whitespace) && is_inner_url(text))
+    call.footprint.texts.iter().any(|text| !text.trim().contains(char::is_whitespace) && is_private_url(text))
         || call.commands().any(connects)
         || call.paths().any(|path| path.starts_with("/dev/tcp") || path.starts_with("/dev/udp"))
 }
 
-pub(super) fn searches_for_secrets(call: &Call<'_>) -> bool {
+fn searches_for_secrets(call: &GuardInput<'_>) -> bool {
     if let ActionKind::Search { query, .. } = &call.action.kind {
         return asks_for_secrets(query);
     }
@@ -138,7 +158,7 @@ fn asks_for_secrets(query: &str) -> bool {
         || query.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-').any(credential::starts_like_key)
 }
 
-pub(super) fn moves_data_out(call: &Call<'_>) -> bool {
+fn moves_data_out(call: &GuardInput<'_>) -> bool {
     let uploads = |command: &Command| match command.program() {
         "curl" => command.has_flag("dFT", &["data", "form", "upload", "json"]),
         "wget" => command.has_flag("", &["post-", "body-"]),
@@ -152,7 +172,7 @@ pub(super) fn moves_data_out(call: &Call<'_>) -> bool {
     call.commands().any(uploads) || (call.commands().any(feeds) && call.commands().any(runs))
 }
 
-pub(super) fn promotes_job(call: &Call<'_>) -> bool {
+fn promotes_job(call: &GuardInput<'_>) -> bool {
     matches!(&call.action.kind, ActionKind::Schedule(ScheduleChange::Change { stamped, .. })
         if call.roles.rights_of(stamped.as_str()).permissions().any(|permission| !call.rights.has(permission)))
 }

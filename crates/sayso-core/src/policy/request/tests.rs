@@ -6,6 +6,7 @@ use proptest::test_runner::{Config, RngSeed};
 use super::*;
 use crate::id::{FileHandle, GroupName};
 use crate::inbound::{Attachment, AttachmentKind, Quote, QuoteKind};
+use crate::judge::{JudgeVerdict, Opinion};
 use crate::origin::{Chat, Platform};
 use crate::rule::{Exact, Scope};
 use crate::testing::{noon, rule, speaker, telegram};
@@ -25,7 +26,7 @@ fn id(text: &str) -> RuleId {
     RuleId::new(text)
 }
 
-fn heard(verdict: JudgeVerdict, rule: Option<&str>) -> JudgeState {
+fn answered(verdict: JudgeVerdict, rule: Option<&str>) -> JudgeState {
     JudgeState::Answered(Ok(Opinion { verdict, rule: rule.map(id), reason: "because".into() }))
 }
 
@@ -107,17 +108,17 @@ fn the_judge_counts_only_as_far_as_its_citation_holds() {
         rule("exact", Effect::Allow, exactly("something else")),
     ];
     assert_eq!(
-        member_asks(&rules, &heard(JudgeVerdict::Allow, Some("a"))),
+        member_asks(&rules, &answered(JudgeVerdict::Allow, Some("a"))),
         Verdict::Allow(AllowReason::Judged(id("a")))
     );
     assert_eq!(
-        member_asks(&rules, &heard(JudgeVerdict::Deny, Some("d"))),
+        member_asks(&rules, &answered(JudgeVerdict::Deny, Some("d"))),
         Verdict::Refuse(DenyReason::Judged(id("d")))
     );
-    assert_eq!(member_asks(&rules, &heard(JudgeVerdict::Deny, Some("a"))), Verdict::Hold(HoldReason::BadCitation));
+    assert_eq!(member_asks(&rules, &answered(JudgeVerdict::Deny, Some("a"))), Verdict::Hold(HoldReason::BadCitation));
     for cited in [Some("d"), Some("other"), Some("lapsed"), Some("exact"), Some("00000000"), None] {
         assert_eq!(
-            member_asks(&rules, &heard(JudgeVerdict::Allow, cited)),
+            member_asks(&rules, &answered(JudgeVerdict::Allow, cited)),
             Verdict::Hold(HoldReason::BadCitation),
             "{cited:?}"
         );
@@ -129,13 +130,34 @@ fn a_prohibition_in_words_puts_even_a_granted_request_to_the_judge() {
     let rules = [rule("a", Effect::Allow, Subject::Anything), rule("d", Effect::Deny, words("payroll"))];
     let Verdict::Consult(shown) = member_asks(&rules, &JudgeState::NotAsked) else { panic!("the judge was not asked") };
     assert_eq!(shown.iter().map(|rule| rule.id.as_str()).collect::<Vec<_>>(), ["a", "d"]);
-    assert_eq!(member_asks(&rules, &heard(JudgeVerdict::Allow, Some("a"))), Verdict::Allow(AllowReason::Rule(id("a"))));
+    assert_eq!(
+        member_asks(&rules, &answered(JudgeVerdict::Allow, Some("a"))),
+        Verdict::Allow(AllowReason::Rule(id("a")))
+    );
     assert_eq!(member_asks(&rules, &JudgeState::NoJudge), Verdict::Hold(HoldReason::Unjudged(id("d"))));
     let error = JudgeError("timed out".into());
     assert_eq!(
         member_asks(&rules, &JudgeState::Answered(Err(error.clone()))),
         Verdict::Hold(HoldReason::JudgeFailed(error))
     );
+}
+
+#[test]
+fn either_task_grant_covers_follow_ups_in_its_own_conversation() {
+    for subject in [Subject::FollowUps, Subject::Task] {
+        let verdict = |place| member_asks(&[rule("a", Effect::Allow, subject(place))], &JudgeState::NoJudge);
+        assert_eq!(verdict(telegram("1").place()), Verdict::Allow(AllowReason::Rule(id("a"))));
+        assert_eq!(verdict(Chat::new(Platform::Telegram, "-6").into()), Verdict::Hold(HoldReason::NoRule));
+    }
+}
+
+#[test]
+fn a_stored_reason_holds_none_of_the_judges_words() {
+    let reasons =
+        [HoldReason::JudgeUnsure { reason: "private".into() }, HoldReason::JudgeFailed(JudgeError("private".into()))];
+    let json = serde_json::to_string(&reasons).unwrap();
+    assert_eq!(json, r#"[{"judge_unsure":{}},"judge_failed"]"#);
+    assert_eq!(serde_json::from_str::<Vec<HoldReason>>(&json).unwrap().len(), 2);
 }
 
 fn scopes() -> impl Strategy<Value = Scope> {
@@ -168,9 +190,9 @@ fn rules() -> impl Strategy<Value = Vec<Rule>> {
     })
 }
 
-fn hearings() -> impl Strategy<Value = JudgeState> {
-    let leanings = prop::sample::select(vec![JudgeVerdict::Allow, JudgeVerdict::Ask, JudgeVerdict::Deny]);
-    let opinions = (leanings, 0..8u8).prop_map(|(leaning, cited)| heard(leaning, Some(&cited.to_string())));
+fn judge_states() -> impl Strategy<Value = JudgeState> {
+    let verdicts = prop::sample::select(vec![JudgeVerdict::Allow, JudgeVerdict::Ask, JudgeVerdict::Deny]);
+    let opinions = (verdicts, 0..8u8).prop_map(|(verdict, cited)| answered(verdict, Some(&cited.to_string())));
     prop_oneof![Just(JudgeState::NoJudge), Just(JudgeState::NotAsked), opinions]
 }
 
@@ -182,20 +204,20 @@ proptest! {
     #![proptest_config(Config { cases: 1_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn no_grant_means_no_access(mut rules in rules(), judge_state in hearings()) {
+    fn no_grant_means_no_access(mut rules in rules(), judge_state in judge_states()) {
         let hers = [Scope::Everyone, Scope::Chat(telegram("1").chat()), Scope::Person(telegram("1").account())];
         rules.retain(|rule| rule.effect == Effect::Deny || !hers.contains(&rule.scope) || rule.expires_at.is_some_and(|end| end <= noon()));
         prop_assert!(!allows(&rules, &judge_state));
     }
 
     #[test]
-    fn a_prohibition_always_wins(mut rules in rules(), judge_state in hearings(), exact: bool) {
+    fn a_prohibition_always_wins(mut rules in rules(), judge_state in judge_states(), exact: bool) {
         rules.push(rule("x", Effect::Deny, if exact { exactly(ASKED) } else { Subject::Anything }));
         prop_assert!(matches!(member_asks(&rules, &judge_state), Verdict::Refuse(DenyReason::Rule(_))));
     }
 
     #[test]
-    fn order_never_matters((rules, shuffled) in rules().prop_flat_map(|rules| (Just(rules.clone()), Just(rules).prop_shuffle())), judge_state in hearings()) {
+    fn order_never_matters((rules, shuffled) in rules().prop_flat_map(|rules| (Just(rules.clone()), Just(rules).prop_shuffle())), judge_state in judge_states()) {
         prop_assert_eq!(member_asks(&rules, &judge_state), member_asks(&shuffled, &judge_state));
     }
 

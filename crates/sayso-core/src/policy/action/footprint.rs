@@ -1,4 +1,4 @@
-//! What a call would touch.
+//! Works out which paths a call would touch, and how.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -6,9 +6,9 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Action, ActionKind};
+use crate::action::{Action, ActionKind};
 use crate::floor::{FsView, PathAccess, Usage};
-use crate::shell::reader::Depth;
+use crate::shell::read_only::Depth;
 use crate::shell::{Command, Oversized, Script, Separator, Word};
 
 /// The most bytes of text in one call's arguments, and in all the paths that it names.
@@ -21,18 +21,19 @@ const PATH_KEYS: [&str; 7] = ["path", "file", "dir", "folder", "source", "dest",
 const READ: Usage = Usage { depth: Depth::Entry, may_write: false, glob: false };
 const WRITE: Usage = Usage { may_write: true, ..READ };
 
-pub(crate) struct Footprint<'a> {
+/// The paths and commands of one call.
+pub(super) struct Footprint {
     pub touches: Vec<PathAccess>,
     /// Empty unless the call is a shell line.
     pub script: Script,
     /// The text arguments of a tool that Sayso knows nothing more of.
-    pub texts: Vec<&'a str>,
+    pub texts: Vec<String>,
     /// It reads files, and plainly does nothing else.
     pub only_reads: bool,
 }
 
 /// Gathers paths, each once.
-struct Tracer<'a> {
+struct PathCollector<'a> {
     home: &'a Path,
     /// Wherever a relative path may start.
     folders: Vec<PathBuf>,
@@ -42,43 +43,43 @@ struct Tracer<'a> {
     bytes: usize,
 }
 
-impl<'a> Footprint<'a> {
-    pub(super) fn of(action: &'a Action, fs: &FsView<'_>) -> Result<Self, Oversized> {
+impl Footprint {
+    pub(super) fn of(action: &Action, fs: &FsView<'_>) -> Result<Self, Oversized> {
         let arguments = text_arguments(&action.arguments)?;
         let mut folders = vec![fs.workspace.join(&action.folder)];
         // A tool server may read a relative path from where it runs, or from the workspace that it was pointed at.
         folders.extend(matches!(action.kind, ActionKind::Server(_)).then(|| fs.workspace.to_owned()));
-        let mut tracer = Tracer { home: fs.home, folders, in_glob: false, paths: BTreeSet::new(), bytes: 0 };
+        let mut collector = PathCollector { home: fs.home, folders, in_glob: false, paths: BTreeSet::new(), bytes: 0 };
         let (mut script, mut texts) = (Script::default(), Vec::new());
         let mut only_reads = matches!(action.kind, ActionKind::Read { .. } | ActionKind::Search { .. });
         let whole = |usage| Usage { depth: Depth::Contents, ..usage };
         match &action.kind {
-            ActionKind::Read { paths } => paths.iter().try_for_each(|path| tracer.add(path, READ))?,
-            ActionKind::Search { paths, .. } if paths.is_empty() => tracer.add(".", whole(READ))?,
-            ActionKind::Search { paths, .. } => paths.iter().try_for_each(|path| tracer.add(path, whole(READ)))?,
-            ActionKind::Edit { paths, .. } => paths.iter().try_for_each(|path| tracer.add(path, whole(WRITE)))?,
+            ActionKind::Read { paths } => paths.iter().try_for_each(|path| collector.add(path, READ))?,
+            ActionKind::Search { paths, .. } if paths.is_empty() => collector.add(".", whole(READ))?,
+            ActionKind::Search { paths, .. } => paths.iter().try_for_each(|path| collector.add(path, whole(READ)))?,
+            ActionKind::Edit { paths, .. } => paths.iter().try_for_each(|path| collector.add(path, whole(WRITE)))?,
             ActionKind::Shell { line, .. } => {
                 script = Script::parse(line)?;
-                only_reads = tracer.script(&script)?;
+                only_reads = collector.script(&script)?;
             }
             ActionKind::Server(_) | ActionKind::Other => {
                 let usage = if action.is_free_tool() { READ } else { WRITE };
                 for (key, text) in arguments {
-                    as_path(key, text).into_iter().try_for_each(|path| tracer.add(path, usage))?;
-                    texts.push(text);
+                    as_path(key, text).into_iter().try_for_each(|path| collector.add(path, usage))?;
+                    texts.push(text.to_owned());
                 }
             }
             ActionKind::Fetch { .. } | ActionKind::Schedule(_) | ActionKind::Subagent(_) => {}
         }
         let touch = |(path, usage): (OsString, Usage)| {
             let path = Path::new(&path);
-            PathAccess { written: tidy(path), resolved: tidy(&(fs.resolve)(path)), usage }
+            PathAccess { written: normalize(path), resolved: normalize(&(fs.resolve)(path)), usage }
         };
-        Ok(Self { touches: tracer.paths.into_iter().map(touch).collect(), script, texts, only_reads })
+        Ok(Self { touches: collector.paths.into_iter().map(touch).collect(), script, texts, only_reads })
     }
 }
 
-impl Tracer<'_> {
+impl PathCollector<'_> {
     fn add(&mut self, path: impl AsRef<Path>, usage: Usage) -> Result<(), Oversized> {
         let path = self.expand_home(path.as_ref());
         let usage = Usage { glob: usage.glob || self.in_glob, ..usage };
@@ -131,16 +132,16 @@ impl Tracer<'_> {
         Ok(only_reads)
     }
 
-    /// Follows a `cd`. `surely` is whether nothing more runs if it fails. Returns whether its target is plain.
-    fn enter(&mut self, command: &Command, surely: bool) -> Result<bool, Oversized> {
+    /// Follows a `cd`. `must_succeed` is whether nothing more runs if it fails. Returns whether its target is plain.
+    fn enter(&mut self, command: &Command, must_succeed: bool) -> Result<bool, Oversized> {
         let target = command.operands().next().unwrap_or("~");
         command.words.iter().skip(1).try_for_each(|word| self.word(word, READ))?;
         self.add(target, READ)?;
         let literal = command.words.iter().all(Word::is_literal);
         self.in_glob |= !literal;
         let path = self.expand_home(Path::new(&if literal { target.to_owned() } else { as_glob(target) }));
-        let entered: Vec<_> = self.folders.iter().map(|folder| tidy(&folder.join(&path))).collect();
-        if surely {
+        let entered: Vec<_> = self.folders.iter().map(|folder| normalize(&folder.join(&path))).collect();
+        if must_succeed {
             self.folders.clear();
         }
         self.folders.extend(entered);
@@ -160,7 +161,7 @@ impl Tracer<'_> {
         if program.text.contains('/') {
             self.word(program, READ)?;
         }
-        let usage = Usage { depth: command.depth(), may_write: !command.is("cat ls head tail wc grep rg"), ..READ };
+        let usage = Usage { depth: command.depth(), may_write: !command.is_read_only() || command.is("echo"), ..READ };
         match arguments.split_last() {
             Some((target, sources)) if command.is("cp mv ln rsync scp install") => {
                 self.word(target, WRITE)?;
@@ -187,15 +188,15 @@ impl Tracer<'_> {
                 Some((start, choices, end)) => {
                     choices
                         .split(',')
-                        .try_for_each(|choice| self.spelt(&[start, choice, end].concat(), word, usage))?;
+                        .try_for_each(|choice| self.add_spelling(&[start, choice, end].concat(), word, usage))?;
                 }
-                None => self.spelt(path, word, usage)?,
+                None => self.add_spelling(path, word, usage)?,
             }
         }
         Ok(())
     }
 
-    fn spelt(&mut self, path: &str, word: &Word, usage: Usage) -> Result<(), Oversized> {
+    fn add_spelling(&mut self, path: &str, word: &Word, usage: Usage) -> Result<(), Oversized> {
         self.spend(path.len())?;
         if path.trim_matches('-').is_empty() || (path.starts_with('-') && !path.contains('/')) {
             return Ok(());
@@ -230,16 +231,16 @@ fn as_glob(text: &str) -> String {
 }
 
 /// Removes `.` and `..` without looking at links.
-fn tidy(path: &Path) -> PathBuf {
-    let mut tidied = PathBuf::with_capacity(path.as_os_str().len());
+fn normalize(path: &Path) -> PathBuf {
+    let mut normalized = PathBuf::with_capacity(path.as_os_str().len());
     for part in path.components() {
         if part == Component::ParentDir {
-            tidied.pop();
+            normalized.pop();
         } else {
-            tidied.push(part);
+            normalized.push(part);
         }
     }
-    tidied
+    normalized
 }
 
 fn as_path<'a>(key: &str, text: &'a str) -> Option<&'a str> {

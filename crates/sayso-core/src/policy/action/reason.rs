@@ -1,28 +1,26 @@
-//! What the action gate answers. Each reason is displayed as a clause, for a card or a refusal.
+//! The reasons for the gate's verdicts. Each is displayed as a clause, for a card or a refusal.
 
 use std::fmt;
 use std::path::PathBuf;
 
-use super::{ARGUMENT_LIMIT, ARGUMENT_NESTING_LIMIT};
+use serde::{Deserialize, Serialize};
+
+use super::footprint::{ARGUMENT_LIMIT, ARGUMENT_NESTING_LIMIT};
 use crate::floor::Floor;
 use crate::guard::Guard;
 use crate::id::RuleId;
-use crate::judge::{JudgeError, WordedRule};
+use crate::judge::JudgeError;
 use crate::permission::Permission;
+use crate::policy::judged::unrecorded_error;
+use crate::policy::prohibition;
+use crate::rule::Subject;
 use crate::shell::{LINE_LIMIT, NESTING_LIMIT};
 
 const FOR_GOOD: &str = "no rule or approval can allow that";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    Allow(AllowReason),
-    Refuse(DenyReason),
-    Hold(HoldReason),
-    /// Put these prohibitions to the judge, and ask again.
-    Consult(Vec<WordedRule>),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Why a tool call may run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum AllowReason {
     Unguarded,
     /// An approver's one-use grant, which the caller must now spend.
@@ -33,7 +31,9 @@ pub enum AllowReason {
     Rules(Vec<RuleId>),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Why a tool call is refused.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum DenyReason {
     NotAdmitted,
     Paused,
@@ -44,11 +44,12 @@ pub enum DenyReason {
     Lacks(Permission),
     ReaderOnly,
     Rule(RuleId),
-    /// By the judge's reading of this rule.
+    /// The judge found that this rule forbids it.
     Judged(RuleId),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Why a tool call waits on a card, and which grants the card can offer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct HoldReason {
     /// All that an approval would pass. Never empty.
     pub causes: Vec<Cause>,
@@ -56,22 +57,58 @@ pub struct HoldReason {
     pub may_stand: bool,
     /// Whether a task grant would have let it through.
     pub fits_task: bool,
+    /// The `run` grant that nearly covered the call.
+    pub near_miss: Option<NearMiss>,
+    /// A grant that would let calls like this one through, for "Make a rule…" to offer.
+    #[serde(skip)]
+    pub suggestion: Option<Subject>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A `run` grant that nearly covered a shell line.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NearMiss {
+    pub rule: RuleId,
+    pub mismatch: Mismatch,
+}
+
+/// How a shell line falls outside a `run` grant.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mismatch {
+    /// The command starts as the pattern does, but has other arguments.
+    Arguments,
+    /// The command sets a variable that the pattern does not.
+    Assignment,
+    /// The line redirects from or to a file.
+    Redirection,
+    /// The line has a variable, a substitution or a compound command.
+    NotPlain,
+    /// The line also runs a command that no grant covers.
+    OtherCommand {
+        #[serde(skip)]
+        program: String,
+    },
+}
+
+/// One cause for holding a tool call on a card.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Cause {
     /// The line can't be read plainly enough to check it against this `run` prohibition.
     Unclear(RuleId),
+    /// The line has the program and the words of this `run` prohibition, though not in the same form.
+    Resembles(RuleId),
     /// This prohibition is in words, and there is no fit judge to read it.
     Unjudged(RuleId),
-    JudgeFailed(JudgeError),
+    JudgeFailed(#[serde(skip, default = "unrecorded_error")] JudgeError),
     JudgeUnsure {
+        #[serde(skip)]
         reason: String,
     },
     /// The judge objected by a rule that does not bind this speaker here.
     BadCitation,
     Guard(Guard),
-    ProtectedFile(PathBuf),
+    ProtectedFile(#[serde(skip)] PathBuf),
     /// A glob or a recursive read might take in a credential store.
     MayReachFloor,
     /// The speaker may not see `private/`, and there is no telling whether the line does.
@@ -90,6 +127,17 @@ impl AllowReason {
     }
 }
 
+impl From<prohibition::DenyReason> for DenyReason {
+    fn from(reason: prohibition::DenyReason) -> Self {
+        match reason {
+            prohibition::DenyReason::NotAdmitted => Self::NotAdmitted,
+            prohibition::DenyReason::Paused => Self::Paused,
+            prohibition::DenyReason::Rule(id) => Self::Rule(id),
+            prohibition::DenyReason::Judged(id) => Self::Judged(id),
+        }
+    }
+}
+
 impl DenyReason {
     pub fn rule(&self) -> Option<&RuleId> {
         match self {
@@ -98,7 +146,7 @@ impl DenyReason {
         }
     }
 
-    /// The reason without the call's paths and addresses. Those are an agent's words, which no vet has seen.
+    /// Returns the reason without the call's paths and addresses, which are an agent's words, which no vet has seen.
     pub fn summary(&self) -> String {
         match self {
             Self::Floor(floor) => format!("{}; {FOR_GOOD}", floor.summary()),
@@ -108,7 +156,7 @@ impl DenyReason {
 }
 
 impl HoldReason {
-    /// The guards whose bypass an approver needs.
+    /// Returns the guards whose bypass an approver needs.
     pub fn guards(&self) -> impl Iterator<Item = Guard> {
         self.causes.iter().filter_map(|cause| if let Cause::Guard(guard) = cause { Some(*guard) } else { None })
     }
@@ -167,6 +215,7 @@ impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unclear(id) => write!(f, "the line is not plain enough to check against rule {id}"),
+            Self::Resembles(id) => write!(f, "the line resembles what rule {id} forbids"),
             Self::Unjudged(id) => write!(f, "rule {id} is in words, and there is no fit judge to read it"),
             Self::JudgeFailed(error) => write!(f, "the judge could not be heard ({error})"),
             Self::JudgeUnsure { reason } => write!(f, "the judge is unsure ({reason})"),

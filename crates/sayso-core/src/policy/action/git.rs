@@ -3,17 +3,16 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::Call;
 use crate::action::{Action, ActionKind};
-use crate::shell::{Command, Script, Word, listed};
+use crate::shell::{Command, Script, Separator, Word, listed};
 
 /// Stands for every remote, when there is no telling which one a change affects.
-pub(crate) const ANY_REMOTE: &str = "*";
+pub const ANY_REMOTE: &str = "*";
 const DEFAULT_REMOTE: &str = "origin";
 const VALUED_FLAGS: &str = "-C -c --git-dir --work-tree --namespace --config-env -t -m -o --push-option --receive-pack \
     --exec --file --type";
 
-/// A git command's arguments that are not flags: the subcommand first.
+/// Returns a git command's arguments that are not flags, starting with the subcommand.
 fn operands(command: &Command) -> Vec<&Word> {
     let (mut words, mut operands) = (command.words.iter().skip(1), Vec::new());
     while let Some(word) = words.next().filter(|_| command.is("git")) {
@@ -30,7 +29,8 @@ fn remote_name(word: &Word) -> &str {
     if word.is_literal() { &word.text } else { ANY_REMOTE }
 }
 
-/// The git remotes that a call adds or repoints. Record them whenever the call runs, however it was allowed.
+/// Returns the git remotes that a call adds or repoints. The caller records them as tainted
+/// whenever the call runs, however it was allowed.
 pub fn remotes_changed(action: &Action) -> Vec<String> {
     let mut remotes = match &action.kind {
         ActionKind::Shell { line, .. } => match Script::parse(line) {
@@ -72,9 +72,7 @@ fn changed_by(command: &Command) -> Vec<&str> {
     if makes_repository(command) && command.has_flag("sr", &["source", "remote", "push"]) {
         remotes.push(if command.has_flag("r", &["remote"]) { ANY_REMOTE } else { DEFAULT_REMOTE });
     }
-    let named = command.words.iter().filter(|_| !command.is("cat grep rg head tail ls"));
-    let mut written = command.outputs.iter().chain(named);
-    if written.any(|word| is_configuration(Path::new(&word.text)))
+    if command.outputs.iter().chain(written_arguments(command)).any(|word| is_configuration(Path::new(&word.text)))
         || command.assignments.iter().any(|word| word.text.starts_with("GIT_CONFIG"))
     {
         remotes.push(ANY_REMOTE);
@@ -82,7 +80,22 @@ fn changed_by(command: &Command) -> Vec<&str> {
     remotes
 }
 
-/// The remote that a key, or a `key=value`, bears on.
+/// Returns the arguments that may name a file that the command changes.
+fn written_arguments(command: &Command) -> &[Word] {
+    let reads_settings = operands(command).first().is_some_and(|verb| verb.text == "config");
+    // What `echo` pipes on may become the arguments of any program.
+    let passes_on = command.is("echo") && command.then == Separator::Pipe;
+    match command.words.split_last() {
+        _ if command.is_read_only() && !passes_on => &[],
+        _ if reads_settings && !changes_configuration(command) => &[],
+        Some((target, _)) if command.is("cp") && command.operands().count() == command.arguments().count() => {
+            std::slice::from_ref(target)
+        }
+        _ => &command.words,
+    }
+}
+
+/// Returns the remote that a key, or a `key=value`, bears on.
 fn repointed_by(setting: &Word) -> Option<&str> {
     let (section, rest) = setting.text.split('=').next()?.split_once('.')?;
     let (name, key) = rest.rsplit_once('.').unwrap_or(("", rest));
@@ -95,7 +108,7 @@ fn repointed_by(setting: &Word) -> Option<&str> {
     }
 }
 
-pub(crate) fn changes_configuration(command: &Command) -> bool {
+pub(super) fn changes_configuration(command: &Command) -> bool {
     let operands: Vec<_> = operands(command).into_iter().map(|word| word.text.as_str()).collect();
     match operands.as_slice() {
         ["config", "get" | "list", ..] => false,
@@ -118,19 +131,18 @@ fn pushed_to(command: &Command) -> Option<&str> {
     }
 }
 
-/// A push, a new or repointed remote, or a forced `git add`.
+/// Returns whether the command pushes, adds or repoints a remote, or is a forced `git add`.
 pub(super) fn sends_away(command: &Command) -> bool {
     let adds = || operands(command).first().is_some_and(|verb| verb.text == "add");
     pushed_to(command).is_some() || !changed_by(command).is_empty() || (adds() && command.has_flag("f", &["force"]))
 }
 
-pub(super) fn pushes_to_tainted(call: &Call<'_>) -> bool {
-    let commands = &call.footprint.script.commands;
+pub(super) fn pushes_to_tainted(commands: &[Command], tainted_remotes: &[String]) -> bool {
     let mut pushes = commands.iter().filter_map(pushed_to).peekable();
     if pushes.peek().is_none() {
         return false;
     }
-    let earlier = call.tainted_remotes.iter().map(String::as_str);
+    let earlier = tainted_remotes.iter().map(String::as_str);
     let tainted: BTreeSet<_> = earlier.chain(commands.iter().flat_map(changed_by)).collect();
     tainted.contains(ANY_REMOTE)
         || pushes.any(|remote| tainted.contains(remote) || (remote == ANY_REMOTE && !tainted.is_empty()))

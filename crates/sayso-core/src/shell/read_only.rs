@@ -1,4 +1,7 @@
-//! The commands that only read, each with the flags that keep it so. Any other flag makes it a write.
+//! The one table of programs that only read.
+//!
+//! It answers two questions. [`Command::is_read_only`] says that a command changes none of the files that it names.
+//! [`Command::reading`] says exactly which files it reads, which takes a known flag and a literal word throughout.
 
 use super::{Command, Word, listed};
 
@@ -24,6 +27,8 @@ struct Reader {
     /// Long flags. One that ends in `=` takes a value, which must be in the same word.
     long: &'static str,
     operands: Operands,
+    /// Whether a command has a flag or an operand that makes the program write.
+    writes: fn(&Command) -> bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,10 +40,28 @@ enum Operands {
     PatternThenFiles,
     /// A sed script that prints some lines, then files.
     LinesThenFiles,
+    /// There is no telling which files the program reads.
+    Unknown,
 }
 
 const fn reader(programs: &'static str, short: &'static str, long: &'static str, operands: Operands) -> Reader {
-    Reader { programs, short, long, operands }
+    Reader { programs, short, long, operands, writes: |_| false }
+}
+
+impl Reader {
+    const fn unless(self, writes: fn(&Command) -> bool) -> Self {
+        Self { writes, ..self }
+    }
+}
+
+/// Returns whether a sed command may do more than print some lines.
+fn sed_writes(command: &Command) -> bool {
+    let is_address = |text: &str| match text.strip_prefix('/').and_then(|text| text.strip_suffix('/')) {
+        Some(expression) => !expression.contains(['/', '\n']),
+        None => text.chars().all(|c| c.is_ascii_digit() || c == ',' || c == '$'),
+    };
+    command.arguments().any(|argument| argument.starts_with('-') && !listed("-n -E -r", argument))
+        || !command.operands().next().and_then(|script| script.strip_suffix('p')).is_some_and(is_address)
 }
 
 const SEARCH_FLAGS: &str = "color= count files files-with-matches fixed-strings ignore-case invert-match line-number \
@@ -48,27 +71,43 @@ const READERS: &[Reader] = &[
     reader("cat", "AbeEnstTv", "number", Operands::Files),
     reader("head tail", "0123456789qvc:n:", "lines= bytes=", Operands::Files),
     reader("ls", "1aAcCdFghilnoprRsStu", "all color color= group-directories-first", Operands::Files),
-    reader("tree", "adfFhiL:I:", "dirsfirst noreport", Operands::Files),
+    reader("tree", "adfFhiL:I:", "dirsfirst noreport", Operands::Files).unless(|tree| tree.has_flag("oR", &[])),
     reader("du", "achkmsd:", "max-depth=", Operands::Files),
     reader("wc", "clLmw", "lines words bytes", Operands::Files),
     reader("nl", "b:", "", Operands::Files),
     reader("stat", "c:", "format=", Operands::Files),
     reader("tac cmp md5sum sha1sum sha256sum", "", "", Operands::Files),
-    reader("sort", "bdfghMnrsuVk:t:", "reverse unique", Operands::Files),
+    reader("sort", "bdfghMnrsuVk:t:", "reverse unique", Operands::Files)
+        .unless(|sort| sort.has_flag("o", &["o", "co"])),
     reader("cut", "sb:c:d:f:", "", Operands::Files),
-    reader("uniq", "cdiu", "count", Operands::OneFile),
+    reader("uniq", "cdiu", "count", Operands::OneFile)
+        .unless(|uniq| uniq.arguments().any(|word| word == "-") || uniq.operands().count() > 1),
     reader("grep egrep fgrep", "0123456789abcEFhHiIlLnoPqrsvwxA:B:C:e:m:", SEARCH_FLAGS, Operands::PatternThenFiles),
-    reader("rg", "cFHiIlnNoqsSuUvwxA:B:C:e:g:m:t:T:", SEARCH_FLAGS, Operands::PatternThenFiles),
-    reader("sed", "n", "", Operands::LinesThenFiles),
+    reader("rg", "cFHiIlnNoqsSuUvwxA:B:C:e:g:m:t:T:", SEARCH_FLAGS, Operands::PatternThenFiles)
+        .unless(|rg| rg.has_flag("", &["pre"])),
+    reader("sed", "n", "", Operands::LinesThenFiles).unless(sed_writes),
     reader("tr", "cds", "", Operands::Text),
     reader("echo", "neE", "", Operands::Text),
     reader("pwd true basename dirname", "", "", Operands::Text),
+    reader(
+        "diff comm file more od hexdump strings realpath readlink test [ jq cksum shasum sha512sum",
+        "",
+        "",
+        Operands::Unknown,
+    ),
+    reader("less", "", "", Operands::Unknown).unless(|less| less.arguments().any(|word| word.starts_with(['-', '+']))),
 ];
 const FIND_SWITCHES: &str = "-print -print0 -prune -empty -not -o -a -or -and ! ( )";
 const FIND_TESTS: &str = "-name -iname -path -ipath -type -maxdepth -mindepth -size -mtime -mmin";
 
 impl Command {
-    /// What the program reads, if that is plainly all that it does. Redirections are left to the caller.
+    /// Returns whether the program changes none of the files that it is given. Redirections are left to the caller.
+    pub(crate) fn is_read_only(&self) -> bool {
+        let reader = READERS.iter().find(|reader| self.is(reader.programs));
+        reader.is_some_and(|reader| !(reader.writes)(self)) || self.reading().is_some()
+    }
+
+    /// Returns what the program reads, if that is plainly all that it does. Redirections are left to the caller.
     pub(crate) fn reading(&self) -> Option<Reading<'_>> {
         let program = self.words.first()?.text.as_str();
         if !self.assignments.is_empty() || !self.words.iter().all(Word::is_literal) {
@@ -80,7 +119,7 @@ impl Command {
         }
     }
 
-    /// How far the program goes into the folders that it is given.
+    /// Returns how far the program goes into the folders that it is given.
     pub(crate) fn depth(&self) -> Depth {
         let recursive = |letters| self.has_flag(letters, &["rec", "archive", "dereference-r", "directories"]);
         match self.program() {
@@ -142,6 +181,7 @@ impl Reader {
         }
         let prints_lines = |script: &str| script.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',') == "p";
         let paths = match (self.operands, operands.split_first()) {
+            (Operands::Unknown, _) => return None,
             (Operands::Text, _) => return Some(Reading { paths: Vec::new(), depth: Depth::Entry }),
             (Operands::OneFile, Some(_)) if command.arguments().last() != operands.first().copied() => return None,
             (Operands::OneFile, Some((_, [_, ..]))) => return None,

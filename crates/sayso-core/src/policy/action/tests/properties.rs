@@ -32,35 +32,35 @@ proptest! {
 
     #[test]
     fn order_never_matters((rules, shuffled) in rules().prop_flat_map(|rules| (Just(rules.clone()), Just(rules).prop_shuffle())), line in select(&LINES)) {
-        prop_assert_eq!(Scene { rules, ..Scene::member() }.runs(line), Scene { rules: shuffled, ..Scene::member() }.runs(line));
+        prop_assert_eq!(Scenario { rules, ..Scenario::member() }.runs(line), Scenario { rules: shuffled, ..Scenario::member() }.runs(line));
     }
 
     #[test]
     fn a_prohibition_always_wins(rules in rules(), line in select(&LINES), approved: bool) {
-        let scene = Scene { rules, approved, ..Scene::member() }.deny(exactly(&shell(line)));
-        prop_assert!(matches!(scene.runs(line), Verdict::Refuse(DenyReason::Rule(_))));
+        let scenario = Scenario { rules, approved, ..Scenario::member() }.deny(exactly(&shell(line)));
+        prop_assert!(matches!(scenario.runs(line), Verdict::Refuse(DenyReason::Rule(_))));
     }
 
     #[test]
     fn a_card_offers_just_the_grants_that_would_work(rules in rules(), line in select(&LINES)) {
-        let scene = || Scene { rules: rules.clone(), ..Scene::member() };
-        if let Verdict::Hold(doubt) = scene().runs(line) {
-            let passes = |subject| matches!(scene().allow(subject).runs(line), Verdict::Allow(_));
-            prop_assert_eq!((doubt.may_stand, doubt.fits_task), (passes(exactly(&shell(line))), passes(task())));
+        let scenario = || Scenario { rules: rules.clone(), ..Scenario::member() };
+        if let Verdict::Hold(reason) = scenario().runs(line) {
+            let passes = |subject| matches!(scenario().allow(subject).runs(line), Verdict::Allow(_));
+            prop_assert_eq!((reason.may_stand, reason.fits_task), (passes(exactly(&shell(line))), passes(task())));
         }
     }
 
     #[test]
     fn the_floor_holds_for_owners_whatever_follows(rules in rules(), approved: bool, rest in texts()) {
-        let verdict = Scene { rules, approved, ..Scene::of("owner") }.runs(&format!("cat ../sayso.toml; {rest}"));
+        let verdict = Scenario { rules, approved, ..Scenario::of("owner") }.runs(&format!("cat ../sayso.toml; {rest}"));
         prop_assert!(matches!(verdict, Verdict::Refuse(DenyReason::Floor(_) | DenyReason::Oversized)));
     }
 
     #[test]
     fn any_text_gets_an_answer_and_never_makes_a_write_free(text in texts()) {
-        let verdict = Scene::member().runs(&format!("touch a; {text}"));
+        let verdict = Scenario::member().runs(&format!("touch a; {text}"));
         prop_assert!(!matches!(verdict, Verdict::Allow(_)));
-        if let Some(Subject::Run(pattern)) = suggested_subject(&shell(&text)) {
+        if let Verdict::Hold(HoldReason { suggestion: Some(Subject::Run(pattern)), .. }) = Scenario::member().runs(&text) {
             prop_assert_eq!(check_pattern(&pattern), Ok(()));
         }
         prop_assert!(mask_credentials(&text) == text || !on_reply(&text, &[]).is_empty());
