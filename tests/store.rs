@@ -1,12 +1,13 @@
 //! The store by itself: on PostgreSQL if `SAYSO_TEST_POSTGRES` is set, and otherwise on SQLite.
 
 use futures_util::future::join_all;
+use sayso_core::audit::{AuditEntry, AuditEvent, AuditFilter};
 use sayso_core::id::ConversationId;
 use sayso_core::origin::Platform;
 use sayso_core::rule::Scope;
 use sayso_core::secret::Secret;
 use sayso_core::time::Timestamp;
-use sayso_store::{Assignment, AuditEntry, AuditEvent, AuditFilter, Location, Release, Signal, StateKey, Store};
+use sayso_store::{Assignment, Location, Release, Signal, StateKey, Store};
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 use crate::world::{Cast, DAY, World, new_postgres_database};
@@ -41,12 +42,12 @@ async fn the_audit_shows_what_was_written_before_the_clock_was_set_back() {
     let at = |second| Timestamp::from_timestamp_secs(second).unwrap();
     let mut tx = store.write().await.unwrap();
     for second in [300, 100, 200, 400] {
-        tx.record(&AuditEntry::new(AuditEvent::RuleMade, second), at(second)).await.unwrap();
+        tx.record(&AuditEntry::bare(AuditEvent::RuleMade), at(second)).await.unwrap();
     }
     tx.commit().await.unwrap();
-    for (since, expected) in [(None, &["300", "100", "200", "400"][..]), (Some(at(200)), &["300", "200", "400"])] {
+    for (since, expected) in [(None, &[300, 100, 200, 400][..]), (Some(at(200)), &[300, 200, 400])] {
         let rows = store.read().await.audit(&AuditFilter { since, ..AuditFilter::default() }, 10).await.unwrap();
-        assert_eq!(rows.iter().map(|row| row.entry.detail.as_str()).collect::<Vec<_>>(), expected);
+        assert_eq!(rows.iter().map(|row| row.at.timestamp()).collect::<Vec<_>>(), expected);
     }
 }
 

@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
+use sayso_core::audit::{AuditEntry, AuditEvent, AuditFilter};
 use sayso_core::id::RequestId;
+use sayso_core::request::{Request, RequestState};
 use sayso_core::time::Timestamp;
-use sayso_store::{AuditEntry, AuditEvent, AuditFilter, Request, RequestState, Store};
+use sayso_store::Store;
 
 use super::traffic::{Traffic, live_cards, number};
 use crate::standins::{PATIENCE, Room, Who};

@@ -16,8 +16,9 @@ use crate::role::Rights;
 use crate::rule::{Scope, Subject};
 
 /// What a card asks, with all that deciding it takes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, strum::EnumDiscriminants)]
 #[serde(rename_all = "snake_case")]
+#[strum_discriminants(name(CardKindName), derive(Serialize, Deserialize), serde(rename_all = "snake_case"))]
 pub enum CardKind {
     Request {
         request: RequestId,
@@ -56,7 +57,8 @@ pub struct Offer {
 }
 
 /// Why someone may not decide a card.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Ineligible {
     NoApprover,
     OwnRequest,

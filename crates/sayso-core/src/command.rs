@@ -1,6 +1,6 @@
 //! Telling a command from a request, and the gate in front of commands.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::inbound::Message;
 use crate::match_rule::MatchRule;
@@ -79,7 +79,8 @@ pub struct Requirement {
 }
 
 /// Why a command is refused.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum CommandDenyReason {
     Lacks(Permission),
     NotAuthorized,

@@ -88,11 +88,15 @@ pub enum JudgeStatus {
 }
 
 /// Why the vet holds a reply back.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Objection {
     Guards(Vec<Guard>),
-    Judge { reason: String },
-    JudgeFailed(JudgeError),
+    Judge {
+        #[serde(skip)]
+        reason: String,
+    },
+    JudgeFailed(#[serde(skip)] JudgeError),
 }
 
 impl Objection {
@@ -104,6 +108,6 @@ impl Objection {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct JudgeError(pub String);

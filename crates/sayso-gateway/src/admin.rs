@@ -1,15 +1,15 @@
 //! What owners and admins do: change policy and decide cards.
 
 use sayso_core::approval::{Approver, CardKind, Choice};
+use sayso_core::card::Card;
 use sayso_core::guardrails::Change;
-use sayso_core::id::CardId;
-use sayso_core::inbound::Tap;
 use sayso_core::origin::Account;
 use sayso_core::outbound::Text;
 use sayso_store::Result;
 
 use crate::cancel::enforce;
 use crate::cards;
+use crate::cards::decide::Decision;
 use crate::policy::changes;
 use crate::step::Step;
 
@@ -22,21 +22,20 @@ pub(crate) async fn apply(step: &mut Step, change: &Change, author: &Account) ->
     Ok(outcome)
 }
 
-/// Decides a card. If that changes policy, it also cancels the work that the change bars.
+/// Decides a card. If that changes policy, it also cancels the work that the change no longer allows.
 pub(crate) async fn decide(
     step: &mut Step,
-    tap: &Tap,
+    card: &Card,
     approver: &Approver,
-    id: &CardId,
+    name: &str,
     choice: Choice,
-) -> Result<Option<Text>> {
-    if let Some(refusal) = cards::decide::decide(step, tap, approver, id, choice).await? {
-        return Ok(Some(refusal));
-    }
-    let change = match step.tx.card(id).await?.filter(|_| choice.approves()).map(|card| card.kind) {
-        Some(CardKind::Change { change, .. }) => change,
-        Some(CardKind::Merge(first, second)) => Change::Link(first, second),
-        _ => return Ok(None),
+) -> Result<Decision> {
+    let decision = cards::decide::decide(step, card, approver, name, choice).await?;
+    let change = match &card.kind {
+        _ if !matches!(decision, Decision::Made) || !choice.approves() => return Ok(decision),
+        CardKind::Change { change, .. } => change.clone(),
+        CardKind::Merge(first, second) => Change::Link(first.clone(), second.clone()),
+        _ => return Ok(decision),
     };
-    Box::pin(enforce::after_change(step, &change, &approver.account)).await.map(|()| None)
+    Box::pin(enforce::after_change(step, &change, &approver.account)).await.map(|()| decision)
 }

@@ -1,12 +1,14 @@
 //! A card's whole life: it is raised, shown to each approver, and closed once by a tap, by expiry or by withdrawal.
 
 pub(crate) mod decide;
+mod denial;
 mod effects;
 pub(crate) mod merging;
 pub(crate) mod messages;
 mod raise;
 mod render;
+pub(crate) mod replies;
 mod rule_options;
 pub(crate) mod rule_wizard;
 
-pub(crate) use raise::{CardDelivery, copy_failed, raise, raise_for, scopes_on_offer, withdraw};
+pub(crate) use raise::{CardDelivery, raise, raise_for, scopes_on_offer, withdraw};

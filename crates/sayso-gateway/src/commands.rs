@@ -10,19 +10,22 @@ use std::sync::Arc;
 pub(crate) use caller::{Caller, acknowledge};
 use sayso_core::adapter::{CommandInfo, SendError};
 use sayso_core::approval::Shortcut;
+use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason};
 use sayso_core::command::{CommandLine, Invocation, Requirement};
 use sayso_core::guardrails::{Change, GuardrailsCommand, Query};
 use sayso_core::id::RoleName;
 use sayso_core::inbound::Message;
+use sayso_core::limit::ExceededLimit;
 use sayso_core::origin::Audience;
 use sayso_core::outbound::Text;
 use sayso_core::permission::Permission;
 use sayso_core::role::{MEMBER, Speaker};
 use sayso_core::spelling::nearest;
-use sayso_store::{AuditEntry, AuditEvent, RateLimitKey, Result};
+use sayso_store::{RateLimitKey, Result};
 use strum::IntoEnumIterator;
 use tracing::{info, warn};
 
+use crate::cancel::reconcile;
 use crate::policy::limits;
 use crate::runtime::{Platforms, Scheduler};
 use crate::services::Services;
@@ -153,8 +156,11 @@ async fn dispatch(
         Command::BuiltIn(BuiltIn::Reload) => {
             let outcome = commands.reload();
             step.settings = commands.services.settings();
-            step.record(AuditEntry::new(AuditEvent::CommandRun, "/reload").about(&caller.speaker.origin.account()))
-                .await?;
+            step.record(
+                AuditEntry::new(AuditEvent::CommandRun, AuditReason::Command(info.name))
+                    .about(&caller.speaker.origin.account()),
+            )
+            .await?;
             match outcome {
                 Ok(()) => wording::answer::reloaded(),
                 Err(error) => return caller.confide(step, wording::answer::not_reloaded(&error).into()).await,
@@ -213,8 +219,8 @@ async fn is_within_length(step: &mut Step, caller: &mut Caller, message: &Messag
     if !limits::is_too_long(&message.content, &step.settings.limits) {
         return Ok(true);
     }
-    let excess = limits::Excess::Characters(step.settings.limits.message_characters);
-    caller.say(step, wording::requester::over_limit(excess)).await.map(|()| false)
+    let limit = ExceededLimit::Characters(step.settings.limits.message_characters);
+    caller.say(step, wording::requester::over_limit(limit)).await.map(|()| false)
 }
 
 async fn passes_gate(
@@ -225,7 +231,14 @@ async fn passes_gate(
 ) -> Result<bool> {
     let Err(bar) = step.settings.commands.check(&caller.speaker, &command.needs(), invocation) else { return Ok(true) };
     let words = wording::answer::command_refused(&command.info().name, &bar);
-    step.record(AuditEntry::new(AuditEvent::CommandRefused, &words).about(&caller.speaker.origin.account())).await?;
+    step.record(
+        AuditEntry::new(
+            AuditEvent::CommandRefused,
+            AuditReason::CommandRefused { command: command.info().name, reason: bar },
+        )
+        .about(&caller.speaker.origin.account()),
+    )
+    .await?;
     caller.say(step, words).await.map(|()| false)
 }
 
@@ -248,12 +261,22 @@ impl Commands {
         let settings = (self.reload)()
             .inspect_err(|error| warn!("the old configuration stays, as the new one is wrong: {error}"))?;
         self.services.replace_settings(settings);
-        self.publish_menus();
+        self.apply_settings();
         info!("the configuration is reloaded");
         Ok(())
     }
 
-    pub(crate) fn publish_menus(&self) {
+    /// Brings the platforms' menus and the waiting cards into line with the settings.
+    pub(crate) fn apply_settings(&self) {
+        self.publish_menus();
+        let (services, busy) = (self.services.clone(), self.scheduler.activity.busy());
+        self.scheduler.spawn(async move {
+            services.retry_forever("checking the waiting cards", || reconcile::all_cards(&services)).await;
+            drop(busy);
+        });
+    }
+
+    fn publish_menus(&self) {
         for adapter in self.platforms.adapters() {
             let (adapter, services) = (adapter.clone(), self.services.clone());
             self.scheduler.spawn(async move {

@@ -174,7 +174,7 @@ impl Stages for Pipeline {
         let timers = Timers { services: self.services.clone(), platforms: self.platforms.clone() };
         self.scheduler.spawn(timers.run(self.scheduler.timers.clone()));
         self.scheduler.spawn(self.router.clone().keep_flushing_drops());
-        self.commands.publish_menus();
+        self.commands.apply_settings();
     }
 
     async fn run_conversation(&self, id: &ConversationId, worker: &Arc<WorkerHandle>) -> Result<(), StoreError> {

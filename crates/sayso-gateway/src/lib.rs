@@ -32,3 +32,4 @@ pub use operator::{Answer, NewJob};
 pub use pipeline::turn::WorkspaceLayout;
 pub use services::Services;
 pub use settings::{Approvals, BUILT_IN_COMMANDS, CustomCommand, Guests, Limits, Settings};
+pub use wording::audit::reason as describe_audit_reason;

@@ -7,9 +7,10 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use sayso_core::adapter::Health;
+use sayso_core::audit::AuditEvent;
 use sayso_core::origin::Platform;
 use sayso_core::time::{Timestamp, between};
-use sayso_store::{AuditEvent, Backlog, DropCause};
+use sayso_store::{Backlog, DropCause};
 
 type Label = [(&'static str, String); 1];
 

@@ -1,5 +1,7 @@
 //! What the command line does. It acts as owner, and only reads and writes rows: a running gateway notices them.
 
+use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason, CancelReason, JobRemoval};
+use sayso_core::card::Card;
 use sayso_core::claim::{self, ClaimCode};
 use sayso_core::guardrails::GuardrailsCommand;
 use sayso_core::id::{JobId, RoleName};
@@ -9,7 +11,7 @@ use sayso_core::outbound::{Outbound, Text};
 use sayso_core::role::OWNER;
 use sayso_core::schedule::Schedule;
 use sayso_core::time::after;
-use sayso_store::{AuditEntry, AuditEvent, CardRecord, ClaimSlot, Job, Plan, Result};
+use sayso_store::{ClaimSlot, Job, Plan, Result};
 
 use crate::commands::guardrails;
 use crate::policy::jobs;
@@ -123,32 +125,33 @@ impl Services {
     pub async fn remove_job(&self, id: &JobId) -> Result<bool> {
         let mut step = self.write().await?;
         let Some(job) = step.tx.job(id).await? else { return Ok(false) };
-        jobs::remove(&mut step, &job, Some(&SessionOrigin::Tui.account()), "it was removed").await?;
+        jobs::remove(&mut step, &job, Some(&SessionOrigin::Tui.account()), JobRemoval::OnRequest).await?;
         finish(step, true).await
     }
 
     /// Ends a person's open requests and jobs, erases all that they wrote, and returns how many requests that was.
     pub async fn erase(&self, account: &Account) -> Result<u64> {
-        const WHY: &str = "its requester's words were erased";
         let (mut step, operator) = (self.write().await?, SessionOrigin::Tui.account());
         let mut posted = Vec::new();
         for card in step.tx.open_cards_of(account).await? {
             posted.extend(step.tx.copies(&card.id).await?.into_iter().filter_map(|copy| copy.posted));
-            cards::withdraw(&mut step, CardRecord { body: Text::default(), ..card }, WHY).await?;
+            cards::withdraw(&mut step, &Card { body: Text::default(), ..card }, &CancelReason::Erased).await?;
         }
         for request in step.tx.open_requests_of(account).await? {
-            cancel::request(&mut step, &request, AuditEntry::new(AuditEvent::RequestStopped, WHY).by(&operator))
-                .await?;
+            cancel::request(&mut step, &request, CancelReason::Erased, Some(&operator)).await?;
         }
         for job in step.tx.jobs_of(account).await? {
-            jobs::remove(&mut step, &job, Some(&operator), "its maker's words were erased").await?;
+            jobs::remove(&mut step, &job, Some(&operator), JobRemoval::MakerErased).await?;
         }
         let erased = step.tx.erase_person(account).await?;
         for (chat, message) in posted {
-            cards::messages::blank(&mut step, chat.into(), message, wording::card::withdrawn(WHY)).await?;
+            cards::messages::blank(&mut step, chat.into(), message, wording::card::withdrawn(&CancelReason::Erased))
+                .await?;
         }
-        step.record(AuditEntry::new(AuditEvent::Erased, format!("{erased} requests")).about(account).by(&operator))
-            .await?;
+        step.record(
+            AuditEntry::new(AuditEvent::Erased, AuditReason::Erased { requests: erased }).about(account).by(&operator),
+        )
+        .await?;
         finish(step, ()).await?;
         self.store.flush_log().await.map(|()| erased)
     }
@@ -161,8 +164,10 @@ async fn finish<T>(step: Step, answer: T) -> Result<T> {
 async fn add_claim(step: &mut Step, slot: ClaimSlot, role: &RoleName) -> Result<ClaimCode> {
     let code = ClaimCode::random();
     step.tx.add_claim(slot, &code, role, after(step.now, claim::LIFETIME)).await?;
-    step.record(AuditEntry::new(AuditEvent::ClaimMade, format!("for {role}")).by(&SessionOrigin::Tui.account()))
-        .await?;
+    step.record(
+        AuditEntry::new(AuditEvent::ClaimMade, AuditReason::ClaimFor(role.clone())).by(&SessionOrigin::Tui.account()),
+    )
+    .await?;
     Ok(code)
 }
 

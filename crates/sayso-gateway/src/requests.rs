@@ -1,20 +1,23 @@
-//! The ways in which a request leaves the queue, whichever stage decides that it does.
+//! Changes a request's state, with the audit row and the messages that go with each change.
 
+use sayso_core::audit::{ActionReason, AuditEntry, AuditEvent, AuditReason, CancelReason};
 use sayso_core::id::Digest;
-use sayso_core::origin::SessionOrigin;
+use sayso_core::origin::{Account, SessionOrigin};
 use sayso_core::outbound::Outbound;
-use sayso_store::{ActionState, AuditEntry, AuditEvent, OutboxOp, Request, RequestState, Result};
+use sayso_core::policy::request::AllowReason;
+use sayso_core::request::{Request, RequestState};
+use sayso_core::time::after;
+use sayso_store::{ActionState, OutboxOp, Result};
 
+use crate::settings::DAY;
 use crate::step::{Step, Wake, return_address};
 use crate::wording;
 
 /// Sends a reply that has passed the vet, or been approved.
 pub(crate) async fn deliver(step: &mut Step, request: &Request, reply: String) -> Result<()> {
-    if request.state.is_open() && step.tx.answer_request(request, &reply, step.now).await? {
+    if step.tx.answer_request(request, &reply, step.now).await? {
         step.record(
-            AuditEntry::new(AuditEvent::RequestAnswered, "the reply is on its way")
-                .on(request)
-                .of(Digest::of([&reply])),
+            AuditEntry::new(AuditEvent::RequestAnswered, AuditReason::Answered).on(request).of(Digest::of([&reply])),
         )
         .await?;
         step.send(&return_address(&request.input), OutboxOp::Post, Outbound::Reply(reply), Some(request.id)).await?;
@@ -26,26 +29,68 @@ pub(crate) async fn deliver(step: &mut Step, request: &Request, reply: String) -
 /// Takes a request out of the queue until its action card is decided, which frees its conversation.
 pub(crate) async fn park(step: &mut Step, request: &Request) -> Result<()> {
     if step.tx.move_request(request, RequestState::Parked, step.now).await? {
-        step.record(AuditEntry::new(AuditEvent::RequestParked, "it waits for its action card").on(request)).await?;
+        step.record(AuditEntry::new(AuditEvent::RequestParked, AuditReason::AwaitsActionCard).on(request)).await?;
         step.wake_conversation(request);
     }
     Ok(())
 }
 
-/// Ends an open request without an answer, and returns whether it was still open. If it may have an open card,
-/// call `cancel::request` instead.
-pub(crate) async fn end(step: &mut Step, request: &Request, entry: AuditEntry) -> Result<bool> {
-    if !request.state.is_open() || !step.tx.move_request(request, request.state.cut_short(), step.now).await? {
+/// Queues a held request that an approver has read and approved.
+pub(crate) async fn queue_approved(step: &mut Step, request: &Request, approver: &Account) -> Result<()> {
+    if step.tx.move_request(request, RequestState::Queued, step.now).await? {
+        step.tx.grant_turn(request.id, after(step.now, DAY)).await?;
+        step.tx.set_admitted_by(request.id, &AllowReason::TurnGrant).await?;
+        step.record(admission(request, AllowReason::TurnGrant).by(approver)).await?;
+        step.wake_conversation(request);
+    }
+    Ok(())
+}
+
+/// Queues a parked request again. Its card showed one call, so the request itself is granted no more than before.
+pub(crate) async fn resume(step: &mut Step, request: &Request) -> Result<()> {
+    if step.tx.move_request(request, RequestState::Queued, step.now).await? {
+        if request.admitted_by == Some(AllowReason::TurnGrant) {
+            step.tx.grant_turn(request.id, after(step.now, DAY)).await?;
+        }
+        step.wake_conversation(request);
+    }
+    Ok(())
+}
+
+/// Makes the audit entry for letting a request through.
+pub(crate) fn admission(request: &Request, reason: AllowReason) -> AuditEntry {
+    let rule = reason.rule().cloned();
+    let entry = AuditEntry::new(AuditEvent::RequestAllowed, AuditReason::RequestAllowed(reason));
+    entry.on(request).under(rule.as_ref()).of(request.digest.clone())
+}
+
+/// Ends an open request without an answer, and returns whether it was still open. `actor` is who ended it, if a person
+/// did. If the request may have an open card, call `cancel::request` instead.
+pub(crate) async fn end(
+    step: &mut Step,
+    request: &Request,
+    reason: CancelReason,
+    actor: Option<&Account>,
+) -> Result<bool> {
+    if !step.tx.move_request(request, request.state.when_cancelled(), step.now).await? {
         return Ok(false);
     }
     report_unknown_outcomes(step, request).await?;
-    step.record(entry.on(request)).await?;
+    let (event, rule) = match &reason {
+        CancelReason::Interrupted
+        | CancelReason::EmptyReply
+        | CancelReason::OutOfTime
+        | CancelReason::AgentFailed(_) => (AuditEvent::RequestFailed, None),
+        CancelReason::Prohibited(reason) => (AuditEvent::RequestStopped, reason.rule().cloned()),
+        _ => (AuditEvent::RequestStopped, None),
+    };
+    step.record(AuditEntry { actor: actor.cloned(), rule, ..AuditEntry::new(event, reason).on(request) }).await?;
     step.wake_conversation(request);
     wake_maker(step, request);
     Ok(true)
 }
 
-/// The turn that spawned a subagent may be waiting for its end.
+/// Wakes the turn that spawned a subagent, as it may be waiting for the subagent to end.
 pub(crate) fn wake_maker(step: &mut Step, request: &Request) {
     if let SessionOrigin::Subagent { stamp, .. } = &request.input.origin {
         step.wake(Wake::Conversation(stamp.maker.conversation_id()));
@@ -59,9 +104,12 @@ pub(crate) async fn report_unknown_outcomes(step: &mut Step, request: &Request) 
     {
         let action = &record.action;
         step.record(
-            AuditEntry::new(AuditEvent::ActionUnknown, format!("{} may or may not have finished", action.tool))
-                .on(request)
-                .of(action.digest()),
+            AuditEntry::new(
+                AuditEvent::ActionUnknown,
+                AuditReason::Action { tool: action.tool.clone(), reason: ActionReason::OutcomeUnknown },
+            )
+            .on(request)
+            .of(action.digest()),
         )
         .await?;
         step.tell_requester(request, wording::requester::outcome_unknown(action)).await?;

@@ -30,6 +30,8 @@ pub struct Settings {
     /// Platforms whose own rate limits are not kept to.
     pub unpaced: Vec<Platform>,
     pub secrets: Secrets,
+    /// The names of the tool servers that are configured.
+    pub tool_servers: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]

@@ -5,21 +5,22 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use sayso_core::approval::Approver;
+use sayso_core::audit::AuditEntry;
 use sayso_core::id::{ConversationId, RequestId};
 use sayso_core::origin::{Account, Platform, SessionOrigin};
 use sayso_core::outbound::{Destination, Outbound, Span, Text};
 use sayso_core::permission::Permission;
+use sayso_core::request::{NewRequest, Request};
 use sayso_core::role::{OWNER, Role, Speaker};
 use sayso_core::rule::Rule;
 use sayso_core::secret::Secrets;
 use sayso_core::time::Timestamp;
-use sayso_store::{
-    AuditEntry, Lane, NewRequest, OutboxOp, RateLimitKey, Readable, Request, Result, Signal, StoreError, WriteTx,
-};
+use sayso_store::{Lane, OutboxOp, RateLimitKey, Readable, Result, Signal, StoreError, WriteTx};
 use tracing::{Instrument, field, info};
 
 use crate::metrics::Metrics;
 use crate::settings::Settings;
+use crate::wording;
 
 /// One transaction, with the time and the settings that it goes by. A `Step<ReadTx>` can only read.
 pub(crate) struct Step<T = WriteTx> {
@@ -64,7 +65,7 @@ impl PostCommit {
                 rule = entry.rule.as_ref().map(field::display),
                 "{}: {}",
                 entry.event,
-                entry.detail,
+                wording::audit::reason(&entry.reason),
             );
         }
     }

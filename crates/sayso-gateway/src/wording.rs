@@ -2,6 +2,7 @@
 
 pub(crate) mod agent;
 pub(crate) mod answer;
+pub(crate) mod audit;
 pub(crate) mod card;
 pub(crate) mod claim;
 pub(crate) mod listing;

@@ -16,6 +16,8 @@ pub enum ActionState {
     /// Approved, and not yet used.
     Granted,
     Denied,
+    /// Its card expired with no decision.
+    Expired,
     /// Its outcome is unknown until it has finished.
     Started,
     Finished,

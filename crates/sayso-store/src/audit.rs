@@ -1,143 +1,12 @@
-//! The append-only record of decisions. It holds ids and digests, and never what anyone wrote.
+//! Appends to the audit, and searches it.
 
-use sayso_core::id::{CardId, Digest, RequestId, RuleId};
-use sayso_core::origin::{Account, Chat};
+use sayso_core::audit::{AuditEntry, AuditFilter, AuditReason, AuditRow};
 use sayso_core::time::Timestamp;
-use serde::Serialize;
 use sqlx::AssertSqlSafe;
 
 use crate::column::{Column, args};
 use crate::row::Row;
-use crate::{Queries, Request, Result, WriteTx};
-
-/// The kind of decision or change that an audit row records.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, strum::EnumString, strum::VariantNames)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum AuditEvent {
-    RequestAllowed,
-    RequestHeld,
-    RequestRefused,
-    RequestJoined,
-    RequestAnswered,
-    RequestStopped,
-    RequestFailed,
-    RequestParked,
-    ReplyHeld,
-    ActionAllowed,
-    ActionHeld,
-    ActionRefused,
-    ActionUnknown,
-    CardRaised,
-    CardApproved,
-    CardDenied,
-    CardExpired,
-    CardWithdrawn,
-    TapRefused,
-    CommandRun,
-    CommandRefused,
-    RuleMade,
-    RuleRevoked,
-    RuleLapsed,
-    RoleGiven,
-    ClaimMade,
-    ClaimRefused,
-    Blocked,
-    Unblocked,
-    Paused,
-    Resumed,
-    GroupJoined,
-    GroupLeft,
-    Linked,
-    Unlinked,
-    ChatMoved,
-    JobMade,
-    JobChanged,
-    JobRemoved,
-    JudgeExamined,
-    SendFailed,
-    Erased,
-    SetAside,
-}
-
-/// What an audit row says.
-#[derive(Clone, Debug, Serialize)]
-pub struct AuditEntry {
-    pub event: AuditEvent,
-    /// Whom it concerns.
-    pub account: Option<Account>,
-    /// Who did it, if not they or Sayso.
-    pub actor: Option<Account>,
-    pub chat: Option<Chat>,
-    pub request: Option<RequestId>,
-    pub card: Option<CardId>,
-    pub rule: Option<RuleId>,
-    pub digest: Option<Digest>,
-    /// Why, in Sayso's own words.
-    pub detail: String,
-}
-
-/// An audit entry as it is stored, with its id and time.
-#[derive(Clone, Debug, Serialize)]
-pub struct AuditRow {
-    pub id: i64,
-    pub at: Timestamp,
-    #[serde(flatten)]
-    pub entry: AuditEntry,
-}
-
-/// The conditions that audit rows must meet. A field that is None matches every row.
-#[derive(Clone, Debug, Default)]
-pub struct AuditFilter {
-    /// As the one concerned, or as the actor.
-    pub person: Option<Account>,
-    pub request: Option<RequestId>,
-    pub event: Option<AuditEvent>,
-    pub since: Option<Timestamp>,
-}
-
-impl AuditEntry {
-    pub fn new(event: AuditEvent, detail: impl ToString) -> Self {
-        let detail = detail.to_string();
-        Self {
-            event,
-            account: None,
-            actor: None,
-            chat: None,
-            request: None,
-            card: None,
-            rule: None,
-            digest: None,
-            detail,
-        }
-    }
-
-    /// Sets the person whom the entry concerns.
-    pub fn about(self, account: &Account) -> Self {
-        Self { account: Some(account.clone()), ..self }
-    }
-
-    /// Sets the person who acted.
-    pub fn by(self, actor: &Account) -> Self {
-        Self { actor: Some(actor.clone()), ..self }
-    }
-
-    /// Sets the request, with its person and chat.
-    pub fn on(self, request: &Request) -> Self {
-        let origin = &request.input.origin;
-        Self { account: Some(origin.account()), chat: Some(origin.chat()), request: Some(request.id), ..self }
-    }
-
-    /// Sets the rule that decided.
-    pub fn under(self, rule: Option<&RuleId>) -> Self {
-        Self { rule: rule.cloned(), ..self }
-    }
-
-    /// Sets the digest of the content that was decided on.
-    pub fn of(self, digest: Digest) -> Self {
-        Self { digest: Some(digest), ..self }
-    }
-}
+use crate::{Queries, Result, WriteTx};
 
 impl Queries {
     /// Returns the last `count` rows that pass the filter, oldest first.
@@ -170,7 +39,7 @@ impl Queries {
             }
         };
         let sql = format!(
-            "SELECT id, at, event, account, actor, chat, request, card, rule, digest, detail FROM ({found}) AS found ORDER BY id DESC LIMIT $1"
+            "SELECT id, at, event, account, actor, chat, request, card, rule, digest, reason, detail FROM ({found}) AS found ORDER BY id DESC LIMIT $1"
         );
         let mut entries = self.fetch_decodable(AssertSqlSafe(sql), args, audit_row).await?;
         entries.reverse();
@@ -181,10 +50,10 @@ impl Queries {
 impl WriteTx {
     /// Appends an entry to the audit.
     pub async fn record(&mut self, entry: &AuditEntry, now: Timestamp) -> Result<()> {
-        let sql = "INSERT INTO audit (at, event, account, actor, chat, request, card, rule, digest, detail)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
-        let AuditEntry { event, account, actor, chat, request, card, rule, digest, detail } = entry;
-        self.execute(sql, args![now, event, account, actor, chat, request, card, rule, digest, detail]).await
+        let sql = "INSERT INTO audit (at, event, account, actor, chat, request, card, rule, digest, reason, detail)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, '')";
+        let AuditEntry { event, account, actor, chat, request, card, rule, digest, reason } = entry;
+        self.execute(sql, args![now, event, account, actor, chat, request, card, rule, digest, reason]).await
     }
 }
 
@@ -201,7 +70,7 @@ fn audit_row(row: &mut Row) -> Result<AuditRow> {
             card: row.get("card")?,
             rule: row.get("rule")?,
             digest: row.get("digest")?,
-            detail: row.get("detail")?,
+            reason: row.get::<Option<_>>("reason")?.unwrap_or(AuditReason::Sentence(row.get("detail")?)),
         },
     })
 }

@@ -28,7 +28,7 @@ impl Queries {
     pub async fn backlog(&mut self) -> Result<Backlog> {
         let sql = "SELECT COUNT(*) AS open_cards, MIN(raised_at) AS oldest_card,
                    (SELECT COUNT(*) FROM requests WHERE ended_at IS NULL AND state = 'queued') AS queued_turns,
-                   (SELECT COUNT(*) FROM outbox WHERE ended_at IS NULL) AS waiting_sends FROM cards WHERE outcome IS NULL";
+                   (SELECT COUNT(*) FROM outbox WHERE ended_at IS NULL) AS waiting_sends FROM cards WHERE status = 'open'";
         let backlog = |row: &mut Row| {
             Ok(Backlog {
                 open_cards: row.get("open_cards")?,

@@ -1,32 +1,16 @@
 //! Cards, and the copies of each that approvers see.
 
-use sayso_core::approval::{CardKind, CardQuestion};
+use sayso_core::approval::CardQuestion;
+use sayso_core::card::Card;
 use sayso_core::id::{CardId, CardMessageId, MessageId, RequestId};
 use sayso_core::origin::{Account, Chat, Platform};
-use sayso_core::outbound::{Destination, Text};
+use sayso_core::outbound::Destination;
 use sayso_core::time::Timestamp;
 
 use crate::column::args;
 use crate::people::linked_accounts;
 use crate::row::Row;
 use crate::{Page, Queries, Record, Result, WriteTx};
-
-/// A card as it is stored.
-#[derive(Clone, Debug)]
-pub struct CardRecord {
-    pub id: CardId,
-    pub requester: Account,
-    pub kind: CardKind,
-    pub body: Text,
-    /// How it ended, as its footer says. None while it is open.
-    pub outcome: Option<Text>,
-    pub decider: Option<Account>,
-    pub question: Option<CardQuestion>,
-    pub raised_at: Timestamp,
-    pub expires_at: Timestamp,
-    /// When the card next needs attention.
-    pub due_at: Option<Timestamp>,
-}
 
 /// A copy of a card: the message that shows it to one approver or in one approval chat.
 #[derive(Clone, Debug)]
@@ -48,19 +32,20 @@ pub enum Viewer {
 
 macro_rules! cards {
     ($($rest:expr),*) => {
-        concat!("SELECT id, requester, matter, body, outcome, decider, sequel, raised_at, expires_at, due_at FROM cards ", $($rest),*)
+        concat!("SELECT id, requester, kind, body, status, decider, footer, question, raised_at, expires_at, due_at FROM cards ", $($rest),*)
     };
 }
 
-fn card(row: &mut Row) -> Result<CardRecord> {
-    Ok(CardRecord {
+fn card(row: &mut Row) -> Result<Card> {
+    Ok(Card {
         id: row.id(Record::Card)?,
         requester: row.get("requester")?,
-        kind: row.get("matter")?,
+        kind: row.get("kind")?,
         body: row.get("body")?,
-        outcome: row.get("outcome")?,
+        status: row.get("status")?,
+        footer: row.get::<Option<_>>("footer")?.unwrap_or_default(),
         decider: row.get("decider")?,
-        question: row.get("sequel")?,
+        question: row.get("question")?,
         raised_at: row.get("raised_at")?,
         expires_at: row.get("expires_at")?,
         due_at: row.get("due_at")?,
@@ -68,43 +53,52 @@ fn card(row: &mut Row) -> Result<CardRecord> {
 }
 
 impl Queries {
-    pub async fn card(&mut self, id: &CardId) -> Result<Option<CardRecord>> {
+    pub async fn card(&mut self, id: &CardId) -> Result<Option<Card>> {
         self.fetch_optional(cards!("WHERE id = $1"), args![id], card).await
     }
 
     /// Returns up to `count` cards whose reminder or expiry is due, earliest first.
-    pub async fn due_cards(&mut self, now: Timestamp, count: u32) -> Result<Vec<CardRecord>> {
+    pub async fn due_cards(&mut self, now: Timestamp, count: u32) -> Result<Vec<Card>> {
         self.fetch_all(cards!("WHERE due_at <= $1 ORDER BY due_at LIMIT $2"), args![now, count], card).await
     }
 
     /// Returns a page of the open cards, oldest first.
-    pub async fn open_cards(&mut self, page: Page) -> Result<Vec<CardRecord>> {
+    pub async fn open_cards(&mut self, page: Page) -> Result<Vec<Card>> {
         self.fetch_all(
-            cards!("WHERE outcome IS NULL ORDER BY raised_at LIMIT $1 OFFSET $2"),
+            cards!("WHERE status = 'open' ORDER BY raised_at LIMIT $1 OFFSET $2"),
             args![page.take, page.skip],
             card,
         )
         .await
     }
 
+    /// Returns up to `count` open cards, oldest first, starting after the one with this time and id.
+    pub async fn open_cards_after(&mut self, cursor: Option<&(Timestamp, CardId)>, count: u32) -> Result<Vec<Card>> {
+        let (raised_at, id) = cursor.cloned().unwrap_or((Timestamp::UNIX_EPOCH, CardId::new("")));
+        let sql = cards!(
+            "WHERE status = 'open' AND raised_at >= $1 AND (raised_at > $1 OR id > $2) ORDER BY raised_at, id LIMIT $3"
+        );
+        self.fetch_all(sql, args![raised_at, id, count], card).await
+    }
+
     /// Returns the open cards that a person raised from any of their accounts.
-    pub async fn open_cards_of(&mut self, account: &Account) -> Result<Vec<CardRecord>> {
-        self.fetch_all(cards!("WHERE outcome IS NULL AND requester IN ", linked_accounts!()), args![account], card)
+    pub async fn open_cards_of(&mut self, account: &Account) -> Result<Vec<Card>> {
+        self.fetch_all(cards!("WHERE status = 'open' AND requester IN ", linked_accounts!()), args![account], card)
             .await
     }
 
     /// Returns a request's open cards.
-    pub async fn open_cards_for(&mut self, request: RequestId) -> Result<Vec<CardRecord>> {
-        self.fetch_all(cards!("WHERE request = $1 AND outcome IS NULL"), args![request], card).await
+    pub async fn open_cards_for(&mut self, request: RequestId) -> Result<Vec<Card>> {
+        self.fetch_all(cards!("WHERE request = $1 AND status = 'open'"), args![request], card).await
     }
 
-    /// Returns a request's closed cards.
-    pub async fn closed_cards_for(&mut self, request: RequestId) -> Result<Vec<CardRecord>> {
-        self.fetch_decodable(cards!("WHERE request = $1 AND outcome IS NOT NULL"), args![request], card).await
+    /// Returns a request's approved cards.
+    pub async fn approved_cards_for(&mut self, request: RequestId) -> Result<Vec<Card>> {
+        self.fetch_decodable(cards!("WHERE request = $1 AND status = 'approved'"), args![request], card).await
     }
 
     /// Returns the card that a message shows.
-    pub async fn card_shown_as(&mut self, chat: &Chat, message: &MessageId) -> Result<Option<CardRecord>> {
+    pub async fn card_shown_as(&mut self, chat: &Chat, message: &MessageId) -> Result<Option<Card>> {
         self.fetch_optional(
             cards!("WHERE id IN (SELECT card FROM card_copies WHERE chat = $1 AND message = $2)"),
             args![chat, message],
@@ -134,8 +128,8 @@ impl Queries {
     }
 
     /// Returns whether the copy's card has been withdrawn or has expired.
-    pub async fn is_copy_moot(&mut self, copy: CardMessageId) -> Result<bool> {
-        let sql = "SELECT COUNT(*) FROM cards WHERE id = (SELECT card FROM card_copies WHERE id = $1) AND outcome IS NOT NULL AND decider IS NULL";
+    pub async fn is_copy_obsolete(&mut self, copy: CardMessageId) -> Result<bool> {
+        let sql = "SELECT COUNT(*) FROM cards WHERE id = (SELECT card FROM card_copies WHERE id = $1) AND status IN ('withdrawn', 'expired', 'quarantined')";
         self.fetch_one(sql, args![copy], Row::scalar).await
     }
 
@@ -148,8 +142,8 @@ impl Queries {
 
 impl WriteTx {
     /// Stores a new, open card.
-    pub async fn add_card(&mut self, card: &CardRecord) -> Result<()> {
-        let sql = "INSERT INTO cards (id, requester, request, matter, body, raised_at, expires_at, due_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
+    pub async fn add_card(&mut self, card: &Card) -> Result<()> {
+        let sql = "INSERT INTO cards (id, requester, request, kind, body, raised_at, expires_at, due_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
         let args = args![
             card.id,
             card.requester,
@@ -163,17 +157,16 @@ impl WriteTx {
         self.execute(sql, args).await
     }
 
-    /// Stores the card's outcome, and returns false if it had one already. The first decision wins here.
-    pub async fn close_card(&mut self, card: &CardRecord) -> Result<bool> {
-        let sql =
-            "UPDATE cards SET outcome = $2, decider = $3, sequel = $4, due_at = $5 WHERE id = $1 AND outcome IS NULL";
-        self.execute_any(sql, args![card.id, card.outcome, card.decider, card.question, card.due_at]).await
+    /// Stores how a card closed, and returns false if it had closed already. The first decision wins here.
+    pub async fn close_card(&mut self, card: &Card) -> Result<bool> {
+        let sql = "UPDATE cards SET status = $2, decider = $3, footer = $4, question = $5, due_at = $6 WHERE id = $1 AND status = 'open'";
+        self.execute_any(sql, args![card.id, card.status, card.decider, card.footer, card.question, card.due_at]).await
     }
 
     /// Stores a closed card's next footer and question. Returns false if it was no longer asking `asked`.
-    pub async fn continue_card(&mut self, card: &CardRecord, asked: &Option<CardQuestion>) -> Result<bool> {
-        let sql = "UPDATE cards SET outcome = $2, sequel = $3, due_at = $4 WHERE id = $1 AND COALESCE(sequel, '') = COALESCE($5, '')";
-        self.execute_any(sql, args![card.id, card.outcome, card.question, card.due_at, asked]).await
+    pub async fn continue_card(&mut self, card: &Card, asked: &Option<CardQuestion>) -> Result<bool> {
+        let sql = "UPDATE cards SET footer = $2, question = $3, due_at = $4 WHERE id = $1 AND COALESCE(question, '') = COALESCE($5, '')";
+        self.execute_any(sql, args![card.id, card.footer, card.question, card.due_at, asked]).await
     }
 
     /// Makes expiry the card's next timer. Returns false if its reminder has been sent already.

@@ -5,14 +5,18 @@ use std::fmt::Display;
 use sayso_core::action::Action;
 use sayso_core::adapter::Fault;
 use sayso_core::approval::{CardKind, CardQuestion};
+use sayso_core::audit::{AuditEvent, AuditReason};
+use sayso_core::card::CardStatus;
 use sayso_core::id::*;
 use sayso_core::inbound::{Content, Message};
 use sayso_core::origin::{Account, Chat, SessionOrigin};
 use sayso_core::outbound::{Destination, Outbound, Text};
+use sayso_core::policy::request::AllowReason;
+use sayso_core::request::RequestState;
 use sayso_core::rule::{Effect, Scope, Subject};
 use sayso_core::time::Timestamp;
 
-use crate::{ActionState, AuditEvent, DropCause, Lane, OutboxOp, Plan, RequestState, Result, StoreError, Viewer};
+use crate::{ActionState, DropCause, Lane, OutboxOp, Plan, Result, StoreError, Viewer};
 
 /// The value of a column or an argument. A null keeps its type, because PostgreSQL needs it.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -118,11 +122,11 @@ columns!(
     => |id| without_nul(id), |text| Ok(Self::new(text))
 );
 columns!(
-    Text: Account, ActionState, Chat, DropCause, Effect, AuditEvent, Lane, Viewer, RequestState, Scope
+    Text: Account, ActionState, CardStatus, Chat, DropCause, Effect, AuditEvent, Lane, Viewer, RequestState, Scope
     => |value| without_nul(value), |text| text.parse().map_err(unreadable)
 );
 
 columns!(
-    Text: Action, Content, Destination, OutboxOp, Fault, CardKind, Message, Outbound, Plan, CardQuestion, SessionOrigin, Subject, Text
+    Text: Action, AllowReason, AuditReason, Content, Destination, OutboxOp, Fault, CardKind, Message, Outbound, Plan, CardQuestion, SessionOrigin, Subject, Text
     => |value| serde_json::to_string(value), |text| serde_json::from_str(&text).map_err(unreadable)
 );

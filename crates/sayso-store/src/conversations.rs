@@ -3,6 +3,7 @@
 use sayso_core::agent::Exchange;
 use sayso_core::id::{ConversationId, SessionId};
 use sayso_core::origin::{Account, SessionOrigin};
+use sayso_core::request::Conversation;
 use sayso_core::time::Timestamp;
 
 use crate::column::args;
@@ -10,13 +11,6 @@ use crate::people::linked_accounts;
 use crate::requests::user_message;
 use crate::row::Row;
 use crate::{Queries, Record, Result, WriteTx};
-
-/// One conversation since its last `/new`.
-#[derive(Clone, Debug)]
-pub struct Conversation {
-    pub id: ConversationId,
-    pub generation: i64,
-}
 
 impl Queries {
     /// Returns the last answered turns, newest first. A request that was held, refused or stopped is left out.

@@ -35,7 +35,7 @@ impl WriteTx {
     pub async fn quarantine_row(&mut self, record: &Record, now: Timestamp) -> Result<bool> {
         let (sql, args) = match record {
             Record::Card(id) => (
-                "UPDATE cards SET outcome = '[]', due_at = NULL WHERE id = $1 AND (outcome IS NULL OR due_at IS NOT NULL)",
+                "UPDATE cards SET status = CASE status WHEN 'open' THEN 'quarantined' ELSE status END, due_at = NULL WHERE id = $1 AND (status = 'open' OR due_at IS NOT NULL)",
                 args![id],
             ),
             Record::Request(id) => (

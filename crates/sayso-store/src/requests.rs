@@ -3,68 +3,17 @@
 use std::time::Duration;
 
 use sayso_core::agent::UserMessage;
-use sayso_core::id::{ConversationId, Digest, MessageId, RequestId, RoleName, SessionId};
+use sayso_core::id::{ConversationId, Digest, RequestId, RoleName, SessionId};
 use sayso_core::inbound::Content;
 use sayso_core::origin::{Account, Chat, SessionOrigin};
+use sayso_core::policy::request::AllowReason;
+use sayso_core::request::{NewRequest, Request, RequestState};
 use sayso_core::time::{Timestamp, before};
 
 use crate::column::args;
 use crate::people::{linked_accounts, linked_rows};
 use crate::row::Row;
-use crate::{Conversation, Queries, Record, Result, WriteTx};
-
-/// What someone asked, as it was received.
-#[derive(Clone, Debug)]
-pub struct NewRequest {
-    pub origin: SessionOrigin,
-    pub user_message: UserMessage,
-    pub message: Option<MessageId>,
-    pub chat_name: Option<String>,
-    /// Whether it may hold words that are not the speaker's own.
-    pub has_third_party_text: bool,
-}
-
-/// A stored request.
-#[derive(Clone, Debug)]
-pub struct Request {
-    pub id: RequestId,
-    pub state: RequestState,
-    pub generation: i64,
-    pub made_at: Timestamp,
-    /// Of its content.
-    pub digest: Digest,
-    pub input: NewRequest,
-}
-
-/// How far a request has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
-#[strum(serialize_all = "snake_case")]
-pub enum RequestState {
-    /// On a card.
-    Held,
-    /// Waiting for its turn, or in it: a turn that a crash cuts short is simply still queued.
-    Queued,
-    /// Out of the queue until an action card is decided.
-    Parked,
-    /// Its reply is on a card.
-    Vetting,
-    Answered,
-    /// Ended without reaching the agent.
-    Refused,
-    /// Ended without an answer, and may have reached the agent.
-    Stopped,
-}
-
-impl RequestState {
-    pub fn is_open(self) -> bool {
-        !matches!(self, Self::Answered | Self::Refused | Self::Stopped)
-    }
-
-    /// How a request in this state ends if it is cut short.
-    pub fn cut_short(self) -> Self {
-        if self == Self::Held { Self::Refused } else { Self::Stopped }
-    }
-}
+use crate::{Queries, Record, Result, WriteTx};
 
 /// The first queued request of a conversation, with what its turn needs to start.
 #[derive(Clone, Debug)]
@@ -83,15 +32,9 @@ pub struct Usage {
     pub tokens_today: u64,
 }
 
-impl Request {
-    pub fn conversation(&self) -> Conversation {
-        Conversation { id: self.input.origin.conversation_id(), generation: self.generation }
-    }
-}
-
 macro_rules! columns {
     () => {
-        "id, state, generation, made_at, digest, origin, speaker, role, content, message, chat_name, borrowed"
+        "id, state, generation, made_at, digest, origin, speaker, role, content, message, chat_name, borrowed, admitted_by"
     };
 }
 
@@ -110,6 +53,7 @@ fn request(row: &mut Row) -> Result<Request> {
         generation: row.get("generation")?,
         made_at: row.get("made_at")?,
         digest: row.get("digest")?,
+        admitted_by: row.get("admitted_by")?,
         input: NewRequest {
             origin: row.get("origin")?,
             user_message: user_message(row)?,
@@ -241,11 +185,17 @@ impl Queries {
 
 impl WriteTx {
     /// Stores a request as queued, in the conversation's present generation.
-    pub async fn add_request(&mut self, input: NewRequest, digest: &Digest, now: Timestamp) -> Result<Request> {
+    pub async fn add_request(
+        &mut self,
+        input: NewRequest,
+        digest: &Digest,
+        admitted_by: Option<AllowReason>,
+        now: Timestamp,
+    ) -> Result<Request> {
         let sql = "INSERT INTO requests (conversation, generation, account, origin, speaker, role, content, message, chat_name,
-                                         borrowed, digest, state, made_at)
+                                         borrowed, digest, state, made_at, admitted_by)
                    VALUES ($1, COALESCE((SELECT generation FROM conversations WHERE conversation = $1), 0),
-                           $2, $3, $4, $5, $6, $7, $8, $9, $10, 'queued', $11)
+                           $2, $3, $4, $5, $6, $7, $8, $9, $10, 'queued', $11, $12)
                    RETURNING id, generation";
         let NewRequest { origin, user_message, message, chat_name, has_third_party_text } = &input;
         let args = args![
@@ -260,21 +210,42 @@ impl WriteTx {
             has_third_party_text,
             digest,
             now,
+            admitted_by
         ];
         let (id, generation) = self.fetch_one(sql, args, |row| Ok((row.get("id")?, row.get("generation")?))).await?;
-        Ok(Request { id, state: RequestState::Queued, generation, made_at: now, digest: digest.clone(), input })
+        Ok(Request {
+            id,
+            state: RequestState::Queued,
+            generation,
+            made_at: now,
+            digest: digest.clone(),
+            admitted_by,
+            input,
+        })
     }
 
-    /// Changes a request's state. Returns false if it is no longer in the state that it was read in.
+    /// Changes a request's state. Returns false if it is no longer in the state that it was read in, or can't go
+    /// from that state to the new one.
     pub async fn move_request(&mut self, request: &Request, to: RequestState, now: Timestamp) -> Result<bool> {
+        if !request.state.can_become(to) {
+            return Ok(false);
+        }
         let sql = "UPDATE requests SET state = $3, ended_at = $4 WHERE id = $1 AND state = $2";
         self.execute_any(sql, args![request.id, request.state, to, (!to.is_open()).then_some(now)]).await
     }
 
     /// Ends a request with its reply. Returns false if it is no longer in the state that it was read in.
     pub async fn answer_request(&mut self, request: &Request, reply: &str, now: Timestamp) -> Result<bool> {
+        if !request.state.can_become(RequestState::Answered) {
+            return Ok(false);
+        }
         let sql = "UPDATE requests SET state = 'answered', reply = $3, ended_at = $4 WHERE id = $1 AND state = $2";
         self.execute_any(sql, args![request.id, request.state, reply.to_owned(), now]).await
+    }
+
+    /// Records why a request is let through to the agent.
+    pub async fn set_admitted_by(&mut self, id: RequestId, reason: &AllowReason) -> Result<()> {
+        self.execute("UPDATE requests SET admitted_by = $2 WHERE id = $1", args![id, reason]).await
     }
 
     pub async fn add_tokens(&mut self, id: RequestId, tokens: u64) -> Result<()> {

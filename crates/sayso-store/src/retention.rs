@@ -30,7 +30,7 @@ impl WriteTx {
             ")"
         );
         self.execute(sql, args![account]).await?;
-        let sql = concat!("DELETE FROM cards WHERE outcome IS NOT NULL AND requester IN ", linked_accounts!());
+        let sql = concat!("DELETE FROM cards WHERE status <> 'open' AND requester IN ", linked_accounts!());
         self.execute(sql, args![account]).await?;
         let sql = concat!(
             "DELETE FROM outbox WHERE ended_at IS NULL AND request IN (SELECT id FROM requests WHERE account IN ",
@@ -51,7 +51,7 @@ impl WriteTx {
     /// Deletes all else that is older than `cutoff`, or has no further use.
     pub async fn apply_retention(&mut self, cutoff: Timestamp, now: Timestamp) -> Result<()> {
         for (sql, time) in [
-            ("DELETE FROM cards WHERE outcome IS NOT NULL AND due_at IS NULL AND raised_at < $1", cutoff),
+            ("DELETE FROM cards WHERE status <> 'open' AND due_at IS NULL AND raised_at < $1", cutoff),
             ("DELETE FROM outbox WHERE ended_at < $1", cutoff),
             ("DELETE FROM ignored WHERE last_at < $1", cutoff),
             ("DELETE FROM inbox WHERE taken_at < $1", before(now, INBOX_RETENTION)),

@@ -1,23 +1,27 @@
 //! Cancels the work that a change to policy no longer allows.
 
+use sayso_core::audit::{CancelReason, JobRemoval};
 use sayso_core::guardrails::{Change, NewRule};
 use sayso_core::origin::Account;
 use sayso_core::policy::prohibition::{self, DenyReason};
+use sayso_core::request::Request;
 use sayso_core::role::Speaker;
 use sayso_core::rule::{Effect, Subject};
-use sayso_store::{AuditEntry, AuditEvent, Request, Result};
+use sayso_store::Result;
 
+use super::reconcile;
 use crate::policy::jobs;
 use crate::step::Step;
 use crate::{cancel, cards, wording};
-
-const SHUT_OUT: &str = "its requester was shut out";
 
 /// Cancels whatever work a change that has just been made leaves without permission.
 pub(crate) async fn after_change(step: &mut Step, change: &Change, author: &Account) -> Result<()> {
     match change {
         Change::Block(account) | Change::Link(account, _) | Change::Admit { account, .. } => {
-            cancel_if_shut_out(step, account, author).await?
+            cancel_if_shut_out(step, account, author).await?;
+            if matches!(change, Change::Admit { .. }) {
+                reconcile::new_approvers(step).await?;
+            }
         }
         Change::AdmitChat { chat, .. } => {
             let requests = step.tx.open_requests_in(chat).await?;
@@ -40,11 +44,10 @@ pub(crate) async fn blanket_denial(step: &mut Step, speaker: &Speaker) -> Result
 async fn stop_barred_turns(step: &mut Step, author: &Account) -> Result<()> {
     for request in step.tx.queued_requests().await? {
         let speaker = step.speaker(&request.input.origin).await?;
-        let Some(bar) = blanket_denial(step, &speaker).await? else { continue };
-        let entry =
-            AuditEntry::new(AuditEvent::RequestStopped, wording::reason::bar(&bar)).under(bar.rule()).by(author);
-        if cancel::request(step, &request, entry).await?
-            && let Some(words) = wording::requester::refused(&bar)
+        let Some(reason) = blanket_denial(step, &speaker).await? else { continue };
+
+        if cancel::request(step, &request, CancelReason::Prohibited(reason.clone()), Some(author)).await?
+            && let Some(words) = wording::requester::refused(&reason)
         {
             step.tell_requester(&request, words).await?;
         }
@@ -58,12 +61,12 @@ async fn cancel_if_shut_out(step: &mut Step, account: &Account, author: &Account
     end_if_shut_out(step, requests, author).await?;
     for job in step.tx.jobs_of(account).await? {
         if !step.speaker(&job.plan.stamp.maker).await?.rights.is_admitted() {
-            jobs::remove(step, &job, Some(author), "its maker was shut out").await?;
+            jobs::remove(step, &job, Some(author), JobRemoval::MakerShutOut).await?;
         }
     }
     if step.tx.account_record(account, None).await?.profile.blocked {
         for card in step.tx.open_cards_of(account).await?.into_iter().filter(|card| card.kind.request().is_none()) {
-            cards::withdraw(step, card, SHUT_OUT).await?;
+            cards::withdraw(step, &card, &CancelReason::RequesterShutOut).await?;
         }
     }
     Ok(())
@@ -72,7 +75,7 @@ async fn cancel_if_shut_out(step: &mut Step, account: &Account, author: &Account
 async fn end_if_shut_out(step: &mut Step, requests: Vec<Request>, author: &Account) -> Result<()> {
     for request in requests {
         if !step.speaker(&request.input.origin).await?.rights.is_admitted() {
-            cancel::request(step, &request, AuditEntry::new(AuditEvent::RequestStopped, SHUT_OUT).by(author)).await?;
+            cancel::request(step, &request, CancelReason::RequesterShutOut, Some(author)).await?;
         }
     }
     Ok(())

@@ -1,122 +1,112 @@
 //! Closes a card, by a tap or by expiry, in the same way for every kind. `effects` holds all that differs between kinds.
 //! A tapper's right is checked at the tap, not when the card was sent.
 
-use sayso_core::approval::{Approver, CardKind, CardQuestion, Choice};
+use sayso_core::approval::{Approver, CardKind, CardQuestion, Choice, Ineligible};
+use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason};
+use sayso_core::card::{Card, CardEnding};
 use sayso_core::guardrails::{Lifetime, NewRule};
-use sayso_core::id::CardId;
-use sayso_core::inbound::Tap;
-use sayso_core::origin::Account;
-use sayso_core::outbound::{Destination, Text};
+use sayso_core::outbound::Text;
 use sayso_core::rule::{Effect, Scope};
 use sayso_core::time::after;
-use sayso_store::{AuditEvent, CardRecord, Result};
+use sayso_store::Result;
 
-use super::effects::{self, Ending};
-use super::raise::entry;
-use super::{messages, rule_wizard};
+use super::{denial, effects, messages, rule_wizard};
 use crate::settings::HOUR;
 use crate::step::{Step, Wake};
 use crate::wording;
 
-/// Returns why nothing was decided. A decision needs no words, as the card shows it.
-pub(crate) async fn decide(
-    step: &mut Step,
-    tap: &Tap,
-    approver: &Approver,
-    id: &CardId,
-    choice: Choice,
-) -> Result<Option<Text>> {
-    let Some(mut card) = step.tx.card(id).await? else { return messages::gone(step, tap, approver).await };
-    let may_choose = if choice.is_for_owners() { approver.check_owner() } else { Ok(()) };
-    if let Err(why) = card.kind.check(approver, &card.requester).and(may_choose) {
-        let words = wording::tap::ineligible(&why);
-        step.record(entry(&card, AuditEvent::TapRefused, &words).by(&approver.account)).await?;
-        return Ok(Some(words));
-    }
-    messages::adopt_if_stray(step, &card, tap, approver).await?;
-    if let Some(outcome) = &card.outcome {
-        return Ok(Some(wording::tap::already(outcome)));
-    }
-    if step.now >= card.expires_at {
-        expire(step, card).await?;
-        return Ok(Some(wording::card::expired()));
-    }
-    if !card.kind.choices().contains(&choice) {
-        return Ok(Some(wording::tap::unknown_button()));
-    }
-    if choice.approves() && is_paused(step, &card).await? {
-        return Ok(Some(wording::tap::paused()));
-    }
-    let is_first = close(step, &mut card, choice, &approver.account, &tap.author.name).await?;
-    Ok((!is_first).then(wording::tap::beaten))
+/// What came of a choice on a card.
+pub(crate) enum Decision {
+    Made,
+    Ineligible(Ineligible),
+    /// The card had closed already, with this footer.
+    AlreadyClosed(Text),
+    Expired,
+    NotOffered,
+    /// Work is paused, so approving would only have it refused. The card goes on waiting.
+    Paused,
 }
 
-/// Records a decision and all that follows from it. False if another came first.
-async fn close(step: &mut Step, card: &mut CardRecord, choice: Choice, decider: &Account, name: &str) -> Result<bool> {
-    let outcome = wording::card::decided(&card.kind, choice, name);
-    card.outcome = Some(outcome.clone());
-    card.decider = Some(decider.clone());
-    card.question = match choice {
-        Choice::MakeRule => Some(CardQuestion::Scope),
-        Choice::Deny if card.kind.awaits_an_answer() => Some(CardQuestion::Reason),
-        _ => None,
+/// Records an approver's choice, with all that follows from it. `name` is the approver's, for the footer.
+pub(crate) async fn decide(
+    step: &mut Step,
+    card: &Card,
+    approver: &Approver,
+    name: &str,
+    choice: Choice,
+) -> Result<Decision> {
+    let decider = &approver.account;
+    let may_choose = if choice.is_for_owners() { approver.check_owner() } else { Ok(()) };
+    if let Err(why) = card.kind.check(approver, &card.requester).and(may_choose) {
+        let entry = AuditEntry::new(AuditEvent::TapRefused, AuditReason::TapRefused(why.clone()));
+        step.record(entry.on_card(card).by(decider)).await?;
+        return Ok(Decision::Ineligible(why));
+    }
+    if !card.is_open() {
+        return Ok(Decision::AlreadyClosed(card.footer.clone()));
+    }
+    if step.now >= card.expires_at {
+        return expire(step, card).await.map(|()| Decision::Expired);
+    }
+    let ending = CardEnding::Decided(choice, decider);
+    let Some(mut card) = card.closed(ending, wording::card::decided(&card.kind, choice, name), step.now) else {
+        return Ok(Decision::NotOffered);
     };
-    card.due_at = (choice == Choice::MakeRule).then(|| after(step.now, step.settings.approvals.card_ttl));
-    if !step.tx.close_card(card).await? {
-        return Ok(false);
+    if choice.approves() && is_paused(step, &card).await? {
+        return Ok(Decision::Paused);
+    }
+    (card.question, card.due_at) = match choice {
+        Choice::MakeRule => (Some(CardQuestion::Scope), Some(after(step.now, step.settings.approvals.card_ttl))),
+        Choice::Deny if card.kind.awaits_an_answer() => {
+            (Some(CardQuestion::Reason), Some(after(step.now, denial::WINDOW)))
+        }
+        _ => (None, None),
+    };
+    if !step.tx.close_card(&card).await? {
+        return Ok(Decision::AlreadyClosed(Text::default()));
     }
     let event = if choice.approves() { AuditEvent::CardApproved } else { AuditEvent::CardDenied };
-    step.record(entry(card, event, wording::reason::tapped(&card.kind, choice)).by(decider)).await?;
+    let reason = AuditReason::CardDecided { kind: (&card.kind).into(), choice };
+    step.record(AuditEntry::new(event, reason).on_card(&card).by(decider)).await?;
 
-    let result = effects::apply(step, card, Ending::Decided(choice, decider)).await?;
-    let granted = match standing_grant(card, choice) {
+    let result = effects::apply(step, &card, ending).await?;
+    let granted = match standing_grant(&card, choice) {
         Some(rule) => Some(rule_wizard::grant(step, &rule, decider).await?),
         None => None,
     };
     if let Some(more) = result.or(granted) {
-        card.outcome = Some(outcome.line().then(more));
-        step.tx.continue_card(card, &card.question).await?;
+        card.footer = card.footer.line().then(more);
+        step.tx.continue_card(&card, &card.question).await?;
     }
     step.wake(Wake::Timers);
-    messages::redraw(step, card).await.map(|()| true)
+    messages::redraw(step, &card).await.map(|()| Decision::Made)
 }
 
-/// Sends the approver a fresh copy of an open card.
-pub(crate) async fn show(step: &mut Step, approver: &Approver, id: &CardId) -> Result<Option<Text>> {
-    let Some(card) = step.tx.card(id).await? else { return Ok(Some(wording::tap::gone())) };
-    match (card.kind.check(approver, &card.requester), &card.outcome) {
-        (Err(why), _) => Ok(Some(wording::tap::ineligible(&why))),
-        (Ok(()), Some(outcome)) => Ok(Some(wording::tap::already(outcome))),
-        (Ok(()), None) => {
-            messages::post(step, &card, &Destination::Direct(approver.account.clone()), messages::viewer(approver))
-                .await
-                .map(|()| None)
-        }
-    }
-}
-
-/// Reminds of a card, expires it, or stops waiting for the rest of a rule, whichever is due.
-pub(crate) async fn on_due(step: &mut Step, card: CardRecord) -> Result<()> {
-    if card.outcome.is_some() {
-        rule_wizard::abandon(step, card).await
+/// Reminds the approvers of a card, expires it, or stops waiting for the answer to its question, whichever is due.
+pub(crate) async fn on_due(step: &mut Step, mut card: Card) -> Result<()> {
+    if !card.is_open() {
+        let note = card.question.as_ref().filter(|asked| asked.makes_a_rule()).map(|_| wording::card::no_rule());
+        messages::advance(step, &mut card, None, note).await.map(drop)
     } else if step.now >= card.expires_at {
-        expire(step, card).await
+        expire(step, &card).await
     } else {
         messages::remind(step, &card).await
     }
 }
 
-async fn expire(step: &mut Step, mut card: CardRecord) -> Result<()> {
-    (card.outcome, card.due_at) = (Some(wording::card::expired()), None);
-    if step.tx.close_card(&card).await? {
-        step.record(entry(&card, AuditEvent::CardExpired, "nobody decided in time")).await?;
-        effects::apply(step, &card, Ending::Expired).await?;
+async fn expire(step: &mut Step, card: &Card) -> Result<()> {
+    if let Some(card) = card.closed(CardEnding::Expired, wording::card::expired(), step.now)
+        && step.tx.close_card(&card).await?
+    {
+        step.record(AuditEntry::new(AuditEvent::CardExpired, AuditReason::CardExpired).on_card(&card)).await?;
+        effects::apply(step, &card, CardEnding::Expired).await?;
         messages::redraw(step, &card).await?;
     }
     Ok(())
 }
 
-fn standing_grant(card: &CardRecord, choice: Choice) -> Option<NewRule> {
+/// Returns the rule that a choice makes, besides approving the card.
+fn standing_grant(card: &Card, choice: Choice) -> Option<NewRule> {
     let offer = card.kind.offer()?;
     let (subject, lifetime) = match choice {
         Choice::Always => (offer.exact.clone()?, Lifetime::Unstated),
@@ -126,10 +116,8 @@ fn standing_grant(card: &CardRecord, choice: Choice) -> Option<NewRule> {
     Some(NewRule { effect: Effect::Allow, scope: Scope::Person(card.requester.clone()), subject, lifetime })
 }
 
-/// Approving then would only have the work refused, so the card is left to wait.
-async fn is_paused(step: &mut Step, card: &CardRecord) -> Result<bool> {
+async fn is_paused(step: &mut Step, card: &Card) -> Result<bool> {
     let (CardKind::Request { request, .. } | CardKind::Action { request, .. }) = &card.kind else { return Ok(false) };
     let Some(request) = step.tx.request(*request).await? else { return Ok(false) };
-    let speaker = step.speaker(&request.input.origin).await?;
-    Ok(speaker.is_paused())
+    Ok(step.speaker(&request.input.origin).await?.is_paused())
 }

@@ -1,61 +1,42 @@
-//! What the end of a card means for its matter.
+//! What the end of a card brings about, for each kind of card.
 
 use sayso_core::approval::{CardKind, Choice};
+use sayso_core::audit::CancelReason;
+use sayso_core::card::{Card, CardEnding};
 use sayso_core::guardrails::Change;
 use sayso_core::id::RoleName;
 use sayso_core::inbound::Message;
 use sayso_core::origin::Account;
 use sayso_core::outbound::Text;
+use sayso_core::request::{Request, RequestState};
 use sayso_core::role::MEMBER;
 use sayso_core::time::after;
-use sayso_store::{ActionState, AuditEntry, AuditEvent, CardRecord, RateLimitKey, Request, RequestState, Result};
+use sayso_store::{ActionState, RateLimitKey, Result};
 
-use super::{merging, raise};
+use super::{merging, messages};
 use crate::policy::changes;
 use crate::settings::DAY;
 use crate::step::{Step, Wake};
 
 use crate::{requests, wording};
 
-#[derive(Clone, Copy)]
-pub(super) enum Ending<'a> {
-    Decided(Choice, &'a Account),
-    Expired,
-}
-
-impl Ending<'_> {
-    fn approver(&self) -> Option<&Account> {
-        match self {
-            Self::Decided(choice, approver) if choice.approves() => Some(approver),
-            _ => None,
-        }
-    }
-
-    fn bad_news(self) -> Text {
-        match self {
-            Self::Decided(..) => wording::requester::denied(),
-            Self::Expired => wording::requester::expired(),
-        }
-    }
-}
-
-/// Returns anything that the card should add to its outcome.
-pub(super) async fn apply(step: &mut Step, card: &CardRecord, ending: Ending<'_>) -> Result<Option<Text>> {
+/// Carries out what follows from a card's ending, and returns anything to add to its footer.
+pub(super) async fn apply(step: &mut Step, card: &Card, ending: CardEnding<'_>) -> Result<Option<Text>> {
     match (&card.kind, ending.approver()) {
         (CardKind::Request { request, .. } | CardKind::Action { request, .. } | CardKind::Reply { request, .. }, _) => {
             if let Some(request) = step.tx.request(*request).await? {
-                follow_for_request(step, &card.kind, &request, ending).await?;
+                apply_to_request(step, &card.kind, &request, ending).await?;
             }
         }
         (CardKind::Change { change, .. }, Some(owner)) => {
             let result = changes::apply(step, change, owner).await?;
-            raise::tell_requester(step, card, wording::requester::change_approved(result.is_ok())).await?;
+            messages::tell_requester(step, card, wording::requester::change_approved(result.is_ok())).await?;
             return Ok(Some(result.unwrap_or_else(|refusal| refusal)));
         }
-        (CardKind::Change { .. }, None) => raise::tell_requester(step, card, ending.bad_news()).await?,
+        (CardKind::Change { .. }, None) => messages::tell_requester(step, card, not_approved(ending)).await?,
         (CardKind::FirstContact(message), Some(owner)) => let_in(step, message, owner).await?,
         (CardKind::FirstContact(_), None) => {
-            if let Ending::Decided(..) = ending {
+            if let CardEnding::Decided(..) = ending {
                 step.tx
                     .restart_rate_window(RateLimitKey::FirstContact(&card.requester), after(step.now, 30 * DAY))
                     .await?;
@@ -66,7 +47,7 @@ pub(super) async fn apply(step: &mut Step, card: &CardRecord, ending: Ending<'_>
             return Ok(Some(result.unwrap_or_else(|refusal| refusal)));
         }
         (CardKind::Merge(first, second), None) => {
-            if let Ending::Decided(Choice::Deny, _) = ending {
+            if let CardEnding::Decided(Choice::Deny, _) = ending {
                 merging::never_propose(step, first, second).await?;
             }
         }
@@ -74,34 +55,38 @@ pub(super) async fn apply(step: &mut Step, card: &CardRecord, ending: Ending<'_>
     Ok(None)
 }
 
-async fn follow_for_request(step: &mut Step, kind: &CardKind, request: &Request, ending: Ending<'_>) -> Result<()> {
-    let approved = ending.approver().is_some();
+async fn apply_to_request(step: &mut Step, kind: &CardKind, request: &Request, ending: CardEnding<'_>) -> Result<()> {
     if let CardKind::Action { action, .. } = kind {
-        let state = if approved { ActionState::Granted } else { ActionState::Denied };
+        let state = match ending {
+            _ if ending.approver().is_some() => ActionState::Granted,
+            CardEnding::Expired => ActionState::Expired,
+            _ => ActionState::Denied,
+        };
         step.tx.move_action(request.id, action, ActionState::Asked, state).await?;
-        // A turn that is still waiting hears of it, and goes on either way.
+        // A turn that is still waiting is woken, and goes on whichever way the card went.
         if request.state == RequestState::Queued {
             step.wake_conversation(request);
             return Ok(());
         }
     }
+    let Some(approver) = ending.approver() else {
+        if requests::end(step, request, CancelReason::NotApproved, None).await? {
+            step.tell_requester(request, not_approved(ending)).await?;
+        }
+        return Ok(());
+    };
     match kind {
-        _ if !approved => {
-            if requests::end(step, request, AuditEntry::new(AuditEvent::RequestStopped, "its card was not approved"))
-                .await?
-            {
-                step.tell_requester(request, ending.bad_news()).await?;
-            }
-        }
-        CardKind::Reply { reply, .. } => requests::deliver(step, request, reply.clone()).await?,
-        _ => {
-            if request.state.is_open() && step.tx.move_request(request, RequestState::Queued, step.now).await? {
-                step.tx.grant_turn(request.id, after(step.now, DAY)).await?;
-                step.wake_conversation(request);
-            }
-        }
+        CardKind::Reply { reply, .. } => requests::deliver(step, request, reply.clone()).await,
+        CardKind::Request { .. } => requests::queue_approved(step, request, approver).await,
+        _ => requests::resume(step, request).await,
     }
-    Ok(())
+}
+
+fn not_approved(ending: CardEnding<'_>) -> Text {
+    match ending {
+        CardEnding::Expired => wording::requester::expired(),
+        _ => wording::requester::denied(),
+    }
 }
 
 async fn let_in(step: &mut Step, message: &Message, owner: &Account) -> Result<()> {

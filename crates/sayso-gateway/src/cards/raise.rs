@@ -1,13 +1,16 @@
 //! Raises a card, and withdraws one that no longer needs a decision.
 
 use sayso_core::approval::CardKind;
-use sayso_core::id::{CardId, CardMessageId};
-use sayso_core::origin::{Account, Audience, Place};
-use sayso_core::outbound::{Destination, Text};
+use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason, CancelReason};
+use sayso_core::card::{Card, CardEnding, CardStatus};
+use sayso_core::id::CardId;
+use sayso_core::origin::{Account, Audience};
+use sayso_core::outbound::Text;
+use sayso_core::request::Request;
 use sayso_core::role::Speaker;
 use sayso_core::rule::Scope;
 use sayso_core::time::after;
-use sayso_store::{AuditEntry, AuditEvent, CardRecord, Request, Result, Viewer};
+use sayso_store::Result;
 
 use super::messages;
 use crate::step::{Step, Wake, hide_in};
@@ -15,6 +18,7 @@ use crate::wording;
 
 const GROUPS_ON_OFFER: usize = 8;
 
+/// Whether a new card could be sent to anyone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum CardDelivery {
     Sent,
@@ -22,6 +26,7 @@ pub(crate) enum CardDelivery {
     Unsent,
 }
 
+/// Stores a new card, and sends a copy to everyone who may decide it.
 pub(crate) async fn raise(
     step: &mut Step,
     requester: &Account,
@@ -31,14 +36,15 @@ pub(crate) async fn raise(
     hide_in(&mut body, &step.settings.secrets);
     let ttl = step.settings.approvals.card_ttl;
     let expires_at = after(step.now, ttl);
-    let card = CardRecord {
+    let card = Card {
         id: CardId::random(),
         requester: requester.clone(),
         // Nobody is waiting on a merge, so it gets no reminder.
         due_at: Some(if matches!(kind, CardKind::Merge(..)) { expires_at } else { after(step.now, ttl / 2) }),
         kind,
         body,
-        outcome: None,
+        status: CardStatus::Open,
+        footer: Text::default(),
         decider: None,
         question: None,
         raised_at: step.now,
@@ -47,24 +53,13 @@ pub(crate) async fn raise(
     step.tx.add_card(&card).await?;
     step.wake(Wake::Timers);
 
-    let approvers = step.approvers().await?;
-    let eligible = approvers.iter().filter(|approver| card.kind.check(approver, requester).is_ok());
-    // A card shows the reply that it holds, so a copy in the reply's own chat would let it through.
-    let kept_from = match card.kind {
-        CardKind::Reply { request, .. } => step.tx.request(request).await?.map(|request| request.input.origin.chat()),
-        _ => None,
-    };
-    let chats = step.settings.approvals.chats.iter();
-    let chats = chats.filter(|chat| step.reaches(chat.platform) && Some(*chat) != kept_from.as_ref());
-    let readers: Vec<_> = eligible
-        .map(|approver| (Destination::Direct(approver.account.clone()), messages::viewer(approver)))
-        .chain(chats.map(|chat| (Place::from(chat.clone()).into(), Viewer::Owner)))
-        .collect();
-    for (destination, viewer) in &readers {
+    let recipients = messages::recipients(step, &card).await?;
+    for (destination, viewer) in &recipients {
         messages::post(step, &card, destination, *viewer).await?;
     }
-    step.record(entry(&card, AuditEvent::CardRaised, wording::reason::copies(&card.kind, readers.len()))).await?;
-    Ok(if readers.is_empty() { CardDelivery::Unsent } else { CardDelivery::Sent })
+    let reason = AuditReason::CardSent { kind: (&card.kind).into(), chats: recipients.len() };
+    step.record(AuditEntry::new(AuditEvent::CardRaised, reason).on_card(&card)).await?;
+    Ok(if recipients.is_empty() { CardDelivery::Unsent } else { CardDelivery::Sent })
 }
 
 /// Raises a card that a request is to wait on, and tells its requester so in the words of `holding`.
@@ -82,6 +77,7 @@ pub(crate) async fn raise_for(
     step.tell_requester(request, words).await
 }
 
+/// Returns the scopes that "Make a rule…" offers for this speaker, narrowest first.
 pub(crate) fn scopes_on_offer(speaker: &Speaker) -> Vec<Scope> {
     let origin = &speaker.origin;
     let chat = (origin.audience() == Audience::Shared).then(|| Scope::Chat(origin.chat()));
@@ -89,43 +85,13 @@ pub(crate) fn scopes_on_offer(speaker: &Speaker) -> Vec<Scope> {
     [Scope::Person(origin.account())].into_iter().chain(chat).chain(groups).chain([Scope::Everyone]).collect()
 }
 
-/// Closes a card whose matter has ended some other way.
-pub(crate) async fn withdraw(step: &mut Step, mut card: CardRecord, why: &str) -> Result<()> {
-    (card.outcome, card.due_at) = (Some(wording::card::withdrawn(why)), None);
-    if step.tx.close_card(&card).await? {
-        step.record(entry(&card, AuditEvent::CardWithdrawn, why)).await?;
+/// Closes a card that no longer needs a decision.
+pub(crate) async fn withdraw(step: &mut Step, card: &Card, reason: &CancelReason) -> Result<()> {
+    if let Some(card) = card.closed(CardEnding::Withdrawn, wording::card::withdrawn(reason), step.now)
+        && step.tx.close_card(&card).await?
+    {
+        step.record(AuditEntry::new(AuditEvent::CardWithdrawn, reason.clone()).on_card(&card)).await?;
         messages::redraw(step, &card).await?;
     }
     Ok(())
-}
-
-/// Tells the requester if that was the last copy that might have been delivered.
-pub(crate) async fn copy_failed(step: &mut Step, copy: CardMessageId) -> Result<()> {
-    if let Some(id) = step.tx.copy_failed(copy).await?
-        && step.tx.copies(&id).await?.iter().all(|copy| copy.failed)
-        && let Some(card) = step.tx.card(&id).await?.filter(|card| card.outcome.is_none())
-    {
-        tell_requester(step, &card, wording::requester::nobody_reachable()).await?;
-    }
-    Ok(())
-}
-
-/// Says nothing to a stranger, or about a card that nobody asked for.
-pub(crate) async fn tell_requester(step: &mut Step, card: &CardRecord, text: Text) -> Result<()> {
-    if let CardKind::Change { asked_in, .. } = &card.kind {
-        step.tell(&asked_in.clone().into(), text).await?;
-    } else if let Some(id) = card.kind.request()
-        && let Some(request) = step.tx.request(id).await?
-    {
-        step.tell_requester(&request, text).await?;
-    }
-    Ok(())
-}
-
-pub(crate) fn entry(card: &CardRecord, event: AuditEvent, detail: impl ToString) -> AuditEntry {
-    AuditEntry {
-        card: Some(card.id.clone()),
-        request: card.kind.request(),
-        ..AuditEntry::new(event, detail).about(&card.requester)
-    }
 }

@@ -1,9 +1,9 @@
 //! The questions of "Make a rule…", and where each answer leads.
 
 use sayso_core::approval::{CardKind, CardQuestion, WizardAnswer};
+use sayso_core::card::Card;
 use sayso_core::guardrails::{Lifetime, NewRule};
 use sayso_core::rule::{Effect, Scope, Subject};
-use sayso_store::CardRecord;
 
 use crate::settings::DAY;
 
@@ -14,7 +14,7 @@ pub(crate) enum Next {
 }
 
 /// The answers to a question, narrowest first.
-pub(crate) fn answers(card: &CardRecord, asked: &CardQuestion) -> Vec<(WizardAnswer, Next)> {
+pub(crate) fn answers(card: &Card, asked: &CardQuestion) -> Vec<(WizardAnswer, Next)> {
     let Some(offer) = card.kind.offer().filter(|_| asked.makes_a_rule()) else { return Vec::new() };
     let mut answers = Vec::new();
     match asked {

@@ -4,9 +4,10 @@ use std::io;
 use std::process::Stdio;
 use std::sync::Arc;
 
+use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason};
 use sayso_core::id::Digest;
 use sayso_core::outbound::Text;
-use sayso_store::{AuditEntry, AuditEvent, Result};
+use sayso_store::Result;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 use tracing::warn;
@@ -29,14 +30,16 @@ pub(super) async fn run(
 ) -> Result<()> {
     let account = caller.speaker.origin.account();
     // A custom command is work, so a pause or a prohibition of anything stops it.
-    if let Some(bar) = blanket_denial(step, &caller.speaker).await? {
-        let why = format!("/{}: {}", command.name, wording::reason::bar(&bar));
-        step.record(AuditEntry::new(AuditEvent::CommandRefused, why).about(&account).under(bar.rule())).await?;
-        return caller.say(step, wording::requester::refused(&bar).unwrap_or_default()).await;
+    if let Some(reason) = blanket_denial(step, &caller.speaker).await? {
+        let why = AuditReason::CommandProhibited { command: command.name.clone(), reason: reason.clone() };
+        step.record(AuditEntry::new(AuditEvent::CommandRefused, why).about(&account).under(reason.rule())).await?;
+        return caller.say(step, wording::requester::refused(&reason).unwrap_or_default()).await;
     }
     let Some(words) = split(arguments) else { return caller.say(step, wording::answer::unclosed_quote()).await };
     step.record(
-        AuditEntry::new(AuditEvent::CommandRun, format!("/{}", command.name)).about(&account).of(Digest::of(&words)),
+        AuditEntry::new(AuditEvent::CommandRun, AuditReason::Command(command.name.clone()))
+            .about(&account)
+            .of(Digest::of(&words)),
     )
     .await?;
 

@@ -122,8 +122,8 @@ async fn ask_an_owner(step: &mut Step, caller: &Caller, mut change: Change, mean
     if step.tx.open_cards_of(&account).await?.iter().any(|card| is_twin(&card.kind)) {
         return Ok(wording::answer::loosening_waits_already());
     }
-    if let Some(excess) = limits::card_excess(step, &caller.speaker).await? {
-        return Ok(wording::requester::over_limit(excess));
+    if let Some(limit) = limits::exceeded_by_card(step, &caller.speaker).await? {
+        return Ok(wording::requester::over_limit(limit));
     }
     // The rule is to end when the card says that it does, however late the tap.
     if let Change::Rule(rule) = &mut change {

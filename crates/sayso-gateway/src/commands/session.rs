@@ -1,11 +1,13 @@
 //! `/status`, `/stop` and `/new`.
 
+use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason, CancelReason};
 use sayso_core::id::RequestId;
 use sayso_core::inbound::Message;
 use sayso_core::outbound::Text;
 use sayso_core::permission::Permission;
+use sayso_core::request::RequestState;
 use sayso_core::role::Speaker;
-use sayso_store::{AuditEntry, AuditEvent, OutboxOp, RequestState, Result};
+use sayso_store::{OutboxOp, Result};
 
 use super::Caller;
 use crate::step::Step;
@@ -27,10 +29,7 @@ pub(super) async fn status(step: &mut Step, caller: &mut Caller) -> Result<()> {
 pub(super) async fn cancel(step: &mut Step, speaker: &Speaker, id: RequestId) -> Result<Text> {
     let own = step.tx.request(id).await?.filter(|request| speaker.is(&request.input.origin.account()));
     let cancelled = match own {
-        Some(request) => {
-            cancel::request(step, &request, AuditEntry::new(AuditEvent::RequestStopped, "the requester cancelled it"))
-                .await?
-        }
+        Some(request) => cancel::request(step, &request, CancelReason::ByRequester, None).await?,
         None => false,
     };
     Ok(wording::answer::cancelled(id, cancelled))
@@ -47,9 +46,9 @@ pub(super) async fn stop(step: &mut Step, speaker: &Speaker, message: &Message) 
         let may_stop = speaker.is(&origin.account())
             || (speaker.rights.has(&Permission::SESSION_ADMIN) && request.state != RequestState::Held);
         if may_stop && (thread.is_none() || origin.place().thread == thread) {
-            let entry =
-                AuditEntry::new(AuditEvent::RequestStopped, "it was stopped with /stop").by(&speaker.origin.account());
-            stopped += usize::from(cancel::request(step, &request, entry).await?);
+            stopped += usize::from(
+                cancel::request(step, &request, CancelReason::StopCommand, Some(&speaker.origin.account())).await?,
+            );
         }
     }
     Ok(wording::answer::stopped(stopped))
@@ -57,7 +56,8 @@ pub(super) async fn stop(step: &mut Step, speaker: &Speaker, message: &Message) 
 
 pub(super) async fn renew(step: &mut Step, speaker: &Speaker) -> Result<Text> {
     step.tx.renew_conversation(&speaker.origin.conversation_id()).await?;
-    let entry = AuditEntry::new(AuditEvent::CommandRun, "/new").about(&speaker.origin.account());
+    let entry = AuditEntry::new(AuditEvent::CommandRun, AuditReason::Command("new".to_owned()))
+        .about(&speaker.origin.account());
     step.record(AuditEntry { chat: Some(speaker.origin.chat()), ..entry }).await?;
     Ok(wording::answer::renewed())
 }

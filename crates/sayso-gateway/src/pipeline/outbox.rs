@@ -7,11 +7,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sayso_core::adapter::{Adapter, Fault, Post, SendError};
+use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason};
 use sayso_core::id::{ChatId, MessageId};
 use sayso_core::origin::{Chat, Place};
 use sayso_core::outbound::Destination;
 use sayso_core::time::{after, between};
-use sayso_store::{AuditEntry, AuditEvent, Lane, OutboxEntry, OutboxOp, RateLimitKey, Result};
+use sayso_store::{Lane, OutboxEntry, OutboxOp, RateLimitKey, Result};
 use tracing::warn;
 
 use self::pacer::Pacer;
@@ -64,7 +65,7 @@ async fn attempt(outbox: &Outbox, adapter: &dyn Adapter, entry: &mut OutboxEntry
     let (place, target) = match (&entry.operation, &entry.destination) {
         // Or asking and cancelling, over and over, would bury an approver.
         (OutboxOp::PostCopy(copy), _)
-            if entry.parts_sent == 0 && outbox.services.store.read().await.is_copy_moot(*copy).await? =>
+            if entry.parts_sent == 0 && outbox.services.store.read().await.is_copy_obsolete(*copy).await? =>
         {
             return Ok(Ok(None));
         }
@@ -160,11 +161,11 @@ async fn fail(outbox: &Outbox, entry: &OutboxEntry, fault: &Fault) -> Result<()>
             account,
             chat,
             request: entry.request,
-            ..AuditEntry::new(AuditEvent::SendFailed, fault)
+            ..AuditEntry::new(AuditEvent::SendFailed, AuditReason::SendFailed(fault.clone()))
         })
         .await?;
         if let OutboxOp::PostCopy(copy) = entry.operation {
-            cards::copy_failed(&mut step, copy).await?;
+            cards::messages::copy_failed(&mut step, copy).await?;
             if step.first_in(DAY, RateLimitKey::Unreachable(&lane)).await? {
                 for owner in step.owners().await?.into_iter().filter(|owner| Lane::Direct(owner.clone()) != lane) {
                     step.tell(&Destination::Direct(owner), wording::owner::unreachable(&lane, fault)).await?;

@@ -10,18 +10,20 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use sayso_core::adapter::{Disposition, Health, Intake, IntakeError};
-use sayso_core::approval::ButtonData;
+use sayso_core::approval::{Approver, ButtonData, Choice};
 use sayso_core::command::CommandLine;
-use sayso_core::id::PlatformGroupId;
+use sayso_core::id::{CardId, PlatformGroupId};
 use sayso_core::inbound::{Inbound, Message, Tap};
 use sayso_core::match_rule::MatchRule;
 use sayso_core::origin::Platform;
+use sayso_core::outbound::Text;
 use sayso_core::permission::Permission;
 use sayso_store::{Result, StateKey, StoreError};
 use tracing::error;
 
 use self::drops::Drops;
 use self::engagement::{Addressed, Headcounts};
+use crate::cards::decide::Decision;
 use crate::cards::rule_wizard;
 use crate::commands::{self, Caller, Commands};
 use crate::pipeline::{albums, triage};
@@ -175,7 +177,7 @@ async fn route_message(router: &Router, step: &mut Step, message: Message, cue: 
         return Ok(Disposition::Admitted);
     }
     // An approver answers a card wherever it is shown, as they may tap it there.
-    if rule_wizard::take_reply(step, &message).await? {
+    if cards::replies::take(step, &message).await? {
         return Ok(Disposition::Admitted);
     }
     if !speaker.rights.is_admitted() {
@@ -212,9 +214,9 @@ async fn route_tap(router: &Router, step: &mut Step, tap: Tap) -> Result<Disposi
     let is_new = step.tx.take_event(approver.account.platform, &tap.key, step.now).await?;
     let words = match tap.data.parse() {
         _ if !is_new => None,
-        Ok(ButtonData::Decide(card, choice)) => admin::decide(step, &tap, &approver, &card, choice).await?,
+        Ok(ButtonData::Decide(card, choice)) => decide_card(step, &tap, &approver, &card, choice).await?,
         Ok(ButtonData::Answer(card, pick)) => rule_wizard::answer(step, &tap, &approver, &card, pick).await?,
-        Ok(ButtonData::Show(card)) => cards::decide::show(step, &approver, &card).await?,
+        Ok(ButtonData::Show(card)) => cards::messages::show(step, &approver, &card).await?,
         Ok(ButtonData::Shortcut(shortcut)) => {
             commands::run_shortcut(&router.commands, step, Caller::tapping(speaker, &tap), shortcut).await?;
             None
@@ -223,4 +225,26 @@ async fn route_tap(router: &Router, step: &mut Step, tap: Tap) -> Result<Disposi
     };
     commands::acknowledge(&router.commands, step, approver.account.platform, tap.interaction, words);
     Ok(Disposition::Admitted)
+}
+
+/// Decides a card by a tap, and returns anything to tell the tapper. A decision needs no words, as the card shows it.
+async fn decide_card(
+    step: &mut Step,
+    tap: &Tap,
+    approver: &Approver,
+    id: &CardId,
+    choice: Choice,
+) -> Result<Option<Text>> {
+    let Some(card) = step.tx.card(id).await? else { return cards::messages::gone(step, tap, approver).await };
+    if card.kind.check(approver, &card.requester).is_ok() {
+        cards::messages::adopt_if_stray(step, &card, tap, approver).await?;
+    }
+    Ok(match admin::decide(step, &card, approver, &tap.author.name, choice).await? {
+        Decision::Made => None,
+        Decision::Ineligible(why) => Some(wording::tap::ineligible(&why)),
+        Decision::AlreadyClosed(footer) => Some(wording::tap::already(&footer)),
+        Decision::Expired => Some(wording::card::expired()),
+        Decision::NotOffered => Some(wording::tap::unknown_button()),
+        Decision::Paused => Some(wording::tap::paused()),
+    })
 }

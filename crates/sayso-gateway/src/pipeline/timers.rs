@@ -4,8 +4,9 @@ mod due_jobs;
 
 use std::sync::Arc;
 
+use sayso_core::audit::AuditEvent;
 use sayso_core::time::{Timestamp, after, before};
-use sayso_store::{AuditEvent, Page, RateLimitKey, Result};
+use sayso_store::{Page, RateLimitKey, Result};
 
 use crate::pipeline::albums;
 use crate::policy::changes::rule_entry;

@@ -2,22 +2,26 @@
 
 use sayso_core::agent::UserMessage;
 use sayso_core::approval::{CardKind, Offer};
+use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason};
 use sayso_core::id::{Digest, RequestId};
 use sayso_core::inbound::Message;
+use sayso_core::limit::ExceededLimit;
 use sayso_core::outbound::Text;
 use sayso_core::policy::JudgeState;
 use sayso_core::policy::request::{
     AllowReason, DenyReason, HoldReason, PolicyInput, Verdict, decide, is_self_contained,
 };
+use sayso_core::request::{NewRequest, Request, RequestState};
 use sayso_core::role::Speaker;
 use sayso_core::rule::{Exact, Subject};
-use sayso_store::{AuditEntry, AuditEvent, NewRequest, RateLimitKey, Request, RequestState, Result};
+use sayso_store::{RateLimitKey, Result};
 
-use crate::policy::limits::{self, Excess};
+use crate::policy::limits;
 use crate::settings::MINUTE;
 use crate::step::{Step, return_address};
 use crate::{cards, requests, wording};
 
+/// Stores a message as a request, and queues, holds or refuses it.
 pub(crate) async fn submit(
     step: &mut Step,
     speaker: &Speaker,
@@ -28,8 +32,8 @@ pub(crate) async fn submit(
     let (has_third_party_text, digest) = (content.quote.is_some(), content.digest());
     let user_message = UserMessage { speaker: author.name, role: speaker.rights.role.clone(), content };
     let input = NewRequest { origin, user_message, message: id, chat_name, has_third_party_text };
-    if let Some(excess) = limits::request_excess(step, speaker, &input.user_message.content).await? {
-        return turn_away(step, &input, excess).await;
+    if let Some(limit) = limits::exceeded_by_request(step, speaker, &input.user_message.content).await? {
+        return turn_away(step, &input, limit).await;
     }
 
     let rules = step.rules_for(speaker).await?;
@@ -44,30 +48,30 @@ pub(crate) async fn submit(
     if matches!(verdict, Verdict::Hold(_) | Verdict::Consult(_))
         && let Some(twin) = held_duplicate(step, &input, &digest).await?
     {
-        let joined =
-            AuditEntry::new(AuditEvent::RequestJoined, "asked again while on its card").about(&input.origin.account());
+        let joined = AuditEntry::new(AuditEvent::RequestJoined, AuditReason::AskedAgain).about(&input.origin.account());
         if tell_once_a_minute(step, &input, wording::requester::already_waiting()).await? {
             step.record(AuditEntry { request: Some(twin), ..joined }).await?;
         }
         return Ok(());
     }
-    let request = step.tx.add_request(input, &digest, step.now).await?;
+    let admitted_by = if let Verdict::Allow(reason) = &verdict { Some(reason.clone()) } else { None };
+    let request = step.tx.add_request(input, &digest, admitted_by, step.now).await?;
     match verdict {
-        Verdict::Allow(ground) => {
+        Verdict::Allow(reason) => {
             step.wake_conversation(&request);
-            allow(step, &request, &ground).await
+            allow(step, &request, reason).await
         }
-        // The judge is heard in the request's turn, which keeps the conversation in order.
+        // The judge is asked in the request's turn, which keeps the conversation in order.
         Verdict::Consult(_) => {
             step.wake_conversation(&request);
             Ok(())
         }
-        Verdict::Hold(doubt) => hold(step, speaker, &request, &doubt).await,
-        Verdict::Refuse(bar) => refuse(step, &request, &bar).await,
+        Verdict::Hold(reason) => hold(step, speaker, &request, &reason).await,
+        Verdict::Refuse(reason) => refuse(step, &request, &reason).await,
     }
 }
 
-/// Where each question opens a thread, asking again in the chat opens another, and is a repeat all the same.
+/// Finds a held request of which this one is a repeat. Where each question opens a thread, a repeat is in another.
 async fn held_duplicate(step: &mut Step, input: &NewRequest, digest: &Digest) -> Result<Option<RequestId>> {
     if !opens_a_thread(input) {
         return step.tx.held_duplicate(&input.origin, digest).await;
@@ -86,21 +90,23 @@ fn opens_a_thread(input: &NewRequest) -> bool {
     input.message.as_ref().zip(input.origin.place().thread).is_some_and(|(id, thread)| id.as_str() == thread.as_str())
 }
 
-pub(crate) async fn allow(step: &mut Step, request: &Request, ground: &AllowReason) -> Result<()> {
-    if let Some(rule) = ground.rule() {
+/// Records that a request is let through, and why.
+pub(crate) async fn allow(step: &mut Step, request: &Request, reason: AllowReason) -> Result<()> {
+    if let Some(rule) = reason.rule() {
         step.tx.touch_rule(rule, step.now).await?;
     }
-    let entry =
-        AuditEntry::new(AuditEvent::RequestAllowed, wording::reason::ground(ground)).on(request).under(ground.rule());
-    step.record(entry.of(request.digest.clone())).await
+    if request.admitted_by.as_ref() != Some(&reason) {
+        step.tx.set_admitted_by(request.id, &reason).await?;
+    }
+    step.record(requests::admission(request, reason)).await
 }
 
-pub(crate) async fn hold(step: &mut Step, speaker: &Speaker, request: &Request, doubt: &HoldReason) -> Result<()> {
-    if let Some(excess) = limits::card_excess(step, speaker).await? {
+/// Puts a request on a card, unless the speaker has too many waiting.
+pub(crate) async fn hold(step: &mut Step, speaker: &Speaker, request: &Request, reason: &HoldReason) -> Result<()> {
+    if let Some(limit) = limits::exceeded_by_card(step, speaker).await? {
         if step.tx.move_request(request, RequestState::Refused, step.now).await? {
-            step.record(AuditEntry::new(AuditEvent::RequestRefused, wording::reason::excess(excess)).on(request))
-                .await?;
-            tell_once_a_minute(step, &request.input, wording::requester::over_limit(excess)).await?;
+            step.record(AuditEntry::new(AuditEvent::RequestRefused, AuditReason::Limit(limit)).on(request)).await?;
+            tell_once_a_minute(step, &request.input, wording::requester::over_limit(limit)).await?;
         }
         return Ok(());
     }
@@ -109,7 +115,9 @@ pub(crate) async fn hold(step: &mut Step, speaker: &Speaker, request: &Request, 
     }
     let content = &request.input.user_message.content;
     step.record(
-        AuditEntry::new(AuditEvent::RequestHeld, wording::reason::doubt(doubt)).on(request).of(request.digest.clone()),
+        AuditEntry::new(AuditEvent::RequestHeld, AuditReason::RequestHeld(reason.clone()))
+            .on(request)
+            .of(request.digest.clone()),
     )
     .await?;
     let shown = wording::masked(&step.settings.secrets.hide(content.text.clone()));
@@ -119,38 +127,42 @@ pub(crate) async fn hold(step: &mut Step, speaker: &Speaker, request: &Request, 
         task: Some(Subject::FollowUps(speaker.origin.conversation())),
         scopes: cards::scopes_on_offer(speaker),
     };
-    let body = wording::card::request(request, doubt);
+    let body = wording::card::request(request, reason);
     let kind = CardKind::Request { request: request.id, offer };
     cards::raise_for(step, request, kind, body, wording::requester::holding()).await
 }
 
-pub(crate) async fn refuse(step: &mut Step, request: &Request, bar: &DenyReason) -> Result<()> {
+pub(crate) async fn refuse(step: &mut Step, request: &Request, reason: &DenyReason) -> Result<()> {
     if !step.tx.move_request(request, RequestState::Refused, step.now).await? {
         return Ok(());
     }
-    if let Some(rule) = bar.rule() {
+    if let Some(rule) = reason.rule() {
         step.tx.touch_rule(rule, step.now).await?;
     }
-    step.record(AuditEntry::new(AuditEvent::RequestRefused, wording::reason::bar(bar)).on(request).under(bar.rule()))
-        .await?;
+    step.record(
+        AuditEntry::new(AuditEvent::RequestRefused, AuditReason::RequestRefused(reason.clone()))
+            .on(request)
+            .under(reason.rule()),
+    )
+    .await?;
     requests::wake_maker(step, request);
-    match wording::requester::refused(bar) {
+    match wording::requester::refused(reason) {
         Some(text) => step.tell_requester(request, text).await,
         None => Ok(()),
     }
 }
 
-/// A request past a limit is not stored.
-async fn turn_away(step: &mut Step, input: &NewRequest, excess: Excess) -> Result<()> {
-    let entry =
-        AuditEntry::new(AuditEvent::RequestRefused, wording::reason::excess(excess)).about(&input.origin.account());
-    if tell_once_a_minute(step, input, wording::requester::over_limit(excess)).await? {
+/// Refuses a request that is past a limit, without storing it.
+async fn turn_away(step: &mut Step, input: &NewRequest, limit: ExceededLimit) -> Result<()> {
+    let entry = AuditEntry::new(AuditEvent::RequestRefused, AuditReason::Limit(limit)).about(&input.origin.account());
+    if tell_once_a_minute(step, input, wording::requester::over_limit(limit)).await? {
         step.record(AuditEntry { chat: Some(input.origin.chat()), ..entry }).await?;
     }
     Ok(())
 }
 
-/// So that one person's flood fills neither a chat's share of the outbox nor the audit. False if it was held back.
+/// Sends a notice at most once a minute, and returns whether it did. One person's flood then fills neither a chat's
+/// share of the outbox nor the audit.
 async fn tell_once_a_minute(step: &mut Step, input: &NewRequest, text: Text) -> Result<bool> {
     let is_due = step.first_in(MINUTE, RateLimitKey::Told(&input.origin.account(), &text.to_string())).await?;
     if is_due {

@@ -21,7 +21,8 @@ pub use layout::WorkspaceLayout;
 use sayso_core::agent::{Agent, AgentError, Turn};
 use sayso_core::id::ConversationId;
 use sayso_core::origin::SessionOrigin;
-use sayso_store::{Request, RequestState, Result};
+use sayso_core::request::{Request, RequestState};
+use sayso_store::Result;
 use tracing::{Instrument, info_span};
 
 use self::finish::Outcome;

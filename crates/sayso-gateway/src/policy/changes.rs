@@ -1,12 +1,13 @@
 //! Making a change to policy. Whoever calls this has checked that the author may.
 
+use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason};
 use sayso_core::guardrails::{Change, NewRule};
 use sayso_core::id::{ChatId, RoleName};
 use sayso_core::origin::{Account, Chat};
 use sayso_core::outbound::Text;
 use sayso_core::role::GUEST;
 use sayso_core::rule::{Rule, Scope};
-use sayso_store::{AuditEntry, AuditEvent, Result, StateKey};
+use sayso_store::{Result, StateKey};
 
 use super::review;
 use crate::step::Step;
@@ -27,34 +28,40 @@ pub(crate) async fn apply(step: &mut Step, change: &Change, author: &Account) ->
             Some(rule) => (step.tx.revoke(id).await?, rule_entry(AuditEvent::RuleRevoked, &rule)),
             None => return Ok(Err(policy::no_such_rule(id))),
         },
-        Change::Pause => (step.tx.set_state(StateKey::Paused, "").await?, AuditEntry::new(AuditEvent::Paused, "")),
-        Change::Resume => (step.tx.clear_state(StateKey::Paused).await?, AuditEntry::new(AuditEvent::Resumed, "")),
+        Change::Pause => (step.tx.set_state(StateKey::Paused, "").await?, AuditEntry::bare(AuditEvent::Paused)),
+        Change::Resume => (step.tx.clear_state(StateKey::Paused).await?, AuditEntry::bare(AuditEvent::Resumed)),
         Change::Admit { account, role } => {
             step.tx.set_role(account, unless_guest(role)).await?;
-            (true, AuditEntry::new(AuditEvent::RoleGiven, role).about(account))
+            (true, AuditEntry::new(AuditEvent::RoleGiven, AuditReason::Role(role.clone())).about(account))
         }
         Change::AdmitChat { chat, role } => {
             step.tx.set_chat_role(chat, unless_guest(role)).await?;
-            (true, AuditEntry { chat: Some(chat.clone()), ..AuditEntry::new(AuditEvent::RoleGiven, role) })
+            (
+                true,
+                AuditEntry {
+                    chat: Some(chat.clone()),
+                    ..AuditEntry::new(AuditEvent::RoleGiven, AuditReason::Role(role.clone()))
+                },
+            )
         }
-        Change::Block(account) => {
-            (step.tx.block(account).await?, AuditEntry::new(AuditEvent::Blocked, "").about(account))
-        }
+        Change::Block(account) => (step.tx.block(account).await?, AuditEntry::bare(AuditEvent::Blocked).about(account)),
         Change::Unblock(account) => {
-            (step.tx.unblock(account).await?, AuditEntry::new(AuditEvent::Unblocked, "").about(account))
+            (step.tx.unblock(account).await?, AuditEntry::bare(AuditEvent::Unblocked).about(account))
         }
-        Change::Join { group, account } => {
-            (step.tx.join(group, account).await?, AuditEntry::new(AuditEvent::GroupJoined, group).about(account))
-        }
-        Change::Leave { group, account } => {
-            (step.tx.leave(group, account).await?, AuditEntry::new(AuditEvent::GroupLeft, group).about(account))
-        }
+        Change::Join { group, account } => (
+            step.tx.join(group, account).await?,
+            AuditEntry::new(AuditEvent::GroupJoined, AuditReason::Group(group.clone())).about(account),
+        ),
+        Change::Leave { group, account } => (
+            step.tx.leave(group, account).await?,
+            AuditEntry::new(AuditEvent::GroupLeft, AuditReason::Group(group.clone())).about(account),
+        ),
         Change::Link(first, second) => (
             step.tx.link(first, second).await?,
-            AuditEntry::new(AuditEvent::Linked, format!("with {first}")).about(second),
+            AuditEntry::new(AuditEvent::Linked, AuditReason::LinkedWith(first.clone())).about(second),
         ),
         Change::Unlink(account) => {
-            (step.tx.unlink(account).await?, AuditEntry::new(AuditEvent::Unlinked, "").about(account))
+            (step.tx.unlink(account).await?, AuditEntry::bare(AuditEvent::Unlinked).about(account))
         }
     };
     if !changed {
@@ -89,7 +96,7 @@ async fn afterword(step: &mut Step, change: &Change) -> Result<Text> {
 }
 
 pub(crate) fn rule_entry(event: AuditEvent, rule: &Rule) -> AuditEntry {
-    let entry = AuditEntry::new(event, wording::reason::rule(rule)).under(Some(&rule.id)).of(rule.subject.identity());
+    let entry = AuditEntry::new(event, rule).under(Some(&rule.id)).of(rule.subject.identity());
     match &rule.scope {
         Scope::Person(account) => entry.about(account),
         Scope::Chat(chat) => AuditEntry { chat: Some(chat.clone()), ..entry },
@@ -102,7 +109,7 @@ pub(crate) async fn move_chat(step: &mut Step, from: &Chat, to: &ChatId) -> Resu
     if step.tx.move_chat(from, to).await? {
         step.record(AuditEntry {
             chat: Some(from.clone()),
-            ..AuditEntry::new(AuditEvent::ChatMoved, format!("it is now {to}"))
+            ..AuditEntry::new(AuditEvent::ChatMoved, AuditReason::ChatMovedTo(to.clone()))
         })
         .await?;
         // Anyone can add the bot to a chat of their own, and that is no news.

@@ -1,15 +1,19 @@
 //! Work that runs under a stamp: scheduled jobs, and the requests that they and subagents become.
 
 use sayso_core::agent::UserMessage;
+use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason, JobRemoval, JobSkip};
 use sayso_core::id::{JobId, PlatformGroupId, RequestId};
 use sayso_core::inbound::Content;
+use sayso_core::limit::ExceededLimit;
 use sayso_core::origin::{Account, SessionOrigin};
 use sayso_core::permission::Permission;
+use sayso_core::policy::request::AllowReason;
+use sayso_core::request::NewRequest;
 use sayso_core::role::Speaker;
 use sayso_core::time::after;
-use sayso_store::{AuditEntry, AuditEvent, Job, NewRequest, Plan, Result};
+use sayso_store::{Job, Plan, Result};
 
-use crate::policy::limits::{self, Excess};
+use crate::policy::limits;
 use crate::settings::{DAY, MINUTE};
 use crate::step::{Step, Wake};
 use crate::wording;
@@ -35,7 +39,7 @@ pub(crate) async fn add(step: &mut Step, maker: &Speaker, plan: Plan) -> Result<
     let expires_at = maker.rights.is_guarded().then(|| after(step.now, step.settings.approvals.grant_ttl));
     let job = Job { id: JobId::random(), plan, due_at, expires_at };
     step.tx.add_job(&job).await?;
-    step.record(AuditEntry::new(AuditEvent::JobMade, wording::answer::job(&job)).about(&account)).await?;
+    step.record(AuditEntry::new(AuditEvent::JobMade, scheduled(&job)).about(&account)).await?;
     step.wake(Wake::Timers);
     Ok(Ok(job))
 }
@@ -49,19 +53,15 @@ pub(crate) async fn change(step: &mut Step, mut job: Job, by: &Account) -> Resul
     if !step.tx.update_job(&job, was_due_at).await? {
         return Ok(Err("the job ran or was removed meanwhile".to_owned()));
     }
-    step.record(
-        AuditEntry::new(AuditEvent::JobChanged, wording::answer::job(&job))
-            .about(&job.plan.stamp.maker.account())
-            .by(by),
-    )
-    .await?;
+    step.record(AuditEntry::new(AuditEvent::JobChanged, scheduled(&job)).about(&job.plan.stamp.maker.account()).by(by))
+        .await?;
     step.wake(Wake::Timers);
     Ok(Ok(job))
 }
 
-pub(crate) async fn remove(step: &mut Step, job: &Job, by: Option<&Account>, why: &str) -> Result<()> {
+pub(crate) async fn remove(step: &mut Step, job: &Job, by: Option<&Account>, reason: JobRemoval) -> Result<()> {
     if step.tx.remove_job(&job.id).await? {
-        let entry = AuditEntry::new(AuditEvent::JobRemoved, format!("job {}: {why}", job.id))
+        let entry = AuditEntry::new(AuditEvent::JobRemoved, AuditReason::JobRemoved { job: job.id.clone(), reason })
             .about(&job.plan.stamp.maker.account());
         step.record(AuditEntry { actor: by.cloned(), ..entry }).await?;
     }
@@ -82,7 +82,7 @@ pub(crate) async fn fire(step: &mut Step, due: Due) -> Result<()> {
     let is_live = job.expires_at.is_none_or(|end| step.now < end);
     let Some(due_at) = schedule.next_after(step.now).ok().filter(|_| is_live) else {
         step.tell(&origin.place().into(), wording::requester::job_expired(&job.id)).await?;
-        return remove(step, &job, None, "it expired").await;
+        return remove(step, &job, None, JobRemoval::Expired).await;
     };
     if !step.tx.update_job(&Job { due_at, ..job.clone() }, job.due_at).await? {
         return Ok(());
@@ -91,11 +91,11 @@ pub(crate) async fn fire(step: &mut Step, due: Due) -> Result<()> {
     let speaker = step.speaker(&origin).await?;
     let open = step.tx.open_requests_of(&origin.account()).await?;
     let skipped = if !speaker.rights.has(&Permission::CRON_SCHEDULE) {
-        format!("its maker no longer holds {}", Permission::CRON_SCHEDULE)
+        JobSkip::MakerLacksPermission
     } else if speaker.is_paused() {
-        "work is paused".to_owned()
+        JobSkip::Paused
     } else if open.iter().any(|request| request.input.origin.conversation() == origin.conversation()) {
-        "its last run has not ended".to_owned()
+        JobSkip::StillRunning
     } else {
         let user_message =
             UserMessage { speaker: maker_name, role: speaker.rights.role.clone(), content: Content::text(prompt) };
@@ -107,33 +107,45 @@ pub(crate) async fn fire(step: &mut Step, due: Due) -> Result<()> {
         .await?
         {
             Ok(_) => return Ok(()),
-            Err(excess) => wording::reason::excess(excess),
+            Err(limit) => JobSkip::Limit(limit),
         }
     };
     step.record(
-        AuditEntry::new(AuditEvent::RequestRefused, format!("job {} was skipped: {skipped}", job.id))
+        AuditEntry::new(AuditEvent::RequestRefused, AuditReason::JobSkipped { job: job.id, reason: skipped })
             .about(&origin.account()),
     )
     .await
 }
 
 /// Queues stamped work. Making it passed the action gate, which stands in for a grant; prohibitions still bind it.
-pub(crate) async fn start(step: &mut Step, maker: &Speaker, input: NewRequest) -> Result<Result<RequestId, Excess>> {
-    if let Some(excess) = limits::request_excess(step, maker, &input.user_message.content).await? {
-        return Ok(Err(excess));
+pub(crate) async fn start(
+    step: &mut Step,
+    maker: &Speaker,
+    input: NewRequest,
+) -> Result<Result<RequestId, ExceededLimit>> {
+    if let Some(limit) = limits::exceeded_by_request(step, maker, &input.user_message.content).await? {
+        return Ok(Err(limit));
     }
     let digest = input.user_message.content.digest();
-    let request = step.tx.add_request(input, &digest, step.now).await?;
+    let (admitted_by, reason) = match &input.origin {
+        SessionOrigin::Cron { job, .. } => (AllowReason::Scheduled, AuditReason::JobDue(job.clone())),
+        _ => (AllowReason::TurnGrant, AuditReason::SubagentSpawned),
+    };
+    let request = step.tx.add_request(input, &digest, Some(admitted_by), step.now).await?;
     // A subagent's task has just been held against the prohibitions in words. A job's may be older than they are.
     if let SessionOrigin::Subagent { .. } = request.input.origin {
         step.tx.grant_turn(request.id, after(step.now, DAY)).await?;
     }
-    step.record(
-        AuditEntry::new(AuditEvent::RequestAllowed, wording::reason::stamped(&request.input.origin))
-            .on(&request)
-            .of(digest),
-    )
-    .await?;
+    step.record(AuditEntry::new(AuditEvent::RequestAllowed, reason).on(&request).of(digest)).await?;
     step.wake_conversation(&request);
     Ok(Ok(request.id))
+}
+
+fn scheduled(job: &Job) -> AuditReason {
+    AuditReason::JobScheduled {
+        job: job.id.clone(),
+        schedule: job.plan.schedule.clone(),
+        due_at: job.due_at,
+        expires_at: job.expires_at,
+    }
 }

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason};
 use sayso_core::judge::{Fitness, Judge, JudgeError, JudgeInput, JudgeStatus};
 use sayso_core::policy::JudgeState;
 use sayso_core::time::{Timestamp, after};
-use sayso_store::{AuditEntry, AuditEvent, Readable, Result, StateKey};
+use sayso_store::{Readable, Result, StateKey};
 use tokio::sync::OnceCell;
 
 use super::Services;
@@ -88,13 +89,12 @@ impl Services {
         let mut step = self.write().await?;
         step.tx.set_state(StateKey::Exam { judge }, &serde_json::json!(fitness).to_string()).await?;
         match fitness {
-            Fitness::Fit => step.record(AuditEntry::new(AuditEvent::JudgeExamined, format!("{judge} is fit"))).await?,
+            Fitness::Fit => {
+                step.record(AuditEntry::new(AuditEvent::JudgeExamined, AuditReason::JudgeFit(judge.to_owned()))).await?
+            }
             Fitness::Unfit(why) => {
-                step.record(AuditEntry::new(
-                    AuditEvent::JudgeExamined,
-                    format!("{judge} is unfit, and will not be used"),
-                ))
-                .await?;
+                step.record(AuditEntry::new(AuditEvent::JudgeExamined, AuditReason::JudgeUnfit(judge.to_owned())))
+                    .await?;
                 step.tell_owners(wording::owner::judge_unfit(judge, why)).await?;
             }
         }

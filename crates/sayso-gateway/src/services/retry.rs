@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures_util::FutureExt;
-use sayso_store::{AuditEntry, AuditEvent, Record, Result, StoreError};
+use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason};
+use sayso_store::{Record, Result, StoreError};
 use tracing::error;
 
 use super::Services;
@@ -46,7 +47,7 @@ impl Services {
         let mut step = self.write().await?;
         let changed = step.tx.quarantine_row(record, step.now).await?;
         if changed {
-            step.record(AuditEntry::new(AuditEvent::SetAside, format!("{record} can't be read"))).await?;
+            step.record(AuditEntry::new(AuditEvent::SetAside, AuditReason::CorruptRow(record.to_string()))).await?;
         }
         step.commit().await.map(|()| changed)
     }

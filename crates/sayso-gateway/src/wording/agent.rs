@@ -3,9 +3,6 @@
 use sayso_core::agent::AgentError;
 
 pub(crate) const TURN_IS_OVER: &str = "the turn is over";
-pub(crate) const DENIED: &str = "an approver did not allow it";
-pub(crate) const DENIED_ENOUGH: &str = "too many calls were denied in this turn for another to be put to an approver";
-pub(crate) const ALREADY_RAN: &str = "it ran before this turn was parked, and must not run twice";
 pub(crate) const UNCHECKED: &str = "the gateway could not check what it would touch";
 pub(crate) const STORE_FAILED: &str = "the gateway could not use its store";
 

@@ -3,12 +3,14 @@
 use sayso_core::adapter::CommandInfo;
 use sayso_core::command::CommandDenyReason;
 use sayso_core::guardrails::FORMS;
-use sayso_core::id::RequestId;
+use sayso_core::id::{JobId, RequestId};
 use sayso_core::literal;
 use sayso_core::match_rule::rules_for;
 use sayso_core::origin::{Audience, Platform};
 use sayso_core::outbound::Text;
 use sayso_core::role::{Rights, Speaker};
+use sayso_core::schedule::Schedule;
+use sayso_core::time::Timestamp;
 use sayso_store::Job;
 
 use super::{count, masked, minute, named, prose};
@@ -80,8 +82,8 @@ pub(crate) fn takes_no_arguments(name: &str) -> Text {
     prose(&format!("`/{name}` takes nothing after it, so I did nothing. Send it alone."))
 }
 
-pub(crate) fn command_refused(name: &str, bar: &CommandDenyReason) -> Text {
-    prose(&match bar {
+pub(crate) fn command_refused(name: &str, why: &CommandDenyReason) -> Text {
+    prose(&match why {
         CommandDenyReason::Lacks(permission) => {
             format!("`/{name}` needs the permission `{permission}`, which your role lacks.")
         }
@@ -161,8 +163,12 @@ pub(crate) fn command_failed(name: &str, why: &str) -> Text {
 }
 
 pub(crate) fn job(job: &Job) -> String {
-    let expiry = job.expires_at.map_or_else(String::new, |end| format!(", until {}", minute(end)));
-    format!("job {} runs on {}, next at {}{expiry}", job.id, job.plan.schedule, minute(job.due_at))
+    job_timing(&job.id, &job.plan.schedule, job.due_at, job.expires_at)
+}
+
+pub(super) fn job_timing(id: &JobId, schedule: &Schedule, due_at: Timestamp, expires_at: Option<Timestamp>) -> String {
+    let expiry = expires_at.map_or_else(String::new, |end| format!(", until {}", minute(end)));
+    format!("job {id} runs on {schedule}, next at {}{expiry}", minute(due_at))
 }
 
 pub(crate) fn no_owner_on(platform: Platform) -> Text {

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use sayso_core::action::{Action, ActionKind};
-use sayso_core::approval::{CardKind, CardQuestion, Choice, WizardAnswer};
+use sayso_core::approval::{CardKind, CardKindName, CardQuestion, Choice, WizardAnswer};
+use sayso_core::audit::CancelReason;
+use sayso_core::card::Card;
 use sayso_core::inbound::{AttachmentKind, Content, Message, QuoteKind};
 use sayso_core::judge::Objection;
 use sayso_core::literal;
@@ -11,32 +13,33 @@ use sayso_core::origin::{Account, Audience, SessionOrigin};
 use sayso_core::outbound::{Span, Text};
 use sayso_core::policy::action::{self, Mismatch, NearMiss};
 use sayso_core::policy::request::HoldReason;
+use sayso_core::request::Request;
 use sayso_core::secret::MASK;
 use sayso_core::time::{between, spell};
-use sayso_store::{CardRecord, Person, Request};
+use sayso_store::Person;
 
 use super::{masked, named, policy, prose, reason, tool, who};
 
-pub(crate) fn request(request: &Request, doubt: &HoldReason) -> Text {
+pub(crate) fn request(request: &Request, why: &HoldReason) -> Text {
     lead(request)
         .plain(" asks:")
         .then(content(&request.input.user_message.content))
-        .then(held_because(request, &doubt_in_full(doubt)))
+        .then(held_because(request, &held_in_full(why)))
 }
 
 /// With the judge's own words, which the audit leaves out.
-pub(super) fn doubt_in_full(doubt: &HoldReason) -> String {
-    match doubt {
-        HoldReason::JudgeUnsure { reason: words } => format!("{} ({words})", reason::doubt(doubt)),
-        HoldReason::JudgeFailed(error) => format!("{} ({error})", reason::doubt(doubt)),
-        _ => reason::doubt(doubt),
+pub(super) fn held_in_full(why: &HoldReason) -> String {
+    match why {
+        HoldReason::JudgeUnsure { reason: words } => format!("{} ({words})", reason::held(why)),
+        HoldReason::JudgeFailed(error) => format!("{} ({error})", reason::held(why)),
+        _ => reason::held(why),
     }
 }
 
-pub(crate) fn action(request: &Request, action: &Action, doubt: &action::HoldReason) -> Text {
+pub(crate) fn action(request: &Request, action: &Action, why: &action::HoldReason) -> Text {
     let text = lead(request).plain(" would have the agent use ").code(tool(action)).plain(":");
-    let missed = doubt.near_miss.as_ref().map_or_else(String::new, near_miss);
-    text.then(call(action)).then(held_because(request, &format!("{doubt}{missed}")))
+    let missed = why.near_miss.as_ref().map_or_else(String::new, near_miss);
+    text.then(call(action)).then(held_because(request, &format!("{why}{missed}")))
 }
 
 fn near_miss(NearMiss { rule, mismatch }: &NearMiss) -> String {
@@ -177,7 +180,7 @@ pub(super) fn size(bytes: u64) -> String {
 }
 
 /// The footer of an open card.
-pub(crate) fn terms(card: &CardRecord, choices: &[Choice], grant_ttl: Duration) -> Text {
+pub(crate) fn terms(card: &Card, choices: &[Choice], grant_ttl: Duration) -> Text {
     let mut terms = format!("Expires after {}.", spell(between(card.raised_at, card.expires_at)));
     if choices.contains(&Choice::Always) {
         terms += &format!(" “Always allow” covers exactly this, from this person, for {}.", spell(grant_ttl));
@@ -192,12 +195,12 @@ pub(crate) fn terms(card: &CardRecord, choices: &[Choice], grant_ttl: Duration) 
     Text::default().plain(terms)
 }
 
-pub(crate) fn label(kind: &CardKind, choice: Choice) -> &'static str {
+pub(crate) fn label(kind: CardKindName, choice: Choice) -> &'static str {
     match (choice, kind) {
-        (Choice::Approve, CardKind::FirstContact(_)) => "Let in",
-        (Choice::Deny, CardKind::FirstContact(_)) => "Ignore",
-        (Choice::Approve, CardKind::Merge(..)) => "Same person",
-        (Choice::Deny, CardKind::Merge(..)) => "Different",
+        (Choice::Approve, CardKindName::FirstContact) => "Let in",
+        (Choice::Deny, CardKindName::FirstContact) => "Ignore",
+        (Choice::Approve, CardKindName::Merge) => "Same person",
+        (Choice::Deny, CardKindName::Merge) => "Different",
         (Choice::NotSure, _) => "Not sure",
         (Choice::Approve, _) => "Approve",
         (Choice::Deny, _) => "Deny",
@@ -207,7 +210,7 @@ pub(crate) fn label(kind: &CardKind, choice: Choice) -> &'static str {
     }
 }
 
-pub(super) fn deed(kind: &CardKind, choice: Choice) -> &'static str {
+pub(super) fn verb(kind: &CardKind, choice: Choice) -> &'static str {
     match (choice, kind) {
         (Choice::Approve, CardKind::FirstContact(_)) => "Let in",
         (Choice::Deny, CardKind::FirstContact(_)) => "Ignored",
@@ -220,15 +223,15 @@ pub(super) fn deed(kind: &CardKind, choice: Choice) -> &'static str {
 
 pub(crate) fn decided(kind: &CardKind, choice: Choice, approver: &str) -> Text {
     let mark = if choice.approves() { "✓" } else { "✗" };
-    Text::default().plain(format!("{mark} {} by ", deed(kind, choice))).bold(literal::name(approver)).plain(".")
+    Text::default().plain(format!("{mark} {} by ", verb(kind, choice))).bold(literal::name(approver)).plain(".")
 }
 
 pub(crate) fn expired() -> Text {
     prose("Expired with no decision. Nothing was let through.")
 }
 
-pub(crate) fn withdrawn(why: &str) -> Text {
-    Text::default().plain(format!("Withdrawn: {why}."))
+pub(crate) fn withdrawn(why: &CancelReason) -> Text {
+    Text::default().plain(format!("Withdrawn: {}.", reason::cancelled(why)))
 }
 
 pub(crate) fn no_rule() -> Text {
@@ -239,7 +242,7 @@ pub(crate) fn reason_passed_on() -> Text {
     prose("The reason was passed on.")
 }
 
-pub(crate) fn question(card: &CardRecord, asked: &CardQuestion) -> Text {
+pub(crate) fn question(card: &Card, asked: &CardQuestion) -> Text {
     match asked {
         CardQuestion::Reason => prose("Reply to this message to tell them why."),
         CardQuestion::Scope => prose("Who is the rule for?"),

@@ -1,14 +1,16 @@
 //! Listings, and the buttons under them.
 
 use sayso_core::approval::{ButtonData, Listing, Shortcut};
+use sayso_core::card::Card;
 use sayso_core::id::RoleName;
 use sayso_core::literal;
 use sayso_core::origin::{Chat, SessionOrigin};
-use sayso_core::outbound::{Button, Card, Outbound, Span, Text, Tone};
+use sayso_core::outbound::{self, Button, Outbound, Span, Text, Tone};
+use sayso_core::request::{Request, RequestState};
 use sayso_core::role::Speaker;
 use sayso_core::rule::Rule;
 use sayso_core::time::Timestamp;
-use sayso_store::{CardRecord, Ignored, Person, Request, RequestState};
+use sayso_store::{Ignored, Person};
 
 use super::policy::Named;
 use super::{ago, count, masked, named, prose, story, who};
@@ -35,7 +37,7 @@ impl ListingPage {
     }
 
     /// What a card holds is only for those who may decide it: it may be a reply that the vet stopped.
-    pub(crate) fn card(&mut self, number: usize, card: &CardRecord, may_decide: bool, now: Timestamp) {
+    pub(crate) fn card(&mut self, number: usize, card: &Card, may_decide: bool, now: Timestamp) {
         let is_block = |span: &&Span| matches!(span, Span::Block(_));
         let lead = Text(card.body.0.iter().take_while(|span| !is_block(span)).cloned().collect()).to_string();
         let gist = Text(card.body.0.iter().filter(is_block).take(1).cloned().collect()).to_string();
@@ -104,7 +106,11 @@ impl ListingPage {
         }
         let title = if turns.is_empty() { title.to_owned() } else { format!("{title}, page {}", self.number) };
         let buttons = rows(&self.buttons).chain(Some(turns).filter(|turns| !turns.is_empty())).collect();
-        Outbound::Card(Card { body: Text::default().bold(title).line().then(self.lines), footer: self.notes, buttons })
+        Outbound::Card(outbound::Card {
+            body: Text::default().bold(title).line().then(self.lines),
+            footer: self.notes,
+            buttons,
+        })
     }
 
     fn line(&mut self, line: Text) {
@@ -118,7 +124,7 @@ fn button(label: String, press: ButtonData) -> Button {
 
 /// As many as leave a row for turning the page.
 fn rows(buttons: &[Button]) -> impl Iterator<Item = Vec<Button>> {
-    super::rows(buttons).take(Card::ROW_LIMIT - 1)
+    super::rows(buttons).take(outbound::Card::ROW_LIMIT - 1)
 }
 
 pub(crate) fn paused() -> Text {
@@ -148,5 +154,5 @@ pub(crate) fn status(requests: &[Request], now: Timestamp) -> Outbound {
         button(format!("Cancel {}", request.id), ButtonData::Shortcut(Shortcut::Cancel(request.id)))
     };
     let buttons: Vec<_> = requests.iter().map(cancel).collect();
-    Outbound::Card(Card { body, footer: Text::default(), buttons: rows(&buttons).collect() })
+    Outbound::Card(outbound::Card { body, footer: Text::default(), buttons: rows(&buttons).collect() })
 }

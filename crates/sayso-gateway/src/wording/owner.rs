@@ -2,20 +2,22 @@
 
 use sayso_core::action::Action;
 use sayso_core::adapter::{Fault, SendError};
+use sayso_core::card::Card;
 use sayso_core::id::ChatId;
 use sayso_core::literal;
 use sayso_core::origin::Chat;
 use sayso_core::outbound::Text;
+use sayso_core::request::Request;
 use sayso_core::rule::Rule;
 use sayso_core::time::{Timestamp, between, spell};
-use sayso_store::{CardRecord, Ignored, Lane, Person, Request};
+use sayso_store::{Ignored, Lane, Person};
 
 use super::policy::{self, Named};
 use super::{card, count, masked, named, prose, tool, who};
 
 const LINES_PER_LIST: usize = 10;
 
-pub(crate) fn reminder(requester: &Person, card: &CardRecord, now: Timestamp) -> Text {
+pub(crate) fn reminder(requester: &Person, card: &Card, now: Timestamp) -> Text {
     let left = spell(between(now, card.expires_at));
     prose("A card about ")
         .then(who(requester))

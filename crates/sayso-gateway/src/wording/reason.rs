@@ -1,20 +1,18 @@
 //! Clauses that say why, for the audit and the log. None holds what a person, an agent or the judge wrote.
 
-use sayso_core::approval::{CardKind, Choice};
+use sayso_core::audit::{CancelReason, TurnRefusal};
 use sayso_core::judge::Objection;
-use sayso_core::origin::SessionOrigin;
+use sayso_core::limit::ExceededLimit;
 use sayso_core::policy::action::{self, Cause};
 use sayso_core::policy::request::{AllowReason, DenyReason, HoldReason};
-use sayso_core::rule::{Rule, Subject};
 
-use super::{card, count, minute};
-use crate::policy::limits::Excess;
+use super::count;
 
 const JUDGE_FAILED: &str = "the judge could not be heard";
 const JUDGE_UNSURE: &str = "the judge is unsure";
 
-pub(crate) fn ground(ground: &AllowReason) -> String {
-    match ground {
+pub(crate) fn allowed(reason: &AllowReason) -> String {
+    match reason {
         AllowReason::Unguarded => "the speaker holds approval.skip".to_owned(),
         AllowReason::TurnGrant => "an approver allowed it once".to_owned(),
         AllowReason::Scheduled => "its job is due, and no prohibition covers it".to_owned(),
@@ -23,8 +21,8 @@ pub(crate) fn ground(ground: &AllowReason) -> String {
     }
 }
 
-pub(crate) fn bar(bar: &DenyReason) -> String {
-    match bar {
+pub(crate) fn refused(reason: &DenyReason) -> String {
+    match reason {
         DenyReason::NotAdmitted => "the speaker lacks channel.respond".to_owned(),
         DenyReason::Paused => "work is paused".to_owned(),
         DenyReason::Rule(id) => format!("rule {id} forbids it"),
@@ -32,8 +30,8 @@ pub(crate) fn bar(bar: &DenyReason) -> String {
     }
 }
 
-pub(crate) fn doubt(doubt: &HoldReason) -> String {
-    match doubt {
+pub(crate) fn held(reason: &HoldReason) -> String {
+    match reason {
         HoldReason::NoRule => "no rule allows it".to_owned(),
         HoldReason::Unjudged(id) => {
             format!("rule {id} is a prohibition in words, and there is no fit judge to read it")
@@ -44,17 +42,17 @@ pub(crate) fn doubt(doubt: &HoldReason) -> String {
     }
 }
 
-pub(crate) fn excess(excess: Excess) -> String {
-    match excess {
-        Excess::Characters(limit) => format!("a message may have {limit} characters at most"),
-        Excess::OpenRequests(limit) => {
+pub(crate) fn limit(exceeded: ExceededLimit) -> String {
+    match exceeded {
+        ExceededLimit::Characters(limit) => format!("a message may have {limit} characters at most"),
+        ExceededLimit::OpenRequests(limit) => {
             format!("one person may have {} unanswered at most", count(limit as usize, "request"))
         }
-        Excess::RequestsPerHour(limit) => {
+        ExceededLimit::RequestsPerHour(limit) => {
             format!("one person may make {} an hour at most", count(limit as usize, "request"))
         }
-        Excess::TokensPerDay(limit) => format!("one person may use {limit} tokens a day at most"),
-        Excess::PendingCards(limit) => {
+        ExceededLimit::TokensPerDay(limit) => format!("one person may use {limit} tokens a day at most"),
+        ExceededLimit::PendingCards(limit) => {
             format!("one person may have {} waiting for a go-ahead at most", count(limit as usize, "request"))
         }
     }
@@ -68,8 +66,8 @@ pub(crate) fn objection(objection: &Objection) -> String {
     }
 }
 
-pub(crate) fn action_doubt(doubt: &action::HoldReason) -> String {
-    let causes = doubt.causes.iter().map(|cause| match cause {
+pub(crate) fn action_held(reason: &action::HoldReason) -> String {
+    let causes = reason.causes.iter().map(|cause| match cause {
         Cause::JudgeFailed(_) => JUDGE_FAILED.to_owned(),
         Cause::JudgeUnsure { .. } => JUDGE_UNSURE.to_owned(),
         Cause::ProtectedFile(_) => "it may change a file that git or an agent obeys".to_owned(),
@@ -79,47 +77,35 @@ pub(crate) fn action_doubt(doubt: &action::HoldReason) -> String {
     causes.collect::<Vec<_>>().join("; ")
 }
 
-pub(crate) fn stamped(origin: &SessionOrigin) -> String {
-    match origin {
-        SessionOrigin::Cron { job, .. } => format!("job {job} is due"),
-        _ => "a subagent was spawned".to_owned(),
+pub(crate) fn turn_refusal(refusal: TurnRefusal) -> String {
+    match refusal {
+        TurnRefusal::TurnOver => super::agent::TURN_IS_OVER,
+        TurnRefusal::CardDenied => "an approver did not allow it",
+        TurnRefusal::CardExpired => "nobody decided on it in time",
+        TurnRefusal::TooManyDenials => "too many calls were denied in this turn for another to be put to an approver",
+        TurnRefusal::AlreadyRan => "it ran before this turn was parked, and must not run twice",
+        TurnRefusal::Limit(exceeded) => return limit(exceeded),
     }
+    .to_owned()
 }
 
-fn kind_name(kind: &CardKind) -> &'static str {
-    match kind {
-        CardKind::Request { .. } => "request",
-        CardKind::Action { .. } => "action",
-        CardKind::Reply { .. } => "reply",
-        CardKind::Change { .. } => "loosening",
-        CardKind::FirstContact(_) => "first-contact",
-        CardKind::Merge(..) => "merge",
+pub(crate) fn cancelled(reason: &CancelReason) -> String {
+    match reason {
+        CancelReason::NotApproved => "its card was not approved",
+        CancelReason::ByRequester => "the requester cancelled it",
+        CancelReason::StopCommand => "it was stopped with /stop",
+        CancelReason::ByParent => "its maker cancelled it",
+        CancelReason::Prohibited(reason) => return refused(reason),
+        CancelReason::RequesterShutOut => "its requester was shut out",
+        CancelReason::Erased => "its requester's words were erased",
+        CancelReason::PlatformRemoved => "its platform is no longer configured",
+        CancelReason::ToolServerRemoved => "its tool server is no longer configured",
+        CancelReason::TurnEnded => "its turn has ended",
+        CancelReason::Interrupted => "it was cut short after it had acted",
+        CancelReason::NoUsableContent => "the agent can take none of it",
+        CancelReason::EmptyReply => "the agent said nothing",
+        CancelReason::OutOfTime => "the turn ran out of time",
+        CancelReason::AgentFailed(summary) => summary,
     }
-}
-
-pub(crate) fn copies(kind: &CardKind, copies: usize) -> String {
-    format!("the {} card goes to {}", kind_name(kind), count(copies, "chat"))
-}
-
-pub(crate) fn tapped(kind: &CardKind, choice: Choice) -> String {
-    format!("“{}” on the {} card", card::label(kind, choice), kind_name(kind))
-}
-
-pub(crate) fn rule(rule: &Rule) -> String {
-    let subject = match &rule.subject {
-        Subject::Anything => "anything",
-        Subject::Request(_) => "one exact request",
-        Subject::Action(_) => "one exact action",
-        Subject::Tool(_) => "a tool",
-        Subject::Run(_) => "a shell pattern",
-        Subject::FollowUps(_) => "follow-ups",
-        Subject::Task(_) => "a task",
-        Subject::Words(_) => "a subject in words",
-    };
-    format!(
-        "{} {} {subject}{}",
-        rule.effect,
-        rule.scope,
-        rule.expires_at.map_or_else(String::new, |end| format!(" until {}", minute(end)))
-    )
+    .to_owned()
 }

@@ -4,15 +4,16 @@ use std::time::Duration;
 
 use sayso_core::action::Action;
 use sayso_core::agent::Refusal;
+use sayso_core::audit::CancelReason;
 use sayso_core::id::JobId;
 use sayso_core::inbound::Attachment;
+use sayso_core::limit::ExceededLimit;
 use sayso_core::literal;
 use sayso_core::outbound::Text;
 use sayso_core::policy::request::DenyReason;
 use sayso_core::time::spell;
 
 use super::{masked, prose, reason, tool};
-use crate::policy::limits::Excess;
 
 /// Why an attachment did not reach the agent.
 pub(crate) enum LeftOut {
@@ -65,21 +66,21 @@ pub(crate) fn paused() -> Text {
 }
 
 /// Someone who is no longer admitted is a guest, and is told nothing.
-pub(crate) fn refused(bar: &DenyReason) -> Option<Text> {
-    match bar {
+pub(crate) fn refused(why: &DenyReason) -> Option<Text> {
+    match why {
         DenyReason::NotAdmitted => None,
         DenyReason::Paused => Some(paused()),
         DenyReason::Rule(_) | DenyReason::Judged(_) => Some(prose("Sorry, a rule here doesn't allow that.")),
     }
 }
 
-pub(crate) fn over_limit(excess: Excess) -> Text {
-    let advice = match excess {
-        Excess::Characters(_) => "Send something shorter.",
-        Excess::OpenRequests(_) | Excess::PendingCards(_) => "`/status` shows yours, and can cancel one.",
-        Excess::RequestsPerHour(_) | Excess::TokensPerDay(_) => "Ask again later.",
+pub(crate) fn over_limit(limit: ExceededLimit) -> Text {
+    let advice = match limit {
+        ExceededLimit::Characters(_) => "Send something shorter.",
+        ExceededLimit::OpenRequests(_) | ExceededLimit::PendingCards(_) => "`/status` shows yours, and can cancel one.",
+        ExceededLimit::RequestsPerHour(_) | ExceededLimit::TokensPerDay(_) => "Ask again later.",
     };
-    prose(&format!("Sorry, I can't take that: {}. {advice}", reason::excess(excess)))
+    prose(&format!("Sorry, I can't take that: {}. {advice}", reason::limit(limit)))
 }
 
 pub(crate) fn change_approved(was_made: bool) -> Text {
@@ -137,4 +138,12 @@ pub(crate) fn left_out(attachments: &[(&Attachment, LeftOut)]) -> Text {
         let name = attachment.name.iter().fold(Text::default(), |text, name| text.plain(" ").code(literal::name(name)));
         text.line().plain(format!("I left out the {}", attachment.kind)).then(name).plain(format!(": {why}."))
     })
+}
+
+pub(crate) fn withdrawn(why: &CancelReason) -> Text {
+    Text::default().plain(format!("Sorry, I can't go on with that: {}.", reason::cancelled(why)))
+}
+
+pub(crate) fn late(waited: Duration) -> Text {
+    prose(&format!("That has waited {}, and I'm only starting on it now. `/stop` stops me.", spell(waited)))
 }

@@ -1,14 +1,16 @@
 //! Explanations: why someone stands as they do, and what became of a request.
 
+use sayso_core::audit::{AuditEvent, AuditRow};
 use sayso_core::id::RequestId;
 use sayso_core::literal;
 use sayso_core::origin::SessionOrigin;
 use sayso_core::outbound::Text;
 use sayso_core::policy::request::Verdict;
+use sayso_core::request::{Request, RequestState};
 use sayso_core::role::{Basis, Speaker};
 use sayso_core::rule::Rule;
 use sayso_core::time::Timestamp;
-use sayso_store::{AuditEvent, AuditRow, Delivery, DropCause, Ignored, Person, Request, RequestState};
+use sayso_store::{Delivery, DropCause, Ignored, Person};
 
 use super::policy::{self, Named};
 use super::{ago, card, count, masked, minute, named, prose, reason, who};
@@ -78,12 +80,12 @@ pub(crate) fn request(request: &Request, words: Option<&str>, events: &[AuditRow
     let person = named(&input.user_message.speaker, &input.origin.account());
     let mut text =
         Text::default().plain(format!("Request {}: at {}, ", request.id, minute(request.made_at))).then(person);
-    let deed = match &input.origin {
+    let verb = match &input.origin {
         SessionOrigin::Cron { job, .. } => format!("had job {job} run"),
         SessionOrigin::Subagent { .. } => "had a subagent start".to_owned(),
         SessionOrigin::Tui | SessionOrigin::Channel(_) => "wrote".to_owned(),
     };
-    text = text.plain(format!(", as {}, {deed} in ", input.user_message.role)).code(input.origin.place()).plain(".");
+    text = text.plain(format!(", as {}, {verb} in ", input.user_message.role)).code(input.origin.place()).plain(".");
     if let Some(words) = words.filter(|words| !words.is_empty()) {
         text = text.block(literal::shorten(&masked(words), 200));
     }
@@ -111,15 +113,18 @@ fn event(recorded: &AuditRow) -> Text {
         text = text.plain(" ").code(rule);
     }
     text = entry.actor.iter().fold(text, |text, actor| text.plain(" by ").code(actor));
-    if entry.detail.is_empty() { text } else { text.plain(format!(": {}", entry.detail)) }
+    match super::audit::reason(&entry.reason) {
+        reason if reason.is_empty() => text,
+        reason => text.plain(format!(": {reason}")),
+    }
 }
 
 pub(crate) fn trial(person: &Person, speaker: &Speaker, verdict: &Verdict) -> Text {
     let (disposition, why) = match verdict {
-        Verdict::Allow(ground) => ("It would be allowed", reason::ground(ground)),
-        Verdict::Refuse(bar) if !speaker.rights.is_admitted() => ("It would be dropped", reason::bar(bar)),
-        Verdict::Refuse(bar) => ("It would be refused", reason::bar(bar)),
-        Verdict::Hold(doubt) => ("It would raise a card", masked(&card::doubt_in_full(doubt))),
+        Verdict::Allow(why) => ("It would be allowed", reason::allowed(why)),
+        Verdict::Refuse(why) if !speaker.rights.is_admitted() => ("It would be dropped", reason::refused(why)),
+        Verdict::Refuse(why) => ("It would be refused", reason::refused(why)),
+        Verdict::Hold(why) => ("It would raise a card", masked(&card::held_in_full(why))),
         Verdict::Consult(_) => ("It would go to the judge", "a rule in words applies".to_owned()),
     };
     let text = Text::default().bold(disposition).plain(format!(": {why}.\nThat is for ")).then(who(person));

@@ -21,10 +21,6 @@ pub(crate) fn already(outcome: &Text) -> Text {
     Text::default().plain(format!("This card is closed. {}", outcome.to_string().lines().next().unwrap_or_default()))
 }
 
-pub(crate) fn beaten() -> Text {
-    prose("Someone else decided this card first.")
-}
-
 pub(crate) fn answered() -> Text {
     prose("That question has been answered.")
 }

@@ -1,11 +1,12 @@
 //! `sayso audit`.
 
 use anyhow::{Result, anyhow};
+use sayso_core::audit::{AuditEvent, AuditFilter, AuditRow};
 use sayso_core::id::RequestId;
 use sayso_core::literal;
 use sayso_core::origin::Account;
 use sayso_core::time::{Clock, Timestamp, before, parse_duration};
-use sayso_store::{AuditEvent, AuditFilter, AuditRow};
+use sayso_gateway::describe_audit_reason;
 use strum::VariantNames;
 
 use super::{account, print, store};
@@ -46,9 +47,23 @@ pub(super) async fn run(
         eprintln!("These are the latest {limit}. There are earlier ones, which a larger --limit shows.");
     }
     match json {
-        true => print(serde_json::to_string_pretty(&entries)?),
+        true => print(serde_json::to_string_pretty(&entries.iter().map(JsonRow::of).collect::<Vec<_>>())?),
         false if entries.is_empty() => print("Nothing is on record."),
         false => print(table(&entries)),
+    }
+}
+
+/// An audit row as `--json` prints it: with its reason as data, and again as a clause.
+#[derive(serde::Serialize)]
+struct JsonRow<'a> {
+    #[serde(flatten)]
+    row: &'a AuditRow,
+    detail: String,
+}
+
+impl<'a> JsonRow<'a> {
+    fn of(row: &'a AuditRow) -> Self {
+        Self { row, detail: describe_audit_reason(&row.entry.reason) }
     }
 }
 
@@ -75,7 +90,7 @@ fn table(entries: &[AuditRow]) -> String {
     }
     let row = |AuditRow { at, entry, .. }: &AuditRow| {
         let time = at.naive_utc().to_string().chars().take("2027-03-01 09:30:00".len()).collect();
-        let detail = literal::reveal(&literal::shorten(&entry.detail, usize::MAX));
+        let detail = literal::reveal(&literal::shorten(&describe_audit_reason(&entry.reason), usize::MAX));
         [
             time,
             entry.event.to_string(),

@@ -43,6 +43,7 @@ pub(super) fn settings(file: &File, source: &Source<'_>, environment: &Environme
         custom_commands,
         approvals: approvals(file),
         limits: limits(file),
+        tool_servers: file.agent.mcp.keys().cloned().collect(),
         unpaced: platforms
             .into_iter()
             .filter(|(_, table)| table.pacing == Some(false))

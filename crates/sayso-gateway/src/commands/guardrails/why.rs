@@ -1,12 +1,13 @@
 //! `why` and `test`: explaining by the audit, and by the same engine that the gate uses.
 
+use sayso_core::audit::AuditFilter;
 use sayso_core::id::{ChatId, RequestId};
 use sayso_core::inbound::Content;
 use sayso_core::judge::{JudgeInput, Material};
 use sayso_core::origin::{Account, Audience, ChannelOrigin, SessionOrigin};
 use sayso_core::outbound::Text;
 use sayso_core::policy::request::{PolicyInput, Verdict, decide};
-use sayso_store::{AuditFilter, Readable, Result};
+use sayso_store::{Readable, Result};
 
 use crate::policy::review;
 use crate::services::Services;

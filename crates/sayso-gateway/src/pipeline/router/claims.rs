@@ -1,12 +1,14 @@
 //! Redeeming claim codes.
 
+use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason, ClaimRefusal};
 use sayso_core::claim::{self, ClaimCode};
 use sayso_core::id::RoleName;
 use sayso_core::inbound::Message;
 use sayso_core::origin::Audience;
 use sayso_core::role::{OWNER, Speaker};
-use sayso_store::{AuditEntry, AuditEvent, RateLimitKey, Result};
+use sayso_store::{RateLimitKey, Result};
 
+use crate::cancel::reconcile;
 use crate::cards::merging;
 use crate::settings::DAY;
 use crate::step::Step;
@@ -34,24 +36,22 @@ pub(super) async fn redeem(step: &mut Step, speaker: &Speaker, message: &Message
         return Ok(true);
     }
 
-    let refused = |why| AuditEntry::new(AuditEvent::ClaimRefused, why).about(&account);
+    let refused = |why| AuditEntry::new(AuditEvent::ClaimRefused, AuditReason::ClaimRefused(why)).about(&account);
     match step.tx.take_claim(&code, step.now).await? {
         None => {
             // Audit rows are for ever, and anyone can send a wrong code.
             if step.first_in(DAY, RateLimitKey::WrongClaim).await? {
-                step.record(refused("the code is wrong, used or expired")).await?;
+                step.record(refused(ClaimRefusal::Invalid)).await?;
             }
             step.tell(&here, wording::claim::invalid()).await?;
         }
-        Some(_) if is_past_limit => {
-            step.record(refused("the code came after too many attempts, and is now void")).await?
-        }
+        Some(_) if is_past_limit => step.record(refused(ClaimRefusal::TooManyAttempts)).await?,
         Some(_) if !is_direct => {
-            step.record(refused("the code was shown in a shared chat, and is now void")).await?;
+            step.record(refused(ClaimRefusal::ShownInSharedChat)).await?;
             step.tell(&here, wording::claim::exposed()).await?;
         }
         Some(role) if speaker.rights.is_owner() && role.as_str() != OWNER => {
-            step.record(refused("an owner sent a code for a lesser role, and it is now void")).await?;
+            step.record(refused(ClaimRefusal::WouldDemoteOwner)).await?;
             step.tell(&here, wording::claim::beneath_an_owner(&role)).await?;
         }
         Some(role) => {
@@ -68,6 +68,7 @@ async fn give_role(step: &mut Step, message: &Message, role: &RoleName) -> Resul
     if role.as_str() == OWNER {
         step.tx.void_start_up_claim().await?;
     }
-    step.record(AuditEntry::new(AuditEvent::RoleGiven, format!("{role}, by a claim code")).about(&account)).await?;
+    step.record(AuditEntry::new(AuditEvent::RoleGiven, AuditReason::RoleClaimed(role.clone())).about(&account)).await?;
+    reconcile::new_approvers(step).await?;
     merging::upsert_person(step, &message.origin, &message.author).await
 }

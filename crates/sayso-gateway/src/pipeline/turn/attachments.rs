@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sayso_core::adapter::DownloadError;
 use sayso_core::agent::File;
 use sayso_core::inbound::Attachment;
-use sayso_store::Request;
+use sayso_core::request::Request;
 use tracing::warn;
 
 use super::Turns;

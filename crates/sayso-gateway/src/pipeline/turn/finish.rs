@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use sayso_core::agent::AgentError;
 use sayso_core::approval::CardKind;
+use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason, CancelReason};
 use sayso_core::id::Digest;
 use sayso_core::judge::Objection;
 use sayso_core::outbound::Text;
-use sayso_store::{AuditEntry, AuditEvent, RateLimitKey, Request, RequestState, Result};
+use sayso_core::request::{Request, RequestState};
+use sayso_store::{RateLimitKey, Result};
 use tracing::warn;
 
 use super::Turns;
@@ -38,7 +40,7 @@ pub(super) async fn commit(turns: &Arc<Turns>, request: &Request, outcome: &Outc
         && matches!(outcome, Outcome::Passed(_) | Outcome::Objected(..))
         && step.tx.request_state(request.id).await? == RequestState::Queued
     {
-        cancel::cards_of(&mut step, request, "its turn has ended").await?;
+        cancel::cards_of(&mut step, request, &CancelReason::TurnEnded).await?;
         requests::report_unknown_outcomes(&mut step, request).await?;
     }
     let turn_time = step.settings.limits.turn_time;
@@ -46,26 +48,27 @@ pub(super) async fn commit(turns: &Arc<Turns>, request: &Request, outcome: &Outc
         Outcome::Passed(reply) => requests::deliver(&mut step, request, reply.clone()).await?,
         Outcome::Objected(reply, objection) => hold_reply(&mut step, request, reply, objection).await?,
         Outcome::EmptyReply => {
-            fail(&mut step, request, "the agent said nothing", wording::requester::empty_reply()).await?
+            fail(&mut step, request, CancelReason::EmptyReply, wording::requester::empty_reply()).await?
         }
         Outcome::OutOfTime => {
-            fail(&mut step, request, "the turn ran out of time", wording::requester::out_of_time(turn_time)).await?
+            fail(&mut step, request, CancelReason::OutOfTime, wording::requester::out_of_time(turn_time)).await?
         }
         Outcome::Failed(error) => {
             let detail = step.settings.secrets.hide(error.detail.clone());
             warn!(request = request.id.0, ?detail, "{}", error.summary);
-            fail(&mut step, request, &error.summary, wording::requester::failed(&error.summary)).await?;
+            fail(
+                &mut step,
+                request,
+                CancelReason::AgentFailed(error.summary.clone()),
+                wording::requester::failed(&error.summary),
+            )
+            .await?;
             if step.first_in(HOUR, RateLimitKey::AgentFailure).await? {
                 step.tell_owners(wording::owner::agent_failed(&error.summary, &detail)).await?;
             }
         }
         Outcome::NothingToTake => {
-            cancel::request(
-                &mut step,
-                request,
-                AuditEntry::new(AuditEvent::RequestStopped, "the agent can take none of it"),
-            )
-            .await?;
+            cancel::request(&mut step, request, CancelReason::NoUsableContent, None).await?;
         }
         Outcome::Cancelled => {}
     }
@@ -77,7 +80,7 @@ async fn hold_reply(step: &mut Step, request: &Request, reply: &str, objection: 
         return Ok(());
     }
     step.record(
-        AuditEntry::new(AuditEvent::ReplyHeld, wording::reason::objection(objection))
+        AuditEntry::new(AuditEvent::ReplyHeld, AuditReason::ReplyHeld(objection.clone()))
             .on(request)
             .of(Digest::of([reply])),
     )
@@ -87,8 +90,8 @@ async fn hold_reply(step: &mut Step, request: &Request, reply: &str, objection: 
     cards::raise_for(step, request, kind, body, wording::requester::holding_reply()).await
 }
 
-async fn fail(step: &mut Step, request: &Request, why: &str, words: Text) -> Result<()> {
-    if cancel::request(step, request, AuditEntry::new(AuditEvent::RequestFailed, why)).await? {
+async fn fail(step: &mut Step, request: &Request, reason: CancelReason, words: Text) -> Result<()> {
+    if cancel::request(step, request, reason, None).await? {
         step.tell_requester(request, words).await?;
     }
     Ok(())

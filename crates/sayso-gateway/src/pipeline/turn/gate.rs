@@ -2,20 +2,21 @@
 
 mod card;
 
-use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use async_trait::async_trait;
 use sayso_core::action::{Action, ActionKind};
 use sayso_core::agent::{Gate, Refusal, ToolSpec};
+use sayso_core::audit::{ActionReason, AuditEntry, AuditEvent, AuditReason, TurnRefusal};
 use sayso_core::id::{ActionId, Digest, SessionId};
 use sayso_core::judge::{JudgeInput, Material};
 use sayso_core::origin::SessionOrigin;
 use sayso_core::policy::JudgeState;
 use sayso_core::policy::action::{self, AllowReason, CallFacts, ContextTrust, DenyReason, PolicyInput, Verdict};
+use sayso_core::request::{Request, RequestState};
 use sayso_core::role::Speaker;
-use sayso_store::{ActionState, AuditEntry, AuditEvent, Request, RequestState, Result, StateKey};
+use sayso_store::{ActionState, Result, StateKey};
 use serde_json::Value;
 use tokio::sync::{Mutex, Notify};
 use tracing::error;
@@ -123,11 +124,14 @@ impl TurnGate {
         let request = &self.request;
         let states = step.tx.action_states(request.id, action).await?;
         if states.contains(&ActionState::Denied) {
-            return self.refuse(step, action, wording::agent::DENIED).await;
+            return self.refuse(step, action, TurnRefusal::CardDenied).await;
+        }
+        if states.contains(&ActionState::Expired) {
+            return self.refuse(step, action, TurnRefusal::CardExpired).await;
         }
         let is_granted = states.contains(&ActionState::Granted);
         if !is_granted && self.would_run_twice(action, facts) {
-            return self.refuse(step, action, wording::agent::ALREADY_RAN).await;
+            return self.refuse(step, action, TurnRefusal::AlreadyRan).await;
         }
         let speaker = &step.speaker(&request.input.origin).await?;
         let rules = &step.rules_for(speaker).await?;
@@ -149,13 +153,13 @@ impl TurnGate {
             now: step.now,
         });
         match verdict {
-            Verdict::Allow(ground) => self.start(step, action, &ground, tainted_remotes).await,
-            Verdict::Refuse(bar) => self.bar(step, action, &bar).await,
+            Verdict::Allow(reason) => self.start(step, action, &reason, tainted_remotes).await,
+            Verdict::Refuse(reason) => self.refuse_by_policy(step, action, &reason).await,
             Verdict::Consult(rules) => {
                 Ok(GateOutcome::Judge(JudgeInput { rules, material: Material::Action(action.clone()) }))
             }
             Verdict::Hold(_) if states.contains(&ActionState::Asked) => Ok(GateOutcome::Card),
-            Verdict::Hold(doubt) => self.hold(step, speaker, action, &doubt).await,
+            Verdict::Hold(reason) => self.hold(step, speaker, action, &reason).await,
         }
     }
 
@@ -178,19 +182,19 @@ impl TurnGate {
         &self,
         step: &mut Step,
         action: &Action,
-        ground: &AllowReason,
+        reason: &AllowReason,
         tainted: &[String],
     ) -> Result<GateOutcome> {
-        let id = match ground {
+        let id = match reason {
             AllowReason::Approved => {
                 step.tx.move_action(self.request.id, action, ActionState::Granted, ActionState::Started).await?
             }
             _ => Some(step.tx.add_action(self.request.id, action, ActionState::Started).await?),
         };
         let Some(id) = id else {
-            return self.refuse(step, action, wording::agent::TURN_IS_OVER).await;
+            return self.refuse(step, action, TurnRefusal::TurnOver).await;
         };
-        for rule in ground.rules() {
+        for rule in reason.rules() {
             step.tx.touch_rule(rule, step.now).await?;
         }
         let changed: Vec<_> =
@@ -200,28 +204,38 @@ impl TurnGate {
                 .set_state(StateKey::TaintedRemotes, &serde_json::json!([tainted, &changed].concat()).to_string())
                 .await?;
         }
-        step.record(self.entry(AuditEvent::ActionAllowed, action, ground).under(ground.rules().first())).await?;
+        step.record(
+            self.entry(AuditEvent::ActionAllowed, action, ActionReason::Allowed(reason.clone()))
+                .under(reason.rules().first()),
+        )
+        .await?;
         Ok(GateOutcome::Through(id))
     }
 
     /// For a verdict of policy.
-    async fn bar(&self, step: &mut Step, action: &Action, bar: &DenyReason) -> Result<GateOutcome> {
-        if let Some(rule) = bar.rule() {
+    async fn refuse_by_policy(&self, step: &mut Step, action: &Action, reason: &DenyReason) -> Result<GateOutcome> {
+        if let Some(rule) = reason.rule() {
             step.tx.touch_rule(rule, step.now).await?;
         }
-        let summary = bar.summary();
-        step.record(self.entry(AuditEvent::ActionRefused, action, &summary).under(bar.rule())).await?;
-        Ok(GateOutcome::Refused { to_agent: Refusal(bar.to_string()), to_requester: Refusal(summary) })
+        let summary = reason.summary();
+        step.record(
+            self.entry(AuditEvent::ActionRefused, action, ActionReason::Refused(reason.clone())).under(reason.rule()),
+        )
+        .await?;
+        Ok(GateOutcome::Refused { to_agent: Refusal(reason.to_string()), to_requester: Refusal(summary) })
     }
 
     /// For a reason that lies in the course of this turn.
-    async fn refuse(&self, step: &mut Step, action: &Action, why: &str) -> Result<GateOutcome> {
-        step.record(self.entry(AuditEvent::ActionRefused, action, why)).await?;
-        Ok(GateOutcome::Refused { to_agent: Refusal(why.to_owned()), to_requester: Refusal(why.to_owned()) })
+    async fn refuse(&self, step: &mut Step, action: &Action, why: TurnRefusal) -> Result<GateOutcome> {
+        step.record(self.entry(AuditEvent::ActionRefused, action, ActionReason::RefusedByTurn(why))).await?;
+        let why = wording::reason::turn_refusal(why);
+        Ok(GateOutcome::Refused { to_agent: Refusal(why.clone()), to_requester: Refusal(why) })
     }
 
-    fn entry(&self, event: AuditEvent, action: &Action, why: impl Display) -> AuditEntry {
-        AuditEntry::new(event, format!("{}: {why}", action.tool)).on(&self.request).of(action.digest())
+    fn entry(&self, event: AuditEvent, action: &Action, reason: ActionReason) -> AuditEntry {
+        AuditEntry::new(event, AuditReason::Action { tool: action.tool.clone(), reason })
+            .on(&self.request)
+            .of(action.digest())
     }
 }
 

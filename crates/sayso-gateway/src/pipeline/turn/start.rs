@@ -1,22 +1,30 @@
 //! Beginning a turn. Policy is checked again here, as it may have changed while the request waited.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use sayso_core::agent::{Continuation, Exchange};
+use sayso_core::audit::CancelReason;
 use sayso_core::id::{ConversationId, SessionId};
 use sayso_core::judge::{Admission, JudgeInput, Material};
 use sayso_core::origin::SessionOrigin;
 use sayso_core::policy::request::{AllowReason, PolicyInput, Verdict, decide};
+use sayso_core::request::{Request, RequestState};
 use sayso_core::role::Speaker;
 use sayso_core::rule::Rule;
-use sayso_core::time::before;
-use sayso_store::{ActionState, AuditEntry, AuditEvent, NextTurn, Readable, Request, RequestState, Result};
+use sayso_core::time::{before, between};
+use sayso_store::{ActionState, NextTurn, Readable, Result};
 
 use super::Turns;
 use crate::pipeline::triage;
+use crate::settings::HOUR;
 use crate::step::Step;
 use crate::{cancel, requests, wording};
 
+/// How long a request may wait in the queue, as through an outage, before its requester is told that it is late.
+const LATE_AFTER: Duration = HOUR;
+
+/// What came of looking for a conversation's next turn.
 pub(super) enum Start {
     Nothing,
     /// The request has left the queue, or must be looked at again.
@@ -36,7 +44,8 @@ pub(super) struct StartedTurn {
 
 pub(super) async fn next(turns: &Arc<Turns>, conversation: &ConversationId) -> Result<Start> {
     let mut step = turns.services.read().await;
-    let Some(NextTurn { request, turn_grant, has_acted, session }) = step.tx.next_turn(conversation, step.now).await?
+    let Some(NextTurn { mut request, turn_grant, has_acted, session }) =
+        step.tx.next_turn(conversation, step.now).await?
     else {
         return Ok(Start::Nothing);
     };
@@ -52,8 +61,7 @@ pub(super) async fn next(turns: &Arc<Turns>, conversation: &ConversationId) -> R
     }
 
     let (content, mut judge_state) = (&request.input.user_message.content, turns.services.judging.initial_state());
-    let mut was_judged = false;
-    let (speaker, rules, ground) = loop {
+    let (speaker, rules, reason) = loop {
         let speaker = step.speaker(&request.input.origin).await?;
         let rules = step.rules_for(&speaker).await?;
         match decide(PolicyInput {
@@ -64,42 +72,50 @@ pub(super) async fn next(turns: &Arc<Turns>, conversation: &ConversationId) -> R
             judge_state: &judge_state,
             now: step.now,
         }) {
-            Verdict::Allow(ground) => break (speaker, rules, ground),
+            Verdict::Allow(reason) => break (speaker, rules, reason),
             Verdict::Consult(rules) => {
                 drop(step);
                 judge_state = turns
                     .services
                     .consult_judge(&JudgeInput { rules, material: Material::Request(content.clone()) })
                     .await;
-                (step, was_judged) = (turns.services.read().await, true);
+                step = turns.services.read().await;
                 if step.tx.request_state(request.id).await? != RequestState::Queued {
                     return Ok(Start::DealtWith);
                 }
             }
-            Verdict::Hold(doubt) => {
+            Verdict::Hold(reason) => {
                 drop(step);
                 let mut step = turns.services.write().await?;
-                triage::hold(&mut step, &speaker, &request, &doubt).await?;
+                triage::hold(&mut step, &speaker, &request, &reason).await?;
                 return step.commit().await.map(|()| Start::DealtWith);
             }
-            Verdict::Refuse(bar) => {
+            Verdict::Refuse(reason) => {
                 drop(step);
                 let mut step = turns.services.write().await?;
-                triage::refuse(&mut step, &request, &bar).await?;
+                triage::refuse(&mut step, &request, &reason).await?;
                 return step.commit().await.map(|()| Start::DealtWith);
             }
         }
     };
     let history = history(&mut step, &request).await?;
     drop(step);
-    if was_judged {
+    if request.admitted_by.as_ref() != Some(&reason) {
         let mut step = turns.services.write().await?;
-        triage::allow(&mut step, &request, &ground).await?;
+        triage::allow(&mut step, &request, reason.clone()).await?;
+        step.commit().await?;
+        request.admitted_by = Some(reason.clone());
+    }
+    // A request that an approver has just let through, or that was parked, is not late however old it is.
+    let waited = between(request.made_at, turns.services.clock.now());
+    if waited >= LATE_AFTER && !turn_grant && !has_acted {
+        let mut step = turns.services.write().await?;
+        step.tell_requester(&request, wording::requester::late(waited)).await?;
         step.commit().await?;
     }
 
     // No approver has read the task of a job or a subagent as a request.
-    let was_read = ground == AllowReason::TurnGrant && matches!(request.input.origin, SessionOrigin::Channel(_));
+    let was_read = reason == AllowReason::TurnGrant && matches!(request.input.origin, SessionOrigin::Channel(_));
     let admitted_by = if was_read { Admission::TurnGrant } else { Admission::Rule };
     Ok(Start::Ready(Box::new(StartedTurn { request, speaker, rules, admitted_by, history, session, continuation })))
 }
@@ -123,13 +139,7 @@ async fn resume(turns: &Arc<Turns>, request: &Request) -> Result<Resumption> {
         (None, None, None) if done.is_empty() => return Ok(Resumption::Afresh),
         // Asking the agent again might make it do again what it has done.
         _ => {
-            if cancel::request(
-                &mut step,
-                request,
-                AuditEntry::new(AuditEvent::RequestFailed, "it was cut short after it had acted"),
-            )
-            .await?
-            {
+            if cancel::request(&mut step, request, CancelReason::Interrupted, None).await? {
                 step.tell_requester(request, wording::requester::interrupted(&done)).await?;
             }
         }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use sayso_core::judge::{Admission, JudgeError, JudgeInput, Material, Objection};
 use sayso_core::policy::JudgeState;
 use sayso_core::policy::reply::{PolicyInput, Verdict, decide};
+use sayso_core::request::Request;
 use sayso_core::role::Speaker;
 use sayso_core::rule::Rule;
-use sayso_store::Request;
 
 use super::Turns;
 

@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use sayso_core::action::Action;
 use sayso_core::approval::{CardKind, Offer};
+use sayso_core::audit::{ActionReason, AuditEvent, TurnRefusal};
 use sayso_core::guard::Guard;
 use sayso_core::policy::action::HoldReason;
+use sayso_core::request::{Request, RequestState};
 use sayso_core::role::Speaker;
 use sayso_core::rule::{Exact, Subject};
 use sayso_core::time::after;
-use sayso_store::{ActionState, AuditEvent, Queries, Request, RequestState, Result};
+use sayso_store::{ActionState, Queries, Result};
 
 use super::{GateOutcome, TurnGate};
 use crate::policy::limits;
@@ -27,35 +29,37 @@ impl TurnGate {
         step: &mut Step,
         speaker: &Speaker,
         action: &Action,
-        doubt: &HoldReason,
+        reason: &HoldReason,
     ) -> Result<GateOutcome> {
         let request = &self.request;
-        if step.tx.count_actions(request.id, ActionState::Denied).await? >= DENIALS_PER_TURN {
-            return self.refuse(step, action, wording::agent::DENIED_ENOUGH).await;
+        let unapproved = step.tx.count_actions(request.id, ActionState::Denied).await?
+            + step.tx.count_actions(request.id, ActionState::Expired).await?;
+        if unapproved >= DENIALS_PER_TURN {
+            return self.refuse(step, action, TurnRefusal::TooManyDenials).await;
         }
-        if let Some(excess) = limits::card_excess(step, speaker).await? {
-            return self.refuse(step, action, &wording::reason::excess(excess)).await;
+        if let Some(limit) = limits::exceeded_by_card(step, speaker).await? {
+            return self.refuse(step, action, TurnRefusal::Limit(limit)).await;
         }
         if step.tx.move_action(request.id, action, ActionState::Granted, ActionState::Asked).await?.is_none() {
             step.tx.add_action(request.id, action, ActionState::Asked).await?;
         }
-        step.record(self.entry(AuditEvent::ActionHeld, action, wording::reason::action_doubt(doubt))).await?;
+        step.record(self.entry(AuditEvent::ActionHeld, action, ActionReason::Held(reason.clone()))).await?;
 
         let shown = step.settings.secrets.hide(wording::card::action_in_brief(action));
-        let exact = doubt.may_stand.then(|| Subject::Action(Exact::new(action.digest(), &shown)));
+        let exact = reason.may_stand.then(|| Subject::Action(Exact::new(action.digest(), &shown)));
         let offer = Offer {
-            scopes: if doubt.may_stand { cards::scopes_on_offer(speaker) } else { Vec::new() },
-            similar: doubt.suggestion.clone(),
-            task: doubt.fits_task.then(|| Subject::Task(speaker.origin.conversation())),
+            scopes: if reason.may_stand { cards::scopes_on_offer(speaker) } else { Vec::new() },
+            similar: reason.suggestion.clone(),
+            task: reason.fits_task.then(|| Subject::Task(speaker.origin.conversation())),
             exact,
         };
         let kind = CardKind::Action {
             request: request.id,
             action: Box::new(action.clone()),
-            guards: doubt.guards().collect(),
+            guards: reason.guards().collect(),
             offer,
         };
-        let body = wording::card::action(request, action, doubt);
+        let body = wording::card::action(request, action, reason);
         cards::raise_for(step, request, kind, body, wording::requester::holding_action(action))
             .await
             .map(|()| GateOutcome::Card)
@@ -98,7 +102,7 @@ impl TurnGate {
 /// The guards that were named on the cards for this call.
 pub(super) async fn guards_shown(step: &mut Step, request: &Request, call: &Action) -> Result<Vec<Guard>> {
     let digest = call.digest();
-    let guards = step.tx.closed_cards_for(request.id).await?.into_iter().flat_map(|card| match card.kind {
+    let guards = step.tx.approved_cards_for(request.id).await?.into_iter().flat_map(|card| match card.kind {
         CardKind::Action { action, guards, .. } if action.digest() == digest => guards,
         _ => Vec::new(),
     });

@@ -2,6 +2,7 @@
 
 use sayso_core::action::{ActionKind, ScheduleChange};
 use sayso_core::agent::ToolSpec;
+use sayso_core::audit::JobRemoval;
 use sayso_core::id::JobId;
 use sayso_core::origin::Audience;
 use sayso_core::permission::Permission;
@@ -67,7 +68,7 @@ pub(super) async fn serve(call: Call<'_>) -> ToolResult {
             let (job, own) = find(&call, &id).await?;
             let kind = if own { ScheduleChange::RemoveOwn } else { ScheduleChange::RemoveOther };
             let (mut step, speaker) = call.begin(ActionKind::Schedule(kind)).await?;
-            jobs::remove(&mut step, &job, Some(&speaker.origin.account()), "it was removed").await?;
+            jobs::remove(&mut step, &job, Some(&speaker.origin.account()), JobRemoval::OnRequest).await?;
             call.finish(step, Ok(format!("Job {id} is removed."))).await
         }
     }

@@ -2,13 +2,15 @@
 
 use sayso_core::action::{ActionKind, SubagentAccess};
 use sayso_core::agent::{ToolSpec, UserMessage};
+use sayso_core::audit::CancelReason;
 use sayso_core::id::{RequestId, random_hex};
 use sayso_core::inbound::Content;
 use sayso_core::origin::SessionOrigin;
 use sayso_core::permission::Permission;
 use sayso_core::policy::action::ContextTrust;
+use sayso_core::request::{NewRequest, Request, RequestState};
 use sayso_core::time::after;
-use sayso_store::{AuditEntry, AuditEvent, NewRequest, Readable, Request, RequestState};
+use sayso_store::Readable;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -66,12 +68,7 @@ pub(super) async fn serve(call: Call<'_>) -> ToolResult {
         Arguments::Cancel { id } => {
             let mut step = call.gate.turns.services.write().await?;
             let subagent = find(&call, &mut step, id, Permission::SUBAGENT_CANCEL).await?;
-            let stopped = cancel::request(
-                &mut step,
-                &subagent,
-                AuditEntry::new(AuditEvent::RequestStopped, "its maker cancelled it"),
-            )
-            .await?;
+            let stopped = cancel::request(&mut step, &subagent, CancelReason::ByParent, None).await?;
             call.finish(step, Ok(if stopped { "It is cancelled." } else { "It had already ended." }.to_owned())).await
         }
     }
@@ -87,7 +84,7 @@ async fn spawn(call: &Call<'_>, task: String, reach: SubagentAccess) -> ToolResu
         ..parent.clone()
     };
     let started = jobs::start(&mut step, &speaker, input).await?;
-    call.finish(step, started.map(|id| format!("Subagent {id} has started.")).map_err(wording::reason::excess)).await
+    call.finish(step, started.map(|id| format!("Subagent {id} has started.")).map_err(wording::reason::limit)).await
 }
 
 /// Waits a minute for a subagent that is still at work.

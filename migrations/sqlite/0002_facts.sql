@@ -1,0 +1,41 @@
+-- Stores as facts what version 1 kept only in sentences, and gives columns their standard names.
+
+-- A card's status was its footer. The audit says how each closed card ended.
+DROP INDEX cards_open;
+DROP INDEX cards_open_by_age;
+ALTER TABLE cards RENAME COLUMN matter TO kind;
+ALTER TABLE cards RENAME COLUMN sequel TO question;
+ALTER TABLE cards RENAME COLUMN outcome TO footer;
+ALTER TABLE cards ADD COLUMN status TEXT NOT NULL DEFAULT 'open';
+UPDATE cards SET status = CASE
+    WHEN id IN (SELECT card FROM audit WHERE event = 'card_approved') THEN 'approved'
+    WHEN decider IS NOT NULL THEN 'denied'
+    WHEN id IN (SELECT card FROM audit WHERE event = 'card_expired') THEN 'expired'
+    WHEN footer = '[]' THEN 'quarantined'
+    ELSE 'withdrawn'
+END WHERE footer IS NOT NULL;
+-- A denial's reason is now taken only for a short time, which for these cards has passed.
+UPDATE cards SET question = NULL WHERE question = '"reason"';
+CREATE INDEX cards_open ON cards (requester) WHERE status = 'open';
+CREATE INDEX cards_open_by_age ON cards (raised_at) WHERE status = 'open';
+
+-- Why a request was let through. It is filled from the request's turn grant, or else from the audit.
+ALTER TABLE requests ADD COLUMN admitted_by TEXT;
+UPDATE requests SET admitted_by = CASE
+    WHEN id IN (SELECT request FROM turn_grants) THEN '"turn_grant"'
+    ELSE (
+        SELECT CASE
+            WHEN event = 'card_approved' OR detail = 'a subagent was spawned' THEN '"turn_grant"'
+            WHEN detail LIKE '%as the judge reads it' THEN '{"judged":"' || rule || '"}'
+            WHEN rule IS NOT NULL THEN '{"rule":"' || rule || '"}'
+            WHEN detail LIKE '%job %' THEN '"scheduled"'
+            ELSE '"unguarded"'
+        END FROM audit
+        WHERE request = requests.id
+        AND (event || '' = 'request_allowed' OR (event || '' = 'card_approved' AND detail LIKE '%on the request card'))
+        ORDER BY audit.id DESC LIMIT 1
+    )
+END;
+
+-- New rows have a reason as JSON, and an empty detail. The audit is append-only, so older rows keep their sentence.
+ALTER TABLE audit ADD COLUMN reason TEXT;
