@@ -81,24 +81,25 @@ async fn a_prohibition_made_while_the_card_waits_beats_its_approval() {
 }
 
 #[tokio::test]
-async fn a_task_covers_one_persons_follow_ups_and_mild_tools_here_for_an_hour() {
+async fn a_task_on_a_request_covers_one_persons_follow_ups_here_for_an_hour_and_no_tool() {
     let world = world().await;
     world.set("agent.mcp.notes.command", script("notes.sh", &world.folder().join("notes")));
-    agent_calls(&world, [adding("milk")]);
+    agent_calls(&world, []);
     let Cast { owner, alice, bob, thread, .. } = world.start().await;
     alice.asks_in(thread, "do the shopping").await;
+    shows(&owner.card("do the shopping").await.text, "covers only this person's follow-ups in this conversation");
     let card = owner.decides("do the shopping", "Allow task for 1 h").await;
     shows(&world.guardrails("list").await, &id_in(&card.text));
     assert_eq!(fate_in(thread, alice, "and again").await, Fate::Answered);
     assert_eq!([fate_in(thread, bob, "me too").await, fate(alice, "elsewhere").await], [Fate::Held, Fate::Held]);
 
-    agent_calls(&world, [Reply::call("crash", json!({"text": "boom"}))]);
-    alice.asks_in(thread, "now destroy it").await;
-    assert!(!owner.card("boom").await.labels().contains(&"Allow task for 1 h"));
+    agent_calls(&world, [adding("milk")]);
+    alice.asks_in(thread, "now note it").await;
+    assert!(!owner.card("milk").await.labels().contains(&"Allow task for 1 h"));
     world.advance(HOUR).await;
     alice.asks_in(thread, "much later").await;
     owner.card("much later").await;
-    assert_eq!(notes(&world), ["milk", "milk"]);
+    assert!(notes(&world).is_empty());
 }
 
 #[tokio::test]

@@ -166,19 +166,6 @@ async fn pauses_prohibitions_and_blocks_bind_a_job() {
 }
 
 #[tokio::test]
-async fn a_task_grant_does_not_reach_into_a_job() {
-    let (world, _) = world_with_a_job().await;
-    let Cast { owner, admin, .. } = world.cast();
-    agent_calls(&world, [adding("milk")]);
-    world.advance(11 * HOUR + 30 * MINUTE).await;
-    admin.asks("do the shopping").await;
-    owner.decides("milk", "Allow task for 1 h").await;
-    world.advance(45 * MINUTE).await;
-    owner.card("through job").await;
-    assert_eq!(notes(&world), ["milk"]);
-}
-
-#[tokio::test]
 async fn a_job_that_runs_while_its_change_waits_is_still_changed() {
     let (world, id) = world_with_a_job().await;
     let Cast { owner, admin, team, .. } = world.cast();

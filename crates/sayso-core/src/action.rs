@@ -1,13 +1,13 @@
 //! Tool calls, as the gate sees them. [`crate::policy::action`] decides whether one runs.
 
-mod tool_name;
+pub(crate) mod tool_name;
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::tool_name::{KnownTools, ToolName, ToolNameError};
+pub use self::tool_name::ToolName;
 use crate::id::{Digest, JobId, RoleName};
 use crate::permission::Permission;
 

@@ -19,6 +19,7 @@ mod judged;
 pub mod prohibition;
 pub mod reply;
 pub mod request;
+pub mod tool_rule;
 
 pub use self::judged::JudgeState;
 use crate::judge::WordedRule;

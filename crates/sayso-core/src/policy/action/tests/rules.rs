@@ -1,7 +1,7 @@
 use super::*;
 use crate::guard::Guard;
 use crate::judge::{JudgeError, JudgeVerdict, Opinion};
-use crate::origin::{Chat, Platform};
+use crate::origin::{Chat, Platform, SessionOrigin, Stamp};
 use crate::rule::Scope;
 
 fn note(text: &str) -> Action {
@@ -236,4 +236,12 @@ fn a_stored_reason_holds_nothing_from_the_call() {
     assert!(!json.contains("hidden") && json.contains("other_command"), "{json}");
     let (refusal, ..): (DenyReason, HoldReason, HoldReason) = serde_json::from_str(&json).unwrap();
     assert_eq!(refusal.summary(), reasons.0.summary());
+}
+
+#[test]
+fn a_task_grant_does_not_reach_into_a_job_of_that_conversation() {
+    let mut scenario = Scenario::member().allow(task());
+    let stamp = Stamp { maker: Box::new(telegram("1")), role: RoleName::new("member") };
+    scenario.speaker.origin = SessionOrigin::Cron { job: JobId::new("j"), stamp };
+    assert_eq!(scenario.causes("make"), [Cause::NoRule]);
 }
