@@ -61,7 +61,7 @@ impl AddressPolicy {
         })
     }
 
-    /// All that can be told before a name is resolved. Call it for each redirect too.
+    /// Checks an address before its name is resolved. Call it for each redirect too.
     pub fn check_url(&self, url: &Url) -> Result<(), Blocked> {
         match url.host_str().filter(|_| matches!(url.scheme(), "http" | "https")) {
             Some(host) => self.check_host(host),
@@ -69,7 +69,7 @@ impl AddressPolicy {
         }
     }
 
-    /// Call it for every address that `host` resolves to, and connect to no other.
+    /// Checks one address that `host` resolves to. Call it for each, and connect to no other.
     pub fn check_resolved(&self, host: &str, address: IpAddr) -> Result<(), Blocked> {
         if is_metadata(address) {
             return Err(Blocked::Metadata(host.to_owned()));
@@ -121,7 +121,7 @@ fn is_internal(name: &str) -> bool {
     INTERNAL_SUFFIXES.iter().any(under)
 }
 
-/// By IANA's registries of special-purpose addresses.
+/// Returns whether an address is public, by IANA's registries of special-purpose addresses.
 fn is_public(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(address) => !matches!(
@@ -147,7 +147,7 @@ fn is_public(address: IpAddr) -> bool {
     }
 }
 
-/// The IPv4 addresses that an IPv6 address may stand for.
+/// Returns the IPv4 addresses that an IPv6 address may stand for.
 fn carried(address: Ipv6Addr) -> Vec<Ipv4Addr> {
     let [_, _, b2, b3, b4, b5, b6, b7, _, b9, b10, b11, b12, b13, b14, b15] = address.octets();
     let last = Ipv4Addr::new(b12, b13, b14, b15);

@@ -35,7 +35,7 @@ impl Engagement {
             || self.aliases.iter().any(|alias| opens_with(&message.content.text, alias))
     }
 
-    /// The time within which this message would count as a follow-up. Words for someone else never do.
+    /// Returns the time within which this message would count as a follow-up. Words for someone else never do.
     pub fn follow_up_window(&self, message: &Message) -> Option<Duration> {
         let for_another = message
             .reply_to

@@ -85,7 +85,7 @@ pub(crate) struct Usage {
     pub glob: bool,
 }
 
-/// Whether a path is, or lies in, a credential store.
+/// Returns whether a path is, or lies in, a credential store.
 pub fn is_credential_store(path: &Path) -> bool {
     names_store(path, str::eq_ignore_ascii_case)
 }
@@ -135,7 +135,7 @@ impl PathAccess {
         }
     }
 
-    /// Whether a glob or a recursive read might take in a credential store without naming it.
+    /// Returns whether a glob or a recursive read might take in a credential store without naming it.
     pub(crate) fn may_reach_floor(&self, fs: &FsView<'_>) -> bool {
         let Usage { depth, glob, .. } = self.usage;
         let is_fixed = |part: &Component<'_>| !(glob && part.as_os_str().as_encoded_bytes().contains(&b'*'));
@@ -144,7 +144,7 @@ impl PathAccess {
             || (depth == Depth::Contents && (fs.holds_credentials)(&root()))
     }
 
-    /// Whether it lies in `place`, or takes `place` in by going as deep as `depth`.
+    /// Returns whether it lies in `place`, or takes `place` in by going as deep as `depth`.
     pub(crate) fn meets(&self, place: &Path, depth: Depth) -> bool {
         self.spellings().any(|path| {
             let mut parts = names(path);
@@ -170,7 +170,7 @@ impl PathAccess {
         [self.written.as_path()].into_iter().chain((self.resolved != self.written).then_some(self.resolved.as_path()))
     }
 
-    /// `$SOMEWHERE/sayso.toml` may well be ours.
+    /// Returns whether a path with a variable, such as `$SOMEWHERE/sayso.toml`, ends like one of Sayso's own.
     fn has_own_name(&self, fs: &FsView<'_>) -> bool {
         let name = self.written.file_name().filter(|name| name.as_encoded_bytes().contains(&b'.'));
         name.is_some()
@@ -178,6 +178,7 @@ impl PathAccess {
             && fs.own.iter().any(|own| own.file_name() == name)
     }
 
+    /// Returns whether a part of a path matches a name.
     /// Case is ignored, as some file systems do. A glob matches a leading dot only by writing it.
     fn fits(&self, part: &str, name: &str) -> bool {
         if self.usage.glob && part.contains('*') {
@@ -197,7 +198,7 @@ fn names(path: &Path) -> impl Iterator<Item = &str> {
 }
 
 impl Floor {
-    /// A clause that repeats nothing from the call.
+    /// Returns a clause that repeats nothing from the call.
     pub(crate) fn summary(&self) -> &'static str {
         match self {
             Self::CredentialStore(_) => "it touches a credential store",

@@ -32,7 +32,7 @@ pub(crate) enum Tier {
 }
 
 impl Guard {
-    /// The table of guards: each one's tier, and what a card says of whatever set it off.
+    /// Returns the guard's tier, and what a card says of whatever set it off.
     fn declaration(self) -> (Tier, &'static str) {
         use Tier::{High, Medium};
         match self {

@@ -97,7 +97,7 @@ serial_ids! {
     CardMessageId,
 }
 
-/// Up to 20 random hex digits.
+/// Returns up to 20 random hex digits.
 pub fn random_hex(digits: usize) -> String {
     // The middle of a version 4 UUID holds fixed bits.
     let uuid = Uuid::new_v4().simple().to_string();
@@ -133,7 +133,7 @@ impl JobId {
 }
 
 impl Digest {
-    /// Each part is hashed with its length, so that no two lists give the same bytes.
+    /// Hashes a list of parts. Each is hashed with its length, so that no two lists give the same bytes.
     pub fn of<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> Self {
         let mut hash = Sha256::new();
         for part in parts {

@@ -42,7 +42,7 @@ impl MatchRule {
         Self { area, author: None, platform_groups: Vec::new() }
     }
 
-    /// `alias` is the other id of a chat that has moved.
+    /// Returns whether the rule matches an origin. `alias` is the other id of a chat that has moved.
     pub fn matches(&self, origin: &SessionOrigin, alias: Option<&ChatId>) -> bool {
         match origin {
             SessionOrigin::Tui => self.area == Area::Terminal,
@@ -55,7 +55,7 @@ impl MatchRule {
         }
     }
 
-    /// The one account that the rule is about, if it names one.
+    /// Returns the one account that the rule is about, if it names one.
     pub fn account(&self) -> Option<Account> {
         Some(Account { platform: self.platform()?, user: self.author.clone()? })
     }
@@ -64,7 +64,7 @@ impl MatchRule {
         if let Area::Chat(_, chat) = &self.area { Some(chat) } else { None }
     }
 
-    /// The chat, if the rule names one chat and says nothing else.
+    /// Returns the chat, if the rule names one chat and says nothing else.
     pub fn sole_chat(&self) -> Option<&Chat> {
         self.chat().filter(|_| self.author.is_none() && self.platform_groups.is_empty())
     }
@@ -81,7 +81,7 @@ impl MatchRule {
         }
     }
 
-    /// Why the rule grants nothing, if that is so.
+    /// Returns why the rule grants nothing, if that is so.
     pub fn inert(&self) -> Option<&'static str> {
         match self.area {
             Area::Inert { why, .. } => Some(why),
@@ -89,12 +89,12 @@ impl MatchRule {
         }
     }
 
-    /// Whether it matches anyone who can find the bot.
+    /// Returns whether it matches anyone who can find the bot.
     pub fn is_wide_open(&self) -> bool {
         self.author.is_none() && matches!(self.area, Area::Anywhere | Area::Platform(_) | Area::Direct(_))
     }
 
-    /// Whether it surely matches every origin that `other` does.
+    /// Returns whether it surely matches every origin that `other` does.
     pub fn shadows(&self, other: &Self) -> bool {
         let wider = match (&self.area, &other.area) {
             (Area::Inert { .. }, _) | (_, Area::Inert { .. }) => false,
@@ -147,7 +147,7 @@ impl fmt::Display for MatchRule {
     }
 }
 
-/// The narrowest rule that matches this author in every chat of their platform, and the one for this chat.
+/// Returns the narrowest rule that matches this author in every chat of their platform, and the one for this chat.
 pub fn rules_for(origin: &ChannelOrigin) -> [MatchRule; 2] {
     let person = MatchRule { author: Some(origin.author.clone()), ..MatchRule::whole(Area::Platform(origin.platform)) };
     let chat = Chat { platform: origin.platform, id: origin.chat.clone() };

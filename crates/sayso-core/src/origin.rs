@@ -163,7 +163,7 @@ pub enum SessionOrigin {
 pub const OPERATOR: &str = "owner";
 
 impl SessionOrigin {
-    /// The chat message that this session goes back to; none for the terminal.
+    /// Returns the chat message that this session goes back to, or `None` for the terminal.
     pub fn channel(&self) -> Option<&ChannelOrigin> {
         match self {
             Self::Tui => None,
@@ -172,7 +172,7 @@ impl SessionOrigin {
         }
     }
 
-    /// The account that answers for this session.
+    /// Returns the account that answers for this session.
     pub fn account(&self) -> Account {
         match self.channel() {
             Some(channel) => Account { platform: channel.platform, user: channel.author.clone() },
@@ -187,12 +187,12 @@ impl SessionOrigin {
         }
     }
 
-    /// Where answers go.
+    /// Returns where answers go.
     pub fn place(&self) -> Place {
         Place { chat: self.chat(), thread: self.channel().and_then(|channel| channel.thread.clone()) }
     }
 
-    /// A job or a subagent answers in its maker's place, but has a conversation to itself.
+    /// Returns the conversation. A job or a subagent answers in its maker's place, but has a conversation to itself.
     pub fn conversation(&self) -> Place {
         let apart = |name| Place { chat: self.chat(), thread: Some(ThreadId::new(name)) };
         match self {

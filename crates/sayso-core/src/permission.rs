@@ -65,7 +65,7 @@ impl Permission {
         Self::of_member().chain(FROM_TRUSTED.iter().cloned())
     }
 
-    /// Every permission that Sayso itself knows, which is also the owner's list.
+    /// Returns every permission that Sayso itself knows, which is also the owner's list.
     pub fn built_in() -> impl Iterator<Item = Self> {
         let bypasses = Guard::iter().map(Guard::bypasses).map(|[own, _tier]| own);
         Self::of_trusted().chain(OWNER_ONLY.iter().cloned()).chain(bypasses)

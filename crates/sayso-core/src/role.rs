@@ -103,7 +103,7 @@ impl Default for Roles {
 }
 
 impl Roles {
-    /// Call it in the order of the file: a custom role outranks those declared before it.
+    /// Adds or changes a role. Call it in the order of the file: a custom role outranks those declared before it.
     pub fn declare(&mut self, name: &str, declaration: Declaration) -> Result<(), RoleError> {
         let name = RoleName::new(name.to_lowercase());
         let Declaration { matches, permissions } = declaration;
@@ -136,7 +136,7 @@ impl Roles {
         self.iter().find(|role| role.name.as_str().eq_ignore_ascii_case(name))
     }
 
-    /// What a role may do; nothing, if there is no such role.
+    /// Returns what a role may do, which is nothing if there is no such role.
     pub fn rights_of(&self, name: &str) -> Rights {
         self.named(name).map_or_else(|| Rights::none(Basis::Unmatched), |role| role.rights(Basis::Stamped))
     }
@@ -161,7 +161,8 @@ impl Roles {
         })
     }
 
-    /// The rights that an account holds by name: through `author:`, a claim or `admit`. Only these can decide a card,
+    /// Returns the rights that an account holds by name: through `author:`, a claim or `admit`.
+    /// Only these can decide a card,
     /// and they can wherever it is shown. A rule that also asks for a badge can't be checked there, so it names nobody.
     pub fn by_name(&self, account: &Account, profile: &StoredProfile) -> Rights {
         if *account == SessionOrigin::Tui.account() {
@@ -175,7 +176,7 @@ impl Roles {
         })
     }
 
-    /// The roles whose named accounts are sent cards.
+    /// Returns the roles whose named accounts are sent cards.
     pub fn deciding(&self) -> impl Iterator<Item = &Role> {
         self.iter().filter(|role| role.permissions.contains(&Permission::APPROVAL_DECIDE))
     }
@@ -248,12 +249,12 @@ impl Rights {
 }
 
 impl Speaker {
-    /// A pause stops only the work of guarded people.
+    /// Returns whether a pause stops this speaker's work, which it does only for guarded people.
     pub fn is_paused(&self) -> bool {
         self.profile.paused && self.rights.is_guarded()
     }
 
-    /// Whether `account` is this speaker's, or linked to it.
+    /// Returns whether `account` is this speaker's, or linked to it.
     pub fn is(&self, account: &Account) -> bool {
         self.profile.accounts.contains(account)
             || match self.origin.channel() {

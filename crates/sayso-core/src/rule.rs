@@ -92,7 +92,7 @@ impl Rule {
         self.expires_at.is_none_or(|end| now < end)
     }
 
-    /// Whether the rule bears on this speaker, here and now. Prohibitions never bind owners.
+    /// Returns whether the rule bears on this speaker, here and now. Prohibitions never bind owners.
     pub fn binds(&self, speaker: &Speaker, now: Timestamp) -> bool {
         self.is_live(now) && self.scope.covers(speaker) && !(self.effect == Effect::Deny && speaker.rights.is_owner())
     }
@@ -165,7 +165,7 @@ impl Subject {
 }
 
 impl Exact {
-    /// `shown` should already have its secrets masked.
+    /// Makes the subject from a digest and its text. `shown` should already have its secrets masked.
     pub fn new(digest: Digest, shown: &str) -> Self {
         Self { digest, preview: literal::shorten(shown, PREVIEW_CHARACTERS) }
     }

@@ -27,7 +27,7 @@ pub enum ScheduleError {
 impl Schedule {
     const LONGEST: usize = 200;
 
-    /// A schedule that never comes after `now` is refused.
+    /// Parses a schedule. One that never comes after `now` is refused.
     pub fn new(cron: &str, zone: &str, now: Timestamp) -> Result<Self, ScheduleError> {
         let zone = find_zone(zone)?.iana_name().unwrap_or("UTC").to_owned();
         let schedule = Self { cron: cron.split_whitespace().collect::<Vec<_>>().join(" "), zone };
@@ -50,7 +50,7 @@ impl Schedule {
     }
 }
 
-/// In the zones that are built in, so that every gateway reads a schedule alike.
+/// Looks a zone up among those that are built in, so that every gateway reads a schedule alike.
 fn find_zone(name: &str) -> Result<TimeZone, ScheduleError> {
     TimeZoneDatabase::bundled().get(name.trim()).map_err(|_| ScheduleError::Zone(name.to_owned()))
 }

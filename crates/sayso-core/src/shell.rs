@@ -68,7 +68,7 @@ impl Script {
         scan::scan(line)
     }
 
-    /// Whether the commands that are written are the ones that run.
+    /// Returns whether the commands that are written are the ones that run.
     pub(crate) fn is_plain(&self) -> bool {
         !self.intricate && !self.wraps
     }
@@ -101,12 +101,12 @@ impl Command {
         self.words.iter().skip(1).map(|word| word.text.as_str())
     }
 
-    /// The arguments that are not flags. A flag's value may be among them.
+    /// Returns the arguments that are not flags. A flag's value may be among them.
     pub(crate) fn operands(&self) -> impl Iterator<Item = &str> + Clone {
         self.arguments().filter(|argument| !argument.starts_with('-'))
     }
 
-    /// Whether it has a short flag among `letters`, or a long one that starts like one of `names`.
+    /// Returns whether it has a short flag among `letters`, or a long one that starts like one of `names`.
     pub(crate) fn has_flag(&self, letters: &str, names: &[&str]) -> bool {
         self.arguments().filter_map(|argument| argument.strip_prefix('-')).any(|flag| match flag.strip_prefix('-') {
             Some(long) => names.iter().any(|name| long.starts_with(name)),
@@ -115,7 +115,7 @@ impl Command {
     }
 }
 
-/// Whether `name` is in a list that is separated by spaces.
+/// Returns whether `name` is in a list that is separated by spaces.
 pub(crate) fn listed(list: &str, name: &str) -> bool {
     list.split_ascii_whitespace().any(|entry| entry == name)
 }

@@ -1,6 +1,6 @@
 //! Guessing what was meant.
 
-/// The candidate closest to `word`, if it is close enough to be a slip.
+/// Returns the candidate closest to `word`, if it is close enough to be a slip.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word: String = word.to_lowercase().chars().take(64).collect();
     let slips = word.chars().count().div_ceil(4).min(3);

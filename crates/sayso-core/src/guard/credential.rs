@@ -58,7 +58,7 @@ pub(super) fn is_in(text: &str) -> bool {
     find(text.as_bytes()).next().is_some()
 }
 
-/// Whether a word is the start of a well-known key.
+/// Returns whether a word is the start of a well-known key.
 pub(crate) fn starts_like_key(word: &str) -> bool {
     PREFIXES.iter().map(|(prefix, _)| prefix).chain(&AWS_PREFIXES).any(|prefix| word.starts_with(prefix))
 }
@@ -105,13 +105,13 @@ fn find(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// Whether `word` ends the line that opens or closes a private key, in PEM's form or OpenPGP's.
+/// Returns whether `word` ends the line that opens or closes a private key, in PEM's form or OpenPGP's.
 fn ends_key_heading(before: &[u8], word: &[u8]) -> bool {
     (word.starts_with(b"KEY-----") && before.ends_with(b" PRIVATE "))
         || (word.starts_with(b"BLOCK-----") && before.ends_with(b" PRIVATE KEY "))
 }
 
-/// The length of the well-known key that starts with `word`.
+/// Returns the length of the well-known key that starts with `word`.
 fn key(word: &[u8], after: &[u8]) -> Option<usize> {
     if word.len() < SHORTEST_VALUE {
         return None;
@@ -140,7 +140,7 @@ fn is_aws_id(word: &[u8]) -> bool {
         && word.iter().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())
 }
 
-/// A line of a private key's body. Such lines have at most 76 characters.
+/// Returns a line of a private key's body. Such lines have at most 76 characters.
 fn key_line(before: &[u8], rest: &[u8]) -> Option<Range<usize>> {
     let lead = before.iter().rev().take(4).take_while(|byte| b"+/".contains(byte)).count();
     let length = rest.iter().take(76).take_while(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte)).count();
@@ -148,7 +148,7 @@ fn key_line(before: &[u8], rest: &[u8]) -> Option<Range<usize>> {
     (length >= SHORTEST_KEY_LINE || last).then(|| before.len() - lead..before.len() + length)
 }
 
-/// The start and length of what follows `password =`, `"token":`, `Bearer` or a URL's `user:`.
+/// Returns the start and length of what follows `password =`, `"token":`, `Bearer` or a URL's `user:`.
 fn value(before: &[u8], name: &[u8], after: &[u8]) -> Option<(usize, usize)> {
     let (gap, rest) = span(after, |byte| b" \"'\\=:".contains(&byte));
     let assigned = gap.iter().any(|byte| b"=:".contains(byte)) && SECRET_NAMES.iter().any(|end| ends_with(name, end));
@@ -173,7 +173,8 @@ fn is_placeholder(token: &[u8]) -> bool {
         || !(token.iter().any(u8::is_ascii_digit) || is_opaque(token))
 }
 
-/// Whether much of a token can't be read: under two thirds of its letters and digits lie in something like a word.
+/// Returns whether much of a token can't be read: under two thirds of its letters and digits lie in something like a
+/// word.
 fn is_opaque(token: &[u8]) -> bool {
     let is_vowel = |byte: &u8| b"aeiouy".contains(&byte.to_ascii_lowercase());
     let same_word = |a: &u8, b: &u8| {

@@ -14,14 +14,15 @@ use crate::typed::{Words, trim_closing};
 
 /// The most words in an expiry, as in "just for the next one and a half hours".
 const LONGEST: usize = 9;
-const COURTESIES: &str = "please pls plz thanks thx ok only";
+const COURTESIES: &str = "please pls plz thanks thx ok only max tops";
 const UNTIL: &str = "until untill till til";
 /// Words that introduce an expiry if a time follows.
 const INTRODUCERS: &str = "for through thru by expires expire expiring ends ending";
 const QUANTIFIERS: &str = "a an this next another few couple several some";
 const FILLERS: &str = "the of and half rest end just only to in on at more whole am pm";
-const TIMES: &str = "now while moment weekend morning afternoon evening night noon midnight good monday tuesday \
-    wednesday thursday friday saturday sunday mon tue tues wed thu thurs fri sat sun";
+const TIMES: &str = "now while moment bit weekend morning afternoon evening night noon midnight good";
+pub(super) const WEEKDAYS: &str =
+    "monday tuesday wednesday thursday friday saturday sunday mon tue tues wed thu thurs fri sat sun";
 /// Words that limit a rule in time by themselves.
 const ADVERBS: &str = "today tonight tomorrow temporarily permanently indefinitely forever";
 /// After one of these, a time is what the rule is about, as in "logs older than 30 days".
@@ -48,6 +49,9 @@ fn read_lifetime(words: &[&str], now: Timestamp) -> Parsed<Option<Lifetime>> {
     match words {
         ["forever"] | ["for", "ever"] | ["no", "expiry"] | ["with", "no", "expiry"] => Ok(Some(Lifetime::Forever)),
         ["just" | "only", rest @ ..] => read_lifetime(rest, now),
+        ["for", "the", "next", unit] | ["for", "another", unit] if is_unit(unit) => {
+            read_lifetime(&["for", "a", unit], now)
+        }
         ["for", "the", "next", span @ ..] | ["for", "next" | "another", span @ ..] | ["for", span @ ..] => {
             match parse_duration(&span.join(" ")) {
                 Ok(span) => Ok(Some(Lifetime::For(span))),
@@ -79,7 +83,12 @@ pub(super) fn time_phrase_start(text: &str) -> Option<usize> {
 
     let introduced = (0..words.len()).find(|at| match words.get(*at..) {
         Some([until, rest @ ..]) if listed(UNTIL, until) => (1..LONGEST).contains(&rest.len()) || starts_date(rest),
+        // These count or describe the noun that follows, as in "for a second office" and "for 3d printing".
+        Some(["for", "a", "second", next, ..] | ["for", "2d" | "3d", next, ..]) if *at > 0 && !is_time_word(next) => {
+            false
+        }
         Some(["for", rest @ ..]) => starts_duration(rest),
+        Some(["before", day]) => listed(WEEKDAYS, day),
         _ => false,
     });
     let start = words.iter().rposition(|word| !is_time_word(word)).map_or(0, |other| other + 1);
@@ -93,16 +102,20 @@ fn starts_date(words: &[&str]) -> bool {
     words.first().is_some_and(|first| is_time_word(first) && !listed(FILLERS, first))
 }
 
-/// Returns whether the words start with a duration, or consist of a mistyped one such as `7dd` or `3 dyas`.
+/// Returns whether the words start with a duration, or consist of an unreadable one such as `7dd` or `3 working days`.
 fn starts_duration(words: &[&str]) -> bool {
-    let is_mistyped = match words {
-        [word] => word.starts_with(|c: char| c.is_ascii_digit()) && word.ends_with(char::is_alphabetic),
+    let is_unreadable = match words {
+        [word] => word.trim_start_matches('.').starts_with(char::is_numeric) && word.ends_with(char::is_alphabetic),
+        [count, between @ .., unit] if between.len() <= 2 && is_unit(unit) && unit.len() > 1 => {
+            count.contains(char::is_numeric) || is_number(count) || listed(QUANTIFIERS, count)
+        }
         [count, unit] => {
             count.split('-').all(is_number) && nearest(unit, ["minutes", "hours", "days", "weeks", "months"]).is_some()
         }
         _ => false,
     };
-    is_mistyped || (1..=3).filter_map(|length| words.get(..length)).any(|span| parse_duration(&span.join(" ")).is_ok())
+    is_unreadable
+        || (1..=3).filter_map(|length| words.get(..length)).any(|span| parse_duration(&span.join(" ")).is_ok())
 }
 
 /// Returns whether a run of time words says how long something lasts. "at night" and "on Friday" do not: they say when.
@@ -111,13 +124,13 @@ fn limits_time(tail: &[&str]) -> bool {
     let is_span_or_date = |pair: &[&str]| match pair {
         [count, unit] if is_number(count) && is_unit(unit) => true,
         [quantifier, unit] if listed(QUANTIFIERS, quantifier) || *quantifier == "of" => {
-            (is_unit(unit) && unit.len() > 1) || (listed("this next", quantifier) && listed(TIMES, unit))
+            (is_unit(unit) && unit.len() > 1) || (listed("this next", quantifier) && is_named_time(unit))
         }
         _ => false,
     } || (pair.iter().any(|word| date::month(word).is_some()) && pair.iter().any(|word| date::day(word).is_some()));
     let is_introduced = tail.iter().any(|word| listed(INTRODUCERS, word))
         && tail.last().is_some_and(|last| {
-            listed(TIMES, last)
+            is_named_time(last)
                 || is_clock(last)
                 || (is_unit(last) && last.len() > 1)
                 || (is_number(last) && last.len() <= 3)
@@ -125,8 +138,12 @@ fn limits_time(tail: &[&str]) -> bool {
     is_introduced || tail.iter().any(is_limit) || tail.windows(2).any(is_span_or_date)
 }
 
+fn is_named_time(word: &str) -> bool {
+    listed(TIMES, word) || listed(WEEKDAYS, word)
+}
+
 fn is_time_word(word: &str) -> bool {
-    [INTRODUCERS, QUANTIFIERS, FILLERS, TIMES, ADVERBS].iter().any(|list| listed(list, word))
+    [INTRODUCERS, QUANTIFIERS, FILLERS, TIMES, WEEKDAYS, ADVERBS].iter().any(|list| listed(list, word))
         || is_number(word)
         || is_unit(word)
         || is_clock(word)

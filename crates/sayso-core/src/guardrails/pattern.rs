@@ -1,7 +1,7 @@
 //! Reads the pattern of a `run` rule as it is typed on a phone.
 
 use super::error::{Parsed, reject};
-use super::expiry::{reject_time_phrase, time_phrase_start};
+use super::expiry::{WEEKDAYS, reject_time_phrase, time_phrase_start};
 use crate::shell::{check_pattern, listed};
 use crate::typed::{Words, is_invisible, quoted, trim_closing};
 
@@ -9,7 +9,7 @@ use crate::typed::{Words, is_invisible, quoted, trim_closing};
 const DETERMINERS: &str = "a an the my our your their his her this that these those some any every anything about of";
 /// Anywhere in a pattern, any of these starts a remark that would keep it from matching.
 const CONNECTIVES: &str = "and or but nor please pls plz thanks thank except unless without with when while if because \
-    for in on at after before during between ever again anymore anywhere etc commands";
+    for in on at after before during between ever again anymore anywhere etc commands now always ok okay over here too 24/7";
 /// Programs whose names do start with a capital.
 const CAPITALISED: &str = "R Rscript Xvfb Xorg MSBuild";
 
@@ -21,6 +21,15 @@ pub(super) fn parse_pattern(text: &str) -> Parsed<String> {
         (None, Some(inner)) => undo_sentence_form(inner),
         (None, None) => {
             reject_prose(&typed)?;
+            if text
+                .split(" — ")
+                .chain(text.split(" – "))
+                .any(|part| !text.starts_with(part) && part.starts_with(char::is_alphabetic))
+            {
+                return reject(
+                    "That dash could be punctuation or the start of a flag. Write a flag with no space, as in `--force`.",
+                );
+            }
             undo_sentence_form(&typed)
         }
     };
@@ -64,7 +73,10 @@ fn remark_start(typed: &str) -> Option<usize> {
     unquoted_words(typed).enumerate().find_map(|(at, word)| {
         let stem = trim_closing(word);
         let ends_clause = stem != word && (word.ends_with([',', '!']) || !(stem.is_empty() || stem.ends_with('/')));
-        if listed(CONNECTIVES, &stem.to_lowercase()) {
+        let lower = stem.to_lowercase();
+        let is_weekday = lower.contains("day") && listed(WEEKDAYS, lower.trim_end_matches('s'));
+        let is_dash = word == "-" && Words::new(typed).take(at).any(|earlier| earlier == "*");
+        if listed(CONNECTIVES, &lower) || is_weekday || is_dash {
             Some(at)
         } else {
             (ends_clause && at + 1 < count).then_some(at + 1)

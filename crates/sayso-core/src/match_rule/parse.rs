@@ -125,7 +125,7 @@ impl MatchRule {
     }
 }
 
-/// An account whose id has the shape that its platform gives to people.
+/// Reads an account, checking that its id has the shape that its platform gives to people.
 pub fn checked_account(platform: Platform, text: &str) -> Parsed<Account> {
     if platform == Platform::Telegram && text.starts_with('-') {
         return wrong(format!("{text} is a chat, not a person; its rule is `telegram:{text}`"));
@@ -136,7 +136,7 @@ pub fn checked_account(platform: Platform, text: &str) -> Parsed<Account> {
     Ok(Account { platform, user: UserId::new(id(platform, text, "user", &['U', 'W'])?) })
 }
 
-/// A chat whose id has the shape that its platform gives to chats.
+/// Reads a chat, checking that its id has the shape that its platform gives to chats.
 pub fn checked_chat(platform: Platform, text: &str) -> Parsed<Chat> {
     match text.strip_prefix('-').filter(|_| platform == Platform::Telegram) {
         Some(digits) => Ok(Chat::new(platform, format!("-{}", id(platform, digits, "chat", &[])?))),

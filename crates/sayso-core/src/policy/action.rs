@@ -102,7 +102,8 @@ pub fn decide(input: PolicyInput<'_>) -> Verdict {
 }
 
 impl Evaluation<'_> {
-    /// Whether the call needs a rule or a card. Other people's words may be what steers an unguarded speaker's turn.
+    /// Returns whether the call needs a rule or a card.
+    /// Other people's words may be what steers an unguarded speaker's turn.
     fn is_checked(&self) -> bool {
         self.input.speaker.rights.is_guarded() || self.input.trust == ContextTrust::ThirdParty
     }

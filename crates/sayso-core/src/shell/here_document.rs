@@ -6,7 +6,7 @@ pub(super) struct HereDocument {
     pub expands: bool,
 }
 
-/// The text without the bodies of its here-documents, and those bodies.
+/// Returns the text without the bodies of its here-documents, and those bodies.
 pub(super) fn lift_here_documents(text: &str) -> (String, Vec<HereDocument>) {
     if !text.contains("<<") {
         return (text.to_owned(), Vec::new());

@@ -148,7 +148,7 @@ impl Command {
 }
 
 impl<'a> Reading<'a> {
-    /// A recursive command with no path starts where it stands.
+    /// Makes a reading. A recursive command with no path reads the current folder.
     fn new(paths: Vec<&'a str>, depth: Depth) -> Self {
         Self { paths: if paths.is_empty() && depth > Depth::Entry { vec!["."] } else { paths }, depth }
     }
@@ -194,7 +194,8 @@ impl Reader {
         Some(reading)
     }
 
-    /// The flag of a cluster that takes a value, and the rest of the cluster. The outer none is for an unknown flag.
+    /// Returns the flag of a cluster that takes a value, and the rest of the cluster.
+    /// The outer `None` means that a flag is unknown.
     fn valued_flag<'a>(&self, flags: &'a str) -> Option<Option<(char, &'a str)>> {
         let mut letters = flags.chars();
         while let Some(letter) = letters.next() {

@@ -174,7 +174,7 @@ impl Scanner {
         }
     }
 
-    /// Code in another language can't be read, but the files and addresses that it names can.
+    /// Gathers the files and addresses that code in another language names, since the code itself can't be read.
     fn code(&mut self, code: &str) {
         let names = code.split(|c: char| c.is_whitespace() || "'\"`()[]{},;=+".contains(c));
         let telling = names.filter(|name| name.contains(['.', '/']) || name.to_lowercase().contains("env"));
@@ -192,7 +192,7 @@ impl Command {
     }
 }
 
-/// The `2` of `2>`.
+/// Returns whether a word is the `2` of `2>`.
 fn is_descriptor(word: &Token, next: &Token) -> bool {
     matches!(word.to_str().as_bytes(), [b'0'..=b'9'])
         && matches!(next, Token::Operator(operator, _) if operator.starts_with(['<', '>']))

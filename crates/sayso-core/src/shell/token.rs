@@ -12,7 +12,7 @@ pub(super) const SECOND_ANGLE: char = '\u{1}';
 /// The tokenizer recurses into each expansion. This many may hold quotes, brackets or further expansions.
 const OPEN_EXPANSIONS: usize = 128;
 
-/// None if a quote or an expansion is never closed.
+/// Splits a line into tokens, or returns `None` if a quote or an expansion is never closed.
 pub(super) fn tokenize(text: &str) -> Result<Option<Vec<Token>>, Oversized> {
     if text.split('$').skip(1).filter(|rest| may_nest(rest)).count() > OPEN_EXPANSIONS {
         return Err(Oversized);
@@ -21,7 +21,7 @@ pub(super) fn tokenize(text: &str) -> Result<Option<Vec<Token>>, Oversized> {
     Ok(uncached_tokenize_str(&text.replace("<<", &format!("<{SECOND_ANGLE}")), &options).ok())
 }
 
-/// `rest` runs from one `$` to the next.
+/// Returns whether an expansion may hold others. `rest` runs from one `$` to the next.
 fn may_nest(rest: &str) -> bool {
     let mut marks = rest.chars().filter(|c| "()[]{}'\"`\\#".contains(*c));
     rest.starts_with(['(', '[', '{'])
@@ -31,7 +31,7 @@ fn may_nest(rest: &str) -> bool {
         )
 }
 
-/// Whether a line with no parenthesis and no reserved word is well formed. Its words have no bearing on that.
+/// Returns whether a line with no parenthesis and no reserved word is well formed. Its words have no bearing on that.
 pub(super) fn is_grammatical(mut tokens: Vec<Token>) -> bool {
     for token in &mut tokens {
         if let Token::Word(word, _) = token {

@@ -27,7 +27,7 @@ pub(crate) enum Spelling {
 pub(super) type Variables = BTreeMap<String, String>;
 
 impl Word {
-    /// Also returns the commands that are substituted into it.
+    /// Reads a word, and returns it with the commands that are substituted into it.
     pub(super) fn read(raw: &str, variables: &Variables) -> (Self, Vec<String>) {
         let (mut word, mut substituted) = (Self::default(), Vec::new());
         let (mut letters, mut quote, mut bracketed) = (raw.chars().peekable(), None, false);
@@ -94,7 +94,7 @@ impl Word {
     }
 }
 
-/// What lies between the next parenthesis and its partner.
+/// Returns what lies between the next parenthesis and its partner.
 fn parenthesized(letters: &mut Peekable<Chars<'_>>) -> String {
     let mut depth = 0_usize;
     let inside = letters.take_while(|letter| {

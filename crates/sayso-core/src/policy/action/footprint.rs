@@ -155,7 +155,7 @@ impl PathCollector<'_> {
         Ok(plain && literal && command.assignments.is_empty() && !target.contains(".."))
     }
 
-    /// Any word of a command that is not understood may be a path.
+    /// Collects the paths of a command that is not understood. Any of its words may be one.
     fn unknown(&mut self, command: &Command) -> Result<(), Oversized> {
         let Some((program, arguments)) = command.words.split_first() else { return Ok(()) };
         if program.text.contains('/') {
@@ -178,6 +178,7 @@ impl PathCollector<'_> {
         Ok(())
     }
 
+    /// Collects the paths in a word.
     /// A path may be the whole word, follow a short flag, or be a part of it as in `--file=a`, `@a` or `HEAD:a`.
     fn word(&mut self, word: &Word, usage: Usage) -> Result<(), Oversized> {
         let text = word.text.as_str();
@@ -249,7 +250,7 @@ fn as_path<'a>(key: &str, text: &'a str) -> Option<&'a str> {
     text.strip_prefix("file://").or_else(|| (!text.contains('\n') && (shaped || named())).then_some(text))
 }
 
-/// Every string in the arguments, with the key nearest to it.
+/// Returns every string in the arguments, with the key nearest to it.
 fn text_arguments(arguments: &Value) -> Result<Vec<(&str, &str)>, Oversized> {
     let (mut texts, mut waiting, mut bytes) = (Vec::new(), vec![("", arguments, 0)], 0);
     while let Some((key, value, depth)) = waiting.pop() {

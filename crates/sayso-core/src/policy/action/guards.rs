@@ -81,7 +81,7 @@ fn dumps_environment(command: &Command) -> bool {
     }
 }
 
-/// A process's environment, or a shell's history.
+/// Returns whether a path is a process's environment, or a shell's history.
 fn is_process_record(path: &Path) -> bool {
     let name = file_name(path);
     (path.starts_with("/proc") && (name == "environ" || name.contains('*')))
@@ -110,6 +110,7 @@ fn opens_secret_file(call: &GuardInput<'_>) -> bool {
     }
 }
 
+/// Returns whether the call names a private address.
 /// The operator's exceptions are for `web_fetch` alone, which the floor has checked.
 fn names_private_address(call: &GuardInput<'_>) -> bool {
     let is_private_url = |text: &str| {
