@@ -13,9 +13,10 @@ use async_trait::async_trait;
 use sayso_agent::{ModelAgent, ModelAgentSettings, ModelSettings, Program, Provider, ServerAddress, ServerSettings};
 use sayso_core::action::Action;
 use sayso_core::address::AddressPolicy;
-use sayso_core::agent::{Agent, AgentError, Gate, Refusal, ToolSpec, Turn, UserMessage};
-use sayso_core::id::{ActionId, FileHandle, RoleName, SessionId};
+use sayso_core::agent::{Agent, AgentError, Caller, ConversationKey, Gate, Refusal, ToolSpec, Turn, UserMessage};
+use sayso_core::id::{ActionId, ConversationId, FileHandle, RoleName, SessionId};
 use sayso_core::inbound::{Attachment, AttachmentKind, Content};
+use sayso_core::role::{MEMBER, OWNER, Roles};
 use sayso_core::secret::Secret;
 use serde_json::{Value, json};
 
@@ -35,6 +36,9 @@ struct Notes {
     session: Option<SessionId>,
     tokens: u64,
     refusing: bool,
+    conversation: &'static str,
+    /// Whether the speaker has a member's rights, and not an owner's.
+    is_member: bool,
     /// Keeps a call waiting while its arguments hold this.
     holding: Option<&'static str>,
 }
@@ -55,6 +59,13 @@ impl Gate for Watched<Notes> {
 
     async fn finished(&self, action: ActionId) {
         self.change(|notes| notes.finished.push(action));
+    }
+
+    fn caller(&self) -> Caller {
+        self.read(|notes| Caller {
+            conversation: ConversationKey { id: ConversationId::new(notes.conversation), generation: 0 },
+            rights: Roles::default().rights_of(if notes.is_member { MEMBER } else { OWNER }),
+        })
     }
 
     fn services(&self) -> &[ToolSpec] {
@@ -142,13 +153,13 @@ fn script(name: &str, argument: &Path) -> Program {
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/agents").join(name);
     Program {
         argv: vec!["/bin/sh".into(), script.display().to_string(), argument.display().to_string()],
-        env: Vec::new(),
+        ..Program::default()
     }
 }
 
 fn notes_server(file: &Path) -> ServerSettings {
     let address = ServerAddress::Command(script("notes.sh", file));
-    ServerSettings { name: "notes".into(), address, free: vec!["environment".into()], permission: None }
+    ServerSettings { free: vec!["environment".into()], ..ServerSettings::new("notes", address) }
 }
 
 /// Empty if there is no such file.

@@ -54,32 +54,32 @@ impl Bench {
         self.settings.workspace.join(name)
     }
 
-    fn playing(profile: Profile, turn: &str) -> Self {
+    fn scripted(profile: Profile, turn: &str) -> Self {
         let bench = Self::new(profile);
         fs::write(bench.folder.path().join("turn.sh"), turn).unwrap();
         bench
     }
 
     /// The parameters of each request of this method that the agent was sent.
-    fn heard(&self, method: &str) -> Vec<Value> {
-        let heard = read(self.file("heard"));
-        let requests = heard.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    fn received(&self, method: &str) -> Vec<Value> {
+        let received = read(self.file("received"));
+        let requests = received.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
         requests.filter(|request| request["method"] == method).map(|request| request["params"].clone()).collect()
     }
 
     fn last_prompt(&self) -> String {
-        self.heard("session/prompt").last().unwrap()["prompt"][0]["text"].as_str().unwrap().into()
+        self.received("session/prompt").last().unwrap()["prompt"][0]["text"].as_str().unwrap().into()
     }
 
-    /// A named pipe, `pulse`, that comes to its end when the last process that opened it is gone.
-    fn pulse(&self) -> pipe::Receiver {
-        assert!(Command::new("mkfifo").arg(self.file("pulse")).status().unwrap().success());
-        pipe::OpenOptions::new().open_receiver(self.file("pulse")).unwrap()
+    /// A named pipe, `liveness_pipe`, that comes to its end when the last process that opened it is gone.
+    fn liveness_pipe(&self) -> pipe::Receiver {
+        assert!(Command::new("mkfifo").arg(self.file("liveness_pipe")).status().unwrap().success());
+        pipe::OpenOptions::new().open_receiver(self.file("liveness_pipe")).unwrap()
     }
 }
 
-async fn stops(mut pulse: pipe::Receiver) {
-    tokio::time::timeout(Duration::from_secs(30), pulse.read_to_end(&mut Vec::new())).await.unwrap().unwrap();
+async fn wait_for_exit(mut liveness_pipe: pipe::Receiver) {
+    tokio::time::timeout(Duration::from_secs(30), liveness_pipe.read_to_end(&mut Vec::new())).await.unwrap().unwrap();
 }
 
 /// Runs `meanwhile` during a turn, while the agent's `shell wait` is held.
@@ -97,7 +97,7 @@ async fn during_a_turn<T>(agent: &AcpAgent, gate: &NotingGate, meanwhile: impl F
 
 #[tokio::test]
 async fn a_call_is_allowed_once_or_rejected_once() {
-    let bench = Bench::playing(Profile::Generic, "shell 'touch report'");
+    let bench = Bench::scripted(Profile::Generic, "shell 'touch report'");
     let (agent, gate) = (bench.agent(), gate());
     assert_eq!(answer(&agent, turn("go"), &gate).await.unwrap(), "chose-allow_once");
     assert_eq!(
@@ -106,13 +106,53 @@ async fn a_call_is_allowed_once_or_rejected_once() {
     );
     gate.read(|notes| assert_eq!((&notes.finished[..], notes.tokens), (&[ActionId(0)][..], 7)));
 
-    let reply = answer(&agent, turn("go"), &refusing_gate()).await.unwrap();
-    assert!(reply.starts_with("chose-reject_once") && reply.ends_with(REFUSAL), "{reply}");
+    assert_eq!(answer(&agent, turn("go"), &refusing_gate()).await.unwrap(), "chose-reject_once");
+}
+
+#[tokio::test]
+async fn the_gates_refusal_is_left_to_the_gateway_and_explained_in_the_next_prompt() {
+    let turn_script = r#"if [ -e once ]; then say fine; else
+        touch once; request '{"toolCallId":"c","kind":"execute","rawInput":{"command":"ls"}}'; read -r decision; fi"#;
+    let (bench, gate) = (Bench::scripted(Profile::Generic, turn_script), refusing_gate());
+    let agent = bench.agent();
+    assert_eq!(answer(&agent, turn("go"), &gate).await.unwrap(), "The agent stopped there.");
+    for is_explained in [true, false] {
+        answer(&agent, gate.follow_up("and now?"), &gate).await.unwrap();
+        assert_eq!(bench.last_prompt().contains(REFUSAL), is_explained);
+    }
+}
+
+#[tokio::test]
+async fn a_reply_that_was_cut_short_says_so() {
+    for (reason, cause) in [
+        ("max_tokens", "the model reached its length limit"),
+        ("max_turn_requests", "the agent reached its limit of steps for one turn"),
+        ("refusal", "the model declined to go on"),
+        ("cancelled", "the agent cancelled its turn"),
+        ("new_reason", "the agent stopped for an unknown reason"),
+    ] {
+        let bench = Bench::scripted(Profile::Generic, &format!("say 'First you'; stop={reason}"));
+        let reply = answer(&bench.agent(), turn("go"), &gate()).await.unwrap();
+        assert_eq!(reply, format!("First you\n\n(The answer was cut short: {cause}.)"));
+    }
+}
+
+#[tokio::test]
+async fn an_agent_is_restarted_when_the_next_speaker_has_other_tools() {
+    let (mut bench, gate) = (Bench::scripted(Profile::Generic, "say done"), gate());
+    let permission = Some(sayso_core::permission::Permission::SESSION_ADMIN);
+    bench.settings.servers = vec![ServerSettings { permission, ..notes_server(&bench.file("notes")) }];
+    let agent = bench.agent();
+    for (is_member, starts) in [(true, 1), (true, 1), (false, 2)] {
+        gate.change(|notes| notes.is_member = is_member);
+        answer(&agent, gate.follow_up("go"), &gate).await.unwrap();
+        assert_eq!(bench.received("initialize").len(), starts);
+    }
 }
 
 #[tokio::test]
 async fn what_cannot_be_allowed_exactly_once_never_reaches_the_gate() {
-    for (play, said) in [
+    for (turn_script, said) in [
         (r#"request '{"toolCallId":"c","title":"rm -r .","kind":"execute"}'; chosen"#, "arguments are unknown"),
         ("options=$(option allow_always); shell ls", "cancelled"),
         (
@@ -120,7 +160,7 @@ async fn what_cannot_be_allowed_exactly_once_never_reaches_the_gate() {
             "Method not found",
         ),
     ] {
-        let (bench, gate) = (Bench::playing(Profile::Generic, play), gate());
+        let (bench, gate) = (Bench::scripted(Profile::Generic, turn_script), gate());
         let reply = answer(&bench.agent(), turn("go"), &gate).await.unwrap();
         assert!(reply.contains(said) && !reply.contains("allow") && gate.asked().is_empty(), "{reply}");
     }
@@ -128,12 +168,12 @@ async fn what_cannot_be_allowed_exactly_once_never_reaches_the_gate() {
 
 #[tokio::test]
 async fn arguments_may_come_after_the_request_and_one_call_is_one_card() {
-    let play = r#"
+    let turn_script = r#"
         update '{"sessionUpdate":"tool_call","toolCallId":"c","title":"read","kind":"read","rawInput":{}}'
         request '{"toolCallId":"c","rawInput":{"directories":["/usr"]}}'
         update '{"sessionUpdate":"tool_call_update","toolCallId":"c","rawInput":{"filePath":"/usr/a"}}'
         chosen; request '{"toolCallId":"c","rawInput":{}}'; chosen"#;
-    let (bench, gate) = (Bench::playing(Profile::Opencode, play), gate());
+    let (bench, gate) = (Bench::scripted(Profile::Opencode, turn_script), gate());
     assert_eq!(answer(&bench.agent(), turn("go"), &gate).await.unwrap(), "chose-allow_once".repeat(2));
     assert!(matches!(&gate.asked()[..], [read] if read.kind == ActionKind::Read { paths: vec!["/usr/a".into()] }));
 }
@@ -141,14 +181,14 @@ async fn arguments_may_come_after_the_request_and_one_call_is_one_card() {
 #[tokio::test]
 async fn a_fault_ends_the_turn_with_its_cause_and_the_next_turn_starts_afresh() {
     let unasked = r#"update '{"sessionUpdate":"tool_call","toolCallId":"c","kind":"edit","status":"completed"}'"#;
-    for (play, summary, detail) in [
+    for (turn_script, summary, detail) in [
         ("echo out of memory >&2; exit 1", "the agent stopped unexpectedly", "out of memory"),
         ("echo Welcome; shell ls", "the agent printed something that is not the Agent Client Protocol", "Welcome"),
         (":", "the agent ended its turn without a reply", "end_turn"),
         (unasked, "the agent ran a tool without asking, and was stopped", "tested on"),
     ] {
         let bench =
-            Bench::playing(Profile::Claude, &format!("if [ -e once ]; then say fine; else touch once; {play}; fi"));
+            Bench::scripted(Profile::Claude, &format!("if [ -e once ]; then say fine; else touch once; {turn_script}; fi"));
         let (agent, gate) = (bench.agent(), gate());
         let error = answer(&agent, turn("go"), &gate).await.unwrap_err();
         assert!(error.summary == summary && error.detail.contains(detail) && gate.asked().is_empty(), "{error}");
@@ -158,23 +198,23 @@ async fn a_fault_ends_the_turn_with_its_cause_and_the_next_turn_starts_afresh() 
 
 #[tokio::test]
 async fn a_silent_agent_is_given_up_on() {
-    let mut bench = Bench::playing(Profile::Generic, "read -r never");
+    let mut bench = Bench::scripted(Profile::Generic, "read -r never");
     bench.settings.limits.silence = Duration::from_millis(50);
     assert_eq!(answer(&bench.agent(), turn("go"), &gate()).await.unwrap_err().summary, "the agent stopped responding");
 }
 
 #[tokio::test]
 async fn codex_is_not_prompted_unless_it_takes_the_hook() {
-    let bench = Bench::playing(Profile::Codex, "say hello");
+    let bench = Bench::scripted(Profile::Codex, "say hello");
     assert!(
         answer(&bench.agent(), turn("go"), &gate()).await.unwrap_err().summary.contains("did not take Sayso's hook")
     );
-    assert!(bench.heard("session/prompt").is_empty());
+    assert!(bench.received("session/prompt").is_empty());
 }
 
 #[tokio::test]
 async fn the_agent_sees_only_its_own_variables_and_home() {
-    let mut bench = Bench::playing(Profile::Generic, "env >environment; say done");
+    let mut bench = Bench::scripted(Profile::Generic, "env >environment; say done");
     bench.settings.program.env.push(("NAMED".into(), Secret::new("yes")));
     answer(&bench.agent(), turn("go"), &gate()).await.unwrap();
     let seen = read(bench.file("environment"));
@@ -184,7 +224,7 @@ async fn the_agent_sees_only_its_own_variables_and_home() {
 
 #[tokio::test]
 async fn chat_text_is_no_command_or_file_reference() {
-    let (bench, gate) = (Bench::playing(Profile::Generic, "say done"), gate());
+    let (bench, gate) = (Bench::scripted(Profile::Generic, "say done"), gate());
     let agent = bench.agent();
     for _ in 0..2 {
         answer(&agent, gate.follow_up("/config\n/plugin @notes.txt"), &gate).await.unwrap();
@@ -196,16 +236,16 @@ async fn chat_text_is_no_command_or_file_reference() {
 
 #[tokio::test]
 async fn attachments_are_files_for_as_long_as_the_turn_lasts() {
-    let bench = Bench::playing(Profile::Generic, r#"say "$(ls attachments-*) $(cat attachments-*/*)""#);
+    let bench = Bench::scripted(Profile::Generic, r#"say "$(ls attachments-*) $(cat attachments-*/*)""#);
     let files = vec![File { attachment: attachment("../AGENTS.md", "text/plain"), bytes: b"words".into() }];
     assert_eq!(answer(&bench.agent(), Turn { files, ..turn("go") }, &gate()).await.unwrap(), "1-.._AGENTS.md words");
     assert!(bench.last_prompt().contains("/1-.._AGENTS.md"));
-    assert_eq!(fs::read_dir(&bench.settings.workspace).unwrap().count(), 1, "only `heard` is left");
+    assert_eq!(fs::read_dir(&bench.settings.workspace).unwrap().count(), 1, "only `received` is left");
 }
 
 #[tokio::test]
 async fn a_conversation_keeps_its_agent_and_shares_it_with_no_other() {
-    let (bench, ours) = (Bench::playing(Profile::Generic, "say \"$$ $HOME\""), gate());
+    let (bench, ours) = (Bench::scripted(Profile::Generic, "say \"$$ $HOME\""), gate());
     let agent = bench.agent();
     let first = answer(&agent, turn("one"), &ours).await.unwrap();
     let other = answer(&agent, turn("elsewhere"), &gate()).await.unwrap();
@@ -215,17 +255,17 @@ async fn a_conversation_keeps_its_agent_and_shares_it_with_no_other() {
 
 #[tokio::test]
 async fn after_a_restart_the_session_is_loaded_under_the_profile_or_else_retold() {
-    let (bench, gate) = (Bench::playing(Profile::Claude, "say done"), gate());
+    let (bench, gate) = (Bench::scripted(Profile::Claude, "say done"), gate());
     let history = vec![Exchange { user_message: user_message("Bob", "an old question"), reply: "done".into() }];
     let next = || Turn { history: history.clone(), ..gate.follow_up("go") };
     answer(&bench.agent(), turn("an old question"), &gate).await.unwrap();
 
     assert_eq!(answer(&bench.agent(), next(), &gate).await.unwrap(), "done");
     assert_eq!(
-        bench.heard("session/load")[0].pointer("/_meta/claudeCode/options/settings/permissions/ask"),
+        bench.received("session/load")[0].pointer("/_meta/claudeCode/options/settings/permissions/ask"),
         Some(&json!(["*"]))
     );
-    assert_eq!(bench.heard("session/set_mode").len(), 2);
+    assert_eq!(bench.received("session/set_mode").len(), 2);
     assert!(!bench.last_prompt().contains("an old question"));
 
     fs::write(bench.file("forgetful"), "").unwrap();
@@ -235,7 +275,7 @@ async fn after_a_restart_the_session_is_loaded_under_the_profile_or_else_retold(
 
 #[tokio::test]
 async fn a_continuation_names_the_approved_call() {
-    let (bench, first, second) = (Bench::playing(Profile::Generic, "shell earlier; shell approved"), gate(), gate());
+    let (bench, first, second) = (Bench::scripted(Profile::Generic, "shell earlier; shell approved"), gate(), gate());
     let agent = bench.agent();
     answer(&agent, turn("go"), &first).await.unwrap();
     let [earlier, approved] = first.asked().try_into().unwrap();
@@ -249,31 +289,31 @@ async fn a_continuation_names_the_approved_call() {
 #[tokio::test]
 async fn dropping_a_turn_ends_the_agent_and_all_that_it_started() {
     // One child is orphaned, and job control gives the other a process group of its own.
-    let play = "exec 3>pulse; (sleep 600 &); mkfifo ready
+    let turn_script = "exec 3>liveness_pipe; (sleep 600 &); mkfifo ready
         bash -c 'set -m; sleep 600 & echo >ready; wait' &
         read -r _ <ready; shell wait";
-    let bench = Bench::playing(Profile::Generic, play);
-    let (agent, gate, pulse) = (bench.agent(), gate(), bench.pulse());
+    let bench = Bench::scripted(Profile::Generic, turn_script);
+    let (agent, gate, liveness_pipe) = (bench.agent(), gate(), bench.liveness_pipe());
     gate.change(|notes| notes.holding = Some("wait"));
     tokio::select! {
         reply = answer(&agent, turn("go"), &gate) => panic!("{reply:?}"),
         () = gate.until("the agent's call", |notes| notes.asked.first().map(drop)) => {}
     }
-    stops(pulse).await;
+    wait_for_exit(liveness_pipe).await;
 }
 
 #[tokio::test]
 async fn an_idle_agent_is_reaped() {
-    let mut bench = Bench::playing(Profile::Generic, "exec 3>pulse; say done");
+    let mut bench = Bench::scripted(Profile::Generic, "exec 3>liveness_pipe; say done");
     bench.settings.limits.idle = Duration::ZERO;
-    let (agent, pulse) = (bench.agent(), bench.pulse());
+    let (agent, liveness_pipe) = (bench.agent(), bench.liveness_pipe());
     answer(&agent, turn("go"), &gate()).await.unwrap();
-    stops(pulse).await;
+    wait_for_exit(liveness_pipe).await;
 }
 
 #[tokio::test]
 async fn at_the_cap_a_turn_waits_and_then_takes_the_idle_agents_place() {
-    let mut bench = Bench::playing(Profile::Generic, "echo begin >>order; shell ls; echo end >>order");
+    let mut bench = Bench::scripted(Profile::Generic, "echo begin >>order; shell ls; echo end >>order");
     bench.settings.limits.max_agents = 1;
     let (agent, gate) = (bench.agent(), gate());
     let replies = futures_util::future::join_all(["a", "b", "c"].map(|text| answer(&agent, turn(text), &gate))).await;
@@ -283,19 +323,19 @@ async fn at_the_cap_a_turn_waits_and_then_takes_the_idle_agents_place() {
 
 #[tokio::test]
 async fn with_no_working_sandbox_only_owners_are_served() {
-    let mut bench = Bench::playing(Profile::Generic, "say done");
+    let mut bench = Bench::scripted(Profile::Generic, "say done");
     // Whether or not bubblewrap is installed, it can run nothing with the system masked.
     bench.settings.hidden = ["/usr", "/bin", "/nix/store"].map(Into::into).into();
     bench.settings.sandbox = Sandbox::On;
     let agent = bench.agent();
     assert!(answer(&agent, turn("go"), &gate()).await.unwrap_err().summary.contains("no sandbox"));
-    assert!(bench.heard("initialize").is_empty());
+    assert!(bench.received("initialize").is_empty());
     assert_eq!(answer(&agent, Turn { guarded: false, ..turn("go") }, &gate()).await.unwrap(), "done");
     assert!(matches!(&agent.diagnose().await[0], Finding::Error(fault) if fault.fix.contains("bubblewrap")));
 }
 
 #[tokio::test]
-async fn the_checkup_compares_the_agents_version_with_the_tested_one() {
+async fn doctor_compares_the_agents_version_with_the_tested_one() {
     let mut bench = Bench::new(Profile::Claude);
     assert!(matches!(&bench.agent().diagnose().await[1], Finding::Warning(fault) if fault.cause.contains("is 0.0.1")));
     bench.settings.program.argv = vec!["no-such-agent".into()];
@@ -307,7 +347,7 @@ async fn the_checkup_compares_the_agents_version_with_the_tested_one() {
 #[tokio::test]
 async fn the_hook_allows_only_what_the_gate_allows_in_the_running_turn() {
     let (bench, gate) =
-        (Bench::playing(Profile::Generic, "printf %s \"$SAYSO_HOOK_TOKEN\" >token; shell wait"), gate());
+        (Bench::scripted(Profile::Generic, "printf %s \"$SAYSO_HOOK_TOKEN\" >token; shell wait"), gate());
     let agent = bench.agent();
     let call = &br#"{"tool_name": "Bash", "tool_input": {"command": "make"}}"#[..];
     let token = during_a_turn(&agent, &gate, async {
@@ -338,11 +378,12 @@ async fn the_hook_allows_only_what_the_gate_allows_in_the_running_turn() {
 
 /// Calls a tool on the bridge that the agent was given, and returns the HTTP response.
 async fn over_bridge(bench: &Bench, authorization: Option<&str>, tool: &str, arguments: Value) -> String {
-    let server = &bench.heard("session/new")[0]["mcpServers"][0];
+    let server = &bench.received("session/new")[0]["mcpServers"][0];
     let authorization = authorization.or(server["headers"][0]["value"].as_str()).unwrap();
-    let body = json!({"id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}).to_string();
+    let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}).to_string();
     let request =
-        format!("POST /mcp HTTP/1.0\r\nAuthorization: {authorization}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+        format!("POST /mcp HTTP/1.0\r\nHost: 127.0.0.1\r\nAccept: application/json, text/event-stream\r\n\
+         Content-Type: application/json\r\nAuthorization: {authorization}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
     let port = url::Url::parse(server["url"].as_str().unwrap()).unwrap().port().unwrap();
     let (mut stream, mut response) = (TcpStream::connect(("127.0.0.1", port)).await.unwrap(), String::new());
     stream.write_all(request.as_bytes()).await.unwrap();
@@ -352,9 +393,9 @@ async fn over_bridge(bench: &Bench, authorization: Option<&str>, tool: &str, arg
 
 #[tokio::test]
 async fn the_bridge_runs_sayso_tools_through_the_gate_and_only_in_a_turn() {
-    let play = r#"update '{"sessionUpdate":"tool_call","toolCallId":"c","title":"read","rawInput":{"filePath":"wait"}}'
+    let turn_script = r#"update '{"sessionUpdate":"tool_call","toolCallId":"c","title":"read","rawInput":{"filePath":"wait"}}'
         request '{"toolCallId":"c"}'; chosen"#;
-    let (mut bench, gate) = (Bench::playing(Profile::Opencode, play), gate());
+    let (mut bench, gate) = (Bench::scripted(Profile::Opencode, turn_script), gate());
     bench.settings.model.key = Some(Secret::new(KEY));
     bench.settings.servers = vec![notes_server(&bench.file("notes"))];
     let agent = bench.agent();

@@ -1,11 +1,13 @@
 //! The model agent's tools: MCP servers, `web_fetch` and the gateway's services.
 
+mod login;
+mod remote;
+
 use std::path::PathBuf;
 
-use axum::http::{HeaderMap, StatusCode};
-use axum::response::{Html, IntoResponse, Redirect};
+use axum::response::{Html, Redirect};
 use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::Router;
 use sayso_core::action::{ActionKind, Risk, ServerTool, ToolName};
 use sayso_core::adapter::Finding;
 use sayso_core::agent::Continuation;
@@ -70,11 +72,13 @@ async fn a_server_sees_only_its_own_variables_and_its_secrets_stay_hidden() {
     let bench = Bench::start(Provider::OpenAi, |servers| {
         let ServerAddress::Command(program) = &mut servers[0].address else { unreachable!() };
         program.env.push(("NOTES_TOKEN".into(), Secret::new("notes-0123456789")));
+        program.vars.push(("ORG".into(), "acme-corp".into()));
         servers[0].permission = Some(Permission::new("notes.use"));
     });
     let (bench, gate) = (bench.await, gate());
-    let listed = bench.call("environment", "", &gate).await.unwrap();
+    let listed = bench.call("notes__environment", "", &gate).await.unwrap();
     assert!(listed.contains("NOTES_TOKEN=[secret hidden]") && !listed.contains("CARGO_PKG"), "{listed}");
+    assert!(listed.contains("ORG=acme-corp"), "{listed}");
     let needs = vec![Permission::new("notes.use"), Permission::SEE_SECRETS];
     assert_eq!(gate.asked()[0].kind, ActionKind::Server(ServerTool { risk: Risk::Free, needs }));
 }
@@ -95,8 +99,8 @@ async fn a_server_that_dies_in_a_call_is_restarted_but_the_call_is_not_repeated(
 async fn a_server_that_is_down_takes_nothing_else_with_it() {
     let bench = Bench::start(Provider::OpenAi, |servers| {
         let argv = ["/bin/sh", "-c", "echo junk; echo no such database >&2"].map(Into::into).into();
-        let address = ServerAddress::Command(Program { argv, env: Vec::new() });
-        servers.push(ServerSettings { name: "broken".into(), address, free: Vec::new(), permission: None });
+        let address = ServerAddress::Command(Program { argv, ..Program::default() });
+        servers.push(ServerSettings::new("broken", address));
     });
     let bench = bench.await;
     assert_eq!(bench.call("add", "milk", &gate()).await.unwrap(), "done: noted");
@@ -106,27 +110,14 @@ async fn a_server_that_is_down_takes_nothing_else_with_it() {
 }
 
 #[tokio::test]
-async fn a_server_at_a_url_is_sent_its_token() {
-    async fn serve(headers: HeaderMap, Json(request): Json<Value>) -> impl IntoResponse {
-        let result = match request["method"].as_str().unwrap() {
-            _ if headers["authorization"] != "Bearer wiki-0123456789" => return Err(StatusCode::FORBIDDEN),
-            "initialize" => {
-                json!({"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {"name": "w", "version": "1"}})
-            }
-            "tools/list" => json!({"tools": [{"name": "pages.read", "inputSchema": {"type": "object"}}]}),
-            "tools/call" => json!({"content": [{"type": "text", "text": "語".repeat(60_000)}]}),
-            _ => return Err(StatusCode::ACCEPTED),
-        };
-        Ok(Json(json!({"jsonrpc": "2.0", "id": request["id"], "result": result})))
+async fn a_tool_is_described_only_to_those_who_may_use_it() {
+    let bench = Bench::start(Provider::OpenAi, |servers| servers[0].permission = Some(Permission::SESSION_ADMIN)).await;
+    for is_member in [true, false] {
+        let gate = gate();
+        gate.change(|notes| notes.is_member = is_member);
+        answer(&bench.agent, turn("hello"), &gate).await.unwrap();
+        assert_eq!(bench.model.prompts().pop().unwrap().holds("notes__add"), !is_member);
     }
-    let wiki = Server::start(|_| Router::new().route("/", post(serve))).await;
-    let address = ServerAddress::Url { url: wiki.url.parse().unwrap(), token: Some(Secret::new("wiki-0123456789")) };
-    let server = ServerSettings { name: "wiki".into(), address, free: Vec::new(), permission: None };
-    let (bench, gate) = (Bench::start(Provider::OpenAi, |servers| *servers = vec![server]).await, gate());
-
-    let reply = bench.call("wiki__pages_read", "", &gate).await.unwrap();
-    assert_eq!(reply, format!("done: {} […the rest is cut]", "語".repeat(50_000)));
-    assert_eq!(gate.asked()[0].tool.to_string(), "wiki.pages.read");
 }
 
 #[tokio::test]

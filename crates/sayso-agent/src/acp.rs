@@ -1,19 +1,22 @@
 //! Coding agents that speak the Agent Client Protocol.
 //!
-//! Each conversation has an agent process of its own. All that the process wants, by [`connection`], [`hook`] or
-//! [`bridge`], lands on its [`desk`]. Only a running turn sits there, so between turns nothing is allowed.
+//! Each conversation has an agent process of its own. Whatever the process asks for, over its [`connection`], the
+//! [`hook`] or the [`bridge`], goes through a [`channel`] to the running turn's [`driver`]. Between turns nobody reads
+//! that channel, so nothing is allowed.
 
 mod bridge;
 mod call;
 mod connection;
-mod desk;
+mod channel;
 mod diagnose;
 mod hook;
 mod pool;
 mod profile;
 mod prompt;
+mod protocol;
+mod reply;
 mod session;
-mod watch;
+mod driver;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -26,25 +29,27 @@ use rustls::ClientConfig;
 use sayso_core::action::ToolName;
 use sayso_core::address::AddressPolicy;
 use sayso_core::agent::{Agent, AgentError, Answer, Gate, ToolCatalog, Turn};
+use sayso_core::id::Digest;
 use sayso_core::inbound::Attachment;
 use sayso_core::secret::Secrets;
 use tokio::sync::OnceCell;
 
-use self::pool::{Pool, Seat};
+use self::pool::{Pool, AgentPermit};
 use self::prompt::Prompt;
 use self::session::Session;
-use self::watch::Watch;
+use self::driver::TurnDriver;
 use crate::mcp::ServerSettings;
 use crate::model::ModelSettings;
 use crate::process::Program;
 use crate::sandbox::Bubblewrap;
-use crate::shell::{Shell, Site};
+use crate::shell::{Shell, ExecEnv};
 use crate::text::{failure, scrub};
-use crate::toolbox::Toolbox;
+use crate::toolbox::{ToolSet, Toolbox};
 
+/// The settings of a coding agent.
 #[derive(Clone, Debug)]
 pub struct AcpSettings {
-    /// Its variables reach the agent and the commands that it runs.
+    /// The agent's command. Its variables reach the agent and the commands that it runs.
     pub program: Program,
     pub profile: Profile,
     /// The model that a named profile sets its agent to use. See [`Profile::provider`].
@@ -66,6 +71,7 @@ pub struct AcpSettings {
     pub limits: AcpLimits,
 }
 
+/// Whether the agent runs under bubblewrap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sandbox {
     /// Where bubblewrap doesn't work, guarded turns are refused and others run unconfined.
@@ -73,9 +79,10 @@ pub enum Sandbox {
     Off,
 }
 
+/// The limits on agent processes.
 #[derive(Clone, Copy, Debug)]
 pub struct AcpLimits {
-    /// Agents running at once. Further turns wait.
+    /// How many agents may run at once. Further turns wait.
     pub max_agents: usize,
     /// How long an agent is kept running for its conversation's next turn.
     pub idle: Duration,
@@ -89,6 +96,7 @@ impl Default for AcpLimits {
     }
 }
 
+/// An agent that hands each turn to a coding agent's process.
 #[derive(Debug)]
 pub struct AcpAgent {
     settings: AcpSettings,
@@ -100,7 +108,7 @@ pub struct AcpAgent {
 }
 
 impl AcpAgent {
-    /// Starts nothing.
+    /// Creates the agent without starting any process.
     pub fn new(settings: AcpSettings, tls: Arc<ClientConfig>) -> Self {
         let AcpSettings { workspace, servers, addresses, limits, .. } = settings.clone();
         Self {
@@ -113,7 +121,7 @@ impl AcpAgent {
         }
     }
 
-    /// None if the sandbox is off, and the cause if it doesn't work.
+    /// Returns the sandbox, `None` if it is off, or the reason why it does not work.
     async fn sandbox(&self) -> Result<Option<Arc<Bubblewrap>>, String> {
         let AcpSettings { sandbox: Sandbox::On, workspace, hidden, homes, sayso, .. } = &self.settings else {
             return Ok(None);
@@ -122,47 +130,57 @@ impl AcpAgent {
         self.sandbox.get_or_init(|| Bubblewrap::tried(workspace.clone(), hidden)).await.clone().map(Some)
     }
 
-    async fn site(&self, guarded: bool) -> Result<Site, AgentError> {
+    async fn exec_env(&self, guarded: bool) -> Result<ExecEnv, AgentError> {
         const UNCONFINED: &str = "the agent has no sandbox on this machine, so only owners can use it";
         let sandbox =
             self.sandbox().await.or_else(|cause| if guarded { Err(failure(UNCONFINED, cause)) } else { Ok(None) });
-        Ok(Site { workspace: self.settings.workspace.clone(), sandbox: sandbox? })
+        Ok(ExecEnv { workspace: self.settings.workspace.clone(), sandbox: sandbox? })
     }
 
     async fn take_turn(&self, turn: &Turn, gate: &dyn Gate) -> Result<Answer, AgentError> {
-        let shell = Shell::new(self.site(turn.guarded).await?, self.settings.program.env.clone());
-        let mut offer = self.toolbox.offer(gate).await;
-        if self.settings.profile.borrows_shell() {
-            offer.add_shell(&shell);
+        let shell = Shell::new(self.exec_env(turn.guarded).await?, self.settings.program.clone());
+        let mut tools = self.toolbox.offer(gate).await;
+        if self.settings.profile.needs_sayso_shell() {
+            tools.add_shell(&shell);
         }
-        let Seat { session, permit } = self.pool.seat(turn.session.as_ref()).await;
-        let mut session = match session {
+        tools.reserve(self.settings.profile.spec().map_or(0, |spec| spec.tools.len()));
+        let offered = digest(&tools);
+        let AgentPermit { session, permit } = self.pool.acquire(turn.session.as_ref()).await;
+        // An agent lists the bridge's tools once, so it is restarted when they change, as they may with the speaker.
+        let mut session = match session.filter(|session| session.offered_tools.as_ref() == Some(&offered)) {
             Some(session) => session,
-            None => Session::start(&self.settings, &shell.site, turn.session.as_ref()).await?,
+            None => Session::start(&self.settings, &shell.exec_env, turn.session.as_ref()).await?,
         };
-        let mut watch = Watch::new(&self.settings, &shell.site, gate, &offer, session.desk().open());
+        session.offered_tools = Some(offered);
+        let mut driver = TurnDriver::new(&self.settings, &shell.exec_env, gate, &tools, session.channel().open());
         let outcome = async {
-            let (id, memory) = watch.setting_up(session.open(&self.settings)).await?;
+            let (id, prior) = driver.set_up(session.open(&self.settings)).await?;
             if turn.session.as_ref() != Some(&id) {
                 gate.keep_session(&id).await;
             }
-            let prompt = Prompt::write(turn, memory, &self.instructions, &offer, &self.settings.workspace).await?;
-            Ok((id, watch.prompting(session.prompt(prompt.text())).await?))
+            let (workspace, refusals) = (&self.settings.workspace, &session.refusals);
+            let prompt = Prompt::write(turn, prior, &self.instructions, &tools, workspace, refusals).await?;
+            Ok((id, driver.run_prompt(session.prompt(prompt.text())).await?))
         };
         match outcome.await {
             Ok((id, answer)) => {
-                drop(watch);
-                self.pool.rest(id, session, permit);
+                session.refusals = driver.into_refusals();
+                self.pool.release(id, session, permit);
                 Ok(answer)
             }
             Err(error) => Err(session.explain(error).await),
         }
     }
 
+    /// Masks the secrets in an error.
     fn scrubbed(&self, error: AgentError) -> AgentError {
         let values = self.settings.program.env.iter().map(|(_, value)| value).chain(&self.settings.model.key);
         AgentError { detail: scrub(error.detail, &Secrets::new(values.cloned())), ..error }
     }
+}
+
+fn digest(tools: &ToolSet<'_>) -> Digest {
+    Digest::of(tools.specs().flat_map(|spec| [spec.name, spec.description, spec.parameters.to_string()]).collect::<Vec<_>>())
 }
 
 #[async_trait]
@@ -177,9 +195,9 @@ impl Agent for AcpAgent {
 
     async fn tool_names(&self) -> ToolCatalog {
         let (mut catalog, profile) = (self.toolbox.catalog().await, self.settings.profile);
-        let own = profile.known().into_iter().flat_map(|known| known.tools).map(|(name, _)| *name);
-        catalog.tools.extend(own.chain(profile.borrows_shell().then_some("shell")).map(ToolName::built_in));
-        catalog.has_unlisted_built_ins = profile.known().is_none();
+        let own = profile.spec().into_iter().flat_map(|spec| spec.tools).map(|(name, _)| *name);
+        catalog.tools.extend(own.chain(profile.needs_sayso_shell().then_some("shell")).map(ToolName::built_in));
+        catalog.has_unlisted_built_ins = profile.spec().is_none();
         catalog
     }
 

@@ -69,7 +69,7 @@ impl ModelAgent {
 
     /// Asks the model one short question, and starts each tool server.
     pub async fn diagnose(&self) -> Vec<Finding> {
-        let (model, servers) = tokio::join!(self.model.diagnose(), self.toolbox.servers().diagnose());
+        let (model, servers) = tokio::join!(self.model.diagnose(), self.toolbox.diagnose());
         std::iter::once(model).chain(servers).collect()
     }
 }

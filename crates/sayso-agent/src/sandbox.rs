@@ -9,7 +9,6 @@ use std::sync::Arc;
 use std::{env, iter};
 
 use sayso_core::floor::is_credential_store;
-use sayso_core::secret::Secret;
 use tokio::process::Command;
 
 use crate::process::Program;
@@ -46,7 +45,7 @@ impl Bubblewrap {
     /// Runs a command in the sandbox, and says what went wrong if it can't.
     pub(crate) async fn tried(workspace: PathBuf, hidden: Vec<PathBuf>) -> Result<Arc<Self>, String> {
         let sandbox = Arc::new(Self { workspace, hidden });
-        let nothing = Program { argv: vec!["/bin/sh".into(), "-c".into(), ":".into()], env: Vec::new() };
+        let nothing = Program { argv: vec!["/bin/sh".into(), "-c".into(), ":".into()], ..Program::default() };
         let output = async { sandbox.command(nothing, Vec::new()).await?.kill_on_drop(true).output().await };
         match output.await {
             Ok(output) if output.status.success() => Ok(sandbox),
@@ -62,7 +61,7 @@ impl Bubblewrap {
     }
 
     fn wrap(&self, program: Program, mut mounts: Vec<Mount>) -> io::Result<Command> {
-        let search = program.env.iter().find(|(name, _)| name == "PATH").map(|(_, path)| Secret::expose(path).into());
+        let search = program.variables().find(|(name, _)| *name == "PATH").map(|(_, path)| path.into());
         let search = search.or_else(|| env::var_os("PATH")).unwrap_or_default();
         let (name, arguments) = program.parts()?;
         let executable = fs::canonicalize(locate(name, &search)?)?;

@@ -22,12 +22,12 @@ const WRAPPER: &str = r#"line=$SAYSO_LINE; unset SAYSO_LINE; bash -c -- "$line" 
 
 /// Where a coding agent and its commands run.
 #[derive(Clone, Debug)]
-pub(crate) struct Site {
+pub(crate) struct ExecEnv {
     pub(crate) workspace: PathBuf,
     pub(crate) sandbox: Option<Arc<Bubblewrap>>,
 }
 
-impl Site {
+impl ExecEnv {
     pub(crate) fn confinement(&self) -> Confinement {
         if self.sandbox.is_some() { Confinement::Sandboxed } else { Confinement::Unconfined }
     }
@@ -47,12 +47,13 @@ impl Site {
 #[derive(Debug)]
 pub(crate) struct Shell {
     pub(crate) spec: ToolSpec,
-    pub(crate) site: Site,
-    env: Vec<(String, Secret)>,
+    pub(crate) exec_env: ExecEnv,
+    /// The agent's program, whose variables each command gets.
+    agent: Program,
 }
 
 impl Shell {
-    pub(crate) fn new(site: Site, env: Vec<(String, Secret)>) -> Self {
+    pub(crate) fn new(exec_env: ExecEnv, agent: Program) -> Self {
         let spec = ToolSpec {
             name: "shell".into(),
             description:
@@ -61,7 +62,7 @@ impl Shell {
                     .into(),
             parameters: json!({"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]}),
         };
-        Self { spec, site, env }
+        Self { spec, exec_env, agent }
     }
 
     pub(crate) async fn run(&self, line: &str) -> String {
@@ -74,12 +75,12 @@ impl Shell {
 
     /// The command gets an empty home, so it can't alter the agent's settings.
     async fn output(&self, line: &str) -> io::Result<String> {
-        let mut program = Program { argv: ["/bin/sh", "-c", WRAPPER].map(Into::into).into(), env: self.env.clone() };
+        let mut program = Program { argv: ["/bin/sh", "-c", WRAPPER].map(Into::into).into(), ..self.agent.clone() };
         // As an argument, a line that is a file's path would have the sandbox show that file.
         program.env.push(("SAYSO_LINE".into(), Secret::new(line)));
         let home = tempfile::tempdir()?;
         let (_tree, mut stdout, _) =
-            ProcessTree::spawn(&mut self.site.command(program, home.path(), Vec::new()).await?)?;
+            ProcessTree::spawn(&mut self.exec_env.command(program, home.path(), Vec::new()).await?)?;
         let mut output = Vec::new();
         (&mut stdout).take(MOST_BYTES).read_to_end(&mut output).await?;
         let more = tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await?;

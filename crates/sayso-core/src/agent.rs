@@ -6,8 +6,9 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use crate::action::{Action, ToolName};
-use crate::id::{ActionId, RoleName, SessionId};
+use crate::id::{ActionId, ConversationId, RoleName, SessionId};
 use crate::inbound::{Attachment, Content};
+use crate::role::Rights;
 
 #[async_trait]
 pub trait Agent: Send + Sync {
@@ -37,6 +38,9 @@ pub trait Gate: Send + Sync {
     /// Records that a permitted call has ended, well or badly. Until then its outcome counts as unknown.
     async fn finished(&self, action: ActionId);
 
+    /// Says for whom the turn's calls are made.
+    fn caller(&self) -> Caller;
+
     /// The tools that the gateway itself provides.
     fn services(&self) -> &[ToolSpec];
 
@@ -48,6 +52,21 @@ pub trait Gate: Send + Sync {
 
     /// Counts model tokens, in and out, against the speaker.
     fn spend(&self, tokens: u64);
+}
+
+/// The conversation and the speaker of a turn, which decide the tools that it is offered.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub conversation: ConversationKey,
+    /// The speaker's rights when the turn began. The gate reads them again for each call.
+    pub rights: Rights,
+}
+
+/// Names a conversation from one `/new` to the next, so that state can be kept for it alone.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ConversationKey {
+    pub id: ConversationId,
+    pub generation: i64,
 }
 
 /// Why a call may not run and what it would have needed, in words for the agent.

@@ -6,6 +6,7 @@ mod doctor;
 mod guardrails;
 mod health;
 mod init;
+mod mcp;
 mod run;
 mod store;
 
@@ -61,6 +62,9 @@ enum Command {
     /// Schedule prompts
     #[command(subcommand)]
     Cron(cron::Command),
+    /// Log in to tool servers, and list their tools
+    #[command(subcommand)]
+    Mcp(mcp::Command),
     /// Show the record of decisions
     Audit(audit::Arguments),
     /// Write a consistent copy of the store, while the gateway runs or not
@@ -144,6 +148,7 @@ async fn dispatch(Arguments { config, command }: Arguments) -> Result<()> {
         }
         Command::Guardrails(arguments) => guardrails::run(&load()?, arguments).await,
         Command::Cron(command) => cron::run(&load()?, command).await,
+        Command::Mcp(command) => mcp::run(&load()?, command).await,
         Command::Audit(arguments) => audit::run(&load()?, arguments).await,
         Command::Role(Role::Claim { role }) => {
             let code = answered(store::services(&load()?).await?.new_claim(&role).await?)?;

@@ -8,6 +8,7 @@ mod policy;
 mod tests;
 mod tool_servers;
 mod values;
+mod vars;
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
@@ -19,6 +20,7 @@ use sayso_core::origin::Platform;
 use sayso_core::secret::{Secret, Secrets};
 use sayso_gateway::Settings;
 use sayso_store::Location;
+pub(crate) use tool_servers::LOGINS_FOLDER;
 use url::Url;
 pub(crate) use values::web_url;
 
@@ -69,9 +71,11 @@ impl Config {
         let file: File = toml::from_str(text).map_err(|error| source.unreadable(&error))?;
 
         let connections = connections(&file, &environment)?;
-        let agents = agent::choose(&file, &source, &environment, folder)?;
+        let mut agents = agent::choose(&file, &source, &environment, folder)?;
         let mut settings = policy::settings(&file, &source, &environment, folder)?;
-        settings.secrets = Secrets::new(secrets(&file, &environment)?);
+        let of_servers = agents.servers.iter().flat_map(|server| server.credentials());
+        settings.secrets = Secrets::new(secrets(&file, &environment)?.into_iter().chain(of_servers));
+        agents.servers.iter_mut().for_each(|server| server.masked = settings.secrets.clone());
         Ok(Self {
             warnings: policy::warnings(&file, &settings),
             store: store(&file, &environment, folder),
@@ -170,18 +174,14 @@ fn secrets(file: &File, environment: &Environment) -> Result<Vec<Secret>> {
         "OPENAI_API_KEY",
         "ANTHROPIC_API_KEY",
     ];
-    let servers = || file.agent.mcp.values().map(|server| server.get_ref());
     let mut secrets = Vec::new();
-    for name in OWN.into_iter().chain(servers().filter_map(|server| server.token_env.as_deref())) {
+    for name in OWN {
         secrets.extend(environment.token(name)?);
     }
     secrets.extend(environment.get("PGPASSWORD").cloned());
     let commands = file.commands.custom.values().map(|command| &command.env);
-    let handed_on =
-        servers().map(|server| &server.env).chain(commands).chain([&file.agent.env]).flat_map(|names| &names.0);
-    let sounds_secret =
-        |name: &&String| ["TOKEN", "KEY", "SECRET", "PASS"].iter().any(|word| name.to_uppercase().contains(word));
-    secrets.extend(handed_on.filter(sounds_secret).filter_map(|name| environment.get(name).cloned()));
+    let handed_on = commands.chain([&file.agent.env]).flat_map(|names| &names.0);
+    secrets.extend(handed_on.filter_map(|name| environment.get(name).cloned()));
     Ok(secrets)
 }
 

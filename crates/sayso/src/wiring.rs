@@ -20,7 +20,7 @@ use sayso_gateway::{Gateway, Parts, Reload, Services, WorkspaceLayout};
 use sayso_store::{GatewayLock, Store};
 use tracing::warn;
 
-use crate::config::{AgentChoice, Agents, Config, Connection, dotenv_beside};
+use crate::config::{AgentChoice, Agents, Config, Connection, LOGINS_FOLDER, dotenv_beside};
 pub(crate) use crate::tls::{install_crypto, tls};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,7 +127,7 @@ impl Config {
             ["", "-wal", "-shm", "-lock"].map(|suffix| PathBuf::from(format!("{}{suffix}", path.display())))
         };
         let store = self.store.file().into_iter().flat_map(beside);
-        [self.path.clone(), dotenv_beside(&self.path)].into_iter().chain(store).collect()
+        [self.path.clone(), dotenv_beside(&self.path), self.folder().join(LOGINS_FOLDER)].into_iter().chain(store).collect()
     }
 
     /// What `~` means to the agent's tools. Each coding agent has a folder of its own, and all are alike to the gate.

@@ -1,102 +1,113 @@
-//! An MCP server on loopback, through which an agent uses the tools that Sayso runs.
+//! The MCP server through which a coding agent uses the tools that Sayso runs.
 //!
-//! The configured servers and their secrets so stay outside the agent's reach, and every call is put to the gate with
-//! its true arguments, whatever the agent asked beforehand.
+//! The configured servers and their secrets thus stay out of the agent's reach, and the gate sees each call's real
+//! arguments, whatever the agent asked beforehand.
 
 use std::io;
+use std::sync::Arc;
 
 use axum::Router;
-use axum::body::to_bytes;
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::http::StatusCode;
-use axum::http::header::{AUTHORIZATION, CONTENT_TYPE};
-use axum::response::{IntoResponse, Response};
-use axum::routing::post;
-use sayso_core::agent::Refusal;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use axum::http::header::AUTHORIZATION;
+use axum::response::IntoResponse;
+use axum::routing::any;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+};
+use rmcp::service::RequestContext;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use sayso_core::agent::{Refusal, ToolSpec};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::connection::LONGEST_MESSAGE;
-use super::desk::{Desk, Event, Pass};
+use super::channel::{Event, MAX_MESSAGE_BYTES, SessionToken, TurnChannel};
 
 /// What agents call this server.
 pub(super) const NAME: &str = "sayso";
-const PROTOCOL: &str = "2025-06-18";
+const PATH: &str = "/mcp";
 
+/// A running bridge. Dropping it stops the server.
 #[derive(Debug)]
 pub(super) struct Bridge {
     pub(super) url: String,
-    /// The value of the `Authorization` header.
+    /// The value that the agent must send in the `Authorization` header.
     pub(super) authorization: String,
-    _serving: AbortOnDropHandle<io::Result<()>>,
-}
-
-#[derive(Deserialize)]
-struct Message {
-    id: Option<Value>,
-    method: Option<String>,
-    #[serde(default)]
-    params: Params,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Params {
-    name: String,
-    arguments: Option<Value>,
+    _server: AbortOnDropHandle<io::Result<()>>,
 }
 
 impl Bridge {
-    pub(super) async fn listen(desk: Desk) -> io::Result<Self> {
-        let listener = TcpListener::bind("127.0.0.1:0").await?;
-        let (url, pass) = (format!("http://{}/mcp", listener.local_addr()?), Pass::random());
-        let authorization = format!("Bearer {}", pass.expose());
-        let routes = Router::new().route("/mcp", post(receive)).with_state((pass, desk));
-        let serving = tokio::spawn(axum::serve(listener, routes).into_future());
-        Ok(Self { url, authorization, _serving: AbortOnDropHandle::new(serving) })
+    /// Serves the bridge on a free port of this machine's loopback.
+    pub(super) async fn listen(channel: TurnChannel) -> io::Result<Self> {
+        Self::serve(TcpListener::bind("127.0.0.1:0").await?, channel)
+    }
+
+    /// Serves the bridge on a listener that the agent can reach, which may belong to another network namespace.
+    pub(super) fn serve(listener: TcpListener, channel: TurnChannel) -> io::Result<Self> {
+        let (url, token) = (format!("http://{}{PATH}", listener.local_addr()?), SessionToken::random());
+        let authorization = format!("Bearer {}", token.expose());
+        let server = tokio::spawn(axum::serve(listener, router(channel, token)).into_future());
+        Ok(Self { url, authorization, _server: AbortOnDropHandle::new(server) })
     }
 }
 
-async fn receive(State((pass, desk)): State<(Pass, Desk)>, request: Request) -> Response {
-    let shown = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
-    if !shown.is_some_and(|shown| pass.is(shown)) {
-        return StatusCode::FORBIDDEN.into_response();
-    }
-    let body = to_bytes(request.into_body(), LONGEST_MESSAGE).await.unwrap_or_default();
-    let (id, method, params) = match serde_json::from_slice(&body) {
-        Ok(Message { id: Some(id), method: Some(method), params }) => (id, method, params),
-        Ok(_) => return StatusCode::ACCEPTED.into_response(),
-        Err(_) => return StatusCode::BAD_REQUEST.into_response(),
+/// Builds the HTTP service, which answers only those who show the token.
+///
+/// It keeps no MCP sessions, so an agent can't make it hold memory between requests.
+fn router(channel: TurnChannel, token: SessionToken) -> Router {
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .with_max_request_body_bytes(MAX_MESSAGE_BYTES);
+    let handler = move || Ok(Handler(channel.clone()));
+    let service = StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), config);
+    let receive = move |request: Request| async move {
+        let header = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+        if header.and_then(|header| header.strip_prefix("Bearer ")).is_some_and(|shown| token.matches(shown)) {
+            service.handle(request).await.into_response()
+        } else {
+            StatusCode::FORBIDDEN.into_response()
+        }
     };
-    let reply = match answer(&desk, &method, params).await {
-        Ok(Some(result)) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
-        Ok(None) => json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32601, "message": "Method not found"}}),
-        Err(Refusal(why)) => json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32603, "message": why}}),
-    };
-    ([(CONTENT_TYPE, "application/json")], reply.to_string()).into_response()
+    Router::new().route(PATH, any(receive))
 }
 
-async fn answer(desk: &Desk, method: &str, Params { name, arguments }: Params) -> Result<Option<Value>, Refusal> {
-    Ok(Some(match method {
-        "initialize" => {
-            let server = json!({"name": NAME, "version": env!("CARGO_PKG_VERSION")});
-            json!({"protocolVersion": PROTOCOL, "capabilities": {"tools": {}}, "serverInfo": server})
-        }
-        "ping" => json!({}),
-        "tools/list" => {
-            let tools = desk.ask(Event::ListTools).await?.into_iter();
-            let tools = tools.map(
-                |tool| json!({"name": tool.name, "description": tool.description, "inputSchema": tool.parameters}),
-            );
-            json!({"tools": tools.collect::<Value>()})
-        }
-        "tools/call" => {
-            let arguments = arguments.unwrap_or_else(|| json!({}));
-            let text = desk.ask(|output| Event::CallTool { name, arguments, output }).await?;
-            json!({"content": [{"type": "text", "text": text}]})
-        }
-        _ => return Ok(None),
-    }))
+/// Passes MCP requests to the running turn.
+struct Handler(TurnChannel);
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let sayso = Implementation::new(NAME, env!("CARGO_PKG_VERSION"));
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build()).with_server_info(sayso)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tool = |spec: ToolSpec| Tool::new(spec.name, spec.description, spec.parameters.as_object().cloned().unwrap_or_default());
+        let specs = self.0.request(Event::ListTools).await.map_err(internal_error)?;
+        Ok(ListToolsResult::with_all_items(specs.into_iter().map(tool).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let (name, arguments) = (request.name.into(), request.arguments.unwrap_or_default().into());
+        // When the agent hangs up, the receiver is dropped, which tells the turn.
+        let call = context.ct.run_until_cancelled(self.0.request(|output| Event::CallTool { name, arguments, output }));
+        let output = call.await.unwrap_or_else(|| Err(Refusal("The call was cancelled.".into()))).map_err(internal_error)?;
+        let images = output.images.into_iter().map(|image| ContentBlock::image(image.base64, image.media_type));
+        Ok(CallToolResult::success([ContentBlock::text(output.text)].into_iter().chain(images).collect()).into())
+    }
+}
+
+fn internal_error(Refusal(reason): Refusal) -> ErrorData {
+    ErrorData::internal_error(reason, None)
 }

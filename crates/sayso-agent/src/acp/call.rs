@@ -1,48 +1,27 @@
-//! A tool call as an agent describes it, and the action that it amounts to.
+//! Turns a tool call, as an agent describes it, into an action for the gate.
 
 use std::path::{Path, PathBuf};
 
+use agent_client_protocol::v1::schema::ToolKind;
 use sayso_core::action::{Action, ActionKind, ToolName};
 use sayso_core::agent::Refusal;
-use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::Profile;
-use super::profile::Effect;
-use crate::shell::Site;
+use super::profile::ToolEffect;
+use super::protocol::{HookInput, ToolCall};
+use crate::shell::ExecEnv;
 
 const PATCH_HEADINGS: [&str; 4] = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
 
-/// ACP's tool call. Each message about one gives only the fields that it changes.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Call {
-    #[serde(rename = "toolCallId")]
-    pub(super) id: String,
-    pub(super) status: Option<String>,
-    pub(super) kind: Option<String>,
-    name: Option<String>,
-    title: Option<String>,
-    raw_input: Option<Value>,
-    locations: Option<Vec<Location>>,
-    content: Option<Vec<Value>>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-struct Location {
-    path: String,
-}
-
-impl Call {
-    pub(super) fn from_hook(input: &Value) -> Self {
-        let text = |key| input.get(key).and_then(Value::as_str).map(str::to_owned);
-        let name = text("tool_name");
-        let kind = name.as_ref().filter(|name| *name == "Bash").map(|_| "execute".into());
-        let (id, raw_input) = (text("tool_use_id").unwrap_or_default(), input.get("tool_input").cloned());
-        Self { id, name, kind, raw_input, ..Self::default() }
+impl ToolCall {
+    pub(super) fn from_hook(input: HookInput) -> Self {
+        let kind = (input.tool_name.as_deref() == Some("Bash")).then_some(ToolKind::Execute);
+        let id = input.tool_use_id.unwrap_or_default();
+        Self { id, name: input.tool_name, kind, raw_input: input.tool_input, ..Self::default() }
     }
 
-    /// The first title stands, as opencode gives a tool's name only there.
+    /// Applies a later message about the same call. The first title is kept, because opencode gives a tool's name only there.
     pub(super) fn merge(&mut self, newer: Self) {
         let older = std::mem::take(self);
         *self = Self {
@@ -57,99 +36,100 @@ impl Call {
         };
     }
 
+    /// Whether the call's arguments are known yet.
     pub(super) fn is_described(&self) -> bool {
         self.raw_input.as_ref().is_some_and(has_arguments)
     }
 
-    /// None for a tool of the bridge, which is put to the gate when it is called there.
-    pub(super) fn action(&self, profile: Profile, site: &Site) -> Result<Option<Action>, Refusal> {
+    /// Returns the action to put to the gate, or `None` for a tool of the bridge, which is checked when it is called there.
+    pub(super) fn action(&self, profile: Profile, exec_env: &ExecEnv) -> Result<Option<Action>, Refusal> {
         // Where requests name their tool, a title is the model's own words, and could pass for any tool.
-        let title = self.title.as_deref().filter(|_| profile.known().is_none_or(|known| known.asks_in_brief));
+        let title = self.title.as_deref().filter(|_| profile.spec().is_none_or(|spec| spec.arguments_in_updates));
         let name = self.name.as_deref().or(title).unwrap_or_default();
-        if profile.known().is_some_and(|known| name.starts_with(known.bridged)) {
+        if profile.spec().is_some_and(|spec| name.starts_with(spec.bridge_prefix)) {
             return Ok(None);
         }
         let unknown = || Refusal("The call's full arguments are unknown, so it can't be approved.".into());
         let mut arguments = self.raw_input.as_ref().and_then(Value::as_object).cloned().ok_or_else(unknown)?;
-        let (name, kind) = match profile.known() {
-            Some(known) => {
-                let listed = known.tools.iter().find(|(tool, _)| *tool == name);
+        let (name, kind) = match profile.spec() {
+            Some(spec) => {
+                let listed = spec.tools.iter().find(|(tool, _)| *tool == name);
                 let (_, effect) = listed.ok_or_else(|| Refusal("That tool is not available through Sayso.".into()))?;
-                (name, self.kind_by_effect(*effect, &arguments, site))
+                (name, self.kind_by_effect(*effect, &arguments, exec_env))
             }
-            None => self.guess(name, &arguments, site),
+            None => self.guess(name, &arguments, exec_env),
         };
         let kind = kind.filter(|_| !name.is_empty()).ok_or_else(unknown)?;
-        let mut folder = site.workspace.clone();
+        let mut folder = exec_env.workspace.clone();
         if let ActionKind::Shell { .. } = kind {
-            // A label that the model words anew each time, and that changes nothing.
+            // The model words this label anew each time, and it has no effect.
             arguments.shift_remove("description");
             folder.extend(["workdir", "cwd"].into_iter().find_map(|key| arguments.get(key)?.as_str()));
         }
         Ok(Some(Action { tool: ToolName::built_in(name), arguments: arguments.into(), folder, kind }))
     }
 
-    fn kind_by_effect(&self, effect: Effect, arguments: &Map<String, Value>, site: &Site) -> Option<ActionKind> {
+    fn kind_by_effect(&self, effect: ToolEffect, arguments: &Map<String, Value>, exec_env: &ExecEnv) -> Option<ActionKind> {
         let text = |key| arguments.get(key).and_then(Value::as_str);
         Some(match effect {
-            Effect::Shell(key) => ActionKind::Shell { line: text(key)?.into(), confinement: site.confinement() },
-            Effect::Read(key) => ActionKind::Read { paths: vec![plain_path(text(key)?)?] },
-            Effect::Search | Effect::Glob => {
+            ToolEffect::Shell(key) => ActionKind::Shell { line: text(key)?.into(), confinement: exec_env.confinement() },
+            ToolEffect::Read(key) => ActionKind::Read { paths: vec![plain_path(text(key)?)?] },
+            ToolEffect::Search | ToolEffect::Glob => {
                 let query = text("pattern")?;
-                let mut path = text("path").map_or(Some(site.workspace.clone()), plain_path)?;
-                if let Effect::Glob = effect {
+                let mut path = text("path").map_or(Some(exec_env.workspace.clone()), plain_path)?;
+                if let ToolEffect::Glob = effect {
                     path = glob_root(&path, query)?;
                 }
                 ActionKind::Search { paths: vec![path], query: query.into() }
             }
-            Effect::Edit(key) => ActionKind::Edit { paths: vec![plain_path(text(key)?)?], diff: None },
-            Effect::Patch(key) => ActionKind::Edit { paths: patched_paths(text(key)?)?, diff: Some(text(key)?.into()) },
+            ToolEffect::Edit(key) => ActionKind::Edit { paths: vec![plain_path(text(key)?)?], diff: None },
+            ToolEffect::Patch(key) => ActionKind::Edit { paths: patched_paths(text(key)?)?, diff: Some(text(key)?.into()) },
         })
     }
 
-    /// For an agent that is known only by the protocol. A title is prose, so a call with no name goes by its kind.
+    /// Names and classifies a call of a generic agent. A title is prose, so a call with no name goes by its kind.
     fn guess<'a>(
         &'a self,
         name: &'a str,
         arguments: &Map<String, Value>,
-        site: &Site,
+        exec_env: &ExecEnv,
     ) -> (&'a str, Option<ActionKind>) {
         let text = |key| arguments.get(key).and_then(Value::as_str);
         let located = self.locations.iter().flatten().map(|location| location.path.as_str());
-        let diffed = self.content.iter().flatten().filter_map(|content| content.get("path")?.as_str());
+        let diffed = self.content.iter().flatten().filter_map(|content| content.path.as_deref());
         let named = ["path", "file_path", "filePath"].into_iter().filter_map(text);
         let Some(mut paths) = located.chain(diffed).chain(named).map(plain_path).collect::<Option<Vec<_>>>() else {
             return (name, None);
         };
         paths.sort();
         paths.dedup();
-        let acp_kind = self.kind.as_deref().unwrap_or_default();
-        let kind = match (acp_kind, text("command"), text("url")) {
-            ("execute", Some(line), _) => ActionKind::Shell { line: line.into(), confinement: site.confinement() },
-            ("fetch", _, Some(url)) => ActionKind::Fetch { url: url.into() },
-            ("read", ..) if !paths.is_empty() => ActionKind::Read { paths },
-            ("search", ..) if !paths.is_empty() => {
-                ActionKind::Search { paths, query: text("pattern").or(text("query")).unwrap_or_default().into() }
-            }
-            ("edit" | "delete" | "move", ..) if !paths.is_empty() => ActionKind::Edit { paths, diff: None },
+        let (kind_name, kind) = match (self.kind.unwrap_or_default(), text("command"), text("url")) {
+            (ToolKind::Execute, Some(line), _) => ("execute", ActionKind::Shell { line: line.into(), confinement: exec_env.confinement() }),
+            (ToolKind::Fetch, _, Some(url)) => ("fetch", ActionKind::Fetch { url: url.into() }),
+            _ if paths.is_empty() => return (name, Some(ActionKind::Other)),
+            (ToolKind::Read, ..) => ("read", ActionKind::Read { paths }),
+            (ToolKind::Search, ..) => ("search", ActionKind::Search { paths, query: text("pattern").or(text("query")).unwrap_or_default().into() }),
+            (ToolKind::Edit, ..) => ("edit", ActionKind::Edit { paths, diff: None }),
+            (ToolKind::Delete, ..) => ("delete", ActionKind::Edit { paths, diff: None }),
+            (ToolKind::Move, ..) => ("move", ActionKind::Edit { paths, diff: None }),
             _ => return (name, Some(ActionKind::Other)),
         };
-        (self.name.as_deref().unwrap_or(acp_kind), Some(kind))
+        (self.name.as_deref().unwrap_or(kind_name), Some(kind))
     }
 }
 
-/// Agents send `{}` until they know the arguments.
+/// Whether the input holds any argument. Agents send `{}` until they know the arguments.
 fn has_arguments(input: &Value) -> bool {
     input.as_object().is_some_and(|arguments| !arguments.is_empty())
 }
 
-/// None for a path that an agent would expand or trim, and so take for another file than the gate does.
+/// Returns the path, unless an agent would expand or trim it and so open another file than the gate checked.
 fn plain_path(path: &str) -> Option<PathBuf> {
     let blank = |c: char| c.is_whitespace() || c == '\u{feff}';
     (!path.is_empty() && !path.starts_with('~') && path.trim_matches(blank) == path).then(|| path.into())
 }
 
-/// The folder under which all of a pattern's matches lie.
+/// Returns the folder under which all of a pattern's matches lie.
 fn glob_root(folder: &Path, pattern: &str) -> Option<PathBuf> {
     let (literal, wild) = pattern.split_at(pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len()));
     let root = literal.rfind('/').and_then(|slash| literal.get(..=slash));
@@ -157,6 +137,8 @@ fn glob_root(folder: &Path, pattern: &str) -> Option<PathBuf> {
     if escapes { None } else { root.map_or(Some(folder.into()), |root| Some(folder.join(plain_path(root)?))) }
 }
 
+/// Lists the files that a patch touches.
+///
 /// Any line that looks like a heading counts, so there may be too many paths but never too few.
 fn patched_paths(patch: &str) -> Option<Vec<PathBuf>> {
     let path =
@@ -168,14 +150,15 @@ fn patched_paths(patch: &str) -> Option<Vec<PathBuf>> {
 #[cfg(test)]
 mod tests {
     use sayso_core::action::Confinement;
+    use serde::Deserialize;
     use serde_json::json;
 
     use super::*;
 
     fn action(profile: Profile, messages: &[Value]) -> Result<Option<Action>, Refusal> {
-        let mut call = Call::default();
-        messages.iter().for_each(|message| call.merge(Call::deserialize(message).unwrap()));
-        call.action(profile, &Site { workspace: "/w".into(), sandbox: None })
+        let mut call = ToolCall::default();
+        messages.iter().for_each(|message| call.merge(ToolCall::deserialize(message).unwrap()));
+        call.action(profile, &ExecEnv { workspace: "/w".into(), sandbox: None })
     }
 
     fn kind(profile: Profile, name: &str, input: Value) -> Option<ActionKind> {

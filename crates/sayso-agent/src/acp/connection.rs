@@ -1,10 +1,9 @@
-//! The JSON-RPC connection to an agent. This is the only module that uses the protocol's crate.
-//!
-//! Messages stay untyped, as profiles add fields and methods of their own, and the crate's types would drop those.
+//! The JSON-RPC connection to an agent, on its standard input and output.
 
 use std::io;
 use std::sync::{Arc, OnceLock};
 
+use agent_client_protocol::v1::schema::{PermissionOptionKind, RequestPermissionOutcome, RequestPermissionResponse, SelectedPermissionOutcome};
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{
     Agent, Client, Error, Lines, UntypedMessage, is_connection_terminated, is_incoming_transport_closed,
@@ -12,45 +11,48 @@ use agent_client_protocol::{
 };
 use futures_util::{sink, stream};
 use sayso_core::agent::AgentError;
-use serde::de::IgnoredAny;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::desk::{Desk, Event};
+use super::channel::{MAX_MESSAGE_BYTES, TurnChannel, Event};
+use super::protocol::{PermissionRequest, SessionNotification};
 use crate::text::failure;
 
-pub(super) const LONGEST_MESSAGE: usize = 16 << 20;
 const STOPPED: &str = "the agent stopped unexpectedly";
 
 #[derive(Debug)]
 pub(super) struct Connection {
     peer: ConnectionTo<Agent>,
-    /// What the agent printed that was no message.
-    junk: Arc<OnceLock<String>>,
+    /// The first line that the agent printed that was not a message.
+    bad_output: Arc<OnceLock<String>>,
     driver: AbortOnDropHandle<Result<(), Error>>,
 }
 
 impl Connection {
-    pub(super) async fn open(stdout: ChildStdout, stdin: ChildStdin, desk: Desk) -> Result<Self, AgentError> {
-        let junk = Arc::<OnceLock<String>>::default();
-        let incoming = stream::try_unfold((BufReader::new(stdout), junk.clone()), async |(mut stdout, junk)| {
+    pub(super) async fn open(stdout: ChildStdout, stdin: ChildStdin, channel: TurnChannel) -> Result<Self, AgentError> {
+        let bad_output = Arc::<OnceLock<String>>::default();
+        let incoming = stream::try_unfold((BufReader::new(stdout), bad_output.clone()), async |(mut stdout, bad_output)| {
             let line = read_message(&mut stdout).await;
-            let line = line.inspect_err(|error| drop(junk.set(error.to_string())))?;
-            Ok(line.map(|line| (line, (stdout, junk))))
+            let line = line.inspect_err(|error| drop(bad_output.set(error.to_string())))?;
+            Ok(line.map(|line| (line, (stdout, bad_output))))
         });
         let outgoing = sink::unfold(stdin, async |mut stdin: ChildStdin, line: String| {
             stdin.write_all((line + "\n").as_bytes()).await.map(|()| stdin)
         });
-        let (updates, (connected, peer)) = (desk.clone(), oneshot::channel());
+        let (updates, (connected, peer)) = (channel.clone(), oneshot::channel());
         let driver = Client
             .v1()
             .on_receive_notification(
-                async move |mut message: UntypedMessage, _| {
-                    if let ("session/update", Some(update)) = (&*message.method, message.params.get_mut("update")) {
-                        updates.tell(Event::Update(update.take())).await;
+                async move |message: UntypedMessage, _| {
+                    if message.method == "session/update"
+                        && let Ok(SessionNotification { update }) = serde_json::from_value(message.params)
+                    {
+                        updates.send(Event::Update(update)).await;
                     }
                     Ok(())
                 },
@@ -58,8 +60,8 @@ impl Connection {
             )
             .on_receive_request(
                 async move |message: UntypedMessage, responder, peer| match &*message.method {
-                    "session/request_permission" => put_to(&desk, message.params, responder, &peer).await,
-                    // Sayso reads, writes and runs nothing on an agent's bare word.
+                    "session/request_permission" => ask_permission(&channel, message.params, responder, &peer).await,
+                    // Sayso does not offer the protocol's file and terminal methods.
                     _ => responder.respond_with_error(Error::method_not_found()),
                 },
                 on_receive_request!(),
@@ -71,52 +73,58 @@ impl Connection {
             });
         let driver = AbortOnDropHandle::new(tokio::spawn(driver));
         let peer = peer.await.map_err(|_| failure(STOPPED, "before it was connected"))?;
-        Ok(Self { peer, junk, driver })
+        Ok(Self { peer, bad_output, driver })
     }
 
     pub(super) fn is_closed(&self) -> bool {
         self.driver.is_finished()
     }
 
-    pub(super) async fn request(&self, method: &str, params: Value) -> Result<Value, AgentError> {
+    /// Sends a request and reads its answer. The method is named here, because profiles add methods of their own.
+    pub(super) async fn request<T: DeserializeOwned>(&self, method: &str, params: impl Serialize) -> Result<T, AgentError> {
+        let malformed = |summary, error: serde_json::Error| failure(summary, format!("{method}: {error}"));
+        let params = serde_json::to_value(params).map_err(|error| malformed("the agent could not be asked", error))?;
         let reply = self.peer.send_request(UntypedMessage { method: method.into(), params }).block_task().await;
-        reply.map_err(|error| match self.junk.get() {
-            Some(junk) => failure("the agent printed something that is not the Agent Client Protocol", junk),
+        let reply = reply.map_err(|error| match self.bad_output.get() {
+            Some(line) => failure("the agent printed something that is not the Agent Client Protocol", line),
             None if is_incoming_transport_closed(&error) || is_connection_terminated(&error) => {
                 failure(STOPPED, format!("during {method}"))
             }
             None => failure("the agent reported an error", format!("{method}: {error}")),
-        })
+        })?;
+        serde_json::from_value(reply).map_err(|error| malformed("the agent's answer could not be read", error))
     }
 }
 
-/// Hands over the request in its place among the updates, and waits for the ruling aside so as not to hold them up.
-async fn put_to(desk: &Desk, params: Value, responder: Responder, peer: &ConnectionTo<Agent>) -> Result<(), Error> {
-    let (sender, ruling) = oneshot::channel();
-    // With no way to allow it just once, a call is not worth a card.
-    if option(&params, "allow_once").is_some() {
-        desk.tell(Event::Permission(params.get("toolCall").cloned().unwrap_or_default(), sender)).await;
+/// Passes a permission request to the turn, in order with the updates.
+///
+/// The decision is awaited in a separate task, so that later updates are not held up.
+async fn ask_permission(channel: &TurnChannel, params: Value, responder: Responder, peer: &ConnectionTo<Agent>) -> Result<(), Error> {
+    let mut request: PermissionRequest = serde_json::from_value(params).unwrap_or_default();
+    let (sender, decision) = oneshot::channel();
+    // A call that can't be allowed just once is refused without a card.
+    if request.option(PermissionOptionKind::AllowOnce).is_some() {
+        channel.send(Event::Permission(request.tool_call.take().unwrap_or_default(), sender)).await;
     } else {
         drop(sender);
     }
     peer.spawn(async move {
-        let kind = if matches!(ruling.await, Ok(Ok(()))) { "allow_once" } else { "reject_once" };
-        let chosen = option(&params, kind).map(|id| json!({"outcome": "selected", "optionId": id}));
-        responder.respond(json!({"outcome": chosen.unwrap_or_else(|| json!({"outcome": "cancelled"}))}))
+        let kind = match decision.await {
+            Ok(Ok(())) => PermissionOptionKind::AllowOnce,
+            _ => PermissionOptionKind::RejectOnce,
+        };
+        let selected = request.option(kind).map(|id| SelectedPermissionOutcome::new(id.to_owned()));
+        let outcome = selected.map_or(RequestPermissionOutcome::Cancelled, RequestPermissionOutcome::Selected);
+        responder.respond(serde_json::to_value(RequestPermissionResponse::new(outcome))?)
     })
 }
 
-/// Agents name their options differently, so one is found by its kind.
-fn option<'a>(params: &'a Value, kind: &str) -> Option<&'a Value> {
-    params.get("options")?.as_array()?.iter().find(|option| option["kind"] == kind)?.get("optionId")
-}
-
-/// The next line that isn't blank, which must be a JSON object.
+/// Reads the next line that isn't blank, which must be a JSON object.
 async fn read_message(stdout: &mut BufReader<ChildStdout>) -> io::Result<Option<String>> {
     let mut line = String::new();
     while line.trim().is_empty() {
         line.clear();
-        if stdout.take(LONGEST_MESSAGE as u64).read_line(&mut line).await? == 0 {
+        if stdout.take(MAX_MESSAGE_BYTES as u64).read_line(&mut line).await? == 0 {
             return Ok(None);
         }
     }

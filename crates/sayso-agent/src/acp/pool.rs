@@ -1,9 +1,10 @@
-//! The cap on running agents, and those that are kept for their conversation's next turn.
+//! Limits how many agents run at once, and keeps idle ones for their conversation's next turn.
 
 use std::collections::VecDeque;
 use std::pin::pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use sayso_core::id::SessionId;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio_util::task::AbortOnDropHandle;
@@ -14,14 +15,14 @@ use super::session::Session;
 #[derive(Debug)]
 pub(super) struct Pool {
     limits: AcpLimits,
-    seats: Arc<Semaphore>,
-    /// Longest idle first.
+    permits: Arc<Semaphore>,
+    /// The agents between turns, with the one that has been idle longest first.
     idle: Mutex<VecDeque<Idle>>,
-    rested: Notify,
+    released: Notify,
 }
 
-/// Leave to run one agent, with the conversation's own if it is still running.
-pub(super) struct Seat {
+/// A permit to run one agent process, with the conversation's own process if it is still running.
+pub(super) struct AgentPermit {
     pub(super) session: Option<Session>,
     pub(super) permit: Option<OwnedSemaphorePermit>,
 }
@@ -31,51 +32,48 @@ struct Idle {
     id: SessionId,
     session: Session,
     permit: Option<OwnedSemaphorePermit>,
-    _reaper: AbortOnDropHandle<()>,
+    _expiry: AbortOnDropHandle<()>,
 }
 
 impl Pool {
     pub(super) fn new(limits: AcpLimits) -> Arc<Self> {
-        let seats = Arc::new(Semaphore::new(limits.max_agents.clamp(1, Semaphore::MAX_PERMITS)));
-        Arc::new(Self { limits, seats, idle: Mutex::default(), rested: Notify::new() })
+        let permits = Arc::new(Semaphore::new(limits.max_agents.clamp(1, Semaphore::MAX_PERMITS)));
+        Arc::new(Self { limits, permits, idle: Mutex::default(), released: Notify::new() })
     }
 
-    /// Waits its turn while every agent is busy. An idle one gives up its seat.
-    pub(super) async fn seat(&self, id: Option<&SessionId>) -> Seat {
+    /// Waits for a permit while every agent is busy. An idle agent is ended to free one.
+    pub(super) async fn acquire(&self, id: Option<&SessionId>) -> AgentPermit {
         if let Some(Idle { session, permit, .. }) = id.and_then(|id| self.take(id)) {
-            return Seat { session: Some(session).filter(Session::is_alive), permit };
+            return AgentPermit { session: Some(session).filter(Session::is_alive), permit };
         }
-        let mut permit = pin!(self.seats.clone().acquire_owned());
+        let mut permit = pin!(self.permits.clone().acquire_owned());
         loop {
-            let rested = self.rested.notified();
-            if self.seats.available_permits() == 0 {
-                self.idle().pop_front();
+            let released = self.released.notified();
+            if self.permits.available_permits() == 0 {
+                self.idle.lock().pop_front();
             }
             tokio::select! {
                 biased;
-                permit = &mut permit => return Seat { session: None, permit: permit.ok() },
-                () = rested => {}
+                permit = &mut permit => return AgentPermit { session: None, permit: permit.ok() },
+                () = released => {}
             }
         }
     }
 
-    pub(super) fn rest(self: &Arc<Self>, id: SessionId, session: Session, permit: Option<OwnedSemaphorePermit>) {
-        let (pool, reaped, idle) = (Arc::downgrade(self), id.clone(), self.limits.idle);
-        let reaper = tokio::spawn(async move {
+    /// Keeps an agent running until its conversation's next turn, or until it has been idle too long.
+    pub(super) fn release(self: &Arc<Self>, id: SessionId, session: Session, permit: Option<OwnedSemaphorePermit>) {
+        let (pool, expired, idle) = (Arc::downgrade(self), id.clone(), self.limits.idle);
+        let expiry = tokio::spawn(async move {
             tokio::time::sleep(idle).await;
-            pool.upgrade().and_then(|pool| pool.take(&reaped));
+            pool.upgrade().and_then(|pool| pool.take(&expired));
         });
-        self.idle().push_back(Idle { id, session, permit, _reaper: AbortOnDropHandle::new(reaper) });
-        self.rested.notify_waiters();
+        self.idle.lock().push_back(Idle { id, session, permit, _expiry: AbortOnDropHandle::new(expiry) });
+        self.released.notify_waiters();
     }
 
     fn take(&self, id: &SessionId) -> Option<Idle> {
-        let mut idle = self.idle();
+        let mut idle = self.idle.lock();
         let position = idle.iter().position(|idle| idle.id == *id)?;
         idle.remove(position)
-    }
-
-    fn idle(&self) -> MutexGuard<'_, VecDeque<Idle>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,4 +1,4 @@
-//! What makes each coding agent ask before it acts, and what its tools do.
+//! Profiles: the settings that make each coding agent ask before it acts, and what its tools do.
 
 mod claude;
 mod codex;
@@ -12,8 +12,9 @@ use super::bridge::Bridge;
 use crate::model::Provider;
 
 /// How long an agent waits for the hook or the bridge, which may mean a card and then a slow command.
-const PATIENCE_SECONDS: u64 = 3600;
+const TOOL_TIMEOUT_SECONDS: u64 = 3600;
 
+/// Which coding agent a command starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Profile {
     Claude,
@@ -23,24 +24,24 @@ pub enum Profile {
     Generic,
 }
 
-/// What is known of one agent.
-pub(super) struct Known {
+/// What Sayso knows about the agent of a named profile.
+pub(super) struct ProfileSpec {
     /// The version that the profile was tested on.
     pub(super) tested: &'static str,
     /// What it puts before the names of the bridge's tools.
-    pub(super) bridged: &'static str,
+    pub(super) bridge_prefix: &'static str,
     /// Its own tools. Any other is refused.
-    pub(super) tools: &'static [(&'static str, Effect)],
+    pub(super) tools: &'static [(&'static str, ToolEffect)],
     /// Whether a call's arguments come in its updates, and not in its permission request.
-    pub(super) asks_in_brief: bool,
+    pub(super) arguments_in_updates: bool,
     /// The only provider that it can use.
     provider: Option<Provider>,
-    recipe: fn(&Wiring) -> Recipe,
+    launch_config: fn(&LaunchContext) -> LaunchConfig,
 }
 
-/// What a tool does, with the argument that says to what.
+/// What a tool does, with the name of the argument that holds its command or path.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Effect {
+pub(super) enum ToolEffect {
     Shell(&'static str),
     Read(&'static str),
     /// Takes a `pattern`, and perhaps a `path`.
@@ -52,15 +53,15 @@ pub(super) enum Effect {
     Patch(&'static str),
 }
 
-/// What a recipe is made from.
-pub(super) struct Wiring<'a> {
+/// The inputs from which a profile builds its [`LaunchConfig`].
+pub(super) struct LaunchContext<'a> {
     pub(super) settings: &'a AcpSettings,
     pub(super) bridge: &'a Bridge,
     pub(super) hook_token: &'a str,
 }
 
 /// How one agent process is set up.
-pub(super) struct Recipe {
+pub(super) struct LaunchConfig {
     pub(super) env: Vec<(&'static str, String)>,
     /// Sent with each new or loaded session.
     pub(super) session_meta: Value,
@@ -69,55 +70,56 @@ pub(super) struct Recipe {
     /// The command of a hook that the agent runs only once it is trusted.
     pub(super) hook_to_trust: Option<String>,
     /// Whether `env` tells the agent of the bridge already.
-    pub(super) holds_bridge: bool,
+    pub(super) configures_bridge: bool,
 }
 
-impl Recipe {
+impl LaunchConfig {
     fn with_env(env: Vec<(&'static str, String)>) -> Self {
-        Self { env, session_meta: json!({}), before_turn: &[], hook_to_trust: None, holds_bridge: false }
+        Self { env, session_meta: json!({}), before_turn: &[], hook_to_trust: None, configures_bridge: false }
     }
 }
 
-/// The variables hold keys.
-impl std::fmt::Debug for Recipe {
+/// Prints no field, because the variables hold keys.
+impl std::fmt::Debug for LaunchConfig {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Recipe").finish_non_exhaustive()
     }
 }
 
 impl Profile {
-    /// The provider that the agent needs, if it can't use both.
+    /// Returns the provider that the agent needs, if it can't use both.
     pub fn provider(self) -> Option<Provider> {
-        self.known()?.provider
+        self.spec()?.provider
     }
 
-    pub(super) fn known(self) -> Option<&'static Known> {
+    pub(super) fn spec(self) -> Option<&'static ProfileSpec> {
         match self {
-            Self::Claude => Some(&claude::KNOWN),
-            Self::Codex => Some(&codex::KNOWN),
-            Self::Opencode => Some(&opencode::KNOWN),
+            Self::Claude => Some(&claude::SPEC),
+            Self::Codex => Some(&codex::SPEC),
+            Self::Opencode => Some(&opencode::SPEC),
             Self::Generic => None,
         }
     }
 
     /// Whether its own shell is switched off, so that it needs Sayso's.
-    pub(super) fn borrows_shell(self) -> bool {
-        self.known().is_some_and(|known| !known.tools.iter().any(|(_, effect)| matches!(effect, Effect::Shell(_))))
+    pub(super) fn needs_sayso_shell(self) -> bool {
+        self.spec().is_some_and(|spec| !spec.tools.iter().any(|(_, effect)| matches!(effect, ToolEffect::Shell(_))))
     }
 
-    pub(super) fn recipe(self, wiring: &Wiring) -> Result<Recipe, AgentError> {
-        let Some(known) = self.known() else {
-            return Ok(Recipe::with_env(vec![("SAYSO_HOOK_TOKEN", wiring.hook_token.into())]));
+    pub(super) fn launch_config(self, context: &LaunchContext) -> Result<LaunchConfig, AgentError> {
+        let Some(spec) = self.spec() else {
+            return Ok(LaunchConfig::with_env(vec![("SAYSO_HOOK_TOKEN", context.hook_token.into())]));
         };
-        // Otherwise one provider's key would be sent to the other.
-        if let Some(needed) = known.provider.filter(|needed| *needed != wiring.settings.model.provider) {
+        // Refuse a mismatch, or one provider's key would be sent to the other.
+        if let Some(needed) = spec.provider.filter(|needed| *needed != context.settings.model.provider) {
             let detail = format!("the profile needs {}", needed.key_variable());
             return Err(crate::text::failure("the agent can't use the configured provider", detail));
         }
-        Ok((known.recipe)(wiring))
+        Ok((spec.launch_config)(context))
     }
 }
 
-fn switched_on(names: &[&'static str]) -> Vec<(&'static str, String)> {
+/// Sets each of these variables to `1`.
+fn flags(names: &[&'static str]) -> Vec<(&'static str, String)> {
     names.iter().map(|name| (*name, "1".into())).collect()
 }

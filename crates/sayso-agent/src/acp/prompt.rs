@@ -1,27 +1,29 @@
-//! What a coding agent is told in a turn. People's words reach it only as quoted data.
+//! Writes what a coding agent is told in a turn. People's words reach it only as quoted data.
 
 use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use sayso_core::action::Action;
-use sayso_core::agent::{AgentError, Continuation, File, Turn};
+use sayso_core::agent::{AgentError, Continuation, File, Refusal, Turn};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::session::Memory;
+use super::session::PriorContext;
 use crate::text::failure;
 use crate::toolbox::ToolSet;
 use crate::user_message;
 
 const CONDUCT: &str = "You are working for people in a chat, through a gateway that an owner runs. All that you say in \
 a turn is posted as one reply, so keep it short. Every tool call is checked and may wait for the owner's approval. When \
-one is refused, don't try another way round: say what was refused. In the JSON below, the escape \\u0040 is an at sign.";
+one is refused, don't try another way round. The gateway tells the chat why, so say only what is left undone. \
+In the JSON below, the escape \\u0040 is an at sign.";
 
 pub(super) fn instructions(owners: Option<&str>) -> String {
     user_message::instructions(CONDUCT, owners)
 }
 
+/// One turn's prompt.
 pub(super) struct Prompt {
     text: String,
     /// The attachments, which stay in the workspace for as long as the turn lasts.
@@ -29,16 +31,19 @@ pub(super) struct Prompt {
 }
 
 impl Prompt {
+    /// Writes the prompt and saves the attachments.
+    ///
     /// The text opens with Sayso's words, so no message can be taken for a slash command.
     pub(super) async fn write(
         turn: &Turn,
-        memory: Memory,
+        prior: PriorContext,
         instructions: &str,
-        offer: &ToolSet<'_>,
+        tools: &ToolSet<'_>,
         workspace: &Path,
+        refusals: &[Refusal],
     ) -> Result<Self, AgentError> {
-        let mut parts = Vec::from_iter((memory != Memory::Current).then(|| instructions.to_owned() + &offer.outages()));
-        if memory == Memory::Blank && !turn.history.is_empty() {
+        let mut parts = Vec::from_iter((prior != PriorContext::Current).then(|| instructions.to_owned() + &tools.outages()));
+        if prior == PriorContext::Empty && !turn.history.is_empty() {
             let history = turn.history.iter();
             let history = history.map(
                 |past| json!({"message": user_message::user_message(&past.user_message), "your_reply": past.reply}),
@@ -48,6 +53,10 @@ impl Prompt {
                 quoted(history.collect::<Value>())
             ));
         }
+        if !refusals.is_empty() {
+            let reasons: Vec<_> = refusals.iter().map(|refusal| &refusal.0).collect();
+            parts.push(format!("Why calls were refused in your last turn: {}", quoted(json!(reasons))));
+        }
         let mut files = None;
         if !turn.files.is_empty() {
             let unsaved = |error: io::Error| failure("the attachments could not be saved", error.to_string());
@@ -56,7 +65,7 @@ impl Prompt {
             files = Some(folder);
         }
         if let Some(continuation) = &turn.continuation {
-            parts.push(resumption(continuation, offer).await?);
+            parts.push(resumption(continuation, tools).await?);
         }
         parts.push(format!("The message to answer: {}", quoted(user_message::user_message(&turn.user_message))));
         Ok(Self { text: parts.join("\n\n"), _files: files })
@@ -67,16 +76,18 @@ impl Prompt {
     }
 }
 
-/// JSON with no `@`, which agents take for a file to read unasked.
+/// Writes JSON with `@` escaped, which agents take for a file to read unasked.
 fn quoted(json: impl Display) -> String {
     json.to_string().replace('@', "\\u0040")
 }
 
+/// Describes how far a parked turn had come.
+///
 /// Sayso runs the approved call if the tool is its own. Otherwise the agent has to make the call again.
-async fn resumption(Continuation { done, approved }: &Continuation, offer: &ToolSet<'_>) -> Result<String, AgentError> {
+async fn resumption(Continuation { done, approved }: &Continuation, tools: &ToolSet<'_>) -> Result<String, AgentError> {
     let call = |action: &Action| json!({"tool": action.tool.to_string(), "arguments": action.arguments});
-    let next = if offer.has(&approved.tool) {
-        let result = offer.call(&offer.name_of(&approved.tool), &approved.arguments).await?;
+    let next = if tools.has(&approved.tool) {
+        let result = tools.call(&tools.name_of(&approved.tool), &approved.arguments).await?;
         format!("It has just been run for you, with this result: {}", quoted(json!(result.text)))
     } else {
         "Make that call now, with exactly those arguments.".into()
@@ -89,7 +100,7 @@ async fn resumption(Continuation { done, approved }: &Continuation, offer: &Tool
     ))
 }
 
-/// The folder is new, so no link that an agent left can lead the writing elsewhere.
+/// Saves the attachments in the workspace. Their folder is new, so no link that an agent left can lead the writing elsewhere.
 async fn save(files: &[File], workspace: &Path) -> io::Result<(TempDir, Vec<PathBuf>)> {
     let folder = tempfile::Builder::new().prefix("attachments-").tempdir_in(workspace)?;
     let mut paths = Vec::new();
@@ -103,7 +114,9 @@ async fn save(files: &[File], workspace: &Path) -> io::Result<(TempDir, Vec<Path
     Ok((folder, paths))
 }
 
-/// The number keeps a sender from naming a file that agents obey, such as `AGENTS.md`. A long name keeps its end.
+/// Makes a plain file name, keeping the end of a long one.
+///
+/// The number keeps a sender from naming a file that agents obey, such as `AGENTS.md`.
 fn file_name(number: usize, name: &str) -> String {
     let plain = name.chars().map(|c| if c.is_alphanumeric() || c == '.' || c == '-' { c } else { '_' });
     format!("{number}-{}", plain.skip(name.chars().count().saturating_sub(60)).collect::<String>())

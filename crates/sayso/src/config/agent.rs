@@ -81,7 +81,7 @@ fn agent(file: &File, environment: &Environment, folder: &Path) -> Result<AgentC
             let default = AcpLimits::default();
             let limits = AcpLimits { max_agents: table.max_agents.map_or(default.max_agents, Into::into), ..default };
             Ok(AgentChoice::Acp {
-                program: program(argv.get_ref(), &table.env.0, environment, folder)?,
+                program: Program { vars: table.vars.beside(&table.env.0)?, ..program(argv.get_ref(), &table.env.0, environment, folder)? },
                 profile,
                 model,
                 sandbox,
@@ -147,5 +147,5 @@ fn reachable(model: ModelSettings, table: &str) -> Result<ModelSettings> {
 
 fn program(argv: &Argv, variables: &[String], environment: &Environment, folder: &Path) -> Result<Program> {
     let words = [argv.program_in(folder).display().to_string()].into_iter().chain(argv.arguments.iter().cloned());
-    Ok(Program { argv: words.collect(), env: handed_on(variables, environment)? })
+    Ok(Program { argv: words.collect(), env: handed_on(variables, environment)?, vars: Vec::new() })
 }

@@ -11,6 +11,7 @@ use toml::Spanned;
 
 use super::tool_servers::ServerTable;
 use super::values::{Address, Argv, CardChat, List, Match, Span, SpanOrOff, StoreUrl, WebUrl, Word};
+use super::vars::Vars;
 use crate::logging::{Format, Level};
 
 /// Every key is optional, and an unknown one is an error.
@@ -84,6 +85,7 @@ tables! {
         permission: Option<String>,
         require_auth: Option<bool>,
         env: List<String>,
+        vars: Vars,
     }
     LimitsTable {
         pending_cards: Option<NonZeroU32>,
@@ -107,6 +109,7 @@ tables! {
         profile: Option<Word<ProfileName>>,
         sandbox: Option<Word<Switch>>,
         env: List<String>,
+        vars: Vars,
         max_agents: Option<NonZeroUsize>,
         mcp: BTreeMap<String, Spanned<ServerTable>>,
     }

@@ -13,6 +13,7 @@ use sayso_core::permission::Permission;
 use sayso_core::role::{Declaration, Roles};
 use sayso_core::secret::Secrets;
 use sayso_core::spelling::nearest;
+use sayso_core::secret::Secret;
 use sayso_gateway::{Approvals, BUILT_IN_COMMANDS, CustomCommand, Limits, Settings};
 
 use super::complaint::Source;
@@ -143,13 +144,14 @@ fn custom_command(name: &str, table: &CommandTable, environment: &Environment, f
     );
     let require_auth = table.require_auth.unwrap_or(true);
     let unstated = if require_auth { Permission::SESSION_ADMIN } else { Permission::CHANNEL_RESPOND };
+    let vars = table.vars.beside(&table.env.0)?.into_iter().map(|(name, value)| (name, Secret::new(value)));
     let basics =
         ["PATH", "HOME", "LANG"].into_iter().filter_map(|name| Some((name.to_owned(), environment.get(name)?.clone())));
     Ok(CustomCommand {
         program: argv.program_in(folder),
         arguments: argv.arguments.clone(),
         folder: folder.to_owned(),
-        environment: basics.chain(handed_on(&table.env.0, environment)?).collect(),
+        environment: basics.chain(vars).chain(handed_on(&table.env.0, environment)?).collect(),
         accepts_args: table.accepts_args,
         needs: Requirement { permission: table.permission.as_deref().map_or(unstated, permission), require_auth },
         name,

@@ -168,7 +168,7 @@ fn a_servers_token_comes_from_the_variable_that_it_names_and_is_kept_secret() {
     let toml = "[agent.mcp.notes]\nurl = \"https://notes.example\"\ntoken_env = \"NOTES\"";
     let config = load(toml, &format!("NOTES={TOKEN}"));
     let address = &config.agents.servers[0].address;
-    assert!(matches!(address, ServerAddress::Url { token: Some(token), .. } if token.expose() == TOKEN));
+    assert!(matches!(address, ServerAddress::Url(remote) if remote.token.as_ref().unwrap().expose() == TOKEN));
     assert!(!config.settings.secrets.hide(TOKEN.to_owned()).contains(TOKEN));
     assert!(complaint(toml, "").contains("`token_env` must name a variable that is set"));
 }

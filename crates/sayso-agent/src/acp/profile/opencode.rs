@@ -2,28 +2,28 @@
 
 use serde_json::json;
 
-use super::{Effect, Known, PATIENCE_SECONDS, Recipe, Wiring, switched_on};
-use crate::acp::desk::Pass;
+use super::{ToolEffect, ProfileSpec, TOOL_TIMEOUT_SECONDS, LaunchConfig, LaunchContext, flags};
+use crate::acp::channel::SessionToken;
 use crate::model::Provider;
 
-pub(super) const KNOWN: Known = Known {
+pub(super) const SPEC: ProfileSpec = ProfileSpec {
     tested: "1.19.5",
-    bridged: "sayso_",
+    bridge_prefix: "sayso_",
     tools: &[
-        ("read", Effect::Read("filePath")),
-        ("grep", Effect::Search),
-        ("glob", Effect::Glob),
-        ("write", Effect::Edit("filePath")),
-        ("edit", Effect::Edit("filePath")),
-        ("apply_patch", Effect::Patch("patchText")),
+        ("read", ToolEffect::Read("filePath")),
+        ("grep", ToolEffect::Search),
+        ("glob", ToolEffect::Glob),
+        ("write", ToolEffect::Edit("filePath")),
+        ("edit", ToolEffect::Edit("filePath")),
+        ("apply_patch", ToolEffect::Patch("patchText")),
     ],
-    asks_in_brief: true,
+    arguments_in_updates: true,
     provider: None,
-    recipe,
+    launch_config,
 };
 
-fn recipe(wiring: &Wiring) -> Recipe {
-    let model = &wiring.settings.model;
+fn launch_config(context: &LaunchContext) -> LaunchConfig {
+    let model = &context.settings.model;
     let package = match (model.provider, &model.base_url) {
         (Provider::Anthropic, _) => "@ai-sdk/anthropic",
         (Provider::OpenAi, None) => "@ai-sdk/openai",
@@ -41,7 +41,7 @@ fn recipe(wiring: &Wiring) -> Recipe {
         "snapshot": false,
         "share": "disabled",
         "autoupdate": false,
-        "experimental": {"continue_loop_on_deny": true, "mcp_timeout": PATIENCE_SECONDS * 1000},
+        "experimental": {"continue_loop_on_deny": true, "mcp_timeout": TOOL_TIMEOUT_SECONDS * 1000},
         "model": format!("sayso/{}", model.model()),
         "enabled_providers": ["sayso"],
         "provider": {"sayso": {
@@ -50,16 +50,16 @@ fn recipe(wiring: &Wiring) -> Recipe {
             "options": {"baseURL": model.api_root(), "apiKey": model.key_or_placeholder()},
         }},
     });
-    let mut env = switched_on(&[
+    let mut env = flags(&[
         "OPENCODE_PURE",
         "OPENCODE_DISABLE_MODELS_FETCH",
         "OPENCODE_DISABLE_LSP_DOWNLOAD",
         "OPENCODE_DISABLE_DEFAULT_PLUGINS",
-        // Otherwise settings in the workspace can allow tools.
+        // Without this, settings in the workspace can allow tools.
         "OPENCODE_DISABLE_PROJECT_CONFIG",
     ]);
     env.push(("OPENCODE_CONFIG_CONTENT", config.to_string()));
-    // Otherwise its HTTP API on loopback answers anyone.
-    env.push(("OPENCODE_SERVER_PASSWORD", Pass::random().expose().into()));
-    Recipe::with_env(env)
+    // Without this, its HTTP API on loopback answers anyone.
+    env.push(("OPENCODE_SERVER_PASSWORD", SessionToken::random().expose().into()));
+    LaunchConfig::with_env(env)
 }

@@ -1,0 +1,78 @@
+//! The reply of one turn, gathered from what the agent says.
+
+use agent_client_protocol::v1::schema::StopReason;
+use sayso_core::agent::{AgentError, Answer, Refusal};
+
+use crate::text::{clip, failure};
+
+const MAX_CHARACTERS: usize = 200_000;
+const MAX_REFUSALS: usize = 5;
+
+#[derive(Debug, Default)]
+pub(super) struct Reply {
+    text: String,
+    /// Refusals that never reached the gate. The gateway itself tells the requester of the gate's.
+    unreported: Vec<Refusal>,
+    has_reported_refusal: bool,
+}
+
+impl Reply {
+    pub(super) fn push(&mut self, chunk: &str) {
+        // A character is at most four bytes.
+        if self.text.len() <= MAX_CHARACTERS * 4 {
+            self.text.push_str(chunk);
+        }
+    }
+
+    pub(super) fn end_paragraph(&mut self) {
+        if !self.text.ends_with("\n\n") {
+            self.text.push_str("\n\n");
+        }
+    }
+
+    /// Notes that the gate refused a call, which explains an agent that then says nothing.
+    pub(super) fn note_reported_refusal(&mut self) {
+        self.has_reported_refusal = true;
+    }
+
+    /// Adds a refusal of which the requester would otherwise not learn.
+    pub(super) fn report(&mut self, refusal: &Refusal) {
+        push_refusal(&mut self.unreported, refusal);
+    }
+
+    /// Puts the reply together, and says so if the agent did not finish it.
+    pub(super) fn finish(self, stop_reason: Option<StopReason>) -> Result<Answer, AgentError> {
+        let words = Some(clip(self.text.trim().into(), MAX_CHARACTERS)).filter(|words| !words.is_empty());
+        let notice = words.as_ref().and_then(|_| cut_short(stop_reason));
+        let notice = notice.map(|cause| format!("(The answer was cut short: {cause}.)"));
+        let refusals = self.unreported.iter().map(|refusal| format!("A tool call was refused. {refusal}"));
+        let paragraphs: Vec<_> = words.into_iter().chain(notice).chain(refusals).collect();
+        if !paragraphs.is_empty() {
+            Ok(Answer { text: paragraphs.join("\n\n") })
+        } else if self.has_reported_refusal {
+            Ok(Answer { text: "The agent stopped there.".into() })
+        } else {
+            let cause = cut_short(stop_reason).unwrap_or("its stop reason was end_turn");
+            Err(failure("the agent ended its turn without a reply", cause))
+        }
+    }
+}
+
+/// Adds a refusal to a short list that has no duplicates.
+pub(super) fn push_refusal(refusals: &mut Vec<Refusal>, refusal: &Refusal) {
+    if refusals.len() < MAX_REFUSALS && !refusals.contains(refusal) {
+        refusals.push(refusal.clone());
+    }
+}
+
+/// Says why a turn ended early, or returns `None` if it ended as it should.
+fn cut_short(stop_reason: Option<StopReason>) -> Option<&'static str> {
+    match stop_reason {
+        Some(StopReason::EndTurn) => None,
+        Some(StopReason::MaxTokens) => Some("the model reached its length limit"),
+        Some(StopReason::MaxTurnRequests) => Some("the agent reached its limit of steps for one turn"),
+        Some(StopReason::Refusal) => Some("the model declined to go on"),
+        Some(StopReason::Cancelled) => Some("the agent cancelled its turn"),
+        _ => Some("the agent stopped for an unknown reason"),
+    }
+}
