@@ -66,6 +66,9 @@ pub struct ServerTool {
     pub risk: Risk,
     /// The permission that the server declares, and `fs.see.secrets` if it is handed secrets.
     pub needs: Vec<Permission>,
+    /// Whether the server says that the tool only reads.
+    #[serde(default)]
+    pub only_reads: bool,
 }
 
 /// How much harm a tool of an MCP server can do.

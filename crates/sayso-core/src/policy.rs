@@ -6,6 +6,7 @@
 //! | [`action`] | whether a tool call runs (the gate) |
 //! | [`reply`] | whether the agent's answer is posted (the vet) |
 //! | [`change`] | whether a change to policy needs an owner |
+//! | [`exposure`] | whether a turn has taken in other people's text |
 //!
 //! Grants add up, any prohibition wins, and nothing else is allowed. Where several rules would do, a verdict names the
 //! one with the lowest id, so the order of the rules never matters.
@@ -15,6 +16,7 @@
 
 pub mod action;
 pub mod change;
+pub mod exposure;
 mod judged;
 pub mod prohibition;
 pub mod reply;
