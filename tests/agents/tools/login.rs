@@ -47,7 +47,7 @@ async fn a_login_is_kept_privately_used_refreshed_and_masked() {
     world.agent.calls("wiki__read", json!({}));
     let owner = world.start().await.owner;
     for issued in 1..=3 {
-        owner.asks("read it").await;
+        owner.says("read it").await;
         owner.hears("done: {} for [secret hidden]").await;
         assert_eq!(wiki.state.read(|wiki| wiki.oauth.issued), issued);
         wiki.state.change(|wiki| wiki.token = Some("expired".into()));
@@ -65,11 +65,11 @@ async fn a_login_is_on_the_floor_and_its_tools_need_the_permission_to_see_secret
     let cast = world.start().await;
 
     world.agent.calls("notes__add", json!({"path": world.folder().join("mcp-logins/wiki.json")}));
-    cast.owner.asks("show the tokens").await;
+    cast.owner.says("show the tokens").await;
     cast.owner.hears("Sayso's own files").await;
 
     world.agent.calls("wiki__read", json!({}));
-    cast.alice.asks("read it").await;
+    cast.alice.says("read it").await;
     cast.alice.hears("fs.see.secrets").await;
     assert!(!world.agent.prompts().pop().unwrap().tools.contains(&"wiki__read".into()));
     assert!(wiki.state.read(|wiki| wiki.calls.is_empty()));

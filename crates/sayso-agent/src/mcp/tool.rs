@@ -45,7 +45,7 @@ pub(crate) struct ToolList {
     pub(super) names: Vec<String>,
 }
 
-/// A tool that is left out, because a provider would refuse every request that held it.
+/// A tool that is left out, because it can't be called or a provider would refuse every request that held it.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct UnusableTool {
     pub(super) name: String,
@@ -60,6 +60,13 @@ struct Definition {
     description: Option<String>,
     input_schema: Option<JsonObject>,
     annotations: Option<ToolAnnotations>,
+    execution: Option<Execution>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Execution {
+    task_support: Option<String>,
 }
 
 impl ToolList {
@@ -84,8 +91,11 @@ impl ToolList {
 
 impl McpTool {
     fn new(definition: Value, settings: &ServerSettings, access: Access) -> Result<Self, String> {
-        let Definition { name, description, input_schema, annotations } =
+        let Definition { name, description, input_schema, annotations, execution } =
             serde_json::from_value(definition).map_err(|error| format!("its definition can't be read: {error}"))?;
+        if execution.and_then(|execution| execution.task_support).is_some_and(|support| support == "required") {
+            return Err("it runs only as an MCP task, which Sayso does not support".into());
+        }
         let schema = schema::normalize(input_schema.unwrap_or_default())?;
         let description = clip(description.unwrap_or_default(), MAX_DESCRIPTION);
         let description = [description].into_iter().chain(schema.notes).collect::<Vec<_>>().join("\n").trim().into();
