@@ -13,9 +13,10 @@ use async_trait::async_trait;
 use sayso_agent::{ModelAgent, ModelAgentSettings, ModelSettings, Program, Provider, ServerAddress, ServerSettings};
 use sayso_core::action::Action;
 use sayso_core::address::AddressPolicy;
-use sayso_core::agent::{Agent, AgentError, Caller, ConversationKey, Gate, Refusal, ToolSpec, Turn, UserMessage};
+use sayso_core::agent::{Agent, AgentError, Caller, Gate, Refusal, ToolSpec, Turn, UserMessage};
 use sayso_core::id::{ActionId, ConversationId, FileHandle, RoleName, SessionId};
 use sayso_core::inbound::{Attachment, AttachmentKind, Content};
+use sayso_core::request::Conversation;
 use sayso_core::role::{MEMBER, OWNER, Roles};
 use sayso_core::secret::Secret;
 use serde_json::{Value, json};
@@ -63,8 +64,9 @@ impl Gate for Watched<Notes> {
 
     fn caller(&self) -> Caller {
         self.read(|notes| Caller {
-            conversation: ConversationKey { id: ConversationId::new(notes.conversation), generation: 0 },
+            conversation: Conversation { id: ConversationId::new(notes.conversation), generation: 0 },
             rights: Roles::default().rights_of(if notes.is_member { MEMBER } else { OWNER }),
+            unusable_services: Vec::new(),
         })
     }
 

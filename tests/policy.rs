@@ -4,6 +4,7 @@ mod actions;
 mod admins;
 mod cards;
 mod commands;
+mod exposure;
 mod jobs;
 mod judge;
 mod orders;
@@ -110,7 +111,7 @@ fn notes(world: &World) -> Vec<String> {
 }
 
 fn adding(text: &str) -> Reply {
-    Reply::call("add", json!({"text": text}))
+    Reply::call("notes__add", json!({"text": text}))
 }
 
 /// Has the agent make these calls in each turn, and then answer "done: " and their results.

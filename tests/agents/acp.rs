@@ -187,8 +187,10 @@ async fn a_fault_ends_the_turn_with_its_cause_and_the_next_turn_starts_afresh() 
         (":", "the agent ended its turn without a reply", "end_turn"),
         (unasked, "the agent ran a tool without asking, and was stopped", "tested on"),
     ] {
-        let bench =
-            Bench::scripted(Profile::Claude, &format!("if [ -e once ]; then say fine; else touch once; {turn_script}; fi"));
+        let bench = Bench::scripted(
+            Profile::Claude,
+            &format!("if [ -e once ]; then say fine; else touch once; {turn_script}; fi"),
+        );
         let (agent, gate) = (bench.agent(), gate());
         let error = answer(&agent, turn("go"), &gate).await.unwrap_err();
         assert!(error.summary == summary && error.detail.contains(detail) && gate.asked().is_empty(), "{error}");
@@ -380,10 +382,14 @@ async fn the_hook_allows_only_what_the_gate_allows_in_the_running_turn() {
 async fn over_bridge(bench: &Bench, authorization: Option<&str>, tool: &str, arguments: Value) -> String {
     let server = &bench.received("session/new")[0]["mcpServers"][0];
     let authorization = authorization.or(server["headers"][0]["value"].as_str()).unwrap();
-    let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}).to_string();
-    let request =
-        format!("POST /mcp HTTP/1.0\r\nHost: 127.0.0.1\r\nAccept: application/json, text/event-stream\r\n\
-         Content-Type: application/json\r\nAuthorization: {authorization}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+    let body =
+        json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}})
+            .to_string();
+    let request = format!(
+        "POST /mcp HTTP/1.0\r\nHost: 127.0.0.1\r\nAccept: application/json, text/event-stream\r\n\
+         Content-Type: application/json\r\nAuthorization: {authorization}\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    );
     let port = url::Url::parse(server["url"].as_str().unwrap()).unwrap().port().unwrap();
     let (mut stream, mut response) = (TcpStream::connect(("127.0.0.1", port)).await.unwrap(), String::new());
     stream.write_all(request.as_bytes()).await.unwrap();

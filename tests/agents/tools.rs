@@ -5,9 +5,9 @@ mod remote;
 
 use std::path::PathBuf;
 
+use axum::Router;
 use axum::response::{Html, Redirect};
 use axum::routing::{get, post};
-use axum::Router;
 use sayso_core::action::{ActionKind, Risk, ServerTool, ToolName};
 use sayso_core::adapter::Finding;
 use sayso_core::agent::Continuation;

@@ -76,8 +76,10 @@ impl Wiki {
         let header = |name| headers.get(name).map_or("", |value| value.to_str().unwrap()).to_owned();
         let token = header("authorization").replace("Bearer ", "");
         if self.token.as_ref().is_some_and(|expected| *expected != token) {
-            let challenge = format!("Bearer resource_metadata=\"{}/.well-known/oauth-protected-resource/mcp\"", self.origin);
-            return (StatusCode::UNAUTHORIZED, self.uses_oauth.then_some([("www-authenticate", challenge)]), ()).into_response();
+            let challenge =
+                format!("Bearer resource_metadata=\"{}/.well-known/oauth-protected-resource/mcp\"", self.origin);
+            return (StatusCode::UNAUTHORIZED, self.uses_oauth.then_some([("www-authenticate", challenge)]), ())
+                .into_response();
         }
         let (id, params) = (&request["id"], &request["params"]);
         let reply = |mut result: Value| {
@@ -89,7 +91,8 @@ impl Wiki {
             _ if id.is_null() => return StatusCode::ACCEPTED.into_response(),
             _ if self.modern && header("mcp-protocol-version") != MODERN => {
                 let error = json!({"code": -32022, "message": "Unsupported version", "data": {"supported": [MODERN]}});
-                return (StatusCode::BAD_REQUEST, Json(json!({"jsonrpc": "2.0", "id": id, "error": error}))).into_response();
+                return (StatusCode::BAD_REQUEST, Json(json!({"jsonrpc": "2.0", "id": id, "error": error})))
+                    .into_response();
             }
             "server/discover" => {
                 json!({"supportedVersions": [MODERN], "capabilities": {"tools": {}}, "ttlMs": 0, "cacheScope": "private"})
@@ -97,8 +100,10 @@ impl Wiki {
             "initialize" => {
                 self.sessions.push(Vec::new());
                 let info = json!({"name": "wiki", "version": "1"});
-                let result = json!({"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": info});
-                return ([("mcp-session-id", (self.sessions.len() - 1).to_string())], Json(reply(result))).into_response();
+                let result =
+                    json!({"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": info});
+                return ([("mcp-session-id", (self.sessions.len() - 1).to_string())], Json(reply(result)))
+                    .into_response();
             }
             "tools/list" => {
                 let start: usize = params["cursor"].as_str().map_or(0, |cursor| cursor.parse().unwrap());

@@ -6,9 +6,10 @@
 
 mod bridge;
 mod call;
-mod connection;
 mod channel;
+mod connection;
 mod diagnose;
+mod driver;
 mod hook;
 mod pool;
 mod profile;
@@ -16,7 +17,6 @@ mod prompt;
 mod protocol;
 mod reply;
 mod session;
-mod driver;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -34,15 +34,15 @@ use sayso_core::inbound::Attachment;
 use sayso_core::secret::Secrets;
 use tokio::sync::OnceCell;
 
-use self::pool::{Pool, AgentPermit};
+use self::driver::TurnDriver;
+use self::pool::{AgentPermit, Pool};
 use self::prompt::Prompt;
 use self::session::Session;
-use self::driver::TurnDriver;
 use crate::mcp::ServerSettings;
 use crate::model::ModelSettings;
 use crate::process::Program;
 use crate::sandbox::Bubblewrap;
-use crate::shell::{Shell, ExecEnv};
+use crate::shell::{ExecEnv, Shell};
 use crate::text::{failure, scrub};
 use crate::toolbox::{ToolSet, Toolbox};
 
@@ -180,7 +180,9 @@ impl AcpAgent {
 }
 
 fn digest(tools: &ToolSet<'_>) -> Digest {
-    Digest::of(tools.specs().flat_map(|spec| [spec.name, spec.description, spec.parameters.to_string()]).collect::<Vec<_>>())
+    Digest::of(
+        tools.specs().flat_map(|spec| [spec.name, spec.description, spec.parameters.to_string()]).collect::<Vec<_>>(),
+    )
 }
 
 #[async_trait]

@@ -20,7 +20,10 @@ mod user_message;
 pub use acp::{AcpAgent, AcpLimits, AcpSettings, Profile, Sandbox, hook};
 pub use echo::Echo;
 pub use judge::ModelJudge;
-pub use mcp::{Header, HeaderValue, Login, LoginError, OAuthSettings, RemoteServer, ServerAddress, ServerSettings, Sharing, log_out};
+pub use mcp::{
+    Header, HeaderValue, Login, LoginError, OAuthSettings, RemoteServer, ServerAddress, ServerSettings, Sharing,
+    log_out,
+};
 pub use model::{ModelSettings, Provider, list_models};
 pub use model_agent::{ModelAgent, ModelAgentSettings};
 pub use process::Program;

@@ -19,7 +19,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rmcp::model::JsonObject;
 use rustls::ClientConfig;
-use sayso_core::agent::{AgentError, ConversationKey};
+use sayso_core::agent::AgentError;
+use sayso_core::request::Conversation;
 use tokio::time::Instant;
 
 use self::connection::{CallError, ConnectError, Connection};
@@ -61,7 +62,7 @@ impl Server {
     }
 
     /// Lists the tools as the given conversation sees them, or as a new one would.
-    pub(crate) async fn tools(&self, conversation: Option<&ConversationKey>) -> Result<Arc<ToolList>, ConnectError> {
+    pub(crate) async fn tools(&self, conversation: Option<&Conversation>) -> Result<Arc<ToolList>, ConnectError> {
         let slot = self.pool.for_listing(conversation);
         let connection = self.connect(&slot).await?;
         let tools = connection.tools().await;
@@ -76,7 +77,7 @@ impl Server {
     /// An error means that nobody knows whether the call took effect.
     pub(crate) async fn call(
         &self,
-        conversation: &ConversationKey,
+        conversation: &Conversation,
         tool: &McpTool,
         arguments: JsonObject,
     ) -> Result<ToolOutput, AgentError> {
@@ -96,7 +97,8 @@ impl Server {
                 Ok(format!("Nothing ran. {}", self.outage(&cause)).into())
             }
             Err(CallError::Unknown { symptom, detail }) => {
-                let summary = format!("the tool server `{name}` {symptom}, so its call may or may not have taken effect");
+                let summary =
+                    format!("the tool server `{name}` {symptom}, so its call may or may not have taken effect");
                 Err(failure(summary, detail))
             }
         }

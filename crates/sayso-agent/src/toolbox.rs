@@ -56,7 +56,9 @@ impl Toolbox {
         let mut tools = BTreeMap::new();
         insert(&mut tools, Tool::Fetch(&self.fetcher));
         for (server, list) in lists {
-            list.iter().flat_map(|list| &list.tools).for_each(|tool| insert(&mut tools, Tool::Server(server, tool.clone())));
+            list.iter()
+                .flat_map(|list| &list.tools)
+                .for_each(|tool| insert(&mut tools, Tool::Server(server, tool.clone())));
         }
         tools.into_iter().take(MAX_TOOLS).map(|(name, tool)| ToolSpec { name, ..tool.spec().clone() }).collect()
     }
@@ -64,9 +66,12 @@ impl Toolbox {
     /// Lists the names of all tools, whoever may use them.
     pub(crate) async fn catalog(&self) -> ToolCatalog {
         let mut catalog = ToolCatalog { tools: vec![Tool::Fetch(&self.fetcher).name()], ..ToolCatalog::default() };
-        for (server, list) in join_all(self.servers.iter().map(async |server| (server, server.tools(None).await))).await {
+        for (server, list) in join_all(self.servers.iter().map(async |server| (server, server.tools(None).await))).await
+        {
             match list {
-                Ok(list) => catalog.tools.extend(list.tools.iter().map(|tool| Tool::Server(server, tool.clone()).name())),
+                Ok(list) => {
+                    catalog.tools.extend(list.tools.iter().map(|tool| Tool::Server(server, tool.clone()).name()))
+                }
                 Err(_) => catalog.unreachable_servers.push(server.name().into()),
             }
         }
@@ -75,7 +80,8 @@ impl Toolbox {
 
     /// Starts each tool server, and reports on it for `sayso doctor`.
     pub(crate) async fn diagnose(&self) -> Vec<Finding> {
-        let mut findings: Vec<_> = join_all(self.servers.iter().map(Server::diagnose)).await.into_iter().flatten().collect();
+        let mut findings: Vec<_> =
+            join_all(self.servers.iter().map(Server::diagnose)).await.into_iter().flatten().collect();
         let count = self.catalog().await.tools.iter().filter(|tool| tool.server.is_some()).count();
         if count + BUILT_IN_ALLOWANCE > MAX_TOOLS {
             findings.push(Finding::Warning(Fault::new(

@@ -6,8 +6,9 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use crate::action::{Action, ToolName};
-use crate::id::{ActionId, ConversationId, RoleName, SessionId};
+use crate::id::{ActionId, RoleName, SessionId};
 use crate::inbound::{Attachment, Content};
+use crate::request::Conversation;
 use crate::role::Rights;
 
 #[async_trait]
@@ -57,16 +58,11 @@ pub trait Gate: Send + Sync {
 /// The conversation and the speaker of a turn, which decide the tools that it is offered.
 #[derive(Clone, Debug)]
 pub struct Caller {
-    pub conversation: ConversationKey,
+    pub conversation: Conversation,
     /// The speaker's rights when the turn began. The gate reads them again for each call.
     pub rights: Rights,
-}
-
-/// Names a conversation from one `/new` to the next, so that state can be kept for it alone.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct ConversationKey {
-    pub id: ConversationId,
-    pub generation: i64,
+    /// The [`Gate::services`] that these rights are of no use for, and that the model is therefore not told of.
+    pub unusable_services: Vec<&'static str>,
 }
 
 /// Why a call may not run and what it would have needed, in words for the agent.

@@ -51,7 +51,7 @@ pub enum RequestState {
 }
 
 /// One conversation since its last `/new`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Conversation {
     pub id: ConversationId,
     pub generation: i64,

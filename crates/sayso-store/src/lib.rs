@@ -14,6 +14,7 @@ mod column;
 mod connection;
 mod conversations;
 mod error;
+mod exposure;
 mod fallbacks;
 mod file;
 mod guests;

@@ -127,7 +127,10 @@ impl Config {
             ["", "-wal", "-shm", "-lock"].map(|suffix| PathBuf::from(format!("{}{suffix}", path.display())))
         };
         let store = self.store.file().into_iter().flat_map(beside);
-        [self.path.clone(), dotenv_beside(&self.path), self.folder().join(LOGINS_FOLDER)].into_iter().chain(store).collect()
+        [self.path.clone(), dotenv_beside(&self.path), self.folder().join(LOGINS_FOLDER)]
+            .into_iter()
+            .chain(store)
+            .collect()
     }
 
     /// What `~` means to the agent's tools. Each coding agent has a folder of its own, and all are alike to the gate.

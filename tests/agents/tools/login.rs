@@ -71,7 +71,8 @@ async fn a_login_is_on_the_floor_and_its_tools_need_the_permission_to_see_secret
     world.agent.calls("wiki__read", json!({}));
     cast.alice.says("read it").await;
     cast.alice.hears("fs.see.secrets").await;
-    assert!(!world.agent.prompts().pop().unwrap().tools.contains(&"wiki__read".into()));
+    let offered = world.agent.prompts().pop().unwrap().tools;
+    assert!(["wiki__read", "schedule"].iter().all(|tool| !offered.contains(&(*tool).into())), "{offered:?}");
     assert!(wiki.state.read(|wiki| wiki.calls.is_empty()));
 }
 

@@ -39,8 +39,13 @@ async fn a_server_is_sent_its_token_and_headers_and_cannot_repeat_the_secret_one
     let wiki = ToolServer::start(&["pages.read"]).await;
     wiki.state.change(|wiki| wiki.token = Some(TOKEN.into()));
     let header = |name: &str, value| Header { name: name.parse().unwrap(), value };
-    let headers = vec![header("x-org", HeaderValue::Plain("acme-corp".into())), header("x-key", HeaderValue::Secret(Secret::new("key-0123456789")))];
-    let bench = bench_with(wiki_at(RemoteServer { token: Some(Secret::new(TOKEN)), headers, ..remote(&wiki.url("/mcp")) })).await;
+    let headers = vec![
+        header("x-org", HeaderValue::Plain("acme-corp".into())),
+        header("x-key", HeaderValue::Secret(Secret::new("key-0123456789"))),
+    ];
+    let bench =
+        bench_with(wiki_at(RemoteServer { token: Some(Secret::new(TOKEN)), headers, ..remote(&wiki.url("/mcp")) }))
+            .await;
 
     let gate = gate();
     let reply = bench.call("wiki__pages_read", "acme-corp key-0123456789", &gate).await.unwrap();
@@ -60,11 +65,18 @@ async fn a_long_result_is_cut() {
 
 #[tokio::test]
 async fn what_a_server_keeps_for_one_conversation_reaches_another_only_if_it_is_shared() {
-    for (sharing, expected) in [(Sharing::PerConversation, ["a", "b", "a, c"]), (Sharing::Shared, ["a", "a, b", "a, b, c"])] {
+    for (sharing, expected) in
+        [(Sharing::PerConversation, ["a", "b", "a, c"]), (Sharing::Shared, ["a", "a, b", "a, b, c"])]
+    {
         let wiki = ToolServer::start(&["remember"]).await;
         let bench = bench_with(ServerSettings { sharing, ..wiki_at(remote(&wiki.url("/mcp"))) }).await;
-        for ((conversation, text), expected) in [("ours", "a"), ("theirs", "b"), ("ours", "c")].into_iter().zip(expected) {
-            assert_eq!(bench.call("remember", text, &gate_in(conversation)).await.unwrap(), format!("done: {expected}"));
+        for ((conversation, text), expected) in
+            [("ours", "a"), ("theirs", "b"), ("ours", "c")].into_iter().zip(expected)
+        {
+            assert_eq!(
+                bench.call("remember", text, &gate_in(conversation)).await.unwrap(),
+                format!("done: {expected}")
+            );
         }
     }
 }
@@ -94,7 +106,8 @@ async fn a_tool_that_a_call_adds_is_offered_in_the_same_turn_under_either_protoc
 async fn a_malformed_tool_is_left_out_and_doctor_says_why() {
     let wiki = ToolServer::start(&[]).await;
     let tools = [("broken", json!("none")), ("dangling", json!({"$ref": "#/gone"})), ("bare", json!(null))];
-    wiki.state.change(|wiki| wiki.tools.extend(tools.map(|(name, schema)| json!({"name": name, "inputSchema": schema}))));
+    wiki.state
+        .change(|wiki| wiki.tools.extend(tools.map(|(name, schema)| json!({"name": name, "inputSchema": schema}))));
     wiki.state.change(|wiki| wiki.tools.push(json!({"name": "slow", "execution": {"taskSupport": "required"}})));
     let bench = bench_for(&wiki).await;
     answer(&bench.agent, turn("hello"), &gate()).await.unwrap();
@@ -122,7 +135,9 @@ async fn a_large_server_does_not_crowd_out_a_small_one_and_can_be_narrowed() {
     answer(&bench.agent, turn("hello"), &gate()).await.unwrap();
     let prompt = &bench.model.prompts()[0];
     assert!(prompt.tools.len() == 128 && prompt.system.contains("are left out"), "{:?}", prompt.tools);
-    assert!(["notes__add", "notes__environment", "web_fetch"].iter().all(|name| prompt.tools.contains(&(*name).into())));
+    assert!(
+        ["notes__add", "notes__environment", "web_fetch"].iter().all(|name| prompt.tools.contains(&(*name).into()))
+    );
 
     let bench = bench_with(ServerSettings { tools: Some(vec!["tool199".into()]), ..large }).await;
     assert!(bench.call("large__tool1", "", &gate()).await.unwrap().contains("No such tool"));
@@ -148,13 +163,17 @@ async fn a_redirect_is_followed_only_within_the_origin() {
 async fn a_refused_token_is_told_as_that_and_not_as_an_unknown_outcome() {
     for uses_oauth in [false, true] {
         let wiki = ToolServer::start(&["read"]).await;
-        let bench = bench_with(wiki_at(RemoteServer { token: Some(Secret::new(TOKEN)), ..remote(&wiki.url("/mcp")) })).await;
+        let bench =
+            bench_with(wiki_at(RemoteServer { token: Some(Secret::new(TOKEN)), ..remote(&wiki.url("/mcp")) })).await;
         bench.call("read", "", &gate()).await.unwrap();
 
         wiki.state.change(|wiki| (wiki.token, wiki.uses_oauth) = (Some("another".into()), uses_oauth));
         let reply = bench.call("read", "", &gate()).await.unwrap();
         assert!(reply.starts_with("done: Nothing ran. The tool server `wiki` refused Sayso's token."), "{reply}");
         let findings = bench.agent.diagnose().await;
-        assert!(matches!(findings.last(), Some(Finding::Error(fault)) if fault.fix.starts_with("Renew the token")), "{findings:?}");
+        assert!(
+            matches!(findings.last(), Some(Finding::Error(fault)) if fault.fix.starts_with("Renew the token")),
+            "{findings:?}"
+        );
     }
 }

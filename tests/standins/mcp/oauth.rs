@@ -38,7 +38,9 @@ pub(super) fn routes() -> Router<Arc<Watched<Wiki>>> {
 }
 
 async fn resource(State(wiki): Shared) -> Json<Value> {
-    wiki.read(|Wiki { origin, .. }| Json(json!({"resource": format!("{origin}/mcp"), "authorization_servers": [origin]})))
+    wiki.read(|Wiki { origin, .. }| {
+        Json(json!({"resource": format!("{origin}/mcp"), "authorization_servers": [origin]}))
+    })
 }
 
 async fn metadata(State(wiki): Shared) -> Json<Value> {
@@ -73,13 +75,15 @@ async fn token(State(wiki): Shared, Form(form): Form<Parameters>) -> (StatusCode
                 field("code") == "the-code" && challenge == wiki.oauth.challenge
             }
         };
-        if !is_granted || field("client_secret") != CLIENT_SECRET || field("resource") != format!("{}/mcp", wiki.origin) {
+        if !is_granted || field("client_secret") != CLIENT_SECRET || field("resource") != format!("{}/mcp", wiki.origin)
+        {
             return (StatusCode::BAD_REQUEST, Json(json!({"error": "invalid_grant"})));
         }
         wiki.oauth.issued += 1;
         wiki.token = Some(format!("access-token-{}", wiki.oauth.issued));
         let refresh = format!("refresh-token-{}", wiki.oauth.issued);
-        let tokens = json!({"token_type": "Bearer", "access_token": wiki.token, "refresh_token": refresh, "expires_in": 3600});
+        let tokens =
+            json!({"token_type": "Bearer", "access_token": wiki.token, "refresh_token": refresh, "expires_in": 3600});
         (StatusCode::OK, Json(tokens))
     })
 }

@@ -89,7 +89,9 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tool = |spec: ToolSpec| Tool::new(spec.name, spec.description, spec.parameters.as_object().cloned().unwrap_or_default());
+        let tool = |spec: ToolSpec| {
+            Tool::new(spec.name, spec.description, spec.parameters.as_object().cloned().unwrap_or_default())
+        };
         let specs = self.0.request(Event::ListTools).await.map_err(internal_error)?;
         Ok(ListToolsResult::with_all_items(specs.into_iter().map(tool).collect()))
     }
@@ -102,7 +104,8 @@ impl ServerHandler for Handler {
         let (name, arguments) = (request.name.into(), request.arguments.unwrap_or_default().into());
         // When the agent hangs up, the receiver is dropped, which tells the turn.
         let call = context.ct.run_until_cancelled(self.0.request(|output| Event::CallTool { name, arguments, output }));
-        let output = call.await.unwrap_or_else(|| Err(Refusal("The call was cancelled.".into()))).map_err(internal_error)?;
+        let output =
+            call.await.unwrap_or_else(|| Err(Refusal("The call was cancelled.".into()))).map_err(internal_error)?;
         let images = output.images.into_iter().map(|image| ContentBlock::image(image.base64, image.media_type));
         Ok(CallToolResult::success([ContentBlock::text(output.text)].into_iter().chain(images).collect()).into())
     }

@@ -69,10 +69,17 @@ impl ToolCall {
         Ok(Some(Action { tool: ToolName::built_in(name), arguments: arguments.into(), folder, kind }))
     }
 
-    fn kind_by_effect(&self, effect: ToolEffect, arguments: &Map<String, Value>, exec_env: &ExecEnv) -> Option<ActionKind> {
+    fn kind_by_effect(
+        &self,
+        effect: ToolEffect,
+        arguments: &Map<String, Value>,
+        exec_env: &ExecEnv,
+    ) -> Option<ActionKind> {
         let text = |key| arguments.get(key).and_then(Value::as_str);
         Some(match effect {
-            ToolEffect::Shell(key) => ActionKind::Shell { line: text(key)?.into(), confinement: exec_env.confinement() },
+            ToolEffect::Shell(key) => {
+                ActionKind::Shell { line: text(key)?.into(), confinement: exec_env.confinement() }
+            }
             ToolEffect::Read(key) => ActionKind::Read { paths: vec![plain_path(text(key)?)?] },
             ToolEffect::Search | ToolEffect::Glob => {
                 let query = text("pattern")?;
@@ -83,7 +90,9 @@ impl ToolCall {
                 ActionKind::Search { paths: vec![path], query: query.into() }
             }
             ToolEffect::Edit(key) => ActionKind::Edit { paths: vec![plain_path(text(key)?)?], diff: None },
-            ToolEffect::Patch(key) => ActionKind::Edit { paths: patched_paths(text(key)?)?, diff: Some(text(key)?.into()) },
+            ToolEffect::Patch(key) => {
+                ActionKind::Edit { paths: patched_paths(text(key)?)?, diff: Some(text(key)?.into()) }
+            }
         })
     }
 
@@ -104,11 +113,16 @@ impl ToolCall {
         paths.sort();
         paths.dedup();
         let (kind_name, kind) = match (self.kind.unwrap_or_default(), text("command"), text("url")) {
-            (ToolKind::Execute, Some(line), _) => ("execute", ActionKind::Shell { line: line.into(), confinement: exec_env.confinement() }),
+            (ToolKind::Execute, Some(line), _) => {
+                ("execute", ActionKind::Shell { line: line.into(), confinement: exec_env.confinement() })
+            }
             (ToolKind::Fetch, _, Some(url)) => ("fetch", ActionKind::Fetch { url: url.into() }),
             _ if paths.is_empty() => return (name, Some(ActionKind::Other)),
             (ToolKind::Read, ..) => ("read", ActionKind::Read { paths }),
-            (ToolKind::Search, ..) => ("search", ActionKind::Search { paths, query: text("pattern").or(text("query")).unwrap_or_default().into() }),
+            (ToolKind::Search, ..) => (
+                "search",
+                ActionKind::Search { paths, query: text("pattern").or(text("query")).unwrap_or_default().into() },
+            ),
             (ToolKind::Edit, ..) => ("edit", ActionKind::Edit { paths, diff: None }),
             (ToolKind::Delete, ..) => ("delete", ActionKind::Edit { paths, diff: None }),
             (ToolKind::Move, ..) => ("move", ActionKind::Edit { paths, diff: None }),

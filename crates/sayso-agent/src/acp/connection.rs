@@ -3,7 +3,9 @@
 use std::io;
 use std::sync::{Arc, OnceLock};
 
-use agent_client_protocol::v1::schema::{PermissionOptionKind, RequestPermissionOutcome, RequestPermissionResponse, SelectedPermissionOutcome};
+use agent_client_protocol::v1::schema::{
+    PermissionOptionKind, RequestPermissionOutcome, RequestPermissionResponse, SelectedPermissionOutcome,
+};
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{
     Agent, Client, Error, Lines, UntypedMessage, is_connection_terminated, is_incoming_transport_closed,
@@ -19,7 +21,7 @@ use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::channel::{MAX_MESSAGE_BYTES, TurnChannel, Event};
+use super::channel::{Event, MAX_MESSAGE_BYTES, TurnChannel};
 use super::protocol::{PermissionRequest, SessionNotification};
 use crate::text::failure;
 
@@ -36,11 +38,12 @@ pub(super) struct Connection {
 impl Connection {
     pub(super) async fn open(stdout: ChildStdout, stdin: ChildStdin, channel: TurnChannel) -> Result<Self, AgentError> {
         let bad_output = Arc::<OnceLock<String>>::default();
-        let incoming = stream::try_unfold((BufReader::new(stdout), bad_output.clone()), async |(mut stdout, bad_output)| {
-            let line = read_message(&mut stdout).await;
-            let line = line.inspect_err(|error| drop(bad_output.set(error.to_string())))?;
-            Ok(line.map(|line| (line, (stdout, bad_output))))
-        });
+        let incoming =
+            stream::try_unfold((BufReader::new(stdout), bad_output.clone()), async |(mut stdout, bad_output)| {
+                let line = read_message(&mut stdout).await;
+                let line = line.inspect_err(|error| drop(bad_output.set(error.to_string())))?;
+                Ok(line.map(|line| (line, (stdout, bad_output))))
+            });
         let outgoing = sink::unfold(stdin, async |mut stdin: ChildStdin, line: String| {
             stdin.write_all((line + "\n").as_bytes()).await.map(|()| stdin)
         });
@@ -81,7 +84,11 @@ impl Connection {
     }
 
     /// Sends a request and reads its answer. The method is named here, because profiles add methods of their own.
-    pub(super) async fn request<T: DeserializeOwned>(&self, method: &str, params: impl Serialize) -> Result<T, AgentError> {
+    pub(super) async fn request<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: impl Serialize,
+    ) -> Result<T, AgentError> {
         let malformed = |summary, error: serde_json::Error| failure(summary, format!("{method}: {error}"));
         let params = serde_json::to_value(params).map_err(|error| malformed("the agent could not be asked", error))?;
         let reply = self.peer.send_request(UntypedMessage { method: method.into(), params }).block_task().await;
@@ -99,7 +106,12 @@ impl Connection {
 /// Passes a permission request to the turn, in order with the updates.
 ///
 /// The decision is awaited in a separate task, so that later updates are not held up.
-async fn ask_permission(channel: &TurnChannel, params: Value, responder: Responder, peer: &ConnectionTo<Agent>) -> Result<(), Error> {
+async fn ask_permission(
+    channel: &TurnChannel,
+    params: Value,
+    responder: Responder,
+    peer: &ConnectionTo<Agent>,
+) -> Result<(), Error> {
     let mut request: PermissionRequest = serde_json::from_value(params).unwrap_or_default();
     let (sender, decision) = oneshot::channel();
     // A call that can't be allowed just once is refused without a card.

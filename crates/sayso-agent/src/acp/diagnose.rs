@@ -3,9 +3,9 @@
 use sayso_core::adapter::{Fault, Finding};
 use sayso_core::agent::AgentError;
 
+use super::driver::SETUP_TIMEOUT;
 use super::protocol::InitializeResponse;
 use super::session::Session;
-use super::driver::SETUP_TIMEOUT;
 use super::{AcpAgent, AcpSettings};
 use crate::model::Model;
 use crate::text::failure;

@@ -15,9 +15,9 @@ use sayso_core::id::ActionId;
 use tokio::sync::mpsc::Receiver;
 
 use super::AcpSettings;
+use super::channel::{DecisionSender, Event};
 use super::protocol::{PromptResponse, SessionUpdate, ToolCall};
 use super::reply::{Reply, push_refusal};
-use super::channel::{Event, DecisionSender};
 use crate::shell::ExecEnv;
 use crate::text::failure;
 use crate::toolbox::ToolSet;
@@ -98,7 +98,10 @@ impl<'a> TurnDriver<'a> {
     }
 
     /// Waits for the session to be set up. The agent may list tools meanwhile, but call none.
-    pub(super) async fn set_up<T>(&mut self, setup: impl Future<Output = Result<T, AgentError>>) -> Result<T, AgentError> {
+    pub(super) async fn set_up<T>(
+        &mut self,
+        setup: impl Future<Output = Result<T, AgentError>>,
+    ) -> Result<T, AgentError> {
         self.drive(setup, self.settings.limits.silence.min(SETUP_TIMEOUT)).await
     }
 
@@ -207,7 +210,10 @@ impl<'a> TurnDriver<'a> {
         let TrackedCall { call, asked, .. } = self.calls.remove(&id).unwrap_or_default();
         self.ended.extend(self.running.extract_if(.., |running| running.id == id).map(|running| running.permit));
         // This is too late for the call itself. It prevents more, if a new version of the agent ignores its profile.
-        let acted = matches!(call.kind, Some(ToolKind::Read | ToolKind::Edit | ToolKind::Delete | ToolKind::Move | ToolKind::Execute));
+        let acted = matches!(
+            call.kind,
+            Some(ToolKind::Read | ToolKind::Edit | ToolKind::Delete | ToolKind::Move | ToolKind::Execute)
+        );
         match self.settings.profile.spec() {
             Some(spec) if acted && !asked && call.status == Some(ToolCallStatus::Completed) => Err(failure(
                 "the agent ran a tool without asking, and was stopped",

@@ -16,7 +16,7 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::channel::{MAX_MESSAGE_BYTES, TurnChannel, Event, SessionToken};
+use super::channel::{Event, MAX_MESSAGE_BYTES, SessionToken, TurnChannel};
 
 const ALLOW: &str = "allow";
 const DENY: &str = "deny ";

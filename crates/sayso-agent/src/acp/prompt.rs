@@ -42,7 +42,8 @@ impl Prompt {
         workspace: &Path,
         refusals: &[Refusal],
     ) -> Result<Self, AgentError> {
-        let mut parts = Vec::from_iter((prior != PriorContext::Current).then(|| instructions.to_owned() + &tools.outages()));
+        let mut parts =
+            Vec::from_iter((prior != PriorContext::Current).then(|| instructions.to_owned() + &tools.outages()));
         if prior == PriorContext::Empty && !turn.history.is_empty() {
             let history = turn.history.iter();
             let history = history.map(

@@ -8,7 +8,8 @@ use std::time::{Duration, SystemTime};
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
-    HttpHeader, Implementation, InitializeRequest, LoadSessionRequest, McpServer, McpServerHttp, NewSessionRequest, NewSessionResponse, PromptRequest,
+    HttpHeader, Implementation, InitializeRequest, LoadSessionRequest, McpServer, McpServerHttp, NewSessionRequest,
+    NewSessionResponse, PromptRequest,
 };
 use sayso_core::agent::{AgentError, Refusal};
 use sayso_core::id::{Digest, SessionId};
@@ -19,8 +20,8 @@ use uuid::Uuid;
 
 use super::AcpSettings;
 use super::bridge::{self, Bridge};
-use super::connection::Connection;
 use super::channel::TurnChannel;
+use super::connection::Connection;
 use super::hook::HookSocket;
 use super::profile::{LaunchConfig, LaunchContext};
 use super::protocol::{InitializeResponse, PromptResponse};
@@ -80,7 +81,8 @@ impl Session {
         let channel = TurnChannel::default();
         let bridge = Bridge::listen(channel.clone()).await.map_err(unstarted)?;
         let hook = HookSocket::listen(channel.clone()).map_err(unstarted)?;
-        let launch_config = settings.profile.launch_config(&LaunchContext { settings, bridge: &bridge, hook_token: &hook.token })?;
+        let launch_config =
+            settings.profile.launch_config(&LaunchContext { settings, bridge: &bridge, hook_token: &hook.token })?;
 
         let mut program = settings.program.clone();
         program.env.extend(launch_config.env.iter().map(|(name, value)| ((*name).into(), Secret::new(value))));
@@ -91,7 +93,18 @@ impl Session {
         };
         let (process, stdout, stdin) = spawned.await.map_err(unstarted)?;
         let connection = Connection::open(stdout, stdin, channel.clone()).await?;
-        Ok(Self { offered_tools: None, refusals: Vec::new(), process, connection, channel, bridge, _hook: hook, launch_config, home, stage: Stage::Started { earlier } })
+        Ok(Self {
+            offered_tools: None,
+            refusals: Vec::new(),
+            process,
+            connection,
+            channel,
+            bridge,
+            _hook: hook,
+            launch_config,
+            home,
+            stage: Stage::Started { earlier },
+        })
     }
 
     pub(super) fn channel(&self) -> &TurnChannel {
@@ -122,7 +135,11 @@ impl Session {
         self.connection.request("initialize", InitializeRequest::new(ProtocolVersion::V1).client_info(sayso)).await
     }
 
-    async fn load_or_create(&self, earlier: Option<&str>, workspace: &Path) -> Result<(String, PriorContext), AgentError> {
+    async fn load_or_create(
+        &self,
+        earlier: Option<&str>,
+        workspace: &Path,
+    ) -> Result<(String, PriorContext), AgentError> {
         let capabilities = self.initialize().await?.agent_capabilities;
         if let Some(command) = &self.launch_config.hook_to_trust {
             self.trust_hook(command, workspace).await?;
@@ -134,7 +151,8 @@ impl Session {
         let meta = self.launch_config.session_meta.as_object().cloned();
 
         if let Some(name) = earlier.filter(|_| capabilities.load_session) {
-            let load = LoadSessionRequest::new(name.to_owned(), workspace).mcp_servers(servers.clone()).meta(meta.clone());
+            let load =
+                LoadSessionRequest::new(name.to_owned(), workspace).mcp_servers(servers.clone()).meta(meta.clone());
             match self.connection.request::<IgnoredAny>("session/load", load).await {
                 Ok(_) => return Ok((name.into(), PriorContext::Loaded)),
                 Err(error) => tracing::info!(cause = error.summary, "a session could not be loaded, and starts anew"),

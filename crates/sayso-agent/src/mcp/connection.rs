@@ -195,7 +195,11 @@ impl Connection {
     }
 
     fn access(&self) -> Access {
-        if self.login.is_some() || !self.settings.credentials().is_empty() { Access::WithSecrets } else { Access::Anonymous }
+        if self.login.is_some() || !self.settings.credentials().is_empty() {
+            Access::WithSecrets
+        } else {
+            Access::Anonymous
+        }
     }
 
     fn secrets(&self) -> Secrets {
@@ -246,7 +250,9 @@ async fn dial(
 ) -> Result<Client, ConnectError> {
     let endpoint = Endpoint::new(remote, tls).map_err(failed)?;
     let authorized = match login {
-        Some(login) => Some(AuthClient::new(endpoint.client(), oauth::manager(remote, login, tls).await.map_err(failed)?)),
+        Some(login) => {
+            Some(AuthClient::new(endpoint.client(), oauth::manager(remote, login, tls).await.map_err(failed)?))
+        }
         None => None,
     };
     let handshake = |lifecycle| {
@@ -254,8 +260,16 @@ async fn dial(
         async move {
             let handler = Notifications::default();
             let client = match authorized {
-                Some(http) => handler.serve_with_lifecycle(StreamableHttpClientTransport::with_client(http, config), lifecycle).await,
-                None => handler.serve_with_lifecycle(StreamableHttpClientTransport::with_client(plain, config), lifecycle).await,
+                Some(http) => {
+                    handler
+                        .serve_with_lifecycle(StreamableHttpClientTransport::with_client(http, config), lifecycle)
+                        .await
+                }
+                None => {
+                    handler
+                        .serve_with_lifecycle(StreamableHttpClientTransport::with_client(plain, config), lifecycle)
+                        .await
+                }
             };
             client.map_err(Box::new)
         }

@@ -13,12 +13,14 @@ impl Server {
         let list = match self.tools(None).await {
             Ok(list) => list,
             Err(cause) => {
-                let fault = Fault::new(format!("The tool server `{name}` did not start: {cause}"), self.fix_for(&cause));
+                let fault =
+                    Fault::new(format!("The tool server `{name}` did not start: {cause}"), self.fix_for(&cause));
                 return vec![Finding::Error(fault)];
             }
         };
         let offered: Vec<_> = list.tools.iter().map(|tool| tool.spec.name.as_str()).collect();
-        let mut findings = vec![Finding::Ok { detail: format!("The tool server `{name}` offers: {}.", offered.join(", ")) }];
+        let mut findings =
+            vec![Finding::Ok { detail: format!("The tool server `{name}` offers: {}.", offered.join(", ")) }];
         for (key, named) in [("free", Some(&self.settings.free)), ("tools", self.settings.tools.as_ref())] {
             findings.extend(named.into_iter().flatten().filter(|tool| !list.names.contains(tool)).map(|tool| {
                 Finding::Warning(Fault::new(
@@ -43,7 +45,9 @@ impl Server {
                 format!("Renew the token that [agent.mcp.{name}] names.")
             }
             (_, ConnectError::Unauthorized) => {
-                format!("Run `sayso mcp login {name}`, or name a key in token_env or headers_env under [agent.mcp.{name}].")
+                format!(
+                    "Run `sayso mcp login {name}`, or name a key in token_env or headers_env under [agent.mcp.{name}]."
+                )
             }
             _ => format!("Check the command or url under [agent.mcp.{name}], and name its variables in env."),
         }

@@ -86,12 +86,16 @@ impl Rejection {
             HttpError::AuthRequired(_) | HttpError::InsufficientScope(_) => Some(Self::Unauthorized),
             HttpError::Auth(AuthError::AuthorizationRequired) => Some(Self::Unauthorized),
             // rmcp gives the status of a refusal that has no `WWW-Authenticate` header only as text.
-            HttpError::UnexpectedServerResponse(text) if text.starts_with("HTTP 401") || text.starts_with("HTTP 403") => {
+            HttpError::UnexpectedServerResponse(text)
+                if text.starts_with("HTTP 401") || text.starts_with("HTTP 403") =>
+            {
                 Some(Self::Unauthorized)
             }
             HttpError::Auth(_) => Some(Self::Unavailable),
             HttpError::Client(error) if error.is_connect() => Some(Self::Unavailable),
-            HttpError::HttpStatus(error) if error.status == StatusCode::TOO_MANY_REQUESTS.as_u16() => Some(Self::Unavailable),
+            HttpError::HttpStatus(error) if error.status == StatusCode::TOO_MANY_REQUESTS.as_u16() => {
+                Some(Self::Unavailable)
+            }
             _ => None,
         }
     }

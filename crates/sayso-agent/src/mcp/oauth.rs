@@ -57,7 +57,9 @@ impl Login {
         let scopes: Vec<_> = scopes.iter().map(String::as_str).collect();
         let client_secret = match &remote.oauth.client_id {
             Some(id) => {
-                manager.configure_client(client(id, remote.oauth.client_secret.as_ref(), redirect_uri)).map_err(failed)?;
+                manager
+                    .configure_client(client(id, remote.oauth.client_secret.as_ref(), redirect_uri))
+                    .map_err(failed)?;
                 None
             }
             None => {
@@ -81,7 +83,8 @@ impl Login {
     ///
     /// After [`LoginError::WrongCallback`] the login still waits for the right one.
     pub async fn finish(&self, callback: &Url) -> Result<(), LoginError> {
-        let parameter = |url: &Url, name| url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into_owned());
+        let parameter =
+            |url: &Url, name| url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into_owned());
         if parameter(callback, "state") != parameter(&self.authorization_url, "state") {
             return Err(LoginError::WrongCallback);
         }
@@ -125,7 +128,8 @@ pub(super) async fn manager(
 
 async fn discover(remote: &RemoteServer, tls: &ClientConfig) -> Result<AuthorizationManager, AuthError> {
     let http = http_client(tls).timeout(REQUEST_TIMEOUT).https_only(remote.url.scheme() == "https").build()?;
-    let mut manager = AuthorizationManager::new_with_oauth_http_client(remote.url.clone(), Arc::new(Http(http))).await?;
+    let mut manager =
+        AuthorizationManager::new_with_oauth_http_client(remote.url.clone(), Arc::new(Http(http))).await?;
     let metadata = manager.resolve_metadata().await?.metadata;
     manager.set_metadata(metadata);
     Ok(manager)
@@ -147,7 +151,8 @@ struct Http(reqwest::Client);
 impl OAuthHttpClient for Http {
     fn execute(&self, request: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
         Box::pin(async move {
-            let mut response = self.0.execute(request.request.try_into()?).await.map_err(reqwest::Error::without_url)?;
+            let mut response =
+                self.0.execute(request.request.try_into()?).await.map_err(reqwest::Error::without_url)?;
             let mut whole = axum::http::Response::new(Vec::new());
             *whole.status_mut() = response.status();
             *whole.headers_mut() = response.headers().clone();

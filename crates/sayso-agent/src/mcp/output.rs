@@ -35,7 +35,8 @@ fn describe(block: &ContentBlock, images: &mut Vec<ToolImage>) -> String {
         ContentBlock::Image(part) => binary(&part.data, &part.mime_type, images),
         ContentBlock::Audio(part) => format!("[Audio of type {}, which can't be passed on]", part.mime_type),
         ContentBlock::ResourceLink(link) => {
-            let about = [Some(link.title.as_ref().unwrap_or(&link.name)), link.mime_type.as_ref(), link.description.as_ref()];
+            let about =
+                [Some(link.title.as_ref().unwrap_or(&link.name)), link.mime_type.as_ref(), link.description.as_ref()];
             let about: Vec<_> = about.into_iter().flatten().map(String::as_str).collect();
             format!("[Link: {} ({})]", link.uri, about.join("; "))
         }
@@ -99,7 +100,9 @@ fn payload(block: &ContentBlock) -> Option<&str> {
 
 fn elide_repeats(data: &mut Value, payloads: &[&str]) {
     match data {
-        Value::String(text) if text.len() >= MIN_REPEAT && payloads.contains(&text.as_str()) => *text = "(as above)".into(),
+        Value::String(text) if text.len() >= MIN_REPEAT && payloads.contains(&text.as_str()) => {
+            *text = "(as above)".into()
+        }
         Value::Array(items) => items.iter_mut().for_each(|item| elide_repeats(item, payloads)),
         Value::Object(fields) => fields.values_mut().for_each(|field| elide_repeats(field, payloads)),
         _ => {}
@@ -128,7 +131,10 @@ mod tests {
             ("hello", json!({"content": "hello"}), "hello"),
             ("[7]", json!({"ids": [7]}), "[7]"),
         ] {
-            assert_eq!(output(json!({"content": [{"type": "text", "text": text}], "structuredContent": data})).text, expected);
+            assert_eq!(
+                output(json!({"content": [{"type": "text", "text": text}], "structuredContent": data})).text,
+                expected
+            );
         }
     }
 
@@ -136,7 +142,13 @@ mod tests {
     fn a_picture_is_typed_by_its_bytes_and_not_repeated_as_text() {
         let image = json!({"type": "image", "mimeType": "image/jpeg", "data": png(500)});
         let output = output(json!({"content": [image], "structuredContent": {"data": png(500)}}));
-        assert_eq!(output, ToolOutput { text: "[Picture 1]".into(), images: vec![ToolImage { media_type: "image/png", base64: png(500) }] });
+        assert_eq!(
+            output,
+            ToolOutput {
+                text: "[Picture 1]".into(),
+                images: vec![ToolImage { media_type: "image/png", base64: png(500) }]
+            }
+        );
     }
 
     #[test]
@@ -147,9 +159,18 @@ mod tests {
             (json!({"type": "resource", "resource": {"uri": "x:a", "text": "words"}}), "[Resource: x:a]\nwords"),
             (blob(b"words"), "[Resource: x:a]\nwords"),
             (blob(&[0xff, 0]), "[Resource: x:a]\n[2 bytes of type unknown, which can't be passed on]"),
-            (json!({"type": "audio", "mimeType": "audio/wav", "data": ""}), "[Audio of type audio/wav, which can't be passed on]"),
-            (json!({"type": "image", "mimeType": "image/png", "data": "?"}), "[Data of type image/png, left out because it is not valid base64]"),
-            (json!({"type": "image", "mimeType": "image/png", "data": png(3_750_000)}), "[A picture of 3750008 bytes, left out as too large]"),
+            (
+                json!({"type": "audio", "mimeType": "audio/wav", "data": ""}),
+                "[Audio of type audio/wav, which can't be passed on]",
+            ),
+            (
+                json!({"type": "image", "mimeType": "image/png", "data": "?"}),
+                "[Data of type image/png, left out because it is not valid base64]",
+            ),
+            (
+                json!({"type": "image", "mimeType": "image/png", "data": png(3_750_000)}),
+                "[A picture of 3750008 bytes, left out as too large]",
+            ),
         ] {
             assert_eq!(output(json!({"content": [block]})), expected.into());
         }

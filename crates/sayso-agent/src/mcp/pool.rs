@@ -8,7 +8,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use sayso_core::agent::ConversationKey;
+use sayso_core::request::Conversation;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -23,7 +23,7 @@ pub(super) type Slot<C> = Arc<tokio::sync::Mutex<Option<Arc<C>>>>;
 #[derive(Debug)]
 pub(super) struct Pool<C> {
     spare: Mutex<Slot<C>>,
-    taken: Mutex<HashMap<ConversationKey, Entry<C>>>,
+    taken: Mutex<HashMap<Conversation, Entry<C>>>,
 }
 
 #[derive(Debug)]
@@ -41,13 +41,13 @@ impl<C> Default for Pool<C> {
 
 impl<C: Send + Sync + 'static> Pool<C> {
     /// Returns the conversation's own slot if it has one, and otherwise the spare.
-    pub(super) fn for_listing(&self, conversation: Option<&ConversationKey>) -> Slot<C> {
+    pub(super) fn for_listing(&self, conversation: Option<&Conversation>) -> Slot<C> {
         let own = conversation.and_then(|key| Some(self.taken.lock().get(key)?.slot.clone()));
         own.unwrap_or_else(|| self.spare.lock().clone())
     }
 
     /// Returns the conversation's own slot, giving it the spare if it has none.
-    pub(super) fn for_call(self: &Arc<Self>, conversation: &ConversationKey) -> Slot<C> {
+    pub(super) fn for_call(self: &Arc<Self>, conversation: &Conversation) -> Slot<C> {
         let mut taken = self.taken.lock();
         let slot = taken.remove(conversation).map_or_else(|| std::mem::take(&mut *self.spare.lock()), |own| own.slot);
         // A call that is still running holds its own reference, so eviction does not cut it short.
@@ -62,7 +62,7 @@ impl<C: Send + Sync + 'static> Pool<C> {
     }
 }
 
-async fn expire<C>(pool: Weak<Pool<C>>, conversation: ConversationKey) {
+async fn expire<C>(pool: Weak<Pool<C>>, conversation: Conversation) {
     tokio::time::sleep(IDLE_TIMEOUT).await;
     if let Some(pool) = pool.upgrade() {
         pool.taken.lock().remove(&conversation);
@@ -75,8 +75,8 @@ mod tests {
 
     use super::*;
 
-    fn key(number: usize) -> ConversationKey {
-        ConversationKey { id: ConversationId::new(number.to_string()), generation: 0 }
+    fn key(number: usize) -> Conversation {
+        Conversation { id: ConversationId::new(number.to_string()), generation: 0 }
     }
 
     #[tokio::test]
@@ -86,13 +86,14 @@ mod tests {
         assert!(Arc::ptr_eq(&spare, &pool.for_call(&key(1))));
         assert!(Arc::ptr_eq(&spare, &pool.for_listing(Some(&key(1)))));
         assert!(!Arc::ptr_eq(&spare, &pool.for_listing(Some(&key(2)))));
-        assert!(!Arc::ptr_eq(&spare, &pool.for_call(&ConversationKey { generation: 1, ..key(1) })));
+        assert!(!Arc::ptr_eq(&spare, &pool.for_call(&Conversation { generation: 1, ..key(1) })));
     }
 
     #[tokio::test]
     async fn only_so_many_conversations_keep_a_connection() {
         let pool = Arc::<Pool<()>>::default();
-        let slots: Vec<_> = (0..MAX_CONNECTIONS + 3).map(|number| Arc::downgrade(&pool.for_call(&key(number)))).collect();
+        let slots: Vec<_> =
+            (0..MAX_CONNECTIONS + 3).map(|number| Arc::downgrade(&pool.for_call(&key(number)))).collect();
         assert_eq!(slots.iter().filter_map(Weak::upgrade).count(), MAX_CONNECTIONS);
         assert!(slots.last().unwrap().upgrade().is_some());
     }

@@ -101,7 +101,8 @@ impl Flattener<'_> {
         all.require(listed("required").filter_map(Value::as_str).map(str::to_owned));
 
         let target = schema.get("$ref").and_then(Value::as_str).map(|reference| {
-            resolve(self.root, reference).ok_or_else(|| format!("its schema refers to {reference}, which it does not hold"))
+            resolve(self.root, reference)
+                .ok_or_else(|| format!("its schema refers to {reference}, which it does not hold"))
         });
         for part in target.transpose()?.into_iter().chain(listed("allOf")) {
             let part = self.flatten(part)?;
@@ -117,7 +118,8 @@ impl Flattener<'_> {
             }
             let common = choices.first().into_iter().flatten();
             all.require(common.filter(|name| choices.iter().all(|choice| choice.contains(name))).cloned());
-            if choices.len() > 1 && choices.iter().all(|choice| choice.iter().any(|name| !all.required.contains(name))) {
+            if choices.len() > 1 && choices.iter().all(|choice| choice.iter().any(|name| !all.required.contains(name)))
+            {
                 let choices: Vec<_> = choices.iter().map(|choice| choice.join(" and ")).collect();
                 self.notes.push(format!("Give one of these: {}.", choices.join("; or ")));
             }

@@ -110,7 +110,8 @@ impl McpTool {
             Risk::Destructive
         };
         let secrets = (access == Access::WithSecrets).then_some(Permission::SEE_SECRETS);
-        let policy = ServerTool { risk, needs: settings.permission.iter().cloned().chain(secrets).collect(), only_reads };
+        let policy =
+            ServerTool { risk, needs: settings.permission.iter().cloned().chain(secrets).collect(), only_reads };
         let spec = ToolSpec { name, description, parameters: schema.schema };
         Ok(Self { spec, policy, access, renamed: schema.renamed })
     }

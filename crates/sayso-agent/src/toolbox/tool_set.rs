@@ -38,7 +38,14 @@ impl<'a> ToolSet<'a> {
         built_in: Vec<Tool<'a>>,
         servers: &'a [Server],
     ) -> Self {
-        let mut set = Self { gate, caller: gate.caller(), workspace, tools: Mutex::default(), outages: Vec::new(), limit: MAX_TOOLS };
+        let mut set = Self {
+            gate,
+            caller: gate.caller(),
+            workspace,
+            tools: Mutex::default(),
+            outages: Vec::new(),
+            limit: MAX_TOOLS,
+        };
         built_in.into_iter().for_each(|tool| insert(set.tools.get_mut(), tool));
         let conversation = Some(&set.caller.conversation);
         let lists = join_all(servers.iter().map(|server| server.tools(conversation))).await;
@@ -76,14 +83,18 @@ impl<'a> ToolSet<'a> {
     /// Returns an addition to the system prompt, so that the model can say why a tool is missing.
     pub(crate) fn outages(&self) -> String {
         let excess = self.usable().len().saturating_sub(self.limit);
-        let excess = (excess > 0).then(|| format!("There are too many tools, so {excess} are left out. The owner can choose which."));
+        let excess = (excess > 0)
+            .then(|| format!("There are too many tools, so {excess} are left out. The owner can choose which."));
         self.outages.iter().chain(&excess).map(|note| format!("\n\n{note}")).collect()
     }
 
     /// Returns the name by which the model knows a tool.
     pub(crate) fn name_of(&self, tool: &ToolName) -> String {
         let tools = self.tools.lock();
-        tools.iter().find(|(_, offered)| offered.name() == *tool).map_or_else(|| model_name(tool), |(name, _)| name.clone())
+        tools
+            .iter()
+            .find(|(_, offered)| offered.name() == *tool)
+            .map_or_else(|| model_name(tool), |(name, _)| name.clone())
     }
 
     /// Puts a call to the gate, runs it if it is allowed, and returns what the model is to be told.
@@ -163,6 +174,7 @@ impl<'a> ToolSet<'a> {
         for (name, tool) in self.tools.lock().iter() {
             let rank = match tool {
                 Tool::Server(_, listed) if !listed.policy.needs.iter().all(|needed| rights.has(needed)) => continue,
+                Tool::Service(spec) if self.caller.unusable_services.contains(&spec.name.as_str()) => continue,
                 Tool::Server(server, _) => *counts.entry(server.name()).and_modify(|count| *count += 1).or_insert(1),
                 _ => 0_usize,
             };

@@ -8,6 +8,7 @@ use sayso_core::inbound::Message;
 use sayso_core::limit::ExceededLimit;
 use sayso_core::outbound::Text;
 use sayso_core::policy::JudgeState;
+use sayso_core::policy::exposure;
 use sayso_core::policy::request::{
     AllowReason, DenyReason, HoldReason, PolicyInput, Verdict, decide, is_self_contained,
 };
@@ -29,7 +30,7 @@ pub(crate) async fn submit(
     judge_state: &JudgeState,
 ) -> Result<()> {
     let Message { origin, author, content, id, chat_name, .. } = message;
-    let (has_third_party_text, digest) = (content.quote.is_some(), content.digest());
+    let (has_third_party_text, digest) = (exposure::has_third_party_text(&content), content.digest());
     let user_message = UserMessage { speaker: author.name, role: speaker.rights.role.clone(), content };
     let input = NewRequest { origin, user_message, message: id, chat_name, has_third_party_text };
     if let Some(limit) = limits::exceeded_by_request(step, speaker, &input.user_message.content).await? {

@@ -4,6 +4,7 @@
 //! taken up again, unless it has acted.
 
 mod attachments;
+mod exposure;
 mod finish;
 mod gate;
 mod layout;

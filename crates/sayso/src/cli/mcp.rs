@@ -91,7 +91,8 @@ fn remote_server<'a>(config: &'a Config, name: &str) -> Result<(&'a str, &'a Rem
 }
 
 async fn log_in(name: &str, server: &RemoteServer, port: u16) -> Result<()> {
-    let listener = TcpListener::bind(("127.0.0.1", port)).await.with_context(|| format!("could not listen on port {port}"))?;
+    let listener =
+        TcpListener::bind(("127.0.0.1", port)).await.with_context(|| format!("could not listen on port {port}"))?;
     let redirect = Url::parse(&format!("http://{}/callback", listener.local_addr()?))?;
     let login = match Login::start(server, redirect.as_str(), &tls()).await {
         Err(error @ LoginError::Registration(_)) => bail!(
@@ -103,7 +104,9 @@ async fn log_in(name: &str, server: &RemoteServer, port: u16) -> Result<()> {
     };
     eprintln!("Open this address in a browser, and approve Sayso's access:");
     print(login.authorization_url())?;
-    eprintln!("If the browser is on another machine, it will end on a page that fails to load. Paste that page's address here.");
+    eprintln!(
+        "If the browser is on another machine, it will end on a page that fails to load. Paste that page's address here."
+    );
 
     let (sender, callbacks) = mpsc::channel(1);
     let (stop, stopped) = oneshot::channel::<()>();

@@ -81,7 +81,10 @@ fn agent(file: &File, environment: &Environment, folder: &Path) -> Result<AgentC
             let default = AcpLimits::default();
             let limits = AcpLimits { max_agents: table.max_agents.map_or(default.max_agents, Into::into), ..default };
             Ok(AgentChoice::Acp {
-                program: Program { vars: table.vars.beside(&table.env.0)?, ..program(argv.get_ref(), &table.env.0, environment, folder)? },
+                program: Program {
+                    vars: table.vars.beside(&table.env.0)?,
+                    ..program(argv.get_ref(), &table.env.0, environment, folder)?
+                },
                 profile,
                 model,
                 sandbox,

@@ -11,9 +11,9 @@ use sayso_core::match_rule::MatchRule;
 use sayso_core::origin::Platform;
 use sayso_core::permission::Permission;
 use sayso_core::role::{Declaration, Roles};
+use sayso_core::secret::Secret;
 use sayso_core::secret::Secrets;
 use sayso_core::spelling::nearest;
-use sayso_core::secret::Secret;
 use sayso_gateway::{Approvals, BUILT_IN_COMMANDS, CustomCommand, Limits, Settings};
 
 use super::complaint::Source;

@@ -21,8 +21,15 @@ use crate::environment::Environment;
 /// The folder, beside the configuration, that holds the tokens from `sayso mcp login`.
 pub(crate) const LOGINS_FOLDER: &str = "mcp-logins";
 /// Headers that the transport sets itself.
-const RESERVED_HEADERS: [&str; 7] =
-    ["accept", "content-length", "content-type", "last-event-id", "mcp-protocol-version", "mcp-session-id", "transfer-encoding"];
+const RESERVED_HEADERS: [&str; 7] = [
+    "accept",
+    "content-length",
+    "content-type",
+    "last-event-id",
+    "mcp-protocol-version",
+    "mcp-session-id",
+    "transfer-encoding",
+];
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table, under a heading in [brackets]")]
@@ -94,7 +101,11 @@ fn program(argv: &Argv, table: &ServerTable, environment: &Environment, folder: 
         bail!("`{key}` is for a server at a url; a command takes `env` and `vars`");
     }
     let argv = [argv.program_in(folder).display().to_string()].into_iter().chain(argv.arguments.clone());
-    Ok(Program { argv: argv.collect(), env: handed_on(&table.env.0, environment)?, vars: table.vars.beside(&table.env.0)? })
+    Ok(Program {
+        argv: argv.collect(),
+        env: handed_on(&table.env.0, environment)?,
+        vars: table.vars.beside(&table.env.0)?,
+    })
 }
 
 fn remote(url: &Url, table: &ServerTable, environment: &Environment, login: &Path) -> Result<RemoteServer> {
@@ -133,7 +144,8 @@ fn headers(table: &ServerTable, environment: &Environment) -> Result<Vec<Header>
     }
     let mut headers: Vec<Header> = Vec::new();
     for (written, value) in values {
-        let name: HeaderName = written.trim().parse().ok().with_context(|| format!("{written:?} is not a header's name"))?;
+        let name: HeaderName =
+            written.trim().parse().ok().with_context(|| format!("{written:?} is not a header's name"))?;
         ensure!(!RESERVED_HEADERS.contains(&name.as_str()), "the header {written} is set by the protocol itself");
         ensure!(headers.iter().all(|header| header.name != name), "the header {written} is given twice");
         ensure!(!value.expose().contains(char::is_control), "the value of the header {written} must be one line");

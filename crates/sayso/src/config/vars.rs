@@ -25,7 +25,10 @@ impl Vars {
     /// Returns the variables, after checking that none is also among the secret ones.
     pub(super) fn beside(&self, env: &[String]) -> Result<Vec<(String, String)>> {
         let variable = |(name, value): (&String, &Plain)| {
-            ensure!(!name.is_empty() && !name.contains(['=', '\0', ' ']), "{name:?} in `vars` is not a variable's name");
+            ensure!(
+                !name.is_empty() && !name.contains(['=', '\0', ' ']),
+                "{name:?} in `vars` is not a variable's name"
+            );
             ensure!(!env.contains(name), "{name} is in both `env` and `vars`; keep it in `env` only if it is secret");
             let value = match value {
                 Plain::Text(text) => text.clone(),

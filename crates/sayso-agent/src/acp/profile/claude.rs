@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{ToolEffect, ProfileSpec, TOOL_TIMEOUT_SECONDS, LaunchConfig, LaunchContext, flags};
+use super::{LaunchConfig, LaunchContext, ProfileSpec, TOOL_TIMEOUT_SECONDS, ToolEffect, flags};
 use crate::model::Provider;
 
 pub(super) const SPEC: ProfileSpec = ProfileSpec {
@@ -50,5 +50,9 @@ fn launch_config(context: &LaunchContext) -> LaunchConfig {
         "allowDangerouslySkipPermissions": false,
     });
     let before_turn = &[("session/set_mode", "modeId", "default")];
-    LaunchConfig { session_meta: json!({"claudeCode": {"options": options}}), before_turn, ..LaunchConfig::with_env(env) }
+    LaunchConfig {
+        session_meta: json!({"claudeCode": {"options": options}}),
+        before_turn,
+        ..LaunchConfig::with_env(env)
+    }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{ToolEffect, ProfileSpec, TOOL_TIMEOUT_SECONDS, LaunchConfig, LaunchContext};
+use super::{LaunchConfig, LaunchContext, ProfileSpec, TOOL_TIMEOUT_SECONDS, ToolEffect};
 use crate::acp::bridge;
 use crate::model::Provider;
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{ToolEffect, ProfileSpec, TOOL_TIMEOUT_SECONDS, LaunchConfig, LaunchContext, flags};
+use super::{LaunchConfig, LaunchContext, ProfileSpec, TOOL_TIMEOUT_SECONDS, ToolEffect, flags};
 use crate::acp::channel::SessionToken;
 use crate::model::Provider;
 

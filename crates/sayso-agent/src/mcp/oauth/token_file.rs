@@ -108,7 +108,9 @@ impl TokenFile {
     fn remember(&self, credentials: &StoredCredentials) {
         let response = serde_json::to_value(&credentials.token_response).unwrap_or_default();
         let mut seen = self.seen_tokens.lock();
-        for token in ["access_token", "refresh_token"].into_iter().filter_map(|key| response.get(key).and_then(Value::as_str)) {
+        for token in
+            ["access_token", "refresh_token"].into_iter().filter_map(|key| response.get(key).and_then(Value::as_str))
+        {
             seen.retain(|known| known.expose() != token);
             seen.push_front(Secret::new(token));
         }

@@ -228,7 +228,9 @@ impl fmt::Display for Cause {
             Self::MayReachFloor => f.write_str("it takes in files that may include a credential store"),
             Self::MayReachPrivate => write!(f, "it might reach private/, which needs {}", Permission::SEE_PRIVATE),
             Self::NoRule => f.write_str("no rule allows it"),
-            Self::OthersPresent => f.write_str("no rule allows it, and this conversation holds other people's words"),
+            Self::OthersPresent => {
+                f.write_str("no rule allows it, and this conversation holds other people's words, a page or a file")
+            }
         }
     }
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use async_trait::async_trait;
 use sayso_core::action::{Action, ActionKind};
-use sayso_core::agent::{Gate, Refusal, ToolSpec};
+use sayso_core::agent::{Caller, Gate, Refusal, ToolSpec};
 use sayso_core::audit::{ActionReason, AuditEntry, AuditEvent, AuditReason, TurnRefusal};
 use sayso_core::id::{ActionId, Digest, SessionId};
 use sayso_core::judge::{JudgeInput, Material};
@@ -21,6 +21,7 @@ use serde_json::Value;
 use tokio::sync::{Mutex, Notify};
 use tracing::error;
 
+use super::exposure::Exposure;
 use super::start::StartedTurn;
 use super::{Turns, tools};
 use crate::runtime::WorkerHandle;
@@ -31,6 +32,8 @@ pub(super) struct TurnGate {
     pub(super) turns: Arc<Turns>,
     pub(super) request: Request,
     pub(super) worker: Arc<WorkerHandle>,
+    caller: Caller,
+    pub(super) exposure: Exposure,
     /// Calls pass one at a time, so that a turn has at most one card. It holds what the requester was last refused.
     call_lock: Mutex<Option<Refusal>>,
     /// What ran before the turn was parked.
@@ -65,7 +68,15 @@ impl TurnGate {
         let (turns, request, worker) = (turns.clone(), started_turn.request.clone(), worker.clone());
         let done = started_turn.continuation.iter().flat_map(|point| &point.done).map(Action::digest).collect();
         let (call_lock, parked, tokens, was_asked, is_over) = Default::default();
-        Self { turns, request, worker, call_lock, done, parked, tokens, was_asked, is_over }
+        let rights = started_turn.speaker.rights.clone();
+        let caller =
+            Caller { conversation: request.conversation(), unusable_services: tools::unusable(&rights), rights };
+        let exposure = Exposure::default();
+        exposure.add(started_turn.continuation.iter().flat_map(|point| &point.done));
+        if started_turn.session.is_some() {
+            exposure.note_session();
+        }
+        Self { turns, request, worker, caller, exposure, call_lock, done, parked, tokens, was_asked, is_over }
     }
 
     pub(super) fn close(&self) -> TurnUsage {
@@ -153,7 +164,10 @@ impl TurnGate {
             now: step.now,
         });
         match verdict {
-            Verdict::Allow(reason) => self.start(step, action, &reason, tainted_remotes).await,
+            Verdict::Allow(reason) => {
+                self.exposure.record(step, request.id, speaker, action, facts).await?;
+                self.start(step, action, &reason, tainted_remotes).await
+            }
             Verdict::Refuse(reason) => self.refuse_by_policy(step, action, &reason).await,
             Verdict::Consult(rules) => {
                 Ok(GateOutcome::Judge(JudgeInput { rules, material: Material::Action(action.clone()) }))
@@ -173,7 +187,8 @@ impl TurnGate {
         let request = &self.request;
         let others = request.input.has_third_party_text
             || (!speaker.rights.is_guarded()
-                && step.tx.has_third_party_history(&request.conversation(), &speaker.origin.account()).await?);
+                && (self.exposure.has_third_party_text(step).await?
+                    || step.tx.has_third_party_history(&request.conversation(), &speaker.origin.account()).await?));
         Ok(if others { ContextTrust::ThirdParty } else { ContextTrust::SpeakerOnly })
     }
 
@@ -265,6 +280,10 @@ impl Gate for TurnGate {
         self.turns.services.retry_forever("recording an action", record).await;
     }
 
+    fn caller(&self) -> Caller {
+        self.caller.clone()
+    }
+
     fn services(&self) -> &[ToolSpec] {
         tools::offered(&self.request.input.origin)
     }
@@ -274,6 +293,7 @@ impl Gate for TurnGate {
     }
 
     async fn keep_session(&self, session: &SessionId) {
+        self.exposure.note_session();
         let record = || async {
             let mut tx = self.turns.services.store.write().await?;
             tx.keep_session(&self.request.conversation(), session).await?;

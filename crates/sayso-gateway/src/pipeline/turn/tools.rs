@@ -8,9 +8,10 @@ use std::sync::LazyLock;
 use sayso_core::action::{Action, ActionKind, ToolName};
 use sayso_core::agent::{Gate, Refusal, ToolSpec};
 use sayso_core::origin::{SessionOrigin, Stamp};
+use sayso_core::permission::Permission;
 use sayso_core::policy::action::DenyReason;
 use sayso_core::policy::prohibition;
-use sayso_core::role::Speaker;
+use sayso_core::role::{Rights, Speaker};
 use sayso_store::{ReadTx, Readable, StoreError};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -42,6 +43,19 @@ impl From<StoreError> for ToolError {
 pub(super) fn offered(origin: &SessionOrigin) -> &'static [ToolSpec] {
     static SPECS: LazyLock<[ToolSpec; 2]> = LazyLock::new(|| [schedule::spec(), subagent::spec()]);
     if is_a_person(origin) { &*SPECS } else { &[] }
+}
+
+/// Names the tools with which someone who has these rights can do nothing.
+pub(super) fn unusable(rights: &Rights) -> Vec<&'static str> {
+    let needs_any: [(_, &[Permission]); 2] = [
+        (schedule::NAME, &[Permission::CRON_SCHEDULE, Permission::CRON_MODIFY]),
+        (subagent::NAME, &[Permission::SUBAGENT_SPAWN]),
+    ];
+    needs_any
+        .into_iter()
+        .filter(|(_, any)| !any.iter().any(|needed| rights.has(needed)))
+        .map(|(name, _)| name)
+        .collect()
 }
 
 pub(super) async fn serve(gate: &TurnGate, tool: &str, arguments: Value) -> ToolResult {

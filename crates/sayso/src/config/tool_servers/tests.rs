@@ -11,7 +11,8 @@ fn parse(toml: &str) -> anyhow::Result<Config> {
 
 #[test]
 fn whatever_env_names_is_secret_and_vars_are_not() {
-    let config = parse(&format!("{COMMAND}env = [\"DATABASE_URL\"]\nvars = {{ ORG = \"acme-corp\", PORT = 80 }}")).unwrap();
+    let config =
+        parse(&format!("{COMMAND}env = [\"DATABASE_URL\"]\nvars = {{ ORG = \"acme-corp\", PORT = 80 }}")).unwrap();
     for secrets in [&config.settings.secrets, &config.agents.servers[0].masked] {
         assert_eq!(secrets.hide("acme-corp db://hunter2hunter2".into()), "acme-corp [secret hidden]");
     }

@@ -205,7 +205,11 @@ fn the_private_folder_needs_its_permission() {
 #[test]
 fn a_missing_permission_is_named_and_no_approval_makes_up_for_it() {
     let scenario = Scenario { approved: true, ..Scenario::holding("member", &[]) };
-    let secrets = ServerTool { risk: Risk::Free, needs: vec![Permission::CHANNEL_RESPOND, Permission::SEE_SECRETS], only_reads: false };
+    let secrets = ServerTool {
+        risk: Risk::Free,
+        needs: vec![Permission::CHANNEL_RESPOND, Permission::SEE_SECRETS],
+        only_reads: false,
+    };
     for (action, needed) in [
         (call("vault", ActionKind::Server(secrets)), Permission::SEE_SECRETS),
         (call("schedule", ActionKind::Schedule(ScheduleChange::Add)), Permission::CRON_SCHEDULE),

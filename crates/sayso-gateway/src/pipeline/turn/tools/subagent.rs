@@ -95,7 +95,11 @@ async fn output(call: &Call<'_>, id: RequestId) -> ToolResult {
         let mut wakes = worker.subscribe();
         let mut step = turns.services.read().await;
         match find(call, &mut step, id, Permission::SUBAGENT_OUTPUT).await?.state {
-            RequestState::Answered => return Ok(step.tx.reply_to(id).await?.unwrap_or_default()),
+            RequestState::Answered => {
+                // The answer may repeat whatever the subagent read.
+                call.gate.exposure.add(step.tx.actions_of(id).await?.iter().map(|record| &record.action));
+                return Ok(step.tx.reply_to(id).await?.unwrap_or_default());
+            }
             state if !state.is_open() => return Err(ToolError("it ended without an answer".to_owned())),
             _ => drop(step),
         }
