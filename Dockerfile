@@ -5,13 +5,13 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target \
     cargo build --release --locked && cp target/release/sayso /sayso
 
-FROM debian:bookworm-slim
+FROM debian:bookworm-slim AS base
 # Sayso has its own roots. These are for the tool servers and commands that it runs.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates \
     && rm -rf /var/lib/apt/lists/* \
-    && useradd --uid 10001 --user-group --create-home sayso \
-    && install -d -o sayso -g sayso -m 700 /data
+    && useradd --uid 10001 --user-group --no-create-home --home-dir /data/home sayso \
+    && install -d -o sayso -g sayso -m 700 /data /data/home
 COPY --from=build /sayso /usr/local/bin/sayso
 
 USER 10001:10001
@@ -19,7 +19,21 @@ USER 10001:10001
 WORKDIR /data
 VOLUME /data
 ENV SAYSO_HTTP_LISTEN=0.0.0.0:9464
+# The rest of the file system may be read-only, and tool servers keep their caches in the home folder.
+ENV HOME=/data/home
 EXPOSE 9464
 HEALTHCHECK --interval=30s --timeout=5s --start-period=30s CMD ["sayso", "health", "--ready"]
 ENTRYPOINT ["sayso"]
 CMD ["run"]
+
+# Adds Node.js, Python and uv, for tool servers that start with npx or uvx.
+FROM base AS tools
+USER root
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends git nodejs npm pipx python3 \
+    && PIPX_HOME=/opt/pipx PIPX_BIN_DIR=/usr/local/bin HOME=/root pipx install uv \
+    && rm -rf /var/lib/apt/lists/* /root/.cache
+USER 10001:10001
+
+# The last stage is the one that is built by default.
+FROM base AS slim

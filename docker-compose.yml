@@ -4,7 +4,10 @@
 # Name that service rather than the profile: `--profile postgres up` would start both gateways on the same tokens.
 
 x-gateway: &gateway
-  build: .
+  build:
+    context: .
+    # Set SAYSO_IMAGE=tools in .env for tool servers that start with npx or uvx.
+    target: ${SAYSO_IMAGE:-slim}
   restart: unless-stopped
   # Reaps what tool servers leave behind.
   init: true
@@ -13,6 +16,8 @@ x-gateway: &gateway
       required: false
   read_only: true
   tmpfs: [/tmp]
+  # Lets base_url = "http://host.docker.internal:11434/v1" reach a model server on the host.
+  extra_hosts: ["host.docker.internal:host-gateway"]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   healthcheck:

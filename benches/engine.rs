@@ -103,6 +103,8 @@ fn gate(line: &str, workspace: &Path, now: Timestamp) -> f64 {
         (&member(0), &Roles::default(), &JudgeState::NoJudge, ContextTrust::SpeakerOnly);
     let layout = sayso_gateway::WorkspaceLayout {
         workspace: workspace.into(),
+        folder: workspace.into(),
+        served: Vec::new(),
         home: "/home".into(),
         own: Vec::new(),
         addresses: Default::default(),

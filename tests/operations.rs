@@ -5,6 +5,7 @@ mod init;
 mod manual;
 mod monitoring;
 mod records;
+mod store_file;
 
 use sayso_core::origin::Platform;
 

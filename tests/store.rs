@@ -13,7 +13,10 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use crate::world::{Cast, DAY, World, new_postgres_database};
 
 mod commits;
+mod corruption;
+mod restores;
 mod samples;
+mod scaling;
 mod sqlite;
 
 async fn open(world: &World) -> Store {
@@ -169,7 +172,7 @@ async fn a_row_that_cannot_be_read_is_set_aside_and_holds_up_nothing() {
     alice.asks("first").await;
     bob.asks("second").await;
     let (garbled, sound) = (owner.card("first").await, owner.card("second").await);
-    run_sql(&world.store_url(), "UPDATE cards SET matter = 'garbled' WHERE request = 1").await.unwrap();
+    run_sql(&world.store_url(), "UPDATE cards SET kind = 'garbled' WHERE request = 1").await.unwrap();
 
     alice.asks("third").await;
     owner.taps(&garbled, "Approve").await;

@@ -39,3 +39,34 @@ END;
 
 -- New rows have a reason as JSON, and an empty detail. The audit is append-only, so older rows keep their sentence.
 ALTER TABLE audit ADD COLUMN reason TEXT;
+
+ALTER TABLE rules ADD COLUMN topic TEXT GENERATED ALWAYS AS (CASE
+    WHEN subject LIKE '{"request":{"digest":"%' THEN SUBSTR(subject, 23, 64)
+    WHEN subject LIKE '{"action":%' OR subject LIKE '{"tool":%' OR subject LIKE '{"run":%' THEN 'action'
+    ELSE 'any' END) STORED;
+CREATE INDEX rules_by_topic ON rules (scope, topic);
+
+CREATE TABLE recent_usage (
+    account  TEXT NOT NULL,
+    minute   BIGINT NOT NULL,
+    last_at  BIGINT NOT NULL,
+    requests BIGINT NOT NULL,
+    tokens   BIGINT NOT NULL,
+    PRIMARY KEY (account, minute)
+);
+INSERT INTO recent_usage
+    SELECT account, made_at / 60000, MAX(made_at), COUNT(*), SUM(tokens) FROM requests
+    WHERE made_at > (EXTRACT(EPOCH FROM now()) - 86400) * 1000 GROUP BY 1, 2;
+CREATE FUNCTION count_usage() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF TG_OP = 'INSERT' THEN
+        INSERT INTO recent_usage VALUES (NEW.account, NEW.made_at / 60000, NEW.made_at, 1, NEW.tokens)
+        ON CONFLICT (account, minute) DO UPDATE
+        SET last_at = NEW.made_at, requests = recent_usage.requests + 1, tokens = recent_usage.tokens + NEW.tokens;
+    ELSE
+        UPDATE recent_usage SET tokens = tokens + NEW.tokens - OLD.tokens
+        WHERE account = NEW.account AND minute = NEW.made_at / 60000;
+    END IF;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER count_usage AFTER INSERT OR UPDATE OF tokens ON requests FOR EACH ROW EXECUTE FUNCTION count_usage();

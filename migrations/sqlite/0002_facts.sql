@@ -39,3 +39,33 @@ END;
 
 -- New rows have a reason as JSON, and an empty detail. The audit is append-only, so older rows keep their sentence.
 ALTER TABLE audit ADD COLUMN reason TEXT;
+
+-- What a rule bears on, so that deciding a request reads no rule about tools or about other requests. It is 'action',
+-- the digest of one exact request, or 'any'. A subject that can't be read counts as 'any'.
+ALTER TABLE rules ADD COLUMN topic TEXT GENERATED ALWAYS AS (CASE
+    WHEN subject LIKE '{"request":{"digest":"%' THEN SUBSTR(subject, 23, 64)
+    WHEN subject LIKE '{"action":%' OR subject LIKE '{"tool":%' OR subject LIKE '{"run":%' THEN 'action'
+    ELSE 'any' END) VIRTUAL;
+CREATE INDEX rules_by_topic ON rules (scope, topic);
+
+-- Each account's requests and tokens by the minute, so that checking a limit reads no requests. Triggers keep it in
+-- step with `requests`, and retention deletes what is over a day old.
+CREATE TABLE recent_usage (
+    account  TEXT NOT NULL,
+    minute   BIGINT NOT NULL,
+    last_at  BIGINT NOT NULL,
+    requests BIGINT NOT NULL,
+    tokens   BIGINT NOT NULL,
+    PRIMARY KEY (account, minute)
+) WITHOUT ROWID;
+INSERT INTO recent_usage
+    SELECT account, made_at / 60000, MAX(made_at), COUNT(*), SUM(tokens) FROM requests
+    WHERE made_at > (unixepoch() - 86400) * 1000 GROUP BY 1, 2;
+CREATE TRIGGER count_request AFTER INSERT ON requests BEGIN
+    INSERT INTO recent_usage VALUES (NEW.account, NEW.made_at / 60000, NEW.made_at, 1, NEW.tokens)
+    ON CONFLICT DO UPDATE SET last_at = NEW.made_at, requests = requests + 1, tokens = tokens + NEW.tokens;
+END;
+CREATE TRIGGER count_tokens AFTER UPDATE OF tokens ON requests BEGIN
+    UPDATE recent_usage SET tokens = tokens + NEW.tokens - OLD.tokens
+    WHERE account = NEW.account AND minute = NEW.made_at / 60000;
+END;

@@ -1,10 +1,14 @@
 //! Health, metrics, logs and signals.
 
-use rustix::process::Signal;
+use std::io::Write;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+
+use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, prlimit};
 use serde_json::Value;
 
 use super::*;
-use crate::standins::client_tls;
+use crate::standins::{PATIENCE, client_tls};
 use crate::world::{Cast, Process};
 
 /// Starts the program on a free port, tells later commands which, and returns its address.
@@ -95,4 +99,35 @@ async fn every_json_log_line_is_an_object_and_none_holds_a_message_or_a_token() 
     assert!(lines.iter().all(|line| ["timestamp", "level", "message"].iter().all(|key| line[key].is_string())));
     assert!(lines.iter().any(|line| line["account"] == stranger.account() && line["cause"] == "guest"), "{log}");
     assert!(log.contains("claim-") && !log.contains("private words") && !log.contains("FAKE"), "{log}");
+}
+
+#[tokio::test]
+async fn a_gateway_whose_disk_is_full_is_not_ready_and_says_why() {
+    let world = on_sqlite().await;
+    let (gateway, address) = serving(&world).await;
+    let limit_files_to = |current| prlimit(Some(gateway.pid()), Resource::Fsize, Rlimit { current, maximum: None });
+    limit_files_to(Some(1)).unwrap();
+    let (status, body) = get(&address, "/readyz").await;
+    assert!(status == 503 && body.starts_with("store: ") && body.contains("Free some space"), "{status} {body}");
+
+    limit_files_to(None).unwrap();
+    assert_eq!(get(&address, "/readyz").await, (200, "telegram: delivering\n".to_owned()));
+}
+
+#[tokio::test]
+async fn a_log_that_nobody_reads_stops_neither_the_answers_nor_a_shutdown() {
+    let world = on_telegram().await;
+    // The socket's buffer is filled first, so that the very first line would block.
+    let (_unread, mut log) = UnixStream::pair().unwrap();
+    log.set_nonblocking(true).unwrap();
+    while log.write(&[0; 4096]).is_ok() {}
+    log.set_nonblocking(false).unwrap();
+
+    let mut command = world.command(&["run"]);
+    command.stderr(OwnedFd::from(log));
+    let mut gateway = world.connected_by(async { command.spawn().unwrap() }).await;
+    world.cast().owner.says("are you there?").await;
+    world.cast().owner.hears("done").await;
+    kill_process(Pid::from_raw(gateway.id().unwrap().cast_signed()).unwrap(), Signal::TERM).unwrap();
+    assert!(tokio::time::timeout(PATIENCE, gateway.wait()).await.unwrap().unwrap().success());
 }

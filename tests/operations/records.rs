@@ -59,7 +59,10 @@ async fn the_audit_is_filtered_and_holds_no_message_text() {
         cells.dedup();
         cells
     };
-    assert_eq!(column("--person telegram:1", "event").await, ["card_approved", "rule_made", "card_denied"]);
+    assert_eq!(
+        column("--person telegram:1", "event").await,
+        ["card_approved", "request_allowed", "rule_made", "card_denied"]
+    );
     assert_eq!(column("--person telegram:4", "account").await, [bob.account()]);
     assert_eq!(column("--request 1", "account").await, [alice.account()]);
     assert_eq!(column("--event Card-Denied", "actor").await, [owner.account()]);

@@ -3,7 +3,7 @@
 use sayso_core::audit::AuditFilter;
 use sayso_core::origin::Platform;
 use sayso_core::time::Timestamp;
-use sayso_store::Page;
+use sayso_store::{Location, Page, Provenance, Store};
 use sqlx::migrate::Migrator;
 use sqlx::{Connection, PgConnection};
 
@@ -24,7 +24,7 @@ const RELEASED_MIGRATIONS_TABLE: &str = "CREATE TABLE _sqlx_migrations (
 /// Puts a sample in the world's store, with the schema as it was at that version.
 async fn restore(url: &str, (version, rows): (i64, &str)) {
     if url.starts_with("sqlite") {
-        run_sql(url, RELEASED_MIGRATIONS_TABLE).await.unwrap();
+        run_sql(url, &format!("PRAGMA journal_mode = WAL; {RELEASED_MIGRATIONS_TABLE}")).await.unwrap();
         for step in SQLITE.iter().filter(|step| step.version <= version) {
             let checksum: String = step.checksum.iter().map(|byte| format!("{byte:02x}")).collect();
             let entry = format!(
@@ -84,6 +84,19 @@ async fn a_store_of_any_version_opens_whole() {
         world.role("member", &[]);
         restore(&world.store_url(), sample).await;
         carries_on(&world).await;
+    }
+}
+
+#[tokio::test]
+async fn a_backup_that_the_first_release_made_is_known_for_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let (live, backup) = (folder.path().join("sayso.db"), folder.path().join("backup.db"));
+    let url = format!("sqlite://{}", live.display());
+    restore(&url, SAMPLES[0]).await;
+    run_sql(&url, &format!("VACUUM INTO '{}'", backup.display())).await.unwrap();
+    for (path, expected) in [(live, Provenance::Live), (backup, Provenance::Restored)] {
+        let mut tx = Store::open(&Location::File(path)).await.unwrap().write().await.unwrap();
+        assert_eq!(tx.take_provenance().await.unwrap(), expected);
     }
 }
 

@@ -28,13 +28,18 @@ pub(crate) struct Ended {
 }
 
 impl World {
-    pub(crate) fn spawn(&self, arguments: &[&str]) -> Process {
+    /// The program with these arguments, ready to start.
+    pub(crate) fn command(&self, arguments: &[&str]) -> Command {
         // With SIGXFSZ ignored, a limit on file size fails a write as a full disk would.
         let mut command = Command::new("/bin/sh");
         command.args(["-c", "trap '' XFSZ; exec \"$0\" \"$@\"", env!("CARGO_BIN_EXE_sayso")]);
         command.args(arguments).current_dir(self.folder()).env_clear().envs(self.state(|it| it.variables.clone()));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
-        let mut child = command.spawn().unwrap();
+        command
+    }
+
+    pub(crate) fn spawn(&self, arguments: &[&str]) -> Process {
+        let mut child = self.command(arguments).spawn().unwrap();
         let (out, err, mut readers) = (Arc::default(), Arc::default(), JoinSet::new());
         readers.spawn(record(child.stdout.take().unwrap(), Arc::clone(&out)));
         readers.spawn(record(child.stderr.take().unwrap(), Arc::clone(&err)));

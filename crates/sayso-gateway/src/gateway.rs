@@ -1,6 +1,7 @@
 //! Builds the stages, and starts and stops them.
 
 use std::collections::BTreeSet;
+use std::pin::pin;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use sayso_core::adapter::{Adapter, Fault, Health};
 use sayso_core::agent::Agent;
 use sayso_core::id::ConversationId;
 use sayso_core::origin::Platform;
-use sayso_store::{Lane, StoreError};
+use sayso_store::{Lane, Store, StoreError};
 use tracing::warn;
 
 use crate::cards;
@@ -20,11 +21,14 @@ use crate::pipeline::outbox::Outbox;
 use crate::pipeline::router::{PlatformIntake, Router};
 use crate::pipeline::timers::Timers;
 use crate::pipeline::turn::{Turns, WorkspaceLayout};
+use crate::restore;
 use crate::runtime::{Platforms, Scheduler, Stages, WorkerHandle, cluster};
 use crate::services::Services;
 
 /// How long turns and sends get to finish at shutdown. What is cut short carries on at the next start.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
+
+const CHECK_FILE_EVERY: Duration = Duration::from_millis(250);
 
 /// All that a [`Gateway`] is built from.
 pub struct Parts {
@@ -46,6 +50,8 @@ pub enum GatewayError {
     Store(#[from] StoreError),
     #[error("no platform is left to listen to. {0}")]
     NoPlatform(Fault),
+    #[error("the store is a restored backup whose unfinished work can't be ended; the log says why")]
+    Restore,
 }
 
 struct Pipeline {
@@ -80,9 +86,17 @@ impl Gateway {
         &self.0.services
     }
 
-    /// Runs until `shutdown`, until the terminal's input ends, or until every platform has failed for good.
+    /// Runs until `shutdown`, the end of the terminal's input, every platform's failure, or the loss of the store's file.
     pub async fn run(&self, shutdown: impl Future<Output = ()>) -> Result<(), GatewayError> {
         let Pipeline { services, platforms, scheduler, turns, .. } = &*self.0;
+        let mut shutdown = pin!(shutdown);
+        tokio::select! {
+            biased;
+            recovered = services.retry("checking for a restore", || restore::recover(services)) => {
+                recovered.ok_or(GatewayError::Restore)?;
+            }
+            () = &mut shutdown => return Ok(()),
+        }
         if platforms.adapter(Platform::Terminal).is_some() {
             let mut step = services.write().await?;
             cards::messages::show_backlog_in_terminal(&mut step).await?;
@@ -103,9 +117,16 @@ impl Gateway {
         let outcome = tokio::select! {
             biased;
             never = cluster::run(scheduler, platforms) => match never {},
+            error = store_replaced(&services.store) => Err(error.into()),
             outcome = serving => outcome,
         };
         scheduler.stop_work().await;
+        // A log that is left beside another file would be applied to it, and damage it.
+        if matches!(outcome, Err(GatewayError::Store(StoreError::Replaced(_))))
+            && let Err(error) = services.store.flush_log().await
+        {
+            warn!("could not empty the old store's log: {error}");
+        }
         scheduler.membership.leave().await;
         outcome
     }
@@ -126,11 +147,27 @@ impl Gateway {
         self.0.platforms.all().map(|platform| (platform, self.0.platforms.health(platform))).collect()
     }
 
+    /// Returns why the store can't take work, if it can't. It commits a small write to find out.
+    pub async fn store_fault(&self) -> Option<Fault> {
+        self.services().store_fault().await
+    }
+
     /// Renders the metrics in the OpenMetrics text format, which Prometheus reads.
     pub async fn metrics(&self) -> Result<String, StoreError> {
         let services = self.services();
         let backlog = services.read().await.tx.backlog().await?;
         Ok(services.metrics().render(&backlog, &self.health(), services.clock.now()))
+    }
+}
+
+/// Returns once the store's file is no longer the one at its path. Rules made since then would never reach this gateway.
+async fn store_replaced(store: &Store) -> StoreError {
+    loop {
+        tokio::time::sleep(CHECK_FILE_EVERY).await;
+        // Any other error, such as a read during a checkpoint, says nothing about that.
+        if let Err(error @ StoreError::Replaced(_)) = store.check_in_place().await {
+            return error;
+        }
     }
 }
 

@@ -20,6 +20,7 @@ mod operator;
 mod pipeline;
 mod policy;
 mod requests;
+mod restore;
 mod runtime;
 mod services;
 mod settings;

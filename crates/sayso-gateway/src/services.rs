@@ -1,6 +1,7 @@
 //! What a gateway and the command line have in common: the store, the settings, the clock and the judge.
 
 mod judging;
+mod quarantine;
 mod retry;
 
 use std::sync::{Arc, OnceLock, Weak};
@@ -13,6 +14,8 @@ use sayso_core::time::{Clock, after};
 use sayso_store::{ReadTx, Readable, Result, Store};
 
 use self::judging::Judging;
+use self::retry::Stalls;
+pub(crate) use self::retry::{catching_panics, working_on};
 use crate::metrics::Metrics;
 use crate::settings::Settings;
 use crate::step::{Step, StepContext, WakeListener};
@@ -24,6 +27,7 @@ pub struct Services {
     pub(crate) judging: Judging,
     settings: Mutex<Arc<Settings>>,
     context: Arc<StepContext>,
+    stalls: Stalls,
 }
 
 impl Services {
@@ -38,7 +42,14 @@ impl Services {
         let context =
             StepContext { platforms: platforms.into(), metrics: Metrics::default(), listener: OnceLock::new() };
         let settings = Mutex::new(Arc::new(settings));
-        Self { store, clock, judging: Judging::new(judge), settings, context: Arc::new(context) }
+        Self {
+            store,
+            clock,
+            judging: Judging::new(judge),
+            settings,
+            context: Arc::new(context),
+            stalls: Stalls::default(),
+        }
     }
 
     pub(crate) fn settings(&self) -> Arc<Settings> {

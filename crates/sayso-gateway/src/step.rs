@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use sayso_core::approval::Approver;
 use sayso_core::audit::AuditEntry;
-use sayso_core::id::{ConversationId, RequestId};
+use sayso_core::id::{ConversationId, Digest, RequestId};
 use sayso_core::origin::{Account, Platform, SessionOrigin};
 use sayso_core::outbound::{Destination, Outbound, Span, Text};
 use sayso_core::permission::Permission;
@@ -95,6 +95,11 @@ impl<T: Readable> Step<T> {
         self.tx.rules_for(&speaker.origin, &speaker.profile, self.now).await
     }
 
+    /// Returns the rules that can apply to a request with this digest, and to its reply.
+    pub(crate) async fn rules_for_request(&mut self, speaker: &Speaker, digest: &Digest) -> Result<Vec<Rule>> {
+        self.tx.rules_for_request(&speaker.origin, &speaker.profile, digest, self.now).await
+    }
+
     pub(crate) async fn approver(&mut self, account: Account) -> Result<Approver> {
         let profile = self.tx.account_record(&account, None).await?.profile;
         Ok(Approver { rights: self.settings.roles.by_name(&account, &profile), linked: profile.accounts, account })
@@ -142,7 +147,7 @@ impl Step {
     /// It runs in a task of its own. Otherwise a caller that is dropped half-way could commit and wake nobody.
     pub(crate) async fn commit(self) -> Result<()> {
         let commit = tokio::spawn(self.commit_and_wake().in_current_span());
-        commit.await.map_err(|error| StoreError::Uncommitted(error.to_string()))?
+        commit.await.map_err(|error| if error.is_panic() { StoreError::Panicked } else { StoreError::Aborted })?
     }
 
     async fn commit_and_wake(mut self) -> Result<()> {

@@ -3,8 +3,11 @@
 use std::fs::File;
 use std::path::Path;
 
+use sqlx::AssertSqlSafe;
+
 use crate::column::args;
 use crate::connection::{Access, Connection, Statement, sqlite};
+use crate::restore::MARK_RESTORED;
 use crate::{Result, StateKey, Store, StoreError};
 
 impl Store {
@@ -24,9 +27,12 @@ impl Store {
         // The copy has a connection of its own, so that no writer waits for it.
         let copy = Statement::new("VACUUM INTO $1", args![partial.path().display().to_string()]);
         self.backend.connection(Access::ReadWrite).run_autocommit(copy).await?;
-        let sql = "INSERT INTO notes (name, value) VALUES ($1, '') ON CONFLICT DO NOTHING";
-        let mark = Statement::new(sql, args![StateKey::Restored.to_string()]);
-        Connection::Sqlite(sqlite::Connection::new(partial.path(), Access::ReadWrite)).run_autocommit(mark).await?;
+        let mut backup = Connection::Sqlite(sqlite::Connection::new(partial.path(), Access::ReadWrite));
+        backup.run_autocommit(Statement::new(MARK_RESTORED, args![StateKey::Restored.to_string()])).await?;
+        // A running gateway notices by this number that the backup has been copied over its file.
+        let lineage = AssertSqlSafe(format!("PRAGMA user_version = {}", fastrand::i32(1..)));
+        backup.run_autocommit(Statement::bare(lineage)).await?;
+        drop(backup);
 
         partial.as_file().sync_all().map_err(StoreError::file(&path))?;
         partial.persist_noclobber(&path).map_err(|failure| StoreError::file(&path)(failure.error))?;

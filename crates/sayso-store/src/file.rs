@@ -4,6 +4,10 @@ use std::fs::{self, File, Metadata, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::SystemTime;
+
+use tokio::sync::Mutex;
 
 use crate::connection::{Access, sqlite};
 use crate::migrations::migrate_sqlite;
@@ -16,6 +20,12 @@ pub(crate) struct StoreFile {
     /// The path as it was configured, which may later lead to another file.
     configured: PathBuf,
     id: FileId,
+    /// The write-ahead log and the lock, as they were when this process took the lock.
+    side_files: OnceLock<Vec<(PathBuf, FileId)>>,
+    /// The `user_version` that the store had when it was opened. Each backup is given one of its own.
+    lineage: i64,
+    /// When the file had last been written, at the latest check of its lineage.
+    checked_write: Mutex<Option<SystemTime>>,
 }
 
 /// Keeps other gateways off a SQLite store until it is dropped or the process ends.
@@ -55,28 +65,54 @@ impl StoreFile {
             let _ = fs::remove_file(&path);
         }
         migrated?;
-        Ok((Self { path, configured, id: FileId::of(&metadata) }, connection))
+        let lineage = sqlx::query_scalar("PRAGMA user_version").fetch_one(connection.connect().await?).await?;
+        let id = FileId::of(&metadata);
+        let file = Self { path, configured, id, side_files: OnceLock::new(), lineage, checked_write: Mutex::default() };
+        Ok((file, connection))
     }
 
     pub(crate) fn lock_for_gateway(&self) -> Result<GatewayLock> {
         // The lock is not on the database itself, because closing any handle on that would drop SQLite's own locks.
-        let path = PathBuf::from(format!("{}-lock", self.path.display()));
+        let beside = |suffix| PathBuf::from(format!("{}{suffix}", self.path.display()));
+        let path = beside("-lock");
         let opened = OpenOptions::new().append(true).create(true).mode(0o600).open(&path);
         let file = opened.map_err(StoreError::file(&path))?;
         match file.try_lock() {
-            Ok(()) => Ok(GatewayLock(Some(file))),
+            Ok(()) => {
+                let identify = |path: PathBuf| path.metadata().ok().map(|metadata| (path, FileId::of(&metadata)));
+                self.side_files
+                    .get_or_init(|| ["-wal", "-lock"].map(beside).into_iter().filter_map(identify).collect());
+                Ok(GatewayLock(Some(file)))
+            }
             Err(TryLockError::WouldBlock) => Err(StoreError::InUse(self.path.display().to_string())),
             Err(TryLockError::Error(error)) => Err(StoreError::file(&path)(error)),
         }
     }
 
-    /// Fails if the configured path no longer leads to the file that was opened, or that file has been emptied.
+    /// Fails if the file, its log or its lock has been deleted or replaced, or the file emptied or overwritten.
     pub(crate) async fn check_in_place(&self) -> Result<()> {
-        match tokio::fs::metadata(&self.configured).await {
-            Ok(metadata) if FileId::of(&metadata) == self.id && metadata.len() > 0 => Ok(()),
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(StoreError::file(&self.configured)(error)),
-            _ => Err(StoreError::Replaced(self.configured.display().to_string())),
+        let metadata = metadata_if_same(&self.configured, &self.id).await?;
+        for (path, id) in self.side_files.get().into_iter().flatten() {
+            metadata_if_same(path, id).await?;
         }
+        // Copying a backup over the file keeps its inode. Only a checkpoint should write to it, and that is rare.
+        let (mut checked_write, last_write) = (self.checked_write.lock().await, metadata.modified().ok());
+        if *checked_write != last_write {
+            if metadata.len() == 0 || sqlite::user_version_on_disk(&self.path).await? != self.lineage {
+                return Err(StoreError::Replaced(self.configured.display().to_string()));
+            }
+            *checked_write = last_write;
+        }
+        Ok(())
+    }
+}
+
+/// Returns the metadata at a path, and fails if the path no longer leads to the file with this id.
+async fn metadata_if_same(path: &Path, id: &FileId) -> Result<Metadata> {
+    match tokio::fs::metadata(path).await {
+        Ok(metadata) if FileId::of(&metadata) == *id => Ok(metadata),
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(StoreError::file(path)(error)),
+        _ => Err(StoreError::Replaced(path.display().to_string())),
     }
 }
 

@@ -9,6 +9,16 @@ use crate::column::args;
 use crate::row::Row;
 use crate::{Record, Result, WriteTx};
 
+/// The messages of an album that has stopped growing.
+pub struct Album {
+    /// The parts, in order.
+    pub parts: Vec<Message>,
+    /// Whether any part was addressed to the bot.
+    pub is_engaged: bool,
+    /// The first part's row, which is quarantined if the album can't be dealt with.
+    pub record: Record,
+}
+
 impl WriteTx {
     /// Records an event as received. Returns false if it has been received before.
     pub async fn take_event(&mut self, platform: Platform, key: &EventKey, now: Timestamp) -> Result<bool> {
@@ -25,15 +35,17 @@ impl WriteTx {
         self.execute(sql, args![album, message, is_engaged, due_at]).await
     }
 
-    /// Removes one album that is due. Returns its parts in order, and whether any was for the bot.
+    /// Removes one album that is due.
     /// One that is due over a minute from now was stored before the clock was set back, and is due too.
-    pub async fn take_due_album(&mut self, now: Timestamp) -> Result<Option<(Vec<Message>, bool)>> {
+    pub async fn take_due_album(&mut self, now: Timestamp) -> Result<Option<Album>> {
         let sql = "DELETE FROM album_parts WHERE album = (SELECT album FROM album_parts WHERE due_at <= $1 OR due_at > $1 + 60000 ORDER BY id LIMIT 1)
                    RETURNING id, message, engaged";
         let part = |row: &mut Row| Ok((row.id(Record::AlbumPart)?, row.get("message")?, row.get("engaged")?));
         let mut parts: Vec<(i64, Message, bool)> = self.fetch_all(sql, args![now], part).await?;
         parts.sort_by_key(|(id, ..)| *id);
         let is_engaged = parts.iter().any(|(.., is_engaged)| *is_engaged);
-        Ok((!parts.is_empty()).then(|| (parts.into_iter().map(|(_, message, _)| message).collect(), is_engaged)))
+        let record = parts.first().map(|(id, ..)| Record::AlbumPart(*id));
+        let parts = parts.into_iter().map(|(_, message, _)| message).collect();
+        Ok(record.map(|record| Album { parts, is_engaged, record }))
     }
 }

@@ -29,6 +29,7 @@ mod quarantine;
 mod rate_limits;
 mod readers;
 mod requests;
+mod restore;
 mod retention;
 mod row;
 mod rules;
@@ -36,6 +37,7 @@ mod state;
 mod store;
 mod transfer;
 mod tx;
+mod usage;
 mod writer;
 
 pub use actions::{ActionRecord, ActionState};
@@ -45,16 +47,19 @@ pub use cluster::{Assignment, ClusterStatus, LEASE, Lease, Release, Signal, Sign
 pub use error::{ErrorCause, Result, StoreError};
 pub use file::GatewayLock;
 pub use guests::{ClaimSlot, DropCause, Ignored};
+pub use inbox::Album;
 pub use jobs::{Job, Plan};
 pub use location::Location;
 pub use outbox::{Delivery, FailedSend, Lane, OutboxEntry, OutboxOp};
 pub use people::{AccountRecord, Person};
 pub use quarantine::Record;
 pub use rate_limits::RateLimitKey;
-pub use requests::{NextTurn, Usage};
+pub use requests::NextTurn;
+pub use restore::Provenance;
 pub use state::StateKey;
 pub use store::Store;
 pub use tx::{Queries, ReadTx, Readable, WriteTx};
+pub use usage::Usage;
 
 /// One page of a listing.
 #[derive(Clone, Copy, Debug)]

@@ -17,7 +17,7 @@ impl Store {
         self.pragma("PRAGMA data_version").await?.one(Row::scalar)
     }
 
-    /// Fails with [`StoreError::Replaced`] if a SQLite store's path no longer leads to the file that is open.
+    /// Fails with [`StoreError::Replaced`] if a SQLite store's files are no longer those that are open.
     pub async fn check_in_place(&self) -> Result<()> {
         match &self.backend {
             Backend::Sqlite(file) => file.check_in_place().await,

@@ -3,14 +3,17 @@
 use sqlx::migrate::Migrator;
 use sqlx::{Connection, Executor, PgConnection, SqliteConnection};
 
-use crate::{Result, StoreError};
+use crate::restore::MARK_RESTORED;
+use crate::{Result, StateKey, StoreError};
 
 static SQLITE: Migrator = sqlx::migrate!("./migrations/sqlite");
 static POSTGRES: Migrator = sqlx::migrate!("./migrations/postgres");
 
 const VERSION: &str = "SELECT MAX(version) FROM _sqlx_migrations";
 
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Schema {
+    Missing,
     Current,
     Outdated,
 }
@@ -18,13 +21,19 @@ enum Schema {
 /// Migrates a SQLite store. All its migrations share one transaction, so a failure leaves the store as it was.
 pub(crate) async fn migrate_sqlite(connection: &mut SqliteConnection) -> Result<()> {
     let schema = compare(sqlx::query_scalar(VERSION).fetch_one(&mut *connection).await, &SQLITE)?;
-    connection.execute("PRAGMA journal_mode = WAL").await?;
-    if let Schema::Outdated = schema {
+    if schema != Schema::Current {
+        let journal_mode: String = sqlx::query_scalar("PRAGMA journal_mode").fetch_one(&mut *connection).await?;
         // sqlx takes no lock on SQLite, and two commands may start together.
         let mut transaction = connection.begin_with("BEGIN IMMEDIATE").await?;
         SQLITE.run_direct(None, &mut *transaction, false).await?;
+        // The first release did not mark its backups, but unlike a store in use they have no write-ahead log.
+        if schema == Schema::Outdated && journal_mode != "wal" {
+            sqlx::query(MARK_RESTORED).bind(StateKey::Restored.to_string()).execute(&mut *transaction).await?;
+        }
         transaction.commit().await?;
     }
+    // The read opens the log, so that it exists for as long as this connection does.
+    connection.execute("PRAGMA journal_mode = WAL; PRAGMA schema_version").await?;
     Ok(())
 }
 
@@ -32,7 +41,7 @@ pub(crate) async fn migrate_sqlite(connection: &mut SqliteConnection) -> Result<
 pub(crate) async fn migrate_postgres(connection: &mut PgConnection) -> Result<()> {
     match compare(sqlx::query_scalar(VERSION).fetch_one(&mut *connection).await, &POSTGRES)? {
         Schema::Current => Ok(()),
-        Schema::Outdated => Ok(POSTGRES.run_direct(None, connection, false).await?),
+        Schema::Missing | Schema::Outdated => Ok(POSTGRES.run_direct(None, connection, false).await?),
     }
 }
 
@@ -43,6 +52,7 @@ fn compare(found: sqlx::Result<Option<i64>>, migrator: &Migrator) -> Result<Sche
     match found.ok().flatten().unwrap_or_default() {
         found if found > known => Err(StoreError::Newer { found, known }),
         found if found == known => Ok(Schema::Current),
+        0 => Ok(Schema::Missing),
         _ => Ok(Schema::Outdated),
     }
 }

@@ -119,14 +119,16 @@ impl Queries {
     /// Returns those of the senders' accounts that hold a role or are blocked, and their chats that are admitted or
     /// have moved.
     pub async fn on_file(&mut self, senders: &[&SessionOrigin]) -> Result<(Vec<Account>, Vec<Chat>)> {
-        let (table, args) = table_of(senders.iter().map(|sender| sender.account().encode()));
+        let ids = senders.iter().flat_map(|sender| [sender.account().encode(), sender.chat().encode()]);
+        let (table, args) = table_of(ids);
         let sql = format!(
-            "SELECT account FROM {table} CROSS JOIN people WHERE account = column1 AND (role IS NOT NULL OR blocked = 1)"
+            "SELECT account, NULL AS chat FROM {table} CROSS JOIN people WHERE account = column1 AND (role IS NOT NULL OR blocked = 1)
+             UNION ALL SELECT NULL, chat FROM {table} CROSS JOIN chats WHERE chat = column1"
         );
-        let accounts = self.fetch_all(AssertSqlSafe(sql), args, Row::scalar).await?;
-        let (table, args) = table_of(senders.iter().map(|sender| sender.chat().encode()));
-        let sql = format!("SELECT chat FROM {table} CROSS JOIN chats WHERE chat = column1");
-        Ok((accounts, self.fetch_all(AssertSqlSafe(sql), args, Row::scalar).await?))
+        let found = |row: &mut Row| Ok((row.get::<Option<Account>>("account")?, row.get::<Option<Chat>>("chat")?));
+        let (accounts, chats): (Vec<_>, Vec<_>) =
+            self.fetch_all(AssertSqlSafe(sql), args, found).await?.into_iter().unzip();
+        Ok((accounts.into_iter().flatten().collect(), chats.into_iter().flatten().collect()))
     }
 
     pub async fn person(&mut self, account: &Account) -> Result<Person> {

@@ -6,7 +6,8 @@ use sayso_core::id::{CardId, JobId, OutboxId, RequestId};
 use sayso_core::time::Timestamp;
 
 use crate::column::args;
-use crate::{Result, WriteTx};
+use crate::row::Row;
+use crate::{Queries, Result, WriteTx};
 
 /// A row that can be quarantined.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,6 +27,21 @@ impl fmt::Display for Record {
             Self::OutboxEntry(id) => write!(f, "outgoing message {id}"),
             Self::Job(id) => write!(f, "job {id}"),
             Self::AlbumPart(id) => write!(f, "album part {id}"),
+        }
+    }
+}
+
+impl Queries {
+    /// Returns the request that quarantining the record would end: the record itself, or that of an open card.
+    pub async fn request_ended_by(&mut self, record: &Record) -> Result<Option<RequestId>> {
+        match record {
+            Record::Request(id) => Ok(Some(*id)),
+            Record::Card(id) => {
+                let sql = "SELECT r.id FROM cards c JOIN requests r ON r.id = c.request
+                           WHERE c.id = $1 AND c.status = 'open' AND r.ended_at IS NULL";
+                self.fetch_optional(sql, args![id], Row::scalar).await
+            }
+            Record::OutboxEntry(_) | Record::Job(_) | Record::AlbumPart(_) => Ok(None),
         }
     }
 }

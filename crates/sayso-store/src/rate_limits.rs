@@ -36,6 +36,8 @@ pub enum RateLimitKey<'a> {
     Unreachable(&'a Lane),
     #[strum(to_string = "agent-failure")]
     AgentFailure,
+    #[strum(to_string = "quarantine")]
+    Quarantine,
 }
 
 impl Queries {

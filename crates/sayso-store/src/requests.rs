@@ -1,17 +1,15 @@
 //! Requests and their turn grants.
 
-use std::time::Duration;
-
 use sayso_core::agent::UserMessage;
 use sayso_core::id::{ConversationId, Digest, RequestId, RoleName, SessionId};
 use sayso_core::inbound::Content;
 use sayso_core::origin::{Account, Chat, SessionOrigin};
 use sayso_core::policy::request::AllowReason;
 use sayso_core::request::{NewRequest, Request, RequestState};
-use sayso_core::time::{Timestamp, before};
+use sayso_core::time::Timestamp;
 
 use crate::column::args;
-use crate::people::{linked_accounts, linked_rows};
+use crate::people::linked_accounts;
 use crate::row::Row;
 use crate::{Queries, Record, Result, WriteTx};
 
@@ -23,13 +21,6 @@ pub struct NextTurn {
     /// Whether it has asked for any action before: it was parked, or cut short by a crash.
     pub has_acted: bool,
     pub session: Option<SessionId>,
-}
-
-/// What a person has used, on all their accounts.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Usage {
-    pub requests_this_hour: u32,
-    pub tokens_today: u64,
 }
 
 macro_rules! columns {
@@ -109,31 +100,6 @@ impl Queries {
     pub async fn held_duplicate(&mut self, origin: &SessionOrigin, digest: &Digest) -> Result<Option<RequestId>> {
         let sql = "SELECT id FROM requests WHERE account = $1 AND ended_at IS NULL AND conversation = $2 AND digest = $3 AND state = 'held'";
         self.fetch_optional(sql, args![origin.account(), origin.conversation_id(), digest], Row::scalar).await
-    }
-
-    /// Counts a person's requests that have not ended.
-    pub async fn count_open_requests(&mut self, account: &Account) -> Result<u32> {
-        let sql = concat!(
-            "SELECT COUNT(*) FROM ",
-            linked_rows!(),
-            " CROSS JOIN requests r WHERE r.account = linked.account AND ended_at IS NULL"
-        );
-        self.fetch_one(sql, args![account], Row::scalar).await
-    }
-
-    /// Returns what a person has used. It scans a day's requests, so call it only for those who have limits.
-    pub async fn usage(&mut self, account: &Account, now: Timestamp) -> Result<Usage> {
-        let sql = concat!(
-            "SELECT COUNT(CASE WHEN made_at > $2 THEN 1 END) AS requests_this_hour,
-                    CAST(COALESCE(SUM(tokens), 0) AS BIGINT) AS tokens_today FROM ",
-            linked_rows!(),
-            " CROSS JOIN requests r WHERE r.account = linked.account AND made_at > $3"
-        );
-        let args = args![account, before(now, Duration::from_secs(3_600)), before(now, Duration::from_secs(86_400))];
-        self.fetch_one(sql, args, |row| {
-            Ok(Usage { requests_this_hour: row.get("requests_this_hour")?, tokens_today: row.get("tokens_today")? })
-        })
-        .await
     }
 
     /// Returns a person's requests that have not ended, oldest first.

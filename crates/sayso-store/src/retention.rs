@@ -7,6 +7,7 @@ use sayso_core::time::{Timestamp, before};
 
 use crate::column::args;
 use crate::people::linked_accounts;
+use crate::usage::USAGE_WINDOW;
 
 use crate::{Result, WriteTx};
 
@@ -55,6 +56,7 @@ impl WriteTx {
             ("DELETE FROM outbox WHERE ended_at < $1", cutoff),
             ("DELETE FROM ignored WHERE last_at < $1", cutoff),
             ("DELETE FROM inbox WHERE taken_at < $1", before(now, INBOX_RETENTION)),
+            ("DELETE FROM recent_usage WHERE last_at <= $1", before(now, USAGE_WINDOW)),
             ("DELETE FROM turn_grants WHERE expires_at <= $1", now),
             ("DELETE FROM claims WHERE expires_at <= $1", now),
             ("DELETE FROM tallies WHERE ends_at <= $1", now),

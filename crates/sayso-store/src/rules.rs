@@ -1,7 +1,7 @@
 //! Rules. Expiry is checked on reading.
 
 use sayso_core::guardrails::NewRule;
-use sayso_core::id::RuleId;
+use sayso_core::id::{Digest, RuleId};
 use sayso_core::origin::{Account, SessionOrigin};
 use sayso_core::role::StoredProfile;
 use sayso_core::rule::{Effect, Rule, Scope, Subject};
@@ -20,20 +20,30 @@ macro_rules! columns {
 }
 
 fn rule(row: &mut Row) -> Result<Rule> {
-    let (id, effect, scope) = (row.get("id")?, row.get("effect")?, row.get("scope")?);
-    // A prohibition that can't be read must not be lost, so it forbids everything.
-    let subject =
-        row.get("subject").or_else(|error| if effect == Effect::Deny { Ok(Subject::Anything) } else { Err(error) })?;
+    let effect = row.get("effect")?;
     Ok(Rule {
-        id,
+        id: row.get("id")?,
         effect,
-        scope,
-        subject,
-        author: row.get("author")?,
-        made_at: row.get("made_at")?,
-        expires_at: row.get("expires_at")?,
-        last_used_at: row.get("last_used_at")?,
+        scope: row.get("scope")?,
+        subject: or_prohibit(effect, row.get("subject"), Subject::Anything)?,
+        author: or_prohibit(effect, row.get("author"), SessionOrigin::Tui.account())?,
+        made_at: or_prohibit(effect, row.get("made_at"), Timestamp::UNIX_EPOCH)?,
+        expires_at: or_prohibit(effect, row.get("expires_at"), None)?,
+        last_used_at: row.get("last_used_at").unwrap_or_default(),
     })
+}
+
+/// Replaces a prohibition's unreadable column with `fallback`, so that the prohibition is never lost.
+fn or_prohibit<T>(effect: Effect, column: Result<T>, fallback: T) -> Result<T> {
+    column.or_else(|error| if effect == Effect::Deny { Ok(fallback) } else { Err(error) })
+}
+
+/// Decodes a rule for a decision. A grant that can't be decoded grants nothing.
+fn rule_in_force(row: &mut Row) -> Result<Option<Rule>> {
+    match row.get("effect")? {
+        Effect::Allow => Ok(rule(row).ok()),
+        Effect::Deny => rule(row).map(Some),
+    }
 }
 
 impl Queries {
@@ -56,12 +66,29 @@ impl Queries {
             columns!(),
             args.len()
         );
-        // A grant that can't be read grants nothing.
-        let readable = |row: &mut Row| match row.get("effect")? {
-            Effect::Allow => Ok(rule(row).ok()),
-            Effect::Deny => rule(row).map(Some),
+        Ok(self.fetch_all(AssertSqlSafe(sql), args, rule_in_force).await?.into_iter().flatten().collect())
+    }
+
+    /// Returns the live rules that may apply to someone's request and its reply, given the digest of its content.
+    /// Rules about tools, commands and other exact requests are left out, and add nothing to its cost.
+    pub async fn rules_for_request(
+        &mut self,
+        origin: &SessionOrigin,
+        profile: &StoredProfile,
+        digest: &Digest,
+        now: Timestamp,
+    ) -> Result<Vec<Rule>> {
+        let (table, mut args) = table_of(Scope::all_over(origin, profile).iter().map(Column::encode));
+        args.extend(args![digest, now]);
+        let (digest, now) = (format!("${}", args.len() - 1), format!("${}", args.len()));
+        let about = |topic: &str| {
+            format!(
+                "SELECT {} FROM {table} CROSS JOIN rules WHERE scope = column1 AND topic = {topic} AND COALESCE(expires_at > {now}, TRUE)",
+                columns!()
+            )
         };
-        Ok(self.fetch_all(AssertSqlSafe(sql), args, readable).await?.into_iter().flatten().collect())
+        let sql = format!("{} UNION ALL {}", about("'any'"), about(&digest));
+        Ok(self.fetch_all(AssertSqlSafe(sql), args, rule_in_force).await?.into_iter().flatten().collect())
     }
 
     /// Returns a page of the live rules, oldest first.

@@ -14,6 +14,9 @@ pub enum StateKey<'a> {
     /// Set in a backup, until a gateway has started on it.
     #[strum(to_string = "restored")]
     Restored,
+    /// The object id that the table of requests had when a gateway last started on PostgreSQL.
+    #[strum(to_string = "table-id")]
+    TableId,
     /// Written only to find out whether the store takes writes.
     #[strum(to_string = "write-probe")]
     WriteProbe,

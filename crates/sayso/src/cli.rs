@@ -115,6 +115,7 @@ pub fn main() -> ExitCode {
     } else {
         ExitCode::FAILURE
     };
+    let is_gateway = matches!(arguments.command, None | Some(Command::Run));
     install_crypto();
     // One thread is enough for work that is nearly all waiting, and it is the quickest to wake.
     let outcome =
@@ -128,7 +129,7 @@ pub fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             let _ = writeln!(std::io::stderr(), "sayso: {error:#}");
-            failure
+            if is_gateway && run::is_temporary(&error) { ExitCode::from(run::TEMPORARY_FAILURE) } else { failure }
         }
     }
 }

@@ -15,7 +15,7 @@ use tracing::{error, info};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-/// Returns once it is listening.
+/// Serves the endpoints in the background, and returns once it is listening.
 pub(crate) async fn serve(address: SocketAddr, gateway: Gateway) -> Result<()> {
     let listener = TcpListener::bind(address)
         .await
@@ -27,15 +27,17 @@ pub(crate) async fn serve(address: SocketAddr, gateway: Gateway) -> Result<()> {
     Ok(())
 }
 
+/// Answers 200 only if every platform is delivering and the store takes work.
 async fn ready(State(gateway): State<Gateway>) -> (StatusCode, String) {
-    let platforms = gateway.health();
-    let is_ready = platforms.iter().all(|(_, health)| *health == Some(Health::Delivering));
+    let (store_fault, platforms) = (gateway.store_fault().await, gateway.health());
+    let is_ready = store_fault.is_none() && platforms.iter().all(|(_, health)| *health == Some(Health::Delivering));
     let lines = platforms.iter().map(|(platform, health)| match health {
         None => format!("{platform}: connecting\n"),
         Some(Health::Delivering) => format!("{platform}: delivering\n"),
         Some(Health::Down(fault)) => format!("{platform}: {fault}\n"),
     });
-    (if is_ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, lines.collect())
+    let body = store_fault.map(|fault| format!("store: {fault}\n")).into_iter().chain(lines).collect();
+    (if is_ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, body)
 }
 
 async fn metrics(State(gateway): State<Gateway>) -> Response {

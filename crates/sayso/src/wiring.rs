@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
-use sayso_agent::{AcpAgent, AcpSettings, Echo, ModelAgent, ModelAgentSettings, ModelJudge};
+use sayso_agent::{AcpAgent, AcpSettings, Echo, ModelAgent, ModelAgentSettings, ModelJudge, ServerAddress};
 use sayso_chat::Endpoint;
 use sayso_chat::discord::Discord;
 use sayso_chat::slack::Slack;
@@ -49,6 +49,8 @@ impl Config {
             workspace: self.agents.workspace.clone(),
             home: self.home_of_tools(),
             own: self.own_files().into_iter().chain([self.homes(), program()?]).collect(),
+            folder: self.folder().to_owned(),
+            served: self.tool_server_arguments(),
             addresses: self.agents.addresses.clone(),
         };
         let parts = Parts {
@@ -122,9 +124,18 @@ impl Config {
         Ok(self.agent(&std::env::temp_dir())?.tool_names().await)
     }
 
+    /// Returns each argument of each tool server's command, read as a path.
+    fn tool_server_arguments(&self) -> Vec<PathBuf> {
+        let arguments = self.agents.servers.iter().flat_map(|server| match &server.address {
+            ServerAddress::Command(program) => program.argv.as_slice(),
+            ServerAddress::Url(_) => &[],
+        });
+        arguments.map(|argument| self.folder().join(argument)).collect()
+    }
+
     fn own_files(&self) -> Vec<PathBuf> {
         let beside = |path: &Path| {
-            ["", "-wal", "-shm", "-lock"].map(|suffix| PathBuf::from(format!("{}{suffix}", path.display())))
+            ["", "-wal", "-shm", "-journal", "-lock"].map(|suffix| PathBuf::from(format!("{}{suffix}", path.display())))
         };
         let store = self.store.file().into_iter().flat_map(beside);
         [self.path.clone(), dotenv_beside(&self.path), self.folder().join(LOGINS_FOLDER)]

@@ -116,6 +116,8 @@ pub enum CancelReason {
     TurnEnded,
     /// A crash cut the turn short after it had acted.
     Interrupted,
+    /// The store was restored from a backup in which the request was still queued.
+    Restored,
     NoUsableContent,
     EmptyReply,
     OutOfTime,

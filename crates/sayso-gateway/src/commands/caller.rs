@@ -113,7 +113,7 @@ pub(super) async fn answer_later(
             step.tell(&to, words.clone()).await?;
             step.commit().await
         };
-        commands.services.retry_forever("answering a command", tell).await;
+        commands.services.retry("answering a command", tell).await;
     };
     step.wake(Wake::Task(task.boxed()));
     Ok(())

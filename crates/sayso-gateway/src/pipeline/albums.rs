@@ -5,9 +5,10 @@ use std::time::Duration;
 use sayso_core::inbound::Message;
 use sayso_core::policy::JudgeState;
 use sayso_core::time::after;
-use sayso_store::Result;
+use sayso_store::{Album, Result};
 
 use crate::pipeline::triage;
+use crate::services::working_on;
 use crate::step::{Step, Wake};
 
 /// How long after its latest part an album counts as whole.
@@ -20,10 +21,13 @@ pub(crate) async fn gather(step: &mut Step, message: Message, is_engaged: bool) 
 
 /// Sends each whole album on to triage, if any one of its parts was for the bot.
 pub(crate) async fn release(step: &mut Step, judge_state: &JudgeState) -> Result<()> {
-    while let Some((parts, is_engaged)) = step.tx.take_due_album(step.now).await? {
+    while let Some(Album { parts, is_engaged, record }) = step.tx.take_due_album(step.now).await? {
         if let Some(album) = parts.into_iter().reduce(merge).filter(|_| is_engaged) {
-            let speaker = step.speaker(&album.origin).await?;
-            triage::submit(step, &speaker, album, judge_state).await?;
+            let submit = async {
+                let speaker = step.speaker(&album.origin).await?;
+                triage::submit(step, &speaker, album, judge_state).await
+            };
+            working_on(record, submit).await?;
         }
     }
     Ok(())

@@ -12,13 +12,13 @@ use sayso_core::id::{ChatId, MessageId};
 use sayso_core::origin::{Chat, Place};
 use sayso_core::outbound::Destination;
 use sayso_core::time::{after, between};
-use sayso_store::{Lane, OutboxEntry, OutboxOp, RateLimitKey, Result};
+use sayso_store::{Lane, OutboxEntry, OutboxOp, RateLimitKey, Record, Result};
 use tracing::warn;
 
 use self::pacer::Pacer;
 use crate::policy::changes;
 use crate::runtime::{Membership, Platforms, WaitEnd, WorkerHandle};
-use crate::services::Services;
+use crate::services::{Services, working_on};
 use crate::settings::{DAY, MINUTE};
 use crate::{cards, wording};
 
@@ -51,9 +51,10 @@ impl Outbox {
                 let mut due = pin!(self.services.sleep(wait));
                 while worker.idle(&mut wakes, due.as_mut()).await == WaitEnd::Woken {}
             }
-            let outcome = attempt(self, adapter.as_ref(), &mut entry).await?;
+            let record = Record::OutboxEntry(entry.id);
+            let outcome = working_on(record.clone(), attempt(self, adapter.as_ref(), &mut entry)).await?;
             // Only the record is tried again, so that a busy store never makes a message repeat.
-            self.services.retry_forever(lane, || conclude(self, entry.clone(), &outcome)).await;
+            self.services.retry(lane, || working_on(record.clone(), conclude(self, entry.clone(), &outcome))).await;
         }
     }
 }
@@ -89,7 +90,7 @@ async fn attempt(outbox: &Outbox, adapter: &dyn Adapter, entry: &mut OutboxEntry
     let mut landed = None;
     for (index, part) in parts.iter().enumerate().skip(entry.parts_sent) {
         if landed.is_some() {
-            outbox.services.retry_forever("recording a send", || save(outbox, entry)).await;
+            outbox.services.retry("recording a send", || save(outbox, entry)).await;
         }
         pace(outbox, adapter, &place).await;
         let reply_to = entry.destination.reply_to().filter(|_| index == 0);

@@ -18,7 +18,7 @@ use sayso_core::match_rule::MatchRule;
 use sayso_core::origin::Platform;
 use sayso_core::outbound::Text;
 use sayso_core::permission::Permission;
-use sayso_store::{Result, StateKey, StoreError};
+use sayso_store::{ErrorCause, Result, StateKey, StoreError};
 use tracing::error;
 
 use self::drops::Drops;
@@ -29,7 +29,7 @@ use crate::commands::{self, Caller, Commands};
 use crate::pipeline::{albums, triage};
 use crate::policy::changes;
 use crate::runtime::{Activity, Platforms};
-use crate::services::Services;
+use crate::services::{Services, catching_panics};
 use crate::step::Step;
 use crate::{admin, cards, wording};
 
@@ -71,8 +71,8 @@ pub(crate) struct PlatformIntake {
 impl Intake for PlatformIntake {
     async fn deliver(&self, events: Vec<Inbound>) -> Result<Vec<Disposition>, IntakeError> {
         let _busy = self.router.activity.busy();
-        match route(&self.router, &events).await {
-            Err(StoreError::CorruptRow { .. } | StoreError::Unreadable(_)) => route_singly(&self.router, &events).await,
+        match catching_panics(route(&self.router, &events)).await {
+            Err(error) if error.cause() == ErrorCause::BadData => route_singly(&self.router, &events).await,
             outcome => outcome,
         }
         .map_err(untaken)
@@ -153,12 +153,12 @@ async fn route_singly(router: &Router, events: &[Inbound]) -> Result<Vec<Disposi
     let mut dispositions = Vec::new();
     for event in events.chunks(1) {
         dispositions.extend(loop {
-            match Box::pin(route(router, event)).await {
-                Err(StoreError::CorruptRow { record, why })
-                    if router.services.quarantine_row(&record, &why).await? => {}
-                Err(error @ (StoreError::CorruptRow { .. } | StoreError::Unreadable(_))) => {
-                    error!("an event is dropped, as {error}");
-                    break vec![Disposition::Dropped];
+            match Box::pin(catching_panics(route(router, event))).await {
+                Err(error) if error.cause() == ErrorCause::BadData => {
+                    if router.services.quarantine(&error).await?.is_none() {
+                        error!("an event is dropped, as {error}");
+                        break vec![Disposition::Dropped];
+                    }
                 }
                 outcome => break outcome?,
             }

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use sayso_core::audit::AuditEvent;
 use sayso_core::time::{Timestamp, after, before};
-use sayso_store::{Page, RateLimitKey, Result};
+use sayso_store::{Page, RateLimitKey, Record, Result};
 
 use crate::pipeline::albums;
 use crate::policy::changes::rule_entry;
 use crate::policy::jobs;
 use crate::runtime::{Platforms, WorkerHandle};
-use crate::services::Services;
+use crate::services::{Services, working_on};
 use crate::settings::{DAY, MINUTE};
 use crate::step::Wake;
 use crate::{cards, wording};
@@ -47,14 +47,14 @@ async fn tick(timers: &Timers) -> Result<Timestamp> {
         let due_jobs = due_jobs::find(timers, BATCH).await?;
         let mut step = timers.services.write().await?;
         for card in step.tx.due_cards(step.now, BATCH).await? {
-            cards::decide::on_due(&mut step, card).await?;
+            working_on(Record::Card(card.id.clone()), cards::decide::on_due(&mut step, card)).await?;
         }
         albums::release(&mut step, &timers.services.judging.initial_state()).await?;
         for (to, words) in step.tx.take_due_fallbacks(step.now).await? {
             step.tell(&to, words).await?;
         }
         for job in due_jobs {
-            jobs::fire(&mut step, job).await?;
+            working_on(Record::Job(job.job.clone()), jobs::fire(&mut step, job)).await?;
         }
         step.wake(Wake::Timers);
         step.commit().await?;

@@ -37,7 +37,7 @@ pub(crate) async fn submit(
         return turn_away(step, &input, limit).await;
     }
 
-    let rules = step.rules_for(speaker).await?;
+    let rules = step.rules_for_request(speaker, &digest).await?;
     let verdict = decide(PolicyInput {
         speaker,
         content: &input.user_message.content,

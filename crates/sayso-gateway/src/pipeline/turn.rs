@@ -23,7 +23,7 @@ use sayso_core::agent::{Agent, AgentError, Turn};
 use sayso_core::id::ConversationId;
 use sayso_core::origin::SessionOrigin;
 use sayso_core::request::{Request, RequestState};
-use sayso_store::Result;
+use sayso_store::{Record, Result};
 use tracing::{Instrument, info_span};
 
 use self::finish::Outcome;
@@ -31,7 +31,7 @@ use self::gate::TurnGate;
 use self::slots::TurnSlots;
 use self::start::{Start, StartedTurn};
 use crate::runtime::{MAX_TURNS, Platforms, WakeReceiver, WorkerHandle};
-use crate::services::Services;
+use crate::services::{Services, working_on};
 use crate::wording;
 
 /// A quick answer needs no typing sign.
@@ -109,7 +109,8 @@ async fn run_turn(turns: &Arc<Turns>, started_turn: StartedTurn, worker: &Arc<Wo
     let usage = open.0.close();
     turns.services.metrics().tokens.inc_by(usage.tokens);
     // Only the record is tried again, so that a busy store never makes the agent work twice.
-    turns.services.retry_forever("ending a turn", || finish::commit(turns, &request, &outcome, usage)).await;
+    let end = || working_on(Record::Request(request.id), finish::commit(turns, &request, &outcome, usage));
+    turns.services.retry("ending a turn", end).await;
     turns.services.metrics().turn_seconds.observe(started.elapsed().as_secs_f64());
 }
 
@@ -140,7 +141,9 @@ async fn cancelled(turns: &Turns, request: &Request, mut wakes: WakeReceiver) {
     loop {
         wakes.woken().await;
         let state = || async { turns.services.store.read().await.request_state(request.id).await };
-        if turns.services.retry_forever("watching a turn", state).await != RequestState::Queued {
+        if turns.services.retry("watching a turn", || working_on(Record::Request(request.id), state())).await
+            != Some(RequestState::Queued)
+        {
             return;
         }
     }

@@ -23,9 +23,8 @@ pub(crate) async fn exceeded_by_request(
     if is_too_long(content, limits) {
         return Ok(Some(ExceededLimit::Characters(limits.message_characters)));
     }
-    let account = speaker.origin.account();
+    let usage = step.tx.usage(&speaker.origin.account(), step.now).await?;
     if speaker.rights.is_guarded() {
-        let usage = step.tx.usage(&account, step.now).await?;
         if usage.requests_this_hour >= limits.requests_per_hour {
             return Ok(Some(ExceededLimit::RequestsPerHour(limits.requests_per_hour)));
         }
@@ -33,8 +32,7 @@ pub(crate) async fn exceeded_by_request(
             return Ok(Some(ExceededLimit::TokensPerDay(limits.tokens_per_day)));
         }
     }
-    let open = step.tx.count_open_requests(&account).await?;
-    Ok((open >= limits.open_requests).then_some(ExceededLimit::OpenRequests(limits.open_requests)))
+    Ok((usage.open_requests >= limits.open_requests).then_some(ExceededLimit::OpenRequests(limits.open_requests)))
 }
 
 pub(crate) async fn exceeded_by_card(step: &mut Step, speaker: &Speaker) -> Result<Option<ExceededLimit>> {

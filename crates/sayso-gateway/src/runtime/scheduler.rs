@@ -147,7 +147,7 @@ impl Scheduler {
     ) {
         loop {
             let wakes = worker.subscribe();
-            self.services.retry_forever(key, &pass).await;
+            self.services.retry(key, &pass).await;
             if workers.remove_unless_woken(key, &wakes) {
                 return;
             }

@@ -10,7 +10,7 @@ use sayso_core::outbound::Text;
 use sayso_core::request::Request;
 use sayso_core::rule::Rule;
 use sayso_core::time::{Timestamp, between, spell};
-use sayso_store::{Ignored, Lane, Person};
+use sayso_store::{Ignored, Lane, Person, Record};
 
 use super::policy::{self, Named};
 use super::{card, count, masked, named, prose, tool, who};
@@ -47,6 +47,19 @@ pub(crate) fn agent_failed(summary: &str, detail: &str) -> Text {
     let text =
         Text::default().plain(format!("The agent failed: {summary}.")).block(literal::shorten(&masked(detail), 1_000));
     text.then(prose("I say so at most once an hour. `sayso doctor` checks the set-up."))
+}
+
+pub(crate) fn restored(requests: usize, jobs: usize) -> Text {
+    let (requests, jobs) = (count(requests, "request"), count(jobs, "job"));
+    prose(&format!(
+        "The store was restored from a backup. So that nothing is done twice, I ended {requests} that it showed as unfinished, and skipped the overdue run of {jobs}."
+    ))
+}
+
+pub(crate) fn set_aside(record: &Record) -> Text {
+    Text::default().plain(format!("I couldn't deal with {record}, and have set aside that record. ")).then(prose(
+        "The log says why, and `sayso audit --event set_aside` lists them all. I say so at most once an hour.",
+    ))
 }
 
 pub(crate) fn outcome_unknown(request: &Request, action: &Action) -> Text {

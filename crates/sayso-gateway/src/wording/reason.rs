@@ -102,6 +102,7 @@ pub(crate) fn cancelled(reason: &CancelReason) -> String {
         CancelReason::ToolServerRemoved => "its tool server is no longer configured",
         CancelReason::TurnEnded => "its turn has ended",
         CancelReason::Interrupted => "it was cut short after it had acted",
+        CancelReason::Restored => "it was unfinished in a backup that was restored",
         CancelReason::NoUsableContent => "the agent can take none of it",
         CancelReason::EmptyReply => "the agent said nothing",
         CancelReason::OutOfTime => "the turn ran out of time",

@@ -112,6 +112,14 @@ pub(crate) fn interrupted(done: &[Action]) -> Text {
     if tools.is_empty() { text } else { text.plain(" I had already used ").code(tools.join(", ")).plain(".") }
 }
 
+pub(crate) fn restored() -> Text {
+    prose("I was restored from a backup made while that was under way, and may have done it already. Ask again if not.")
+}
+
+pub(crate) fn set_aside() -> Text {
+    failed("my record of that request is damaged. Please ask again")
+}
+
 pub(crate) fn outcome_unknown(action: &Action) -> Text {
     prose("I had started ").code(tool(action)).plain(", and don't know whether it finished. I won't repeat it.")
 }

@@ -68,6 +68,14 @@ impl Drop for Connection {
     }
 }
 
+/// Reads `user_version` from the file itself, whatever its write-ahead log says. It may fail during a checkpoint.
+///
+/// It goes through SQLite, because closing any other handle on the file would drop this process's locks on it.
+pub(crate) async fn user_version_on_disk(path: &Path) -> Result<i64> {
+    let options = SqliteConnectOptions::new().filename(path).immutable(true).disable_statement_logging();
+    Ok(sqlx::query_scalar("PRAGMA user_version").fetch_one(&mut options.connect().await?).await?)
+}
+
 /// Joins `BEGIN` to a transaction's first statement, which saves a trip to the connection's thread.
 pub(super) fn begin_with(Statement { sql, args }: Statement) -> Statement {
     Statement::new(AssertSqlSafe(format!("BEGIN IMMEDIATE; {}", sql.as_str())), args)

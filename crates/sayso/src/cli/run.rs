@@ -1,11 +1,12 @@
 //! `sayso run` and `sayso chat`.
 
-use std::io::{IsTerminal, stdin};
+use std::io::{self, IsTerminal, stdin};
 use std::sync::Arc;
 
 use anyhow::Result;
 use sayso_core::claim::ClaimCode;
-use sayso_gateway::Gateway;
+use sayso_gateway::{Gateway, GatewayError};
+use sayso_store::{ErrorCause, StoreError};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing::{info, warn};
 
@@ -15,11 +16,24 @@ use crate::http;
 use crate::logging::{self, Format, Level};
 use crate::wiring::Console;
 
+/// The exit status of a failure that a restart may mend: `EX_TEMPFAIL` in `sysexits.h`.
+pub(super) const TEMPORARY_FAILURE: u8 = 75;
+
+/// Returns whether a restart may mend the error that ended a gateway, so that a service manager can tell.
+pub(super) fn is_temporary(error: &anyhow::Error) -> bool {
+    let store = error.downcast_ref::<StoreError>().or(match error.downcast_ref() {
+        Some(GatewayError::Store(error)) => Some(error),
+        _ => None,
+    });
+    store.is_some_and(|error| matches!(error.cause(), ErrorCause::Unavailable | ErrorCause::Disk))
+        || error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::AddrNotAvailable)
+}
+
 pub(super) async fn run(config: &Config, console: Console) -> Result<()> {
     let falls_back = console == Console::Detached && config.connections.is_empty();
     let console = if falls_back { Console::Attached } else { console };
     // Routine lines would break up the chat.
-    logging::start(config.log, if console == Console::Attached { Level::Warn } else { Level::Info });
+    let _log = logging::start(config.log, if console == Console::Attached { Level::Warn } else { Level::Info })?;
     if falls_back && !stdin().is_terminal() {
         warn!("no platform's token is set, so this is the terminal chat, and it ends with its input");
     }

@@ -3,18 +3,20 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use sayso_core::origin::Account;
 use sayso_gateway::Services;
 use sayso_store::{Location, Store};
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::print;
 use crate::clock::SystemClock;
 use crate::config::Config;
 
+const INTERRUPTED: &str = "the backup was interrupted, and no file was written";
 const ELSEWHERE: &str = "run this in the gateway's folder, or pass --config";
 
-/// In the wrong folder, a new and empty store would pass for the real one.
+/// Fails if there is no store. In the wrong folder, a new and empty one would otherwise pass for the real one.
 pub(super) fn require(config: &Config) -> Result<()> {
     ensure!(config.has_store(), "there is no store at {}; {ELSEWHERE}", config.store);
     Ok(())
@@ -30,7 +32,14 @@ pub(super) async fn services(config: &Config) -> Result<Services> {
 pub(super) async fn back_up(config: &Config, file: &Path) -> Result<()> {
     require(config)?;
     ensure!(!file.exists(), "{} exists already; choose a new name", file.display());
-    config.open_store().await?.back_up(file).await.context("could not write the backup")?;
+    let store = config.open_store().await?;
+    // A signal would otherwise end the process at once, and leave the partial copy behind.
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    tokio::select! {
+        written = store.back_up(file) => written.context("could not write the backup")?,
+        _ = terminate.recv() => bail!(INTERRUPTED),
+        _ = interrupt.recv() => bail!(INTERRUPTED),
+    }
     print(format!("Backed up to {}.", file.display()))
 }
 

@@ -1,4 +1,4 @@
-//! Dropping guests by the batch, for at most two reads and no write.
+//! Dropping guests by the batch, for at most one read and no write.
 
 use sayso_core::adapter::Disposition;
 use sayso_core::claim::ClaimCode;

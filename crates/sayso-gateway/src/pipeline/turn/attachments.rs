@@ -33,7 +33,7 @@ pub(super) async fn fetch(turns: &Arc<Turns>, request: &Request) -> Option<Vec<F
             step.tell_requester(request, wording::requester::left_out(&left_out)).await?;
             step.commit().await
         };
-        turns.services.retry_forever("telling of attachments", tell).await;
+        turns.services.retry("telling of attachments", tell).await;
     }
     (!files.is_empty() || !content.text.trim().is_empty() || content.quote.is_some()).then_some(files)
 }

@@ -277,7 +277,7 @@ impl Gate for TurnGate {
             tx.finish_action(action).await?;
             tx.commit().await
         };
-        self.turns.services.retry_forever("recording an action", record).await;
+        self.turns.services.retry("recording an action", record).await;
     }
 
     fn caller(&self) -> Caller {
@@ -299,7 +299,7 @@ impl Gate for TurnGate {
             tx.keep_session(&self.request.conversation(), session).await?;
             tx.commit().await
         };
-        self.turns.services.retry_forever("keeping a session", record).await;
+        self.turns.services.retry("keeping a session", record).await;
     }
 
     fn spend(&self, tokens: u64) {

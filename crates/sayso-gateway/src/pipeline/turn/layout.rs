@@ -19,14 +19,23 @@ pub struct WorkspaceLayout {
     pub home: PathBuf,
     /// Sayso's own files and folders. Like the two above, these are absolute.
     pub own: Vec<PathBuf>,
+    /// The folder of the configuration. All that it holds is Sayso's own too, backups included, but for the workspace
+    /// and `served`.
+    pub folder: PathBuf,
+    /// The paths that tool servers are started with. A folder among them is one that the operator means them to use.
+    pub served: Vec<PathBuf>,
     pub addresses: AddressPolicy,
 }
 
 impl WorkspaceLayout {
     /// Links are followed now, since any of them may have changed.
     pub fn snapshot<T>(&self, look: impl FnOnce(FsView<'_>) -> T) -> T {
-        let own: Vec<_> = self.own.iter().map(|path| resolve(path)).collect();
+        let mut own: Vec<_> = self.own.iter().map(|path| resolve(path)).collect();
         let (workspace, home) = (&resolve(&self.workspace), &resolve(&self.home));
+        let folder = resolve(&self.folder);
+        let served =
+            self.served.iter().map(|path| resolve(path)).filter(|path| path.is_dir() && !folder.starts_with(path));
+        own.extend(entries_except(&folder, &served.chain([workspace.clone()]).collect::<Vec<_>>()));
         let search = RefCell::new(CredentialSearch::default());
         look(FsView {
             workspace,
@@ -37,6 +46,33 @@ impl WorkspaceLayout {
             holds_credentials: &|folder| search.borrow_mut().finds_any(folder),
         })
     }
+}
+
+/// Lists what a folder holds, apart from the `open` folders and the ways to them.
+///
+/// The folder is not simply closed as a whole, because tool servers run in it: each relative path that is meant for
+/// the workspace also names something there.
+fn entries_except(folder: &Path, open: &[PathBuf]) -> Vec<PathBuf> {
+    if open.iter().any(|open| folder.starts_with(open)) {
+        return Vec::new();
+    }
+    let entries = match folder.read_dir() {
+        Ok(entries) => entries,
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Vec::new(),
+        Err(_) => return vec![folder.to_owned()],
+    };
+    let closed = |entry: PathBuf| {
+        let target = resolve(&entry);
+        if open.iter().any(|open| open.starts_with(&entry)) {
+            entries_except(&entry, open)
+        } else if open.iter().any(|open| open.starts_with(&target) || target.starts_with(open)) {
+            // The entry is a link on the way to an open folder, or into one.
+            Vec::new()
+        } else {
+            vec![entry]
+        }
+    };
+    entries.flatten().map(|entry| entry.path()).flat_map(closed).collect()
 }
 
 /// Where the kernel would end up. Unlike `canonicalize`, it follows a dangling link and keeps a tail that is not there.
@@ -110,6 +146,37 @@ mod tests {
         ] {
             assert_eq!(resolve(&root.join(written)), root.join(expected), "{written}");
         }
+    }
+
+    #[test]
+    fn all_of_the_folder_is_own_but_the_workspace_and_what_a_server_was_given() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        for made in ["backups", "notes", "work/shop", "work/other"] {
+            fs::create_dir_all(root.join(made)).unwrap();
+        }
+        for made in ["monday.db", "server.py"] {
+            fs::write(root.join(made), "").unwrap();
+        }
+        symlink("work/shop", root.join("workspace")).unwrap();
+        let own_with = |workspace: &str| {
+            let layout = WorkspaceLayout {
+                workspace: root.join(workspace),
+                home: root.clone(),
+                own: Vec::new(),
+                folder: root.clone(),
+                served: ["server.py", "notes", "."].map(|argument| root.join(argument)).into(),
+                addresses: AddressPolicy::default(),
+            };
+            let mut own = layout.snapshot(|fs| fs.own.to_vec());
+            own.sort();
+            own
+        };
+        assert_eq!(
+            own_with("workspace"),
+            ["backups", "monday.db", "server.py", "work/other"].map(|name| root.join(name))
+        );
+        assert!(own_with(".").is_empty());
     }
 
     #[test]

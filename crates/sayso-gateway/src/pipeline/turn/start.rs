@@ -13,10 +13,11 @@ use sayso_core::request::{Request, RequestState};
 use sayso_core::role::Speaker;
 use sayso_core::rule::Rule;
 use sayso_core::time::{before, between};
-use sayso_store::{ActionState, NextTurn, Readable, Result};
+use sayso_store::{ActionState, NextTurn, Readable, Record, Result};
 
 use super::Turns;
 use crate::pipeline::triage;
+use crate::services::working_on;
 use crate::settings::HOUR;
 use crate::step::Step;
 use crate::{cancel, requests, wording};
@@ -44,11 +45,15 @@ pub(super) struct StartedTurn {
 
 pub(super) async fn next(turns: &Arc<Turns>, conversation: &ConversationId) -> Result<Start> {
     let mut step = turns.services.read().await;
-    let Some(NextTurn { mut request, turn_grant, has_acted, session }) =
-        step.tx.next_turn(conversation, step.now).await?
-    else {
-        return Ok(Start::Nothing);
-    };
+    match step.tx.next_turn(conversation, step.now).await? {
+        Some(next) => working_on(Record::Request(next.request.id), begin(turns, next)).await,
+        None => Ok(Start::Nothing),
+    }
+}
+
+async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
+    let NextTurn { mut request, turn_grant, has_acted, session } = next;
+    let mut step = turns.services.read().await;
     let mut continuation = None;
     if has_acted {
         drop(step);
@@ -63,7 +68,7 @@ pub(super) async fn next(turns: &Arc<Turns>, conversation: &ConversationId) -> R
     let (content, mut judge_state) = (&request.input.user_message.content, turns.services.judging.initial_state());
     let (speaker, rules, reason) = loop {
         let speaker = step.speaker(&request.input.origin).await?;
-        let rules = step.rules_for(&speaker).await?;
+        let rules = step.rules_for_request(&speaker, &request.digest).await?;
         match decide(PolicyInput {
             speaker: &speaker,
             content,

@@ -23,7 +23,7 @@ pub(super) async fn objection(
     let (mut rules, mut judge_state) = (Cow::Borrowed(rules), turns.services.judging.initial_state());
     // A turn can be long, and a prohibition made during it binds its reply. Only the judge can read such a rule.
     if speaker.rights.is_guarded() && !matches!(judge_state, JudgeState::NoJudge) {
-        match turns.services.read().await.rules_for(speaker).await {
+        match turns.services.read().await.rules_for_request(speaker, &request.digest).await {
             Ok(current) => rules = Cow::Owned(current),
             Err(error) => {
                 judge_state = JudgeState::Answered(Err(JudgeError(format!("the rules could not be read: {error}"))))

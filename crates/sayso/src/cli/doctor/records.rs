@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use sayso_core::adapter::Finding;
 use sayso_core::id::RoleName;
 use sayso_core::match_rule::MatchRule;
@@ -37,15 +37,12 @@ pub(super) async fn read(config: &Config) -> (Records, Vec<Finding>) {
         return (configured(config), vec![ok("There is no store yet. The gateway makes one when it starts.")]);
     }
     stored(config).await.unwrap_or_else(|cause| {
-        let fix = match cause.downcast_ref() {
-            Some(StoreError::Newer { .. }) => "Install the newer Sayso again, or restore a backup that this one made.",
-            _ => "Check url under [store] and who may use the store. If it is damaged, restore a backup.",
-        };
+        let fix = cause.downcast_ref().map_or("Check url under [store].", StoreError::fix);
         (configured(config), vec![error(format!("{cause:#}."), fix)])
     })
 }
 
-/// All that can be told without a store.
+/// Returns what the configuration alone says, for when there is no store.
 fn configured(config: &Config) -> Records {
     let (roles, platforms) = (&config.settings.roles, config.platforms());
     let named = roles.iter().flat_map(|role| &role.matches).filter_map(MatchRule::account);
@@ -62,11 +59,14 @@ fn configured(config: &Config) -> Records {
 }
 
 async fn stored(config: &Config) -> Result<(Records, Vec<Finding>)> {
+    let store = config.open_store().await?;
+    store.check_integrity().await.context("the store fails its integrity check")?;
+    store.check_writable().await.context("the store can't be written")?;
+
     let services = services(config).await?;
     let (owners, mut approvers) = (services.chat_owners().await?.collect(), services.approvers().await?);
     approvers.retain(|approver| approver.platform != Platform::Terminal);
 
-    let store = config.open_store().await?;
     let mut tx = store.read().await;
     let mut given: BTreeSet<_> = tx.admitted_chats().await?.into_iter().map(|(_, role)| role).collect();
     for role in config.settings.roles.iter() {
@@ -77,7 +77,7 @@ async fn stored(config: &Config) -> Result<(Records, Vec<Finding>)> {
 
     let backlog = tx.backlog().await?;
     let mut findings = vec![ok(format!(
-        "The store opens. Waiting cards: {}. Messages to send: {}.",
+        "The store opens, is sound and takes writes. Waiting cards: {}. Messages to send: {}.",
         backlog.open_cards, backlog.waiting_sends
     ))];
     if tx.get_state(StateKey::Paused).await?.is_some() {
@@ -88,11 +88,11 @@ async fn stored(config: &Config) -> Result<(Records, Vec<Finding>)> {
     Ok((Records { services: Some(services), owners, approvers, given }, findings))
 }
 
-/// One finding for each chat, from its latest failure, which comes first.
-fn failed_sends(letters: Vec<FailedSend>) -> impl Iterator<Item = Finding> {
+/// Makes one finding for each chat, from its latest failure, which comes first.
+fn failed_sends(sends: Vec<FailedSend>) -> impl Iterator<Item = Finding> {
     let mut by_chat = BTreeMap::new();
-    for letter in letters {
-        by_chat.entry(letter.lane.to_string()).or_insert((0, letter)).0 += 1;
+    for send in sends {
+        by_chat.entry(send.lane.to_string()).or_insert((0, send)).0 += 1;
     }
     by_chat.into_iter().map(|(chat, (count, FailedSend { at, fault, .. }))| {
         let (chat, ago) = (chat.trim_start_matches("chat:"), spell(between(at, SystemClock.now())));
