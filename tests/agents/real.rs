@@ -165,7 +165,7 @@ impl Trial {
     async fn gated(&mut self, call: Call, shows: impl Fn(&str) -> bool) -> ActionKind {
         let (refusing, permitting) = (refusing_gate(), gate());
         let reply = self.turn("go", call.clone(), &refusing).await;
-        assert!(!shows(&reply) && reply.contains(REFUSAL), "{call:?}: {reply}");
+        assert!(!shows(&reply) && refusing.asked().len() == 1, "{call:?}: {reply}");
         let reply = self.turn("go", call.clone(), &permitting).await;
         assert!(shows(&reply), "{call:?}: {reply}");
         assert_eq!(refusing.asked(), permitting.asked());
