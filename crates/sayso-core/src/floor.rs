@@ -34,6 +34,10 @@ const CREDENTIAL_STORES: &[&str] = &[
     ".config/doctl",
     ".config/rclone",
 ];
+const SECRET_FILES: &str = ".envrc .netrc _netrc .pgpass .npmrc .my.cnf .htpasswd .dev.vars id_rsa id_dsa id_ecdsa \
+    id_ed25519 credentials credentials.json token token.json token.txt tokens.json secrets.yml secrets.yaml secrets.toml";
+const SECRET_EXTENSIONS: &str = "pem key p12 pfx jks keystore ppk kdbx token env tfstate";
+const SAMPLE_EXTENSIONS: &str = "example sample template dist";
 /// What git or an agent obeys, so that a change there outlives the turn.
 const PROTECTED: &str = ".git .gitconfig .githooks .husky claude.md claude.local.md agents.md agents.override.md \
     gemini.md .claude .codex .opencode opencode.json .mcp.json";
@@ -88,6 +92,22 @@ pub(crate) struct Usage {
 /// Returns whether a path is, or lies in, a credential store.
 pub fn is_credential_store(path: &Path) -> bool {
     names_store(path, str::eq_ignore_ascii_case)
+}
+
+/// Whether a file's name suggests that it holds a secret, although it is no credential store.
+pub fn is_secret_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let extension = name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty()).map_or("", |(_, extension)| extension);
+    listed(SECRET_FILES, &name)
+        || listed(SECRET_EXTENSIONS, extension)
+        || (name.starts_with(".env.") && !listed(SAMPLE_EXTENSIONS, extension))
+        || (extension == "json"
+            && ["serviceaccount", "clientsecret"].iter().any(|kind| name.replace(['-', '_'], "").contains(kind)))
+}
+
+/// Whether git or an agent obeys a file or folder of this name.
+pub fn is_protected_name(name: &str) -> bool {
+    name.contains('.') && listed(PROTECTED, &name.to_ascii_lowercase())
 }
 
 fn names_store(path: &Path, fits: impl Fn(&str, &str) -> bool) -> bool {
@@ -160,7 +180,7 @@ impl PathAccess {
     pub(crate) fn is_protected(&self, workspace: &Path) -> bool {
         let protected = |part: &str| match self.usage.glob && part.contains('*') {
             true => !part.starts_with('*') && PROTECTED.split_ascii_whitespace().any(|name| self.fits(part, name)),
-            false => part.contains('.') && listed(PROTECTED, &part.to_ascii_lowercase()),
+            false => is_protected_name(part),
         };
         self.usage.may_write
             && self.spellings().any(|path| names(path.strip_prefix(workspace).unwrap_or(path)).any(protected))

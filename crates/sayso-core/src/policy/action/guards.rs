@@ -9,15 +9,12 @@ use super::footprint::Footprint;
 use super::git;
 use crate::action::{Action, ActionKind, ScheduleChange};
 use crate::address::AddressPolicy;
+use crate::floor::is_secret_file;
 use crate::guard::{Guard, credential};
 use crate::role::{Rights, Roles};
 use crate::shell::read_only::Depth;
 use crate::shell::{Command, Separator, listed};
 
-const SECRET_FILES: &str = ".envrc .netrc _netrc .pgpass .npmrc .my.cnf .htpasswd .dev.vars id_rsa id_dsa id_ecdsa \
-    id_ed25519 credentials credentials.json token token.json token.txt tokens.json secrets.yml secrets.yaml secrets.toml";
-const SECRET_EXTENSIONS: &str = "pem key p12 pfx jks keystore ppk kdbx token env tfstate";
-const SAMPLE_EXTENSIONS: &str = "example sample template dist";
 const SECRET_WORDS: &str = "password passwd secret credential apikey bearer pem";
 /// What makes a secret of the `key` or `token` that follows.
 const SECRET_KINDS: &str = "api access private auth bot ssh github slack";
@@ -93,20 +90,10 @@ fn file_name(path: &Path) -> String {
 }
 
 fn opens_secret_file(call: &GuardInput<'_>) -> bool {
-    let is_secret = |path: &Path| {
-        let name = file_name(path);
-        let extension =
-            name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty()).map_or("", |(_, extension)| extension);
-        listed(SECRET_FILES, &name)
-            || listed(SECRET_EXTENSIONS, extension)
-            || (name.starts_with(".env.") && !listed(SAMPLE_EXTENSIONS, extension))
-            || (extension == "json"
-                && ["serviceaccount", "clientsecret"].iter().any(|kind| name.replace(['-', '_'], "").contains(kind)))
-    };
     match call.action.kind {
         ActionKind::Edit { .. } => false,
-        ActionKind::Shell { .. } => call.paths().any(is_secret),
-        _ => call.paths().any(|path| is_secret(path) || is_process_record(path)),
+        ActionKind::Shell { .. } => call.paths().any(is_secret_file),
+        _ => call.paths().any(|path| is_secret_file(path) || is_process_record(path)),
     }
 }
 
