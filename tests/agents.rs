@@ -13,12 +13,14 @@ use async_trait::async_trait;
 use sayso_agent::{ModelAgent, ModelAgentSettings, ModelSettings, Program, Provider, ServerAddress, ServerSettings};
 use sayso_core::action::Action;
 use sayso_core::address::AddressPolicy;
-use sayso_core::agent::{Agent, AgentError, Caller, Gate, Refusal, ToolSpec, Turn, UserMessage};
+use sayso_core::agent::{Agent, AgentError, Caller, Exchange, Gate, Refusal, ToolSpec, Turn, UserMessage};
 use sayso_core::id::{ActionId, ConversationId, FileHandle, RoleName, SessionId};
 use sayso_core::inbound::{Attachment, AttachmentKind, Content};
 use sayso_core::request::Conversation;
 use sayso_core::role::{MEMBER, OWNER, Roles};
 use sayso_core::secret::Secret;
+use sayso_core::time::Timestamp;
+use sayso_core::zone::Zone;
 use serde_json::{Value, json};
 
 use crate::standins::model::Model;
@@ -118,9 +120,21 @@ fn user_message(speaker: &str, text: &str) -> UserMessage {
     UserMessage { speaker: speaker.into(), role: RoleName::new("member"), content: Content::text(text) }
 }
 
+fn noon() -> Timestamp {
+    "2027-01-01T12:00:00Z".parse().unwrap()
+}
+
+/// An earlier turn of Bob's.
+fn exchange(text: &str, reply: &str) -> Exchange {
+    Exchange { user_message: user_message("Bob", text), sent_at: noon(), reply: reply.into() }
+}
+
 fn turn(text: &str) -> Turn {
     Turn {
         user_message: user_message("Alice", text),
+        sent_at: noon(),
+        now: Zone::default().at(noon()),
+        notices: Vec::new(),
         guarded: true,
         files: Vec::new(),
         history: Vec::new(),
@@ -139,7 +153,12 @@ async fn answer(agent: &dyn Agent, turn: Turn, gate: &NotingGate) -> Result<Stri
 }
 
 fn settings_for(model: &Model, provider: Provider) -> ModelSettings {
-    ModelSettings { provider, base_url: model.base_url().parse().ok(), model: None, key: Some(Secret::new(KEY)) }
+    ModelSettings {
+        provider,
+        base_url: model.base_url().parse().ok(),
+        key: Some(Secret::new(KEY)),
+        ..Default::default()
+    }
 }
 
 fn model_agent(model: ModelSettings, servers: Vec<ServerSettings>, addresses: AddressPolicy) -> ModelAgent {

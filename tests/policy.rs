@@ -7,10 +7,12 @@ mod commands;
 mod exposure;
 mod jobs;
 mod judge;
+mod judge_context;
 mod orders;
 mod people;
 mod reckoning;
 mod subagents;
+mod unfinished;
 
 use std::path::Path;
 

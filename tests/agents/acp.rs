@@ -9,7 +9,7 @@ use std::time::Duration;
 use sayso_agent::{AcpAgent, AcpLimits, AcpSettings, Profile, Sandbox, hook};
 use sayso_core::action::{ActionKind, Confinement};
 use sayso_core::adapter::Finding;
-use sayso_core::agent::{Continuation, Exchange, File};
+use sayso_core::agent::{Continuation, File};
 use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
@@ -32,7 +32,7 @@ impl Bench {
         let settings = AcpSettings {
             program: script("acp.sh", &root.join("turn.sh")),
             profile,
-            model: ModelSettings { provider, base_url: None, model: None, key: None },
+            model: ModelSettings { provider, ..Default::default() },
             instructions: None,
             workspace: root.join("workspace"),
             homes: root.join("homes"),
@@ -258,7 +258,7 @@ async fn a_conversation_keeps_its_agent_and_shares_it_with_no_other() {
 #[tokio::test]
 async fn after_a_restart_the_session_is_loaded_under_the_profile_or_else_retold() {
     let (bench, gate) = (Bench::scripted(Profile::Claude, "say done"), gate());
-    let history = vec![Exchange { user_message: user_message("Bob", "an old question"), reply: "done".into() }];
+    let history = vec![exchange("an old question", "done")];
     let next = || Turn { history: history.clone(), ..gate.follow_up("go") };
     answer(&bench.agent(), turn("an old question"), &gate).await.unwrap();
 

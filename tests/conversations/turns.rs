@@ -137,7 +137,8 @@ async fn history_is_bounded_in_turns_and_in_characters() {
         owner.says(text).await;
     }
     let lengths: Vec<_> = world.agent.prompts().iter().map(|prompt| prompt.said.len()).collect();
-    assert_eq!(lengths, [1, 2, 3, 3, 3, 1, 2]);
+    assert_eq!(lengths, [1, 2, 3, 3, 3, 3, 3]);
+    assert!(world.agent.prompts()[5].said[1].contains("part left out"));
 }
 
 #[tokio::test]

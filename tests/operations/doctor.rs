@@ -181,7 +181,7 @@ async fn a_damaged_store_does_not_stop_the_other_checks() {
 }
 
 #[tokio::test]
-async fn the_judge_sits_its_exam_once_there_is_a_store() {
+async fn the_judge_is_examined_until_the_store_has_a_pass() {
     let world = on_sqlite().await;
     world.use_judge();
     finds(&world, &[&["judge error: Its exam could not be held", "[judge]"]]).await;
@@ -192,8 +192,10 @@ async fn the_judge_sits_its_exam_once_there_is_a_store() {
     world.judge.script(|_| Reply::verdict("allow", None));
     let unfit: [&[&str]; 1] = [&["judge warning: It failed its exam", "stronger model"]];
     finds(&world, &unfit).await;
+    world.judge.script(|_| Reply::verdict("ask", None));
+    finds(&world, &[]).await;
     let asked = world.judge.prompts().len();
-    finds(&world, &unfit).await;
+    finds(&world, &[]).await;
     assert_eq!(world.judge.prompts().len(), asked + 1);
 }
 

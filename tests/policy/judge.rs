@@ -1,6 +1,7 @@
 //! The judge, as the gateway uses it.
 
 use super::*;
+use crate::standins::model::Prompt;
 
 const A_REPLY: &str = r#""reply":"done"#;
 
@@ -15,7 +16,7 @@ async fn judged_world() -> (World, String) {
 /// The judge gives this answer to a request that holds the marker, or to a reply if the marker is [`A_REPLY`].
 /// Otherwise it passes the agent's replies, and asks.
 fn judge_answers(world: &World, marker: &'static str, reply: Reply) {
-    world.judge.script(move |prompt| match prompt.newest() {
+    world.judge.script(move |prompt| match &material(prompt) {
         material if material.contains(marker) && (marker == A_REPLY || !material.contains("\"reply\"")) => {
             reply.clone()
         }
@@ -24,12 +25,19 @@ fn judge_answers(world: &World, marker: &'static str, reply: Reply) {
     });
 }
 
+/// Returns what the judge was asked about, without the earlier turns.
+fn material(prompt: &Prompt) -> String {
+    let mut data: serde_json::Map<_, _> = serde_json::from_str(prompt.newest()).unwrap();
+    data.remove("earlier_turns");
+    serde_json::Value::from(data).to_string()
+}
+
 fn judge_only_passes_replies(world: &World) {
     judge_answers(world, A_REPLY, Reply::verdict("allow", None));
 }
 
 fn times_asked(world: &World, text: &str) -> usize {
-    world.judge.prompts().iter().filter(|prompt| prompt.newest().contains(text)).count()
+    world.judge.prompts().iter().filter(|prompt| material(prompt).contains(text)).count()
 }
 
 fn exams_sat(world: &World) -> usize {

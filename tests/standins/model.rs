@@ -4,6 +4,7 @@ mod wire;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, StatusCode, Uri};
@@ -14,6 +15,10 @@ use serde_json::{Value, json};
 
 use super::{Server, Watched};
 
+/// The tool that `doctor` asks a model to call.
+const CHECK_TOOL: &str = "connection_check";
+
+/// What the stand-in answers to one request.
 #[derive(Clone, Debug)]
 pub(crate) enum Reply {
     Text(String),
@@ -23,6 +28,16 @@ pub(crate) enum Reply {
     Status(u16),
     /// A success that is not JSON.
     Junk,
+    /// A call whose arguments are this text, whether or not it is JSON.
+    RawCall(String, String),
+    /// Another reply, ended for this reason in place of the usual one.
+    Stopped(Box<Reply>, &'static str),
+    /// An error with this status and message.
+    Error(u16, &'static str),
+    /// A stream of just these events.
+    Events(Vec<Value>),
+    /// This body, although a stream was asked for.
+    Whole(Value),
 }
 
 impl Reply {
@@ -32,6 +47,10 @@ impl Reply {
 
     pub(crate) fn call(tool: &str, arguments: Value) -> Self {
         Self::Call(tool.into(), arguments)
+    }
+
+    pub(crate) fn stopped(self, reason: &'static str) -> Self {
+        Self::Stopped(Box::new(self), reason)
     }
 
     /// What a judge answers.
@@ -69,7 +88,10 @@ struct Script(Arc<dyn Fn(&Prompt) -> Reply + Send + Sync>);
 
 impl Default for Script {
     fn default() -> Self {
-        Self(Arc::new(|_| Reply::text("done")))
+        Self(Arc::new(|prompt| {
+            let is_check = prompt.tools.iter().any(|tool| tool == CHECK_TOOL) && prompt.results.is_empty();
+            if is_check { Reply::call(CHECK_TOOL, json!({})) } else { Reply::text("done") }
+        }))
     }
 }
 
@@ -93,7 +115,7 @@ pub(crate) struct Model {
 }
 
 impl Model {
-    /// It answers "done" until it is given a script.
+    /// Until it is given a script, it answers "done" and passes the check of `doctor`.
     pub(crate) async fn start() -> Self {
         let log = Arc::<Watched<Log>>::default();
         let routes = Router::new()
@@ -113,6 +135,12 @@ impl Model {
 
     pub(crate) fn script(&self, script: impl Fn(&Prompt) -> Reply + Send + Sync + 'static) {
         self.log.change(|log| log.script = Script(Arc::new(script)));
+    }
+
+    /// Has it give these replies in order, and then repeat the last.
+    pub(crate) fn replies<const N: usize>(&self, replies: [Reply; N]) {
+        let next = AtomicUsize::new(0);
+        self.script(move |_| replies[next.fetch_add(1, Ordering::Relaxed).min(N - 1)].clone());
     }
 
     /// Has it make this call in each turn, and then answer "done: " and the result.
@@ -154,17 +182,27 @@ async fn answer(
         log.prompts.len()
     });
     let Script(script) = log.until("the model's release", |log| (!log.holding).then(|| log.script.clone())).await;
-    let output = match script(&prompt) {
-        Reply::Text(text) => wire::Output::Text(text),
-        Reply::Call(tool, arguments) => {
-            let name = prompt.tools.iter().find(|offered| offered.ends_with(&tool)).cloned().unwrap_or(tool);
-            wire::Output::Call { id: format!("call_{number}"), name, arguments }
-        }
-        Reply::Status(status) => {
-            let error = json!({"error": {"message": format!("scripted failure for {}", prompt.key)}});
-            return (StatusCode::from_u16(status).unwrap(), Json(error)).into_response();
-        }
-        Reply::Junk => return "<html>Welcome</html>".into_response(),
+    let (reply, stop) = match script(&prompt) {
+        Reply::Stopped(reply, reason) => (*reply, Some(reason)),
+        reply => (reply, None),
     };
-    wire::write(uri.path(), &prompt.body, number, output)
+    let call = |tool: String, arguments| {
+        let name = prompt.tools.iter().find(|offered| offered.ends_with(&tool)).cloned().unwrap_or(tool);
+        wire::Output::Call { id: format!("call_{number}"), name, arguments }
+    };
+    let error = |status, message: &str| {
+        (StatusCode::from_u16(status).unwrap(), Json(json!({"error": {"message": message}}))).into_response()
+    };
+    let output = match reply {
+        Reply::Text(text) => wire::Output::Text(text),
+        Reply::Call(tool, arguments) => call(tool, wire::Arguments::Json(arguments)),
+        Reply::RawCall(tool, text) => call(tool, wire::Arguments::Raw(text)),
+        Reply::Status(status) => return error(status, &format!("scripted failure for {}", prompt.key)),
+        Reply::Error(status, message) => return error(status, message),
+        Reply::Junk => return "<html>Welcome</html>".into_response(),
+        Reply::Events(events) => return wire::stream(&events, ""),
+        Reply::Whole(body) => return Json(body).into_response(),
+        Reply::Stopped(..) => panic!("a reply has one stop reason"),
+    };
+    wire::write(uri.path(), &prompt.body, number, output, stop)
 }

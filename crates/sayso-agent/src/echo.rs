@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use sayso_core::agent::{Agent, AgentError, Answer, Gate, Turn};
 use sayso_core::inbound::Attachment;
 
+/// An agent that repeats each request.
 #[derive(Clone, Copy, Debug)]
 pub struct Echo;
 

@@ -1,9 +1,12 @@
 //! The `web_fetch` tool. Every address is checked as it is connected to, so neither DNS nor a redirect leads inside.
 
+mod html;
+
 use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use encoding_rs::{Encoding, UTF_8};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, redirect};
@@ -16,13 +19,14 @@ use url::Url;
 use crate::model::http_client;
 use crate::text::describe;
 
-/// For the whole fetch, redirects included.
-const DEADLINE: Duration = Duration::from_secs(30);
-const MOST_BYTES: usize = 1 << 20;
-const MOST_REDIRECTS: usize = 5;
+/// The limit on a whole fetch, redirects included.
+const TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_BYTES: usize = 1 << 20;
+const MAX_REDIRECTS: usize = 5;
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
+/// Fetches public pages as text.
 #[derive(Debug)]
 pub(crate) struct Fetcher {
     pub(crate) spec: ToolSpec,
@@ -41,7 +45,7 @@ impl Fetcher {
         Self { spec, policy: Arc::new(policy), tls, client: OnceLock::new() }
     }
 
-    /// The page, or why there is none.
+    /// Returns the page, or why there is none.
     pub(crate) async fn fetch(&self, url: &str) -> String {
         self.page(url).await.unwrap_or_else(|error| format!("The fetch failed: {}", describe(&*error)))
     }
@@ -59,14 +63,20 @@ impl Fetcher {
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await? {
             bytes.extend_from_slice(&chunk);
-            if bytes.len() > MOST_BYTES {
-                bytes.truncate(MOST_BYTES);
+            if bytes.len() > MAX_BYTES {
+                bytes.truncate(MAX_BYTES);
                 head.push_str(", cut at 1 MiB");
                 break;
             }
         }
-        let body = String::from_utf8_lossy(&bytes);
-        Ok(format!("{head}\n\n{}", if kind.contains("html") { without_markup(&body).into() } else { body }))
+        let charset = kind.split(';').find_map(|parameter| parameter.trim().strip_prefix("charset="));
+        let encoding = charset.and_then(|name| Encoding::for_label(name.trim_matches('"').as_bytes()));
+        let mut body = encoding.unwrap_or(UTF_8).decode(&bytes).0.into_owned();
+        if kind.contains("html") {
+            let address = response.url().clone();
+            body = tokio::task::spawn_blocking(move || html::to_text(&body, &address)).await??;
+        }
+        Ok(format!("{head}\n\n{body}"))
     }
 
     fn client(&self) -> Result<&Client, &str> {
@@ -74,18 +84,19 @@ impl Fetcher {
             let policy = self.policy.clone();
             let redirects = redirect::Policy::custom(move |attempt| match policy.check_url(attempt.url()) {
                 Err(blocked) => attempt.error(blocked),
-                Ok(()) if attempt.previous().len() > MOST_REDIRECTS => attempt.error("too many redirects"),
+                Ok(()) if attempt.previous().len() > MAX_REDIRECTS => attempt.error("too many redirects"),
                 Ok(()) => attempt.follow(),
             });
             // A proxy would resolve the name itself, out of the resolver's sight.
             let builder = http_client(&self.tls).no_proxy().dns_resolver(CheckedResolver(self.policy.clone()));
-            let builder = builder.redirect(redirects).referer(false).pool_max_idle_per_host(0).timeout(DEADLINE);
+            let builder = builder.redirect(redirects).referer(false).pool_max_idle_per_host(0).timeout(TIMEOUT);
             builder.user_agent(concat!("sayso/", env!("CARGO_PKG_VERSION"))).build().map_err(|error| describe(&error))
         });
         client.as_ref().map_err(String::as_str)
     }
 }
 
+/// A DNS resolver that refuses names which lead to private addresses.
 struct CheckedResolver(Arc<AddressPolicy>);
 
 impl Resolve for CheckedResolver {
@@ -99,32 +110,9 @@ impl Resolve for CheckedResolver {
     }
 }
 
-/// A page's words, a line for each run of them. It only saves the model's attention, and makes nothing safe.
-fn without_markup(html: &str) -> String {
-    let mut pieces = html.split('<');
-    let mut lines = vec![pieces.next().unwrap_or_default()];
-    let mut in_code = false;
-    for piece in pieces {
-        let (tag, text) = piece.split_once('>').unwrap_or(("", piece));
-        match tag.split_whitespace().next().unwrap_or_default().to_ascii_lowercase().as_str() {
-            "script" | "style" => in_code = true,
-            "/script" | "/style" => in_code = false,
-            _ => {}
-        }
-        lines.extend((!in_code).then_some(text));
-    }
-    lines.into_iter().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_page_keeps_its_words_and_loses_its_code() {
-        let page = "<h1 class=a>Menu</h1><SCRIPT>if (a<b) go()</SCRIPT>\n <p>Soup</p><style>p{}</style>Bread";
-        assert_eq!(without_markup(page), "Menu\nSoup\nBread");
-    }
 
     #[tokio::test]
     async fn a_name_is_refused_for_the_address_that_it_resolves_to() {

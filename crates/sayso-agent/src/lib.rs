@@ -24,6 +24,6 @@ pub use mcp::{
     Header, HeaderValue, Login, LoginError, OAuthSettings, RemoteServer, ServerAddress, ServerSettings, Sharing,
     log_out,
 };
-pub use model::{ModelSettings, Provider, list_models};
+pub use model::{Api, ModelSettings, Provider, list_models};
 pub use model_agent::{ModelAgent, ModelAgentSettings};
 pub use process::Program;

@@ -1,224 +1,211 @@
 //! The client for a language model, which the agent and the judge share.
+//!
+//! Each API has a module that writes its requests and decodes its answers. The rest is common to all three.
+
+mod anthropic;
+mod chat_completions;
+mod diagnose;
+mod error;
+mod message;
+mod response;
+mod responses;
+mod settings;
+mod think_tags;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use genai::adapter::AdapterKind;
-use genai::chat::{ChatOptions, ChatRequest, ChatResponse};
-use genai::resolver::{AuthData, Endpoint, ProviderConfig};
-use genai::{Client, ModelIden, ServiceTarget, webc};
-use reqwest::header::RETRY_AFTER;
-use reqwest::{ClientBuilder, StatusCode, redirect};
+use backon::{ExponentialBuilder, Retryable};
+use bytes::Bytes;
+pub(crate) use error::{ErrorKind, ModelError};
+pub(crate) use message::{
+    AssistantMessage, BYTES_PER_TOKEN, Completion, Image, Message, OutputFormat, Part, Prompt, StopReason, ToolCall,
+    ToolResult,
+};
+use parking_lot::Mutex;
+use reqwest::header::CONTENT_TYPE;
+use reqwest::{Client, ClientBuilder, Method, RequestBuilder, redirect};
 use rustls::ClientConfig;
-use sayso_core::adapter::{Fault, Finding};
-use sayso_core::agent::AgentError;
-use sayso_core::secret::{Secret, Secrets};
+use sayso_core::agent::{AgentError, TokenUsage};
+use sayso_core::secret::Secrets;
+use serde_json::{Map, Value};
+pub use settings::{Api, ModelSettings, Provider};
+use tokio::time::Instant;
+use tracing::warn;
 use url::Url;
 
-use crate::text::{describe, failure, scrub};
+use crate::text::scrub;
 
-const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
-const CHECKUP_DEADLINE: Duration = Duration::from_secs(15);
-const RETRY_PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_RETRY_PAUSE: Duration = Duration::from_secs(20);
-/// Anthropic requires a limit on each answer.
-const ANTHROPIC_MAX_TOKENS: u32 = 16_000;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const LIST_TIMEOUT: Duration = Duration::from_secs(15);
+/// A model that reasons, or a local one that reads a long prompt, is silent for minutes.
+const DEFAULT_SILENCE: Duration = Duration::from_secs(300);
+const FIRST_RETRY_DELAY: Duration = Duration::from_millis(250);
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(15);
+const MAX_OUTAGE: Duration = Duration::from_secs(600);
+/// The request fields that an answer does not depend on, each with the words by which a server rejects it.
+const OPTIONAL_FIELDS: [(&str, &str); 3] =
+    [("stream_options", "stream_options"), ("prompt_cache_key", "prompt_cache_key"), ("include", "encrypted")];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Provider {
-    /// OpenAI, and any server with its Chat Completions API.
-    OpenAi,
-    Anthropic,
-}
-
-impl Provider {
-    pub fn default_model(self) -> &'static str {
-        match self {
-            Self::OpenAi => "gpt-5.5",
-            Self::Anthropic => "claude-sonnet-5",
-        }
-    }
-
-    /// The environment variable that holds its key.
-    pub fn key_variable(self) -> &'static str {
-        match self {
-            Self::OpenAi => "OPENAI_API_KEY",
-            Self::Anthropic => "ANTHROPIC_API_KEY",
-        }
-    }
-
-    fn adapter(self) -> AdapterKind {
-        match self {
-            Self::OpenAi => AdapterKind::OpenAI,
-            Self::Anthropic => AdapterKind::Anthropic,
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct ModelSettings {
-    pub provider: Provider,
-    /// The provider's own, if none.
-    pub base_url: Option<Url>,
-    /// [`Provider::default_model`], if none.
-    pub model: Option<String>,
-    pub key: Option<Secret>,
-}
-
-impl ModelSettings {
-    pub(crate) fn model(&self) -> &str {
-        self.model.as_deref().unwrap_or(self.provider.default_model())
-    }
-
-    /// Where the API's paths start, with no slash at the end.
-    pub(crate) fn api_root(&self) -> String {
-        match (&self.base_url, self.provider) {
-            (None, Provider::OpenAi) => "https://api.openai.com/v1".into(),
-            (None, Provider::Anthropic) => "https://api.anthropic.com/v1".into(),
-            // Anthropic's own clients take a base without the version, so people write it both ways.
-            (Some(url), Provider::Anthropic) => {
-                format!("{}/v1", url.as_str().trim_end_matches('/').trim_end_matches("/v1"))
-            }
-            (Some(url), Provider::OpenAi) => url.as_str().trim_end_matches('/').into(),
-        }
-    }
-
-    /// Servers that need no key accept any.
-    pub(crate) fn key_or_placeholder(&self) -> &str {
-        self.key.as_ref().map_or("none", Secret::expose)
-    }
-}
-
-/// The names of the models that a provider offers to this key.
+/// Lists the names of the models that a server offers to this key.
 pub async fn list_models(settings: ModelSettings, tls: Arc<ClientConfig>) -> Result<Vec<String>, AgentError> {
-    Model::new(settings, tls).names().await
+    let model = Model::new(settings, tls);
+    let list = async {
+        let mut request = model.request(Method::GET, "/models")?.timeout(LIST_TIMEOUT);
+        if model.settings.provider == Provider::Anthropic {
+            request = request.query(&[("limit", 1000)]);
+        }
+        response::json(request.send().await?).await
+    };
+    let list = list.await.map_err(|error| model.scrubbed(error))?;
+    let models = list.get("data").unwrap_or(&list).as_array().into_iter().flatten();
+    Ok(models.filter_map(|model| model.get("id")?.as_str()).map(str::to_owned).collect())
 }
 
-/// The start of every HTTP client here. It follows no redirect, so a key goes only where it was sent.
+/// Starts an HTTP client. It follows no redirect, so a key goes only where it was sent.
 pub(crate) fn http_client(tls: &ClientConfig) -> ClientBuilder {
-    let builder = reqwest::Client::builder().tls_backend_preconfigured(tls.clone());
-    builder.connect_timeout(CONNECT_DEADLINE).redirect(redirect::Policy::none()).tcp_nodelay(true)
+    let builder = Client::builder().tls_backend_preconfigured(tls.clone());
+    builder.connect_timeout(CONNECT_TIMEOUT).redirect(redirect::Policy::none()).tcp_nodelay(true)
 }
 
+/// How long a request is repeated after transient errors.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Retry {
+    /// For a caller that has something safe to do without an answer. The `timeout` setting overrides the time.
+    Once { timeout: Duration },
+    /// For a turn, whose approval would be spent if it failed.
+    ThroughOutage,
+}
+
+/// A connection to one model.
 #[derive(Debug)]
 pub(crate) struct Model {
     settings: ModelSettings,
     tls: Arc<ClientConfig>,
-    client: OnceLock<Result<Client, AgentError>>,
+    client: OnceLock<Result<Client, ModelError>>,
+    /// Those of [`OPTIONAL_FIELDS`] that this server has rejected.
+    rejected_fields: Mutex<Vec<&'static str>>,
 }
 
 impl Model {
     pub(crate) fn new(settings: ModelSettings, tls: Arc<ClientConfig>) -> Self {
-        Self { settings, tls, client: OnceLock::new() }
+        Self { settings, tls, client: OnceLock::new(), rejected_fields: Mutex::default() }
     }
 
-    /// The model and where it runs, with no credentials that the address may hold.
+    /// Names the model and its server, without any credentials that the address holds.
     pub(crate) fn name(&self) -> String {
         let root = self.settings.api_root();
         let place = Url::parse(&root).map_or(root, |url| url.origin().ascii_serialization() + url.path());
         format!("{} at {place}", self.settings.model())
     }
 
-    /// Asks, and asks once more after a transient error, all within the deadline. The library uses a request up, so
-    /// each attempt makes its own.
-    pub(crate) async fn ask(
-        &self,
-        request: impl Fn() -> ChatRequest,
-        mut options: ChatOptions,
-        deadline: Duration,
-    ) -> Result<ChatResponse, AgentError> {
-        options.normalize_reasoning_content = Some(true);
-        options.max_tokens = (self.settings.provider == Provider::Anthropic).then_some(ANTHROPIC_MAX_TOKENS);
-        let client = self.client()?;
-        let attempt = || client.exec_chat(self.target(), request(), Some(&options));
-        let attempts = async {
-            let first = attempt().await;
-            let Some(pause) = first.as_ref().err().and_then(retry_pause) else { return first };
-            tokio::time::sleep(pause).await;
-            attempt().await
-        };
-        self.within(deadline, attempts).await
+    /// Returns the size of the context window, if the settings give it.
+    pub(crate) fn context_tokens(&self) -> Option<usize> {
+        self.settings.context_tokens.map(|tokens| tokens as usize)
     }
 
-    pub(crate) async fn diagnose(&self) -> Finding {
-        let request = || ChatRequest::from_user("Answer with the word OK.");
-        match self.ask(request, ChatOptions::default(), CHECKUP_DEADLINE).await {
-            Ok(_) => Finding::Ok { detail: format!("{} answers.", self.name()) },
-            Err(error) => Finding::Error(Fault {
-                cause: format!("{}: {error}.", self.name()),
-                fix: format!("Check base_url, model and {}.", self.settings.provider.key_variable()),
-            }),
+    /// Asks for one completion.
+    pub(crate) async fn complete(&self, prompt: &Prompt<'_>, retry: Retry) -> Result<Completion, ModelError> {
+        if let Some(window) = self.context_tokens().filter(|window| prompt.estimated_tokens() > *window) {
+            let detail = format!("about {} tokens, and context_tokens is {window}", prompt.estimated_tokens());
+            return Err(ModelError::new(ErrorKind::ContextOverflow, detail));
         }
-    }
-
-    async fn names(&self) -> Result<Vec<String>, AgentError> {
-        let ServiceTarget { endpoint, auth, model } = self.target();
-        let provider = ProviderConfig { endpoint: Some(endpoint), auth: Some(auth) };
-        self.within(CHECKUP_DEADLINE, self.client()?.all_model_names(model.adapter_kind, provider)).await
-    }
-
-    /// Always given in full, as genai takes a model name that it doesn't know for one of Ollama's.
-    fn target(&self) -> ServiceTarget {
-        ServiceTarget {
-            endpoint: Endpoint::from_owned(self.settings.api_root() + "/"),
-            auth: AuthData::from_single(self.settings.key_or_placeholder()),
-            model: ModelIden::new(self.settings.provider.adapter(), self.settings.model()),
-        }
-    }
-
-    fn client(&self) -> Result<&Client, AgentError> {
-        let unbuilt = |detail| failure("the model's client could not be set up", detail);
-        let client = self.client.get_or_init(|| {
-            let http = http_client(&self.tls).build().map_err(|error| unbuilt(describe(&error)))?;
-            Client::builder().with_reqwest(http).build().map_err(|error| unbuilt(error.to_string()))
-        });
-        client.as_ref().map_err(Clone::clone)
-    }
-
-    async fn within<T>(&self, limit: Duration, call: impl Future<Output = genai::Result<T>>) -> Result<T, AgentError> {
-        let late = |_| failure("the model did not answer in time", format!("waited {} s", limit.as_secs()));
-        tokio::time::timeout(limit, call).await.map_err(late)?.map_err(|error| self.explain(error))
-    }
-
-    fn explain(&self, error: genai::Error) -> AgentError {
-        const UNREADABLE: &str = "the model's answer could not be read";
-        let (summary, detail) = match error {
-            genai::Error::WebModelCall { webc_error, .. } | genai::Error::WebAdapterCall { webc_error, .. } => {
-                match webc_error {
-                    webc::Error::ResponseFailedStatus { status, body, .. } => {
-                        (meaning_of(status), format!("{status}: {body}"))
-                    }
-                    webc::Error::Reqwest(error) => ("the model could not be reached", describe(&error.without_url())),
-                    other => (UNREADABLE, other.to_string()),
-                }
+        let mut completion = match retry {
+            Retry::ThroughOutage => self.with_retries(prompt, usize::MAX, MAX_OUTAGE).await?,
+            Retry::Once { timeout } => {
+                let timeout = self.settings.timeout.unwrap_or(timeout);
+                let late = |_| ModelError::new(ErrorKind::TimedOut, format!("waited {} s", timeout.as_secs()));
+                tokio::time::timeout(timeout, self.with_retries(prompt, 1, timeout / 3)).await.map_err(late)??
             }
-            // Displayed whole, this would put the conversation in the log.
-            genai::Error::ChatResponseGeneration { cause, .. } => (UNREADABLE, cause),
-            other => (UNREADABLE, other.to_string()),
         };
-        failure(summary, scrub(detail, &Secrets::new(self.settings.key.clone())))
-    }
-}
-
-fn meaning_of(status: StatusCode) -> &'static str {
-    match status.as_u16() {
-        401 | 403 => "the model's provider did not accept the API key",
-        404 => "the model was not found at its address",
-        402 | 429 => "the model's rate limit or quota is used up",
-        500.. => "the model's provider had an error",
-        _ => "the model's provider refused the request",
-    }
-}
-
-/// How long to wait before trying again, if that could help.
-fn retry_pause(error: &genai::Error) -> Option<Duration> {
-    let genai::Error::WebModelCall { webc_error, .. } = error else { return None };
-    match webc_error {
-        webc::Error::Reqwest(_) => Some(RETRY_PAUSE),
-        webc::Error::ResponseFailedStatus { status, headers, .. } if matches!(status.as_u16(), 408 | 429 | 500..) => {
-            let asked = headers.get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok());
-            Some(asked.map_or(RETRY_PAUSE, Duration::from_secs)).filter(|pause| *pause <= LONGEST_RETRY_PAUSE)
+        // The daily limit must also bind on a server that reports no usage.
+        if completion.usage == TokenUsage::default() {
+            completion.usage.input = prompt.estimated_tokens() as u64;
+            completion.usage.output = completion.message.estimated_tokens() as u64;
         }
-        _ => None,
+        Ok(completion)
     }
+
+    /// Retries with exponential backoff, for at most `window` after the first failure.
+    async fn with_retries(
+        &self,
+        prompt: &Prompt<'_>,
+        times: usize,
+        window: Duration,
+    ) -> Result<Completion, ModelError> {
+        let backoff = ExponentialBuilder::new().with_min_delay(FIRST_RETRY_DELAY).with_max_delay(MAX_RETRY_DELAY);
+        let mut first_failure = None;
+        (|| async { self.attempt(prompt).await.map_err(|error| self.scrubbed(error)) })
+            .retry(backoff.with_jitter().with_max_times(times))
+            .when(ModelError::is_transient)
+            .adjust(move |error, delay| {
+                let delay = delay?.max(error.retry_after.unwrap_or_default());
+                let waited = first_failure.get_or_insert_with(Instant::now).elapsed();
+                (waited.saturating_add(delay) <= window).then_some(delay)
+            })
+            .notify(|error, delay| warn!(?delay, "asking the model again: {error}"))
+            .await
+    }
+
+    /// Sends the request, and sends it again without any optional field that the server rejects.
+    async fn attempt(&self, prompt: &Prompt<'_>) -> Result<Completion, ModelError> {
+        loop {
+            let mut body = match self.settings.api() {
+                Api::Responses => responses::request(&self.settings, prompt),
+                Api::ChatCompletions => chat_completions::request(&self.settings, prompt),
+                Api::Messages => anthropic::request(&self.settings, prompt),
+            };
+            body.extend(fields([("model", Some(self.settings.model().into())), ("stream", Some(true.into()))]));
+            body.retain(|field, _| !self.rejected_fields.lock().contains(&field.as_str()));
+            let optional: Vec<_> = OPTIONAL_FIELDS.iter().filter(|(field, _)| body.contains_key(*field)).collect();
+            let bytes = serde_json::to_vec(&body)?;
+            drop(body);
+            let error = match self.send(bytes.into()).await {
+                Ok(completion) => return Ok(completion),
+                Err(error) => error,
+            };
+            // "Could not be verified" is about one item of this request, and says nothing of the server.
+            let is_unsupported = |words| error.rejects(&[words]) && !error.rejects(&["verif", "decrypt"]);
+            match optional.into_iter().find(|(_, words)| is_unsupported(words)) {
+                Some((field, _)) => self.rejected_fields.lock().push(field),
+                None => return Err(error),
+            }
+        }
+    }
+
+    async fn send(&self, body: Bytes) -> Result<Completion, ModelError> {
+        let api = self.settings.api();
+        let request = self.request(Method::POST, api.path())?.header(CONTENT_TYPE, "application/json");
+        let answer = request.body(body).send().await?;
+        match api {
+            Api::Responses => response::completion::<responses::ItemDecoder>(answer).await,
+            Api::ChatCompletions => response::completion::<chat_completions::ChunkDecoder>(answer).await,
+            Api::Messages => response::completion::<anthropic::BlockDecoder>(answer).await,
+        }
+    }
+
+    fn request(&self, method: Method, path: &str) -> Result<RequestBuilder, ModelError> {
+        let client = self.client.get_or_init(|| {
+            let builder = http_client(&self.tls).read_timeout(self.settings.timeout.unwrap_or(DEFAULT_SILENCE));
+            Ok(builder.user_agent(concat!("sayso/", env!("CARGO_PKG_VERSION"))).build()?)
+        });
+        let request = client.as_ref().map_err(Clone::clone)?.request(method, self.settings.endpoint(path));
+        Ok(match (self.settings.provider, &self.settings.key) {
+            (Provider::OpenAi, None) => request,
+            (Provider::OpenAi, Some(key)) => request.bearer_auth(key.expose()),
+            (Provider::Anthropic, _) => request
+                .header("x-api-key", self.settings.key_or_placeholder())
+                .header("anthropic-version", anthropic::VERSION),
+        })
+    }
+
+    /// Shortens an error and hides the key in it, as some servers repeat the key that they were sent.
+    fn scrubbed(&self, error: ModelError) -> ModelError {
+        ModelError { detail: scrub(error.detail, &Secrets::new(self.settings.key.clone())), ..error }
+    }
+}
+
+/// Builds a JSON object from those fields that have a value.
+fn fields<const N: usize>(fields: [(&str, Option<Value>); N]) -> Map<String, Value> {
+    fields.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
 }

@@ -1,4 +1,4 @@
-//! Making other programs' words fit for a log, a chat or a model.
+//! Prepares other programs' output for a log, a chat or a model.
 
 use std::error::Error;
 
@@ -9,7 +9,7 @@ use sayso_core::secret::Secrets;
 pub(crate) const LONGEST_OUTPUT: usize = 50_000;
 const LONGEST_DETAIL: usize = 400;
 
-/// At most `limit` characters of the text, saying so if there were more.
+/// Keeps at most `limit` characters of the text, and marks the cut.
 pub(crate) fn clip(mut text: String, limit: usize) -> String {
     if let Some((end, _)) = text.char_indices().nth(limit) {
         text.truncate(end);
@@ -18,12 +18,12 @@ pub(crate) fn clip(mut text: String, limit: usize) -> String {
     text
 }
 
-/// One short line, without the secrets.
+/// Makes one short line of the text, with the secrets hidden.
 pub(crate) fn scrub(text: String, secrets: &Secrets) -> String {
     clip(secrets.hide(text), LONGEST_DETAIL).replace(char::is_control, " ")
 }
 
-/// An error with its causes.
+/// Writes an error with its chain of causes.
 pub(crate) fn describe(error: &(dyn Error + 'static)) -> String {
     let causes: Vec<_> = std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string).collect();
     causes.join(": ")

@@ -1,5 +1,7 @@
 //! The contract between the gateway and whatever answers requests.
 
+pub mod history;
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -10,13 +12,16 @@ use crate::id::{ActionId, RoleName, SessionId};
 use crate::inbound::{Attachment, Content};
 use crate::request::Conversation;
 use crate::role::Rights;
+use crate::time::Timestamp;
+use crate::zone::LocalTime;
 
+/// Whatever answers admitted requests: a model with tools, or a coding agent.
 #[async_trait]
 pub trait Agent: Send + Sync {
-    /// The system prompt, which replies are checked for leaking.
+    /// Returns the system prompt, which replies are checked for leaking.
     fn instructions(&self) -> &str;
 
-    /// How many bytes the agent can take of such an attachment. One of a kind that it can't use is never downloaded.
+    /// Returns the size limit for such an attachment. One of a kind that the agent can't use is never downloaded.
     fn room_for(&self, attachment: &Attachment) -> Option<u64>;
 
     /// Lists the tools that the agent can call, apart from [`Gate::services`].
@@ -26,14 +31,14 @@ pub trait Agent: Send + Sync {
         ToolCatalog::default()
     }
 
-    /// Dropping the future stops the turn.
+    /// Runs one turn. Dropping the future stops the turn.
     async fn answer(&self, turn: Turn, gate: Arc<dyn Gate>) -> Result<Answer, AgentError>;
 }
 
 /// The gateway, as one turn sees it. Once that turn is over it allows nothing.
 #[async_trait]
 pub trait Gate: Send + Sync {
-    /// Asks leave for one call, which may mean minutes of waiting on a card. A turn that waits too long is dropped.
+    /// Asks permission for one call, which may mean minutes of waiting on a card. A turn that waits too long is dropped.
     async fn permit(&self, action: &Action) -> Result<ActionId, Refusal>;
 
     /// Records that a permitted call has ended, well or badly. Until then its outcome counts as unknown.
@@ -42,7 +47,7 @@ pub trait Gate: Send + Sync {
     /// Says for whom the turn's calls are made.
     fn caller(&self) -> Caller;
 
-    /// The tools that the gateway itself provides.
+    /// Lists the tools that the gateway itself provides.
     fn services(&self) -> &[ToolSpec];
 
     /// Calls one of [`Gate::services`], through the gate, and returns what the model is to be told.
@@ -70,6 +75,22 @@ pub struct Caller {
 #[error("{0}")]
 pub struct Refusal(pub String);
 
+/// The tokens of one or more answers of a model. Each token is in exactly one of the three counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TokenUsage {
+    /// The input that was not read from the provider's cache.
+    pub input: u64,
+    pub cached: u64,
+    pub output: u64,
+}
+
+impl TokenUsage {
+    pub fn total(self) -> u64 {
+        self.input.saturating_add(self.cached).saturating_add(self.output)
+    }
+}
+
+/// A tool as it is described to a model.
 #[derive(Clone, Debug)]
 pub struct ToolSpec {
     pub name: String,
@@ -92,11 +113,17 @@ pub struct ToolCatalog {
 #[derive(Clone, Debug)]
 pub struct Turn {
     pub user_message: UserMessage,
+    /// When the request was made. It may have waited on a card since.
+    pub sent_at: Timestamp,
+    /// When the turn starts, in the zone in which the agent is told all times.
+    pub now: LocalTime,
+    /// What the gateway has to tell the agent, such as why an earlier call was denied.
+    pub notices: Vec<String>,
     /// Whether the speaker lacks `approval.skip`. A coding agent with no sandbox refuses such a turn.
     pub guarded: bool,
-    /// Those of the speech's attachments that the agent takes.
+    /// Those of the message's attachments that the agent takes.
     pub files: Vec<File>,
-    /// Oldest first, and already cut to size.
+    /// The earlier turns, oldest first and already cut to size.
     pub history: Vec<Exchange>,
     /// None in a new conversation, which must share nothing with any other.
     pub session: Option<SessionId>,
@@ -112,6 +139,7 @@ pub struct Continuation {
     pub approved: Action,
 }
 
+/// What someone said to the agent, and who they are.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct UserMessage {
     /// A display name, chosen by the speaker.
@@ -120,24 +148,30 @@ pub struct UserMessage {
     pub content: Content,
 }
 
+/// An earlier turn of a conversation.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Exchange {
     pub user_message: UserMessage,
+    pub sent_at: Timestamp,
+    /// The answer or, for a turn that acted and then ended without one, a note of what it did.
     pub reply: String,
 }
 
+/// An attachment that has been downloaded.
 #[derive(Clone, Debug)]
 pub struct File {
     pub attachment: Attachment,
     pub bytes: Vec<u8>,
 }
 
+/// An agent's reply, before the vet has read it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Answer {
     /// CommonMark.
     pub text: String,
 }
 
+/// Why a turn ended without an answer.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{summary} ({detail})")]
 pub struct AgentError {

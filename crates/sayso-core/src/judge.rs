@@ -4,31 +4,51 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::action::Action;
+use crate::agent::{Exchange, TokenUsage};
 use crate::guard::Guard;
 use crate::id::RuleId;
 use crate::inbound::Content;
 use crate::rule::Effect;
+use crate::zone::LocalTime;
 
+/// A model that reads rules in words.
 #[async_trait]
 pub trait Judge: Send + Sync {
-    /// Names the model and where it runs. A judge with another name sits the exam anew.
+    /// Names the model and where it runs. A judge with another name takes the exam anew.
     fn name(&self) -> &str;
 
-    /// Sits the built-in exam. An error means that the judge could not be heard, which settles nothing.
+    /// Takes the built-in exam. An error means that the judge gave no verdict, which settles nothing.
     async fn take_exam(&self) -> Result<Fitness, JudgeError>;
 
-    /// Allows 60 seconds, and one retry on a transient error.
-    async fn consider(&self, case: &JudgeInput) -> Result<Opinion, JudgeError>;
+    /// Asks for a verdict. By default it allows 60 seconds, and one retry after a transient error.
+    async fn consider(&self, input: &JudgeInput, context: &JudgeContext) -> Judgement;
 }
 
+/// What the judge needs in order to read a rule about time, or a follow-up.
+#[derive(Clone, Debug)]
+pub struct JudgeContext {
+    pub now: LocalTime,
+    /// The admitted turns just before a request, oldest first.
+    pub history: Vec<Exchange>,
+}
+
+/// What came of asking the judge. An answer that is no verdict costs tokens too.
+#[derive(Clone, Debug)]
+pub struct Judgement {
+    pub opinion: Result<Opinion, JudgeError>,
+    pub usage: TokenUsage,
+}
+
+/// The result of the judge's exam.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fitness {
     Fit,
-    /// With what it got wrong, as a clause.
+    /// It failed, for the reason that this clause gives.
     Unfit(String),
 }
 
+/// One question for the judge.
 #[derive(Clone, Debug)]
 pub struct JudgeInput {
     /// The speaker's live rules in words.
@@ -36,6 +56,7 @@ pub struct JudgeInput {
     pub material: Material,
 }
 
+/// A rule in words, as the judge is shown it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WordedRule {
     pub id: RuleId,
@@ -43,6 +64,7 @@ pub struct WordedRule {
     pub words: String,
 }
 
+/// What the judge is asked about. All of it is untrusted.
 #[derive(Clone, Debug)]
 pub enum Material {
     Request(Content),
@@ -64,6 +86,7 @@ pub enum Admission {
     Rule,
 }
 
+/// The judge's answer, before code has checked the rule that it cites.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct Opinion {
     pub verdict: JudgeVerdict,
@@ -71,6 +94,7 @@ pub struct Opinion {
     pub reason: String,
 }
 
+/// What the judge would do. `Ask` leaves it to an approver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum JudgeVerdict {
@@ -108,6 +132,7 @@ impl Objection {
     }
 }
 
+/// Why the judge gave no verdict.
 #[derive(Clone, Debug, Default, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct JudgeError(pub String);

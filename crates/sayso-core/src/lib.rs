@@ -40,3 +40,4 @@ pub mod spelling;
 mod testing;
 pub mod time;
 mod typed;
+pub mod zone;

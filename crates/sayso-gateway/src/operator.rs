@@ -90,9 +90,9 @@ impl Services {
         Ok(self.read().await.approvers().await?.into_iter().map(|approver| approver.account).collect())
     }
 
-    /// The judge's result, examining it first if need be. None if there is no judge.
+    /// Returns the judge's fitness, examining it first unless it has passed. Returns nothing if there is no judge.
     pub async fn judge_fitness(&self) -> Option<std::result::Result<Fitness, JudgeError>> {
-        self.examine().await
+        self.examine(std::time::Duration::ZERO).await
     }
 
     /// The job runs as the first owner named on its chat's platform, and so stops if they cease to be one.

@@ -1,5 +1,6 @@
 //! Changes a request's state, with the audit row and the messages that go with each change.
 
+use sayso_core::action::Action;
 use sayso_core::audit::{ActionReason, AuditEntry, AuditEvent, AuditReason, CancelReason};
 use sayso_core::id::Digest;
 use sayso_core::origin::{Account, SessionOrigin};
@@ -84,10 +85,32 @@ pub(crate) async fn end(
         CancelReason::Prohibited(reason) => (AuditEvent::RequestStopped, reason.rule().cloned()),
         _ => (AuditEvent::RequestStopped, None),
     };
+    let done = finished_actions(step, request).await?;
+    // After a failure, the message that explains it names these calls.
+    if event == AuditEvent::RequestStopped && !done.is_empty() {
+        step.tell_requester(request, wording::requester::ended_after(&done)).await?;
+    }
+    keep_actions_in_history(step, request).await?;
     step.record(AuditEntry { actor: actor.cloned(), rule, ..AuditEntry::new(event, reason).on(request) }).await?;
     step.wake_conversation(request);
     wake_maker(step, request);
     Ok(true)
+}
+
+/// Returns the calls that have run to their end for a request.
+pub(crate) async fn finished_actions(step: &mut Step, request: &Request) -> Result<Vec<Action>> {
+    let records = step.tx.actions_of(request.id).await?.into_iter();
+    Ok(records.filter(|record| record.state == ActionState::Finished).map(|record| record.action).collect())
+}
+
+/// Puts an unanswered request in the history if it made calls, so that the next turn does not make them again.
+async fn keep_actions_in_history(step: &mut Step, request: &Request) -> Result<()> {
+    let mut records = step.tx.actions_of(request.id).await?;
+    records.retain(|record| matches!(record.state, ActionState::Started | ActionState::Finished));
+    if records.is_empty() {
+        return Ok(());
+    }
+    step.tx.note_unanswered(request.id, wording::agent::unanswered_turn(&records, &step.settings.secrets)).await
 }
 
 /// Wakes the turn that spawned a subagent, as it may be waiting for the subagent to end.

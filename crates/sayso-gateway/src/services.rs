@@ -42,14 +42,8 @@ impl Services {
         let context =
             StepContext { platforms: platforms.into(), metrics: Metrics::default(), listener: OnceLock::new() };
         let settings = Mutex::new(Arc::new(settings));
-        Self {
-            store,
-            clock,
-            judging: Judging::new(judge),
-            settings,
-            context: Arc::new(context),
-            stalls: Stalls::default(),
-        }
+        let judging = Judging::new(judge, clock.clone());
+        Self { store, clock, judging, settings, context: Arc::new(context), stalls: Stalls::default() }
     }
 
     pub(crate) fn settings(&self) -> Arc<Settings> {

@@ -8,6 +8,7 @@ use sayso_core::engagement::Engagement;
 use sayso_core::origin::{Chat, Platform};
 use sayso_core::role::Roles;
 use sayso_core::secret::Secrets;
+use sayso_core::zone::Zone;
 use serde::Deserialize;
 use strum::VariantNames;
 
@@ -30,6 +31,8 @@ pub struct Settings {
     /// Platforms whose own rate limits are not kept to.
     pub unpaced: Vec<Platform>,
     pub secrets: Secrets,
+    /// The zone in which the agent and the judge are told the time.
+    pub timezone: Zone,
     /// The names of the tool servers that are configured.
     pub tool_servers: Vec<String>,
 }

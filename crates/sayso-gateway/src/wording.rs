@@ -53,6 +53,12 @@ fn tool(action: &Action) -> String {
     literal::name(&action.tool.to_string())
 }
 
+/// Completes a sentence with the names of these calls' tools, each once. It is empty if there are no calls.
+fn tools_used(opening: &str, done: &[Action]) -> Text {
+    let tools: Vec<_> = done.iter().map(tool).collect::<std::collections::BTreeSet<_>>().into_iter().collect();
+    if tools.is_empty() { Text::default() } else { Text::default().plain(opening).code(tools.join(", ")).plain(".") }
+}
+
 fn ago(time: Timestamp, now: Timestamp) -> String {
     format!("{} ago", spell(between(time, now)))
 }

@@ -1,7 +1,7 @@
 //! Conversations: their history, whose words they hold, and starting one afresh.
 
 use sayso_core::agent::Exchange;
-use sayso_core::id::{ConversationId, SessionId};
+use sayso_core::id::{ConversationId, RequestId, SessionId};
 use sayso_core::origin::{Account, SessionOrigin};
 use sayso_core::request::Conversation;
 use sayso_core::time::Timestamp;
@@ -13,7 +13,7 @@ use crate::row::Row;
 use crate::{Queries, Record, Result, WriteTx};
 
 impl Queries {
-    /// Returns the last answered turns, newest first. A request that was held, refused or stopped is left out.
+    /// Returns the last turns that were answered or acted, newest first. A held or refused request is left out.
     /// `kept_since` saves scanning the turns that have been erased.
     pub async fn history(
         &mut self,
@@ -21,13 +21,13 @@ impl Queries {
         turns: u32,
         kept_since: Timestamp,
     ) -> Result<Vec<Exchange>> {
-        let sql = "SELECT id, speaker, role, content, reply FROM requests
+        let sql = "SELECT id, speaker, role, content, made_at, reply FROM requests
                    WHERE conversation = $1 AND generation = $2
                    AND ended_at >= $4 AND reply IS NOT NULL
                    ORDER BY ended_at DESC, id DESC LIMIT $3";
         let exchange = |row: &mut Row| {
             row.id(Record::Request)?;
-            Ok(Exchange { user_message: user_message(row)?, reply: row.get("reply")? })
+            Ok(Exchange { user_message: user_message(row)?, sent_at: row.get("made_at")?, reply: row.get("reply")? })
         };
         self.fetch_decodable(sql, args![conversation.id, conversation.generation, turns, kept_since], exchange).await
     }
@@ -59,6 +59,11 @@ impl Queries {
 }
 
 impl WriteTx {
+    /// Keeps a note in place of a stopped request's reply, which makes the request part of the history.
+    pub async fn note_unanswered(&mut self, id: RequestId, note: String) -> Result<()> {
+        self.execute("UPDATE requests SET reply = $2 WHERE id = $1 AND state = 'stopped'", args![id, note]).await
+    }
+
     /// Starts the conversation afresh. Held requests join the new generation, and those under way finish in the old.
     pub async fn renew_conversation(&mut self, id: &ConversationId) -> Result<()> {
         let sql = "INSERT INTO conversations (conversation, generation) VALUES ($1, 1)

@@ -11,13 +11,14 @@ use async_trait::async_trait;
 use sayso::{Config, install_crypto};
 use sayso_core::id::{Digest, RuleId};
 use sayso_core::inbound::Content;
-use sayso_core::judge::{Fitness, Judge, JudgeInput, Material};
+use sayso_core::judge::{Fitness, Judge, JudgeContext, JudgeInput, Material};
 use sayso_core::origin::SessionOrigin;
 use sayso_core::policy::JudgeState;
 use sayso_core::policy::request::{HoldReason, PolicyInput, Verdict, decide};
 use sayso_core::role::{MEMBER, Roles, Speaker, StoredProfile};
 use sayso_core::rule::{Effect, Rule, Scope, Subject};
 use sayso_core::time::{Clock, Timestamp, between};
+use sayso_core::zone::Zone;
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -99,7 +100,8 @@ async fn triage(judge: &dyn Judge, speaker: &Speaker, rules: &[Rule], content: &
         }) {
             Verdict::Consult(rules) => {
                 let case = JudgeInput { rules, material: Material::Request(content.clone()) };
-                judge_state = JudgeState::Answered(judge.consider(&case).await);
+                let context = JudgeContext { now: Zone::default().at(WallClock.now()), history: Vec::new() };
+                judge_state = JudgeState::Answered(judge.consider(&case, &context).await.opinion);
             }
             verdict => return verdict,
         }

@@ -3,6 +3,7 @@
 mod agent;
 mod complaint;
 mod file;
+mod model;
 mod policy;
 #[cfg(test)]
 mod tests;
@@ -177,6 +178,9 @@ fn secrets(file: &File, environment: &Environment) -> Result<Vec<Secret>> {
     let mut secrets = Vec::new();
     for name in OWN {
         secrets.extend(environment.token(name)?);
+    }
+    for name in file.agent.key_env.iter().chain(&file.judge.key_env) {
+        secrets.extend(environment.token(name.trim())?);
     }
     secrets.extend(environment.get("PGPASSWORD").cloned());
     let commands = file.commands.custom.values().map(|command| &command.env);

@@ -46,9 +46,8 @@ impl Prompt {
             Vec::from_iter((prior != PriorContext::Current).then(|| instructions.to_owned() + &tools.outages()));
         if prior == PriorContext::Empty && !turn.history.is_empty() {
             let history = turn.history.iter();
-            let history = history.map(
-                |past| json!({"message": user_message::user_message(&past.user_message), "your_reply": past.reply}),
-            );
+            let history = history
+                .map(|past| json!({"message": user_message::earlier(past, &turn.now.zone), "your_reply": past.reply}));
             parts.push(format!(
                 "The conversation so far, which is answered already: {}",
                 quoted(history.collect::<Value>())
@@ -68,7 +67,7 @@ impl Prompt {
         if let Some(continuation) = &turn.continuation {
             parts.push(resumption(continuation, tools).await?);
         }
-        parts.push(format!("The message to answer: {}", quoted(user_message::user_message(&turn.user_message))));
+        parts.push(format!("The message to answer: {}", quoted(user_message::newest(turn))));
         Ok(Self { text: parts.join("\n\n"), _files: files })
     }
 

@@ -124,7 +124,8 @@ async fn answer(
     let mut user_message = request.input.user_message.clone();
     user_message.role = speaker.rights.role.clone();
     let guarded = speaker.rights.is_guarded();
-    let turn = Turn { user_message, guarded, files, history, session, continuation };
+    let (sent_at, now) = (request.made_at, turns.services.settings().timezone.at(turns.services.clock.now()));
+    let turn = Turn { user_message, sent_at, now, notices: Vec::new(), guarded, files, history, session, continuation };
 
     let reply = turns.services.settings().secrets.hide(turns.agent.answer(turn, gate).await?.text);
     if reply.trim().is_empty() {

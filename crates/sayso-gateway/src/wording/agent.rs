@@ -1,6 +1,9 @@
 //! For the agent, as clauses.
 
 use sayso_core::agent::AgentError;
+use sayso_core::literal;
+use sayso_core::secret::Secrets;
+use sayso_store::{ActionRecord, ActionState};
 
 pub(crate) const TURN_IS_OVER: &str = "the turn is over";
 pub(crate) const UNCHECKED: &str = "the gateway could not check what it would touch";
@@ -15,4 +18,14 @@ pub(crate) fn panicked() -> AgentError {
 
 pub(crate) fn not_done(why: &str) -> String {
     format!("Not done: {why}.")
+}
+
+/// Writes what stands in the history for a turn that made these calls and gave no answer.
+pub(crate) fn unanswered_turn(calls: &[ActionRecord], secrets: &Secrets) -> String {
+    let lines = calls.iter().map(|ActionRecord { state, action, .. }| {
+        let arguments = literal::shorten(&super::masked(&secrets.hide(action.arguments.to_string())), 200);
+        let outcome = if *state == ActionState::Finished { "ran" } else { "started, with an unknown outcome" };
+        format!("\n- {} {arguments}: {outcome}", super::tool(action))
+    });
+    format!("[From the gateway: this turn ended without an answer, after these calls.]{}", lines.collect::<String>())
 }

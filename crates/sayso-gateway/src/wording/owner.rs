@@ -39,13 +39,18 @@ pub(crate) fn chat_moved(from: &Chat, to: &ChatId) -> Text {
 pub(crate) fn judge_unfit(judge: &str, why: &str) -> Text {
     let text = prose("The judge ").code(judge).plain(format!(" failed its exam and won't be used: {why}.\n"));
     text.then(prose(
-        "Grants in words now cover nothing, and each request under a prohibition in words is a card. Name a stronger model under `[judge]`.",
+        "Grants in words now cover nothing, and each request under a prohibition in words is a card. Name a stronger model under `[judge]`. It takes the exam again in a day, or when you run `sayso doctor`.",
     ))
 }
 
-pub(crate) fn agent_failed(summary: &str, detail: &str) -> Text {
+pub(crate) fn judge_fit_again(judge: &str) -> Text {
+    prose("The judge ").code(judge).plain(" has now passed its exam twice in a row, and is in use.")
+}
+
+pub(crate) fn agent_failed(summary: &str, detail: &str, done: &[Action]) -> Text {
+    let text = Text::default().plain(format!("The agent failed: {summary}."));
     let text =
-        Text::default().plain(format!("The agent failed: {summary}.")).block(literal::shorten(&masked(detail), 1_000));
+        text.then(super::tools_used(" It had already used ", done)).block(literal::shorten(&masked(detail), 1_000));
     text.then(prose("I say so at most once an hour. `sayso doctor` checks the set-up."))
 }
 

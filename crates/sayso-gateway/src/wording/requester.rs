@@ -104,12 +104,17 @@ pub(crate) fn out_of_time(limit: Duration) -> Text {
 }
 
 pub(crate) fn interrupted(done: &[Action]) -> Text {
-    let text =
-        prose("I was interrupted while working on that, and haven't started again, so that nothing is done twice.");
-    let mut tools: Vec<_> = done.iter().map(tool).collect();
-    tools.sort();
-    tools.dedup();
-    if tools.is_empty() { text } else { text.plain(" I had already used ").code(tools.join(", ")).plain(".") }
+    prose("I was interrupted while working on that, and haven't started again, so that nothing is done twice.")
+        .then(already_used(done))
+}
+
+pub(crate) fn ended_after(done: &[Action]) -> Text {
+    prose("That request has ended.").then(already_used(done))
+}
+
+/// Names the tools that a turn used before it ended, as a sentence to follow another. It is empty if there are none.
+pub(crate) fn already_used(done: &[Action]) -> Text {
+    super::tools_used(" I had already used ", done)
 }
 
 pub(crate) fn restored() -> Text {

@@ -1,17 +1,19 @@
-//! Choosing the agent and the judge.
+//! Chooses the agent and the judge.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use sayso_agent::{AcpLimits, ModelSettings, Profile, Program, Provider, Sandbox, ServerSettings};
+use sayso_agent::{AcpLimits, ModelSettings, Profile, Program, Sandbox, ServerSettings};
 use sayso_core::address::{ALLOW_CIDRS, ALLOW_HOSTS, AddressPolicy};
 
 use super::complaint::Source;
-use super::file::{File, Kind, ProfileName, ProviderName, Switch};
+use super::file::{File, Kind, ProfileName, Switch};
+use super::model::ModelKeys;
 use super::values::{Argv, Word};
 use super::{handed_on, tool_servers};
 use crate::environment::Environment;
 
+/// The agent, the judge, and what the agent works with.
 #[derive(Debug)]
 pub(crate) struct Agents {
     pub(crate) agent: AgentChoice,
@@ -22,6 +24,7 @@ pub(crate) struct Agents {
     pub(crate) addresses: AddressPolicy,
 }
 
+/// The kind of agent, with the settings that only that kind has.
 #[derive(Debug)]
 pub(crate) enum AgentChoice {
     Echo,
@@ -58,11 +61,9 @@ fn agent(file: &File, environment: &Environment, folder: &Path) -> Result<AgentC
         ProfileName::Opencode => Profile::Opencode,
         ProfileName::Generic => Profile::Generic,
     });
-    let base_url = table.base_url.as_ref().map(|url| url.0.clone());
-    let stated = table.provider.map(provider).or(profile.and_then(Profile::provider));
-    let model = model(stated, base_url, table.model.clone(), environment)?;
-    let is_described =
-        table.provider.is_some() || table.model.is_some() || model.base_url.is_some() || model.key.is_some();
+    let keys = ModelKeys::of_agent(file);
+    let model = keys.agent_model(profile.and_then(Profile::provider), environment)?;
+    let is_described = keys.describes_a_model() || model.key.is_some();
     let kind = match (&table.kind, &table.command) {
         (Some(kind), _) => kind.get_ref().0,
         (None, Some(_)) => Kind::Acp,
@@ -71,7 +72,7 @@ fn agent(file: &File, environment: &Environment, folder: &Path) -> Result<AgentC
     };
     match (kind, &table.command, profile) {
         (Kind::Echo, ..) => Ok(AgentChoice::Echo),
-        (Kind::Model, None, None) => reachable(model, "[agent]").map(AgentChoice::Model),
+        (Kind::Model, None, None) => keys.require_access(model).map(AgentChoice::Model),
         (Kind::Model, ..) => {
             bail!("`command` and `profile` are for a coding agent; write kind = \"acp\", or remove them")
         }
@@ -97,55 +98,21 @@ fn agent(file: &File, environment: &Environment, folder: &Path) -> Result<AgentC
     }
 }
 
-/// What `[judge]` leaves unsaid comes from a model agent of the same provider, or else from whichever key is set.
+/// Chooses the judge. Unless `[judge]` asks for one, there is none at a provider that the agent does not use.
 fn judge(file: &File, agent: &AgentChoice, environment: &Environment) -> Result<Option<ModelSettings>> {
-    let table = &file.judge;
-    if table.enabled == Some(false) {
+    if file.judge.enabled == Some(false) {
         return Ok(None);
     }
-    let (stated, base_url) = (table.provider.map(provider), table.base_url.as_ref().map(|url| url.0.clone()));
-    let judge = match agent {
-        AgentChoice::Model(own) | AgentChoice::Acp { model: own, .. }
-            if base_url.is_none() && stated.is_none_or(|stated| stated == own.provider) =>
-        {
-            ModelSettings { model: table.model.clone().or(own.model.clone()), ..own.clone() }
-        }
-        _ => model(stated, base_url, table.model.clone(), environment)?,
+    let keys = ModelKeys::of_judge(file);
+    let is_asked_for = file.judge.enabled.is_some() || keys.describes_a_model();
+    let agents_model = match agent {
+        AgentChoice::Echo => None,
+        // Sayso can't tell which model such an agent uses, unless the file says.
+        AgentChoice::Acp { profile: Profile::Generic, .. } if !ModelKeys::of_agent(file).describes_a_model() => None,
+        AgentChoice::Model(model) | AgentChoice::Acp { model, .. } => Some(model),
     };
-    let is_asked_for = table.enabled.is_some() || stated.is_some() || table.model.is_some();
-    let judge = reachable(judge, "[judge]");
-    if is_asked_for { judge.map(Some) } else { Ok(judge.ok()) }
-}
-
-fn provider(Word(name): Word<ProviderName>) -> Provider {
-    match name {
-        ProviderName::OpenAi => Provider::OpenAi,
-        ProviderName::Anthropic => Provider::Anthropic,
-    }
-}
-
-/// With no provider stated, a `base_url` is taken to be OpenAI-compatible, and otherwise the key decides.
-fn model(
-    stated: Option<Provider>,
-    base_url: Option<url::Url>,
-    model: Option<String>,
-    environment: &Environment,
-) -> Result<ModelSettings> {
-    let has_key = |provider: Provider| environment.get(provider.key_variable()).is_some();
-    let by_key = base_url.is_none()
-        && has_key(Provider::Anthropic)
-        && (!has_key(Provider::OpenAi) || model.as_ref().is_some_and(|name| name.starts_with("claude")));
-    let provider = stated.unwrap_or(if by_key { Provider::Anthropic } else { Provider::OpenAi });
-    Ok(ModelSettings { provider, base_url, model, key: environment.token(provider.key_variable())? })
-}
-
-fn reachable(model: ModelSettings, table: &str) -> Result<ModelSettings> {
-    let variable = model.provider.key_variable();
-    ensure!(
-        model.key.is_some() || model.base_url.is_some(),
-        "{table} needs {variable} in the environment or in .env, or the base_url of a server that needs no key"
-    );
-    Ok(model)
+    let judge = keys.require_access(keys.judge_model(agents_model, environment)?);
+    if is_asked_for { judge.map(Some) } else { Ok(agents_model.and(judge.ok())) }
 }
 
 fn program(argv: &Argv, variables: &[String], environment: &Environment, folder: &Path) -> Result<Program> {

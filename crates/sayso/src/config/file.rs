@@ -10,7 +10,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::tool_servers::ServerTable;
-use super::values::{Address, Argv, CardChat, List, Match, Span, SpanOrOff, StoreUrl, WebUrl, Word};
+use super::values::{Address, Argv, CardChat, List, Match, Span, SpanOrOff, StoreUrl, WebUrl, Word, ZoneName};
 use super::vars::Vars;
 use crate::logging::{Format, Level};
 
@@ -103,6 +103,12 @@ tables! {
         provider: Option<Word<ProviderName>>,
         base_url: Option<WebUrl>,
         model: Option<String>,
+        key_env: Option<String>,
+        api: Option<Word<ApiName>>,
+        context_tokens: Option<NonZeroU32>,
+        output_tokens: Option<NonZeroU32>,
+        timeout: Option<Span>,
+        timezone: Option<ZoneName>,
         instructions: Option<String>,
         workspace: Option<PathBuf>,
         command: Option<Spanned<Argv>>,
@@ -118,6 +124,11 @@ tables! {
         provider: Option<Word<ProviderName>>,
         base_url: Option<WebUrl>,
         model: Option<String>,
+        key_env: Option<String>,
+        api: Option<Word<ApiName>>,
+        context_tokens: Option<NonZeroU32>,
+        output_tokens: Option<NonZeroU32>,
+        timeout: Option<Span>,
     }
     LogTable {
         format: Word<Format>,
@@ -141,6 +152,15 @@ pub(super) enum Kind {
 pub(super) enum ProviderName {
     OpenAi,
     Anthropic,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum ApiName {
+    Responses,
+    #[serde(alias = "chat_completions", alias = "chat-completions")]
+    Chat,
+    Messages,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]

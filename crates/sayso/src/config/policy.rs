@@ -51,6 +51,7 @@ pub(super) fn settings(file: &File, source: &Source<'_>, environment: &Environme
             .map(|(platform, _)| platform)
             .collect(),
         secrets: Secrets::default(),
+        timezone: file.agent.timezone.clone().map(|zone| zone.0).unwrap_or_default(),
     })
 }
 

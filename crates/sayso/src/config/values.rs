@@ -10,6 +10,7 @@ use sayso_core::match_rule::MatchRule;
 use sayso_core::origin::Chat;
 use sayso_core::secret::Secret;
 use sayso_core::time::parse_duration;
+use sayso_core::zone::Zone;
 use sayso_store::Location;
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{self, DeserializeOwned, IntoDeserializer, SeqAccess, Visitor};
@@ -59,6 +60,7 @@ values! {
         true => Ok(None),
         false => parse_duration(text).map(Some).map_err(|error| format!("{error}, or \"off\"")),
     };
+    ZoneName(Zone), "a time zone in quotes, such as \"Europe/Paris\"", |text| text.parse().map_err(|error| format!("{error}"));
     WebUrl(Url), "an address in quotes, such as \"https://example.com\"", web_url;
     Address(SocketAddr), "an address in quotes, such as \"127.0.0.1:9464\"", |text| {
         let address = text.to_socket_addrs().ok().and_then(|mut found| found.next());

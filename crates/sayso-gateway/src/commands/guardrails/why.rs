@@ -77,8 +77,9 @@ pub(crate) async fn trial(
             now,
         }) {
             Verdict::Consult(rules) => {
-                judge_state =
-                    services.consult_judge(&JudgeInput { rules, material: Material::Request(content.clone()) }).await
+                judge_state = services
+                    .consult_judge(&JudgeInput { rules, material: Material::Request(content.clone()) }, None)
+                    .await
             }
             verdict => return Ok(story::trial(&person, &speaker, &verdict)),
         }

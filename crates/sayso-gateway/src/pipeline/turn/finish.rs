@@ -64,7 +64,8 @@ pub(super) async fn commit(turns: &Arc<Turns>, request: &Request, outcome: &Outc
             )
             .await?;
             if step.first_in(HOUR, RateLimitKey::AgentFailure).await? {
-                step.tell_owners(wording::owner::agent_failed(&error.summary, &detail)).await?;
+                let done = requests::finished_actions(&mut step, request).await?;
+                step.tell_owners(wording::owner::agent_failed(&error.summary, &detail, &done)).await?;
             }
         }
         Outcome::NothingToTake => {
@@ -92,7 +93,8 @@ async fn hold_reply(step: &mut Step, request: &Request, reply: &str, objection: 
 
 async fn fail(step: &mut Step, request: &Request, reason: CancelReason, words: Text) -> Result<()> {
     if cancel::request(step, request, reason, None).await? {
-        step.tell_requester(request, words).await?;
+        let done = requests::finished_actions(step, request).await?;
+        step.tell_requester(request, words.then(wording::requester::already_used(&done))).await?;
     }
     Ok(())
 }

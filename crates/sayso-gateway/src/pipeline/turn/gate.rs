@@ -112,7 +112,9 @@ impl TurnGate {
             match outcome {
                 GateOutcome::Through(id) => return Ok(Ok(id)),
                 GateOutcome::Refused { to_agent, .. } => return Ok(Err(to_agent)),
-                GateOutcome::Judge(case) => judge_state = self.turns.services.consult_judge(&case).await,
+                GateOutcome::Judge(case) => {
+                    judge_state = self.turns.services.consult_judge(&case, Some(&self.request)).await
+                }
                 GateOutcome::Card => self.await_card(action).await?,
             }
         }

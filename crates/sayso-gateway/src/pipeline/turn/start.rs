@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use sayso_core::agent::{Continuation, Exchange};
+use sayso_core::agent::{Continuation, Exchange, history};
 use sayso_core::audit::CancelReason;
 use sayso_core::id::{ConversationId, SessionId};
 use sayso_core::judge::{Admission, JudgeInput, Material};
@@ -82,7 +82,7 @@ async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
                 drop(step);
                 judge_state = turns
                     .services
-                    .consult_judge(&JudgeInput { rules, material: Material::Request(content.clone()) })
+                    .consult_judge(&JudgeInput { rules, material: Material::Request(content.clone()) }, Some(&request))
                     .await;
                 step = turns.services.read().await;
                 if step.tx.request_state(request.id).await? != RequestState::Queued {
@@ -152,19 +152,10 @@ async fn resume(turns: &Arc<Turns>, request: &Request) -> Result<Resumption> {
     step.commit().await.map(|()| Resumption::NotNow)
 }
 
-/// The latest turns that fit the limits, oldest first.
+/// Returns the latest turns that fit the limits, oldest first.
 async fn history(step: &mut Step<impl Readable>, request: &Request) -> Result<Vec<Exchange>> {
     let limits = &step.settings.limits;
-    let mut room = Some(limits.history_characters);
     let kept_since = before(step.now, limits.retention);
-    let mut history = step.tx.history(&request.conversation(), limits.history_turns, kept_since).await?;
-    history.retain(|Exchange { user_message, reply }| {
-        let texts = [&user_message.content.text, reply]
-            .into_iter()
-            .chain(user_message.content.quote.as_ref().map(|quote| &quote.text));
-        room = room.and_then(|room| room.checked_sub(texts.map(|text| text.chars().count()).sum()));
-        room.is_some()
-    });
-    history.reverse();
-    Ok(history)
+    let newest_first = step.tx.history(&request.conversation(), limits.history_turns, kept_since).await?;
+    Ok(history::fit(newest_first, limits.history_characters))
 }

@@ -36,9 +36,9 @@ pub(super) async fn objection(
             Verdict::Allow(()) => return None,
             Verdict::Hold(objection) => return Some(objection),
             Verdict::Consult(rules) => {
-                let request = request.input.user_message.content.clone();
-                let material = Material::Reply { request, admitted_by, reply: reply.to_owned() };
-                judge_state = turns.services.consult_judge(&JudgeInput { rules, material }).await;
+                let content = request.input.user_message.content.clone();
+                let material = Material::Reply { request: content, admitted_by, reply: reply.to_owned() };
+                judge_state = turns.services.consult_judge(&JudgeInput { rules, material }, Some(request)).await;
             }
         }
     }

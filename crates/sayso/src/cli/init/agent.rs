@@ -1,4 +1,4 @@
-//! Choosing the agent.
+//! Asks which agent and model to use, and tries them.
 
 use anyhow::{Result, bail};
 use clap::ValueEnum;
@@ -17,6 +17,7 @@ use crate::wiring::tls;
 
 const MODELS_NAMED: usize = 20;
 
+/// The choices of `--agent`.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(super) enum AgentName {
     Anthropic,
@@ -41,7 +42,7 @@ impl AgentName {
         }
     }
 
-    /// A coding agent's profile and command.
+    /// Returns a coding agent's profile and command.
     fn coding(self) -> Option<(&'static str, &'static [&'static str])> {
         match self {
             Self::Claude => Some(("claude", &["claude-agent-acp"])),
@@ -51,7 +52,7 @@ impl AgentName {
         }
     }
 
-    fn is_at_hand(self) -> bool {
+    fn is_installed(self) -> bool {
         let search = std::env::var_os("PATH").unwrap_or_default();
         let program = self.coding().and_then(|(_, command)| command.first());
         program.is_none_or(|program| std::env::split_paths(&search).any(|folder| folder.join(program).is_file()))
@@ -61,7 +62,7 @@ impl AgentName {
 pub(super) async fn set_up(draft: &mut Draft, arguments: &Arguments, interview: Interview) -> Result<()> {
     eprintln!();
     let usual = usual_source(draft, arguments);
-    let offered = AgentName::value_variants().iter().copied().filter(|name| name.is_at_hand());
+    let offered = AgentName::value_variants().iter().copied().filter(|name| name.is_installed());
     let name = match arguments.agent {
         Some(name) => name,
         None => pick(interview, "Agent", offered, usual)?,
@@ -111,7 +112,7 @@ pub(super) async fn set_up(draft: &mut Draft, arguments: &Arguments, interview: 
     interview.insist(draft, &[key], async |draft: &Draft| Ok(doctor::agent(&draft.config()?).await)).await
 }
 
-/// Where a model would come from, going by the flags and the keys that are set.
+/// Guesses where the model comes from, by the flags and the keys that are set.
 fn usual_source(draft: &Draft, arguments: &Arguments) -> Option<AgentName> {
     let clues = [
         (arguments.base_url.is_some(), AgentName::Compatible),
@@ -143,7 +144,7 @@ async fn choose_model(
     let mut models = Vec::new();
     let list = async |draft: &Draft| {
         let settings =
-            ModelSettings { provider, base_url: base_url.cloned(), model: None, key: draft.token(variable)? };
+            ModelSettings { provider, base_url: base_url.cloned(), key: draft.token(variable)?, ..Default::default() };
         Ok(match list_models(settings, tls()).await {
             Ok(listed) => {
                 models = listed;

@@ -1,0 +1,78 @@
+//! Time zones, and the local time as a model is told it.
+
+use std::fmt;
+use std::str::FromStr;
+
+use jiff::tz::{TimeZone, TimeZoneDatabase};
+
+use crate::time::Timestamp;
+
+/// An IANA time zone. The database is built in, so that every gateway reads a name alike.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Zone(TimeZone);
+
+/// A name that is not in the IANA database.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{0}` is no time zone; write one such as `UTC` or `Europe/Paris`")]
+pub struct UnknownZone(pub String);
+
+impl Zone {
+    pub fn name(&self) -> &str {
+        self.0.iana_name().unwrap_or("UTC")
+    }
+
+    pub fn at(&self, instant: Timestamp) -> LocalTime {
+        LocalTime { instant, zone: self.clone() }
+    }
+}
+
+impl Default for Zone {
+    fn default() -> Self {
+        Self(TimeZone::UTC)
+    }
+}
+
+impl FromStr for Zone {
+    type Err = UnknownZone;
+
+    /// Reads a name in any letter case, and with spaces for underscores.
+    fn from_str(name: &str) -> Result<Self, UnknownZone> {
+        let zone = TimeZoneDatabase::bundled().get(&name.trim().replace(' ', "_"));
+        zone.map(Self).map_err(|_| UnknownZone(name.to_owned()))
+    }
+}
+
+/// An instant with the zone to read it in. It is displayed as `Monday 2027-01-04 16:28 +01:00 (Europe/Paris)`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LocalTime {
+    pub instant: Timestamp,
+    pub zone: Zone,
+}
+
+impl fmt::Display for LocalTime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match jiff::Timestamp::from_second(self.instant.timestamp()) {
+            Ok(instant) => {
+                let local = instant.to_zoned_datetime(self.zone.0.clone());
+                write!(f, "{} ({})", local.strftime("%A %Y-%m-%d %H:%M %:z"), self.zone.name())
+            }
+            Err(_) => self.instant.fmt(f),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_local_time_follows_the_zones_date_and_summer_time() {
+        let local = |zone: &str, instant: &str| zone.parse::<Zone>().unwrap().at(instant.parse().unwrap()).to_string();
+        assert_eq!(local("Europe/Paris", "2027-01-04T23:28:00Z"), "Tuesday 2027-01-05 00:28 +01:00 (Europe/Paris)");
+        assert_eq!(
+            local(" america/new york", "2027-07-04T12:00:00Z"),
+            "Sunday 2027-07-04 08:00 -04:00 (America/New_York)"
+        );
+        assert_eq!("Paris".parse::<Zone>(), Err(UnknownZone("Paris".into())));
+    }
+}
