@@ -8,9 +8,9 @@ use sayso_core::rule::Scope;
 use sayso_core::secret::Secret;
 use sayso_core::time::Timestamp;
 use sayso_store::{Assignment, Location, Release, Signal, StateKey, Store};
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use sqlx::AssertSqlSafe;
 
-use crate::world::{Cast, DAY, World, new_postgres_database};
+use crate::world::{Cast, DAY, World, connect_to_postgres, new_postgres_database};
 
 mod commits;
 mod corruption;
@@ -29,11 +29,11 @@ async fn shared_store() -> (String, impl AsyncFn() -> Store) {
     (url, async move || Store::open(&location).await.unwrap())
 }
 
-/// Behind the store's back.
+/// Runs SQL on a connection of its own, as another program would.
 async fn run_sql(url: &str, sql: &str) -> anyhow::Result<()> {
     match url.strip_prefix("sqlite://") {
         Some(path) => rusqlite::Connection::open(path)?.execute_batch(sql)?,
-        None => _ = sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut PgConnection::connect(url).await?).await?,
+        None => _ = sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connect_to_postgres(url).await).await?,
     }
     Ok(())
 }
@@ -120,20 +120,20 @@ async fn an_unreadable_grant_grants_nothing_and_an_unreadable_prohibition_forbid
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn a_gateway_that_is_struck_off_can_write_nothing_and_its_duties_pass_on() {
+async fn an_evicted_gateway_can_write_nothing_and_its_assignments_pass_on() {
     let (url, open) = shared_store().await;
     let (first, second) = (open().await, open().await);
-    let lapsing = first.acquire_lease(&[Platform::Telegram]).await.unwrap();
-    assert_eq!(lapsing.claim(9).await.unwrap(), [Assignment::Platform(Platform::Telegram)]);
+    let expiring = first.acquire_lease(&[Platform::Telegram]).await.unwrap();
+    assert_eq!(expiring.claim(9).await.unwrap(), [Assignment::Platform(Platform::Telegram)]);
     run_sql(&url, "UPDATE gateways SET expires_at = 0").await.unwrap();
-    let heir = second.acquire_lease(&[Platform::Telegram]).await.unwrap();
-    assert_eq!(heir.claim(9).await.unwrap(), []);
+    let successor = second.acquire_lease(&[Platform::Telegram]).await.unwrap();
+    assert_eq!(successor.claim(9).await.unwrap(), []);
 
     let mut tx = second.write().await.unwrap();
     assert_eq!(tx.evict_expired().await.unwrap(), 1);
     tx.commit().await.unwrap();
-    assert_eq!(heir.claim(9).await.unwrap(), [Assignment::Platform(Platform::Telegram)]);
-    assert!(lapsing.renew(&[]).await.unwrap().is_none());
+    assert_eq!(successor.claim(9).await.unwrap(), [Assignment::Platform(Platform::Telegram)]);
+    assert!(expiring.renew(&[]).await.unwrap().is_none());
     let refusal = first.write().await.unwrap().set_state(StateKey::Paused, "").await.unwrap_err();
     assert!(refusal.to_string().contains("lost its lease"), "{refusal}");
 }
@@ -143,7 +143,7 @@ async fn a_gateway_that_is_struck_off_can_write_nothing_and_its_duties_pass_on()
 async fn each_conversation_on_offer_goes_to_one_gateway() {
     let (_, open) = shared_store().await;
     let stores = [open().await, open().await, open().await];
-    let seats = join_all(stores.iter().map(async |store| store.acquire_lease(&[]).await.unwrap())).await;
+    let leases = join_all(stores.iter().map(async |store| store.acquire_lease(&[]).await.unwrap())).await;
     let mut signals = stores[2].signals().await.unwrap();
     let ids: Vec<_> = (0..30).map(|n| ConversationId::new(format!("telegram:{n:02}"))).collect();
     let mut tx = stores[0].write().await.unwrap();
@@ -153,7 +153,7 @@ async fn each_conversation_on_offer_goes_to_one_gateway() {
     tx.commit().await.unwrap();
     assert_eq!(signals.next().await.unwrap(), Signal::Conversation(ids[0].clone()));
 
-    let shares = join_all(seats.iter().map(async |seat| seat.claim(10).await.unwrap())).await;
+    let shares = join_all(leases.iter().map(async |lease| lease.claim(10).await.unwrap())).await;
     for id in &ids {
         assert_eq!(
             shares.concat().iter().filter(|assignment| **assignment == Assignment::Conversation(id.clone())).count(),
@@ -162,7 +162,7 @@ async fn each_conversation_on_offer_goes_to_one_gateway() {
     }
     let Assignment::Conversation(held) = &shares[1][0] else { panic!("no platform is on") };
     let mut tx = stores[1].write().await.unwrap();
-    assert_eq!(tx.release(&seats[1], held).await.unwrap(), Release::Released);
+    assert_eq!(tx.release(&leases[1], held).await.unwrap(), Release::Released);
 }
 
 #[tokio::test]

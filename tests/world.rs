@@ -27,7 +27,7 @@ use std::time::Duration;
 
 pub(crate) use cast::{Cast, Chat, Person};
 pub(crate) use clock::TestClock;
-pub(crate) use postgres::new_postgres_database;
+pub(crate) use postgres::{connect_to_postgres, new_postgres_database};
 pub(crate) use process::Process;
 use sayso::Config;
 use sayso_core::origin::Platform;

@@ -26,15 +26,14 @@ async fn a_gateway_stops_when_its_store_is_no_longer_the_one_at_the_path() {
         |folder| fs::remove_file(folder.join("sayso.db-wal")).unwrap(),
         |folder| fs::remove_file(folder.join("sayso.db-lock")).unwrap(),
     ];
-    let check = async |(index, mishap): (usize, fn(&Path))| {
+    for (index, mishap) in mishaps.into_iter().enumerate() {
         let world = on_sqlite().await;
         let gateway = world.start_program().await;
         output(&world, "backup monday.db").await;
         mishap(world.folder());
         let ended = gateway.ended().await;
         assert!(ended.code == Some(1) && ended.err.contains("deleted or replaced"), "{index}: {ended:#?}");
-    };
-    futures_util::future::join_all(mishaps.into_iter().enumerate().map(check)).await;
+    }
 }
 
 #[tokio::test]

@@ -5,10 +5,9 @@ use sayso_core::origin::Platform;
 use sayso_core::time::Timestamp;
 use sayso_store::{Location, Page, Provenance, Store};
 use sqlx::migrate::Migrator;
-use sqlx::{Connection, PgConnection};
 
 use super::{open, run_sql};
-use crate::world::{Cast, World, new_postgres_database};
+use crate::world::{Cast, World, connect_to_postgres, new_postgres_database};
 
 static SQLITE: Migrator = sqlx::migrate!("../../migrations/sqlite");
 static POSTGRES: Migrator = sqlx::migrate!("../../migrations/postgres");
@@ -34,7 +33,7 @@ async fn restore(url: &str, (version, rows): (i64, &str)) {
             run_sql(url, &format!("{}; {entry}", step.sql.as_str())).await.unwrap();
         }
     } else {
-        POSTGRES.run_to(version, &mut PgConnection::connect(url).await.unwrap()).await.unwrap();
+        POSTGRES.run_to(version, &mut connect_to_postgres(url).await).await.unwrap();
     }
     run_sql(url, rows).await.unwrap();
 }

@@ -10,7 +10,7 @@ async fn open(folder: &TempDir) -> Store {
     Store::open(&Location::File(folder.path().join("sayso.db"))).await.unwrap()
 }
 
-/// It holds the write lock.
+/// Returns an open transaction, which holds the write lock.
 async fn uncommitted_note(store: &Store, value: &str) -> WriteTx {
     let mut tx = store.write().await.unwrap();
     assert!(tx.set_state(StateKey::TaintedRemotes, value).await.unwrap());

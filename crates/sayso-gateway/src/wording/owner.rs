@@ -55,10 +55,10 @@ pub(crate) fn agent_failed(summary: &str, detail: &str, done: &[Action]) -> Text
 }
 
 pub(crate) fn restored(requests: usize, jobs: usize) -> Text {
-    let (requests, jobs) = (count(requests, "request"), count(jobs, "job"));
-    prose(&format!(
-        "The store was restored from a backup. So that nothing is done twice, I ended {requests} that it showed as unfinished, and skipped the overdue run of {jobs}."
-    ))
+    let ended = (requests > 0).then(|| format!("ended {} that it showed as unfinished", count(requests, "request")));
+    let skipped = (jobs > 0).then(|| format!("skipped the overdue run of {}", count(jobs, "job")));
+    let done = ended.into_iter().chain(skipped).collect::<Vec<_>>().join(", and ");
+    prose(&format!("The store was restored from a backup. So that nothing is done twice, I {done}."))
 }
 
 pub(crate) fn set_aside(record: &Record) -> Text {

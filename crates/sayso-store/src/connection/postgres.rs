@@ -134,4 +134,9 @@ mod tests {
             assert_eq!(format!("{mode:?}"), expected, "{url}");
         }
     }
+
+    #[test]
+    fn no_setting_is_sent_as_a_start_up_parameter() {
+        assert_eq!(options(&Secret::new("postgres://sayso@localhost/sayso"), None).unwrap().get_options(), None);
+    }
 }
