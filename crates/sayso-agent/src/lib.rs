@@ -16,6 +16,7 @@ mod text;
 mod tool_output;
 mod toolbox;
 mod user_message;
+mod workspace;
 
 pub use acp::{AcpAgent, AcpLimits, AcpSettings, Profile, Sandbox, hook};
 pub use echo::Echo;
@@ -27,3 +28,4 @@ pub use mcp::{
 pub use model::{Api, ModelSettings, Provider, list_models};
 pub use model_agent::{ModelAgent, ModelAgentSettings};
 pub use process::Program;
+pub use workspace::{Workspace, WorkspaceKind};
