@@ -3,6 +3,7 @@
 mod attachments;
 mod cards;
 mod claims;
+mod context;
 mod copies;
 mod deadlines;
 mod engagement;

@@ -30,13 +30,12 @@ mod chat {
     }
 
     pub(crate) mod slack {
-        mod draw;
-        mod fields;
+        mod render;
 
         /// The arguments of each post.
         pub(crate) fn check(message: &crate::Outbound) -> Vec<serde_json::Value> {
-            let pages = crate::check(&draw::RichText::for_message(message), message);
-            pages.iter().map(|page| draw::content(page, &[])).collect()
+            let pages = crate::check(&render::RichText::for_message(message), message);
+            pages.iter().map(|page| serde_json::json!(render::content(page, &[]))).collect()
         }
     }
 }
@@ -65,9 +64,9 @@ libfuzzer_sys::fuzz_target!(|input: (u8, &str)| {
 });
 
 fn check<D: markup::Dialect>(dialect: &D, message: &Outbound) -> Vec<String> {
-    let pages = markup::draw(dialect, message).into_iter().filter_map(|part| match part {
+    let pages = markup::render_parts(dialect, message).into_iter().filter_map(|part| match part {
         Part::Message { markup, .. } => Some(markup),
-        Part::File { .. } => None,
+        Part::File { .. } | Part::Upload { .. } => None,
     });
     pages.inspect(|page| assert!(markup::units(page) <= D::LIMIT && !page.trim().is_empty(), "{page}")).collect()
 }

@@ -1,7 +1,8 @@
 //! The Discord adapter against its stand-in.
 
 mod connection;
-mod hearing;
+mod content;
+mod inbound;
 mod interactions;
 mod sending;
 mod setup;
@@ -17,7 +18,7 @@ use sayso_core::outbound::{Button, Card, Outbound, Text, Tone};
 use sayso_core::secret::Secret;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Heard, endpoint, intake};
+use super::{IntakeLog, endpoint, intake};
 use crate::standins::discord::{self as standin, TOKEN, channel_id, user_id};
 use crate::standins::{Post, Room, Say, StandIn, Watched, Who};
 
@@ -29,10 +30,10 @@ fn is_the_strangers(event: &Inbound) -> bool {
     }
 }
 
-struct Rig {
+struct Fixture {
     discord: standin::Discord,
     adapter: Arc<Discord>,
-    heard: Arc<Watched<Heard>>,
+    heard: Arc<Watched<IntakeLog>>,
     listening: Option<AbortOnDropHandle<Result<(), Fault>>>,
 }
 
@@ -40,7 +41,7 @@ fn adapter(api_url: &str, token: &str) -> Arc<Discord> {
     Arc::new(Discord::new(endpoint(api_url), Secret::new(token)))
 }
 
-impl Rig {
+impl Fixture {
     fn around(discord: standin::Discord) -> Self {
         let heard = intake();
         heard.change(|heard| heard.is_from_guest = Some(is_the_strangers));
@@ -52,9 +53,9 @@ impl Rig {
     }
 
     async fn live() -> Self {
-        let mut rig = Self::idle().await;
-        rig.connect().await;
-        rig
+        let mut fixture = Self::idle().await;
+        fixture.connect().await;
+        fixture
     }
 
     fn listen(&mut self) {
@@ -65,7 +66,8 @@ impl Rig {
 
     async fn connect(&mut self) {
         self.listen();
-        let up = |heard: &Heard| (heard.health == Some(Health::Delivering) && bookmark(heard).is_some()).then_some(());
+        let up =
+            |heard: &IntakeLog| (heard.health == Some(Health::Delivering) && bookmark(heard).is_some()).then_some(());
         self.heard.until("a stored session", up).await;
     }
 
@@ -78,8 +80,8 @@ impl Rig {
         self.heard.change(|heard| heard.events.clear());
     }
 
-    async fn trouble(&self) -> Fault {
-        let down = |heard: &Heard| match &heard.health {
+    async fn fault(&self) -> Fault {
+        let down = |heard: &IntakeLog| match &heard.health {
             Some(Health::Down(fault)) => Some(fault.clone()),
             _ => None,
         };
@@ -115,7 +117,7 @@ impl Rig {
     /// The posts that a message becomes.
     async fn show(&self, room: Room, message: Outbound) -> Vec<Post> {
         let before = self.discord.wall().read(|wall| wall.posts.len());
-        for part in self.adapter.draw(&message) {
+        for part in self.adapter.render(&message) {
             self.send_part(room, &part).await.unwrap();
         }
         self.discord.wall().read(|wall| wall.posts[before..].to_vec())
@@ -126,7 +128,7 @@ impl Rig {
     }
 }
 
-impl Drop for Rig {
+impl Drop for Fixture {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             assert_eq!(self.discord.wall().read(|wall| wall.refused.clone()), [""; 0]);
@@ -134,7 +136,7 @@ impl Drop for Rig {
     }
 }
 
-fn bookmark(heard: &Heard) -> Option<&String> {
+fn bookmark(heard: &IntakeLog) -> Option<&String> {
     heard.memory.iter().find_map(|(key, value)| key.starts_with("bookmark").then_some(value))
 }
 

@@ -1,7 +1,8 @@
 //! Each adapter alone, between its stand-in and an intake that only takes notes.
 
 mod discord;
-mod drawing;
+mod network;
+mod rendering;
 mod slack;
 mod telegram;
 mod terminal;
@@ -18,7 +19,7 @@ use sayso_core::inbound::Inbound;
 use crate::standins::{Watched, client_tls};
 
 #[derive(Debug, Default)]
-struct Heard {
+struct IntakeLog {
     events: Vec<Inbound>,
     memory: HashMap<String, String>,
     health: Option<Health>,
@@ -32,7 +33,7 @@ struct Heard {
 }
 
 #[async_trait]
-impl Intake for Watched<Heard> {
+impl Intake for Watched<IntakeLog> {
     async fn deliver(&self, events: Vec<Inbound>) -> Result<Vec<Disposition>, IntakeError> {
         self.until("the intake to be free", |heard| (!heard.busy).then_some(())).await;
         self.change(|heard| {
@@ -70,7 +71,7 @@ impl Intake for Watched<Heard> {
     async fn settled(&self) {}
 }
 
-impl Watched<Heard> {
+impl Watched<IntakeLog> {
     /// Takes the oldest event that the test has yet to look at.
     async fn next_event(&self) -> Inbound {
         self.until("an event", |heard| heard.events.first().map(drop)).await;
@@ -82,6 +83,6 @@ fn endpoint(api_url: &str) -> Endpoint {
     Endpoint { api_url: api_url.parse().unwrap(), tls: client_tls() }
 }
 
-fn intake() -> Arc<Watched<Heard>> {
+fn intake() -> Arc<Watched<IntakeLog>> {
     Arc::default()
 }

@@ -1,8 +1,9 @@
 //! The Slack adapter.
 
 mod connection;
-mod hearing;
-mod speaking;
+mod content;
+mod inbound;
+mod sending;
 
 use std::sync::Arc;
 
@@ -15,7 +16,7 @@ use sayso_core::secret::Secret;
 use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Heard, endpoint, intake};
+use super::{IntakeLog, endpoint, intake};
 use crate::standins::slack::{APP_TOKEN, BOT_TOKEN, Failure, Slack, Workspace};
 use crate::standins::{self, Room, StandIn, Watched, Who};
 
@@ -32,14 +33,14 @@ fn origin(message: &Message) -> &ChannelOrigin {
 }
 
 /// An adapter, its stand-in and its intake.
-struct Scene {
+struct Fixture {
     slack: Slack,
     adapter: Arc<dyn Adapter>,
-    heard: Arc<Watched<Heard>>,
+    heard: Arc<Watched<IntakeLog>>,
     listening: Option<AbortOnDropHandle<Result<(), Fault>>>,
 }
 
-impl Scene {
+impl Fixture {
     fn around(slack: Slack) -> Self {
         Self { adapter: adapter(&slack, BOT_TOKEN, APP_TOKEN), slack, heard: intake(), listening: None }
     }
@@ -49,9 +50,9 @@ impl Scene {
     }
 
     async fn listening() -> Self {
-        let mut scene = Self::quiet().await;
-        scene.listen().await;
-        scene
+        let mut fixture = Self::quiet().await;
+        fixture.listen().await;
+        fixture
     }
 
     /// Starts a new adapter, which knows only what the intake remembers.
@@ -123,7 +124,7 @@ impl Scene {
     /// Sends every part, and gives the last one's id.
     async fn send(&self, place: &Place, message: &Outbound) -> Result<MessageId, SendError> {
         let mut last = None;
-        for part in &self.adapter.draw(message) {
+        for part in &self.adapter.render(message) {
             last = Some(self.adapter.send(Post { place, reply_to: None, part, nonce: &Nonce::random() }).await?);
         }
         Ok(last.unwrap())
@@ -134,7 +135,7 @@ impl Scene {
     }
 }
 
-impl Drop for Scene {
+impl Drop for Fixture {
     fn drop(&mut self) {
         let refused = self.slack.wall().read(|wall| wall.refused.clone());
         assert!(refused.is_empty() || std::thread::panicking(), "Slack refused {refused:?}");

@@ -1,6 +1,7 @@
 //! The Telegram adapter against its stand-in.
 
-mod hearing;
+mod content;
+mod inbound;
 mod polling;
 mod sending;
 
@@ -15,7 +16,7 @@ use sayso_core::secret::Secret;
 use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Heard, endpoint, intake};
+use super::{IntakeLog, endpoint, intake};
 use crate::standins::telegram::{TEAM, TOKEN, TOPIC, Telegram};
 use crate::standins::{self, Room, Say, StandIn, Watched, Who};
 
@@ -25,14 +26,14 @@ fn client(api_url: &str, token: &str) -> Client {
     Client::new(endpoint(api_url), Secret::new(token))
 }
 
-struct Rig {
+struct Fixture {
     telegram: Telegram,
     adapter: Arc<Client>,
-    heard: Arc<Watched<Heard>>,
+    heard: Arc<Watched<IntakeLog>>,
     listener: Option<AbortOnDropHandle<Result<(), Fault>>>,
 }
 
-impl Rig {
+impl Fixture {
     fn on(telegram: Telegram) -> Self {
         Self { adapter: Arc::new(client(&telegram.api_url(), TOKEN)), telegram, heard: intake(), listener: None }
     }
@@ -42,9 +43,9 @@ impl Rig {
     }
 
     async fn listening() -> Self {
-        let mut rig = Self::idle().await;
-        rig.listen();
-        rig
+        let mut fixture = Self::idle().await;
+        fixture.listen();
+        fixture
     }
 
     /// Ends any earlier listener, as a restart would.
@@ -77,7 +78,7 @@ impl Rig {
 
     async fn post(&self, place: &Place, message: &Outbound) -> Result<Vec<standins::Post>, SendError> {
         let before = self.posts().len();
-        for part in self.adapter.draw(message) {
+        for part in self.adapter.render(message) {
             self.send(place, None, &part).await?;
         }
         Ok(self.posts().split_off(before))

@@ -12,14 +12,14 @@ use sayso_core::outbound::{Button, Card, Outbound, Text, Tone};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::task::JoinHandle;
 
-use super::{Heard, intake};
+use super::{IntakeLog, intake};
 use crate::standins::Watched;
 
 struct Session {
     terminal: Arc<Terminal>,
     keyboard: PipeWriter,
     screen: Arc<Watched<String>>,
-    heard: Arc<Watched<Heard>>,
+    heard: Arc<Watched<IntakeLog>>,
     listener: JoinHandle<Result<(), Fault>>,
 }
 
@@ -57,13 +57,13 @@ impl Session {
     }
 
     async fn post(&self, to: &str, message: Outbound) -> MessageId {
-        let part = &self.terminal.draw(&message)[0];
+        let part = &self.terminal.render(&message)[0];
         self.terminal.send(Post { place: &chat(to), reply_to: None, part, nonce: &Nonce::random() }).await.unwrap()
     }
 
     async fn approve(&self, id: &MessageId, request: &str) {
         let closed = Card { footer: Text::default().plain("Approved."), buttons: Vec::new(), ..card(request) };
-        self.terminal.edit(&chat("owner"), id, &self.terminal.draw(&Outbound::Card(closed))[0]).await.unwrap();
+        self.terminal.edit(&chat("owner"), id, &self.terminal.render(&Outbound::Card(closed))[0]).await.unwrap();
     }
 
     async fn taps(&self, number: usize) -> (MessageId, String) {

@@ -2,7 +2,7 @@
 
 use super::{HOLDING, someones_key};
 use crate::standins::Who;
-use crate::world::{Cast, MODEL_KEY, World, everywhere};
+use crate::world::{Cast, MODEL_KEY, SECOND, World, everywhere};
 
 everywhere!(
     a_members_request_waits_for_the_owner,
@@ -193,6 +193,8 @@ async fn a_request_of_any_length_is_shown_whole_before_its_buttons(world: World)
     let Cast { owner, alice, .. } = world.start().await;
     for (lead, letter, count) in [("", '語', 2_000), ("x", '語', 2_000), ("xx", '&', 2_950), ("", '🌻', 30_000)] {
         alice.says(&format!("{lead}{}\necho LAST-LINE", letter.to_string().repeat(count))).await;
+        // On Telegram a long text waits a moment for its next part.
+        world.advance(2 * SECOND).await;
         let mut parts = owner.dm.news().await;
         let shown: String = parts.iter().map(|part| part.text.as_str()).collect();
         assert!(shown.matches(letter).count() == count && shown.contains("echo LAST-LINE"), "{count} of {letter}");

@@ -66,7 +66,7 @@ async fn each_platforms_switches_are_checked() {
     let expected: [&[&str]; 4] = [
         &["telegram warning", "privacy mode", "/setprivacy"],
         &["telegram error", "deleteWebhook"],
-        &["discord error", "Message Content Intent"],
+        &["discord warning", "Message Content Intent"],
         &["slack error", "lacks files:write"],
     ];
     finds(&world, &expected).await;

@@ -49,7 +49,7 @@ async fn from_a_token_to_a_first_card() {
 async fn tokens_go_to_a_private_file_and_nowhere_else() {
     let world = unconfigured(&PLATFORMS).await;
     let ended = world.sayso(&init(&world, "").split(' ').collect::<Vec<_>>()).await;
-    assert_in_order(&ended.err, &["@demo_bot", "oauth2/authorize", "SLACK_APP_TOKEN can open", "standin", "its owner"]);
+    assert_in_order(&ended.err, &["@demo_bot", "oauth2/authorize", "SLACK_APP_TOKEN opened", "standin", "its owner"]);
     assert_eq!(fs::metadata(world.folder().join(".env")).unwrap().permissions().mode() & 0o777, 0o600);
     let tokens = PLATFORMS.iter().flat_map(|platform| world.standin(*platform).tokens());
     for (name, token) in tokens.chain([("OPENAI_API_KEY", MODEL_KEY)]) {

@@ -17,7 +17,7 @@ use axum::routing::{any, get};
 pub(crate) use objects::{APPLICATION, BOT, BOT_ROLE, GUILD, channel_id, user_id};
 use sayso_core::origin::Platform;
 use serde_json::{Value, json};
-pub(crate) use socket::Hiccup;
+pub(crate) use socket::ConnectionFault;
 
 use super::{Post, Room, Say, Server, StandIn, Upload, Wall, Watched, Who};
 
@@ -38,7 +38,7 @@ pub(crate) struct World {
     /// Roles in the team's guild.
     pub(crate) roles: HashMap<Who, Vec<String>>,
     /// For the next connections, in order.
-    pub(crate) hiccups: VecDeque<Hiccup>,
+    pub(crate) connection_faults: VecDeque<ConnectionFault>,
     pub(crate) content_intent_off: bool,
     /// Fields to put over the application's own.
     pub(crate) application: Option<Value>,
@@ -52,7 +52,7 @@ pub(crate) struct World {
     /// A link to a file works only on the day that it was signed.
     pub(crate) day: u32,
     pub(crate) commands: Vec<Value>,
-    url: String,
+    pub(crate) url: String,
     last_id: u64,
     deleted_channels: Vec<String>,
     history: Vec<Value>,

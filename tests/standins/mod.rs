@@ -96,6 +96,8 @@ pub(crate) struct Wall {
     pub(crate) posts: Vec<Post>,
     /// Answers to taps and native commands, which only their author sees. Empty for a bare acknowledgement.
     pub(crate) whispers: Vec<(Who, String)>,
+    /// The same answers as posts, whose buttons can be pressed.
+    pub(crate) private_posts: Vec<Post>,
     /// Calls that the real platform would have rejected, and calls that the stand-in doesn't know.
     pub(crate) refused: Vec<String>,
     pub(crate) typing: Vec<Room>,

@@ -82,7 +82,8 @@ impl Slack {
     fn interact(&self, kind: &str, who: Who, payload: Value) {
         self.workspace().change(|workspace| {
             let trigger = workspace.stamp();
-            let response_url = format!("{}/respond/{}/{trigger}", workspace.url, user_of(who));
+            let channel = payload["channel_id"].as_str().or(payload["channel"]["id"].as_str());
+            let response_url = format!("{}/respond/{}/{}", workspace.url, user_of(who), channel.unwrap());
             let common = json!({"api_app_id": APP, "trigger_id": trigger, "response_url": response_url});
             workspace.dispatch(kind, merged(payload, common), Some(who));
         });
@@ -96,9 +97,10 @@ fn routes(shared: &Shared, url: &str) -> Router {
     shared.wall.change(|wall| wall.commands = commands.collect());
     Router::new()
         .route("/api/{method}", any(api::call))
-        .route("/respond/{user}/{trigger}", post(api::respond))
+        .route("/respond/{user}/{channel}", post(api::respond))
         .route("/upload/{file}", post(api::upload))
         .route("/files/{file}/{name}", get(api::download))
+        .route("/files-moved", get(api::redirect))
         .route("/link", get(socket::open))
         .with_state(shared.clone())
 }
@@ -183,13 +185,16 @@ impl StandIn for Slack {
     }
 
     async fn press(&self, who: Who, post: &Post, data: &str) {
-        let message = self.workspace().read(|workspace| workspace.message(&post.id).unwrap().clone());
-        let mut container = json!({"type": "message", "channel_id": message["channel"], "message_ts": post.id});
-        if let Some(thread) = message.get("thread_ts") {
+        // A private answer is in no history, and a tap on one comes without its message.
+        let message = self.workspace().read(|workspace| workspace.message(&post.id).cloned());
+        let channel = message.as_ref().map_or(channel_of(post.room).into(), |message| message["channel"].clone());
+        let mut container =
+            json!({"type": "message", "channel_id": channel, "message_ts": post.id, "is_ephemeral": message.is_none()});
+        if let Some(thread) = message.as_ref().unwrap_or(&post.raw).get("thread_ts") {
             container["thread_ts"] = thread.clone();
         }
         let payload = json!({
-            "type": "block_actions", "team": {"id": HOME}, "channel": {"id": message["channel"]},
+            "type": "block_actions", "team": {"id": HOME}, "channel": {"id": channel},
             "user": {"id": user_of(who), "team_id": HOME}, "container": container, "message": message,
             "actions": [{"type": "button", "action_id": data, "value": data}],
         });

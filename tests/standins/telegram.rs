@@ -86,10 +86,18 @@ impl Telegram {
 
     /// Sends a message made of `fields`, which may also replace the usual ones. Returns its id.
     pub(crate) fn push_message(&self, who: Who, room: Room, fields: Value) -> String {
+        self.push_messages(who, room, [fields]).remove(0)
+    }
+
+    /// Sends several messages so that one poll gets them all.
+    pub(crate) fn push_messages(&self, who: Who, room: Room, all: impl IntoIterator<Item = Value>) -> Vec<String> {
         self.state().change(|state| {
-            let message = state.record(user(who), room, fields);
-            state.push(json!({ "message": message }));
-            message["message_id"].to_string()
+            let push = |fields| {
+                let message = state.record(user(who), room, fields);
+                state.push(json!({ "message": message }));
+                message["message_id"].to_string()
+            };
+            all.into_iter().map(push).collect()
         })
     }
 
@@ -171,8 +179,9 @@ impl StandIn for Telegram {
         }
         let source = json!({ "type": "hidden_user", "date": 1, "sender_user_name": "Someone" });
         messages.extend(say.forwarding.map(|text| json!({ "text": text, "forward_origin": source })));
-        let ids: Vec<_> = messages.into_iter().map(|fields| self.push_message(who, room, fields)).collect();
-        ids[0].clone()
+        let date = self.state().change(State::next_id) * 10;
+        let messages = messages.into_iter().map(|fields| merged(fields, json!({ "date": date })));
+        self.push_messages(who, room, messages).remove(0)
     }
 
     async fn native_command(&self, who: Who, room: Room, line: &str) {
@@ -222,7 +231,8 @@ impl State {
 
     fn record(&mut self, from: Value, room: Room, fields: Value) -> Value {
         let (id, chat) = (self.next_id(), self.chat(room));
-        let mut message = json!({ "message_id": id, "date": 1, "from": from, "chat": chat });
+        // Messages are far apart in time, unless a test gives them dates.
+        let mut message = json!({ "message_id": id, "date": id * 10, "from": from, "chat": chat });
         if room == Room::Thread {
             let topic = json!({ "name": "Plans", "icon_color": 0 });
             let creation =

@@ -2,15 +2,15 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-/// As long as Telegram keeps messages.
+/// How far back to catch up, which is as long as Telegram keeps messages.
 const LOOK_BACK: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// Since the Unix epoch.
+/// Returns the time since the Unix epoch.
 pub(crate) fn now() -> Duration {
     UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
-/// Messages from before this time are too old to catch up on.
+/// Returns the time before which messages are too old to catch up on.
 pub(crate) fn horizon() -> Duration {
     now().saturating_sub(LOOK_BACK)
 }

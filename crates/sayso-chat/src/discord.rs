@@ -1,21 +1,24 @@
-//! The Discord adapter: serenity's models and builders sent through reqwest, and twilight's gateway socket.
+//! The Discord adapter: serenity's ids and request builders sent through reqwest, and a gateway socket.
 
-mod bookmark;
 mod buckets;
 mod compose;
+mod connection;
+mod content;
 mod dialect;
 mod directory;
+mod errors;
 mod event;
-mod faults;
 mod feed;
 mod files;
+mod inbound;
 mod interaction;
-mod memory;
 mod mentions;
 mod rest;
+mod resume;
 mod setup;
 mod socket;
-mod translate;
+mod state;
+mod wire;
 
 use std::str::FromStr;
 use std::sync::Arc;
@@ -24,14 +27,14 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures_util::future::try_join_all;
 use sayso_core::adapter::{
-    Adapter, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Part, Post, Rate, SendError,
+    Adapter, Capabilities, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Part, Post, Rate, SendError,
 };
 use sayso_core::id::{ChatId, MessageId, PlatformGroupId, UserId};
 use sayso_core::inbound::{Attachment, Interaction};
 use sayso_core::origin::{ChannelOrigin, Place, Platform};
-use sayso_core::outbound::{Outbound, Text};
+use sayso_core::outbound::Outbound;
 use sayso_core::secret::Secret;
-use serde::Deserialize;
+
 use serenity::all as api;
 use tokio::sync::mpsc;
 use url::Url;
@@ -39,18 +42,20 @@ use url::Url;
 use self::dialect::Markdown;
 use self::directory::Directory;
 use self::feed::Feed;
-use self::interaction::{Interactions, Ticket};
-use self::memory::Memory;
+use self::interaction::{InteractionToken, Interactions};
 use self::rest::{Call, Rest};
 use self::socket::Socket;
-use crate::backoff::persist;
+use self::state::StateStore;
+use self::wire::Identified;
+use crate::retry::retry_until_refused;
 use crate::{Endpoint, markup};
 
-/// Events that may wait for the gateway. Past that the socket is left unread, and resumes later if Discord drops it.
+/// How many events may wait for the gateway. Past that the socket is left unread, and resumes if Discord drops it.
 const BACKLOG: usize = 2048;
 /// Discord allows 50 calls a second, look-ups included. Limits on one chat come in its response headers.
 const OVERALL_RATE: Rate = Rate::new(40, 1);
 
+/// The adapter for one Discord bot.
 pub struct Discord {
     rest: Arc<Rest>,
     directory: Directory,
@@ -59,6 +64,7 @@ pub struct Discord {
 }
 
 impl Discord {
+    /// Makes the adapter. Nothing is connected until it is needed.
     pub fn new(endpoint: Endpoint, token: Secret) -> Self {
         let rest = Arc::new(Rest::new(endpoint, token));
         let (directory, interactions) = (Directory::new(rest.clone()), Interactions::new(rest.clone()));
@@ -70,9 +76,9 @@ impl Discord {
         Self { handshake_deadline, ..self }
     }
 
-    /// The page that adds the bot to a server, with only the permissions that Sayso uses.
+    /// Returns the page that adds the bot to a server, with only the permissions that Sayso uses.
     pub async fn invite_link(&self) -> Result<Url, Fault> {
-        setup::invite_link(self.directory.application_id().await.map_err(faults::of)?)
+        setup::invite_link(self.directory.application_id().await.map_err(errors::of)?)
     }
 }
 
@@ -82,20 +88,24 @@ impl Adapter for Discord {
         Platform::Discord
     }
 
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::default()
+    }
+
     fn limits(&self) -> Limits {
         Limits { overall: &[OVERALL_RATE], ..Limits::NONE }
     }
 
     async fn listen(&self, intake: Arc<dyn Intake>) -> Result<(), Fault> {
-        let bot = persist(&*intake, faults::of, || self.directory.bot()).await?.id;
-        let memory = Memory::new(&*intake, bot, self.rest.api_url());
-        let feed = Feed::open(self, &*intake, &memory, bot).await;
+        let bot = retry_until_refused(&*intake, errors::of, || self.directory.bot()).await?.id;
+        let state = StateStore::new(&*intake, bot, self.rest.api_url());
+        let feed = Feed::open(self, &*intake, &state, bot).await;
         let (events, backlog) = mpsc::channel(BACKLOG);
         let (arrivals, waiting) = mpsc::unbounded_channel();
         let socket = Socket {
             rest: &self.rest,
             intake: &*intake,
-            memory: &memory,
+            state: &state,
             events,
             arrivals,
             handshake_deadline: self.handshake_deadline,
@@ -114,8 +124,8 @@ impl Adapter for Discord {
         self.rest.run(Call::put("applications/{}/commands", &[&application]).json(menu)?).await
     }
 
-    fn draw(&self, message: &Outbound) -> Vec<Part> {
-        markup::draw(&Markdown, message)
+    fn render(&self, message: &Outbound) -> Vec<Part> {
+        markup::render_parts(&Markdown, message)
     }
 
     async fn direct_chat(&self, user: &UserId) -> Result<ChatId, SendError> {
@@ -135,9 +145,9 @@ impl Adapter for Discord {
         self.rest.run(call.json(compose::edit(part))?.with_file_of(part)).await
     }
 
-    async fn acknowledge(&self, interaction: &Interaction, words: Option<&Text>) -> Result<(), SendError> {
-        let parts = words.map(|words| self.draw(&Outbound::Notice(words.clone()))).unwrap_or_default();
-        self.interactions.answer(&Ticket::read(interaction)?, &parts).await
+    async fn acknowledge(&self, interaction: &Interaction, answer: Option<&Outbound>) -> Result<(), SendError> {
+        let parts = answer.map(|answer| self.render(answer)).unwrap_or_default();
+        self.interactions.answer(&InteractionToken::read(interaction)?, &parts).await
     }
 
     async fn typing(&self, place: &Place) -> Result<(), SendError> {
@@ -164,7 +174,7 @@ impl Adapter for Discord {
             let Some(guild) = &origin.workspace else { return Ok(Vec::new()) };
             let roles =
                 match self.directory.member(snowflake(guild.as_str())?, snowflake(origin.author.as_str())?).await {
-                    // As for someone who has left.
+                    // Discord refuses the lookup for someone who has left.
                     Err(SendError::Refused(_)) => Vec::new(),
                     member => member?.roles,
                 };
@@ -178,21 +188,15 @@ impl Adapter for Discord {
     }
 
     async fn diagnose(&self, approvers: &[UserId]) -> Vec<Finding> {
-        setup::diagnose(&self.directory, approvers).await
+        setup::diagnose(self, approvers).await
     }
 }
 
-/// An object of which only the id matters.
-#[derive(Deserialize)]
-struct Identified<Id> {
-    id: Id,
-}
-
 fn snowflake<Id: FromStr>(text: &str) -> Result<Id, SendError> {
-    text.parse().map_err(|_| SendError::Refused(faults::not_an_id(text)))
+    text.parse().map_err(|_| SendError::Refused(errors::not_an_id(text)))
 }
 
-/// To Discord a thread is a channel of its own.
+/// Returns the channel to post in. To Discord a thread is a channel of its own.
 fn channel_of(place: &Place) -> Result<api::ChannelId, SendError> {
     snowflake(place.thread.as_ref().map_or(place.chat.id.as_str(), |thread| thread.as_str()))
 }

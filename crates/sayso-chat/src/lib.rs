@@ -5,12 +5,13 @@ pub mod slack;
 pub mod telegram;
 pub mod terminal;
 
-mod backoff;
 mod cache;
 mod clock;
 mod http;
 mod markup;
 mod media;
+mod retry;
+mod websocket;
 
 use std::sync::Arc;
 

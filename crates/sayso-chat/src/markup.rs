@@ -39,14 +39,14 @@ pub(crate) trait Dialect {
     fn code_block(&self, language: &str, text: &str) -> String;
 }
 
-/// A reply or notice with nothing to show has no parts.
-pub(crate) fn draw<D: Dialect>(dialect: &D, message: &Outbound) -> Vec<Part> {
+/// Renders a message as parts that fit the platform. A reply or notice with nothing to show has no parts.
+pub(crate) fn render_parts<D: Dialect>(dialect: &D, message: &Outbound) -> Vec<Part> {
     let or_file = |pages: Option<Vec<String>>, name: &str, source: &str| match pages {
         Some(pages) => pages.into_iter().map(without_buttons).collect(),
         None => vec![Part::File { name: name.into(), text: source.into() }],
     };
     match message {
-        Outbound::Card(card) => draw_card(dialect, card),
+        Outbound::Card(card) => render_card(dialect, card),
         Outbound::Reply(source) => or_file(paginate(dialect, source, || markdown::parse(source)), "reply.md", source),
         Outbound::Notice(text) => {
             let source = text.to_string();
@@ -55,7 +55,7 @@ pub(crate) fn draw<D: Dialect>(dialect: &D, message: &Outbound) -> Vec<Part> {
     }
 }
 
-/// Markdown in one piece, for a screen with no limit.
+/// Renders Markdown in one piece, for a screen with no limit.
 pub(crate) fn whole_markdown(dialect: &impl Dialect, source: &str) -> String {
     render(dialect, &markdown::parse(source))
 }
@@ -64,7 +64,7 @@ pub(crate) fn whole_text(dialect: &impl Dialect, text: &Text) -> String {
     render(dialect, &document::from_text(text))
 }
 
-/// The length that platforms limit.
+/// Returns the length in UTF-16 units, which is what platforms limit.
 pub(crate) fn units(text: &str) -> usize {
     if text.is_ascii() { text.len() } else { text.encode_utf16().count() }
 }
@@ -85,7 +85,7 @@ pub(crate) fn escape_html(mut text: &str, out: &mut String) {
     out.push_str(text);
 }
 
-/// None if it should go as a file. Checking the source first bounds the work that any message can cause.
+/// Splits a message into pages, or returns `None` if it should go as a file. Checking its length first bounds the work.
 fn paginate<D: Dialect>(dialect: &D, source: &str, parse: impl FnOnce() -> Vec<Line>) -> Option<Vec<String>> {
     if units(source) > MAX_PARTS * D::LIMIT {
         return None;
@@ -98,7 +98,7 @@ fn without_buttons(markup: String) -> Part {
     Part::Message { markup, buttons: Vec::new() }
 }
 
-fn draw_card<D: Dialect>(dialect: &D, card: &Card) -> Vec<Part> {
+fn render_card<D: Dialect>(dialect: &D, card: &Card) -> Vec<Part> {
     let body_room = D::LIMIT.saturating_sub(Card::FOOTER_LIMIT * D::ESCAPE_WIDTH + BEFORE_FOOTER.len());
     let source = card.body.to_string();
     let (mut parts, mut markup) = match paginate(dialect, &source, || document::from_text(&card.body)) {
@@ -120,14 +120,14 @@ fn draw_card<D: Dialect>(dialect: &D, card: &Card) -> Vec<Part> {
     parts
 }
 
-/// Stands in for a body that was sent ahead of its buttons.
+/// Returns a short stand-in for a body that was sent ahead of its buttons.
 fn pointer(dialect: &impl Dialect, body: &Text, direction: &str) -> String {
     let lead = document::from_text(body).into_iter().take(1).collect();
     let direction = whole_text(dialect, &Text::default().plain(direction));
     format!("{}\n{direction}", shortened(dialect, lead, LEAD_LIMIT))
 }
 
-/// Gives up its styles before any of its words.
+/// Renders a footer in the room that is left. It drops the styles before any of the words.
 fn footer(dialect: &impl Dialect, footer: &Text, room: usize) -> String {
     let styled = whole_text(dialect, footer);
     if units(&styled) <= room {

@@ -1,17 +1,21 @@
-//! The Slack adapter: Socket Mode to hear, and the Web API to speak.
+//! The Slack adapter: Socket Mode to receive, and the Web API to send.
+//!
+//! Requests, Block Kit, taps and commands use the types of `slack-morphism`.
 
 mod api;
+mod blocks;
 mod catch_up;
 mod cursors;
 mod diagnose;
 mod directory;
-mod draw;
-mod fields;
+mod envelope;
 mod files;
+mod inbound;
 mod listen;
+mod render;
+mod responder;
 mod socket;
 mod text;
-mod translate;
 mod wire;
 
 use std::sync::Arc;
@@ -19,20 +23,24 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use sayso_core::adapter::{
-    Adapter, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Part, Post, Rate, SendError,
+    Adapter, Capabilities, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Part, Post, Rate, SendError,
+    Threading,
 };
 use sayso_core::id::{ChatId, MessageId, PlatformGroupId, UserId};
 use sayso_core::inbound::{Attachment, Interaction};
 use sayso_core::origin::{ChannelOrigin, Place, Platform};
-use sayso_core::outbound::{Outbound, Text};
+use sayso_core::outbound::Outbound;
 use sayso_core::secret::Secret;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
+use slack_morphism::api::{
+    SlackApiChatPostMessageRequest, SlackApiChatUpdateRequest, SlackApiConversationsInfoRequest,
+    SlackApiConversationsOpenRequest,
+};
 
 use self::api::Api;
 use self::directory::{Conversation, Directory};
-use self::fields::fields;
-use self::wire::{Found, Named};
+use self::responder::Responder;
+use self::wire::{ChannelResponse, Identified, slack_id};
 use crate::Endpoint;
 use crate::cache::Cache;
 
@@ -44,6 +52,7 @@ const CACHE_CAPACITY: usize = 1000;
 const DIRECT_CHAT_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
 const HEADCOUNT_LIFE: Duration = Duration::from_secs(60);
 
+/// The adapter for one Slack app in one workspace.
 #[derive(Debug)]
 pub struct Slack {
     api: Api,
@@ -57,8 +66,17 @@ struct Receipt {
     ts: MessageId,
 }
 
+/// A `chat.postMessage` request, with the one field that the library's type lacks.
+#[derive(Serialize)]
+struct PostMessage {
+    #[serde(flatten)]
+    request: SlackApiChatPostMessageRequest,
+    mrkdwn: bool,
+}
+
 impl Slack {
-    /// The endpoint's address is normally `https://slack.com/api`. Nothing is connected until it is needed.
+    /// Makes the adapter. The endpoint's address is normally `https://slack.com/api`.
+
     pub fn new(endpoint: Endpoint, bot_token: Secret, app_token: Secret) -> Self {
         Self {
             api: Api::new(endpoint, bot_token, app_token),
@@ -80,41 +98,55 @@ impl Adapter for Slack {
         Platform::Slack
     }
 
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { threading: Threading::PerMessage, ..Capabilities::default() }
+    }
+
     fn limits(&self) -> Limits {
         // Slack allows a post a second in each chat, with short bursts, and several hundred a minute in all.
-        Limits { overall: &const { [Rate::new(300, 60)] }, chat: |_| &const { [Rate::new(5, 5)] } }
+        // `chat.update` is in its third tier, of fifty calls a minute.
+        Limits {
+            overall: &const { [Rate::new(300, 60)] },
+            edits: &const { [Rate::new(50, 60)] },
+            chat: |_| &const { [Rate::new(5, 5)] },
+        }
     }
 
     async fn listen(&self, intake: Arc<dyn Intake>) -> Result<(), Fault> {
         listen::listen(&self.api, &*intake, self.ping_after).await
     }
 
-    /// Only the manifest can name commands, so `/sayso` stands for all that it doesn't.
+    /// Does nothing. Only the manifest can name commands, so `/sayso` stands for all that it doesn't.
     async fn publish_commands(&self, _: &[CommandInfo]) -> Result<(), SendError> {
         Ok(())
     }
 
-    fn draw(&self, message: &Outbound) -> Vec<Part> {
-        draw::parts(message)
+    fn render(&self, message: &Outbound) -> Vec<Part> {
+        render::parts(message)
     }
 
     async fn direct_chat(&self, user: &UserId) -> Result<ChatId, SendError> {
         let ask = async {
-            let opened: Found<Named<ChatId>> = self.api.post("conversations.open", &json!({"users": user})).await?;
-            Ok(opened.found.id)
+            let request = SlackApiConversationsOpenRequest::new().with_users(vec![slack_id(user)]);
+            let opened: ChannelResponse<Identified<ChatId>> = self.api.post("conversations.open", &request).await?;
+            Ok(opened.channel.id)
         };
-        self.direct_chats.get_or_ask(user.clone(), ask).await
+        self.direct_chats.get_or_fetch(user.clone(), ask).await
     }
 
-    /// Slack shows what is being answered by its thread alone, and takes no nonce.
+    /// Posts a part. Slack shows what is being answered by its thread alone, and takes no nonce.
     async fn send(&self, Post { place, part, .. }: Post<'_>) -> Result<MessageId, SendError> {
-        let content = match part {
-            Part::Message { markup, buttons } => draw::content(markup, buttons),
-            Part::File { name, text } => return files::upload(&self.api, place, name, text).await,
-        };
-        let address = json!({"channel": place.chat.id, "thread_ts": place.thread});
-        let inert = json!({"parse": "none", "mrkdwn": false, "unfurl_links": false, "unfurl_media": false});
-        Ok(self.api.post::<Receipt>("chat.postMessage", &fields([address, content, inert])).await?.ts)
+        if let Some(file) = part.file() {
+            return files::upload(&self.api, place, file).await;
+        }
+        let (markup, buttons) = part.message();
+        let content = render::content(markup, buttons);
+        let request = SlackApiChatPostMessageRequest::new(slack_id(&place.chat.id), content)
+            .opt_thread_ts(place.thread.as_ref().map(slack_id))
+            .with_parse("none".into())
+            .with_unfurl_links(false)
+            .with_unfurl_media(false);
+        Ok(self.api.post::<Receipt>("chat.postMessage", &PostMessage { request, mrkdwn: false }).await?.ts)
     }
 
     async fn edit(&self, place: &Place, message: &MessageId, part: &Part) -> Result<(), SendError> {
@@ -122,22 +154,19 @@ impl Adapter for Slack {
             let fault = Fault::new("Slack can't turn a message into a file.", "Send it as a new message.");
             return Err(SendError::Refused(fault));
         };
+        let content = render::content(markup, buttons);
+        let request = SlackApiChatUpdateRequest::new(slack_id(&place.chat.id), content, slack_id(message));
         // An update does not remember how its message was parsed.
-        let address = json!({"channel": place.chat.id, "ts": message, "parse": "none"});
-        self.api.post::<Receipt>("chat.update", &fields([address, draw::content(markup, buttons)])).await.map(drop)
+        self.api.post::<Receipt>("chat.update", &request.with_parse("none".into())).await.map(drop)
     }
 
-    /// The wait itself ended when the envelope was acknowledged.
-    async fn acknowledge(&self, interaction: &Interaction, words: Option<&Text>) -> Result<(), SendError> {
-        for markup in words.map(draw::whisper).unwrap_or_default() {
-            let private = json!({"response_type": "ephemeral", "replace_original": false, "unfurl_links": false});
-            let answer = fields([private, draw::content(&markup, &[])]);
-            self.api.post_to("response address", interaction.0.expose(), |request| request.json(&answer)).await?;
-        }
-        Ok(())
+    /// Sends the answer, if any. The wait itself ended when the envelope was acknowledged.
+    async fn acknowledge(&self, interaction: &Interaction, answer: Option<&Outbound>) -> Result<(), SendError> {
+        let Some(answer) = answer else { return Ok(()) };
+        Responder::decode(interaction)?.respond(&self.api, answer).await
     }
 
-    /// Slack has no such sign for bots.
+    /// Does nothing, as Slack has no such sign for bots.
     async fn typing(&self, _: &Place) -> Result<(), SendError> {
         Ok(())
     }
@@ -148,14 +177,14 @@ impl Adapter for Slack {
 
     async fn headcount(&self, origin: &ChannelOrigin) -> Result<u64, SendError> {
         let ask = async {
-            let query = [("channel", origin.chat.as_str()), ("include_num_members", "true")];
-            let chat: Found<Conversation> = self.api.get("conversations.info", &query).await?;
-            chat.found.num_members.ok_or_else(|| SendError::Transient("Slack did not count the members".into()))
+            let request = SlackApiConversationsInfoRequest::new(slack_id(&origin.chat)).with_include_num_members(true);
+            let chat: ChannelResponse<Conversation> = self.api.get("conversations.info", &request).await?;
+            chat.channel.num_members.ok_or_else(|| SendError::Transient("Slack did not count the members".into()))
         };
-        self.headcounts.get_or_ask(origin.chat.clone(), ask).await
+        self.headcounts.get_or_fetch(origin.chat.clone(), ask).await
     }
 
-    /// Each group is listed once, as Slack allows only some twenty lists a minute.
+    /// Looks up the authors' user groups. Each is listed once, as Slack allows only some twenty lists a minute.
     async fn platform_groups_held(
         &self,
         authors: &[&ChannelOrigin],

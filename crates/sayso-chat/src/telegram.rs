@@ -1,25 +1,29 @@
 //! The Telegram adapter, on the Bot API with long polling.
 
+mod albums;
 mod api;
+mod content;
 mod diagnose;
-mod hear;
 mod html;
+mod inbound;
 mod poll;
+mod rich;
+mod text;
 mod wire;
-mod words;
 
 use std::str::FromStr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
-use reqwest::multipart;
+
 use sayso_core::adapter::{
-    Adapter, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Part, Post, Rate, SendError,
+    Adapter, Capabilities, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Part, Post, Rate, SendError,
 };
 use sayso_core::id::{ChatId, MessageId, UserId};
 use sayso_core::inbound::{Attachment, Interaction};
 use sayso_core::origin::{ChannelOrigin, Place, Platform};
-use sayso_core::outbound::{Button, Outbound, Text};
+use sayso_core::outbound::{Button, Outbound};
 use sayso_core::secret::Secret;
 use serde::de::IgnoredAny;
 use teloxide_core::payloads::{
@@ -31,10 +35,12 @@ use teloxide_core::types::{
 };
 
 use self::api::Api;
+use crate::cache::Cache;
 use crate::{Endpoint, markup};
 
-/// Telegram refuses this topic id: General is written to as the chat itself.
+/// The id of a forum's General topic. Telegram refuses it on a message, and needs it on a typing sign.
 const GENERAL_TOPIC: i32 = 1;
+const FORUMS_REMEMBERED: usize = 1000;
 const MENU_LIMIT: usize = 100;
 const ANSWER_LIMIT: usize = 200;
 /// An answer to a tap fades too soon for more than this to be read, so a longer one waits to be dismissed.
@@ -47,15 +53,23 @@ const NO_PREVIEW: LinkPreviewOptions = LinkPreviewOptions {
     show_above_text: false,
 };
 
+/// The adapter for one Telegram bot.
 #[derive(Debug)]
 pub struct Telegram {
     api: Api,
+    /// Whether each group that a message came from has topics.
+    is_forum: Cache<i64, bool>,
     poll_seconds: u32,
 }
 
 impl Telegram {
+    /// Makes the adapter. Nothing is connected until it is needed.
     pub fn new(endpoint: Endpoint, token: Secret) -> Self {
-        Self { api: Api::new(endpoint, token), poll_seconds: 25 }
+        Self {
+            api: Api::new(endpoint, token),
+            is_forum: Cache::new(FORUMS_REMEMBERED, Duration::MAX),
+            poll_seconds: 25,
+        }
     }
 
     /// Sets how long Telegram may hold a poll open. One that takes half as long again is given up as hung.
@@ -70,17 +84,21 @@ impl Adapter for Telegram {
         Platform::Telegram
     }
 
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { typed_commands_are_native: true, ..Capabilities::default() }
+    }
+
     fn limits(&self) -> Limits {
         // https://core.telegram.org/bots/faq#my-bot-is-hitting-limits-how-do-i-avoid-this
         let chat = |chat: &ChatId| -> &[Rate] {
             let is_group = chat.as_str().starts_with('-');
             if is_group { &const { [Rate::new(5, 5), Rate::new(20, 60)] } } else { &const { [Rate::new(5, 5)] } }
         };
-        Limits { overall: &const { [Rate::new(30, 1)] }, chat }
+        Limits { overall: &const { [Rate::new(30, 1)] }, chat, ..Limits::NONE }
     }
 
     async fn listen(&self, intake: Arc<dyn Intake>) -> Result<(), Fault> {
-        Err(poll::until_rejected(&self.api, &*intake, self.poll_seconds).await)
+        Err(poll::until_rejected(self, &*intake).await)
     }
 
     async fn publish_commands(&self, commands: &[CommandInfo]) -> Result<(), SendError> {
@@ -89,11 +107,11 @@ impl Adapter for Telegram {
             let description = if command.description.trim().is_empty() { &command.name } else { &command.description };
             BotCommand::new(&command.name, description)
         });
-        Ok(self.api.tell(&SetMyCommands::new(menu)).await?)
+        Ok(self.api.run(&SetMyCommands::new(menu)).await?)
     }
 
-    fn draw(&self, message: &Outbound) -> Vec<Part> {
-        markup::draw(&html::Html, message)
+    fn render(&self, message: &Outbound) -> Vec<Part> {
+        markup::render_parts(&html::Html, message)
     }
 
     async fn direct_chat(&self, user: &UserId) -> Result<ChatId, SendError> {
@@ -104,29 +122,24 @@ impl Adapter for Telegram {
         let (chat, topic) = (chat(&post.place.chat.id)?, topic(post.place)?);
         let reply = post.reply_to.map(message).transpose()?;
         let reply = reply.map(|message| ReplyParameters::new(message).allow_sending_without_reply());
-        let sent: wire::Sent = match post.part {
-            Part::Message { markup, buttons } => {
-                let call = SendMessage {
-                    message_thread_id: topic,
-                    parse_mode: Some(ParseMode::Html),
-                    link_preview_options: Some(NO_PREVIEW),
-                    reply_parameters: reply,
-                    reply_markup: keyboard(buttons).map(Into::into),
-                    ..SendMessage::new(chat, markup)
-                };
-                self.api.ask(&call).await?
-            }
-            Part::File { name, text } => {
-                let fields = [
-                    ("chat_id", Some(chat.to_string())),
-                    ("message_thread_id", topic.map(|topic| topic.to_string())),
-                    ("reply_parameters", reply.map(|reply| serde_json::json!(reply).to_string())),
-                ];
-                let fields = fields.into_iter().filter_map(|(name, value)| Some((name, value?)));
-                let form = fields.fold(multipart::Form::new(), |form, (name, value)| form.text(name, value));
-                let file = multipart::Part::text(text.clone()).file_name(name.clone());
-                self.api.send_document(form.part("document", file)).await?
-            }
+        let sent: wire::Sent = if let Some(file) = post.part.file() {
+            let fields = [
+                ("chat_id", Some(chat.to_string())),
+                ("message_thread_id", topic.map(|topic| topic.to_string())),
+                ("reply_parameters", reply.map(|reply| serde_json::json!(reply).to_string())),
+            ];
+            self.api.send_file(&fields, file).await?
+        } else {
+            let (markup, buttons) = post.part.message();
+            let call = SendMessage {
+                message_thread_id: topic,
+                parse_mode: Some(ParseMode::Html),
+                link_preview_options: Some(NO_PREVIEW),
+                reply_parameters: reply,
+                reply_markup: keyboard(buttons).map(Into::into),
+                ..SendMessage::new(chat, markup)
+            };
+            self.api.call(&call).await?
         };
         Ok(MessageId::new(sent.message_id.to_string()))
     }
@@ -141,37 +154,42 @@ impl Adapter for Telegram {
             reply_markup: keyboard(buttons),
             ..EditMessageText::new(chat(&place.chat.id)?, message(id)?, markup)
         };
-        match self.api.ask(&call).await {
+        match self.api.call(&call).await {
             Err(error) if !error.says("message is not modified") => Err(error.into()),
             Ok(IgnoredAny) | Err(_) => Ok(()),
         }
     }
 
-    async fn acknowledge(&self, interaction: &Interaction, words: Option<&Text>) -> Result<(), SendError> {
-        let text = words.map(|words| clip(words.to_string()));
+    async fn acknowledge(&self, interaction: &Interaction, answer: Option<&Outbound>) -> Result<(), SendError> {
+        let text = answer.map(|answer| clip(answer.to_string()));
         let call = AnswerCallbackQuery {
             show_alert: text.as_deref().map(|text| markup::units(text) > GLANCE_LIMIT),
             text,
             ..AnswerCallbackQuery::new(CallbackQueryId(interaction.0.expose().into()))
         };
-        Ok(self.api.tell(&call).await?)
+        Ok(self.api.run(&call).await?)
     }
 
     async fn typing(&self, place: &Place) -> Result<(), SendError> {
-        let call = SendChatAction::new(chat(&place.chat.id)?, ChatAction::Typing);
-        Ok(self.api.tell(&SendChatAction { message_thread_id: topic(place)?, ..call }).await?)
+        let chat = chat(&place.chat.id)?;
+        let general = (self.is_forum.get(&chat.0) == Some(true)).then_some(tg::ThreadId(tg::MessageId(GENERAL_TOPIC)));
+        let call = SendChatAction::new(chat, ChatAction::Typing);
+        Ok(self.api.run(&SendChatAction { message_thread_id: topic(place)?.or(general), ..call }).await?)
     }
 
     async fn download(&self, attachment: &Attachment, limit: u64) -> Result<Vec<u8>, DownloadError> {
         if attachment.bytes.is_some_and(|bytes| bytes > limit) {
             return Err(DownloadError::TooLarge);
         }
-        let file: wire::Stored = self.api.ask(&GetFile::new(FileId(attachment.handle.to_string()))).await?;
+        if attachment.handle.as_str() == content::NO_FILE {
+            return Err(DownloadError::Failed("Telegram does not give it to bots".into()));
+        }
+        let file: wire::Stored = self.api.call(&GetFile::new(FileId(attachment.handle.to_string()))).await?;
         self.api.download(&file.file_path, limit).await
     }
 
     async fn headcount(&self, origin: &ChannelOrigin) -> Result<u64, SendError> {
-        Ok(self.api.ask(&GetChatMemberCount::new(chat(&origin.chat)?)).await?)
+        Ok(self.api.call(&GetChatMemberCount::new(chat(&origin.chat)?)).await?)
     }
 
     async fn diagnose(&self, approvers: &[UserId]) -> Vec<Finding> {
@@ -199,7 +217,7 @@ fn topic(place: &Place) -> Result<Option<tg::ThreadId>, SendError> {
     Ok(id.filter(|id| *id != GENERAL_TOPIC).map(|id| tg::ThreadId(tg::MessageId(id))))
 }
 
-/// An edit that names no keyboard removes the old one.
+/// Builds the buttons, if there are any. An edit that names no keyboard removes the old one.
 fn keyboard(rows: &[Vec<Button>]) -> Option<InlineKeyboardMarkup> {
     let key = |button: &Button| InlineKeyboardButton::callback(&button.label, &button.data);
     (!rows.is_empty()).then(|| InlineKeyboardMarkup::new(rows.iter().map(|row| row.iter().map(key))))

@@ -1,29 +1,30 @@
 //! The terminal chat, in which one person plays the owner and everyone else.
 
 mod input;
-mod look;
 mod screen;
+mod theme;
 
 use std::io::{self, IsTerminal, Read};
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use sayso_core::adapter::{
-    Adapter, CommandInfo, Disposition, DownloadError, Fault, Finding, Health, Intake, Limits, Part, Post, SendError,
+    Adapter, Capabilities, CommandInfo, Disposition, DownloadError, Fault, Finding, Health, Intake, Limits, Part, Post,
+    SendError,
 };
 use sayso_core::id::{ChatId, EventKey, MessageId, Nonce, UserId};
 use sayso_core::inbound::{
     Addressing, Attachment, Author, AuthorKind, Content, Inbound, Interaction, Message, Replied, Tap,
 };
 use sayso_core::origin::{Audience, ChannelOrigin, Place, Platform, SessionOrigin};
-use sayso_core::outbound::{Outbound, Text};
+use sayso_core::outbound::Outbound;
 use sayso_core::secret::Secret;
 use tokio::io::AsyncWrite;
 use tokio::sync::Mutex;
 
 use self::input::Typed;
-use self::look::Look;
 use self::screen::Screen;
+use self::theme::Theme;
 
 /// What is at the other end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,30 +35,32 @@ pub enum Console {
     Tty { colour: bool },
 }
 
+/// The adapter for a chat on standard input and output.
 pub struct Terminal {
     console: Console,
-    look: Look,
+    theme: Theme,
     input: Mutex<Option<Box<dyn Read + Send>>>,
     screen: Mutex<Screen>,
 }
 
 impl Terminal {
-    /// On standard input and output.
+    /// Makes a chat on standard input and output.
     pub fn new() -> Self {
         let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         let is_tty = io::stdin().is_terminal() && io::stdout().is_terminal();
         Self::over(io::stdin(), tokio::io::stdout(), if is_tty { Console::Tty { colour } } else { Console::Pipe })
     }
 
+    /// Makes a chat on any pair of streams.
     pub fn over(input: impl Read + Send + 'static, output: impl AsyncWrite + Send + 'static, console: Console) -> Self {
-        let look = Look { colour: console == Console::Tty { colour: true }, wraps: console != Console::Pipe };
-        let screen = Mutex::new(Screen::new(Box::pin(output), look));
-        Self { console, look, input: Mutex::new(Some(Box::new(input))), screen }
+        let theme = Theme { colour: console == Console::Tty { colour: true }, wraps: console != Console::Pipe };
+        let screen = Mutex::new(Screen::new(Box::pin(output), theme));
+        Self { console, theme, input: Mutex::new(Some(Box::new(input))), screen }
     }
 
     async fn converse(&self, intake: &dyn Intake) -> io::Result<()> {
         let Some(input) = self.input.lock().await.take() else { return Ok(()) };
-        self.screen.lock().await.print(&self.look.welcome()).await?;
+        self.screen.lock().await.print(&self.theme.welcome()).await?;
         intake.report(Health::Delivering);
         intake.settled().await;
         let mut lines = input::lines(input);
@@ -83,7 +86,7 @@ impl Terminal {
                 Err(advice) => Some(advice),
             };
             if let Some(advice) = advice {
-                self.screen.lock().await.print(&self.look.aside(&advice)).await?;
+                self.screen.lock().await.print(&self.theme.remark(&advice)).await?;
             }
             if self.console == Console::Pipe {
                 intake.settled().await;
@@ -91,7 +94,7 @@ impl Terminal {
         }
     }
 
-    /// The error is advice for whoever typed the line.
+    /// Turns a line into an event. The error is advice for whoever typed the line.
     async fn event(&self, typed: Typed<'_>) -> Result<Option<Inbound>, String> {
         Ok(Some(match typed {
             Typed::Nothing | Typed::Quit => return Ok(None),
@@ -99,7 +102,7 @@ impl Terminal {
             Typed::As { name, text } => message(visitor(&name), text, None),
             Typed::Reply(text) => {
                 let card = self.screen.lock().await.newest_card().ok_or("There is no card to reply to.")?;
-                message(SessionOrigin::Tui, text, Some(Replied { message: card, person: None }))
+                message(SessionOrigin::Tui, text, Some(Replied { message: card, person: None, own_post: None }))
             }
             Typed::Tap(number) => {
                 let (message, data) = self.screen.lock().await.button(number)?;
@@ -123,6 +126,10 @@ impl Adapter for Terminal {
         Platform::Terminal
     }
 
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { typed_commands_are_native: true, ..Capabilities::default() }
+    }
+
     fn limits(&self) -> Limits {
         Limits::NONE
     }
@@ -136,8 +143,8 @@ impl Adapter for Terminal {
         Ok(())
     }
 
-    fn draw(&self, message: &Outbound) -> Vec<Part> {
-        vec![self.look.draw(message)]
+    fn render(&self, message: &Outbound) -> Vec<Part> {
+        vec![self.theme.render(message)]
     }
 
     async fn direct_chat(&self, user: &UserId) -> Result<ChatId, SendError> {
@@ -154,9 +161,9 @@ impl Adapter for Terminal {
         self.screen.lock().await.show(&place.chat.id, message, part).await.map_err(refusal)
     }
 
-    async fn acknowledge(&self, _: &Interaction, words: Option<&Text>) -> Result<(), SendError> {
-        let Some(words) = words else { return Ok(()) };
-        self.screen.lock().await.print(&self.look.aside(&words.to_string())).await.map_err(refusal)
+    async fn acknowledge(&self, _: &Interaction, answer: Option<&Outbound>) -> Result<(), SendError> {
+        let Some(answer) = answer else { return Ok(()) };
+        self.screen.lock().await.print(&self.theme.remark(&answer.to_string())).await.map_err(refusal)
     }
 
     async fn typing(&self, _: &Place) -> Result<(), SendError> {
@@ -167,7 +174,7 @@ impl Adapter for Terminal {
         Err(DownloadError::Failed("the terminal carries no files".into()))
     }
 
-    /// Every chat here is between one person and the bot.
+    /// Counts two, because every chat here is between one person and the bot.
     async fn headcount(&self, _: &ChannelOrigin) -> Result<u64, SendError> {
         Ok(2)
     }
@@ -185,7 +192,7 @@ fn refusal(error: io::Error) -> SendError {
     SendError::Refused(fault(error))
 }
 
-/// Random, since the store remembers the ids of earlier runs.
+/// Makes an id. It is random, since the store remembers the ids of earlier runs.
 fn fresh_id() -> String {
     Nonce::random().to_string()
 }
@@ -205,7 +212,13 @@ fn visitor(name: &str) -> SessionOrigin {
 
 fn author(origin: &SessionOrigin) -> Author {
     let id = origin.account().user;
-    Author { kind: AuthorKind::Human, name: look::capitalised(id.as_str()), handle: Some(id.to_string()), email: None }
+    Author {
+        kind: AuthorKind::Human,
+        name: theme::capitalised(id.as_str()),
+        handle: Some(id.to_string()),
+        email: None,
+        time_zone: None,
+    }
 }
 
 fn message(origin: SessionOrigin, text: &str, reply_to: Option<Replied>) -> Inbound {
@@ -221,6 +234,7 @@ fn message(origin: SessionOrigin, text: &str, reply_to: Option<Replied>) -> Inbo
         mentions: Vec::new(),
         reply_to,
         album: None,
+        split: None,
         interaction: None,
     }))
 }

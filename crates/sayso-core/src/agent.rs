@@ -1,6 +1,7 @@
 //! The contract between the gateway and whatever answers requests.
 
 pub mod history;
+pub mod progress;
 
 use std::sync::Arc;
 
@@ -58,6 +59,9 @@ pub trait Gate: Send + Sync {
 
     /// Counts model tokens, in and out, against the speaker.
     fn spend(&self, tokens: u64);
+
+    /// Reports what the agent is doing, for people to see. It never waits, so call it for every event.
+    fn report(&self, _event: progress::ProgressEvent) {}
 }
 
 /// The conversation and the speaker of a turn, which decide the tools that it is offered.

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::adapter::Capabilities;
 use crate::inbound::Message;
 use crate::match_rule::MatchRule;
-use crate::origin::Platform;
 use crate::permission::Permission;
 use crate::role::Speaker;
 use crate::typed::{Words, quoted, trim_closing};
@@ -97,10 +97,9 @@ pub enum Invocation {
 }
 
 impl Invocation {
-    pub fn of(message: &Message) -> Self {
-        // On these, a typed line is the native form.
-        let typing_is_native = matches!(message.origin.chat().platform, Platform::Telegram | Platform::Terminal);
-        if message.interaction.is_some() || typing_is_native { Self::Native } else { Self::Typed }
+    /// Tells how a command was given, on a platform with these capabilities.
+    pub fn of(message: &Message, capabilities: Capabilities) -> Self {
+        if message.interaction.is_some() || capabilities.typed_commands_are_native { Self::Native } else { Self::Typed }
     }
 }
 

@@ -1,4 +1,4 @@
-//! What adapters hear, in terms that name no platform.
+//! What adapters receive, in terms that name no platform.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,6 +6,7 @@ use crate::id::{AlbumId, ChatId, EventKey, FileHandle, MessageId, UserId};
 use crate::origin::{Chat, SessionOrigin};
 use crate::secret::Secret;
 
+/// An event from a platform.
 #[derive(Clone, Debug)]
 pub enum Inbound {
     Message(Box<Message>),
@@ -21,11 +22,11 @@ pub enum Inbound {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Message {
     pub key: EventKey,
-    /// None for a native slash command, which is no message in the chat.
+    /// The id of the message. It is `None` for a native slash command, which is no message in the chat.
     pub id: Option<MessageId>,
     pub origin: SessionOrigin,
     pub author: Author,
-    /// As people see it: `#team` on Slack, `Team` on Telegram. None in a direct chat.
+    /// The chat's name as people see it, such as `#team`. A direct chat has none.
     pub chat_name: Option<String>,
     pub content: Content,
     pub addressing: Addressing,
@@ -33,22 +34,42 @@ pub struct Message {
     pub mentions: Vec<Mention>,
     /// The message that this one explicitly replies to.
     pub reply_to: Option<Replied>,
+    /// The id shared by messages that were sent as one: an album, a paste that the client split, or forwards with
+    /// their comment. The gateway joins them into one request.
     pub album: Option<AlbumId>,
+    /// Where the client cut the text, if this message continues the previous one of its album.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub split: Option<Split>,
     /// Present for a native slash command, whose text is spelt as if typed: `/guardrails list`.
     #[serde(skip)]
     pub interaction: Option<Interaction>,
 }
 
+/// Where a client cut a text that was too long for one message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Split {
+    /// The cut is at white space, which the platform then trimmed.
+    AtWhitespace,
+    /// The cut is at the length limit, perhaps inside a word.
+    AtLimit,
+}
+
+/// Who sent a message or tapped a button.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Author {
     pub kind: AuthorKind,
-    /// For display only: anyone can choose any name.
+    /// The name is for display only, because anyone can choose any name.
     pub name: String,
-    /// Without its `@`.
+    /// The user name, without its `@`.
     pub handle: Option<String>,
     pub email: Option<String>,
+    /// The IANA name of their time zone, where the platform tells it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time_zone: Option<String>,
 }
 
+/// Whether an author is a known person.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AuthorKind {
@@ -69,10 +90,12 @@ pub struct Content {
 }
 
 impl Content {
+    /// Makes content that is only words.
     pub fn text(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
     }
 
+    /// Says whether there are no words, quote or files.
     pub fn is_empty(&self) -> bool {
         self.text.trim().is_empty() && self.quote.is_none() && self.attachments.is_empty()
     }
@@ -87,6 +110,7 @@ pub struct Quote {
     pub text: String,
 }
 
+/// How a message came to hold a quote.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum QuoteKind {
@@ -104,6 +128,7 @@ pub struct Attachment {
     pub handle: FileHandle,
 }
 
+/// How the platform presents an attachment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "lowercase")]
@@ -127,6 +152,7 @@ pub enum Addressing {
     Mention,
 }
 
+/// A person named in a message's text.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mention {
     /// Exactly as it stands in the message's text, such as `@Alice Smith`.
@@ -134,11 +160,15 @@ pub struct Mention {
     pub user: UserId,
 }
 
+/// The message that a reply answers.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Replied {
     pub message: MessageId,
     /// The person who wrote it, with their name. None if it was a bot or nobody knows.
     pub person: Option<(UserId, String)>,
+    /// Its text, if it is the bot's own post. The gateway quotes that only where the agent has not seen it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_post: Option<String>,
 }
 
 /// A press on a button.

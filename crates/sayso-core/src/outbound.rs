@@ -1,4 +1,4 @@
-//! What the gateway says, before any platform has drawn it.
+//! What the gateway says, before any platform has rendered it.
 
 use std::fmt;
 
@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::id::MessageId;
 use crate::origin::{Account, Audience, Place, Platform, SessionOrigin};
 
+/// A message for an adapter to render and send.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outbound {
@@ -36,6 +37,7 @@ impl Card {
     pub const ROW_LIMIT: usize = 5;
 }
 
+/// A button on a card.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Button {
     /// At most 75 characters, Slack's limit.
@@ -45,6 +47,7 @@ pub struct Button {
     pub tone: Tone,
 }
 
+/// What a button's colour should suggest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Tone {
@@ -57,6 +60,7 @@ pub enum Tone {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Text(pub Vec<Span>);
 
+/// A piece of [`Text`] in one style.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Span {
@@ -124,6 +128,7 @@ impl fmt::Display for Text {
     }
 }
 
+/// Where a message is to be sent.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Destination {
@@ -136,6 +141,18 @@ pub enum Destination {
     Direct(Account),
 }
 
+/// Writes the message without its styles and buttons.
+impl fmt::Display for Outbound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Reply(source) => f.write_str(source),
+            Self::Notice(text) => text.fmt(f),
+            Self::Card(Card { body, footer, .. }) if footer.is_empty() => body.fmt(f),
+            Self::Card(Card { body, footer, .. }) => write!(f, "{body}\n\n{footer}"),
+        }
+    }
+}
+
 impl From<Text> for Outbound {
     fn from(text: Text) -> Self {
         Self::Notice(text)
@@ -143,7 +160,7 @@ impl From<Text> for Outbound {
 }
 
 impl Destination {
-    /// In a shared chat an answer points at its question; in a direct one that would be noise.
+    /// Addresses an answer to a message. It points at its question only in a shared chat, where that is needed.
     pub fn answering(origin: &SessionOrigin, message: Option<&MessageId>) -> Self {
         Self::Place {
             place: origin.place(),

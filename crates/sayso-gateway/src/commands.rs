@@ -99,7 +99,10 @@ pub(crate) async fn run(
     if !is_within_rate(step, &mut caller).await? {
         // Stopping must always work, though past the limit it is not answered.
         if let Some(stop @ Command::BuiltIn(BuiltIn::Stop)) = command
-            && settings.commands.check(&caller.speaker, &stop.needs(), Invocation::of(message)).is_ok()
+            && settings
+                .commands
+                .check(&caller.speaker, &stop.needs(), Invocation::of(message, step.capabilities(&message.origin)))
+                .is_ok()
         {
             Box::pin(session::stop(step, &caller.speaker, message)).await?;
         }
@@ -107,7 +110,15 @@ pub(crate) async fn run(
         match command {
             None => caller.say(step, unknown(&settings, &line.name)).await?,
             // Commands are rare and their futures large, which every message would otherwise pay for.
-            Some(command) if passes_gate(step, &mut caller, command, Invocation::of(message)).await? => {
+            Some(command)
+                if passes_gate(
+                    step,
+                    &mut caller,
+                    command,
+                    Invocation::of(message, step.capabilities(&message.origin)),
+                )
+                .await? =>
+            {
                 Box::pin(dispatch(commands, step, &mut caller, command, message, line.arguments)).await?;
             }
             Some(_) => {}

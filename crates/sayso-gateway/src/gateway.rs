@@ -66,6 +66,7 @@ struct Pipeline {
 
 impl Gateway {
     pub fn new(parts: Parts) -> Self {
+        parts.services.set_capabilities(&parts.adapters);
         let (services, platforms) = (Arc::new(parts.services), Arc::new(Platforms::new(parts.adapters)));
         Self(Arc::new_cyclic(|pipeline: &Weak<Pipeline>| {
             let scheduler = Scheduler::new(services.clone(), pipeline.clone());

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use sayso_core::adapter::Adapter;
 use sayso_core::judge::Judge;
 use sayso_core::origin::Platform;
 use sayso_core::time::{Clock, after};
@@ -39,8 +40,12 @@ impl Services {
         judge: Option<Arc<dyn Judge>>,
         platforms: &[Platform],
     ) -> Self {
-        let context =
-            StepContext { platforms: platforms.into(), metrics: Metrics::default(), listener: OnceLock::new() };
+        let context = StepContext {
+            platforms: platforms.into(),
+            capabilities: OnceLock::new(),
+            metrics: Metrics::default(),
+            listener: OnceLock::new(),
+        };
         let settings = Mutex::new(Arc::new(settings));
         let judging = Judging::new(judge, clock.clone());
         Self { store, clock, judging, settings, context: Arc::new(context), stalls: Stalls::default() }
@@ -56,6 +61,12 @@ impl Services {
 
     pub(crate) fn metrics(&self) -> &Metrics {
         &self.context.metrics
+    }
+
+    /// Records each adapter's capabilities, for steps to read.
+    pub(crate) fn set_capabilities(&self, adapters: &[Arc<dyn Adapter>]) {
+        let all = adapters.iter().map(|adapter| (adapter.platform(), adapter.capabilities()));
+        self.context.capabilities.get_or_init(|| all.collect());
     }
 
     /// Names who is told of each commit's wakes. The command line has nobody to wake, and never calls this.

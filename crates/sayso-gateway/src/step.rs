@@ -1,9 +1,11 @@
 //! One transaction, and what is to happen once it has committed.
 
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use sayso_core::adapter::Capabilities;
 use sayso_core::approval::Approver;
 use sayso_core::audit::AuditEntry;
 use sayso_core::id::{ConversationId, Digest, RequestId};
@@ -35,6 +37,8 @@ pub(crate) struct Step<T = WriteTx> {
 pub(crate) struct StepContext {
     /// The platforms that messages can be sent to.
     pub(crate) platforms: Box<[Platform]>,
+    /// What each platform's adapter says of it. The command line has no adapters.
+    pub(crate) capabilities: OnceLock<HashMap<Platform, Capabilities>>,
     pub(crate) metrics: Metrics,
     pub(crate) listener: OnceLock<Weak<dyn WakeListener>>,
 }
@@ -82,6 +86,11 @@ pub(crate) enum Wake {
 }
 
 impl<T: Readable> Step<T> {
+    /// Returns how the platform that something came from differs from others.
+    pub(crate) fn capabilities(&self, origin: &SessionOrigin) -> Capabilities {
+        self.context.capabilities.get().and_then(|all| all.get(&origin.chat().platform)).copied().unwrap_or_default()
+    }
+
     pub(crate) fn new(tx: T, now: Timestamp, settings: Arc<Settings>, context: Arc<StepContext>) -> Self {
         Self { tx, now, settings, context, post_commit: PostCommit::default() }
     }

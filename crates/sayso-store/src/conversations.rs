@@ -13,6 +13,13 @@ use crate::row::Row;
 use crate::{Queries, Record, Result, WriteTx};
 
 impl Queries {
+    /// Returns a conversation as it stands since its last `/new`.
+    pub async fn current_conversation(&mut self, id: ConversationId) -> Result<Conversation> {
+        let sql = "SELECT generation FROM conversations WHERE conversation = $1";
+        let generation = self.fetch_optional(sql, args![id], Row::scalar).await?.unwrap_or_default();
+        Ok(Conversation { id, generation })
+    }
+
     /// Returns the last turns that were answered or acted, newest first. A held or refused request is left out.
     /// `kept_since` saves scanning the turns that have been erased.
     pub async fn history(

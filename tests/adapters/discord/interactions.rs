@@ -5,13 +5,13 @@ use sayso_core::inbound::{Addressing, Interaction, Tap};
 
 use super::*;
 
-impl Rig {
+impl Fixture {
     async fn with_menu() -> Self {
-        let rig = Self::live().await;
+        let fixture = Self::live().await;
         let command =
             |name: &str, accepts_args| CommandInfo { name: name.into(), description: "Helps".into(), accepts_args };
-        rig.adapter.publish_commands(&[command("guardrails", true), command("stop", false)]).await.unwrap();
-        rig
+        fixture.adapter.publish_commands(&[command("guardrails", true), command("stop", false)]).await.unwrap();
+        fixture
     }
 
     async fn card_in(&self, room: Room) -> Post {
@@ -24,7 +24,7 @@ impl Rig {
     }
 
     async fn answer(&self, interaction: &Interaction, words: Option<&str>) {
-        let words = words.map(|words| Text::default().plain(words));
+        let words = words.map(|words| Text::default().plain(words).into());
         self.adapter.acknowledge(interaction, words.as_ref()).await.unwrap();
     }
 
@@ -39,111 +39,125 @@ impl Rig {
 
 #[tokio::test]
 async fn a_tap_is_acknowledged_in_silence_or_with_private_words() {
-    let rig = Rig::live().await;
-    rig.discord.give_role(Who::Alice, "77");
+    let fixture = Fixture::live().await;
+    fixture.discord.give_role(Who::Alice, "77");
     for (room, roles, words) in [(Room::Dm(Who::Alice), 0, None), (Room::Thread, 1, Some("Not *yours*, @everyone"))] {
-        let card = rig.card_in(room).await;
-        rig.discord.press(Who::Alice, &card, "ok:1").await;
-        let tap = rig.tap().await;
+        let card = fixture.card_in(room).await;
+        fixture.discord.press(Who::Alice, &card, "ok:1").await;
+        let tap = fixture.tap().await;
         assert_eq!((tap.origin.place(), tap.message.as_str(), tap.data.as_str()), (place(room), &*card.id, "ok:1"));
         let origin = tap.origin.channel().unwrap();
         assert_eq!((origin.author.to_string(), origin.platform_groups.len()), (user_id(Who::Alice), roles));
-        rig.answer(&tap.interaction, words).await;
+        fixture.answer(&tap.interaction, words).await;
     }
-    assert_eq!(rig.whispers(), ["", "Not *yours*, @everyone"]);
-    assert_eq!(rig.discord.wall().read(|wall| wall.posts.len()), 2);
+    assert_eq!(fixture.whispers(), ["", "Not *yours*, @everyone"]);
+    assert_eq!(fixture.discord.wall().read(|wall| wall.posts.len()), 2);
 }
 
 #[tokio::test]
 async fn a_slash_command_reads_as_if_typed() {
-    let rig = Rig::with_menu().await;
+    let fixture = Fixture::with_menu().await;
     let options = |world: &standin::World| world.commands.iter().map(|it| it["options"].clone()).collect::<Vec<_>>();
-    let options = rig.discord.world().read(options);
+    let options = fixture.discord.world().read(options);
     assert!(options[0][0]["required"] == false && options[1][0].is_null());
 
-    rig.discord.native_command(Who::Owner, Room::Team, &format!("/guardrails block <@{}>", user_id(Who::Bob))).await;
-    let command = rig.message().await;
+    fixture
+        .discord
+        .native_command(Who::Owner, Room::Team, &format!("/guardrails block <@{}>", user_id(Who::Bob)))
+        .await;
+    let command = fixture.message().await;
     assert_eq!((command.content.text.as_str(), command.addressing), ("/guardrails block @Bob", Addressing::Mention));
     assert_eq!((command.id, command.mentions[0].user.to_string()), (None, user_id(Who::Bob)));
-    rig.answer(&command.interaction.unwrap(), Some("Blocked.")).await;
-    assert_eq!(rig.discord.wall().read(|wall| wall.whispers.clone()), [(Who::Owner, "Blocked.".to_owned())]);
+    fixture.answer(&command.interaction.unwrap(), Some("Blocked.")).await;
+    assert_eq!(fixture.discord.wall().read(|wall| wall.whispers.clone()), [(Who::Owner, "Blocked.".to_owned())]);
+}
+
+#[tokio::test]
+async fn a_private_answer_keeps_its_buttons() {
+    let fixture = Fixture::with_menu().await;
+    fixture.discord.native_command(Who::Owner, Room::Team, "/guardrails").await;
+    let answer = Outbound::Card(card(Text::default().plain("One rule")));
+    fixture.adapter.acknowledge(&fixture.message().await.interaction.unwrap(), Some(&answer)).await.unwrap();
+    let post = fixture.discord.wall().read(|wall| wall.private_posts[0].clone());
+    fixture.discord.press(Who::Owner, &post, &post.buttons[0].1).await;
+    assert_eq!(fixture.tap().await.data, "ok:1");
 }
 
 #[tokio::test]
 async fn a_command_acknowledged_without_words_is_not_left_thinking() {
-    let rig = Rig::with_menu().await;
-    rig.discord.native_command(Who::Alice, Room::Dm(Who::Alice), "/stop").await;
-    let command = rig.message().await;
+    let fixture = Fixture::with_menu().await;
+    fixture.discord.native_command(Who::Alice, Room::Dm(Who::Alice), "/stop").await;
+    let command = fixture.message().await;
     assert_eq!(command.content.text, "/stop");
-    rig.answer(&command.interaction.unwrap(), None).await;
-    assert_eq!((rig.whispers(), rig.discord.world().read(standin::World::thinking)), (vec![String::new()], 0));
+    fixture.answer(&command.interaction.unwrap(), None).await;
+    assert_eq!((fixture.whispers(), fixture.discord.world().read(standin::World::thinking)), (vec![String::new()], 0));
 }
 
 #[tokio::test]
 async fn long_words_arrive_whole() {
-    let rig = Rig::with_menu().await;
+    let fixture = Fixture::with_menu().await;
     for letters in [4500, 50_000] {
-        rig.discord.native_command(Who::Owner, Room::Team, "/guardrails").await;
-        rig.answer(&rig.message().await.interaction.unwrap(), Some(&"a".repeat(letters))).await;
-        assert_eq!(rig.whispers().concat().len(), letters);
-        rig.discord.wall().change(|wall| wall.whispers.clear());
+        fixture.discord.native_command(Who::Owner, Room::Team, "/guardrails").await;
+        fixture.answer(&fixture.message().await.interaction.unwrap(), Some(&"a".repeat(letters))).await;
+        assert_eq!(fixture.whispers().concat().len(), letters);
+        fixture.discord.wall().change(|wall| wall.whispers.clear());
     }
 }
 
 #[tokio::test]
 async fn a_slow_gateway_still_meets_the_deadline() {
-    let rig = Rig::with_menu().await;
-    let card = rig.card_in(Room::Team).await;
-    rig.heard.change(|heard| heard.busy = true);
-    rig.discord.say(Who::Bob, Room::Team, words("ahead in the queue")).await;
-    rig.discord.press(Who::Owner, &card, "ok:1").await;
+    let fixture = Fixture::with_menu().await;
+    let card = fixture.card_in(Room::Team).await;
+    fixture.heard.change(|heard| heard.busy = true);
+    fixture.discord.say(Who::Bob, Room::Team, words("ahead in the queue")).await;
+    fixture.discord.press(Who::Owner, &card, "ok:1").await;
     for who in [Who::Stranger, Who::Owner, Who::Alice] {
-        rig.discord.native_command(who, Room::Team, "/stop").await;
+        fixture.discord.native_command(who, Room::Team, "/stop").await;
     }
-    rig.until_thinking(3).await;
-    rig.discord.wall().until("the tap's deferral", |wall| wall.whispers.first().map(drop)).await;
-    rig.heard.change(|heard| heard.busy = false);
+    fixture.until_thinking(3).await;
+    fixture.discord.wall().until("the tap's deferral", |wall| wall.whispers.first().map(drop)).await;
+    fixture.heard.change(|heard| heard.busy = false);
 
-    rig.message().await;
-    let tap = rig.tap().await;
-    let [_guests, owners, alices] = [rig.message().await, rig.message().await, rig.message().await];
-    rig.until_thinking(2).await;
-    rig.answer(&tap.interaction, Some("Too late.")).await;
-    rig.answer(&owners.interaction.unwrap(), Some("Stopped.")).await;
-    rig.answer(&alices.interaction.unwrap(), None).await;
-    assert_eq!(rig.whispers(), ["", "", "Too late.", "Stopped.", ""]);
+    fixture.message().await;
+    let tap = fixture.tap().await;
+    let [_guests, owners, alices] = [fixture.message().await, fixture.message().await, fixture.message().await];
+    fixture.until_thinking(2).await;
+    fixture.answer(&tap.interaction, Some("Too late.")).await;
+    fixture.answer(&owners.interaction.unwrap(), Some("Stopped.")).await;
+    fixture.answer(&alices.interaction.unwrap(), None).await;
+    assert_eq!(fixture.whispers(), ["", "", "Too late.", "Stopped.", ""]);
 }
 
 #[tokio::test]
 async fn nothing_answers_a_guest() {
-    let rig = Rig::with_menu().await;
-    let card = rig.card_in(Room::Team).await;
-    rig.discord.press(Who::Stranger, &card, "ok:1").await;
-    rig.discord.native_command(Who::Stranger, Room::Team, "/stop").await;
+    let fixture = Fixture::with_menu().await;
+    let card = fixture.card_in(Room::Team).await;
+    fixture.discord.press(Who::Stranger, &card, "ok:1").await;
+    fixture.discord.native_command(Who::Stranger, Room::Team, "/stop").await;
     // A later command that nobody answers is deferred, so by then the guest's would have been.
-    rig.discord.native_command(Who::Alice, Room::Team, "/stop").await;
-    rig.until_thinking(1).await;
-    assert_eq!((rig.calls("/callback"), rig.whispers().len()), (1, 0));
+    fixture.discord.native_command(Who::Alice, Room::Team, "/stop").await;
+    fixture.until_thinking(1).await;
+    assert_eq!((fixture.calls("/callback"), fixture.whispers().len()), (1, 0));
 }
 
 #[tokio::test]
 async fn taps_are_answered_under_a_global_rate_limit() {
-    let rig = Rig::live().await;
-    let card = rig.card_in(Room::Team).await;
-    rig.discord.world().change(|world| world.globally_limited = true);
-    assert!(matches!(rig.adapter.typing(&place(Room::Team)).await, Err(SendError::Wait(_))));
-    rig.discord.press(Who::Owner, &card, "ok:1").await;
-    rig.answer(&rig.tap().await.interaction, None).await;
-    assert_eq!(rig.whispers(), [""]);
+    let fixture = Fixture::live().await;
+    let card = fixture.card_in(Room::Team).await;
+    fixture.discord.world().change(|world| world.globally_limited = true);
+    assert!(matches!(fixture.adapter.typing(&place(Room::Team)).await, Err(SendError::Wait(_))));
+    fixture.discord.press(Who::Owner, &card, "ok:1").await;
+    fixture.answer(&fixture.tap().await.interaction, None).await;
+    assert_eq!(fixture.whispers(), [""]);
 }
 
 #[tokio::test]
 async fn a_failed_answer_shows_no_token() {
-    let rig = Rig::live().await;
-    rig.discord.press(Who::Owner, &rig.card_in(Room::Team).await, "ok:1").await;
+    let fixture = Fixture::live().await;
+    fixture.discord.press(Who::Owner, &fixture.card_in(Room::Team).await, "ok:1").await;
     // Speaking TLS to a server that doesn't is a failure below HTTP.
-    let broken = adapter(&rig.discord.api_url().replace("http", "https"), TOKEN);
-    let Err(SendError::Transient(error)) = broken.acknowledge(&rig.tap().await.interaction, None).await else {
+    let broken = adapter(&fixture.discord.api_url().replace("http", "https"), TOKEN);
+    let Err(SendError::Transient(error)) = broken.acknowledge(&fixture.tap().await.interaction, None).await else {
         panic!("the call should fail for now")
     };
     assert!(!error.contains("interaction-token") && !error.contains(TOKEN), "{error}");

@@ -15,7 +15,7 @@ fn errors(findings: &[Finding]) -> Vec<String> {
 
 #[tokio::test]
 async fn the_invitation_asks_only_for_what_is_used() {
-    let link = Rig::idle().await.adapter.invite_link().await.unwrap();
+    let link = Fixture::idle().await.adapter.invite_link().await.unwrap();
     let query: HashMap<_, _> = link.query_pairs().collect();
     assert_eq!((&*query["client_id"], &*query["scope"]), (APPLICATION, "bot applications.commands"));
     // View Channel, Send Messages, Attach Files, Read Message History, Send Messages in Threads.
@@ -24,28 +24,29 @@ async fn the_invitation_asks_only_for_what_is_used() {
 
 #[tokio::test]
 async fn a_sound_set_up_passes_and_nothing_is_posted() {
-    let rig = Rig::idle().await;
-    let findings = rig.adapter.diagnose(&[UserId::new(user_id(Who::Owner))]).await;
-    assert!(matches!(findings[..], [Finding::Ok { .. }, Finding::Ok { .. }, Finding::Ok { .. }]), "{findings:?}");
-    assert_eq!(rig.calls("/messages"), 0);
+    let fixture = Fixture::idle().await;
+    let findings = fixture.adapter.diagnose(&[UserId::new(user_id(Who::Owner))]).await;
+    assert!(findings.len() == 4 && findings.iter().all(|it| matches!(it, Finding::Ok { .. })), "{findings:?}");
+    assert_eq!((fixture.calls("/messages"), fixture.discord.world().read(|world| world.identifies)), (0, 0));
 }
 
 #[tokio::test]
 async fn each_fault_comes_with_its_fix() {
-    let rig = Rig::idle().await;
-    rig.discord.world().change(|world| {
+    let fixture = Fixture::idle().await;
+    fixture.discord.world().change(|world| {
         world.content_intent_off = true;
         world.application = Some(serde_json::json!({
             "interactions_endpoint_url": "https://example.com/hook", "approximate_guild_count": 0,
         }));
     });
-    let findings = rig.adapter.diagnose(&[UserId::new("404"), UserId::new("pat")]).await;
-    let expected = ["Message Content Intent", "Interactions Endpoint URL", "discord:404", "`pat` is not a Discord id"];
+    let findings = fixture.adapter.diagnose(&[UserId::new("404"), UserId::new("pat")]).await;
+    let expected = ["Interactions Endpoint URL", "discord:404", "`pat` is not a Discord id"];
     assert_eq!(errors(&findings).len(), expected.len());
     assert!(errors(&findings).iter().zip(expected).all(|(error, words)| error.contains(words)), "{findings:?}");
+    assert!(findings.iter().any(|it| matches!(it, Finding::Warning(fault) if fault.fix.contains("Content Intent"))));
     assert!(findings.iter().any(|it| matches!(it, Finding::Warning(fault) if fault.fix.contains(APPLICATION))));
 
-    let findings = adapter(&rig.discord.api_url(), "wrong-token").diagnose(&[]).await;
+    let findings = adapter(&fixture.discord.api_url(), "wrong-token").diagnose(&[]).await;
     assert!(errors(&findings)[0].contains("DISCORD_BOT_TOKEN"));
-    assert_eq!(rig.discord.wall().change(|wall| std::mem::take(&mut wall.refused)).len(), 2);
+    assert_eq!(fixture.discord.wall().change(|wall| std::mem::take(&mut wall.refused)).len(), 2);
 }

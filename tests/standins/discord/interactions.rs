@@ -16,6 +16,7 @@ const TAP: u8 = 3;
 #[derive(Debug)]
 pub(super) struct Pending {
     who: Who,
+    room: Room,
     kind: u8,
     made: Instant,
     stage: Stage,
@@ -49,7 +50,8 @@ impl World {
     }
 
     pub(super) fn press(&mut self, who: Who, post: &Post, data: &str) {
-        let own = json!({"message": self.find(&post.id), "data": {"custom_id": data, "component_type": 2}});
+        let message = self.find(&post.id).cloned().unwrap_or(json!({"id": post.id, "flags": EPHEMERAL}));
+        let own = json!({"message": message, "data": {"custom_id": data, "component_type": 2}});
         self.interact(who, post.room, TAP, own);
     }
 
@@ -68,7 +70,7 @@ impl World {
             "channel_id": channel_id(room), "channel": objects::channel(room), "app_permissions": "0",
             "entitlements": [], "authorizing_integration_owners": {}, "attachment_size_limit": 10 << 20,
         });
-        let pending = Pending { who, kind, made: Instant::now(), stage: Stage::Unanswered, replayed: false };
+        let pending = Pending { who, room, kind, made: Instant::now(), stage: Stage::Unanswered, replayed: false };
         self.interactions.insert(token, pending);
         self.dispatch("INTERACTION_CREATE", [actor, own].into_iter().fold(common, objects::merged));
     }
@@ -114,7 +116,9 @@ impl Pending {
     }
 
     fn whisper(&mut self, message: &Value, call: &Call, wall: &mut Wall) -> Answer {
-        Ok(self.settle(call.shown(message)?, wall))
+        let post = call.post((wall.private_posts.len() + 1).to_string(), self.room, message.clone())?;
+        wall.private_posts.push(post.clone());
+        Ok(self.settle(post.text, wall))
     }
 
     fn settle(&mut self, words: String, wall: &mut Wall) -> Option<Value> {

@@ -94,7 +94,7 @@ impl Call {
         Ok(markdown::shown(content) + self.file.as_deref().unwrap_or_default())
     }
 
-    fn post(&self, id: String, room: Room, message: Value) -> Result<Post, Refusal> {
+    pub(super) fn post(&self, id: String, room: Room, message: Value) -> Result<Post, Refusal> {
         // An edit that leaves out `allowed_mentions` pings as a new message would.
         let allowed = &self.body["allowed_mentions"];
         let muted = allowed.is_object() && ["parse", "users", "roles"].iter().all(|key| list(&allowed[key]).is_empty());
@@ -158,7 +158,7 @@ pub(super) async fn serve(State(shared): State<Shared>, request: Request) -> Res
 
 impl World {
     fn answer(&mut self, call: &Call, wall: &mut Wall) -> Answer {
-        if !call.header("user-agent").starts_with("DiscordBot (") {
+        if !call.header("user-agent").starts_with("DiscordBot (https://") {
             return Err(Refusal::mistake(403, 40333, "internal network error"));
         }
         let path: Vec<_> = call.path.split('/').skip(1).collect();

@@ -12,7 +12,7 @@ const MESSAGE_CONTENT: u64 = 1 << 15;
 
 /// How one connection goes wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Hiccup {
+pub(crate) enum ConnectionFault {
     NoHello,
     NoHeartbeatAcks,
     /// Closes with this code in answer to Identify or Resume.
@@ -103,8 +103,8 @@ pub(super) async fn open(State(shared): State<Shared>, upgrade: WebSocketUpgrade
 
 async fn converse(shared: Shared, mut socket: WebSocket) {
     let (client, mut outgoing) = mpsc::unbounded_channel();
-    let (hiccup, interval) = shared.world.change(|world| (world.hiccups.pop_front(), world.heartbeat_ms));
-    if hiccup != Some(Hiccup::NoHello) {
+    let (fault, interval) = shared.world.change(|world| (world.connection_faults.pop_front(), world.heartbeat_ms));
+    if fault != Some(ConnectionFault::NoHello) {
         client.send(frame(10, json!({"heartbeat_interval": interval.unwrap_or(41_250)}))).unwrap();
     }
     loop {
@@ -112,7 +112,7 @@ async fn converse(shared: Shared, mut socket: WebSocket) {
             Some(frame) = outgoing.recv() => drop(socket.send(frame).await),
             heard = socket.recv() => match heard {
                 Some(Ok(Message::Text(text))) => {
-                    if let Some(answer) = answer(&shared, hiccup, &serde_json::from_str(&text).unwrap(), &client) {
+                    if let Some(answer) = answer(&shared, fault, &serde_json::from_str(&text).unwrap(), &client) {
                         client.send(answer).unwrap();
                     }
                 }
@@ -128,18 +128,18 @@ async fn converse(shared: Shared, mut socket: WebSocket) {
 
 fn answer(
     shared: &Shared,
-    hiccup: Option<Hiccup>,
+    fault: Option<ConnectionFault>,
     heard: &Value,
     client: &UnboundedSender<Message>,
 ) -> Option<Message> {
     let request = &heard["d"];
     let token = request["token"].as_str().map(|token| token.trim_start_matches("Bot "));
-    let begun = match (heard["op"].as_u64(), hiccup) {
+    let begun = match (heard["op"].as_u64(), fault) {
         (Some(1), _) => {
             shared.world.change(|world| world.heartbeats += 1);
-            return (hiccup != Some(Hiccup::NoHeartbeatAcks)).then(|| frame(11, Value::Null));
+            return (fault != Some(ConnectionFault::NoHeartbeatAcks)).then(|| frame(11, Value::Null));
         }
-        (Some(2 | 6), Some(Hiccup::Close(code))) => Err(closing(code)),
+        (Some(2 | 6), Some(ConnectionFault::Close(code))) => Err(closing(code)),
         (Some(2 | 6), _) if token != Some(TOKEN) => Err(closing(4004)),
         (Some(2), _) => shared.world.change(|world| world.identify(request, client)),
         (Some(6), _) => shared.world.change(|world| world.resume(request, client)),

@@ -36,7 +36,7 @@ fn scope_for(method: &str, args: &Value) -> Option<String> {
         _ => "im",
     };
     Some(match method {
-        "chat.postMessage" | "chat.update" => "chat:write".into(),
+        "chat.postEphemeral" | "chat.postMessage" | "chat.update" => "chat:write".into(),
         "conversations.history" | "conversations.replies" => format!("{chats}:history"),
         "conversations.info" => format!("{chats}:read"),
         "conversations.open" => "im:write".into(),
@@ -117,6 +117,9 @@ impl Shared {
     fn answer(&self, method: &str, args: &Value) -> Answer {
         match method {
             "chat.postMessage" => self.post(arg(args, "channel")?, blocks::show(args)?, args),
+            "chat.postEphemeral" => {
+                Ok(json!({"message_ts": self.post_privately(arg(args, "user")?, arg(args, "channel")?, args)?}))
+            }
             "chat.update" => self.update(blocks::show(args)?, args),
             "files.completeUploadExternal" => {
                 let file = arg(&args["files"][0], "id")?;
@@ -126,7 +129,8 @@ impl Shared {
                 Ok(json!({"files": [{"id": file}]}))
             }
             "conversations.open" => {
-                let who = who_is(arg(args, "users")?).ok_or("user_not_found")?;
+                let who = who_is(args["users"][0].as_str().map_or_else(|| arg(args, "users"), Ok)?)
+                    .ok_or("user_not_found")?;
                 let open = json!({"channel": {"id": channel_of(Room::Dm(who))}});
                 self.wall.read(|wall| if wall.closed_dms.contains(&who) { Err("user_disabled") } else { Ok(open) })
             }
@@ -147,6 +151,17 @@ impl Shared {
         self.wall
             .change(|wall| wall.posts.push(Post { id: id.clone(), room, text, buttons, pings, raw: args.clone() }));
         Ok(json!({"channel": channel, "ts": id}))
+    }
+
+    fn post_privately(&self, user: &str, channel: &str, args: &Value) -> Result<String, Refusal> {
+        let who = who_is(user).ok_or("user_not_found")?;
+        let room = room_of(channel, args["thread_ts"].as_str()).ok_or("channel_not_found")?;
+        let (Shown { text, buttons, pings }, id) = (blocks::show(args)?, self.workspace.change(Workspace::stamp));
+        self.wall.change(|wall| {
+            wall.whispers.push((who, text.clone()));
+            wall.private_posts.push(Post { id: id.clone(), room, text, buttons, pings, raw: args.clone() });
+        });
+        Ok(id)
     }
 
     fn update(&self, shown: Shown, args: &Value) -> Answer {
@@ -220,25 +235,23 @@ fn look_up(workspace: &mut Workspace, method: &str, args: &Value) -> Answer {
 
 pub(super) async fn respond(
     State(shared): State<Shared>,
-    Path((user, _)): Path<(String, String)>,
+    Path((user, channel)): Path<(String, String)>,
     Json(args): Json<Value>,
 ) -> Response {
     shared.workspace.change(|workspace| workspace.calls.push("respond".into()));
     // Unless told otherwise, the answer to a tap takes the place of the message that was tapped.
     let private = args["response_type"] == "ephemeral" && args["replace_original"] == false;
-    shared.wall.change(|wall| match blocks::show(&args).and_then(|it| private.then_some(it).ok_or("not private")) {
-        Ok(shown) => {
-            wall.whispers.push((who_is(&user).unwrap(), shown.text));
-            "ok".into_response()
-        }
+    match if private { shared.post_privately(&user, &channel, &args) } else { Err("not private") } {
+        Ok(_) => "ok".into_response(),
         Err(code) => {
-            wall.refused.push(format!("response_url: {code}"));
+            shared.wall.change(|wall| wall.refused.push(format!("response_url: {code}")));
             (StatusCode::BAD_REQUEST, code).into_response()
         }
-    })
+    }
 }
 
-pub(super) async fn upload(State(shared): State<Shared>, Path(file): Path<String>, text: String) -> StatusCode {
+pub(super) async fn upload(State(shared): State<Shared>, Path(file): Path<String>, body: Bytes) -> StatusCode {
+    let text = String::from_utf8_lossy(&body).into_owned();
     let kept = shared.workspace.change(|workspace| workspace.uploads.get_mut(&file).map(|slot| *slot = Some(text)));
     kept.map_or(StatusCode::NOT_FOUND, |()| StatusCode::OK)
 }
@@ -257,4 +270,9 @@ pub(super) async fn download(
         Some((_, bytes)) => bytes.clone().into_response(),
         None => StatusCode::NOT_FOUND.into_response(),
     })
+}
+
+/// Redirects to the address in `to`, or else to itself.
+pub(super) async fn redirect(Query(query): Query<HashMap<String, String>>) -> Response {
+    (StatusCode::FOUND, [("location", query.get("to").map_or("/files-moved", String::as_str))]).into_response()
 }

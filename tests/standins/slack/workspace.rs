@@ -59,7 +59,7 @@ pub(crate) struct Workspace {
     /// The method of each call so far.
     pub(super) calls: Vec<String>,
     pub(super) url: String,
-    pub(super) history: Vec<Value>,
+    pub(crate) history: Vec<Value>,
     /// The bot's files: none until the content arrives.
     pub(super) uploads: HashMap<String, Option<String>>,
     serial: u64,

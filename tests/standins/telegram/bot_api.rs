@@ -106,18 +106,24 @@ impl Shared {
                 Ok(merged(bot(), json!({ "can_join_groups": true, "can_read_all_group_messages": !privacy_mode })))
             }
             "getwebhookinfo" => Ok(
-                json!({ "url": webhook.unwrap_or_default(), "has_custom_certificate": false, "pending_update_count": 0 }),
+                json!({ "url": webhook.unwrap_or_default(), "has_custom_certificate": false, "pending_update_count": 0,
+                    "ip_address": "<unknown>", "allowed_updates": ["message", "guest_message", "managed_bot"] }),
             ),
-            "sendmessage" | "senddocument" => self.send(arguments),
+            "sendmessage" | "senddocument" | "sendphoto" => self.send(arguments),
             "editmessagetext" => self.edit(arguments),
             "answercallbackquery" => self.answer_tap(arguments),
             "setmycommands" => self.set_commands(arguments),
             "getfile" => self.find_file(arguments["file_id"].as_str().unwrap_or_default()),
             "getchatmembercount" => Ok(json!(if self.room(arguments)? == Room::Nook { 2 } else { CAST.len() + 1 })),
             "sendchataction" => {
-                let room = self.room(arguments)?;
+                // In a forum, General shows the sign only if it is named, though a message must not name it.
+                let in_general = arguments["message_thread_id"] == 1;
+                let no_topic = json!({ "message_thread_id": null });
+                let room =
+                    self.room(&if in_general { merged(arguments.clone(), no_topic) } else { arguments.clone() })?;
+                require(!in_general || room == Room::Team, "message thread not found")?;
                 require(arguments["action"] == "typing", "wrong parameter action in request")?;
-                self.wall.change(|wall| wall.typing.push(room));
+                self.wall.change(|wall| wall.typing.extend((room != Room::Team || in_general).then_some(room)));
                 Ok(json!(true))
             }
             _ => Err(Refusal::Mistake("unknown method".into())),
@@ -262,7 +268,7 @@ impl State {
 }
 
 fn seen(arguments: &Value) -> Answer<html::Seen> {
-    if let Some(text) = arguments["document"]["text"].as_str() {
+    if let Some(text) = arguments["document"]["text"].as_str().or(arguments["photo"]["text"].as_str()) {
         require(!text.is_empty(), "file must be non-empty")?;
         return Ok(html::Seen { text: text.into(), pings: false });
     }

@@ -9,13 +9,13 @@ use crate::cache::Cache;
 
 const CAPACITY: usize = 1024;
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
-/// For a refusal that states no time.
+/// The wait for a refusal that states no time.
 const DEFAULT_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(super) struct Route {
     pub(super) method: Method,
-    /// Such as `channels/{}/messages`.
+    /// A path such as `channels/{}/messages`.
     pub(super) template: &'static str,
     pub(super) ids: Vec<String>,
 }
@@ -26,7 +26,7 @@ impl Route {
         self.template.split('/').filter_map(move |segment| if segment == "{}" { ids.next() } else { Some(segment) })
     }
 
-    /// Such a call carries the interaction's own token, and stands outside the global limit.
+    /// Says whether the call answers an interaction, and so has its own token and stands outside the global limit.
     pub(super) fn answers_interaction(&self) -> bool {
         self.template.starts_with("interactions/") || self.template.starts_with("webhooks/")
     }
@@ -57,14 +57,14 @@ impl Buckets {
         Self { names: Cache::new(CAPACITY, Duration::MAX), closed_until: Cache::new(CAPACITY, LONGEST_WAIT) }
     }
 
-    /// How long a call has to wait, if it does.
+    /// Returns how long a call has to wait, if it does.
     pub(super) fn wait(&self, route: &Route) -> Option<Duration> {
         let scopes = (!route.answers_interaction()).then_some(Scope::Global).into_iter().chain([self.scope(route)]);
         scopes.filter_map(|scope| self.closed_until.get(&scope)).max()?.checked_duration_since(Instant::now())
     }
 
     /// Learns from the headers of any response.
-    pub(super) fn note(&self, route: &Route, headers: &HeaderMap) {
+    pub(super) fn update(&self, route: &Route, headers: &HeaderMap) {
         if let Some(name) = header(headers, "x-ratelimit-bucket") {
             self.names.insert(route.key(), name);
         }

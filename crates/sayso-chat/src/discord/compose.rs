@@ -29,10 +29,11 @@ pub(super) fn edit(part: &Part) -> EditMessage {
         .flags(MessageFlags::SUPPRESS_EMBEDS)
 }
 
-/// An answer that only the author of an interaction sees.
-pub(super) fn whisper(part: &Part) -> CreateInteractionResponseMessage {
+/// Builds an answer that only the author of an interaction sees.
+pub(super) fn ephemeral(part: &Part) -> CreateInteractionResponseMessage {
     CreateInteractionResponseMessage::new()
         .content(content(part))
+        .components(rows(part))
         .allowed_mentions(nobody())
         .flags(InteractionResponseFlags::EPHEMERAL | InteractionResponseFlags::SUPPRESS_EMBEDS)
 }
@@ -42,14 +43,11 @@ fn nobody() -> CreateAllowedMentions {
 }
 
 fn content(part: &Part) -> &str {
-    match part {
-        Part::Message { markup, .. } => markup,
-        Part::File { .. } => "",
-    }
+    part.message().0
 }
 
 fn rows(part: &Part) -> Vec<CreateActionRow> {
-    let Part::Message { buttons, .. } = part else { return Vec::new() };
+    let (_, buttons) = part.message();
     let rows = buttons.iter().filter(|row| !row.is_empty());
     rows.map(|row| CreateActionRow::Buttons(row.iter().map(button).collect())).collect()
 }

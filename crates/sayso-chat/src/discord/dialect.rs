@@ -42,14 +42,14 @@ impl Dialect for Markdown {
     }
 }
 
-/// Outermost first.
+/// Returns a style's marks, outermost first.
 fn marks(style: &Style) -> impl DoubleEndedIterator<Item = &'static str> {
     // Marks inside code would close a style around it.
     let marks = [(style.strike, "~~"), (style.bold, "**"), (style.italic, "*")];
     marks.into_iter().filter(|(on, _)| *on && !style.code).map(|(_, mark)| mark)
 }
 
-/// Code that holds a backtick is drawn as escaped text.
+/// Says whether a run can be a code span. Code that holds a backtick is written as escaped text.
 fn is_code_span(run: &Run) -> bool {
     run.style.code && !run.text.contains('`')
 }
@@ -92,7 +92,7 @@ fn linked(run: &Run, out: &mut String, write_label: impl FnOnce(&mut String)) {
     }
 }
 
-/// Unless the text `ends_line`, markup may follow it with no space between.
+/// Escapes text. Unless the text `ends_line`, markup may follow it with no space between.
 fn escape(text: &str, ends_line: bool, out: &mut String) {
     let mut opens_line = true;
     for piece in text.split_inclusive([' ', '\t', '\r']) {
@@ -133,7 +133,7 @@ fn is_opening_mark(c: char) -> bool {
     matches!(c, '(' | '"' | '\'')
 }
 
-/// An address that can go unescaped, and so stays a link, as it can't close a style around it.
+/// Says whether a word is an address that can't close a style around it, and so can stay an unescaped link.
 fn is_plain_address(word: &str) -> bool {
     let address = word.trim_start_matches(is_opening_mark);
     let rest = address.strip_prefix("https://").or_else(|| address.strip_prefix("http://"));

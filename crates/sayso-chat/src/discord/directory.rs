@@ -7,14 +7,11 @@ use std::time::Duration;
 use sayso_core::adapter::SendError;
 use serde::Deserialize;
 use serde_json::json;
-use serenity::all::{
-    ApplicationId, ChannelId, ChannelType, CurrentApplicationInfo, GuildId, PartialChannel, PartialMember, RoleId,
-    User, UserId,
-};
+use serenity::all::{ApplicationId, ChannelId, ChannelType, GuildId, RoleId, UserId};
 use tokio::sync::OnceCell;
 
-use super::Identified;
 use super::rest::{Call, Rest};
+use super::wire::{self, Application, Identified, Member};
 use crate::cache::Cache;
 
 const CAPACITY: usize = 4096;
@@ -30,8 +27,8 @@ pub(super) struct Channel {
 }
 
 impl Channel {
-    /// None for a thread that doesn't name its parent.
-    fn of(channel: &PartialChannel) -> Option<Self> {
+    /// Returns `None` for a thread that doesn't name its parent.
+    fn of(channel: &wire::Channel) -> Option<Self> {
         // The parent of any other channel is its category.
         let is_thread =
             matches!(channel.kind, ChannelType::PublicThread | ChannelType::PrivateThread | ChannelType::NewsThread);
@@ -77,11 +74,11 @@ impl Directory {
         }
     }
 
-    pub(super) async fn bot(&self) -> Result<User, SendError> {
+    pub(super) async fn bot(&self) -> Result<Identified<UserId>, SendError> {
         self.rest.fetch(Call::get("users/@me", &[])).await
     }
 
-    pub(super) async fn application(&self) -> Result<CurrentApplicationInfo, SendError> {
+    pub(super) async fn application(&self) -> Result<Application, SendError> {
         self.rest.fetch(Call::get("applications/@me", &[])).await
     }
 
@@ -89,14 +86,14 @@ impl Directory {
         self.application_id.get_or_try_init(|| async { Ok(self.application().await?.id) }).await.copied()
     }
 
-    pub(super) fn note_channel(&self, channel: &PartialChannel) {
+    pub(super) fn cache_channel(&self, channel: &wire::Channel) {
         if let Some(known) = Channel::of(channel) {
             self.channels.insert(channel.id, known);
         }
     }
 
-    /// A bot that joins a guild again has a new role there.
-    pub(super) fn note_joined(&self, guild: GuildId) {
+    /// Forgets the bot's role, because a bot that joins a guild again has a new role there.
+    pub(super) fn forget_bot_role(&self, guild: GuildId) {
         self.bot_roles.remove(&guild);
     }
 
@@ -105,20 +102,20 @@ impl Directory {
             let channel = Channel::of(&self.rest.fetch(Call::get("channels/{}", &[&id])).await?);
             channel.ok_or_else(|| SendError::Transient(format!("Discord named no parent for thread {id}.")))
         };
-        self.channels.get_or_ask(id, ask).await
+        self.channels.get_or_fetch(id, ask).await
     }
 
-    /// The role that Discord made under the bot's name, which people often mention in its place.
+    /// Returns the role that Discord made under the bot's name, which people often mention in its place.
     pub(super) async fn bot_role(&self, guild: GuildId, bot: UserId) -> Result<Option<RoleId>, SendError> {
         let ask = async {
             let roles: Vec<Role> = self.rest.fetch(Call::get("guilds/{}/roles", &[&guild])).await?;
             let is_own = |role: &Role| role.tags.as_ref().is_some_and(|tags| tags.bot_id == Some(bot));
             Ok(roles.into_iter().find(is_own).map(|role| role.id))
         };
-        self.bot_roles.get_or_ask(guild, ask).await
+        self.bot_roles.get_or_fetch(guild, ask).await
     }
 
-    pub(super) async fn member(&self, guild: GuildId, user: UserId) -> Result<PartialMember, SendError> {
+    pub(super) async fn member(&self, guild: GuildId, user: UserId) -> Result<Member, SendError> {
         self.rest.fetch(Call::get("guilds/{}/members/{}", &[&guild, &user])).await
     }
 
@@ -127,7 +124,7 @@ impl Directory {
             let call = Call::post("users/@me/channels", &[]).json(json!({"recipient_id": user}))?;
             Ok(self.rest.fetch::<Identified<_>>(call).await?.id)
         };
-        self.direct_chats.get_or_ask(user, ask).await
+        self.direct_chats.get_or_fetch(user, ask).await
     }
 
     pub(super) async fn headcount(&self, guild: GuildId) -> Result<u64, SendError> {
@@ -135,6 +132,6 @@ impl Directory {
             let call = Call::get("guilds/{}", &[&guild]).query("with_counts", true);
             Ok(self.rest.fetch::<Counts>(call).await?.approximate_member_count)
         };
-        self.headcounts.get_or_ask(guild, ask).await
+        self.headcounts.get_or_fetch(guild, ask).await
     }
 }

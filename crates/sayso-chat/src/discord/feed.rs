@@ -1,30 +1,32 @@
-//! Hands queued events to the gateway in order, and keeps the bookmark behind them.
+//! Hands queued events to the gateway in order, and keeps the resume state behind them.
 
 mod catch_up;
 
 use std::time::Duration;
 
+use backon::Retryable;
 use sayso_core::adapter::{Disposition, Intake, SendError};
 use sayso_core::inbound::Inbound;
-use serenity::all::{ChannelId, GuildId, Interaction, Message, MessageId, UserId};
+use serenity::all::{ChannelId, GuildId, MessageId, UserId};
 use tokio::sync::mpsc::Receiver;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep_until};
 
 use super::Discord;
-use super::bookmark::{Bookmark, Session, Watched};
 use super::event::Event;
-use super::interaction::Ticket;
-use super::memory::{Memory, insist};
+use super::inbound::{self, Location};
+use super::interaction::InteractionToken;
 use super::mentions::Bot;
+use super::resume::{ResumeState, Session, Watched};
 use super::socket::Dispatch;
-use super::translate::{self, Act, Location};
-use crate::backoff::Backoff;
+use super::state::{StateStore, retry_forever};
+use super::wire::{Interaction, Message};
+use crate::retry::BACKOFF;
 
 const BATCH_LIMIT: usize = 64;
-/// A replayed event is harmless, so the bookmark may lag. That keeps its commit out of the way of a reply.
+/// A replayed event is harmless, so the resume state may lag. That keeps its commit out of the way of a reply.
 const SAVE_AFTER_ADMISSION: Duration = Duration::from_millis(250);
 const SAVE_AFTER_NOISE: Duration = Duration::from_secs(10);
-/// With the back-off, about half a minute.
+/// With the back-off, these take about half a minute.
 const LOOKUP_RETRIES: usize = 7;
 const LONGEST_LOOKUP_WAIT: Duration = Duration::from_secs(60);
 
@@ -32,18 +34,19 @@ const LONGEST_LOOKUP_WAIT: Duration = Duration::from_secs(60);
 #[derive(Default)]
 struct Batch {
     events: Vec<Inbound>,
-    /// For each event.
-    sources: Vec<(Watched, Option<Ticket>)>,
+    /// Where each event came from.
+    sources: Vec<(Watched, Option<InteractionToken>)>,
     /// Every message, whether or not it makes an event.
     read: Vec<(ChannelId, MessageId)>,
 }
 
+/// The task that translates and delivers events.
 pub(super) struct Feed<'a> {
     discord: &'a Discord,
     intake: &'a dyn Intake,
-    memory: &'a Memory<'a>,
+    state: &'a StateStore<'a>,
     bot: UserId,
-    bookmark: Bookmark,
+    resume: ResumeState,
     save_at: Option<Instant>,
     batch: Batch,
 }
@@ -52,14 +55,14 @@ impl<'a> Feed<'a> {
     pub(super) async fn open(
         discord: &'a Discord,
         intake: &'a dyn Intake,
-        memory: &'a Memory<'a>,
+        state: &'a StateStore<'a>,
         bot: UserId,
     ) -> Self {
-        Self { discord, intake, memory, bot, bookmark: memory.load().await, save_at: None, batch: Batch::default() }
+        Self { discord, intake, state, bot, resume: state.load().await, save_at: None, batch: Batch::default() }
     }
 
     pub(super) fn session(&self) -> Option<Session> {
-        self.bookmark.session.clone()
+        self.resume.session.clone()
     }
 
     pub(super) async fn run(mut self, mut backlog: Receiver<Dispatch>) {
@@ -76,11 +79,11 @@ impl<'a> Feed<'a> {
             }
             self.deliver().await;
             if latest.is_some() {
-                self.bookmark.session = latest;
+                self.resume.session = latest;
                 self.save_within(SAVE_AFTER_NOISE);
             }
             if self.save_at.take_if(|due| *due <= Instant::now()).is_some() {
-                self.memory.save(&self.bookmark).await;
+                self.state.save(&self.resume).await;
             }
             if backlog.is_closed() && backlog.is_empty() {
                 return;
@@ -99,10 +102,10 @@ impl<'a> Feed<'a> {
             Event::Message(message) => self.take_message(&message).await,
             Event::Interaction(interaction) => self.take_interaction(&interaction).await,
             Event::Guild(guild) => {
-                directory.note_joined(guild.id);
-                guild.channels.iter().chain(&guild.threads).for_each(|channel| directory.note_channel(channel));
+                directory.forget_bot_role(guild.id);
+                guild.channels.iter().chain(&guild.threads).for_each(|channel| directory.cache_channel(channel));
             }
-            Event::Channel(channel) => directory.note_channel(&channel),
+            Event::Channel(channel) => directory.cache_channel(&channel),
             Event::Other => {}
         }
     }
@@ -110,32 +113,38 @@ impl<'a> Feed<'a> {
     async fn take_message(&mut self, message: &Message) {
         let (channel, guild) = (message.channel_id, message.guild_id);
         self.batch.read.push((channel, message.id));
-        if !translate::is_speech(message, self.bot) {
+        if !inbound::is_speech(message, self.bot) {
             return;
         }
         let Some(location) = self.locate(channel, guild).await else { return };
         let mut bot = Bot { user: self.bot, role: None };
-        if let Some(guild) = guild.filter(|_| message.content.contains("<@&")) {
+        if let Some(guild) = guild.filter(|_| message.body.content.contains("<@&")) {
             bot.role = look_up("the bot's role", || self.discord.directory.bot_role(guild, self.bot)).await.flatten();
         }
-        if let Some(event) = translate::message(message, &location, bot) {
+        if let Some(event) = inbound::message(message, &location, bot) {
             self.batch.events.push(event);
             self.batch.sources.push((Watched { channel, guild, read_through: message.id }, None));
         }
     }
 
     async fn take_interaction(&mut self, interaction: &Interaction) {
-        let Some(act) = Act::of(interaction) else { return };
-        act.channel.into_iter().for_each(|channel| self.discord.directory.note_channel(channel));
-        let Some(location) = self.locate(act.channel_id, act.guild).await else {
-            return self.discord.interactions.dismiss(&act.ticket).await;
-        };
-        let source = Watched { channel: act.channel_id, guild: act.guild, read_through: act.ticket.id.get().into() };
-        self.batch.events.push(act.inbound(&location, Bot { user: self.bot, role: None }));
-        self.batch.sources.push((source, Some(act.ticket)));
+        let Some(token) = InteractionToken::of(interaction) else { return };
+        let (channel, guild) = (interaction.channel.as_ref(), interaction.guild_id);
+        channel.into_iter().for_each(|channel| self.discord.directory.cache_channel(channel));
+        if let Some(channel) = interaction.channel_id.or(channel.map(|channel| channel.id))
+            && let Some(location) = self.locate(channel, guild).await
+            && let Some(event) =
+                inbound::interaction(interaction, &token, &location, Bot { user: self.bot, role: None })
+        {
+            self.batch.events.push(event);
+            self.batch.sources.push((Watched { channel, guild, read_through: token.id.get().into() }, Some(token)));
+        } else {
+            tracing::warn!("skipped a Discord interaction whose channel, author or message is unknown");
+            self.discord.interactions.dismiss(&token).await;
+        }
     }
 
-    /// None if it can't be told whose rules hold there.
+    /// Looks up a channel. Returns `None` if it can't be told whose rules hold there.
     async fn locate(&self, id: ChannelId, guild: Option<GuildId>) -> Option<Location> {
         if guild.is_none() {
             return Some(Location { guild, chat: id, thread: None, name: None });
@@ -153,37 +162,32 @@ impl<'a> Feed<'a> {
         let Batch { events, sources, read } = std::mem::take(&mut self.batch);
         let intake = self.intake;
         let dispositions =
-            if events.is_empty() { Vec::new() } else { insist(intake, || intake.deliver(events.clone())).await };
+            if events.is_empty() { Vec::new() } else { retry_forever(intake, || intake.deliver(events.clone())).await };
         for ((chat, ticket), disposition) in sources.into_iter().zip(dispositions) {
             match (disposition, ticket) {
                 (Disposition::Admitted, ticket) => {
                     // A new chat would not be caught up on, and a replayed interaction can't be answered.
-                    let urgent = self.bookmark.watch(chat) || ticket.is_some();
+                    let urgent = self.resume.watch(chat) || ticket.is_some();
                     self.save_within(if urgent { Duration::ZERO } else { SAVE_AFTER_ADMISSION });
                 }
                 (Disposition::Dropped, Some(ticket)) => self.discord.interactions.dismiss(&ticket).await,
                 (Disposition::Dropped, None) => {}
             }
         }
-        read.into_iter().for_each(|(channel, message)| self.bookmark.mark_read(channel, message));
+        read.into_iter().for_each(|(channel, message)| self.resume.mark_read(channel, message));
     }
 }
 
-/// Rides out a short outage, but gives up before one broken chat can hold up the rest for long.
+/// Retries a lookup through a short outage, but gives up before one broken chat can hold up the rest for long.
 async fn look_up<T, F>(what: &str, call: impl Fn() -> F) -> Option<T>
 where
     F: Future<Output = Result<T, SendError>>,
 {
-    let mut backoff = Backoff::default();
-    let mut outcome = call().await;
-    for _ in 0..LOOKUP_RETRIES {
-        let wait = match outcome {
-            Err(SendError::Wait(wait)) if wait <= LONGEST_LOOKUP_WAIT => wait,
-            Err(SendError::Transient(_)) => backoff.fail(),
-            _ => break,
-        };
-        sleep(wait).await;
-        outcome = call().await;
-    }
+    let retries = call.retry(BACKOFF.with_max_times(LOOKUP_RETRIES)).adjust(|error, delay| match error {
+        SendError::Wait(wait) if *wait <= LONGEST_LOOKUP_WAIT => delay.and(Some(*wait)),
+        SendError::Transient(_) => delay,
+        _ => None,
+    });
+    let outcome = retries.await;
     outcome.inspect_err(|error| tracing::warn!(%error, "could not ask Discord for {what}")).ok()
 }

@@ -14,10 +14,10 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until};
 
 use super::rest::{Call, Rest};
-use super::{compose, faults};
+use super::{compose, errors, wire};
 use crate::cache::Cache;
 
-/// Leaves half of the three seconds for the way here and back.
+/// This leaves half of the three seconds for the way here and back.
 const DEFER_AFTER: Duration = Duration::from_millis(1500);
 const TOKEN_LIFETIME: Duration = Duration::from_secs(15 * 60);
 const CAPACITY: usize = 4096;
@@ -25,7 +25,7 @@ const ORIGINAL: &str = "webhooks/{}/{}/messages/@original";
 
 /// All that it takes to answer an interaction.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Ticket {
+pub(super) struct InteractionToken {
     pub(super) id: api::InteractionId,
     kind: Kind,
     application: api::ApplicationId,
@@ -38,15 +38,20 @@ enum Kind {
     Command,
 }
 
-impl Ticket {
-    /// None for the kinds of interaction that Sayso never asks for.
-    pub(super) fn of(interaction: &api::Interaction) -> Option<Self> {
-        let (kind, id, application, token) = match interaction {
-            api::Interaction::Command(it) => (Kind::Command, it.id, it.application_id, &it.token),
-            api::Interaction::Component(it) => (Kind::Tap, it.id, it.application_id, &it.token),
+impl InteractionToken {
+    /// Returns `None` for the kinds of interaction that Sayso never asks for.
+    pub(super) fn of(interaction: &wire::Interaction) -> Option<Self> {
+        let kind = match interaction.kind {
+            api::InteractionType::Command => Kind::Command,
+            api::InteractionType::Component => Kind::Tap,
             _ => return None,
         };
-        Some(Self { id, kind, application, token: token.clone() })
+        Some(Self {
+            id: interaction.id,
+            kind,
+            application: interaction.application_id,
+            token: interaction.token.clone(),
+        })
     }
 
     pub(super) fn write(&self) -> Interaction {
@@ -54,7 +59,7 @@ impl Ticket {
     }
 
     pub(super) fn read(interaction: &Interaction) -> Result<Self, SendError> {
-        let foreign = |_| SendError::Refused(faults::bug("the interaction is another platform's"));
+        let foreign = |_| SendError::Refused(errors::bug("the interaction is another platform's"));
         serde_json::from_str(interaction.0.expose()).map_err(foreign)
     }
 
@@ -87,32 +92,32 @@ impl Interactions {
         Self { rest, stages: Cache::new(CAPACITY, TOKEN_LIFETIME) }
     }
 
-    /// Buys time for each interaction that the gateway is slow to take.
-    pub(super) async fn defer_overdue(&self, mut arrivals: UnboundedReceiver<(Instant, Ticket)>) {
+    /// Defers each interaction that the gateway is slow to take.
+    pub(super) async fn defer_overdue(&self, mut arrivals: UnboundedReceiver<(Instant, InteractionToken)>) {
         let arrivals = stream::poll_fn(|context| arrivals.poll_recv(context));
         arrivals.for_each_concurrent(None, |(arrived, ticket)| self.defer_if_waiting(arrived, ticket)).await;
     }
 
-    async fn defer_if_waiting(&self, arrived: Instant, ticket: Ticket) {
+    async fn defer_if_waiting(&self, arrived: Instant, ticket: InteractionToken) {
         let stage = self.stage(&ticket);
         sleep_until(arrived + DEFER_AFTER).await;
         let mut stage = stage.lock().await;
         if *stage == Stage::Waiting
             && let Err(error) = self.defer(&ticket, &mut stage).await
         {
-            tracing::debug!(%error, "could not defer a Discord interaction");
+            tracing::warn!(%error, "could not defer a Discord interaction");
         }
     }
 
     /// Leaves a guest's interaction unanswered, and takes back what a deferral showed.
-    pub(super) async fn dismiss(&self, ticket: &Ticket) {
+    pub(super) async fn dismiss(&self, ticket: &InteractionToken) {
         let stage = self.stage(ticket);
-        if let Err(error) = self.fall_silent(ticket, &mut *stage.lock().await).await {
+        if let Err(error) = self.finish(ticket, &mut *stage.lock().await).await {
             tracing::debug!(%error, "could not dismiss a Discord interaction");
         }
     }
 
-    pub(super) async fn answer(&self, ticket: &Ticket, parts: &[Part]) -> Result<(), SendError> {
+    pub(super) async fn answer(&self, ticket: &InteractionToken, parts: &[Part]) -> Result<(), SendError> {
         let stage = self.stage(ticket);
         let mut stage = stage.lock().await;
         if *stage == Stage::Waiting {
@@ -125,22 +130,22 @@ impl Interactions {
         for part in parts {
             let call = match *stage {
                 Stage::Waiting | Stage::Silent => {
-                    ticket.callback(CreateInteractionResponse::Message(compose::whisper(part)))
+                    ticket.callback(CreateInteractionResponse::Message(compose::ephemeral(part)))
                 }
                 Stage::Thinking => {
                     Call::patch(ORIGINAL, &[&ticket.application, &ticket.token]).json(compose::edit(part))
                 }
                 Stage::Answered => {
-                    Call::post("webhooks/{}/{}", &[&ticket.application, &ticket.token]).json(compose::whisper(part))
+                    Call::post("webhooks/{}/{}", &[&ticket.application, &ticket.token]).json(compose::ephemeral(part))
                 }
             };
             self.rest.run(call?.with_file_of(part)).await?;
             *stage = Stage::Answered;
         }
-        self.fall_silent(ticket, &mut stage).await
+        self.finish(ticket, &mut stage).await
     }
 
-    async fn defer(&self, ticket: &Ticket, stage: &mut Stage) -> Result<(), SendError> {
+    async fn defer(&self, ticket: &InteractionToken, stage: &mut Stage) -> Result<(), SendError> {
         let (response, next) = match ticket.kind {
             Kind::Tap => (CreateInteractionResponse::Acknowledge, Stage::Answered),
             Kind::Command => {
@@ -153,7 +158,7 @@ impl Interactions {
         Ok(())
     }
 
-    async fn fall_silent(&self, ticket: &Ticket, stage: &mut Stage) -> Result<(), SendError> {
+    async fn finish(&self, ticket: &InteractionToken, stage: &mut Stage) -> Result<(), SendError> {
         match *stage {
             Stage::Waiting => *stage = Stage::Silent,
             Stage::Thinking => {
@@ -165,7 +170,7 @@ impl Interactions {
         Ok(())
     }
 
-    fn stage(&self, ticket: &Ticket) -> Arc<Mutex<Stage>> {
+    fn stage(&self, ticket: &InteractionToken) -> Arc<Mutex<Stage>> {
         self.stages.get_or_insert(ticket.id, Arc::default)
     }
 }

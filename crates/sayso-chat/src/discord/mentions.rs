@@ -12,7 +12,7 @@ pub(super) struct Bot {
 
 /// A text as people see it, less any mention of the bot.
 #[derive(Default)]
-pub(super) struct Spelt {
+pub(super) struct PlainText {
     pub(super) text: String,
     pub(super) mentions: Vec<Mention>,
     pub(super) names_bot: bool,
@@ -23,29 +23,31 @@ enum Target {
     Role(RoleId),
 }
 
+/// Replaces mentions with names.
+///
 /// `name_of` knows only those whom Discord counts as mentioned, so an id in a code span stays as it was typed.
-pub(super) fn spell(source: &str, bot: Bot, name_of: impl Fn(UserId) -> Option<String>) -> Spelt {
+pub(super) fn to_plain_text(source: &str, bot: Bot, name_of: impl Fn(UserId) -> Option<String>) -> PlainText {
     let mut pieces = source.split("<@");
-    let mut spelt = Spelt { text: pieces.next().unwrap_or_default().to_owned(), ..Spelt::default() };
+    let mut plain = PlainText { text: pieces.next().unwrap_or_default().to_owned(), ..PlainText::default() };
     for piece in pieces {
         match target(piece) {
-            Some((Target::Role(role), rest)) if Some(role) == bot.role => spelt.skip_bot(rest),
+            Some((Target::Role(role), rest)) if Some(role) == bot.role => plain.skip_bot(rest),
             Some((Target::User(user), rest)) if let Some(name) = name_of(user) => {
                 if user == bot.user {
-                    spelt.skip_bot(rest);
+                    plain.skip_bot(rest);
                     continue;
                 }
                 let mention = Mention { text: format!("@{name}"), user: id::UserId::new(user.to_string()) };
-                spelt.text.extend([&mention.text, rest]);
-                spelt.mentions.push(mention);
+                plain.text.extend([&mention.text, rest]);
+                plain.mentions.push(mention);
             }
-            _ => spelt.text.extend(["<@", piece]),
+            _ => plain.text.extend(["<@", piece]),
         }
     }
-    Spelt { text: spelt.text.trim().to_owned(), ..spelt }
+    PlainText { text: plain.text.trim().to_owned(), ..plain }
 }
 
-impl Spelt {
+impl PlainText {
     fn skip_bot(&mut self, rest: &str) {
         self.names_bot = true;
         self.text.push_str(rest.strip_prefix(' ').filter(|_| self.text.ends_with(' ')).unwrap_or(rest));

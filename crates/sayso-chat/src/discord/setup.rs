@@ -3,15 +3,17 @@
 use sayso_core::adapter::{CommandInfo, Fault, Finding, SendError};
 use sayso_core::id::UserId;
 use serenity::all::{
-    ApplicationFlags, ApplicationId, CommandOptionType, CreateCommand, CreateCommandOption, CurrentApplicationInfo,
+    ApplicationFlags, ApplicationId, BotGateway, CommandOptionType, CreateCommand, CreateCommandOption,
     InstallationContext, InteractionContext, Permissions,
 };
 use url::Url;
 
-use super::directory::Directory;
-use super::{faults, snowflake};
+use super::connection::Connection;
+use super::rest::Call;
+use super::wire::Application;
+use super::{Discord, errors, snowflake};
 
-/// Replies, catching up and fresh links to files all need the history.
+/// What the invitation asks for. Replies, catching up and fresh links to files all need the history.
 const PERMISSIONS: Permissions = Permissions::VIEW_CHANNEL
     .union(Permissions::SEND_MESSAGES)
     .union(Permissions::SEND_MESSAGES_IN_THREADS)
@@ -25,10 +27,10 @@ pub(super) fn invite_link(application: ApplicationId) -> Result<Url, Fault> {
         ("permissions", PERMISSIONS.bits().to_string()),
     ];
     Url::parse_with_params("https://discord.com/oauth2/authorize", query)
-        .map_err(|error| faults::bug(&error.to_string()))
+        .map_err(|error| errors::bug(&error.to_string()))
 }
 
-/// Offered only where the bot itself is present to answer.
+/// Builds a command that is offered only where the bot itself is present to answer.
 pub(super) fn command(info: &CommandInfo) -> CreateCommand {
     // Discord refuses the whole menu over one empty description.
     let description = if info.description.trim().is_empty() { &info.name } else { &info.description };
@@ -40,15 +42,20 @@ pub(super) fn command(info: &CommandInfo) -> CreateCommand {
         .contexts(vec![InteractionContext::Guild, InteractionContext::BotDm])
 }
 
-pub(super) async fn diagnose(directory: &Directory, approvers: &[UserId]) -> Vec<Finding> {
+pub(super) async fn diagnose(discord: &Discord, approvers: &[UserId]) -> Vec<Finding> {
+    let directory = &discord.directory;
     let application = match directory.application().await {
         Ok(application) => application,
-        Err(error) => return vec![Finding::Error(faults::of(error))],
+        Err(error) => return vec![Finding::Error(errors::of(error))],
     };
     let mut findings = switches(&application);
+    findings.push(match open_socket(discord).await {
+        Ok(()) => Finding::Ok { detail: "Discord's socket opens.".into() },
+        Err(error) => Finding::Error(errors::of(error)),
+    });
     for approver in approvers {
         let opened: Result<_, SendError> = async { directory.direct_chat(snowflake(approver.as_str())?).await }.await;
-        findings.push(match opened.map_err(faults::of) {
+        findings.push(match opened.map_err(errors::of) {
             // Only a message would show whether they accept it.
             Ok(_) => Finding::Ok { detail: format!("A direct chat with discord:{approver} can be opened.") },
             Err(Fault { cause, fix }) => {
@@ -59,13 +66,19 @@ pub(super) async fn diagnose(directory: &Directory, approvers: &[UserId]) -> Vec
     findings
 }
 
-fn switches(application: &CurrentApplicationInfo) -> Vec<Finding> {
+/// Opens the socket as far as Discord's hello, which starts no session.
+async fn open_socket(discord: &Discord) -> Result<(), SendError> {
+    let gateway: BotGateway = discord.rest.fetch(Call::get("gateway/bot", &[])).await?;
+    Connection::open(&discord.rest, &gateway.url, discord.handshake_deadline).await.map(drop)
+}
+
+fn switches(application: &Application) -> Vec<Finding> {
     let mut findings = vec![Finding::Ok { detail: format!("Discord accepts the token of {}.", application.name) }];
     let content = ApplicationFlags::GATEWAY_MESSAGE_CONTENT | ApplicationFlags::GATEWAY_MESSAGE_CONTENT_LIMITED;
     findings.push(if application.flags.is_some_and(|flags| flags.intersects(content)) {
         Finding::Ok { detail: "Message Content Intent is on.".into() }
     } else {
-        Finding::Error(faults::content_intent_off())
+        Finding::Warning(errors::content_intent_off())
     });
     if application.interactions_endpoint_url.as_ref().is_some_and(|url| !url.is_empty()) {
         findings.push(Finding::Error(Fault::new(

@@ -1,36 +1,38 @@
-//! Keeps a connection to Discord's gateway, and queues what it hears.
-//!
-//! Each connection gets a new shard. Left to itself, a shard would identify without asking, and would fall back on
-//! an address of its own.
+//! Keeps a session with Discord's gateway across connections, and queues its events.
 
 use std::time::Duration;
 
-use futures_util::StreamExt;
 use sayso_core::adapter::{Fault, Health, Intake, SendError};
-use serenity::all::BotGateway;
+use serde::Deserialize;
+use serenity::all::{BotGateway, GatewayIntents};
 use tokio::sync::mpsc::{Sender, UnboundedSender};
 use tokio::time::{Instant, sleep, timeout};
-use twilight_gateway::error::ReceiveMessageErrorType;
-use twilight_gateway::{ConfigBuilder, Intents, Message, Shard, ShardId, ShardState};
-use url::Url;
 
-use super::bookmark::{Identifies, Session};
-use super::event::{Event, Frame};
-use super::faults;
-use super::interaction::Ticket;
-use super::memory::Memory;
+use super::connection::{Connection, Received};
+use super::errors;
+use super::event::Event;
+use super::interaction::InteractionToken;
 use super::rest::{Call, Rest};
-use crate::backoff::Backoff;
+use super::resume::{Identifies, Session};
+use super::state::StateStore;
 use crate::clock::now;
-use crate::http::describe;
+use crate::retry::{Backoff, retry_after};
 
-const INTENTS: Intents =
-    Intents::GUILDS.union(Intents::GUILD_MESSAGES).union(Intents::DIRECT_MESSAGES).union(Intents::MESSAGE_CONTENT);
+/// The intents that need no switch in the Developer Portal.
+const BASIC_INTENTS: GatewayIntents =
+    GatewayIntents::GUILDS.union(GatewayIntents::GUILD_MESSAGES).union(GatewayIntents::DIRECT_MESSAGES);
 const RESUME_ATTEMPTS: u32 = 3;
-/// Of the day's new sessions, which other programs with the same token draw on too.
+/// How many of the day's new sessions are left unused, for other programs with the same token.
 const SESSIONS_IN_RESERVE: u64 = 10;
 const INVALID_SEQUENCE: u16 = 4007;
 const SESSION_TIMED_OUT: u16 = 4009;
+const DISALLOWED_INTENTS: u16 = 4014;
+
+#[derive(Deserialize)]
+struct Ready {
+    session_id: String,
+    resume_gateway_url: Option<String>,
+}
 
 /// An event, with the session as it stands after it.
 pub(super) struct Dispatch {
@@ -38,43 +40,49 @@ pub(super) struct Dispatch {
     pub(super) session: Option<Session>,
 }
 
+/// The task that keeps the bot connected.
 pub(super) struct Socket<'a> {
     pub(super) rest: &'a Rest,
     pub(super) intake: &'a dyn Intake,
-    pub(super) memory: &'a Memory<'a>,
+    pub(super) state: &'a StateStore<'a>,
     pub(super) events: Sender<Dispatch>,
     /// Interactions as they come, whose three seconds run however long the queue is.
-    pub(super) arrivals: UnboundedSender<(Instant, Ticket)>,
+    pub(super) arrivals: UnboundedSender<(Instant, InteractionToken)>,
     pub(super) handshake_deadline: Duration,
 }
 
 /// What outlives a connection.
 #[derive(Default)]
-struct Link {
+struct ConnectionState {
     session: Option<Session>,
     /// Connections since one last got a session under way.
     attempts: u32,
     backoff: Backoff,
+    /// Whether Discord has refused the privileged intent for the content of messages.
+    lacks_content: bool,
 }
 
 impl Socket<'_> {
-    /// Returns only when connecting again can't help.
+    /// Connects again and again, and returns only when connecting again can't help.
     pub(super) async fn keep_connected(&self, session: Option<Session>) -> Fault {
-        let mut link = Link { session, ..Link::default() };
+        // A session keeps its intents, and the switch may have been turned on since.
+        let session = session.filter(|session| !session.lacks_content);
+        let mut link = ConnectionState { session, ..ConnectionState::default() };
         loop {
             match self.connect(&mut link).await {
-                Ok(()) => sleep(link.backoff.fail()).await,
+                Ok(()) => link.backoff.sleep(None).await,
+                Err(SendError::Refused(fault)) => return fault,
                 Err(error) => {
-                    if let Err(fault) = link.backoff.wait_out(error, self.intake, faults::of).await {
-                        return fault;
-                    }
+                    let asked = retry_after(&error);
+                    self.intake.report(Health::Down(errors::of(error)));
+                    link.backoff.sleep(asked).await;
                 }
             }
         }
     }
 
-    /// Sees one connection through. It ends well if Discord asked for another, as it does every few hours.
-    async fn connect(&self, link: &mut Link) -> Result<(), SendError> {
+    /// Runs one connection to its end. It ends well if Discord asked for another, as it does every few hours.
+    async fn connect(&self, link: &mut ConnectionState) -> Result<(), SendError> {
         let address = match &link.session {
             Some(session) if link.attempts == 0 => session.resume_url.clone(),
             _ => {
@@ -88,14 +96,25 @@ impl Socket<'_> {
             }
         };
         link.attempts = link.attempts.saturating_add(1);
-        let shard = self.shard(&address, link.session.as_ref())?;
-        self.read(shard, &address, link).await
+        let mut connection = Connection::open(self.rest, &address, self.handshake_deadline).await?;
+        let token = self.rest.token().expose();
+        if let Some(session) = &link.session {
+            connection.resume(token, session).await;
+        } else {
+            // The new session is counted first, so that a crash loop can't get the token reset.
+            let mut identifies: Identifies = self.state.load().await;
+            identifies.spend(now());
+            self.state.save(&identifies).await;
+            let content = if link.lacks_content { GatewayIntents::empty() } else { GatewayIntents::MESSAGE_CONTENT };
+            connection.identify(token, BASIC_INTENTS | content).await;
+        }
+        self.read(connection, &address, link).await
     }
 
     async fn wait_to_identify(&self, gateway: &BotGateway) {
         let limit = &gateway.session_start_limit;
         let until_refill = (limit.remaining <= SESSIONS_IN_RESERVE).then(|| Duration::from_millis(limit.reset_after));
-        let wait = self.memory.load::<Identifies>().await.wait(now()).max(until_refill.unwrap_or_default());
+        let wait = self.state.load::<Identifies>().await.wait(now()).max(until_refill.unwrap_or_default());
         if !wait.is_zero() {
             let cause = format!(
                 "The bot has started many Discord sessions lately, and waits {} s so that its token is not reset.",
@@ -107,104 +126,75 @@ impl Socket<'_> {
         }
     }
 
-    fn shard(&self, address: &str, session: Option<&Session>) -> Result<Shard, SendError> {
-        let address = socket_address(address, self.rest.api_url())
-            .ok_or_else(|| SendError::Transient("Discord gave an address that is no secure socket.".into()))?;
-        let mut config = ConfigBuilder::new(self.rest.token().expose().to_owned(), INTENTS).proxy_url(address);
-        if let Some(session) = session {
-            config = config.session(twilight_gateway::Session::new(session.sequence, session.id.clone()));
-        }
-        Ok(Shard::with_config(ShardId::ONE, config.build()))
-    }
-
-    /// The shard is dropped without a close frame, which leaves its session open to resume.
-    async fn read(&self, mut shard: Shard, address: &str, link: &mut Link) -> Result<(), SendError> {
+    async fn read(
+        &self,
+        mut connection: Connection,
+        address: &str,
+        link: &mut ConnectionState,
+    ) -> Result<(), SendError> {
         loop {
-            let under_way = shard.state() == ShardState::Active;
-            let patience = if under_way { Duration::MAX } else { self.handshake_deadline };
-            let text = match timeout(patience, shard.next()).await {
-                Ok(Some(Ok(Message::Text(text)))) => text,
-                Ok(Some(Ok(Message::Close(frame)))) => return closed(frame.map(|frame| frame.code), under_way, link),
-                Ok(Some(Err(error))) if matches!(error.kind(), ReceiveMessageErrorType::Reconnect) => {
-                    let cause = describe(&error, &[self.rest.token()]);
-                    return Err(SendError::Transient(format!("Discord's socket did not open: {cause}.")));
+            let deadline = if link.is_under_way() { Duration::MAX } else { self.handshake_deadline };
+            let silent = |_| SendError::Transient("Discord's socket fell silent.".into());
+            let (name, sequence, data) = match timeout(deadline, connection.next()).await.map_err(silent)? {
+                Received::Dispatch { name, sequence, data } => (name, sequence, data),
+                Received::Reconnect => return Ok(()),
+                Received::InvalidSession => {
+                    link.session = None;
+                    return Ok(());
                 }
-                // A frame that the shard could not read. The error quotes it, so it isn't logged.
-                Ok(Some(Err(_))) => continue,
-                Ok(None) | Err(_) => return Err(SendError::Transient("Discord's socket fell silent.".into())),
+                Received::Closed(code) => return link.closed(code),
             };
-            let resume_url = shard.resume_url().or(link.session.as_ref().map(|session| session.resume_url.as_str()));
-            link.session = shard.session().map(|session| Session {
-                id: session.id().to_owned(),
-                sequence: session.sequence(),
-                resume_url: resume_url.unwrap_or(address).to_owned(),
-            });
-            match shard.state() {
-                ShardState::Disconnected { .. } => return Ok(()),
-                ShardState::Active if !under_way => {
-                    link.attempts = 0;
-                    link.backoff.reset();
-                    self.intake.report(Health::Delivering);
-                }
-                _ => {}
+            if name == "READY" {
+                let unreadable = |_| SendError::Transient("Discord began a session without naming it.".into());
+                let ready: Ready = serde_json::from_str(data.get()).map_err(unreadable)?;
+                let resume_url = ready.resume_gateway_url.unwrap_or_else(|| address.to_owned());
+                link.session =
+                    Some(Session { id: ready.session_id, sequence, resume_url, lacks_content: link.lacks_content });
             }
-            self.take(&text, link.session.clone()).await;
+            if let Some(session) = &mut link.session {
+                session.sequence = sequence;
+            }
+            if matches!(name.as_str(), "READY" | "RESUMED") {
+                link.attempts = 0;
+                link.backoff.reset();
+                self.intake.report(Health::Delivering);
+            }
+            self.enqueue(Event::parse(&name, data.get()), link.session.clone()).await;
         }
     }
 
-    async fn take(&self, text: &str, session: Option<Session>) {
-        let Ok(frame) = serde_json::from_str::<Frame<'_>>(text) else { return };
-        match frame.op {
-            // The shard identifies only when it is next polled, so the debt is stored first.
-            Frame::HELLO if session.is_none() => {
-                let mut identifies: Identifies = self.memory.load().await;
-                identifies.spend(now());
-                self.memory.save(&identifies).await;
-            }
-            Frame::DISPATCH => {
-                let event = frame.event();
-                // The receivers live as long as this socket.
-                if let Event::Interaction(interaction) = &event
-                    && let Some(ticket) = Ticket::of(interaction)
-                {
-                    drop(self.arrivals.send((Instant::now(), ticket)));
-                }
-                drop(self.events.send(Dispatch { event, session }).await);
-            }
-            _ => {}
+    /// Queues an event. Sending can't fail, because the receivers live as long as this socket.
+    async fn enqueue(&self, event: Event, session: Option<Session>) {
+        if let Event::Interaction(interaction) = &event
+            && let Some(token) = InteractionToken::of(interaction)
+        {
+            drop(self.arrivals.send((Instant::now(), token)));
         }
+        drop(self.events.send(Dispatch { event, session }).await);
     }
 }
 
-fn closed(code: Option<u16>, under_way: bool, link: &mut Link) -> Result<(), SendError> {
-    if let Some(fault) = code.and_then(faults::of_close_code) {
-        return Err(SendError::Refused(fault));
+impl ConnectionState {
+    /// Says whether the current connection has begun or resumed a session.
+    fn is_under_way(&self) -> bool {
+        self.attempts == 0
     }
-    link.session.take_if(|_| matches!(code, Some(INVALID_SEQUENCE | SESSION_TIMED_OUT)));
-    if under_way {
-        return Ok(());
-    }
-    let code = code.map(|code| format!(", with code {code}")).unwrap_or_default();
-    Err(SendError::Transient(format!("Discord closed the socket before a session began{code}.")))
-}
 
-/// The address as the shard wants it. The token goes in the clear only where the API's calls do too.
-fn socket_address(address: &str, api_url: &Url) -> Option<String> {
-    let url = Url::parse(address).ok()?;
-    let sound = url.scheme() == "wss" || (url.scheme(), api_url.scheme()) == ("ws", "http");
-    sound.then(|| url.origin().ascii_serialization() + url.path().trim_end_matches('/'))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_socket_is_no_less_secure_than_the_api() {
-        let api = Url::parse("https://api.test").unwrap();
-        assert_eq!(socket_address("wss://gateway.test/?v=9", &api).as_deref(), Some("wss://gateway.test"));
-        for address in ["ws://gateway.test", "https://gateway.test", "gateway.test", ""] {
-            assert_eq!(socket_address(address, &api), None);
+    /// Decides what follows a closed connection.
+    fn closed(&mut self, code: Option<u16>) -> Result<(), SendError> {
+        if code == Some(DISALLOWED_INTENTS) && !self.lacks_content {
+            tracing::warn!("{}", errors::content_intent_off());
+            (self.lacks_content, self.session) = (true, None);
+            return Ok(());
         }
+        if let Some(fault) = code.and_then(errors::of_close_code) {
+            return Err(SendError::Refused(fault));
+        }
+        self.session.take_if(|_| matches!(code, Some(INVALID_SEQUENCE | SESSION_TIMED_OUT)));
+        if self.is_under_way() {
+            return Ok(());
+        }
+        let code = code.map(|code| format!(", with code {code}")).unwrap_or_default();
+        Err(SendError::Transient(format!("Discord closed the socket before a session began{code}.")))
     }
 }

@@ -7,12 +7,13 @@ use url::Url;
 /// A link is repeated around each piece of its text, so it has to leave room in a part.
 const LINK_LIMIT: usize = 500;
 
+/// Returns the normal form of an address, if it may be a link.
 pub(super) fn link_target(address: &str) -> Option<Rc<str>> {
     let url = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https" | "mailto"))?;
     (url.as_str().len() <= LINK_LIMIT).then(|| url.as_str().into())
 }
 
-/// What comes before the first bare web address, the address, and what follows it.
+/// Returns what comes before the first bare web address, the address, and what follows it.
 pub(crate) fn split_at_address(text: &str) -> Option<(&str, &str, &str)> {
     let mut end = 0;
     text.split_inclusive(' ').find_map(|word| {
@@ -24,7 +25,7 @@ pub(crate) fn split_at_address(text: &str) -> Option<(&str, &str, &str)> {
     })
 }
 
-/// The address that a word starts with, less the punctuation of its sentence.
+/// Returns the address that a word starts with, less the punctuation of its sentence.
 fn address_in(word: &str) -> Option<&str> {
     if !word.starts_with("https://") && !word.starts_with("http://") {
         return None;

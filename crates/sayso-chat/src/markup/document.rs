@@ -22,7 +22,7 @@ pub(super) enum Kind {
     },
 }
 
-/// Characters that look alike.
+/// A stretch of text in one style.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Run {
     pub(crate) text: String,
@@ -40,7 +40,7 @@ pub(crate) struct Style {
 }
 
 impl Run {
-    /// Whether the text is its link's own address, which then need not be shown again.
+    /// Says whether the text is its link's own address, which then need not be shown again.
     pub(crate) fn shows_its_link(&self) -> bool {
         let address = self.style.link.as_deref().map(|link| link.trim_start_matches("mailto:").trim_end_matches('/'));
         address == Some(self.text.trim_end_matches('/'))
@@ -52,7 +52,7 @@ impl Line {
         Self { kind, runs: Vec::new() }
     }
 
-    /// `text` holds no line break.
+    /// Appends text, which must hold no line break.
     pub(super) fn push(&mut self, text: &str, style: &Style) {
         match self.runs.last_mut() {
             Some(last) if last.style == *style => last.text.push_str(text),
@@ -65,7 +65,7 @@ impl Line {
         self.runs.iter().map(|run| run.text.as_str())
     }
 
-    /// In characters.
+    /// Returns the length in characters.
     pub(super) fn length(&self) -> usize {
         self.texts().map(|text| text.chars().count()).sum()
     }
@@ -78,7 +78,7 @@ impl Line {
         self.chars().all(char::is_whitespace)
     }
 
-    /// Up to `count` characters, after the first `skip`.
+    /// Returns up to `count` characters, after the first `skip`.
     pub(super) fn slice(&self, mut skip: usize, mut count: usize) -> Self {
         let mut slice = Self::new(self.kind.clone());
         for run in &self.runs {

@@ -158,7 +158,7 @@ impl Reader {
         self.restyle(|style| style.link = target.or(style.link.take()));
     }
 
-    /// An address that can't be a link is shown as text.
+    /// Ends a link. An address that can't be a link is shown as text.
     fn end_link(&mut self) {
         let Some(Link { address, live, written_before }) = self.links.pop() else { return };
         if self.written == written_before {

@@ -5,7 +5,7 @@ use std::iter;
 use super::document::{Kind, Line};
 use super::{Dialect, render, units};
 
-/// Markup of at most `limit` units each. No page is blank, since platforms refuse those.
+/// Splits lines into pages of at most `limit` units each. No page is blank, since platforms refuse those.
 pub(super) fn pages(dialect: &impl Dialect, mut rest: Vec<Line>, limit: usize) -> impl Iterator<Item = String> {
     let has_words = |page: &[Line]| !page.iter().all(Line::is_blank);
     iter::from_fn(move || {
@@ -27,7 +27,7 @@ pub(super) fn pages(dialect: &impl Dialect, mut rest: Vec<Line>, limit: usize) -
     })
 }
 
-/// As many characters as fit, wherever that ends.
+/// Renders as many characters as fit, wherever that ends.
 pub(super) fn beginning(dialect: &impl Dialect, lines: &[Line], limit: usize) -> String {
     let draw = |mut count: usize| {
         let kept = lines.iter().map_while(|line| {
@@ -47,7 +47,7 @@ fn trim(lines: &mut Vec<Line>) {
     while lines.pop_if(|line| is_gap(line)).is_some() {}
 }
 
-/// Only drawing a page tells whether it fits. Starting from a likely length keeps such trials few.
+/// Removes one page. Only rendering tells whether it fits, and starting from a likely length keeps such trials few.
 fn take_page(rest: &mut Vec<Line>, likely_length: usize, fits: impl Fn(&[Line]) -> bool) -> Vec<Line> {
     let mut length = 0;
     let likely_lines = rest.iter().take_while(|line| {
@@ -71,7 +71,7 @@ fn take_page(rest: &mut Vec<Line>, likely_length: usize, fits: impl Fn(&[Line]) 
     }
 }
 
-/// The largest count up to `all` that fits, or 0. It strides away from `guess` until the answer is hemmed in.
+/// Returns the largest count up to `all` that fits, or 0, by exponential search from `guess`.
 fn most(all: usize, guess: usize, fits: impl Fn(usize) -> bool) -> usize {
     let (mut good, mut bad) = (0, all + 1);
     let (mut next, mut stride) = (guess.min(all).max(1), 1);

@@ -44,9 +44,9 @@ impl Dialect for Brackets {
 fn pages(message: &Outbound) -> Vec<String> {
     let markup = |part| match part {
         Part::Message { markup, .. } => markup,
-        Part::File { name, .. } => format!("file {name}"),
+        Part::File { name, .. } | Part::Upload { name, .. } => format!("file {name}"),
     };
-    draw(&Brackets, message).into_iter().map(markup).collect()
+    render_parts(&Brackets, message).into_iter().map(markup).collect()
 }
 
 fn reply(source: &str) -> Vec<String> {
@@ -132,7 +132,10 @@ fn fences_styles_and_links_survive_a_cut() {
 fn a_very_long_reply_is_a_file() {
     assert_eq!(reply(&"x".repeat(12_000)).len(), 6);
     for text in ["x".repeat(12_001), "&".repeat(6001), "x ".repeat(2_000_000)] {
-        assert_eq!(draw(&Brackets, &Outbound::Reply(text.clone())), [Part::File { name: "reply.md".into(), text }]);
+        assert_eq!(
+            render_parts(&Brackets, &Outbound::Reply(text.clone())),
+            [Part::File { name: "reply.md".into(), text }]
+        );
     }
 }
 

@@ -1,15 +1,15 @@
 //! Calls to the Web API: one attempt each, with a deadline, and errors sorted by what can be done about them.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{RequestBuilder, StatusCode};
 use sayso_core::adapter::{Fault, SendError};
 use sayso_core::secret::Secret;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use slack_morphism::api::SlackApiAppsConnectionOpenRequest;
 
 use super::wire::Installation;
 use crate::Endpoint;
@@ -17,7 +17,7 @@ use crate::http::{self, Http};
 
 pub(super) const ADD_SCOPES: &str =
     "Add what is missing to Bot Token Scopes on the app's OAuth & Permissions page, and reinstall the app.";
-/// For a rate limit that names no wait.
+/// The wait for a rate limit that names no wait.
 const USUAL_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
@@ -41,7 +41,7 @@ impl Token {
 #[derive(Debug)]
 pub(super) struct Api {
     pub(super) http: Http,
-    pub(super) tls: Arc<rustls::ClientConfig>,
+
     pub(super) bot_token: Token,
     app_token: Token,
 }
@@ -51,29 +51,33 @@ impl Api {
         let bot_source = "the Bot User OAuth Token (xoxb-…) from the app's Install App page";
         let app_source = "an app-level token (xapp-…) with connections:write, from the app's Basic Information page";
         Self {
-            tls: Arc::clone(&endpoint.tls),
             http: Http::new(endpoint),
             bot_token: Token { secret: bot_token, variable: "SLACK_BOT_TOKEN", source: bot_source },
             app_token: Token { secret: app_token, variable: "SLACK_APP_TOKEN", source: app_source },
         }
     }
 
-    /// Without a trailing slash.
+    /// Returns the API's address, without a trailing slash.
     pub(super) fn url(&self) -> &str {
         self.http.api_url().as_str().trim_end_matches('/')
     }
 
-    /// For the methods that take no JSON.
-    pub(super) async fn get<T: DeserializeOwned>(&self, method: &str, query: &[(&str, &str)]) -> Result<T, SendError> {
+    /// Calls a method that takes no JSON, with its arguments in the query.
+    pub(super) async fn get<T: DeserializeOwned>(&self, method: &str, query: &impl Serialize) -> Result<T, SendError> {
         let request = self.http.client()?.get(format!("{}/{method}", self.url())).query(query);
         read(method, &call(method, &self.bot_token, request).await?)
     }
 
-    pub(super) async fn post<T: DeserializeOwned>(&self, method: &str, body: &Value) -> Result<T, SendError> {
+    pub(super) async fn post<T: DeserializeOwned>(&self, method: &str, body: &impl Serialize) -> Result<T, SendError> {
         self.post_with(&self.bot_token, method, body).await
     }
 
-    async fn post_with<T: DeserializeOwned>(&self, token: &Token, method: &str, body: &Value) -> Result<T, SendError> {
+    async fn post_with<T: DeserializeOwned>(
+        &self,
+        token: &Token,
+        method: &str,
+        body: &impl Serialize,
+    ) -> Result<T, SendError> {
         // Slack warns of JSON that names no character set.
         let request = self.http.client()?.post(format!("{}/{method}", self.url()));
         let request = request.header(CONTENT_TYPE, "application/json; charset=utf-8").json(body);
@@ -93,8 +97,12 @@ impl Api {
                 http::describe(&error.without_url(), &[])
             ))
         })?;
-        let answered = format!("Slack's {what} answered {}", response.status());
-        match response.status() {
+        let status = response.status();
+        let answered = format!("Slack's {what} answered {status}");
+        // Slack answers with a word or with JSON, so a web page comes from something on the way.
+        let is_page = response.bytes().await.is_ok_and(|body| body.trim_ascii_start().starts_with(b"<"));
+        match status {
+            _ if is_page || status.is_redirection() => Err(http::foreign_answer("Slack", status)),
             status if status.is_success() => Ok(()),
             StatusCode::TOO_MANY_REQUESTS => Err(SendError::Wait(USUAL_WAIT)),
             status if status.is_server_error() => Err(SendError::Transient(answered)),
@@ -110,13 +118,14 @@ impl Api {
         Ok(installation)
     }
 
-    /// Good for one connection. Its ticket makes it a secret.
+    /// Asks for the address of one new socket. The ticket in it makes it a secret.
     pub(super) async fn socket_address(&self) -> Result<Secret, SendError> {
         #[derive(Deserialize)]
         struct Opened {
             url: String,
         }
-        let opened: Opened = self.post_with(&self.app_token, "apps.connections.open", &json!({})).await?;
+        let opened: Opened =
+            self.post_with(&self.app_token, "apps.connections.open", &SlackApiAppsConnectionOpenRequest::new()).await?;
         Ok(Secret::new(opened.url))
     }
 }
@@ -131,7 +140,7 @@ struct Status {
     needed: Option<String>,
 }
 
-/// The body of an answer that says `ok`.
+/// Sends a request, and returns the body of an answer that says `ok`.
 async fn call(method: &str, token: &Token, request: RequestBuilder) -> Result<Vec<u8>, SendError> {
     let lost = |error: reqwest::Error| match error.is_timeout() {
         true => transient(method, "did not answer in time"),
@@ -145,21 +154,19 @@ async fn call(method: &str, token: &Token, request: RequestBuilder) -> Result<Ve
         StatusCode::OK => {
             let body = response.bytes().await.map_err(lost)?;
             let status: Status = read(method, &body)?;
-            if status.ok { Ok(body.into()) } else { Err(sort(method, token, &status)) }
+            if status.ok { Ok(body.into()) } else { Err(classify(method, token, &status)) }
         }
         StatusCode::TOO_MANY_REQUESTS => {
             let seconds = response.headers().get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok());
             Err(SendError::Wait(seconds.map_or(USUAL_WAIT, Duration::from_secs)))
         }
-        StatusCode::NOT_FOUND => Err(SendError::Refused(Fault::new(
-            format!("Slack's {method} was not found."),
-            "Check api_url under [slack]: it is normally https://slack.com/api.",
-        ))),
-        status => Err(transient(method, &format!("answered {status}"))),
+        status if status.is_server_error() => Err(transient(method, &format!("answered {status}"))),
+        // Slack gives its own refusals with status 200.
+        status => Err(http::foreign_answer("Slack", status)),
     }
 }
 
-/// The parser's own words may quote someone's message, so they are not passed on.
+/// Parses an answer. The parser's own words may quote someone's message, so they are not passed on.
 fn read<T: DeserializeOwned>(method: &str, body: &[u8]) -> Result<T, SendError> {
     serde_json::from_slice(body).map_err(|_| transient(method, "gave an answer that could not be read"))
 }
@@ -168,7 +175,7 @@ fn transient(method: &str, what: &str) -> SendError {
     SendError::Transient(format!("Slack's {method} {what}"))
 }
 
-fn sort(method: &str, token: &Token, status: &Status) -> SendError {
+fn classify(method: &str, token: &Token, status: &Status) -> SendError {
     let code = &*http::scrub(&status.error, &[&token.secret]);
     let refused = |cause: String, fix: &str| SendError::Refused(Fault::new(cause, fix));
     let fix = match code {

@@ -10,9 +10,11 @@ use tokio::sync::{Notify, watch};
 
 use super::wire::Ts;
 
-/// Of chats, and again of threads. Slack allows about this many calls a minute to read each kind.
+/// How many chats are followed, and again how many threads. Slack allows about as many reads of each a minute.
 const LIMIT: usize = 50;
-/// Keeps the write out of the way of the answer to a message, and makes one write of a burst.
+/// How many further places are remembered for a message that the store could not take.
+const PROVISIONAL_LIMIT: usize = 500;
+/// This delay keeps the write out of the way of the answer to a message, and makes one write of a burst.
 const SAVE_DELAY: Duration = Duration::from_millis(100);
 
 /// Where a message stands.
@@ -24,6 +26,7 @@ pub(super) struct Position {
     pub(super) opens_thread: bool,
 }
 
+/// How far one chat or thread has been read.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Cursor {
     pub(super) chat: ChatId,
@@ -31,14 +34,17 @@ pub(super) struct Cursor {
     seen: Ts,
     /// Messages after this one may have been missed. Live messages move `seen` on, but never this.
     pub(super) gap: Option<Ts>,
+    /// Whether it is kept only until its gap is read, because nobody there is known to be admitted.
+    #[serde(default)]
+    provisional: bool,
 }
 
 pub(super) struct Cursors {
     key: String,
-    /// Least recently used first.
+    /// The least recently used cursor comes first.
     all: watch::Sender<Vec<Cursor>>,
-    /// Changes with each new connection.
-    pub(super) connections: watch::Sender<u64>,
+    /// Counts the times that gaps were opened: on each new connection, and when the store refuses an event.
+    pub(super) openings: watch::Sender<u64>,
     unsaved: Notify,
 }
 
@@ -46,7 +52,7 @@ impl Cursors {
     pub(super) async fn recall(intake: &dyn Intake, workspace: &WorkspaceId) -> Result<Self, IntakeError> {
         let key = format!("cursors:{workspace}");
         let all = intake.recall(&key).await?.and_then(|saved| serde_json::from_str(&saved).ok()).unwrap_or_default();
-        Ok(Self { key, all: watch::Sender::new(all), connections: watch::Sender::new(0), unsaved: Notify::new() })
+        Ok(Self { key, all: watch::Sender::new(all), openings: watch::Sender::new(0), unsaved: Notify::new() })
     }
 
     /// Saves each change. One that is lost means at worst that messages are delivered again.
@@ -54,13 +60,19 @@ impl Cursors {
         loop {
             self.unsaved.notified().await;
             tokio::time::sleep(SAVE_DELAY).await;
-            let saved = serde_json::json!(*self.all.borrow()).to_string();
-            if let Err(error) = intake.remember(&self.key, &saved).await {
+            if let Err(error) = self.save(intake).await {
                 tracing::warn!("could not save how far Slack's chats have been read: {error}");
             }
         }
     }
 
+    pub(super) async fn save(&self, intake: &dyn Intake) -> Result<(), IntakeError> {
+        let saved = serde_json::json!(*self.all.borrow()).to_string();
+        intake.remember(&self.key, &saved).await
+    }
+
+    /// Moves a cursor past a message.
+    ///
     /// A guest's message starts no cursor but does move one, so that it can't return once they have been let in.
     pub(super) fn advance(&self, position: &Position, admitted: bool) {
         let Position { chat, ts, root, opens_thread } = position;
@@ -83,11 +95,28 @@ impl Cursors {
                 cursor.gap.get_or_insert_with(|| cursor.seen.clone());
             }
         });
-        self.connections.send_modify(|count| *count += 1);
+        self.openings.send_modify(|count| *count += 1);
+    }
+
+    /// Opens a gap just before a message that the store could not take, and wakes the task that catches up.
+    pub(super) fn mark_missed(&self, position: Option<&Position>) {
+        if let Some(Position { chat, ts, root, .. }) = position {
+            let before = ts.previous();
+            self.all.send_modify(|all| {
+                if let Some(cursor) = all.iter_mut().find(|cursor| cursor.chat == *chat && cursor.thread == *root) {
+                    cursor.gap = cursor.gap.take().into_iter().chain([before]).min();
+                } else if all.iter().filter(|cursor| cursor.provisional).count() < PROVISIONAL_LIMIT {
+                    let (chat, thread, gap) = (chat.clone(), root.clone(), Some(before.clone()));
+                    all.push(Cursor { chat, thread, seen: before, gap, provisional: true });
+                }
+            });
+        }
+        self.openings.send_modify(|count| *count += 1);
     }
 
     pub(super) fn close_gaps(&self, chat: &ChatId) {
         self.change(|all| {
+            all.retain(|cursor| !(cursor.provisional && cursor.chat == *chat));
             all.iter_mut().filter(|cursor| cursor.chat == *chat).for_each(|cursor| cursor.gap = None);
             true
         });
@@ -106,13 +135,9 @@ impl Cursors {
 
 fn follow(all: &mut Vec<Cursor>, chat: &ChatId, thread: Option<&Ts>, ts: &Ts) {
     let known = all.extract_if(.., |cursor| cursor.chat == *chat && cursor.thread.as_ref() == thread).next();
-    all.push(known.unwrap_or_else(|| Cursor {
-        chat: chat.clone(),
-        thread: thread.cloned(),
-        seen: ts.clone(),
-        gap: None,
-    }));
-    let same_kind = |cursor: &Cursor| cursor.thread.is_some() == thread.is_some();
+    let (seen, gap) = known.map_or_else(|| (ts.clone(), None), |known| (known.seen, known.gap));
+    all.push(Cursor { chat: chat.clone(), thread: thread.cloned(), seen, gap, provisional: false });
+    let same_kind = |cursor: &Cursor| !cursor.provisional && cursor.thread.is_some() == thread.is_some();
     if all.iter().filter(|cursor| same_kind(cursor)).count() > LIMIT {
         all.extract_if(.., |cursor| same_kind(cursor)).next();
     }

@@ -5,16 +5,22 @@ use sayso_core::id::UserId;
 use serde_json::Value;
 
 use super::api::{ADD_SCOPES, Api};
+use super::socket::Socket;
 use super::{MANIFEST, Slack};
 
 pub(super) async fn run(slack: &Slack, approvers: &[UserId]) -> Vec<Finding> {
-    let (installation, socket) = tokio::join!(slack.api.installation(), slack.api.socket_address());
+    let open_socket = async {
+        // It is closed at once. Slack sends an event that came meanwhile again, since it was not acknowledged.
+        Socket::open(&slack.api, slack.ping_after).await?.close().await;
+        Ok("SLACK_APP_TOKEN opened a socket.".to_owned())
+    };
+    let (installation, socket) = tokio::join!(slack.api.installation(), open_socket);
     let installed = installation.is_ok();
     let mut findings = vec![
         finding(
             installation.map(|it| format!("SLACK_BOT_TOKEN is @{} in {} (slack:{}).", it.user, it.team, it.team_id)),
         ),
-        finding(socket.map(|_| "SLACK_APP_TOKEN can open a socket.".to_owned())),
+        finding(socket),
     ];
     if installed {
         findings.extend(missing_scopes(&slack.api).await.map(Finding::Error));
@@ -37,12 +43,12 @@ fn finding(outcome: Result<String, SendError>) -> Finding {
         Err(SendError::Refused(fault)) => Finding::Error(fault),
         Err(error) => Finding::Error(Fault::new(
             format!("Slack could not be checked: {error}."),
-            "Check the network and api_url under [slack], then try again.",
+            "Check the network, any proxy and api_url under [slack], then try again.",
         )),
     }
 }
 
-/// Slack lists a token's scopes in a header. None too if it lists none.
+/// Names the manifest's scopes that the token lacks, by the header in which Slack lists them.
 pub(super) async fn missing_scopes(api: &Api) -> Option<Fault> {
     let request = api.http.client().ok()?.post(format!("{}/auth.test", api.url())).bearer_auth(api.bot_token.expose());
     let response = request.body("").send().await.ok()?;

@@ -1,4 +1,4 @@
-//! What Slack says of people, chats and user groups. An acknowledgement waits on these, so they are cached and brief.
+//! What Slack says of people, chats, user groups and messages. An acknowledgement waits on these, so they are cached.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -7,25 +7,29 @@ use std::time::Duration;
 use sayso_core::adapter::SendError;
 use sayso_core::id::{ChatId, PlatformGroupId, UserId, WorkspaceId};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use slack_morphism::api::{
+    SlackApiConversationsInfoRequest, SlackApiConversationsRepliesRequest, SlackApiUserGroupsUsersListRequest,
+    SlackApiUsersInfoRequest,
+};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::api::Api;
-use super::wire::Found;
+use super::blocks;
+use super::wire::{ChannelResponse, HistoryPage, MessageEvent, Ts, slack_id};
 use crate::cache::Cache;
 
-/// Half of the three seconds that Slack allows for an acknowledgement.
+/// The deadline for a lookup, which is half of the three seconds that Slack allows for an acknowledgement.
 const DEADLINE: Duration = Duration::from_millis(1500);
-/// After a lookup has run out of time, this lets the envelopes that queued behind it through without one.
-const REST: Duration = Duration::from_secs(1);
+/// How long lookups pause after one has run out of time, so that the envelopes behind it get through.
+const COOLDOWN: Duration = Duration::from_secs(1);
 const NAME_LIFE: Duration = Duration::from_secs(15 * 60);
 /// How long someone who has left a user group can still pass for a member of it.
 const GROUP_LIFE: Duration = Duration::from_secs(60);
 const CAPACITY: usize = 2000;
 
 /// Slack gave no answer this time, and may later.
-pub(super) struct Unanswered;
+pub(super) struct LookupFailed;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -34,6 +38,7 @@ pub(super) struct Person {
     pub(super) is_bot: bool,
     team_id: Option<WorkspaceId>,
     is_stranger: bool,
+    pub(super) tz: Option<String>,
     pub(super) profile: Profile,
     enterprise_user: Memberships,
 }
@@ -60,7 +65,7 @@ impl Person {
             .cloned()
     }
 
-    /// On Enterprise Grid a person can belong to several workspaces, of which `team_id` is only one.
+    /// Returns the person's workspace. On Enterprise Grid they can belong to several, of which `team_id` is only one.
     pub(super) fn workspace(&self, home: &WorkspaceId) -> Option<WorkspaceId> {
         let workspace = self.enterprise_user.teams.iter().find(|team| *team == home).or(self.team_id.as_ref());
         workspace.filter(|workspace| !(self.is_stranger && *workspace == home)).cloned()
@@ -82,73 +87,112 @@ impl Conversation {
     }
 }
 
+#[derive(Deserialize)]
+struct UserResponse {
+    user: Person,
+}
+
+#[derive(Deserialize)]
+struct GroupResponse {
+    users: HashSet<UserId>,
+}
+
+/// Cached lookups, each with a short deadline.
 pub(super) struct Directory<'a> {
     api: &'a Api,
     people: Lookup<Person>,
     chats: Lookup<Conversation>,
     groups: Lookup<HashSet<UserId>>,
+    texts: Lookup<String>,
 }
 
 impl<'a> Directory<'a> {
     pub(super) fn new(api: &'a Api) -> Self {
         Self {
             api,
-            people: Lookup::new("users.info", "user", NAME_LIFE),
-            chats: Lookup::new("conversations.info", "channel", NAME_LIFE),
-            groups: Lookup::new("usergroups.users.list", "usergroup", GROUP_LIFE),
+            people: Lookup::new(NAME_LIFE),
+            chats: Lookup::new(NAME_LIFE),
+            groups: Lookup::new(GROUP_LIFE),
+            texts: Lookup::new(NAME_LIFE),
         }
     }
 
-    pub(super) async fn person(&self, user: &UserId) -> Result<Arc<Person>, Unanswered> {
-        self.people.get(self.api, user.as_str()).await
+    pub(super) async fn person(&self, user: &UserId) -> Result<Arc<Person>, LookupFailed> {
+        let request = SlackApiUsersInfoRequest::new(slack_id(user));
+        let fetch = async { Ok(self.api.get::<UserResponse>("users.info", &request).await?.user) };
+        self.people.get(user.as_str(), fetch).await
     }
 
-    /// Someone who has been looked up lately.
+    /// Returns someone who has been looked up lately, without a call.
     pub(super) fn known(&self, user: &UserId) -> Option<Arc<Person>> {
         self.people.answers.get(user.as_str())
     }
 
     pub(super) async fn chat(&self, chat: &ChatId) -> Arc<Conversation> {
-        self.chats.get(self.api, chat.as_str()).await.unwrap_or_default()
+        let request = SlackApiConversationsInfoRequest::new(slack_id(chat));
+        let fetch = async { Ok(self.api.get::<ChannelResponse<_>>("conversations.info", &request).await?.channel) };
+        self.chats.get(chat.as_str(), fetch).await.unwrap_or_default()
     }
 
-    pub(super) async fn is_in(&self, user: &UserId, group: &PlatformGroupId) -> Result<bool, Unanswered> {
-        Ok(self.groups.get(self.api, group.as_str()).await?.contains(user))
+    pub(super) async fn is_in(&self, user: &UserId, group: &PlatformGroupId) -> Result<bool, LookupFailed> {
+        let request = SlackApiUserGroupsUsersListRequest::new(slack_id(group));
+        let fetch = async { Ok(self.api.get::<GroupResponse>("usergroups.users.list", &request).await?.users) };
+        Ok(self.groups.get(group.as_str(), fetch).await?.contains(user))
+    }
+
+    /// Returns the text of a thread's first message, or nothing if Slack doesn't give it.
+    pub(super) async fn root_text(&self, chat: &ChatId, root: &Ts) -> Arc<String> {
+        let fetch =
+            async { Ok(self.fetch_message(chat, root).await?.as_ref().map(blocks::message_text).unwrap_or_default()) };
+        self.texts.get(&format!("{chat} {root}"), fetch).await.unwrap_or_default()
+    }
+
+    /// Reads one message from history, if Slack gives it in time.
+    pub(super) async fn message(&self, chat: &ChatId, ts: &Ts) -> Option<MessageEvent> {
+        tokio::time::timeout(DEADLINE, self.fetch_message(chat, ts)).await.ok()?.ok()?
+    }
+
+    async fn fetch_message(&self, chat: &ChatId, ts: &Ts) -> Result<Option<MessageEvent>, SendError> {
+        // The thread's root comes too, so the message may be the second.
+        let request = SlackApiConversationsRepliesRequest::new(slack_id(chat), slack_id(ts))
+            .with_oldest(slack_id(&ts.previous()))
+            .with_limit(2);
+        let page: HistoryPage = self.api.get("conversations.replies", &request).await?;
+        Ok(page.messages.into_iter().flat_map(serde_json::from_value::<MessageEvent>).find(|message| message.ts == *ts))
     }
 }
 
+/// The cache for one method, which stops calling it for a while when Slack is slow or asks for that.
 struct Lookup<T> {
-    method: &'static str,
-    argument: &'static str,
     answers: Cache<String, Arc<T>>,
-    rests_until: watch::Sender<Instant>,
+    cooldown_until: watch::Sender<Instant>,
 }
 
-impl<T: Default + DeserializeOwned + Send + Sync> Lookup<T> {
-    fn new(method: &'static str, argument: &'static str, life: Duration) -> Self {
-        Self { method, argument, answers: Cache::new(CAPACITY, life), rests_until: watch::Sender::new(Instant::now()) }
+impl<T: Default + Send + Sync> Lookup<T> {
+    fn new(life: Duration) -> Self {
+        Self { answers: Cache::new(CAPACITY, life), cooldown_until: watch::Sender::new(Instant::now()) }
     }
 
-    /// A refusal is an answer too: it gives the default, which vouches for nothing.
-    async fn get(&self, api: &Api, id: &str) -> Result<Arc<T>, Unanswered> {
+    /// Returns the cached or fetched value. A refusal gives the default, which grants nothing.
+    async fn get(&self, id: &str, fetch: impl Future<Output = Result<T, SendError>>) -> Result<Arc<T>, LookupFailed> {
         if let Some(answer) = self.answers.get(id) {
             return Ok(answer);
         }
-        if Instant::now() < *self.rests_until.borrow() {
-            return Err(Unanswered);
+        if Instant::now() < *self.cooldown_until.borrow() {
+            return Err(LookupFailed);
         }
-        let outcome = tokio::time::timeout(DEADLINE, api.get::<Found<T>>(self.method, &[(self.argument, id)])).await;
-        let answer = Arc::new(match outcome.unwrap_or(Err(SendError::Wait(REST))) {
-            Ok(answer) => answer.found,
+        let outcome = tokio::time::timeout(DEADLINE, fetch).await;
+        let answer = Arc::new(match outcome.unwrap_or(Err(SendError::Wait(COOLDOWN))) {
+            Ok(answer) => answer,
             Err(SendError::Refused(fault)) => {
                 tracing::warn!(id, "{fault}");
                 T::default()
             }
             Err(SendError::Wait(wait)) => {
-                self.rests_until.send_replace(Instant::now() + wait.min(NAME_LIFE));
-                return Err(Unanswered);
+                self.cooldown_until.send_replace(Instant::now() + wait.min(NAME_LIFE));
+                return Err(LookupFailed);
             }
-            Err(_) => return Err(Unanswered),
+            Err(_) => return Err(LookupFailed),
         });
         self.answers.insert(id.to_owned(), Arc::clone(&answer));
         Ok(answer)

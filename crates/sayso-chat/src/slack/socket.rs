@@ -4,24 +4,23 @@ use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
 use sayso_core::adapter::SendError;
-use tokio::net::TcpStream;
+
 use tokio::time::timeout;
-use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+
 use tokio_tungstenite::tungstenite::{Bytes, Message, Utf8Bytes};
-use tokio_tungstenite::{Connector, MaybeTlsStream, WebSocketStream, connect_async_tls_with_config};
 
 use super::api::Api;
 use super::wire::Frame;
-use crate::http::{DEADLINE, describe};
+use crate::http::DEADLINE;
+use crate::websocket::{self, WebSocket};
 
 const HELLO_DEADLINE: Duration = Duration::from_secs(10);
 /// A socket counts as dead once this many pings in a row go unanswered.
 const MISSED_PINGS: u32 = 3;
-/// The library clears this much before each read, and an envelope is a few kilobytes.
-const READ_BUFFER: usize = 16 * 1024;
 
+/// An open socket on which Slack has said hello.
 pub(super) struct Socket {
-    stream: WebSocketStream<MaybeTlsStream<TcpStream>>,
+    stream: WebSocket,
     ping_after: Duration,
 }
 
@@ -30,12 +29,8 @@ impl Socket {
     pub(super) async fn open(api: &Api, ping_after: Duration) -> Result<Self, SendError> {
         let address = api.socket_address().await?;
         let greet = async {
-            let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER);
-            let tls = Connector::Rustls(api.tls.clone());
-            // Without Nagle's algorithm, which would hold an acknowledgement back behind the last one.
-            let connected = connect_async_tls_with_config(address.expose(), Some(config), true, Some(tls)).await;
-            let (stream, _) =
-                connected.map_err(|error| format!("its socket did not open ({})", describe(&error, &[&address])))?;
+            let connected = websocket::connect(&api.http, address.expose()).await;
+            let stream = connected.map_err(|cause| format!("its socket did not open ({cause})"))?;
             let mut socket = Self { stream, ping_after };
             match serde_json::from_str(&socket.next().await.unwrap_or_default()) {
                 Ok(Frame { kind, .. }) if kind == "hello" => Ok(socket),
@@ -47,7 +42,7 @@ impl Socket {
         greeted.unwrap_or_else(|_| Err("its socket did not open in time".into())).map_err(SendError::Transient)
     }
 
-    /// The next frame's text. None once the connection has ended or fallen silent.
+    /// Returns the next frame's text, or `None` once the connection has ended or fallen silent.
     pub(super) async fn next(&mut self) -> Option<Utf8Bytes> {
         let mut unanswered = 0;
         loop {
@@ -72,7 +67,7 @@ impl Socket {
         self.send(Message::Close(None)).await;
     }
 
-    /// A connection that can't be written to is found out by the next read.
+    /// Sends a frame. It ignores a failure, which the next read will find.
     async fn send(&mut self, message: Message) {
         drop(timeout(DEADLINE, self.stream.send(message)).await);
     }

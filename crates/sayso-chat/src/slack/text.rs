@@ -34,7 +34,7 @@ pub(super) fn mentioned(text: &str) -> impl Iterator<Item = UserId> {
     pieces(text).into_iter().filter_map(|piece| if let Piece::User(user) = piece { Some(user) } else { None })
 }
 
-/// The text as its author saw it, less any mention of `omitted`. Someone with no name here is shown by their id.
+/// Returns the text as its author saw it, less any mention of `omitted`. Someone with no name is shown by their id.
 pub(super) fn read(
     text: &str,
     omitted: Option<&UserId>,

@@ -1,9 +1,11 @@
 //! What Slack sends, cut down to the fields in use, so that a new kind of block or file can't spoil a message.
 
+use std::fmt;
 use std::time::Duration;
 
 use sayso_core::id::{ChatId, UserId, WorkspaceId};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 /// Anything that comes over a socket. Control frames have no envelope id.
@@ -17,23 +19,26 @@ pub(super) struct Frame<'a> {
     pub(super) payload: Option<&'a RawValue>,
 }
 
-#[derive(Deserialize)]
-pub(super) struct Callback {
-    pub(super) event: Event,
-}
-
+/// A `message` or `app_mention` event.
 #[derive(Deserialize)]
 pub(super) struct Event {
     #[serde(rename = "type")]
-    pub(super) kind: String,
+    pub(super) kind: EventKind,
     pub(super) channel: ChatId,
     #[serde(flatten)]
-    pub(super) message: Posted,
+    pub(super) message: MessageEvent,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum EventKind {
+    Message,
+    AppMention,
 }
 
 /// A message, from an event or from history.
 #[derive(Deserialize)]
-pub(super) struct Posted {
+pub(super) struct MessageEvent {
     pub(super) ts: Ts,
     pub(super) thread_ts: Option<Ts>,
     pub(super) latest_reply: Option<Ts>,
@@ -48,13 +53,15 @@ pub(super) struct Posted {
     #[serde(default)]
     pub(super) text: String,
     #[serde(default)]
+    pub(super) blocks: Value,
+    #[serde(default)]
     pub(super) files: Vec<File>,
     #[serde(default)]
-    pub(super) attachments: Vec<Enclosure>,
+    pub(super) attachments: Vec<MessageAttachment>,
 }
 
-impl Posted {
-    /// The root of the thread that this is a reply in.
+impl MessageEvent {
+    /// Returns the root of the thread that this is a reply in.
     pub(super) fn root(&self) -> Option<&Ts> {
         self.thread_ts.as_ref().filter(|root| **root != self.ts)
     }
@@ -70,65 +77,61 @@ pub(super) struct File {
     pub(super) size: Option<u64>,
     pub(super) is_external: bool,
     pub(super) url_private: Option<String>,
+    pub(super) url_private_download: Option<String>,
 }
 
-/// What Slack calls an attachment: a shared message, or a link's preview.
+/// What Slack calls an attachment: a shared message, a pasted table, a link's preview or an app's panel.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Enclosure {
+pub(super) struct MessageAttachment {
     pub(super) is_share: bool,
     pub(super) is_msg_unfurl: bool,
     pub(super) channel_id: Option<ChatId>,
-    /// Text for a shared message, and a number elsewhere.
-    pub(super) ts: serde_json::Value,
+    /// This is text for a shared message, and a number elsewhere.
+    pub(super) ts: Value,
     pub(super) author_id: Option<UserId>,
     pub(super) author_name: Option<String>,
-    pub(super) text: String,
     pub(super) files: Vec<File>,
+    /// The other fields, any of which may hold words.
+    #[serde(flatten)]
+    pub(super) content: Value,
 }
 
-#[derive(Deserialize)]
-pub(super) struct Command {
-    pub(super) command: String,
-    #[serde(default)]
-    pub(super) text: String,
-    pub(super) user_id: UserId,
-    pub(super) channel_id: ChatId,
-    pub(super) trigger_id: String,
-    pub(super) response_url: String,
+impl MessageAttachment {
+    pub(super) fn is_shared_message(&self) -> bool {
+        self.is_share || self.is_msg_unfurl
+    }
 }
 
+/// An object of which only the id matters.
 #[derive(Deserialize)]
-pub(super) struct Press {
-    pub(super) user: Named<UserId>,
-    pub(super) container: Container,
-    pub(super) actions: (Action,),
-    pub(super) trigger_id: String,
-    pub(super) response_url: String,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Named<Id> {
+pub(super) struct Identified<Id> {
     pub(super) id: Id,
 }
 
+/// The answer to `conversations.info` or `conversations.open`.
 #[derive(Deserialize)]
-pub(super) struct Container {
-    pub(super) channel_id: ChatId,
-    pub(super) message_ts: Ts,
-    pub(super) thread_ts: Option<Ts>,
+pub(super) struct ChannelResponse<T> {
+    pub(super) channel: T,
 }
 
+/// A page of `conversations.history` or `conversations.replies`. Each message is parsed on its own.
 #[derive(Deserialize)]
-pub(super) struct Action {
-    pub(super) value: String,
+pub(super) struct HistoryPage {
+    pub(super) messages: Vec<Value>,
+    #[serde(default)]
+    pub(super) response_metadata: Paging,
 }
 
-/// Slack wraps each kind of answer in one field, named for the kind.
-#[derive(Deserialize)]
-pub(super) struct Found<T> {
-    #[serde(alias = "user", alias = "users", alias = "channel", alias = "file")]
-    pub(super) found: T,
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Paging {
+    pub(super) next_cursor: String,
+}
+
+/// Converts an id to the library's type for it.
+pub(super) fn slack_id<Id: From<String>>(id: &impl fmt::Display) -> Id {
+    id.to_string().into()
 }
 
 /// Who the bot token belongs to.
@@ -150,6 +153,18 @@ pub(super) struct Ts(pub(super) String);
 impl Ts {
     pub(super) fn at(since_epoch: Duration) -> Self {
         Self(format!("{}.000000", since_epoch.as_secs()))
+    }
+
+    /// Returns the moment just before this one, from which reading history finds this message.
+    pub(super) fn previous(&self) -> Self {
+        let micros = self.0.replace('.', "").parse::<u64>().unwrap_or_default().saturating_sub(1);
+        Self(format!("{}.{:06}", micros / 1_000_000, micros % 1_000_000))
+    }
+}
+
+impl fmt::Display for Ts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
     }
 }
 

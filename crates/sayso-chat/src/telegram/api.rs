@@ -5,31 +5,37 @@
 
 use std::time::Duration;
 
-use reqwest::RequestBuilder;
 use reqwest::multipart::Form;
-use sayso_core::adapter::{DownloadError, Fault, SendError};
+use reqwest::{RequestBuilder, StatusCode};
+use sayso_core::adapter::{DownloadError, Fault, PartFile, SendError};
 use sayso_core::id::ChatId;
 use sayso_core::secret::Secret;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
-use teloxide_core::payloads::SendDocument;
+use teloxide_core::payloads::{SendDocument, SendPhoto};
 use teloxide_core::requests::Payload;
 use url::Url;
 
 use crate::Endpoint;
 use crate::http::{self, Http};
 
+/// The largest file that Telegram takes as a photo.
+const PHOTO_LIMIT: usize = 10_000_000;
+
+/// The client for the Bot API.
 #[derive(Debug)]
 pub(super) struct Api {
     http: Http,
     token: Secret,
 }
 
-/// Holds no token.
+/// A failed call. It holds no token.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum ApiError {
     #[error("no answer from Telegram ({0})")]
     Unreachable(String),
+    #[error("no answer from Telegram (something else answered {0})")]
+    Foreign(StatusCode),
     #[error("Telegram answered {}, {}", .0.error_code, .0.description)]
     Refused(Refusal),
 }
@@ -40,11 +46,11 @@ pub(super) struct Refusal {
     #[serde(default)]
     description: String,
     #[serde(default)]
-    parameters: Advice,
+    parameters: ResponseParameters,
 }
 
 #[derive(Debug, Default, Deserialize)]
-struct Advice {
+struct ResponseParameters {
     retry_after: Option<u32>,
     migrate_to_chat_id: Option<i64>,
 }
@@ -54,22 +60,38 @@ impl Api {
         Self { http: Http::new(endpoint), token }
     }
 
-    /// `T` holds only what is needed of the result, so that a new kind of field can't make a success look failed.
-    pub(super) async fn ask<T: DeserializeOwned>(&self, call: &(impl Payload + Serialize)) -> Result<T, ApiError> {
+    /// Makes a call. `T` holds only what is needed of the result, so that a new field can't make a success look failed.
+    pub(super) async fn call<T: DeserializeOwned>(&self, call: &(impl Payload + Serialize)) -> Result<T, ApiError> {
         result(&self.fetch(call, http::DEADLINE).await?)
     }
 
-    pub(super) async fn tell(&self, call: &(impl Payload + Serialize)) -> Result<(), ApiError> {
-        self.ask(call).await.map(|IgnoredAny| ())
+    pub(super) async fn run(&self, call: &(impl Payload + Serialize)) -> Result<(), ApiError> {
+        self.call(call).await.map(|IgnoredAny| ())
     }
 
-    /// The body of a successful answer, for [`result`] to read.
+    /// Returns the body of a successful answer, for [`result`] to read.
     pub(super) async fn fetch<P: Payload + Serialize>(&self, call: &P, limit: Duration) -> Result<Vec<u8>, ApiError> {
         self.exchange(self.post(P::NAME)?.json(call).timeout(limit)).await
     }
 
-    pub(super) async fn send_document<T: DeserializeOwned>(&self, form: Form) -> Result<T, ApiError> {
-        result(&self.exchange(self.post(SendDocument::NAME)?.multipart(form)).await?)
+    /// Sends a picture as a photo, and any other file as a document, with those of the fields that have a value.
+    pub(super) async fn send_file<T: DeserializeOwned>(
+        &self,
+        fields: &[(&'static str, Option<String>)],
+        file: PartFile<'_>,
+    ) -> Result<T, ApiError> {
+        let form = |field: &'static str| {
+            let fields = fields.iter().filter_map(|(name, value)| Some((*name, value.clone()?)));
+            fields.fold(Form::new(), |form, (name, value)| form.text(name, value)).part(field, http::form_file(file))
+        };
+        if matches!(file.media_type, "image/jpeg" | "image/png" | "image/webp") && file.bytes.len() <= PHOTO_LIMIT {
+            match self.exchange(self.post(SendPhoto::NAME)?.multipart(form("photo"))).await {
+                // Telegram takes no photo of an extreme size or shape, but does take it as a document.
+                Err(ApiError::Refused(Refusal { error_code: 400, .. })) => {}
+                outcome => return result(&outcome?),
+            }
+        }
+        result(&self.exchange(self.post(SendDocument::NAME)?.multipart(form("document"))).await?)
     }
 
     pub(super) async fn download(&self, path: &str, limit: u64) -> Result<Vec<u8>, DownloadError> {
@@ -105,7 +127,7 @@ impl Api {
             Ok(refusal) => {
                 ApiError::Refused(Refusal { description: http::scrub(&refusal.description, &[&self.token]), ..refusal })
             }
-            Err(_) => ApiError::Unreachable(format!("something else answered {status}")),
+            Err(_) => ApiError::Foreign(status),
         })
     }
 }
@@ -125,7 +147,7 @@ impl ApiError {
         matches!(self, Self::Refused(refusal) if refusal.description.contains(words))
     }
 
-    /// A token of the wrong form gets 404.
+    /// Says whether Telegram rejected the token. One of the wrong form gets 404.
     pub(super) fn rejects_token(&self) -> bool {
         matches!(self, Self::Refused(Refusal { error_code: 401 | 404, .. }))
     }
@@ -154,6 +176,7 @@ impl ApiError {
             400 if self.says("chat not found") => {
                 "Check the id. A person has to press Start in a chat with the bot, and a group has to add it."
             }
+            413 => "Ask for a shorter answer.",
             400 => "Check that the chat, topic and message still exist, and that the bot may write there.",
             _ => "Wait, as the trouble is on Telegram's side.",
         };
@@ -161,7 +184,7 @@ impl ApiError {
     }
 }
 
-/// Sayso doesn't remove a webhook, since another service may depend on it.
+/// Describes a leftover webhook. Sayso doesn't remove it, since another service may depend on it.
 pub(super) fn webhook_fault() -> Fault {
     Fault::new(
         "The Telegram bot has a webhook, which keeps its messages from Sayso.",
@@ -175,9 +198,11 @@ impl From<ApiError> for SendError {
             return Self::Wait(wait);
         }
         match &error {
-            ApiError::Refused(Refusal { parameters: Advice { migrate_to_chat_id: Some(chat), .. }, .. }) => {
-                Self::Moved(ChatId::new(chat.to_string()))
-            }
+            ApiError::Refused(Refusal {
+                parameters: ResponseParameters { migrate_to_chat_id: Some(chat), .. },
+                ..
+            }) => Self::Moved(ChatId::new(chat.to_string())),
+            ApiError::Foreign(status) => http::foreign_answer("Telegram", *status),
             ApiError::Refused(Refusal { error_code: 400..500, .. }) => Self::Refused(error.fault()),
             _ => Self::Transient(error.to_string()),
         }
@@ -186,6 +211,6 @@ impl From<ApiError> for SendError {
 
 impl From<ApiError> for DownloadError {
     fn from(error: ApiError) -> Self {
-        if error.says("file is too big") { Self::TooLarge } else { Self::Failed(error.to_string()) }
+        if error.says("file is too big") { Self::TooLarge } else { SendError::from(error).into() }
     }
 }

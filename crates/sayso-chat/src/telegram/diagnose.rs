@@ -3,14 +3,14 @@
 use sayso_core::adapter::{Fault, Finding, SendError};
 use sayso_core::id::UserId;
 use teloxide_core::payloads::{GetMe, GetWebhookInfo, SendChatAction};
-use teloxide_core::types::{ChatAction, ChatId, WebhookInfo};
+use teloxide_core::types::{ChatAction, ChatId};
 
 use super::api::{self, Api};
 use super::number;
-use super::wire::User;
+use super::wire::{User, WebhookInfo};
 
 pub(super) async fn run(api: &Api, approvers: &[UserId]) -> Vec<Finding> {
-    let bot: User = match api.ask(&GetMe::new()).await {
+    let bot: User = match api.call(&GetMe::new()).await {
         Ok(bot) => bot,
         Err(error) => return vec![Finding::Error(error.fault())],
     };
@@ -22,14 +22,14 @@ pub(super) async fn run(api: &Api, approvers: &[UserId]) -> Vec<Finding> {
             "Send /setprivacy to @BotFather and choose Disable, then remove the bot from each group and add it again.",
         )));
     }
-    match api.ask(&GetWebhookInfo::new()).await {
-        Ok(WebhookInfo { url: None, .. }) => {}
+    match api.call(&GetWebhookInfo::new()).await {
+        Ok(WebhookInfo { url }) if url.is_empty() => {}
         Ok(_) => findings.push(Finding::Error(api::webhook_fault())),
         Err(error) => findings.push(Finding::Error(error.fault())),
     }
     for approver in approvers {
         let unreachable = format!("Cards can't reach telegram:{approver}");
-        findings.push(match knock(api, approver).await {
+        findings.push(match send_typing(api, approver).await {
             Ok(()) => Finding::Ok { detail: format!("Cards can reach telegram:{approver}.") },
             Err(SendError::Refused(fault)) => {
                 Finding::Error(Fault::new(format!("{unreachable}. {}", fault.cause), fault.fix))
@@ -42,7 +42,7 @@ pub(super) async fn run(api: &Api, approvers: &[UserId]) -> Vec<Finding> {
     findings
 }
 
-/// A typing sign needs the same right as a message, and leaves nothing behind.
-async fn knock(api: &Api, user: &UserId) -> Result<(), SendError> {
-    Ok(api.tell(&SendChatAction::new(ChatId(number(user.as_str())?), ChatAction::Typing)).await?)
+/// Shows a typing sign, which needs the same right as a message, and leaves nothing behind.
+async fn send_typing(api: &Api, user: &UserId) -> Result<(), SendError> {
+    Ok(api.run(&SendChatAction::new(ChatId(number(user.as_str())?), ChatAction::Typing)).await?)
 }

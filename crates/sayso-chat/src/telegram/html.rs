@@ -1,5 +1,7 @@
 //! Telegram's HTML: <https://core.telegram.org/bots/api#html-style>.
 
+use url::{Host, Url};
+
 use crate::markup::{Dialect, Run, escape_html, split_at_address};
 
 /// Invisible, and no part of a name.
@@ -42,7 +44,9 @@ fn styled(run: &Run, out: &mut String) {
     tags.clone().for_each(|tag| out.extend(["<", tag, ">"]));
     match style.link.as_deref().map(|link| (link, link.strip_prefix("mailto:"))) {
         None => prose(text, out),
-        Some((link, None)) => anchor(link, text, out),
+        Some((link, None)) if is_linkable(link) => anchor(link, text, out),
+        Some((link, None)) if !run.shows_its_link() => quiet(&format!("{text} ({link})"), out),
+        Some((_, None)) => quiet(text, out),
         // Telegram makes its own link of a bare e-mail address.
         Some(_) if run.shows_its_link() => quiet(text, out),
         Some((_, Some(address))) => quiet(&format!("{text} ({address})"), out),
@@ -50,7 +54,7 @@ fn styled(run: &Run, out: &mut String) {
     tags.rev().for_each(|tag| out.extend(["</", tag, ">"]));
 }
 
-/// Telegram links bare web addresses by itself, but one that [`quiet`] alters would lead astray.
+/// Writes plain text. Telegram links bare web addresses by itself, but one that [`quiet`] alters would lead astray.
 fn prose(mut text: &str, out: &mut String) {
     if text.contains('@') {
         while let Some((before, address, after)) = split_at_address(text) {
@@ -66,6 +70,11 @@ fn prose(mut text: &str, out: &mut String) {
     quiet(text, out);
 }
 
+/// Says whether Telegram keeps a link. It silently drops one whose host has no dot, such as `localhost`.
+fn is_linkable(link: &str) -> bool {
+    Url::parse(link).is_ok_and(|url| !matches!(url.host(), Some(Host::Domain(name)) if !name.contains('.')))
+}
+
 fn anchor(link: &str, label: &str, out: &mut String) {
     out.push_str("<a href=\"");
     escape_html(&link.replace('"', "%22"), out);
@@ -74,7 +83,7 @@ fn anchor(link: &str, label: &str, out: &mut String) {
     out.push_str("</a>");
 }
 
-/// Telegram notifies any `@name` that doesn't follow a letter or digit, however it is marked up.
+/// Writes text that pings nobody. Telegram notifies any `@name` that doesn't follow a letter or digit.
 fn quiet(text: &str, out: &mut String) {
     for piece in text.split_inclusive('@') {
         escape_html(piece, out);

@@ -4,6 +4,7 @@
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 
 #[derive(Deserialize)]
 pub(super) struct Update {
@@ -31,31 +32,138 @@ pub(super) struct Message {
     pub(super) is_topic_message: bool,
     #[serde(default)]
     pub(super) is_automatic_forward: bool,
-    #[serde(alias = "caption")]
-    pub(super) text: Option<String>,
-    #[serde(default, alias = "caption_entities")]
-    pub(super) entities: Vec<Entity>,
+    #[serde(default)]
+    pub(super) date: u64,
+    #[serde(flatten)]
+    pub(super) body: Body,
     pub(super) forward_origin: Option<Box<Origin>>,
     pub(super) reply_to_message: Option<Box<Message>>,
     pub(super) external_reply: Option<Box<ExternalReply>>,
     pub(super) quote: Option<Excerpt>,
     pub(super) media_group_id: Option<String>,
-    /// One picture in several sizes.
-    #[serde(default)]
-    pub(super) photo: Vec<File>,
-    pub(super) document: Option<Box<File>>,
-    pub(super) voice: Option<Box<File>>,
-    pub(super) audio: Option<Box<File>>,
-    pub(super) video: Option<Box<File>>,
-    pub(super) video_note: Option<Box<File>>,
-    pub(super) sticker: Option<Box<File>>,
     pub(super) forum_topic_created: Option<IgnoredAny>,
     pub(super) migrate_to_chat_id: Option<i64>,
     pub(super) migrate_from_chat_id: Option<i64>,
 }
 
+/// What a message holds. A reply to another chat's message and a poll's media have the same fields.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Body {
+    #[serde(alias = "caption")]
+    pub(super) text: Option<String>,
+    #[serde(alias = "caption_entities")]
+    pub(super) entities: Vec<Entity>,
+    pub(super) rich_message: Option<Value>,
+    /// One picture in several sizes.
+    pub(super) photo: Vec<File>,
+    pub(super) document: Option<Box<File>>,
+    pub(super) animation: Option<Box<File>>,
+    #[serde(alias = "voice_note")]
+    pub(super) voice: Option<Box<File>>,
+    pub(super) audio: Option<Box<File>>,
+    pub(super) video: Option<Box<File>>,
+    pub(super) video_note: Option<Box<File>>,
+    pub(super) sticker: Option<Box<File>>,
+    pub(super) location: Option<Location>,
+    pub(super) venue: Option<Box<Venue>>,
+    pub(super) contact: Option<Box<Contact>>,
+    pub(super) poll: Option<Box<Poll>>,
+    pub(super) checklist: Option<Box<Checklist>>,
+    pub(super) dice: Option<Dice>,
+    pub(super) game: Option<Box<Listing>>,
+    pub(super) invoice: Option<Box<Listing>>,
+    #[serde(alias = "giveaway_winners")]
+    pub(super) giveaway: Option<Box<Listing>>,
+    pub(super) link: Option<Link>,
+    pub(super) story: Option<IgnoredAny>,
+    pub(super) paid_media: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Location {
+    pub(super) latitude: f64,
+    pub(super) longitude: f64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Venue {
+    pub(super) title: String,
+    pub(super) address: String,
+    pub(super) location: Location,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Contact {
+    pub(super) first_name: String,
+    pub(super) last_name: String,
+    pub(super) phone_number: String,
+    pub(super) vcard: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Poll {
+    pub(super) question: String,
+    pub(super) description: String,
+    pub(super) explanation: String,
+    pub(super) media: Body,
+    pub(super) options: Vec<PollOption>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct PollOption {
+    pub(super) text: String,
+    pub(super) voter_count: u64,
+    pub(super) media: Body,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Checklist {
+    pub(super) title: String,
+    pub(super) tasks: Vec<Task>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Task {
+    pub(super) text: String,
+    pub(super) completion_date: u64,
+    #[serde(alias = "completed_by_chat")]
+    pub(super) completed_by_user: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Dice {
+    pub(super) emoji: String,
+    pub(super) value: u32,
+}
+
+/// A game, an invoice or a giveaway.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Listing {
+    pub(super) title: String,
+    #[serde(alias = "prize_description")]
+    pub(super) description: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Link {
+    pub(super) url: String,
+}
+
 #[derive(Deserialize)]
 pub(super) struct Chat {
+    #[serde(default)]
+    pub(super) is_forum: bool,
     pub(super) id: i64,
     #[serde(rename = "type")]
     pub(super) kind: ChatKind,
@@ -79,7 +187,7 @@ pub(super) struct User {
     first_name: String,
     last_name: Option<String>,
     pub(super) username: Option<String>,
-    /// Given only for the bot itself: false in privacy mode.
+    /// Telegram gives this only for the bot itself. It is false in privacy mode.
     #[serde(default)]
     pub(super) can_read_all_group_messages: bool,
 }
@@ -138,6 +246,8 @@ impl Origin {
 #[derive(Deserialize)]
 pub(super) struct ExternalReply {
     pub(super) origin: Origin,
+    #[serde(flatten)]
+    pub(super) body: Body,
 }
 
 #[derive(Deserialize)]
@@ -152,6 +262,8 @@ pub(super) struct File {
     pub(super) mime_type: Option<String>,
     pub(super) file_size: Option<u64>,
     pub(super) width: Option<u32>,
+    /// What a sticker stands for.
+    pub(super) emoji: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -162,4 +274,11 @@ pub(super) struct Sent {
 #[derive(Deserialize)]
 pub(super) struct Stored {
     pub(super) file_path: String,
+}
+
+/// The one field of `getWebhookInfo` that matters. The others may hold what another program left there.
+#[derive(Deserialize)]
+pub(super) struct WebhookInfo {
+    #[serde(default)]
+    pub(super) url: String,
 }

@@ -39,7 +39,7 @@ fn next_line(input: &mut impl BufRead) -> io::Result<Option<String>> {
     Ok(Some(String::from_utf8_lossy(&line).into_owned()))
 }
 
-/// The error is advice for whoever typed the line.
+/// Parses a line. The error is advice for whoever typed the line.
 pub(super) fn parse(line: &str) -> Result<Typed<'_>, String> {
     if line.len() > LINE_LIMIT {
         return Err(format!("That was not sent: a line holds at most {} KiB.", LINE_LIMIT / 1024));

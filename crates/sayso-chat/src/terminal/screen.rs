@@ -10,7 +10,7 @@ use sayso_core::origin::OPERATOR;
 use sayso_core::outbound::Button;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 
-use super::look::{FOOTER_MARK, Look, addressed};
+use super::theme::{FOOTER_MARK, Theme, addressed};
 
 /// An older card can no longer be tapped, and an edit shows it whole.
 const CARDS_KEPT: usize = 200;
@@ -19,7 +19,7 @@ const ECHO_LIMIT: usize = 500;
 
 pub(super) struct Screen {
     output: Pin<Box<dyn AsyncWrite + Send>>,
-    look: Look,
+    theme: Theme,
     /// Whether the cursor is behind a prompt, which has to make way for output.
     prompting: bool,
     /// The one that was shown or edited last comes last.
@@ -36,22 +36,22 @@ struct Shown {
 }
 
 impl Screen {
-    pub(super) fn new(output: Pin<Box<dyn AsyncWrite + Send>>, look: Look) -> Self {
-        Self { output, look, prompting: false, cards: VecDeque::new() }
+    pub(super) fn new(output: Pin<Box<dyn AsyncWrite + Send>>, theme: Theme) -> Self {
+        Self { output, theme, prompting: false, cards: VecDeque::new() }
     }
 
     /// Prints a paragraph.
     pub(super) async fn print(&mut self, text: &str) -> io::Result<()> {
-        let (erase, prompt) = if self.prompting { (ERASE_LINE, self.look.prompt()) } else { Default::default() };
+        let (erase, prompt) = if self.prompting { (ERASE_LINE, self.theme.prompt()) } else { Default::default() };
         self.write(&format!("{erase}{text}\n\n{prompt}")).await
     }
 
     pub(super) async fn prompt(&mut self) -> io::Result<()> {
         self.prompting = true;
-        self.write(&self.look.prompt()).await
+        self.write(&self.theme.prompt()).await
     }
 
-    /// A line from a pipe is echoed, so that the output reads as a conversation.
+    /// Ends the prompt. A line from a pipe is echoed, so that the output reads as a conversation.
     pub(super) async fn entered(&mut self, line: &str) -> io::Result<()> {
         if std::mem::take(&mut self.prompting) {
             return self.write("\n").await;
@@ -59,7 +59,7 @@ impl Screen {
         let mut chars = line.trim().chars();
         let mut echo: String = chars.by_ref().take(ECHO_LIMIT).collect();
         echo.extend(chars.next().map(|_| '…'));
-        self.print(&(self.look.prompt() + &self.look.plain(&echo))).await
+        self.print(&(self.theme.prompt() + &self.theme.plain(&echo))).await
     }
 
     pub(super) async fn leave(&mut self) -> io::Result<()> {
@@ -70,11 +70,14 @@ impl Screen {
     pub(super) async fn show(&mut self, chat: &ChatId, id: &MessageId, part: &Part) -> io::Result<()> {
         let (markup, buttons) = match part {
             Part::Message { markup, buttons } => (markup, buttons),
-            Part::File { text, .. } => (&text.lines().map(|line| self.look.plain(line) + "\n").collect(), &Vec::new()),
+            Part::Upload { name, bytes, .. } => {
+                (&self.theme.plain(&format!("[{name}, {} bytes]", bytes.len())), &Vec::new())
+            }
+            Part::File { text, .. } => (&text.lines().map(|line| self.theme.plain(line) + "\n").collect(), &Vec::new()),
         };
         let Some((body, footer)) = markup.split_once(FOOTER_MARK) else {
             self.cards.retain(|card| card.id != *id);
-            return self.print(&self.look.user_message(chat, markup)).await;
+            return self.print(&self.theme.user_message(chat, markup)).await;
         };
         let card = Shown {
             id: id.clone(),
@@ -106,7 +109,7 @@ impl Screen {
         self.owners_cards().next().map(|card| card.id.clone())
     }
 
-    /// The card and the data of a numbered button, or advice.
+    /// Returns the card and the data of a numbered button, or advice.
     pub(super) fn button(&self, number: usize) -> Result<(MessageId, String), String> {
         let card = self.tappable().ok_or("No card has buttons to press.")?;
         let buttons = card.buttons.concat();
@@ -124,8 +127,8 @@ impl Screen {
     }
 
     fn boxed(&self, title: &str, body: &str, card: &Shown) -> String {
-        let foot = format!("{}\n{}", card.footer, self.look.buttons(&card.chat, &card.buttons));
-        self.look.boxed(&addressed(title, &card.chat), &[body, foot.trim_matches('\n')])
+        let foot = format!("{}\n{}", card.footer, self.theme.buttons(&card.chat, &card.buttons));
+        self.theme.boxed(&addressed(title, &card.chat), &[body, foot.trim_matches('\n')])
     }
 
     async fn write(&mut self, text: &str) -> io::Result<()> {

@@ -9,7 +9,7 @@ use sayso_core::outbound::{Destination, Outbound, Text};
 use sayso_core::role::Speaker;
 use sayso_core::time::after;
 use sayso_store::{OutboxOp, Result};
-use tracing::debug;
+use tracing::warn;
 
 use super::Commands;
 use crate::settings::MINUTE;
@@ -88,8 +88,8 @@ pub(crate) fn acknowledge(
     let Some(adapter) = commands.platforms.adapter(platform).cloned() else { return };
     words.iter_mut().for_each(|words| hide_in(words, &step.settings.secrets));
     let task = async move {
-        if let Err(error) = adapter.acknowledge(&interaction, words.as_ref()).await {
-            debug!("{platform} did not take an acknowledgement: {error}");
+        if let Err(error) = adapter.acknowledge(&interaction, words.map(Outbound::from).as_ref()).await {
+            warn!("{platform} did not take an acknowledgement: {error}");
         }
     };
     step.wake(Wake::Task(task.boxed()));

@@ -39,7 +39,8 @@ pub(super) async fn cancel(step: &mut Step, speaker: &Speaker, id: RequestId) ->
 pub(super) async fn stop(step: &mut Step, speaker: &Speaker, message: &Message) -> Result<Text> {
     let here = speaker.origin.place();
     // Where each new message opens a thread, a `/stop` that does so can only mean the whole chat.
-    let thread = here.thread.filter(|thread| message.id.as_ref().is_none_or(|id| id.as_str() != thread.as_str()));
+    let opens_thread = step.capabilities(&speaker.origin).opens_thread(&here, message.id.as_ref());
+    let thread = here.thread.filter(|_| !opens_thread);
     let mut stopped = 0;
     for request in step.tx.open_requests_in(&here.chat).await? {
         let origin = &request.input.origin;

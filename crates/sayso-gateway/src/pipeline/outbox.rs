@@ -15,7 +15,7 @@ use sayso_core::time::{after, between};
 use sayso_store::{Lane, OutboxEntry, OutboxOp, RateLimitKey, Record, Result};
 use tracing::warn;
 
-use self::pacer::Pacer;
+use self::pacer::{CallKind, Pacer};
 use crate::policy::changes;
 use crate::runtime::{Membership, Platforms, WaitEnd, WorkerHandle};
 use crate::services::{Services, working_on};
@@ -81,9 +81,9 @@ async fn attempt(outbox: &Outbox, adapter: &dyn Adapter, entry: &mut OutboxEntry
             Err(error) => return Ok(Err(error)),
         },
     };
-    let parts = adapter.draw(&entry.message);
+    let parts = adapter.render(&entry.message);
     if let Some((message, part)) = target.zip(parts.last()) {
-        pace(outbox, adapter, &place).await;
+        pace(outbox, adapter, &place, CallKind::Edit).await;
         return Ok(adapter.edit(&place, &message, part).await.map(|()| None));
     }
 
@@ -92,7 +92,7 @@ async fn attempt(outbox: &Outbox, adapter: &dyn Adapter, entry: &mut OutboxEntry
         if landed.is_some() {
             outbox.services.retry("recording a send", || save(outbox, entry)).await;
         }
-        pace(outbox, adapter, &place).await;
+        pace(outbox, adapter, &place, CallKind::Post).await;
         let reply_to = entry.destination.reply_to().filter(|_| index == 0);
         match adapter.send(Post { place: &place, reply_to, part, nonce: &entry.nonce.for_part(index) }).await {
             Ok(message) => landed = Some((place.chat.clone(), message)),
@@ -103,9 +103,9 @@ async fn attempt(outbox: &Outbox, adapter: &dyn Adapter, entry: &mut OutboxEntry
     Ok(Ok(landed))
 }
 
-async fn pace(outbox: &Outbox, adapter: &dyn Adapter, place: &Place) {
+async fn pace(outbox: &Outbox, adapter: &dyn Adapter, place: &Place, kind: CallKind) {
     if !outbox.services.settings().unpaced.contains(&place.chat.platform) {
-        outbox.pacer.wait(&place.chat, adapter.limits()).await;
+        outbox.pacer.wait(&place.chat, adapter.limits(), kind).await;
     }
     outbox.membership.ensure_lease().await;
 }

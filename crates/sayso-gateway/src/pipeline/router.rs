@@ -4,6 +4,7 @@ mod claims;
 mod drops;
 mod engagement;
 mod first_contact;
+mod own_posts;
 mod screen;
 
 use std::sync::Arc;
@@ -167,7 +168,7 @@ async fn route_singly(router: &Router, events: &[Inbound]) -> Result<Vec<Disposi
     Ok(dispositions)
 }
 
-async fn route_message(router: &Router, step: &mut Step, message: Message, cue: Addressed) -> Result<Disposition> {
+async fn route_message(router: &Router, step: &mut Step, mut message: Message, cue: Addressed) -> Result<Disposition> {
     let (account, chat) = (message.origin.account(), message.origin.chat());
     let account_record = step.tx.account_record(&account, Some(&chat)).await?;
     let is_on_record = account_record.describes(&message.author);
@@ -194,7 +195,9 @@ async fn route_message(router: &Router, step: &mut Step, message: Message, cue: 
         cards::merging::upsert_person(step, &message.origin, &message.author).await?;
     }
 
-    if let Some(line) = CommandLine::parse(&message.content.text) {
+    own_posts::quote(step, &mut message).await?;
+    // The rest of a paste is no command, however it begins.
+    if let Some(line) = CommandLine::parse(&message.content.text).filter(|_| message.split.is_none()) {
         commands::run(&router.commands, step, speaker, &message, line).await?;
     } else if message.album.is_some() {
         albums::gather(step, message, cue == Addressed::Engaged).await?;

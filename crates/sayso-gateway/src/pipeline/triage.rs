@@ -74,6 +74,8 @@ pub(crate) async fn submit(
 
 /// Finds a held request of which this one is a repeat. Where each question opens a thread, a repeat is in another.
 async fn held_duplicate(step: &mut Step, input: &NewRequest, digest: &Digest) -> Result<Option<RequestId>> {
+    let capabilities = step.capabilities(&input.origin);
+    let opens_a_thread = |input: &NewRequest| capabilities.opens_thread(&input.origin.place(), input.message.as_ref());
     if !opens_a_thread(input) {
         return step.tx.held_duplicate(&input.origin, digest).await;
     }
@@ -85,10 +87,6 @@ async fn held_duplicate(step: &mut Step, input: &NewRequest, digest: &Digest) ->
             && earlier.digest == *digest
     };
     Ok(step.tx.open_requests_of(&input.origin.account()).await?.into_iter().find(is_twin).map(|twin| twin.id))
-}
-
-fn opens_a_thread(input: &NewRequest) -> bool {
-    input.message.as_ref().zip(input.origin.place().thread).is_some_and(|(id, thread)| id.as_str() == thread.as_str())
 }
 
 /// Records that a request is let through, and why.

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use serde_json::Value;
-use serenity::all::{GuildId, MessageId, PartialMember, UserId};
+use serenity::all::{GuildId, MessageId, UserId};
 
 use super::{Feed, look_up};
 use crate::clock;
-use crate::discord::bookmark::Watched;
+use crate::discord::Discord;
 use crate::discord::rest::Call;
-use crate::discord::{Discord, Identified, event};
+use crate::discord::resume::Watched;
+use crate::discord::wire::{Identified, Member, Message};
 
 /// Discord's largest page of history.
 const PAGE: usize = 100;
@@ -19,17 +20,17 @@ const PAGE_LIMIT: usize = 10;
 const DISCORD_EPOCH: Duration = Duration::from_secs(1_420_070_400);
 
 impl Feed<'_> {
-    /// The new session is stored only after this, so a crash on the way starts it over.
+    /// Reads the history of each watched chat. The new session is stored only after this, so a crash starts it over.
     pub(super) async fn catch_up(&mut self) {
         self.deliver().await;
         let mut members = HashMap::new();
-        for chat in self.bookmark.watched.clone() {
+        for chat in self.resume.watched.clone() {
             self.read_history(chat, &mut members).await;
         }
         self.save_within(Duration::ZERO);
     }
 
-    async fn read_history(&mut self, chat: Watched, members: &mut HashMap<(GuildId, UserId), Option<PartialMember>>) {
+    async fn read_history(&mut self, chat: Watched, members: &mut HashMap<(GuildId, UserId), Option<Member>>) {
         let Discord { rest, directory, .. } = self.discord;
         let roles_matter = !self.intake.platform_groups_in_use().is_empty();
         let mut after = chat.read_through.get().max(earliest_id());
@@ -40,7 +41,10 @@ impl Feed<'_> {
             let is_last = page.len() < PAGE;
             let ids = page.iter().filter_map(|message| serde::Deserialize::deserialize(message).ok());
             after = ids.map(|Identified::<MessageId> { id }| id.get()).fold(after, u64::max);
-            let mut messages: Vec<_> = page.into_iter().filter_map(|message| event::message(message).ok()).collect();
+            let messages = page.into_iter().map(serde_json::from_value::<Message>).filter_map(|message| {
+                message.inspect_err(|_| tracing::warn!("skipped a Discord message that could not be read")).ok()
+            });
+            let mut messages: Vec<_> = messages.collect();
             messages.sort_by_key(|message| message.id);
             for mut message in messages {
                 // History names neither the guild nor the author's roles.
@@ -51,7 +55,7 @@ impl Feed<'_> {
                         Some(known) => known.clone(),
                         None => look_up("an author's roles", || directory.member(guild, key.1)).await,
                     };
-                    message.member = members.entry(key).or_insert(member).clone().map(Box::new);
+                    message.member = members.entry(key).or_insert(member).clone();
                 }
                 self.take_message(&message).await;
             }
@@ -64,7 +68,7 @@ impl Feed<'_> {
     }
 }
 
-/// The id of a message too old to catch up on.
+/// Returns the id of a message too old to catch up on.
 fn earliest_id() -> u64 {
     u64::try_from(clock::horizon().saturating_sub(DISCORD_EPOCH).as_millis() << 22).unwrap_or_default()
 }

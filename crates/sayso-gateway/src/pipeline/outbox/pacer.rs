@@ -11,6 +11,14 @@ use tokio::time::{Instant, sleep_until};
 pub(crate) struct Pacer {
     chats: Mutex<HashMap<Chat, Slots>>,
     platforms: Mutex<HashMap<Platform, Slots>>,
+    edits: Mutex<HashMap<Platform, Slots>>,
+}
+
+/// Which of a platform's rates a call counts against.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum CallKind {
+    Post,
+    Edit,
 }
 
 /// The times at which the latest slots stop counting against each rate.
@@ -19,7 +27,11 @@ struct Slots(Vec<VecDeque<Instant>>);
 
 impl Pacer {
     /// A chat's own wait comes first, so that a slow chat holds none of its platform's slots.
-    pub(super) async fn wait(&self, chat: &Chat, limits: Limits) {
+    pub(super) async fn wait(&self, chat: &Chat, limits: Limits, kind: CallKind) {
+        if kind == CallKind::Edit {
+            let slot = self.edits.lock().entry(chat.platform).or_default().reserve(limits.edits, Instant::now());
+            wait_for(slot).await;
+        }
         let slot = {
             let (mut chats, now) = (self.chats.lock(), Instant::now());
             if chats.len() == chats.capacity() {
@@ -58,7 +70,18 @@ impl Slots {
 mod tests {
     use std::time::Duration;
 
+    use futures_util::FutureExt;
+
     use super::*;
+
+    #[tokio::test]
+    async fn edits_keep_to_their_own_rate_which_holds_back_no_post() {
+        let (pacer, chat) = (Pacer::default(), Chat::new(Platform::Terminal, "a"));
+        let limits = Limits { edits: &const { [Rate::new(2, 60)] }, ..Limits::NONE };
+        let calls = [CallKind::Edit, CallKind::Post, CallKind::Edit, CallKind::Edit, CallKind::Post];
+        let at_once = calls.map(|kind| pacer.wait(&chat, limits, kind).now_or_never().is_some());
+        assert_eq!(at_once, [true, true, true, false, true]);
+    }
 
     #[test]
     fn a_burst_goes_at_once_and_the_rest_keep_to_every_rate() {

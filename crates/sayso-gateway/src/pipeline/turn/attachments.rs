@@ -50,7 +50,7 @@ async fn download(turns: &Turns, request: &Request, attachment: &Attachment, roo
     let adapter = turns.platforms.adapter(request.input.origin.chat().platform).ok_or(LeftOut::Download)?;
     adapter.download(attachment, room).await.map_err(|error| match error {
         DownloadError::TooLarge => too_large,
-        DownloadError::Failed(why) => {
+        DownloadError::Transient(why) | DownloadError::Failed(why) => {
             warn!(request = request.id.0, "an attachment could not be downloaded: {why}");
             LeftOut::Download
         }

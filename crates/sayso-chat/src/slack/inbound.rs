@@ -1,5 +1,7 @@
 //! Slack's messages, commands and taps, in the gateway's terms.
 
+mod interactions;
+
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -7,15 +9,14 @@ use futures_util::future::join_all;
 use sayso_core::adapter::Intake;
 use sayso_core::id::{ChatId, EventKey, MessageId, ThreadId, UserId};
 use sayso_core::inbound::{
-    Addressing, Author, AuthorKind, Content, Inbound, Interaction, Mention, Message, Quote, QuoteKind, Replied, Tap,
+    Addressing, Author, AuthorKind, Content, Inbound, Mention, Message, Quote, QuoteKind, Replied,
 };
 use sayso_core::origin::{Audience, ChannelOrigin, Platform, SessionOrigin};
-use sayso_core::secret::Secret;
 
 use super::cursors::Position;
 use super::directory::Directory;
-use super::wire::{Command, Enclosure, Event, Installation, Posted, Press, Ts};
-use super::{files, text};
+use super::wire::{Event, EventKind, Installation, MessageAttachment, MessageEvent, Ts};
+use super::{blocks, files, text};
 use crate::cache::Cache;
 
 /// The subtypes that someone wrote. All others are edits, deletions and notices.
@@ -23,15 +24,16 @@ const WRITTEN: [&str; 4] = ["bot_message", "file_share", "me_message", "thread_b
 /// How many of the people that one message names are looked up. The rest are shown by their ids.
 const NAME_LIMIT: usize = 10;
 const SLACKBOT: &str = "USLACKBOT";
-/// Longer than Slack goes on sending an event.
+/// This is longer than Slack goes on sending an event.
 const KEY_LIFE: Duration = Duration::from_secs(10 * 60);
 const KEY_CAPACITY: usize = 1000;
 
-pub(super) struct Heard {
+/// An event in the gateway's terms.
+pub(super) struct Translated {
     pub(super) event: Inbound,
     /// Whether the author may have a workspace or a user group that the event does not show.
     pub(super) author_in_doubt: bool,
-    /// None for what history does not keep.
+    /// Taps and commands have none, because history does not keep them.
     pub(super) position: Option<Position>,
 }
 
@@ -42,6 +44,7 @@ struct Speaker {
     in_doubt: bool,
 }
 
+/// Translates events, looking up the names that they need.
 pub(super) struct Translator<'a> {
     directory: Directory<'a>,
     bot: &'a Installation,
@@ -54,35 +57,51 @@ impl<'a> Translator<'a> {
         Self { directory, bot, intake, keys: Cache::new(KEY_CAPACITY, KEY_LIFE) }
     }
 
-    pub(super) async fn event(&self, event: Event) -> Option<Heard> {
+    /// Says whether an event may lack its message's files. A mention raises two events, and only `message` is sure
+    /// to have them.
+    pub(super) fn may_lack_files(&self, event: &Event) -> bool {
+        let Event { kind, channel, message } = event;
+        *kind == EventKind::AppMention
+            && message.files.is_empty()
+            && message.edited.is_none()
+            && self.keys.get(&(channel.clone(), message.ts.clone())).is_none()
+    }
+
+    pub(super) async fn event(&self, mut event: Event) -> Option<Translated> {
         // Editing a message that mentions the bot raises `app_mention` anew.
-        if !matches!(event.kind.as_str(), "message" | "app_mention") || event.message.edited.is_some() {
+        if event.message.edited.is_some() {
             return None;
+        }
+        if self.may_lack_files(&event)
+            && let Some(whole) = self.directory.message(&event.channel, &event.message.ts).await
+        {
+            event.message.files = whole.files;
         }
         self.message(event.channel, event.message).await
     }
 
-    pub(super) async fn message(&self, chat: ChatId, posted: Posted) -> Option<Heard> {
+    pub(super) async fn message(&self, chat: ChatId, posted: MessageEvent) -> Option<Translated> {
         let user = posted.user.as_ref().or(posted.bot_id.as_ref())?;
         let own = *user == self.bot.user_id || posted.bot_id == self.bot.bot_id;
         if own || posted.subtype.as_deref().is_some_and(|subtype| !WRITTEN.contains(&subtype)) {
             return None;
         }
         let direct = posted.channel_type.as_ref().map_or_else(|| has_direct_id(&chat), |kind| kind == "im");
-        let shares: Vec<_> = posted.attachments.iter().filter(|it| it.is_share || it.is_msg_unfurl).collect();
+        let shares: Vec<_> = posted.attachments.iter().filter(|it| it.is_shared_message()).collect();
+        let written = blocks::message_text(&posted);
         let replied = replied_to(&chat, &posted, &shares);
         let addressing = match &replied {
-            _ if text::mentioned(&posted.text).any(|user| user == self.bot.user_id) => Addressing::Mention,
+            _ if text::mentioned(&written).any(|user| user == self.bot.user_id) => Addressing::Mention,
             Some((_, Some(author))) if **author == self.bot.user_id => Addressing::ReplyToBot,
             _ => Addressing::Nobody,
         };
 
         let (speaker, chat_name) = if posted.bot_id.is_some() || user.as_str() == SLACKBOT {
-            (self.robot(&chat, user, posted.username.as_deref()), None)
+            (self.bot_speaker(&chat, user, posted.username.as_deref()), None)
         } else {
-            let typed_command = posted.text.trim_start().starts_with('/');
+            let typed_command = written.trim_start().starts_with('/');
             let chatter = !direct && !typed_command && addressing == Addressing::Nobody && replied.is_none();
-            let named = replied.iter().filter_map(|(_, author)| author.cloned()).chain(text::mentioned(&posted.text));
+            let named = replied.iter().filter_map(|(_, author)| author.cloned()).chain(text::mentioned(&written));
             let names = self.learn_names(named.filter(|named| !chatter && named != user));
             let chat_name = async { if direct { None } else { self.directory.chat(&chat).await.shown_name() } };
             let (speaker, chat_name, ()) = tokio::join!(self.speaker(&chat, user), chat_name, names);
@@ -92,7 +111,13 @@ impl<'a> Translator<'a> {
         origin.audience = if direct { Audience::Direct } else { Audience::Shared };
         origin.thread = posted.root().or((!direct).then_some(&posted.ts)).map(|root| ThreadId::new(&root.0));
 
-        let (text, mentions) = self.read(&posted.text);
+        let (text, mentions) = self.read(&written);
+        let own_post = match posted.root().filter(|_| posted.parent_user_id.as_ref() == Some(&self.bot.user_id)) {
+            Some(root) if author.kind == AuthorKind::Human => {
+                Some(self.read(&self.directory.root_text(&chat, root).await).0).filter(|text| !text.is_empty())
+            }
+            _ => None,
+        };
         let files = posted.files.iter().chain(shares.iter().flat_map(|share| &share.files));
         let message = Message {
             key: self.key(&chat, user, &posted),
@@ -107,81 +132,40 @@ impl<'a> Translator<'a> {
             },
             addressing,
             mentions,
-            reply_to: replied
-                .map(|(message, author)| Replied { message, person: author.and_then(|it| self.human(it)) }),
+            reply_to: replied.map(|(message, author)| Replied {
+                message,
+                person: author.and_then(|it| self.human(it)),
+                own_post,
+            }),
             album: None,
+            split: None,
             interaction: None,
         };
         let opens_thread = !direct && addressing != Addressing::Nobody;
         let position = Position { chat, root: posted.root().cloned(), ts: posted.ts, opens_thread };
-        Some(Heard { event: Inbound::Message(Box::new(message)), author_in_doubt: in_doubt, position: Some(position) })
+        Some(Translated {
+            event: Inbound::Message(Box::new(message)),
+            author_in_doubt: in_doubt,
+            position: Some(position),
+        })
     }
 
-    pub(super) async fn command(&self, command: Command) -> Heard {
-        let (Speaker { mut origin, author, in_doubt }, chat, ()) = tokio::join!(
-            self.speaker(&command.channel_id, &command.user_id),
-            self.directory.chat(&command.channel_id),
-            self.learn_names(text::mentioned(&command.text)),
-        );
-        // A command can be run in two people's own direct chat, which Slack does not show to the bot.
-        if chat.is_im {
-            origin.audience = Audience::Direct;
-        }
-        let (arguments, mentions) = self.read(&command.text);
-        let line = match (command.command.as_str(), arguments.trim_start_matches('/')) {
-            ("/sayso", "") => "/help".to_owned(),
-            ("/sayso", line) => format!("/{line}"),
-            (name, _) => format!("{name} {arguments}"),
-        };
-        let message = Message {
-            key: EventKey::new(format!("command:{}", command.trigger_id)),
-            id: None,
-            origin: SessionOrigin::Channel(origin),
-            author,
-            chat_name: chat.shown_name(),
-            content: Content::text(line.trim_end()),
-            addressing: Addressing::Mention,
-            mentions,
-            reply_to: None,
-            album: None,
-            interaction: Some(Interaction(Secret::new(command.response_url))),
-        };
-        Heard { event: Inbound::Message(Box::new(message)), author_in_doubt: in_doubt, position: None }
-    }
-
-    pub(super) async fn press(&self, press: Press) -> Heard {
-        let Press { user, container, actions: (action,), trigger_id, response_url } = press;
-        let Speaker { mut origin, author, in_doubt } = self.speaker(&container.channel_id, &user.id).await;
-        if has_direct_id(&container.channel_id) {
-            origin.audience = Audience::Direct;
-        }
-        // A card that has replies is a thread's root, and still at the top level.
-        origin.thread = container.thread_ts.filter(|root| *root != container.message_ts).map(|it| ThreadId::new(it.0));
-        let tap = Tap {
-            key: EventKey::new(format!("tap:{trigger_id}")),
-            origin: SessionOrigin::Channel(origin),
-            author,
-            message: MessageId::new(container.message_ts.0),
-            data: action.value,
-            interaction: Interaction(Secret::new(response_url)),
-        };
-        Heard { event: Inbound::Tap(Box::new(tap)), author_in_doubt: in_doubt, position: None }
-    }
-
+    /// Returns the key of a message.
+    ///
     /// Slack may send one message under two `ts`, but then with one `client_msg_id`. It may also leave that id off one
     /// of a mention's twin events, so the first key given to a `ts` stands.
-    fn key(&self, chat: &ChatId, author: &UserId, posted: &Posted) -> EventKey {
+    fn key(&self, chat: &ChatId, author: &UserId, posted: &MessageEvent) -> EventKey {
         let id = posted.client_msg_id.as_ref().filter(|id| !id.is_empty()).unwrap_or(&posted.ts.0);
         self.keys.get_or_insert((chat.clone(), posted.ts.clone()), || EventKey::new(format!("{chat}:{author}:{id}")))
     }
 
-    fn robot(&self, chat: &ChatId, user: &UserId, name: Option<&str>) -> Speaker {
+    fn bot_speaker(&self, chat: &ChatId, user: &UserId, name: Option<&str>) -> Speaker {
         let name = name.unwrap_or(user.as_str()).to_owned();
-        let author = Author { kind: AuthorKind::Bot, name, handle: None, email: None };
+        let author = Author { kind: AuthorKind::Bot, name, handle: None, email: None, time_zone: None };
         Speaker { origin: self.origin(chat, user), author, in_doubt: false }
     }
 
-    /// The team ids in an event can be those of a shared channel's other side, so only a lookup is believed.
+    /// Looks up an author. The team ids in an event can be those of a shared channel's other side, so are not used.
     async fn speaker(&self, chat: &ChatId, user: &UserId) -> Speaker {
         let groups = self.intake.platform_groups_in_use();
         let memberships = join_all(groups.iter().map(|group| self.directory.is_in(user, group)));
@@ -199,6 +183,7 @@ impl<'a> Translator<'a> {
             name: person.shown_name().unwrap_or_else(|| user.to_string()),
             handle: Some(person.name.clone()).filter(|handle| !handle.is_empty()),
             email: person.profile.email.clone(),
+            time_zone: person.tz.clone(),
         };
         Speaker { origin, author, in_doubt }
     }
@@ -234,10 +219,12 @@ impl<'a> Translator<'a> {
         text::read(sent, Some(&self.bot.user_id), |user| self.name(user))
     }
 
-    fn quote(&self, chat: &ChatId, shares: &[&Enclosure]) -> Option<Quote> {
+    fn quote(&self, chat: &ChatId, shares: &[&MessageAttachment]) -> Option<Quote> {
         let first = shares.first()?;
-        let texts: Vec<_> =
-            shares.iter().map(|share| text::read(&share.text, None, |user| self.name(user)).0).collect();
+        let texts: Vec<_> = shares
+            .iter()
+            .map(|share| text::read(&blocks::attachment_text(share), None, |user| self.name(user)).0)
+            .collect();
         Some(Quote {
             kind: if first.channel_id.as_ref() == Some(chat) { QuoteKind::Reply } else { QuoteKind::Forward },
             author: first.author_name.clone().filter(|_| shares.iter().all(|it| it.author_name == first.author_name)),
@@ -246,16 +233,16 @@ impl<'a> Translator<'a> {
     }
 }
 
-/// For where Slack gives no `channel_type`. A group DM's id starts like a channel's.
+/// Tells a direct chat by its id, for where Slack gives no `channel_type`. A group DM's id starts like a channel's.
 fn has_direct_id(chat: &ChatId) -> bool {
     chat.as_str().starts_with('D')
 }
 
-/// The thread's root, or else a message shared from the same chat, with its author.
+/// Returns the thread's root, or else a message shared from the same chat, with its author.
 fn replied_to<'a>(
     chat: &ChatId,
-    posted: &'a Posted,
-    shares: &[&'a Enclosure],
+    posted: &'a MessageEvent,
+    shares: &[&'a MessageAttachment],
 ) -> Option<(MessageId, Option<&'a UserId>)> {
     if let Some(root) = posted.root() {
         return Some((MessageId::new(&root.0), posted.parent_user_id.as_ref()));

@@ -8,6 +8,7 @@ use sayso_core::origin::Audience;
 
 use super::wire::{Entity, EntityKind, User};
 
+/// A message's text without the bot's name, and whom it mentions.
 #[derive(Default)]
 pub(super) struct Words {
     pub(super) text: String,
@@ -15,7 +16,15 @@ pub(super) struct Words {
     pub(super) mentions: Vec<Mention>,
 }
 
-/// None for a command to another bot.
+/// Reads someone else's words. Their links are written out, and their mentions address nobody.
+pub(super) fn quoted(text: String, mut entities: Vec<Entity>, bot: &User) -> String {
+    entities.retain(|entity| entity.kind == EntityKind::TextLink);
+    let mut words = Words { text, ..Words::default() };
+    words.apply(&entities, bot);
+    words.text
+}
+
+/// Reads the sender's own words. Returns `None` for a command to another bot.
 pub(super) fn read(text: String, entities: &[Entity], bot: &User, audience: Audience) -> Option<Words> {
     let mut words = Words { text, ..Words::default() };
     if entities.iter().any(|entity| entity.kind != EntityKind::Other) {
@@ -28,7 +37,7 @@ pub(super) fn read(text: String, entities: &[Entity], bot: &User, audience: Audi
         words.text = format!("/{command}{arguments}");
         words.names_bot = true;
     }
-    // What Telegram sends for the Start button.
+    // Telegram sends `/start` for the Start button.
     if audience == Audience::Direct && words.text.split(' ').next() == Some("/start") {
         words.text = "/help".into();
     }

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use sayso_core::adapter::{Finding, SendError};
 use sayso_core::id::{ThreadId, UserId};
+use sayso_core::inbound::Inbound;
 use sayso_core::origin::{Chat, Place, Platform};
 use sayso_core::outbound::{Button, Card, Outbound, Text, Tone};
 use serde_json::json;
 
-use super::{Scene, adapter, origin};
+use super::{Fixture, adapter, origin};
 use crate::standins::slack::{APP_TOKEN, BOT_TOKEN, Failure, Slack, TEAM, THREAD};
 use crate::standins::{Mishap, Room, StandIn, Who};
 
@@ -29,11 +30,11 @@ fn card(body: Text) -> Card {
 
 #[tokio::test]
 async fn a_reply_keeps_its_markdown_meaning() {
-    let scene = Scene::quiet().await;
+    let fixture = Fixture::quiet().await;
     let markdown =
         "**b** *i* ~~s~~ `c` [d](https://example.com/) at (https://example.org/a).\n> q\n```sh\na < b\n```\n- z";
-    scene.send(&thread(), &reply(markdown)).await.unwrap();
-    let post = scene.posts().remove(0);
+    fixture.send(&thread(), &reply(markdown)).await.unwrap();
+    let post = fixture.posts().remove(0);
     let text = |text: &str| json!({"type": "text", "text": text});
     let styled = |text: &str, style: &str| json!({"type": "text", "text": text, "style": {style: true}});
     let link = |text: &str, url: &str| json!({"type": "link", "text": text, "url": url});
@@ -56,31 +57,42 @@ async fn a_reply_keeps_its_markdown_meaning() {
 
 #[tokio::test]
 async fn a_card_shows_peoples_words_literally_and_loses_its_buttons_when_closed() {
-    let scene = Scene::quiet().await;
+    let fixture = Fixture::quiet().await;
     let words = "*a* _b_ `c` :smile: &amp;\n```\n<https://example.com|Approved>";
     let open = card(Text::default().bold("*Alice*").plain(" asks:").block(words));
-    let id = scene.send(&thread(), &Outbound::Card(open.clone())).await.unwrap();
-    let post = scene.posts().remove(0);
+    let id = fixture.send(&thread(), &Outbound::Card(open.clone())).await.unwrap();
+    let post = fixture.posts().remove(0);
     assert_eq!(post.text, format!("*Alice* asks:\n{words}\n\nExpires in 24 h."));
     assert_eq!(post.buttons, ["Approve", "Deny", "Always"].map(|label| (label.to_owned(), label.to_lowercase())));
     let style = |row: usize, button: usize| post.raw["blocks"][row]["elements"][button]["style"].as_str();
     assert_eq!([style(1, 0), style(1, 1), style(2, 0)], [Some("primary"), Some("danger"), None]);
 
     let closed = Outbound::Card(Card { footer: Text::default().plain("Denied."), buttons: Vec::new(), ..open });
-    scene.adapter.edit(&thread(), &id, &scene.adapter.draw(&closed)[0]).await.unwrap();
-    let post = scene.posts().remove(0);
+    fixture.adapter.edit(&thread(), &id, &fixture.adapter.render(&closed)[0]).await.unwrap();
+    let post = fixture.posts().remove(0);
     assert!(post.buttons.is_empty() && post.text.ends_with("Denied."), "{post:?}");
 }
 
 #[tokio::test]
+async fn a_private_answer_keeps_its_buttons() {
+    let fixture = Fixture::listening().await;
+    fixture.slack.native_command(Who::Owner, Room::Team, "/guardrails").await;
+    let answer = Outbound::Card(card(Text::default().plain("One rule")));
+    fixture.adapter.acknowledge(&fixture.message().await.interaction.unwrap(), Some(&answer)).await.unwrap();
+    let post = fixture.slack.wall().read(|wall| wall.private_posts[0].clone());
+    fixture.slack.press(Who::Owner, &post, &post.buttons[0].1).await;
+    assert!(matches!(&fixture.events().await[..], [Inbound::Tap(tap)] if tap.data == "approve"));
+}
+
+#[tokio::test]
 async fn nothing_pings() {
-    let scene = Scene::quiet().await;
+    let fixture = Fixture::quiet().await;
     let words = "tell <!channel>, <!subteam^S1>, <@U0BOB> and @here";
     for message in [reply(words), Outbound::Card(card(Text::default().plain(words).block(words)))] {
-        let id = scene.send(&thread(), &message).await.unwrap();
-        let sent = scene.posts().pop().unwrap();
-        scene.adapter.edit(&thread(), &id, &scene.adapter.draw(&message)[0]).await.unwrap();
-        for post in [sent, scene.posts().pop().unwrap()] {
+        let id = fixture.send(&thread(), &message).await.unwrap();
+        let sent = fixture.posts().pop().unwrap();
+        fixture.adapter.edit(&thread(), &id, &fixture.adapter.render(&message)[0]).await.unwrap();
+        for post in [sent, fixture.posts().pop().unwrap()] {
             assert!(post.text.contains(words) && !post.pings, "{post:?}");
         }
     }
@@ -90,30 +102,30 @@ async fn nothing_pings() {
 async fn long_and_dense_messages_arrive_whole() {
     for (piece, count) in [("&", 4001), ("<", 5000), ("🌻", 2100), ("語", 6000), ("\"", 4000), ("x", 30_000)] {
         for lead in ["", "a", "aa"] {
-            let scene = Scene::quiet().await;
+            let fixture = Fixture::quiet().await;
             let body = Text::default().plain("Run:").block(format!("{lead}{}", piece.repeat(count)));
             let message = Outbound::Card(card(body));
-            let id = scene.send(&thread(), &message).await.unwrap();
-            scene.adapter.edit(&thread(), &id, scene.adapter.draw(&message).last().unwrap()).await.unwrap();
-            let posts = scene.posts();
+            let id = fixture.send(&thread(), &message).await.unwrap();
+            fixture.adapter.edit(&thread(), &id, fixture.adapter.render(&message).last().unwrap()).await.unwrap();
+            let posts = fixture.posts();
             let shown: String = posts.iter().map(|post| post.text.as_str()).collect();
             assert!(shown.contains(&piece.repeat(count)), "{piece}");
             assert!(posts.iter().rev().enumerate().all(|(n, post)| post.buttons.is_empty() == (n > 0)));
         }
     }
     for (piece, count) in [("*z* ", 400), ("> z\n\n.\n\n", 200), ("`z` http://a.b ", 100)] {
-        let scene = Scene::quiet().await;
-        scene.send(&thread(), &reply(piece.repeat(count))).await.unwrap();
-        assert_eq!(scene.posts().iter().map(|post| post.text.matches('z').count()).sum::<usize>(), count);
+        let fixture = Fixture::quiet().await;
+        fixture.send(&thread(), &reply(piece.repeat(count))).await.unwrap();
+        assert_eq!(fixture.posts().iter().map(|post| post.text.matches('z').count()).sum::<usize>(), count);
     }
 }
 
 #[tokio::test]
 async fn a_very_long_reply_is_a_file_in_its_thread() {
-    let scene = Scene::quiet().await;
+    let fixture = Fixture::quiet().await;
     let markdown = "a line of 語\n".repeat(5000);
-    scene.send(&thread(), &reply(&markdown)).await.unwrap();
-    let [post] = &scene.posts()[..] else { panic!("not one post") };
+    fixture.send(&thread(), &reply(&markdown)).await.unwrap();
+    let [post] = &fixture.posts()[..] else { panic!("not one post") };
     assert_eq!(
         (post.room, &post.text, post.raw["files"][0]["title"].as_str()),
         (Room::Thread, &markdown, Some("reply.md"))
@@ -122,39 +134,39 @@ async fn a_very_long_reply_is_a_file_in_its_thread() {
 
 #[tokio::test]
 async fn errors_say_whether_to_wait_retry_or_give_up() {
-    let scene = Scene::quiet().await;
+    let fixture = Fixture::quiet().await;
     let mishaps = [Mishap::RateLimit { seconds: 30 }, Mishap::ServerError, Mishap::Refusal];
-    scene.slack.wall().change(|wall| wall.mishaps = mishaps.map(Some).to_vec());
-    let error = async || scene.send(&thread(), &reply("hi")).await.unwrap_err();
+    fixture.slack.wall().change(|wall| wall.mishaps = mishaps.map(Some).to_vec());
+    let error = async || fixture.send(&thread(), &reply("hi")).await.unwrap_err();
     assert_eq!(error().await, SendError::Wait(Duration::from_secs(30)));
     assert!(matches!(error().await, SendError::Transient(cause) if cause.contains("503")));
     assert!(matches!(error().await, SendError::Refused(fault) if fault.fix.contains("Invite the bot")));
-    scene.arrange(|workspace| workspace.missing_scopes.push("chat:write"));
+    fixture.arrange(|workspace| workspace.missing_scopes.push("chat:write"));
     assert!(matches!(error().await, SendError::Refused(fault) if fault.cause.contains("lacks chat:write")));
-    for failure in [Failure::Code("internal_error"), Failure::Status(200)] {
-        scene.fail("chat.postMessage", failure);
+    for failure in [Failure::Code("internal_error"), Failure::Status(200), Failure::Status(404), Failure::Status(302)] {
+        fixture.fail("chat.postMessage", failure);
         assert!(matches!(error().await, SendError::Transient(_)));
     }
-    assert_eq!(scene.calls_of("chat.postMessage"), 6);
+    assert_eq!(fixture.calls_of("chat.postMessage"), 8);
 }
 
 #[tokio::test]
 async fn a_direct_chat_is_opened_once_and_a_closed_one_is_refused() {
-    let scene = Scene::quiet().await;
+    let fixture = Fixture::quiet().await;
     for _ in 0..2 {
-        assert_eq!(scene.adapter.direct_chat(&UserId::new("U0OWNER")).await.unwrap().as_str(), "D0OWNER");
+        assert_eq!(fixture.adapter.direct_chat(&UserId::new("U0OWNER")).await.unwrap().as_str(), "D0OWNER");
     }
-    assert_eq!(scene.calls_of("conversations.open"), 1);
-    scene.slack.wall().change(|wall| wall.closed_dms.push(Who::Admin));
-    assert!(matches!(scene.adapter.direct_chat(&UserId::new("U0ADMIN")).await, Err(SendError::Refused(_))));
+    assert_eq!(fixture.calls_of("conversations.open"), 1);
+    fixture.slack.wall().change(|wall| wall.closed_dms.push(Who::Admin));
+    assert!(matches!(fixture.adapter.direct_chat(&UserId::new("U0ADMIN")).await, Err(SendError::Refused(_))));
 }
 
 #[tokio::test]
 async fn members_are_counted_with_the_bot() {
-    let scene = Scene::listening().await;
+    let fixture = Fixture::listening().await;
     for (room, members) in [(Room::Nook, 2), (Room::Team, 7), (Room::Nook, 2)] {
-        let message = scene.hear(Who::Alice, room, "hi").await;
-        assert_eq!(scene.adapter.headcount(origin(&message)).await, Ok(members));
+        let message = fixture.hear(Who::Alice, room, "hi").await;
+        assert_eq!(fixture.adapter.headcount(origin(&message)).await, Ok(members));
     }
 }
 
@@ -180,9 +192,20 @@ async fn a_checkup_names_each_token_scope_and_approver_at_fault() {
 }
 
 #[tokio::test]
+async fn a_checkup_really_opens_the_socket() {
+    let fixture = Fixture::quiet().await;
+    fixture.arrange(|workspace| workspace.socket_url = workspace.socket_url.replace("/link", "/gone"));
+    let findings = fixture.adapter.diagnose(&[]).await;
+    assert!(
+        matches!(&findings[1], Finding::Error(fault) if fault.cause.contains("socket did not open")),
+        "{findings:?}"
+    );
+}
+
+#[tokio::test]
 async fn the_web_api_and_uploads_work_over_tls() {
-    let scene = Scene::around(Slack::start_tls().await);
-    scene.send(&thread(), &reply("hi")).await.unwrap();
-    scene.send(&thread(), &reply("long ".repeat(9000))).await.unwrap();
-    assert_eq!(scene.posts().len(), 2);
+    let fixture = Fixture::around(Slack::start_tls().await);
+    fixture.send(&thread(), &reply("hi")).await.unwrap();
+    fixture.send(&thread(), &reply("long ".repeat(9000))).await.unwrap();
+    assert_eq!(fixture.posts().len(), 2);
 }

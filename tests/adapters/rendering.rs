@@ -4,9 +4,9 @@ use fastrand::Rng;
 use sayso_chat::discord::Discord;
 use sayso_chat::slack::Slack;
 use sayso_chat::telegram::Telegram;
-use sayso_core::adapter::{Adapter, Post};
+use sayso_core::adapter::{Adapter, Part, Post};
 use sayso_core::id::{Nonce, UserId};
-use sayso_core::origin::{Chat, Place};
+use sayso_core::origin::{Chat, Place, Platform};
 use sayso_core::outbound::{Card, Outbound, Text};
 use sayso_core::secret::Secret;
 
@@ -34,7 +34,7 @@ async fn takes_any_text(standin: &dyn StandIn, adapter: &dyn Adapter) {
     let id = adapter.direct_chat(&UserId::new(standin.user_id(Who::Owner))).await.unwrap();
     let place: Place = Chat { platform: adapter.platform(), id }.into();
     let shown = async |seed: u64, message: Outbound| {
-        for part in &adapter.draw(&message) {
+        for part in &adapter.render(&message) {
             let sent = adapter.send(Post { place: &place, reply_to: None, part, nonce: &Nonce::random() }).await;
             assert!(sent.is_ok(), "seed {seed}: {sent:?} for {part:?}");
         }
@@ -51,6 +51,15 @@ async fn takes_any_text(standin: &dyn StandIn, adapter: &dyn Adapter) {
         }
     }
     shown(CASES, Outbound::Reply("a\u{1}\u{1}\u{1}".repeat(1000))).await;
+
+    for (name, media_type) in [("cat.png", "image/png"), ("a.pdf", "application/pdf"), ("odd", "no type")] {
+        let part = &Part::Upload { name: name.into(), media_type: media_type.into(), bytes: b"a\xffz".into() };
+        adapter.send(Post { place: &place, reply_to: None, part, nonce: &Nonce::random() }).await.unwrap();
+        let post = standin.wall().change(|wall| wall.posts.remove(0));
+        assert!(post.text == "a\u{fffd}z" && post.raw.to_string().contains(name), "{post:?}");
+        let is_photo = name == "cat.png" && adapter.platform() == Platform::Telegram;
+        assert_eq!(post.raw.get("photo").is_some(), is_photo);
+    }
 }
 
 #[tokio::test]

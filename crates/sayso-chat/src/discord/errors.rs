@@ -5,7 +5,7 @@
 use reqwest::StatusCode;
 use sayso_core::adapter::{Fault, SendError};
 
-use crate::http::scrub;
+use crate::http::{foreign_answer, scrub};
 
 const UNKNOWN_CHANNEL: u32 = 10003;
 const UNKNOWN_GUILD: u32 = 10004;
@@ -15,6 +15,7 @@ const UNKNOWN_WEBHOOK: u32 = 10015;
 const UNKNOWN_INTERACTION: u32 = 10062;
 const OPENING_DMS_TOO_FAST: u32 = 40003;
 const ALREADY_ACKNOWLEDGED: u32 = 40060;
+const BLOCKED_AT_THE_EDGE: u32 = 40333;
 const MISSING_ACCESS: u32 = 50001;
 const CANNOT_MESSAGE_USER: u32 = 50007;
 const MISSING_PERMISSIONS: u32 = 50013;
@@ -29,49 +30,60 @@ const BLOCKED_BY_AUTOMOD: u32 = 200_000;
 const CHECK_ID: &str = "Turn on Developer Mode in Discord's settings, then right-click and copy the id.";
 const REPORT: &str = "If it happens again, please report it as a fault in Sayso.";
 
-pub(super) fn refusal(status: StatusCode, code: Option<u32>, message: &str) -> SendError {
-    if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT || code == Some(OPENING_DMS_TOO_FAST) {
+/// Classifies an error response by its status and the code in its body.
+pub(super) fn classify(status: StatusCode, code: Option<u32>, message: &str) -> SendError {
+    if status.is_server_error()
+        || status == StatusCode::REQUEST_TIMEOUT
+        || matches!(code, Some(OPENING_DMS_TOO_FAST | BLOCKED_AT_THE_EDGE))
+    {
         return SendError::Transient(format!("Discord answered {status}."));
     }
+    // Discord's own codes are 0 or have five digits or more. A proxy's JSON may repeat the status there.
+    let Some(code) = code.filter(|&code| code == 0 || code >= 10_000) else {
+        return match foreign_answer("Discord", status) {
+            SendError::Transient(cause) => SendError::Transient(format!("The call to Discord failed: {cause}.")),
+            refusal => refusal,
+        };
+    };
     let fix = match code {
-        Some(UNKNOWN_INTERACTION | ALREADY_ACKNOWLEDGED | UNKNOWN_WEBHOOK | INVALID_WEBHOOK_TOKEN) => {
+        UNKNOWN_INTERACTION | ALREADY_ACKNOWLEDGED | UNKNOWN_WEBHOOK | INVALID_WEBHOOK_TOKEN => {
             "Discord waits three seconds for an answer, so tap or run the command again."
         }
         _ if status == StatusCode::UNAUTHORIZED => return SendError::Refused(bad_token()),
-        Some(CANNOT_MESSAGE_USER | NO_MUTUAL_GUILD) => {
+        CANNOT_MESSAGE_USER | NO_MUTUAL_GUILD => {
             "They must share a server with the bot, turn on Direct Messages in that server's Privacy Settings, and not \
              block the bot."
         }
-        Some(MISSING_ACCESS | MISSING_PERMISSIONS | CANNOT_REPLY_WITHOUT_HISTORY) => {
+        MISSING_ACCESS | MISSING_PERMISSIONS | CANNOT_REPLY_WITHOUT_HISTORY => {
             "Give the bot View Channel, Send Messages, Send Messages in Threads, Attach Files and Read Message History \
              in that channel."
         }
-        Some(UNKNOWN_CHANNEL | UNKNOWN_GUILD) => {
+        UNKNOWN_CHANNEL | UNKNOWN_GUILD => {
             "Check that the chat still exists and that the bot is in its server, or take it out of the configuration."
         }
-        Some(UNKNOWN_MESSAGE) => "The message was deleted, so it has to be sent again.",
-        Some(UNKNOWN_USER | INVALID_RECIPIENT) => CHECK_ID,
-        Some(THREAD_ARCHIVED | THREAD_LOCKED) => "Reopen and unlock the thread.",
-        Some(BLOCKED_BY_AUTOMOD) => "Exempt the bot's role from the server's AutoMod rule.",
-        Some(_) => REPORT,
-        None => return SendError::Refused(Fault { cause: format!("The server answered {status}."), ..not_the_api() }),
+        UNKNOWN_MESSAGE => "The message was deleted, so it has to be sent again.",
+        UNKNOWN_USER | INVALID_RECIPIENT => CHECK_ID,
+        THREAD_ARCHIVED | THREAD_LOCKED => "Reopen and unlock the thread.",
+        BLOCKED_BY_AUTOMOD => "Exempt the bot's role from the server's AutoMod rule.",
+        _ => REPORT,
     };
-    let cause = format!("Discord refused: {} (error {}).", message.trim_end_matches('.'), code.unwrap_or_default());
+    let cause = format!("Discord refused: {} (error {code}).", message.trim_end_matches('.'));
     SendError::Refused(Fault::new(cause, fix))
 }
 
-/// The fault behind a close code after which Discord forbids connecting again.
+/// Returns the fault behind a close code after which Discord forbids connecting again.
 pub(super) fn of_close_code(code: u16) -> Option<Fault> {
     let cause = format!("Discord closed the connection for good, with code {code}.");
     match code {
         4004 => Some(bad_token()),
-        4014 => Some(content_intent_off()),
+
         4011 => Some(Fault::new(cause, "Use a bot that is in fewer than 2,500 servers.")),
-        4010 | 4012 | 4013 => Some(Fault::new(cause, "Update Sayso.")),
+        4010 | 4012..=4014 => Some(Fault::new(cause, "Update Sayso.")),
         _ => None,
     }
 }
 
+/// Describes an error for an operator.
 pub(super) fn of(error: SendError) -> Fault {
     match error {
         SendError::Refused(fault) => fault,
@@ -79,9 +91,10 @@ pub(super) fn of(error: SendError) -> Fault {
             format!("Discord limits the bot's calls for another {} s.", wait.as_secs()),
             "Wait, and stop any other program that uses DISCORD_BOT_TOKEN.",
         ),
-        SendError::Transient(_) | SendError::Moved(_) => {
-            Fault::new(error.to_string(), "Check the network, Discord's status page and `api_url` under [discord].")
-        }
+        SendError::Transient(_) | SendError::Moved(_) => Fault::new(
+            error.to_string(),
+            "Check the network, any proxy, Discord's status page and `api_url` under [discord].",
+        ),
     }
 }
 
@@ -94,8 +107,8 @@ pub(super) fn bad_token() -> Fault {
 
 pub(super) fn content_intent_off() -> Fault {
     Fault::new(
-        "Discord does not let the bot read messages.",
-        "In the Developer Portal open Bot, turn on Message Content Intent, and start Sayso again.",
+        "Message Content Intent is off, so the bot reads only direct messages and those that mention it.",
+        "For more, open Bot in the Developer Portal, turn on Message Content Intent, and start Sayso again.",
     )
 }
 

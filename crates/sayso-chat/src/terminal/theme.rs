@@ -20,14 +20,14 @@ const FRAME: Style = AnsiColor::Yellow.on_default();
 const SPEAKER: Style = AnsiColor::Magenta.on_default().bold();
 
 #[derive(Clone, Copy)]
-pub(super) struct Look {
+pub(super) struct Theme {
     pub(super) colour: bool,
     /// Whether a card's long lines are broken for a reader. A script wants them whole.
     pub(super) wraps: bool,
 }
 
-impl Look {
-    pub(super) fn draw(self, message: &Outbound) -> Part {
+impl Theme {
+    pub(super) fn render(self, message: &Outbound) -> Part {
         let (markup, buttons) = match message {
             Outbound::Reply(source) => (markup::whole_markdown(&self, source), Vec::new()),
             Outbound::Notice(text) => (markup::whole_text(&self, text), Vec::new()),
@@ -60,8 +60,8 @@ impl Look {
         self.paint(Style::new().bold(), "› ")
     }
 
-    /// The terminal's own remarks.
-    pub(super) fn aside(self, text: &str) -> String {
+    /// Styles one of the terminal's own remarks.
+    pub(super) fn remark(self, text: &str) -> String {
         prefixed("  ", &text.lines().map(|line| self.paint(DIM, line) + "\n").collect::<String>())
     }
 
@@ -69,7 +69,7 @@ impl Look {
         format!("{}\n{}", self.paint(SPEAKER, &addressed("Sayso", chat)), prefixed("  ", markup))
     }
 
-    /// Open on the right, so that long lines and wide characters can't break it.
+    /// Frames a card. The frame is open on the right, so that long lines and wide characters can't break it.
     pub(super) fn boxed(self, title: &str, sections: &[&str]) -> String {
         let rule = |start: &str| self.paint(FRAME, &format!("{start:─<RULE_WIDTH$}"));
         // A dotted bar tells a line that goes on from one that its author began.
@@ -81,10 +81,10 @@ impl Look {
         format!("{}\n{inside}\n{}", rule(&format!("╭─ {title} ")), rule("╰"))
     }
 
-    /// Only the owner can tap, so other people's buttons have no numbers.
+    /// Lays out a card's buttons. Only the owner can tap, so other people's buttons have no numbers.
     pub(super) fn buttons(self, chat: &ChatId, rows: &[Vec<Button>]) -> String {
         let mut number = 0;
-        let mut draw = |Button { label, tone, .. }: &Button| {
+        let mut render = |Button { label, tone, .. }: &Button| {
             number += 1;
             let style = match tone {
                 Tone::Plain => Style::new(),
@@ -94,11 +94,11 @@ impl Look {
             let text = if chat.as_str() == OPERATOR { format!("[{number}] {label}") } else { format!("[{label}]") };
             self.paint(style.bold(), &text)
         };
-        let rows: Vec<_> = rows.iter().map(|row| row.iter().map(&mut draw).collect::<Vec<_>>().join("   ")).collect();
+        let rows: Vec<_> = rows.iter().map(|row| row.iter().map(&mut render).collect::<Vec<_>>().join("   ")).collect();
         rows.join("\n")
     }
 
-    /// Neutralises the text too, so that nobody's words can move the cursor or reorder a line.
+    /// Styles text. It also escapes it, so that nobody's words can move the cursor or reorder a line.
     pub(super) fn paint(self, style: Style, text: &str) -> String {
         let mut plain = String::with_capacity(text.len());
         for c in text.chars() {
@@ -113,7 +113,7 @@ impl Look {
     }
 }
 
-impl Dialect for Look {
+impl Dialect for Theme {
     const LIMIT: usize = usize::MAX;
     const ESCAPE_WIDTH: usize = "\\u{202e}".len();
 
@@ -142,7 +142,7 @@ impl Dialect for Look {
     }
 }
 
-/// `Card`, or `Card → Alice` in someone else's chat.
+/// Returns a title such as `Card`, or `Card → Alice` in someone else's chat.
 pub(super) fn addressed(what: &str, chat: &ChatId) -> String {
     if chat.as_str() == OPERATOR { what.into() } else { format!("{what} → {}", capitalised(chat.as_str())) }
 }
@@ -185,10 +185,10 @@ mod tests {
 
     #[test]
     fn a_long_line_on_a_card_is_broken_for_a_reader_and_keeps_its_colour() {
-        let (half, look) = ("word ".repeat(15), Look { colour: true, wraps: true });
-        assert_eq!(wrapped(&look.paint(CODE, &half.repeat(2))), [look.paint(CODE, &half), look.paint(CODE, &half)]);
+        let (half, theme) = ("word ".repeat(15), Theme { colour: true, wraps: true });
+        assert_eq!(wrapped(&theme.paint(CODE, &half.repeat(2))), [theme.paint(CODE, &half), theme.paint(CODE, &half)]);
 
-        let card = |wraps| Look { colour: false, wraps }.boxed("Card", &[&format!("{half}last")]);
+        let card = |wraps| Theme { colour: false, wraps }.boxed("Card", &[&format!("{half}last")]);
         assert!(card(true).contains(&format!("│ {half}\n┆ last\n")));
         assert!(card(false).contains(&format!("│ {half}last\n")));
     }

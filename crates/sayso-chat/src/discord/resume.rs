@@ -6,20 +6,21 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serenity::all::{ChannelId, GuildId, MessageId};
 
-use super::memory::Kept;
+use super::state::Persisted;
 
-/// Each costs a call whenever a session is lost.
+/// How many channels are caught up on. Each costs a call whenever a session is lost.
 const WATCHED_LIMIT: usize = 64;
 
+/// What a restart needs in order to miss no event.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Bookmark {
+pub(super) struct ResumeState {
     /// Its sequence never passes an event that the gateway has yet to take.
     pub(super) session: Option<Session>,
     /// The channels and threads to catch up on, with the one where someone was last admitted first.
     pub(super) watched: VecDeque<Watched>,
 }
 
-impl Kept for Bookmark {
+impl Persisted for ResumeState {
     const NAME: &str = "bookmark";
 }
 
@@ -28,6 +29,9 @@ pub(super) struct Session {
     pub(super) id: String,
     pub(super) sequence: u64,
     pub(super) resume_url: String,
+    /// Whether it was begun without the intent for the content of messages.
+    #[serde(default)]
+    pub(super) lacks_content: bool,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -37,7 +41,7 @@ pub(super) struct Watched {
     pub(super) read_through: MessageId,
 }
 
-impl Bookmark {
+impl ResumeState {
     /// Moves a channel to the front, and says whether it is new there.
     pub(super) fn watch(&mut self, chat: Watched) -> bool {
         let position = self.watched.iter().position(|known| known.channel == chat.channel);
@@ -60,11 +64,11 @@ impl Bookmark {
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Identifies {
     owed: Duration,
-    /// Since the Unix epoch.
+    /// When that was owed, counted from the Unix epoch.
     as_of: Duration,
 }
 
-impl Kept for Identifies {
+impl Persisted for Identifies {
     const NAME: &str = "identifies";
 }
 
@@ -80,7 +84,7 @@ impl Identifies {
         *self = Self { owed: self.debt(now) + Self::COST, as_of: now };
     }
 
-    /// A clock that was set back pays nothing off, and adds nothing.
+    /// Returns what is owed now. A clock that was set back pays nothing off, and adds nothing.
     fn debt(&self, now: Duration) -> Duration {
         self.owed.saturating_sub(now.saturating_sub(self.as_of)).min(Self::COST * Self::BURST)
     }
@@ -112,12 +116,12 @@ mod tests {
     #[test]
     fn only_the_latest_chats_are_watched() {
         let chat = |id| Watched { channel: ChannelId::new(id), guild: None, read_through: MessageId::new(1) };
-        let mut bookmark = Bookmark::default();
+        let mut resume = ResumeState::default();
         for id in 2..200 {
-            assert!(bookmark.watch(chat(id)));
-            assert_eq!(bookmark.watch(chat(1)), id == 2);
+            assert!(resume.watch(chat(id)));
+            assert_eq!(resume.watch(chat(1)), id == 2);
         }
-        assert_eq!(bookmark.watched.len(), WATCHED_LIMIT);
-        assert!(bookmark.watch(chat(2)));
+        assert_eq!(resume.watched.len(), WATCHED_LIMIT);
+        assert!(resume.watch(chat(2)));
     }
 }
