@@ -1,5 +1,7 @@
 //! The contract between the gateway and a forge, such as GitHub, for one repository.
 
+pub mod repository;
+
 use std::time::Duration;
 
 use async_trait::async_trait;

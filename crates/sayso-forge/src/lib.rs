@@ -5,7 +5,7 @@
 //!
 //! ```no_run
 //! # use std::path::Path;
-//! # use sayso_core::{forge::ForgeError, secret::Secret};
+//! # use sayso_core::{forge::ForgeError, forge::repository::Push, secret::Secret};
 //! # use sayso_forge::*;
 //! # async fn example(token: Secret, listener: tokio::net::TcpListener) -> Result<(), ForgeError> {
 //! // Once for each repository. Mount `mirror.path()` read-only, and clone it with `--shared` inside.
@@ -33,9 +33,11 @@ mod mirror;
 mod origin;
 mod quarantine;
 mod remote;
+mod repository;
 
 pub use self::api::connect;
 pub use self::mirror::{Head, Mirror, MirrorSettings, Submodule};
 pub use self::origin::{OpenOrigin, Origin};
-pub use self::quarantine::{Push, QuarantineSettings};
+pub use self::quarantine::QuarantineSettings;
 pub use self::remote::Remote;
+pub use self::repository::MirroredRepository;

@@ -119,6 +119,10 @@ impl Mirror {
         &self.0.repository
     }
 
+    pub fn remote(&self) -> &Remote {
+        &self.0.settings.remote
+    }
+
     /// Fetches what is new. Callers that wait together share one fetch, which carries on if they give up.
     pub async fn refresh(&self) -> Result<Head, ForgeError> {
         Ok(self.refresh_snapshot().await?.head.clone())

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sayso_core::forge::ForgeError;
+use sayso_core::forge::repository::Push;
 use sayso_core::proposal::BranchName;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -14,7 +15,7 @@ use tracing::{debug, warn};
 
 use crate::git::local;
 use crate::mirror::Mirror;
-use crate::quarantine::{Push, Quarantine, QuarantineSettings, Service};
+use crate::quarantine::{Quarantine, QuarantineSettings, Service};
 
 /// Each connection runs git outside the sandbox's limits, so there are few at a time.
 const MAX_CONNECTIONS: usize = 4;

@@ -6,7 +6,6 @@ mod changes;
 mod facts;
 mod secrets;
 
-use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
 use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
@@ -15,7 +14,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sayso_core::forge::ForgeError;
-use sayso_core::proposal::{BranchName, CommitId, Proposal};
+use sayso_core::forge::repository::{PublishedBranches, Push};
+use sayso_core::proposal::{BranchName, CommitId};
 use sayso_core::secret::Secrets;
 use tempfile::TempDir;
 use tokio::sync::{Mutex, OnceCell};
@@ -40,9 +40,7 @@ const REFRESH_TIMEOUT: Duration = Duration::from_secs(15);
 /// What a conversation brings to a turn's quarantine.
 #[derive(Clone, Debug)]
 pub struct QuarantineSettings {
-    /// The branches that this conversation created on the remote, each with the commit that it last published there.
-    /// It may rewrite these, so leave out someone else's branch to which it only added.
-    pub published: BTreeMap<BranchName, CommitId>,
+    pub published: PublishedBranches,
     /// The gateway's own secrets, which are looked for along with all that has the shape of one.
     pub secrets: Secrets,
     /// The most that one turn may push, once compressed. The default is 50 MB.
@@ -51,16 +49,8 @@ pub struct QuarantineSettings {
 
 impl Default for QuarantineSettings {
     fn default() -> Self {
-        Self { published: BTreeMap::new(), secrets: Secrets::default(), max_bytes: DEFAULT_MAX_BYTES }
+        Self { published: PublishedBranches::new(), secrets: Secrets::default(), max_bytes: DEFAULT_MAX_BYTES }
     }
-}
-
-/// One pushed branch, ready for a card.
-#[derive(Clone, Debug)]
-pub struct Push {
-    pub proposal: Proposal,
-    /// The new commits as a git pack, for the store to keep and for [`Mirror::publish`].
-    pub pack: Vec<u8>,
 }
 
 /// What git asks of `origin`.

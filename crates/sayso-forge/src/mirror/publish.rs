@@ -25,7 +25,7 @@ const PASSING: [&str; 6] = [
 impl Mirror {
     /// Moves the proposal's branch on the remote to its tip, provided that the branch is still where the card showed it.
     ///
-    /// `pack` is [`Push::pack`](crate::Push::pack), from any gateway. Repeating the call does nothing, so retry it for as
+    /// `pack` is [`Push::pack`](sayso_core::forge::repository::Push::pack), from any gateway. Repeating the call does nothing, so retry it for as
     /// long as [`ForgeError::is_transient`] holds.
     pub async fn publish(&self, proposal: &Proposal, pack: &[u8]) -> Result<(), ForgeError> {
         let Proposal { branch, tip, previous, .. } = proposal;

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use sayso_core::forge::ForgeError;
+use sayso_core::forge::repository::Push;
 use sayso_core::proposal::{BranchUpdate, Commit, CommitId, Concern, Proposal};
 
-use super::{Push, QuarantineSettings, Received, changes, secrets};
+use super::{QuarantineSettings, Received, changes, secrets};
 use crate::git::{End, Git, Output, blocking, is_ancestor, local, merge_base};
 use crate::mirror::Head;
 

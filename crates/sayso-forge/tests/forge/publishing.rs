@@ -1,8 +1,9 @@
 //! Publishing happens once, and overwrites nothing.
 
 use sayso_core::forge::ForgeError;
+use sayso_core::forge::repository::Push;
 use sayso_core::proposal::{BranchUpdate, Concern};
-use sayso_forge::{Mirror, Push};
+use sayso_forge::Mirror;
 
 use crate::shop::{Shop, branch};
 

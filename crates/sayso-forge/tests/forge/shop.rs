@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use sayso_core::forge::repository::Push;
 use sayso_core::proposal::{BranchName, CommitId};
 use sayso_core::secret::Secret;
-use sayso_forge::{Mirror, MirrorSettings, OpenOrigin, Origin, Push, QuarantineSettings, Remote};
+use sayso_forge::{Mirror, MirrorSettings, OpenOrigin, Origin, QuarantineSettings, Remote};
 use tempfile::TempDir;
 use tokio::net::TcpListener;
 
