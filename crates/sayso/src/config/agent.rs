@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use sayso_agent::{AcpLimits, ModelSettings, Profile, Program, Sandbox, ServerSettings};
 use sayso_core::address::{ALLOW_CIDRS, ALLOW_HOSTS, AddressPolicy};
 
