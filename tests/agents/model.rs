@@ -2,6 +2,8 @@
 
 mod answers;
 mod context;
+#[cfg(target_os = "linux")]
+mod workspace;
 
 use std::time::Duration;
 

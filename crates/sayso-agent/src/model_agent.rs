@@ -19,11 +19,12 @@ use crate::mcp::ServerSettings;
 use crate::model::{Model, ModelSettings};
 use crate::toolbox::Toolbox;
 use crate::user_message;
+use crate::workspace::Workspace;
 
 const CONDUCT: &str = "You are an assistant that an owner shares with other people in chat. Answer the newest message \
 in plain Markdown, not JSON. Every tool call is checked and may wait for the owner's approval. When one is refused, \
-don't try another way round: tell the speaker what was refused and what it would have needed. You can't open an \
-attachment whose content isn't given to you; say so if it matters.";
+don't try another way round: tell the speaker what was refused and what it would have needed. If you can't open an \
+attachment, say so where it matters.";
 
 /// The settings of a [`ModelAgent`].
 #[derive(Clone, Debug)]
@@ -54,6 +55,24 @@ impl ModelAgent {
             toolbox: Toolbox::new(settings.workspace, settings.servers, settings.addresses, &tls),
             model: Model::new(settings.model, tls),
         }
+    }
+
+    /// Runs one turn with a shell and file tools in the workspace, under the workspace's own instructions.
+    pub async fn answer_in(
+        &self,
+        mut turn: Turn,
+        gate: Arc<dyn Gate>,
+        workspace: Workspace,
+    ) -> Result<Answer, AgentError> {
+        let (mut tools, local) = tokio::join!(self.toolbox.offer(&*gate), workspace.instructions());
+        tools.add_workspace(&workspace);
+        if !workspace.attachments.is_empty() {
+            turn.notices.push(format!("The attachments are saved, read-only, at {:?}.", workspace.attachments));
+            // The shell can open the others, so they are not reported as left out.
+            turn.files.retain(|file| files::part(file).is_some());
+        }
+        let system = format!("{}{local}{}", self.instructions, tools.outages());
+        TurnLoop { model: &self.model, gate: &*gate, tools: &tools, system: &system }.run(turn).await
     }
 
     /// Starts each tool server, and makes one tool round trip with the model.

@@ -1,9 +1,13 @@
 //! Where a turn's commands run.
 
+mod instructions;
+mod tools;
+
 use std::path::PathBuf;
 
 use sayso_core::action::Confinement;
 use sayso_sandbox::Sandbox;
+pub(crate) use tools::WorkspaceTool;
 
 /// The sandbox of one turn, with what an agent needs to know of it.
 #[derive(Clone, Debug)]

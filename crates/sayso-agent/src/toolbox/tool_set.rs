@@ -15,6 +15,7 @@ use crate::mcp::{Server, ToolList};
 use crate::shell::Shell;
 use crate::text::{LONGEST_OUTPUT, clip};
 use crate::tool_output::ToolOutput;
+use crate::workspace::{Workspace, WorkspaceTool};
 
 /// The tools of one turn, under the names that the model knows.
 ///
@@ -60,6 +61,11 @@ impl<'a> ToolSet<'a> {
 
     pub(crate) fn add_shell(&mut self, shell: &'a Shell) {
         insert(self.tools.get_mut(), Tool::Shell(shell));
+    }
+
+    /// Adds the shell and the file tools.
+    pub(crate) fn add_workspace(&mut self, workspace: &'a Workspace) {
+        WorkspaceTool::all().iter().for_each(|tool| insert(self.tools.get_mut(), Tool::Workspace(workspace, tool)));
     }
 
     /// Leaves room for an agent's own tools.
@@ -122,6 +128,10 @@ impl<'a> ToolSet<'a> {
                 let kind = ActionKind::Shell { line: line.clone(), confinement: shell.exec_env.confinement() };
                 self.gated(&tool, arguments, kind, async { Ok(shell.run(line).await.into()) }).await?
             }
+            Tool::Workspace(workspace, offered) => match (offered.parse)(&arguments.clone().into()) {
+                Ok(call) => self.gated(&tool, arguments, workspace.kind_of(&call), workspace.run(&call)).await?,
+                Err(error) => format!("The arguments are wrong: {error}. Nothing ran.").into(),
+            },
             Tool::Service(spec) => self.gate.serve(&spec.name, arguments.clone().into()).await.into(),
             Tool::Server(server, listed) => {
                 let (conversation, arguments) = (&self.caller.conversation, listed.server_arguments(arguments));
@@ -146,7 +156,11 @@ impl<'a> ToolSet<'a> {
         work: impl Future<Output = Result<ToolOutput, AgentError>>,
     ) -> Result<ToolOutput, AgentError> {
         // The gate must read a relative path as the tool will.
-        let own_folder = if let Tool::Server(server, _) = tool { server.folder() } else { None };
+        let own_folder = match tool {
+            Tool::Server(server, _) => server.folder(),
+            Tool::Workspace(workspace, _) => Some(workspace.sandbox.workspace().into()),
+            _ => None,
+        };
         let folder = own_folder.unwrap_or_else(|| self.workspace.into());
         let action = Action { tool: tool.name(), arguments: arguments.clone().into(), folder, kind };
         match self.gate.permit(&action).await {
