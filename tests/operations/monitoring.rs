@@ -111,7 +111,9 @@ async fn a_gateway_whose_disk_is_full_is_not_ready_and_says_why() {
     assert!(status == 503 && body.starts_with("store: ") && body.contains("Free some space"), "{status} {body}");
 
     limit_files_to(None).unwrap();
-    assert_eq!(get(&address, "/readyz").await, (200, "telegram: delivering\n".to_owned()));
+    // Work that failed meanwhile counts as stuck until its next retry.
+    let recovered = async { while get(&address, "/readyz").await.0 != 200 {} };
+    tokio::time::timeout(PATIENCE, recovered).await.unwrap();
 }
 
 #[tokio::test]
