@@ -26,6 +26,9 @@ TURBO_TELEMETRY_DISABLED=1 STORYBOOK_DISABLE_TELEMETRY=1 NG_CLI_ANALYTICS=false 
 CHECKPOINT_DISABLE=1 DENO_NO_UPDATE_CHECK=1 PIP_DISABLE_PIP_VERSION_CHECK=1 HF_HUB_DISABLE_TELEMETRY=1 \
 CONDA_NOTIFY_OUTDATED_CONDA=false DOTNET_CLI_TELEMETRY_OPTOUT=1 HOMEBREW_NO_ANALYTICS=1 HOMEBREW_NO_AUTO_UPDATE=1 \
 GH_NO_UPDATE_NOTIFIER=1 COMPOSER_NO_AUDIT=1 RUSTUP_AUTO_INSTALL=0";
+/// Stands in for `gh` and `glab` in a checkout, where they would have no token.
+const FORGE_TOOL: &str = "#!/bin/sh\necho \"${0##*/} does not work here. Run 'git push origin HEAD', and then call the tool \
+open_pull_request. To read, call the tools read_issue and read_pull_request.\" >&2\nexit 1\n";
 /// Where programs look for each generated file.
 const LINKS: [(&str, &str); 8] = [
     ("/etc/passwd", "passwd"),
@@ -78,6 +81,8 @@ pub(crate) fn files<'a>(
         ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n".into()),
         ("ca.pem", ca_pem.into()),
         ("ca.jks", java_trust_store(ca_pem)),
+        ("gh", FORGE_TOOL.into()),
+        ("glab", FORGE_TOOL.into()),
         ("gitconfig", gitconfig.into()),
         ("gitignore", masked.flat_map(ignore_pattern).collect()),
     ];

@@ -8,7 +8,9 @@ mod watchdog;
 use std::collections::HashMap;
 use std::net::{Ipv4Addr, TcpListener};
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 use std::{fs, io};
@@ -41,11 +43,17 @@ pub fn main() -> ExitCode {
     }
 }
 
+/// Writes a generated file, and makes it executable if it is a script.
+fn write_generated(path: &Path, content: &[u8]) -> io::Result<()> {
+    fs::write(path, content)?;
+    fs::set_permissions(path, fs::Permissions::from_mode(if content.starts_with(b"#!") { 0o755 } else { 0o644 }))
+}
+
 async fn serve() -> io::Result<()> {
     let mut control = Channel::new(io::stdin().as_fd().try_clone_to_owned()?)?;
     let Config { limits, files } = control.receive().await?;
     let control = control.into_socket();
-    files.iter().try_for_each(|(path, content)| fs::write(path, content))?;
+    files.iter().try_for_each(|(path, content)| write_generated(path, content))?;
     watchdog::prepare(limits)?;
     let bind = |service: Service| match limits {
         Some(_) => TcpListener::bind(service.address()),

@@ -15,7 +15,7 @@ use crate::limits::Limits;
 use crate::process::INHERITED;
 use crate::protocol::Config;
 use crate::sandbox::{Launch, Paths, Sandbox};
-use crate::settings::{Host, Isolation, Settings, Speaker};
+use crate::settings::{Host, Isolation, Settings, Speaker, Workspace};
 use crate::toolchain::{self, Toolchain};
 use crate::{environment, state};
 
@@ -57,7 +57,9 @@ impl Profile {
             profile.variables.extend(environment::variables().into_iter().chain(named));
             // The home's own programs come last, so that they can't stand in for the system's in the gateway's steps.
             let own = format!("/usr/bin:/bin:{HOME}/.local/bin:{HOME}/.cargo/bin:{HOME}/go/bin");
-            let folders: Vec<_> = search.split(':').filter(|folder| folder.starts_with('/')).chain([&*own]).collect();
+            let stand_ins = matches!(settings.workspace, Workspace::Repository(_)).then_some(bubblewrap::GENERATED);
+            let hosts = search.split(':').filter(|folder| folder.starts_with('/'));
+            let folders: Vec<_> = stand_ins.into_iter().chain(hosts).chain([&*own]).collect();
             profile.variables.push(("PATH".into(), folders.join(":")));
         } else {
             let inherited = INHERITED.into_iter().filter_map(|name| Some((name.into(), env::var(name).ok()?)));

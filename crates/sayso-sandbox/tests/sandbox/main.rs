@@ -7,7 +7,9 @@ mod checkouts;
 mod commands;
 mod confinement;
 mod folders;
+mod forge_tools;
 mod processes;
+mod proxy;
 mod world;
 
 /// The test binary stands in for `sayso` as the launcher, by running only this.
