@@ -144,6 +144,7 @@ fn member(number: u64) -> Speaker {
         author: UserId::new(&id),
         author_workspace: None,
         platform_groups: Vec::new(),
+        placement: None,
     };
     Roles::default().speaker(
         SessionOrigin::Channel(origin),

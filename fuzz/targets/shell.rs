@@ -34,6 +34,7 @@ fn is_allowed(line: &str) -> bool {
         author: UserId::new("2"),
         author_workspace: None,
         platform_groups: Vec::new(),
+        placement: None,
     });
     let speaker =
         &roles.speaker(origin, StoredProfile { account_role: Some(RoleName::new("member")), ..StoredProfile::default() });

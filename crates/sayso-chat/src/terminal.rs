@@ -207,6 +207,7 @@ fn visitor(name: &str) -> SessionOrigin {
         author: UserId::new(name),
         author_workspace: None,
         platform_groups: Vec::new(),
+        placement: None,
     })
 }
 

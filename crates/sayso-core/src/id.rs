@@ -84,6 +84,8 @@ text_ids! {
     RoleName,
     /// A group of people, made with `/guardrails group`.
     GroupName,
+    /// The name of a project, in lower case.
+    ProjectName,
 }
 
 serial_ids! {
@@ -102,6 +104,29 @@ pub fn random_hex(digits: usize) -> String {
     // The middle of a version 4 UUID holds fixed bits.
     let uuid = Uuid::new_v4().simple().to_string();
     uuid.chars().take(8).chain(uuid.chars().skip(20)).take(digits).collect()
+}
+
+const DEFAULT_PROJECT: &str = "default";
+
+impl Default for ProjectName {
+    /// Returns the project that `[agent]` alone describes.
+    fn default() -> Self {
+        Self::new(DEFAULT_PROJECT)
+    }
+}
+
+impl ProjectName {
+    /// Reads a name of up to 32 ASCII letters, digits, `-` and `_`, in any case. Such a name is safe in a path.
+    pub fn parse(text: &str) -> Option<Self> {
+        let is_valid = (1..=32).contains(&text.len())
+            && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+        is_valid.then(|| Self::new(text.to_ascii_lowercase()))
+    }
+
+    pub fn is_default(&self) -> bool {
+        self.0 == DEFAULT_PROJECT
+    }
 }
 
 impl RuleId {

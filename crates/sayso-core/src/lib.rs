@@ -27,6 +27,7 @@ pub mod origin;
 pub mod outbound;
 pub mod permission;
 pub mod policy;
+pub mod project;
 pub mod proposal;
 pub mod proxy;
 pub mod request;

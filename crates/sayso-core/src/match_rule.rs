@@ -46,6 +46,7 @@ impl MatchRule {
     pub fn matches(&self, origin: &SessionOrigin, alias: Option<&ChatId>) -> bool {
         match origin {
             SessionOrigin::Tui => self.area == Area::Terminal,
+            SessionOrigin::Channel(origin) if origin.is_operator() => self.area == Area::Terminal,
             SessionOrigin::Channel(origin) => {
                 self.author.as_ref().is_none_or(|author| *author == origin.author)
                     && self.platform_groups.iter().all(|platform_group| origin.platform_groups.contains(platform_group))
@@ -53,6 +54,22 @@ impl MatchRule {
             }
             SessionOrigin::Cron { .. } | SessionOrigin::Subagent { .. } => false,
         }
+    }
+
+    /// Returns whether the rule takes in a shared chat as a whole, and not just some people in it.
+    pub(crate) fn covers_chat(&self, origin: &ChannelOrigin, alias: Option<&ChatId>) -> bool {
+        self.author.is_none()
+            && self.platform_groups.is_empty()
+            && match &self.area {
+                Area::Workspace(platform, id) => origin.platform == *platform && origin.workspace.as_ref() == Some(id),
+                area => area.holds(origin, alias),
+            }
+    }
+
+    /// Returns whether the rule takes in a chat that is known by its id alone.
+    pub(crate) fn names_chat(&self, chat: &Chat) -> bool {
+        self.sole_chat() == Some(chat)
+            || (self.author.is_none() && [Area::Anywhere, Area::Platform(chat.platform)].contains(&self.area))
     }
 
     /// Returns the one account that the rule is about, if it names one.

@@ -7,7 +7,7 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use crate::action::SubagentAccess;
-use crate::id::{ChatId, ConversationId, JobId, PlatformGroupId, RoleName, ThreadId, UserId, WorkspaceId};
+use crate::id::{ChatId, ConversationId, JobId, PlatformGroupId, ProjectName, RoleName, ThreadId, UserId, WorkspaceId};
 
 /// A chat service, or the terminal.
 #[derive(
@@ -132,6 +132,17 @@ pub struct ChannelOrigin {
     /// The author's roles in this guild, or user groups in this workspace.
     #[serde(rename = "badges")]
     pub platform_groups: Vec<PlatformGroupId>,
+    /// The project that the gateway placed the message in, unless that is `default`. An adapter leaves it `None`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub placement: Option<Placement>,
+}
+
+/// The project of a request, and whose conversation it joins there.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Placement {
+    pub project: ProjectName,
+    /// Whether the author has a conversation to themselves, though the chat is shared.
+    pub is_personal: bool,
 }
 
 /// Who made a job or a subagent, and the role that they held then.
@@ -161,6 +172,28 @@ pub enum SessionOrigin {
 
 /// The terminal's id for whoever runs Sayso, and for their chat.
 pub const OPERATOR: &str = "owner";
+
+impl ChannelOrigin {
+    /// Makes the origin of an account in its direct chat, with nothing known of its workspace.
+    pub fn direct(account: &Account) -> Self {
+        Self {
+            platform: account.platform,
+            workspace: None,
+            chat: ChatId::new(account.user.as_str()),
+            thread: None,
+            audience: Audience::Direct,
+            author: account.user.clone(),
+            author_workspace: None,
+            platform_groups: Vec::new(),
+            placement: None,
+        }
+    }
+
+    /// Returns whether this is whoever runs Sayso, at the terminal and in a project.
+    pub(crate) fn is_operator(&self) -> bool {
+        self.platform == Platform::Terminal && self.placement.is_some() && self.author.as_str() == OPERATOR
+    }
+}
 
 impl SessionOrigin {
     /// Returns the chat message that this session goes back to, or `None` for the terminal.
@@ -193,13 +226,48 @@ impl SessionOrigin {
     }
 
     /// Returns the conversation. A job or a subagent answers in its maker's place, but has a conversation to itself.
+    /// Each project has its own too, so that no history or checkout passes from one to another.
     pub fn conversation(&self) -> Place {
         let apart = |name| Place { chat: self.chat(), thread: Some(ThreadId::new(name)) };
         match self {
+            Self::Channel(ChannelOrigin { placement: Some(placement), thread, author, .. }) => {
+                let within = match thread {
+                    _ if placement.is_personal => format!("person-{author}"),
+                    thread => thread.as_ref().map(ThreadId::to_string).unwrap_or_default(),
+                };
+                apart(format!("{within}@{}", placement.project))
+            }
             Self::Tui | Self::Channel(_) => self.place(),
             Self::Cron { job, .. } => apart(format!("job-{job}")),
             Self::Subagent { name, .. } => apart(format!("subagent-{name}")),
         }
+    }
+
+    /// Returns the origin of the person behind this session: itself, or the maker of a job or a subagent.
+    pub fn person(&self) -> &Self {
+        match self {
+            Self::Tui | Self::Channel(_) => self,
+            Self::Cron { stamp, .. } | Self::Subagent { stamp, .. } => stamp.maker.person(),
+        }
+    }
+
+    /// Returns the session's project. A job or a subagent is in its maker's.
+    pub fn project(&self) -> ProjectName {
+        let placement = self.channel().and_then(|channel| channel.placement.as_ref());
+        placement.map(|placement| placement.project.clone()).unwrap_or_default()
+    }
+
+    /// Returns a person's origin as it is in a project.
+    /// With a repository, each person in a shared chat without threads gets a conversation, and so a checkout, of their own.
+    pub fn placed_in(self, project: &ProjectName, has_repository: bool) -> Self {
+        let channel = match self {
+            Self::Channel(channel) => channel,
+            Self::Tui if !project.is_default() => ChannelOrigin::direct(&self.account()),
+            other => return other,
+        };
+        let is_personal = has_repository && channel.audience == Audience::Shared && channel.thread.is_none();
+        let placement = (!project.is_default()).then(|| Placement { project: project.clone(), is_personal });
+        Self::Channel(ChannelOrigin { placement, ..channel })
     }
 
     pub fn conversation_id(&self) -> ConversationId {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use crate::guard::Guard;
 use crate::id::{ChatId, GroupName, PlatformGroupId, RoleName};
 use crate::match_rule::MatchRule;
-use crate::origin::{Account, Platform, SessionOrigin, Stamp};
+use crate::origin::{Account, ChannelOrigin, Platform, SessionOrigin, Stamp};
 use crate::permission::Permission;
 
 pub const OWNER: &str = "owner";
@@ -148,6 +148,9 @@ impl Roles {
     pub fn resolve(&self, origin: &SessionOrigin, profile: &StoredProfile) -> Rights {
         if let SessionOrigin::Cron { stamp, .. } | SessionOrigin::Subagent { stamp, .. } = origin {
             return self.under_stamp(stamp, profile);
+        }
+        if origin.channel().is_some_and(ChannelOrigin::is_operator) {
+            return self.resolve(&SessionOrigin::Tui, profile);
         }
         // `/as` plays a member, whatever `*` has been given.
         let played = origin.channel().is_some_and(|channel| channel.platform == Platform::Terminal);

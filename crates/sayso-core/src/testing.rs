@@ -20,6 +20,7 @@ pub(crate) fn channel(platform: Platform, workspace: Option<&str>, chat: &str, a
         author: UserId::new(author),
         author_workspace: workspace.map(WorkspaceId::new),
         platform_groups: Vec::new(),
+        placement: None,
     }
 }
 

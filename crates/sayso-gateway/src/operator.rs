@@ -182,5 +182,6 @@ fn speaking_in(chat: Chat, owner: Account) -> SessionOrigin {
         author: owner.user,
         author_workspace: None,
         platform_groups: Vec::new(),
+        placement: None,
     })
 }

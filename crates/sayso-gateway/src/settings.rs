@@ -6,6 +6,7 @@ use std::time::Duration;
 use sayso_core::command::{CommandGate, Requirement};
 use sayso_core::engagement::Engagement;
 use sayso_core::origin::{Chat, Platform};
+use sayso_core::project::Projects;
 use sayso_core::role::Roles;
 use sayso_core::secret::Secrets;
 use sayso_core::zone::Zone;
@@ -22,6 +23,7 @@ pub const BUILT_IN_COMMANDS: &[&str] = BuiltIn::VARIANTS;
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub roles: Roles,
+    pub projects: Projects,
     pub guests: Guests,
     pub engagement: Engagement,
     pub commands: CommandGate,

@@ -5,6 +5,7 @@ mod complaint;
 mod file;
 mod model;
 mod policy;
+mod projects;
 #[cfg(test)]
 mod tests;
 mod tool_servers;
@@ -16,8 +17,10 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use agent::{AgentChoice, Agents};
 use anyhow::{Context, Result, bail};
+pub(crate) use projects::ProjectConfig;
 use sayso_core::adapter::Fault;
 use sayso_core::origin::Platform;
+use sayso_core::project::Projects;
 use sayso_core::secret::{Secret, Secrets};
 use sayso_gateway::Settings;
 use sayso_store::Location;
@@ -40,7 +43,10 @@ pub struct Config {
     pub(crate) inherited: Environment,
     pub(crate) settings: Settings,
     pub(crate) connections: Vec<Connection>,
+    /// The judge, and the agent of the project `default`.
     pub(crate) agents: Agents,
+    /// Every project in the order of the file, and then `default`.
+    pub(crate) projects: Vec<ProjectConfig>,
     pub(crate) store: Location,
     pub(crate) listen: Option<SocketAddr>,
     pub(crate) log: Log,
@@ -74,9 +80,16 @@ impl Config {
         let connections = connections(&file, &environment)?;
         let mut agents = agent::choose(&file, &source, &environment, folder)?;
         let mut settings = policy::settings(&file, &source, &environment, folder)?;
-        let of_servers = agents.servers.iter().flat_map(|server| server.credentials());
-        settings.secrets = Secrets::new(secrets(&file, &environment)?.into_iter().chain(of_servers));
-        agents.servers.iter_mut().for_each(|server| server.masked = settings.secrets.clone());
+        let mut projects = projects::read(&file, &source, &environment, folder)?;
+        settings.secrets = Secrets::new(projects.iter().flat_map(|project| project.secrets.clone()));
+        for agents in projects.iter_mut().map(|project| &mut project.agents).chain([&mut agents]) {
+            agents.servers.iter_mut().for_each(|server| server.masked = settings.secrets.clone());
+        }
+        let servers = projects.iter().flat_map(|project| &project.agents.servers);
+        settings.tool_servers = servers.map(|server| server.name.clone()).collect();
+        let mut named: Vec<_> = projects.iter().map(|project| project.policy.clone()).collect();
+        let hosts = named.pop().map(|default| default.hosts).unwrap_or_default();
+        settings.projects = Projects::new(named, hosts);
         Ok(Self {
             warnings: policy::warnings(&file, &settings),
             store: store(&file, &environment, folder),
@@ -87,6 +100,7 @@ impl Config {
             settings,
             connections,
             agents,
+            projects,
         })
     }
 

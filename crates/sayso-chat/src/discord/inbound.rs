@@ -57,6 +57,7 @@ impl<'a> Speaker<'a> {
             author_workspace: workspace.clone(),
             workspace,
             platform_groups: self.roles.iter().map(|role| PlatformGroupId::new(role.to_string())).collect(),
+            placement: None,
         })
     }
 }

@@ -198,6 +198,7 @@ impl<'a> Translator<'a> {
             author: author.clone(),
             author_workspace: None,
             platform_groups: Vec::new(),
+            placement: None,
         }
     }
 

@@ -116,6 +116,7 @@ fn origin(message: &wire::Message, author: i64) -> SessionOrigin {
         author: UserId::new(author.to_compact_string()),
         author_workspace: None,
         platform_groups: Vec::new(),
+        placement: None,
     })
 }
 

@@ -9,6 +9,7 @@ use sayso_gateway::Guests;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::projects::{HostEntry, ProjectTable};
 use super::tool_servers::ServerTable;
 use super::values::{Address, Argv, CardChat, List, Match, Span, SpanOrOff, StoreUrl, WebUrl, Word, ZoneName};
 use super::vars::Vars;
@@ -38,6 +39,7 @@ tables! {
         commands: CommandsTable,
         limits: LimitsTable,
         agent: AgentTable,
+        projects: BTreeMap<Spanned<String>, ProjectTable>,
         judge: JudgeTable,
         http: HttpTable,
         log: LogTable,
@@ -116,6 +118,7 @@ tables! {
         sandbox: Option<Word<Switch>>,
         env: List<String>,
         vars: Vars,
+        hosts: List<HostEntry>,
         max_agents: Option<NonZeroUsize>,
         mcp: BTreeMap<String, Spanned<ServerTable>>,
     }

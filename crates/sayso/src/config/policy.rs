@@ -10,6 +10,7 @@ use sayso_core::engagement::Engagement;
 use sayso_core::match_rule::MatchRule;
 use sayso_core::origin::Platform;
 use sayso_core::permission::Permission;
+use sayso_core::project::Projects;
 use sayso_core::role::{Declaration, Roles};
 use sayso_core::secret::Secret;
 use sayso_core::secret::Secrets;
@@ -44,7 +45,8 @@ pub(super) fn settings(file: &File, source: &Source<'_>, environment: &Environme
         custom_commands,
         approvals: approvals(file),
         limits: limits(file),
-        tool_servers: file.agent.mcp.keys().cloned().collect(),
+        tool_servers: Vec::new(),
+        projects: Projects::default(),
         unpaced: platforms
             .into_iter()
             .filter(|(_, table)| table.pacing == Some(false))

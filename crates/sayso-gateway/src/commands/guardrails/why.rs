@@ -119,6 +119,7 @@ pub(super) async fn last_origin(
                 author,
                 author_workspace,
                 platform_groups,
+                placement: None,
             }
         }
     }))
