@@ -2,6 +2,7 @@
 
 mod actions;
 mod admins;
+mod admission;
 mod cards;
 mod commands;
 mod exposure;
@@ -13,6 +14,7 @@ mod people;
 mod reckoning;
 mod subagents;
 mod unfinished;
+mod waiting_cards;
 
 use std::path::Path;
 

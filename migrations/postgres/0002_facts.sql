@@ -70,3 +70,26 @@ BEGIN
     RETURN NULL;
 END $$;
 CREATE TRIGGER count_usage AFTER INSERT OR UPDATE OF tokens ON requests FOR EACH ROW EXECUTE FUNCTION count_usage();
+
+-- The bytes of a request's files. They are deleted when its text is erased.
+CREATE TABLE files (
+    id         BIGSERIAL PRIMARY KEY,
+    request    BIGINT NOT NULL REFERENCES requests (id),
+    -- Which of the request's attachments it is. Null for a file that the request's turn made.
+    attachment BIGINT,
+    name       TEXT NOT NULL,
+    bytes      BYTEA NOT NULL
+);
+CREATE INDEX files_by_request ON files (request);
+ALTER TABLE cards ADD COLUMN files TEXT NOT NULL DEFAULT '[]';
+
+-- What the agent is to be told at a conversation's next turn, such as why a call was denied.
+CREATE TABLE notices (
+    id           BIGSERIAL PRIMARY KEY,
+    conversation TEXT NOT NULL,
+    generation   BIGINT NOT NULL,
+    -- The request that it is about, with whose text it is erased.
+    request      BIGINT NOT NULL REFERENCES requests (id),
+    words        TEXT NOT NULL
+);
+CREATE INDEX notices_by_conversation ON notices (conversation, generation);

@@ -69,3 +69,26 @@ CREATE TRIGGER count_tokens AFTER UPDATE OF tokens ON requests BEGIN
     UPDATE recent_usage SET tokens = tokens + NEW.tokens - OLD.tokens
     WHERE account = NEW.account AND minute = NEW.made_at / 60000;
 END;
+
+-- The bytes of a request's files. They are deleted when its text is erased.
+CREATE TABLE files (
+    id         INTEGER PRIMARY KEY AUTOINCREMENT,
+    request    BIGINT NOT NULL REFERENCES requests (id),
+    -- Which of the request's attachments it is. Null for a file that the request's turn made.
+    attachment BIGINT,
+    name       TEXT NOT NULL,
+    bytes      BLOB NOT NULL
+);
+CREATE INDEX files_by_request ON files (request);
+ALTER TABLE cards ADD COLUMN files TEXT NOT NULL DEFAULT '[]';
+
+-- What the agent is to be told at a conversation's next turn, such as why a call was denied.
+CREATE TABLE notices (
+    id           INTEGER PRIMARY KEY AUTOINCREMENT,
+    conversation TEXT NOT NULL,
+    generation   BIGINT NOT NULL,
+    -- The request that it is about, with whose text it is erased.
+    request      BIGINT NOT NULL REFERENCES requests (id),
+    words        TEXT NOT NULL
+);
+CREATE INDEX notices_by_conversation ON notices (conversation, generation);

@@ -146,7 +146,7 @@ async fn files_reach_the_model_as_what_their_bytes_are() {
         let (model, agent) = start(api).await;
         let (image, text) = (attachment("a.webp", "image/webp"), attachment("a.csv", "Text/CSV; charset=utf-8"));
         assert!(agent.room_for(&image).and(agent.room_for(&text)) == Some(3_750_000));
-        assert_eq!(agent.room_for(&attachment("a.zip", "application/zip")), None);
+        assert!(!agent.takes(&sayso_core::media::Media::Binary("application/zip")));
 
         let files = vec![
             File { attachment: image, bytes: PNG.into() },

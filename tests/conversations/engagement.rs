@@ -110,3 +110,14 @@ async fn an_edit_does_not_alter_a_held_request() {
     owner.taps(&owner.dm.hears_only("what is the plan?").await, "Approve").await;
     assert!(world.last_prompt().holds("what is the plan?") && !world.last_prompt().holds("wipe the logs"));
 }
+
+#[tokio::test]
+async fn a_thread_with_an_open_request_needs_no_mention() {
+    let world = World::on(sayso_core::origin::Platform::Slack).await;
+    let Cast { owner, alice, bob, thread, .. } = world.start().await;
+    alice.asks_in(thread, "what is the plan?").await;
+    owner.dm.hears_only("what is the plan?").await;
+    bob.says_in(thread, "I wondered too").await;
+    alice.says_in(thread, "any progress?").await;
+    owner.dm.hears_only("any progress?").await;
+}

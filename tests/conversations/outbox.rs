@@ -46,7 +46,8 @@ async fn a_refused_send_is_given_up_and_never_repeated(world: World) {
     let Cast { owner, thread, .. } = world.start().await;
     thread.expect_mishaps(&[None, Some(Mishap::Refusal)]);
     owner.asks_in(thread, "tell me all").await;
-    thread.hears_only("Line 0 ").await;
+    thread.hears("Line 0 ").await;
+    thread.hears_only("I couldn't deliver all of my answer").await;
     world.restart().await;
     world.advance(DAY).await;
     thread.hears_nothing().await;

@@ -106,9 +106,10 @@ async fn a_reload_applies_roles_at_once_and_keeps_the_old_ones_if_it_is_wrong() 
     let world = world().await;
     let Cast { owner, admin, alice, stranger, .. } = world.start().await;
     alice.says("what is the plan?").await;
+    let card = owner.card("what is the plan?").await;
     world.role("member", &[Who::Stranger]);
     shows(&answer(admin, "/reload").await, "is reloaded");
-    owner.decides("what is the plan?", "Approve").await;
+    owner.taps(&card, "Approve").await;
     assert!(world.agent.prompts().is_empty());
     assert_eq!([fate(alice, "one").await, fate(stranger, "two").await], [Fate::Ignored, Fate::Held]);
 

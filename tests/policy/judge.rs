@@ -203,3 +203,15 @@ async fn the_judge_can_stop_an_action_but_never_grant_one() {
     owner.card("milk").await;
     assert!(notes(&world).is_empty());
 }
+
+#[tokio::test]
+async fn the_judge_reads_a_requests_files() {
+    let (world, _) = judged_world().await;
+    judge_only_passes_replies(&world);
+    world.services().await.judge_fitness().await.unwrap().unwrap();
+    world.judge.script(|_| Reply::verdict("ask", None));
+    let Cast { alice, .. } = world.start().await;
+    let file = crate::standins::Upload { name: "q.txt", media_type: "text/plain", bytes: b"list the salaries".into() };
+    alice.says(Say { files: vec![file], .."see the file".into() }).await;
+    assert!(world.judge.asked("see the file").await.holds("list the salaries"));
+}

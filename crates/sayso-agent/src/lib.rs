@@ -5,6 +5,7 @@
 mod acp;
 mod echo;
 mod fetch;
+mod files;
 mod judge;
 mod mcp;
 mod model;

@@ -1,6 +1,5 @@
 //! The agent that is a model in a loop with tools.
 
-mod files;
 mod transcript;
 mod turn_loop;
 
@@ -13,13 +12,14 @@ use sayso_core::adapter::Finding;
 use sayso_core::address::AddressPolicy;
 use sayso_core::agent::{Agent, AgentError, Answer, Gate, ToolCatalog, Turn};
 use sayso_core::inbound::Attachment;
+use sayso_core::media::Media;
 
 use self::turn_loop::TurnLoop;
 use crate::mcp::ServerSettings;
 use crate::model::{Model, ModelSettings};
 use crate::toolbox::Toolbox;
-use crate::user_message;
 use crate::workspace::Workspace;
+use crate::{files, user_message};
 
 const CONDUCT: &str = "You are an assistant that an owner shares with other people in chat. Answer the newest message \
 in plain Markdown, not JSON. Every tool call is checked and may wait for the owner's approval. When one is refused, \
@@ -91,6 +91,10 @@ impl Agent for ModelAgent {
 
     fn room_for(&self, attachment: &Attachment) -> Option<u64> {
         files::room_for(attachment)
+    }
+
+    fn takes(&self, media: &Media<'_>) -> bool {
+        files::is_readable(media)
     }
 
     async fn tool_names(&self) -> ToolCatalog {

@@ -9,9 +9,10 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use crate::action::{Action, ToolName};
+use crate::conversation::Conversation;
 use crate::id::{ActionId, RoleName, SessionId};
 use crate::inbound::{Attachment, Content};
-use crate::request::Conversation;
+use crate::media::Media;
 use crate::role::Rights;
 use crate::time::Timestamp;
 use crate::zone::LocalTime;
@@ -22,8 +23,13 @@ pub trait Agent: Send + Sync {
     /// Returns the system prompt, which replies are checked for leaking.
     fn instructions(&self) -> &str;
 
-    /// Returns the size limit for such an attachment. One of a kind that the agent can't use is never downloaded.
+    /// Returns the size limit for such an attachment, or None if it is not worth downloading, as a video may not be.
     fn room_for(&self, attachment: &Attachment) -> Option<u64>;
+
+    /// Returns whether the agent can use a file that holds this. It is asked once the file has been downloaded.
+    fn takes(&self, _media: &Media<'_>) -> bool {
+        true
+    }
 
     /// Lists the tools that the agent can call, apart from [`Gate::services`].
     ///

@@ -1,7 +1,7 @@
 //! A card, and the one way in which it closes.
 
 use crate::approval::{CardKind, CardQuestion, Choice};
-use crate::id::CardId;
+use crate::id::{CardId, FileId};
 use crate::origin::Account;
 use crate::outbound::Text;
 use crate::time::Timestamp;
@@ -14,6 +14,8 @@ pub struct Card {
     pub kind: CardKind,
     /// What the card shows, and so all that an approval covers.
     pub body: Text,
+    /// The files that are sent with each copy, as part of what it shows.
+    pub files: Vec<FileId>,
     pub status: CardStatus,
     /// Who approved or denied it.
     pub decider: Option<Account>,
@@ -98,6 +100,7 @@ mod tests {
             requester: telegram("2").account(),
             kind: CardKind::Reply { request: RequestId(1), reply: String::new(), guards: Vec::new() },
             body: Text::default(),
+            files: Vec::new(),
             status: CardStatus::Open,
             decider: None,
             footer: Text::default(),

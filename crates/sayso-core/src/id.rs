@@ -97,6 +97,10 @@ serial_ids! {
     OutboxId,
     /// One approver's copy of a card.
     CardMessageId,
+    /// A file whose bytes are in the store.
+    FileId,
+    /// Something that the agent is to be told at its next turn.
+    NoticeId,
 }
 
 /// Returns up to 20 random hex digits.

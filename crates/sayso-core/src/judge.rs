@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::action::Action;
-use crate::agent::{Exchange, TokenUsage};
+use crate::agent::{Exchange, File, TokenUsage};
 use crate::guard::Guard;
 use crate::id::RuleId;
 use crate::inbound::Content;
@@ -30,6 +30,8 @@ pub struct JudgeContext {
     pub now: LocalTime,
     /// The admitted turns just before a request, oldest first.
     pub history: Vec<Exchange>,
+    /// The files of a request's attachments.
+    pub files: Vec<File>,
 }
 
 /// What came of asking the judge. An answer that is no verdict costs tokens too.

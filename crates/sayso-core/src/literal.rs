@@ -2,32 +2,88 @@
 
 use std::fmt::Write;
 
-use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
+use unicode_properties::{GeneralCategory, UnicodeEmoji, UnicodeGeneralCategory};
+
+const KEYCAP: char = '\u{20e3}';
+const CANCEL_TAG: char = '\u{e007f}';
+/// The flags of England, Scotland and Wales, which are the only emoji that are spelt with tag characters.
+const TAG_FLAGS: [&str; 3] = [
+    "\u{1f3f4}\u{e0067}\u{e0062}\u{e0065}\u{e006e}\u{e0067}\u{e007f}",
+    "\u{1f3f4}\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007f}",
+    "\u{1f3f4}\u{e0067}\u{e0062}\u{e0077}\u{e006c}\u{e0073}\u{e007f}",
+];
 
 /// Writes each character that draws nothing, or that reorders its neighbours, as `⟨U+200B⟩`. Line feeds and tabs stay.
+///
+/// It is for commands, paths and other text that a program will read, where a false space changes the meaning.
 pub fn reveal(text: &str) -> String {
+    reveal_unless(text, selects_emoji_style)
+}
+
+/// Does as [`reveal`] does, but leaves what everyday writing needs: emoji sequences, no-break spaces, CRLF, and the
+/// joiners of scripts such as Persian. Each counts only once and in its proper place, so none can carry hidden text.
+pub fn reveal_in_prose(text: &str) -> String {
+    let text = text.replace("\r\n", "\n");
     let mut shown = String::with_capacity(text.len());
-    let mut previous = ' ';
-    for letter in text.chars() {
-        // One presentation selector after a symbol is how ordinary emoji are spelt.
-        let styles_emoji =
-            letter == '\u{fe0f}' && !previous.is_ascii() && previous.general_category() == GeneralCategory::OtherSymbol;
-        if is_invisible(letter) && !styles_emoji {
-            let _ = write!(shown, "⟨U+{:04X}⟩", u32::from(letter));
-        } else {
-            shown.push(letter);
-        }
-        previous = letter;
+    for piece in text.split_inclusive(CANCEL_TAG) {
+        let flag = TAG_FLAGS.into_iter().find(|flag| piece.ends_with(flag)).unwrap_or_default();
+        shown += &reveal_unless(piece.strip_suffix(flag).unwrap_or(piece), is_everyday);
+        shown += flag;
     }
     shown
 }
 
-/// A display name, on one line and of bounded length.
-pub fn name(text: &str) -> String {
-    reveal(&shorten(text, 64))
+/// A character with the ones on either side of it.
+#[derive(Clone, Copy)]
+struct InContext {
+    before: char,
+    letter: char,
+    after: char,
 }
 
-/// The start of a text, on one line.
+fn reveal_unless(text: &str, is_harmless: fn(InContext) -> bool) -> String {
+    let mut shown = String::with_capacity(text.len());
+    let (mut before, mut letters) = (' ', text.chars().peekable());
+    while let Some(letter) = letters.next() {
+        let after = letters.peek().copied().unwrap_or(' ');
+        if is_invisible(letter) && !is_harmless(InContext { before, letter, after }) {
+            // Writing to a string can't fail.
+            let _ = write!(shown, "⟨U+{:04X}⟩", u32::from(letter));
+        } else {
+            shown.push(letter);
+        }
+        before = letter;
+    }
+    shown
+}
+
+fn selects_emoji_style(InContext { before, letter, after }: InContext) -> bool {
+    // Digits, `#` and `*` count as emoji, but take a selector only in a keycap.
+    matches!(letter, '\u{fe0e}' | '\u{fe0f}') && before.is_emoji_char() && (!before.is_ascii() || after == KEYCAP)
+}
+
+fn is_everyday(context @ InContext { before, letter, after }: InContext) -> bool {
+    let is_picture = |letter: char| !letter.is_ascii() && letter.is_emoji_char();
+    match letter {
+        '\u{a0}' | '\u{2007}' | '\u{2009}' | '\u{202f}' => true,
+        '\u{200d}' if (is_picture(before) || before == '\u{fe0f}') && is_picture(after) => true,
+        '\u{200c}' | '\u{200d}' => uses_joiners(before),
+        _ => selects_emoji_style(context),
+    }
+}
+
+/// Returns whether a letter is of a script that spells with joiners: Arabic, Syriac, the Indic ones, Myanmar, Khmer or
+/// Mongolian.
+fn uses_joiners(letter: char) -> bool {
+    matches!(letter, '\u{600}'..='\u{dff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{18af}') && !is_invisible(letter)
+}
+
+/// Shows a display name on one line at a bounded length.
+pub fn name(text: &str) -> String {
+    reveal_in_prose(&shorten(text, 64))
+}
+
+/// Returns the start of a text, on one line.
 pub fn shorten(text: &str, characters: usize) -> String {
     let mut letters = text.split_whitespace().flat_map(|word| [" ", word]).skip(1).flat_map(str::chars);
     let start: String = letters.by_ref().take(characters).collect();
@@ -69,6 +125,31 @@ mod tests {
         );
         let ordinary = "語 🌻 ❤\u{fe0f} é\n\tمرحبا";
         assert_eq!(reveal(ordinary), ordinary);
+    }
+
+    #[test]
+    fn everyday_writing_stays_as_it_was_typed() {
+        for text in [
+            "🤷\u{200d}♀\u{fe0f} 👩🏽\u{200d}💻 🏳\u{fe0f}\u{200d}🌈 ‼\u{fe0f} 1\u{fe0f}\u{20e3} ↔\u{fe0e}",
+            "می\u{200c}خواهم क्\u{200d}ष",
+            "Ça va\u{a0}? 3:00\u{202f}PM",
+            TAG_FLAGS[1],
+        ] {
+            assert_eq!(reveal_in_prose(text), text);
+        }
+        assert_eq!(reveal_in_prose("a\r\nb"), "a\nb");
+    }
+
+    #[test]
+    fn everyday_characters_hide_nothing_out_of_their_place() {
+        for (text, shown) in [
+            ("pay\u{200d}roll", "pay⟨U+200D⟩roll"),
+            ("ی\u{200c}\u{200d}خ", "ی\u{200c}⟨U+200D⟩خ"),
+            ("❤\u{fe0f}\u{fe0f} 1\u{fe0f}", "❤\u{fe0f}⟨U+FE0F⟩ 1⟨U+FE0F⟩"),
+            ("\u{1f3f4}\u{e0068}\u{e007f}", "\u{1f3f4}⟨U+E0068⟩⟨U+E007F⟩"),
+        ] {
+            assert_eq!(reveal_in_prose(text), shown);
+        }
     }
 
     #[test]

@@ -1,7 +1,8 @@
 //! A request, and the states that it passes through.
 
 use crate::agent::UserMessage;
-use crate::id::{ConversationId, Digest, MessageId, RequestId};
+pub use crate::conversation::Conversation;
+use crate::id::{Digest, MessageId, RequestId};
 use crate::origin::SessionOrigin;
 use crate::policy::request::AllowReason;
 use crate::time::Timestamp;
@@ -48,13 +49,6 @@ pub enum RequestState {
     Refused,
     /// Ended without an answer, and may have reached the agent.
     Stopped,
-}
-
-/// One conversation since its last `/new`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Conversation {
-    pub id: ConversationId,
-    pub generation: i64,
 }
 
 impl Request {

@@ -6,9 +6,11 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use sayso_core::adapter::Capabilities;
+use sayso_core::agent::File;
 use sayso_core::approval::Approver;
 use sayso_core::audit::AuditEntry;
 use sayso_core::id::{ConversationId, Digest, RequestId};
+use sayso_core::inbound::Attachment;
 use sayso_core::origin::{Account, Platform, SessionOrigin};
 use sayso_core::outbound::{Destination, Outbound, Span, Text};
 use sayso_core::permission::Permission;
@@ -17,7 +19,7 @@ use sayso_core::role::{OWNER, Role, Speaker};
 use sayso_core::rule::Rule;
 use sayso_core::secret::Secrets;
 use sayso_core::time::Timestamp;
-use sayso_store::{Lane, OutboxOp, RateLimitKey, Readable, Result, Signal, StoreError, WriteTx};
+use sayso_store::{Lane, OutboxOp, RateLimitKey, Readable, Result, Signal, StoreError, StoredFile, WriteTx};
 use tracing::{Instrument, field, info};
 
 use crate::metrics::Metrics;
@@ -143,6 +145,15 @@ impl<T: Readable> Step<T> {
             named.push(self.approver(account).await?);
         }
         Ok(named)
+    }
+
+    /// Loads the files of a request's attachments. There are none until they have been fetched.
+    pub(crate) async fn files_of(&mut self, request: &Request) -> Result<Vec<File>> {
+        let attachments = &request.input.user_message.content.attachments;
+        let stored = if attachments.is_empty() { Vec::new() } else { self.tx.attached_files(request.id).await? };
+        let file =
+            |(attachment, file): (&Attachment, StoredFile)| File { attachment: attachment.clone(), bytes: file.bytes };
+        Ok(attachments.iter().zip(stored).map(file).collect())
     }
 
     pub(crate) fn reaches(&self, platform: Platform) -> bool {

@@ -32,6 +32,11 @@ pub(crate) fn masked(text: &str) -> String {
     literal::reveal(&mask_credentials(text))
 }
 
+/// Does as [`masked`] does for a message, in which emoji and joiners stay as they were typed.
+pub(crate) fn masked_prose(text: &str) -> String {
+    literal::reveal_in_prose(&mask_credentials(text))
+}
+
 /// Buttons, so few to a row that a phone cuts off no label.
 pub(crate) fn rows(buttons: &[Button]) -> impl Iterator<Item = Vec<Button>> {
     buttons.chunks(3).map(<[_]>::to_vec)

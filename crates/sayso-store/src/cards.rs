@@ -32,7 +32,7 @@ pub enum Viewer {
 
 macro_rules! cards {
     ($($rest:expr),*) => {
-        concat!("SELECT id, requester, kind, body, status, decider, footer, question, raised_at, expires_at, due_at FROM cards ", $($rest),*)
+        concat!("SELECT id, requester, kind, body, files, status, decider, footer, question, raised_at, expires_at, due_at FROM cards ", $($rest),*)
     };
 }
 
@@ -42,6 +42,7 @@ fn card(row: &mut Row) -> Result<Card> {
         requester: row.get("requester")?,
         kind: row.get("kind")?,
         body: row.get("body")?,
+        files: row.get("files")?,
         status: row.get("status")?,
         footer: row.get::<Option<_>>("footer")?.unwrap_or_default(),
         decider: row.get("decider")?,
@@ -143,7 +144,8 @@ impl Queries {
 impl WriteTx {
     /// Stores a new, open card.
     pub async fn add_card(&mut self, card: &Card) -> Result<()> {
-        let sql = "INSERT INTO cards (id, requester, request, kind, body, raised_at, expires_at, due_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
+        let sql = "INSERT INTO cards (id, requester, request, kind, body, raised_at, expires_at, due_at, files)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
         let args = args![
             card.id,
             card.requester,
@@ -152,7 +154,8 @@ impl WriteTx {
             card.body,
             card.raised_at,
             card.expires_at,
-            card.due_at
+            card.due_at,
+            card.files
         ];
         self.execute(sql, args).await
     }

@@ -1,4 +1,4 @@
-//! How Sayso's types are kept in columns, all of which are integers or text.
+//! How Sayso's types are kept in columns, all of which are integers, text or bytes.
 
 use std::fmt::Display;
 
@@ -23,6 +23,7 @@ use crate::{ActionState, DropCause, Lane, OutboxOp, Plan, Result, StoreError, Vi
 pub(crate) enum Value {
     Integer(Option<i64>),
     Text(Option<String>),
+    Bytes(Option<Vec<u8>>),
     /// The value could not be serialised, for this reason. A statement that is given it fails.
     Unencodable(String),
 }
@@ -30,6 +31,12 @@ pub(crate) enum Value {
 impl From<i64> for Value {
     fn from(number: i64) -> Self {
         Self::Integer(Some(number))
+    }
+}
+
+impl From<Vec<u8>> for Value {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::Bytes(Some(bytes))
     }
 }
 
@@ -83,7 +90,7 @@ impl<T: Column> Column for Option<T> {
 
     fn decode(value: Value) -> Result<Self> {
         match value {
-            Value::Integer(None) | Value::Text(None) => Ok(None),
+            Value::Integer(None) | Value::Text(None) | Value::Bytes(None) => Ok(None),
             value => T::decode(value).map(Some),
         }
     }
@@ -113,8 +120,10 @@ columns!(Integer: i64 => |number| *number, |number| Ok(number));
 columns!(Integer: bool => |flag| i64::from(*flag), |number| Ok(number != 0));
 columns!(Integer: u32 => |count| i64::from(*count), |number| number.try_into().map_err(unreadable));
 columns!(Integer: u64, usize => |count| i64::try_from(*count).unwrap_or(i64::MAX), |number| number.try_into().map_err(unreadable));
-columns!(Integer: RequestId, OutboxId, ActionId, CardMessageId => |id| id.0, |number| Ok(Self(number)));
+columns!(Integer: RequestId, OutboxId, ActionId, CardMessageId, FileId, NoticeId => |id| id.0, |number| Ok(Self(number)));
 columns!(Integer: Timestamp => |time| time.timestamp_millis(), |number| Self::from_timestamp_millis(number).ok_or_else(|| unreadable(number)));
+
+columns!(Bytes: Vec<u8> => |bytes| bytes.clone(), |bytes| Ok(bytes));
 
 columns!(Text: String => |text| without_nul(text), |text| Ok(text));
 columns!(
@@ -127,6 +136,6 @@ columns!(
 );
 
 columns!(
-    Text: Action, AllowReason, AuditReason, Content, Destination, OutboxOp, Fault, CardKind, Message, Outbound, Plan, CardQuestion, SessionOrigin, Subject, Text
+    Text: Action, AllowReason, AuditReason, Content, Destination, OutboxOp, Fault, CardKind, Message, Outbound, Plan, CardQuestion, SessionOrigin, Subject, Text, Vec<FileId>
     => |value| serde_json::to_string(value), |text| serde_json::from_str(&text).map_err(unreadable)
 );

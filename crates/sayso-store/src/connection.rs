@@ -53,10 +53,12 @@ impl Statement {
     where
         Option<i64>: Encode<'static, DB> + Type<DB>,
         Option<String>: Encode<'static, DB> + Type<DB>,
+        Option<Vec<u8>>: Encode<'static, DB> + Type<DB>,
     {
         self.args.into_iter().try_fold(sqlx::query(self.sql), |query, value| match value {
             Value::Integer(number) => Ok(query.bind(number)),
             Value::Text(text) => Ok(query.bind(text)),
+            Value::Bytes(bytes) => Ok(query.bind(bytes)),
             Value::Unencodable(why) => Err(StoreError::Unwritable(why)),
         })
     }

@@ -56,9 +56,10 @@ impl Queries {
         Ok(found.is_some())
     }
 
-    /// Returns whether the person has had an answer in this conversation since a time.
-    pub async fn answered_since(&mut self, origin: &SessionOrigin, since: Timestamp) -> Result<bool> {
-        let sql = "SELECT COUNT(*) FROM requests
+    /// Returns whether the person has a request open in this conversation, or has had an answer there since a time.
+    pub async fn is_engaged(&mut self, origin: &SessionOrigin, since: Timestamp) -> Result<bool> {
+        let sql = "SELECT (SELECT COUNT(*) FROM requests WHERE conversation = $1 AND ended_at IS NULL AND account = $2)
+                   + COUNT(*) FROM requests
                    WHERE conversation = $1 AND generation = COALESCE((SELECT generation FROM conversations WHERE conversation = $1), 0)
                    AND ended_at > $3 AND account = $2 AND state = 'answered'";
         self.fetch_one(sql, args![origin.conversation_id(), origin.account(), since], Row::scalar).await

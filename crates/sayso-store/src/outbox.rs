@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use sayso_core::adapter::Fault;
-use sayso_core::id::{CardMessageId, MessageId, Nonce, OutboxId, RequestId};
+use sayso_core::id::{CardMessageId, FileId, MessageId, Nonce, OutboxId, RequestId};
 use sayso_core::origin::{Account, Chat, Platform, QualifiedIdError};
 use sayso_core::outbound::{Destination, Outbound};
 use sayso_core::time::Timestamp;
@@ -30,6 +30,11 @@ pub enum OutboxOp {
     PostCopy(CardMessageId),
     EditCopy(CardMessageId),
     Edit(MessageId),
+    /// Send a stored file. If it goes with a copy of a card, it is sent only while that copy is wanted.
+    PostFile {
+        file: FileId,
+        copy: Option<CardMessageId>,
+    },
 }
 
 /// An outgoing message, with how far its sending has come.

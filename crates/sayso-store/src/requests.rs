@@ -20,6 +20,7 @@ pub struct NextTurn {
     pub turn_grant: bool,
     /// Whether it has asked for any action before: it was parked, or cut short by a crash.
     pub has_acted: bool,
+    pub has_notices: bool,
     pub session: Option<SessionId>,
 }
 
@@ -72,6 +73,7 @@ impl Queries {
             ", (SELECT COUNT(*) FROM turn_grants g WHERE g.request = r.id AND g.account = r.account
                 AND g.conversation = r.conversation AND g.digest = r.digest AND g.expires_at > $2) AS turn_grant,
                (SELECT COUNT(*) FROM actions WHERE request = r.id) AS has_acted,
+               (SELECT COUNT(*) FROM notices n WHERE n.conversation = $1 AND n.generation = r.generation) AS has_notices,
                (SELECT session FROM conversations c WHERE c.conversation = $1 AND c.generation = r.generation) AS session
              FROM requests r WHERE conversation = $1 AND ended_at IS NULL AND state = 'queued' ORDER BY id LIMIT 1"
         );
@@ -80,6 +82,7 @@ impl Queries {
                 request: request(row)?,
                 turn_grant: row.get("turn_grant")?,
                 has_acted: row.get("has_acted")?,
+                has_notices: row.get("has_notices")?,
                 session: row.get("session")?,
             })
         };

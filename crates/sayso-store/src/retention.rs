@@ -45,7 +45,7 @@ impl WriteTx {
             linked_accounts!()
         );
         let erased = self.execute_count(sql, args![account]).await?;
-        self.erase_orphaned_actions().await?;
+        self.erase_orphans().await?;
         Ok(erased)
     }
 
@@ -63,14 +63,18 @@ impl WriteTx {
         ] {
             self.execute(sql, args![time]).await?;
         }
-        self.erase_orphaned_actions().await
+        self.erase_orphans().await
     }
 
-    async fn erase_orphaned_actions(&mut self) -> Result<()> {
-        self.execute(
+    /// Deletes the actions, files and notices of each request whose text has been erased.
+    async fn erase_orphans(&mut self) -> Result<()> {
+        for sql in [
             "DELETE FROM actions WHERE (SELECT content FROM requests WHERE id = actions.request) IS NULL",
-            args![],
-        )
-        .await
+            "DELETE FROM files WHERE (SELECT content FROM requests WHERE id = files.request) IS NULL",
+            "DELETE FROM notices WHERE (SELECT content FROM requests WHERE id = notices.request) IS NULL",
+        ] {
+            self.execute(sql, args![]).await?;
+        }
+        Ok(())
     }
 }

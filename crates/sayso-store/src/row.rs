@@ -69,8 +69,10 @@ fn value<'r, R: sqlx::Row>(row: &'r R, column: impl ColumnIndex<R>, kind: &Value
 where
     Option<i64>: Decode<'r, R::Database> + Type<R::Database>,
     Option<String>: Decode<'r, R::Database> + Type<R::Database>,
+    Option<Vec<u8>>: Decode<'r, R::Database> + Type<R::Database>,
 {
     let value = match kind {
+        Value::Bytes(_) => row.try_get(column).map(Value::Bytes),
         Value::Integer(_) => row.try_get(column).map(Value::Integer),
         Value::Text(_) | Value::Unencodable(_) => row.try_get(column).map(Value::Text),
     };

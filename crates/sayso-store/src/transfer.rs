@@ -45,7 +45,12 @@ async fn copy_table(from: &mut SqliteConnection, to: &mut PgConnection, table: &
     let columns: Vec<String> =
         query_scalar("SELECT name FROM pragma_table_info($1)").bind(table).fetch_all(&mut *from).await?;
     // SQLite's `quote` writes a value as CSV does, if CSV is told to use single quotes and the word NULL.
-    let line = columns.iter().map(|column| format!("quote({column})")).collect::<Vec<_>>().join(" || ',' || ");
+    // Bytes are written in PostgreSQL's hex format.
+    let line = columns
+        .iter()
+        .map(|column| format!("IIF(typeof({column}) = 'blob', '\\x' || hex({column}), quote({column}))"))
+        .collect::<Vec<_>>()
+        .join(" || ',' || ");
     let mut copy = to
         .copy_in_raw(&format!("COPY {table} ({}) FROM STDIN (FORMAT csv, QUOTE '''', NULL 'NULL')", columns.join(", ")))
         .await?;

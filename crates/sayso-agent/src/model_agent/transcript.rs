@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use sayso_core::agent::history::abridge;
 use sayso_core::agent::{ToolSpec, Turn};
 
-use super::files;
 use crate::model::{AssistantMessage, BYTES_PER_TOKEN, Image, Message, Part, Prompt, ToolResult};
 use crate::text::clip;
-use crate::user_message;
+use crate::{files, user_message};
 
 const RESULT_REMOVED: &str = "[This result was removed to fit the context window.]";
 const IMAGE_REMOVED: &str = "[A picture was here, which you can't be shown.]";

@@ -30,6 +30,10 @@ pub(crate) async fn show_backlog_in_terminal(step: &mut Step) -> Result<()> {
 
 pub(crate) async fn post(step: &mut Step, card: &Card, to: &Destination, viewer: Viewer) -> Result<()> {
     let copy = step.tx.add_copy(&card.id, to, viewer).await?;
+    for &file in &card.files {
+        let operation = OutboxOp::PostFile { file, copy: Some(copy) };
+        step.send(to, operation, Text::default().into(), card.kind.request()).await?;
+    }
     draw(step, card, to, viewer, OutboxOp::PostCopy(copy)).await
 }
 

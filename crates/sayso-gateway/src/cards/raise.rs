@@ -15,6 +15,7 @@ use sayso_store::Result;
 use super::messages;
 use crate::step::{Step, Wake, hide_in};
 use crate::wording;
+use crate::wording::card::CardBody;
 
 const GROUPS_ON_OFFER: usize = 8;
 
@@ -31,8 +32,9 @@ pub(crate) async fn raise(
     step: &mut Step,
     requester: &Account,
     kind: CardKind,
-    mut body: Text,
+    body: impl Into<CardBody>,
 ) -> Result<CardDelivery> {
+    let CardBody { text: mut body, files } = body.into();
     hide_in(&mut body, &step.settings.secrets);
     let ttl = step.settings.approvals.card_ttl;
     let expires_at = after(step.now, ttl);
@@ -43,6 +45,7 @@ pub(crate) async fn raise(
         due_at: Some(if matches!(kind, CardKind::Merge(..)) { expires_at } else { after(step.now, ttl / 2) }),
         kind,
         body,
+        files,
         status: CardStatus::Open,
         footer: Text::default(),
         decider: None,
@@ -67,7 +70,7 @@ pub(crate) async fn raise_for(
     step: &mut Step,
     request: &Request,
     kind: CardKind,
-    body: Text,
+    body: impl Into<CardBody>,
     holding: Text,
 ) -> Result<()> {
     let words = match raise(step, &request.input.origin.account(), kind, body).await? {

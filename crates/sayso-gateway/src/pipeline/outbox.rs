@@ -1,4 +1,4 @@
-//! The way out: one worker for each lane sends its letters in order, a part at a time.
+//! Sends what the other stages have committed. One worker for each lane sends its messages in order, a part at a time.
 
 mod pacer;
 
@@ -6,13 +6,15 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sayso_core::adapter::{Adapter, Fault, Post, SendError};
+use backon::{BackoffBuilder, ExponentialBuilder};
+use sayso_core::adapter::{Adapter, Fault, Part, Post, SendError};
 use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason};
-use sayso_core::id::{ChatId, MessageId};
+use sayso_core::id::{ChatId, FileId, MessageId};
+use sayso_core::media::Media;
 use sayso_core::origin::{Chat, Place};
-use sayso_core::outbound::Destination;
+use sayso_core::outbound::{Destination, Outbound};
 use sayso_core::time::{after, between};
-use sayso_store::{Lane, OutboxEntry, OutboxOp, RateLimitKey, Record, Result};
+use sayso_store::{Lane, OutboxEntry, OutboxOp, RateLimitKey, Record, Result, StoredFile};
 use tracing::warn;
 
 use self::pacer::{CallKind, Pacer};
@@ -22,8 +24,11 @@ use crate::services::{Services, working_on};
 use crate::settings::{DAY, MINUTE};
 use crate::{cards, wording};
 
-/// How long a platform may keep failing before a letter is given up on.
-const PATIENCE: Duration = DAY;
+/// The delays between attempts after a passing error.
+const BACKOFF: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(500)).with_max_delay(MINUTE).without_max_times();
+/// How long a platform may keep failing before a message is given up on.
+const GIVE_UP_AFTER: Duration = DAY;
 
 /// The last stage, which sends what the others have committed.
 pub(crate) struct Outbox {
@@ -59,13 +64,13 @@ impl Outbox {
     }
 }
 
-/// Where a letter's last part is now; None for an edit.
+/// What came of an attempt. A success holds where the last part was posted, unless nothing new was.
 type Outcome = std::result::Result<Option<(Chat, MessageId)>, SendError>;
 
 async fn attempt(outbox: &Outbox, adapter: &dyn Adapter, entry: &mut OutboxEntry) -> Result<Outcome> {
     let (place, target) = match (&entry.operation, &entry.destination) {
-        // Or asking and cancelling, over and over, would bury an approver.
-        (OutboxOp::PostCopy(copy), _)
+        // Skip a card that is no longer wanted: otherwise asking and cancelling, over and over, would bury an approver.
+        (OutboxOp::PostCopy(copy) | OutboxOp::PostFile { copy: Some(copy), .. }, _)
             if entry.parts_sent == 0 && outbox.services.store.read().await.is_copy_obsolete(*copy).await? =>
         {
             return Ok(Ok(None));
@@ -81,7 +86,10 @@ async fn attempt(outbox: &Outbox, adapter: &dyn Adapter, entry: &mut OutboxEntry
             Err(error) => return Ok(Err(error)),
         },
     };
-    let parts = adapter.render(&entry.message);
+    let parts = match entry.operation {
+        OutboxOp::PostFile { file, .. } => upload(&outbox.services, file).await?.into_iter().collect(),
+        _ => adapter.render(&entry.message),
+    };
     if let Some((message, part)) = target.zip(parts.last()) {
         pace(outbox, adapter, &place, CallKind::Edit).await;
         return Ok(adapter.edit(&place, &message, part).await.map(|()| None));
@@ -123,11 +131,11 @@ async fn conclude(outbox: &Outbox, mut entry: OutboxEntry, outcome: &Outcome) ->
         Ok(landed) => return delivered(outbox, &entry, landed, age).await,
         Err(SendError::Refused(fault)) => return fail(outbox, &entry, fault).await,
         Err(SendError::Moved(to)) => return follow_move(outbox, entry, to).await,
-        Err(error) if age > PATIENCE && entry.attempts >= 10 => {
+        Err(error) if age > GIVE_UP_AFTER && entry.attempts >= 10 => {
             return fail(outbox, &entry, &wording::owner::gave_up(error)).await;
         }
         Err(SendError::Wait(wait)) => *wait,
-        Err(SendError::Transient(_)) => (Duration::from_millis(500) * 2u32.pow(entry.attempts.min(7))).min(MINUTE),
+        Err(SendError::Transient(_)) => BACKOFF.build().nth(entry.attempts.min(10) as usize).unwrap_or(MINUTE),
     };
     if let (Err(error), true) = (outcome, entry.attempts.is_power_of_two() || entry.attempts == 0) {
         warn!(to = %Lane::of(&entry.destination), "a send will be tried again in {wait:?}: {error}");
@@ -173,6 +181,10 @@ async fn fail(outbox: &Outbox, entry: &OutboxEntry, fault: &Fault) -> Result<()>
                 }
             }
         }
+        // The notice is no reply or file itself, so its own failure causes no further one.
+        if matches!(entry.message, Outbound::Reply(_)) || matches!(entry.operation, OutboxOp::PostFile { .. }) {
+            step.tell(&entry.destination, wording::requester::undelivered(&entry.operation, fault)).await?;
+        }
         warn!(to = %lane, "a message could not be delivered: {fault}");
     }
     step.commit().await
@@ -181,7 +193,11 @@ async fn fail(outbox: &Outbox, entry: &OutboxEntry, fault: &Fault) -> Result<()>
 async fn follow_move(outbox: &Outbox, mut entry: OutboxEntry, to: &ChatId) -> Result<()> {
     // Message ids mean nothing in the new chat, so an edit can't follow.
     let place = match (&entry.operation, &entry.destination) {
-        (OutboxOp::Post | OutboxOp::PostCopy(_), Destination::Place { place, .. }) if place.chat.id != *to => place,
+        (OutboxOp::Post | OutboxOp::PostCopy(_) | OutboxOp::PostFile { .. }, Destination::Place { place, .. })
+            if place.chat.id != *to =>
+        {
+            place
+        }
         _ => return fail(outbox, &entry, &wording::owner::gave_up(&SendError::Moved(to.clone()))).await,
     };
     let mut step = outbox.services.write().await?;
@@ -189,4 +205,15 @@ async fn follow_move(outbox: &Outbox, mut entry: OutboxEntry, to: &ChatId) -> Re
     entry.destination = Place::from(Chat { platform: place.chat.platform, id: to.clone() }).into();
     step.tx.update_send(&entry).await?;
     step.commit().await
+}
+
+/// Loads a stored file for sending, with Sayso's own secrets hidden if it is text. None if it has been erased.
+async fn upload(services: &Services, id: FileId) -> Result<Option<Part>> {
+    let Some(StoredFile { name, bytes, .. }) = services.read().await.tx.file(id).await? else { return Ok(None) };
+    let media_type = Media::of(&bytes).media_type().to_owned();
+    let bytes = match String::from_utf8(bytes) {
+        Ok(text) => services.settings().secrets.hide(text).into_bytes(),
+        Err(binary) => binary.into_bytes(),
+    };
+    Ok(Some(Part::Upload { name, media_type, bytes }))
 }

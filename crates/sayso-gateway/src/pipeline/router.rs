@@ -127,19 +127,21 @@ async fn route(router: &Router, events: &[Inbound]) -> Result<Vec<Disposition>> 
     for (event, disposition) in
         events.iter().zip(&mut dispositions).filter(|(_, disposition)| **disposition == Disposition::Admitted)
     {
-        let cue = match event {
-            Inbound::Message(message) => engagement::cue(router, message).await?,
-            Inbound::Tap(_) | Inbound::ChatMoved { .. } => Addressed::Engaged,
+        let addressed = match event {
+            Inbound::Message(message) => engagement::addressed(router, message).await?,
+            Inbound::Tap(_) | Inbound::ChatMoved { .. } => Addressed::Yes,
         };
-        if cue != Addressed::Chatter {
-            work.push((event.clone(), cue, disposition));
+        if addressed != Addressed::No {
+            work.push((event.clone(), addressed, disposition));
         }
     }
     if !work.is_empty() {
         let mut step = router.services.write().await?;
-        for (event, cue, disposition) in work {
+        for (event, addressed, disposition) in work {
             match event {
-                Inbound::Message(message) => *disposition = route_message(router, &mut step, *message, cue).await?,
+                Inbound::Message(message) => {
+                    *disposition = route_message(router, &mut step, *message, addressed).await?
+                }
                 Inbound::Tap(tap) => *disposition = route_tap(router, &mut step, *tap).await?,
                 Inbound::ChatMoved { from, to } => changes::move_chat(&mut step, &from, &to).await?,
             }
@@ -168,7 +170,12 @@ async fn route_singly(router: &Router, events: &[Inbound]) -> Result<Vec<Disposi
     Ok(dispositions)
 }
 
-async fn route_message(router: &Router, step: &mut Step, mut message: Message, cue: Addressed) -> Result<Disposition> {
+async fn route_message(
+    router: &Router,
+    step: &mut Step,
+    mut message: Message,
+    addressed: Addressed,
+) -> Result<Disposition> {
     let (account, chat) = (message.origin.account(), message.origin.chat());
     let account_record = step.tx.account_record(&account, Some(&chat)).await?;
     let is_on_record = account_record.describes(&message.author);
@@ -186,12 +193,12 @@ async fn route_message(router: &Router, step: &mut Step, mut message: Message, c
         router.drops.note(&message.origin, &message.author, &speaker.rights, step.now);
         return Ok(Disposition::Dropped);
     }
-    if (cue == Addressed::Uncertain && message.album.is_none())
+    if (addressed == Addressed::Perhaps && message.album.is_none())
         || !step.tx.take_event(chat.platform, &message.key, step.now).await?
     {
         return Ok(Disposition::Admitted);
     }
-    if !is_on_record && cue == Addressed::Engaged {
+    if !is_on_record && addressed == Addressed::Yes {
         cards::merging::upsert_person(step, &message.origin, &message.author).await?;
     }
 
@@ -200,7 +207,7 @@ async fn route_message(router: &Router, step: &mut Step, mut message: Message, c
     if let Some(line) = CommandLine::parse(&message.content.text).filter(|_| message.split.is_none()) {
         commands::run(&router.commands, step, speaker, &message, line).await?;
     } else if message.album.is_some() {
-        albums::gather(step, message, cue == Addressed::Engaged).await?;
+        albums::gather(step, message, addressed == Addressed::Yes).await?;
     } else {
         triage::submit(step, &speaker, message, &router.services.judging.initial_state()).await?;
     }

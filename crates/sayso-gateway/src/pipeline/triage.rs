@@ -7,11 +7,10 @@ use sayso_core::id::{Digest, RequestId};
 use sayso_core::inbound::Message;
 use sayso_core::limit::ExceededLimit;
 use sayso_core::outbound::Text;
-use sayso_core::policy::JudgeState;
-use sayso_core::policy::exposure;
 use sayso_core::policy::request::{
     AllowReason, DenyReason, HoldReason, PolicyInput, Verdict, decide, is_self_contained,
 };
+use sayso_core::policy::{JudgeState, exposure};
 use sayso_core::request::{NewRequest, Request, RequestState};
 use sayso_core::role::Speaker;
 use sayso_core::rule::{Exact, Subject};
@@ -62,12 +61,15 @@ pub(crate) async fn submit(
             step.wake_conversation(&request);
             allow(step, &request, reason).await
         }
-        // The judge is asked in the request's turn, which keeps the conversation in order.
-        Verdict::Consult(_) => {
+        // The conversation's worker asks the judge and fetches files, as neither can be waited for in a transaction.
+        Verdict::Hold(reason) if request.input.user_message.content.attachments.is_empty() => {
+            hold(step, speaker, &request, &reason).await
+        }
+        Verdict::Hold(_) | Verdict::Consult(_) => {
             step.wake_conversation(&request);
             Ok(())
         }
-        Verdict::Hold(reason) => hold(step, speaker, &request, &reason).await,
+
         Verdict::Refuse(reason) => refuse(step, &request, &reason).await,
     }
 }
@@ -126,7 +128,8 @@ pub(crate) async fn hold(step: &mut Step, speaker: &Speaker, request: &Request, 
         task: Some(Subject::FollowUps(speaker.origin.conversation())),
         scopes: cards::scopes_on_offer(speaker),
     };
-    let body = wording::card::request(request, reason);
+    let files = if content.attachments.is_empty() { Vec::new() } else { step.tx.attached_files(request.id).await? };
+    let body = wording::card::request(request, &files, reason);
     let kind = CardKind::Request { request: request.id, offer };
     cards::raise_for(step, request, kind, body, wording::requester::holding()).await
 }

@@ -4,11 +4,11 @@
 //! taken up again, unless it has acted.
 
 mod attachments;
+mod capacity;
 mod exposure;
 mod finish;
 mod gate;
 mod layout;
-mod slots;
 mod start;
 mod tools;
 mod vet;
@@ -26,9 +26,9 @@ use sayso_core::request::{Request, RequestState};
 use sayso_store::{Record, Result};
 use tracing::{Instrument, info_span};
 
+use self::capacity::Capacity;
 use self::finish::Outcome;
 use self::gate::TurnGate;
-use self::slots::TurnSlots;
 use self::start::{Start, StartedTurn};
 use crate::runtime::{MAX_TURNS, Platforms, WakeReceiver, WorkerHandle};
 use crate::services::{Services, working_on};
@@ -38,13 +38,18 @@ use crate::wording;
 const TYPING_DELAY: Duration = Duration::from_millis(400);
 const TYPING_INTERVAL: Duration = Duration::from_secs(5);
 
+/// A file takes several times its size while a request to the model is built.
+const FILE_MEMORY: u32 = 64_000_000;
+
 /// The stage that runs the agent.
 pub(crate) struct Turns {
     services: Arc<Services>,
     platforms: Arc<Platforms>,
     agent: Arc<dyn Agent>,
     layout: WorkspaceLayout,
-    slots: TurnSlots,
+    slots: Capacity,
+    /// The bytes of attachments that all turns together may hold in memory.
+    file_memory: Capacity,
 }
 
 impl Turns {
@@ -55,7 +60,14 @@ impl Turns {
         layout: WorkspaceLayout,
     ) -> Arc<Self> {
         let (services, platforms) = (services.clone(), platforms.clone());
-        Arc::new(Self { services, platforms, agent, layout, slots: TurnSlots::new(MAX_TURNS) })
+        Arc::new(Self {
+            services,
+            platforms,
+            agent,
+            layout,
+            slots: Capacity::new(MAX_TURNS as u32),
+            file_memory: Capacity::new(FILE_MEMORY),
+        })
     }
 
     /// Lets no new turn begin, as the gateway is shutting down.
@@ -65,7 +77,7 @@ impl Turns {
 
     /// Runs a conversation's queued requests in order, until none is left.
     pub(crate) async fn run_queued(self: &Arc<Self>, id: &ConversationId, worker: &Arc<WorkerHandle>) -> Result<()> {
-        while let Some(_slot) = self.slots.acquire().await {
+        while let Some(_slot) = self.slots.acquire(1).await {
             let wakes = worker.subscribe();
             match start::next(self, id).await? {
                 Start::Nothing => break,
@@ -94,6 +106,7 @@ impl Drop for ClosesOnDrop {
 async fn run_turn(turns: &Arc<Turns>, started_turn: StartedTurn, worker: &Arc<WorkerHandle>, wakes: WakeReceiver) {
     let started = Instant::now();
     let request = started_turn.request.clone();
+    let last_notice = started_turn.notices.last().map(|notice| notice.id);
     let gate = Arc::new(TurnGate::new(turns, &started_turn, worker));
     let open = ClosesOnDrop(gate.clone());
     // Catch panics: otherwise the request would stay queued and be retried for ever.
@@ -109,7 +122,7 @@ async fn run_turn(turns: &Arc<Turns>, started_turn: StartedTurn, worker: &Arc<Wo
     let usage = open.0.close();
     turns.services.metrics().tokens.inc_by(usage.tokens);
     // Only the record is tried again, so that a busy store never makes the agent work twice.
-    let end = || working_on(Record::Request(request.id), finish::commit(turns, &request, &outcome, usage));
+    let end = || working_on(Record::Request(request.id), finish::commit(turns, &request, &outcome, usage, last_notice));
     turns.services.retry("ending a turn", end).await;
     turns.services.metrics().turn_seconds.observe(started.elapsed().as_secs_f64());
 }
@@ -119,13 +132,25 @@ async fn answer(
     started_turn: StartedTurn,
     gate: Arc<TurnGate>,
 ) -> std::result::Result<Outcome, AgentError> {
-    let StartedTurn { request, speaker, rules, admitted_by, history, session, continuation } = started_turn;
-    let Some(files) = attachments::fetch(turns, &request).await else { return Ok(Outcome::NothingToTake) };
+    let StartedTurn {
+        request,
+        speaker,
+        rules,
+        admitted_by,
+        history,
+        files,
+        file_memory: _held,
+        notices,
+        session,
+        continuation,
+    } = started_turn;
+    let notices = notices.into_iter().map(|notice| notice.words).collect();
+
     let mut user_message = request.input.user_message.clone();
     user_message.role = speaker.rights.role.clone();
     let guarded = speaker.rights.is_guarded();
     let (sent_at, now) = (request.made_at, turns.services.settings().timezone.at(turns.services.clock.now()));
-    let turn = Turn { user_message, sent_at, now, notices: Vec::new(), guarded, files, history, session, continuation };
+    let turn = Turn { user_message, sent_at, now, notices, guarded, files, history, session, continuation };
 
     let reply = turns.services.settings().secrets.hide(turns.agent.answer(turn, gate).await?.text);
     if reply.trim().is_empty() {

@@ -105,15 +105,17 @@ impl Services {
 
     async fn judge_context(&self, input: &JudgeInput, request: Option<&Request>) -> Result<JudgeContext> {
         let mut step = self.read().await;
-        let mut earlier = Vec::new();
+        let (mut earlier, mut files) = (Vec::new(), Vec::new());
         if let (Some(request), Material::Request(_)) = (request, &input.material) {
             let limits = &step.settings.limits;
             let (turns, kept_since) = (limits.history_turns.min(HISTORY_TURNS), before(step.now, limits.retention));
             earlier = step.tx.history(&request.conversation(), turns, kept_since).await?;
+            files = step.files_of(request).await?;
         }
         Ok(JudgeContext {
             now: step.settings.timezone.at(step.now),
             history: history::fit(earlier, HISTORY_CHARACTERS),
+            files,
         })
     }
 

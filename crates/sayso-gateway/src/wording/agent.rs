@@ -1,6 +1,7 @@
 //! For the agent, as clauses.
 
 use sayso_core::agent::AgentError;
+use sayso_core::approval::CardKind;
 use sayso_core::literal;
 use sayso_core::secret::Secrets;
 use sayso_store::{ActionRecord, ActionState};
@@ -28,4 +29,14 @@ pub(crate) fn unanswered_turn(calls: &[ActionRecord], secrets: &Secrets) -> Stri
         format!("\n- {} {arguments}: {outcome}", super::tool(action))
     });
     format!("[From the gateway: this turn ended without an answer, after these calls.]{}", lines.collect::<String>())
+}
+
+/// Says why something that the agent had proposed was denied. None for a card that held nothing of the agent's.
+pub(crate) fn denial(kind: &CardKind, reason: &str) -> Option<String> {
+    let what = match kind {
+        CardKind::Action { action, .. } => format!("your call of {}", action.tool),
+        CardKind::Reply { .. } => "your last reply, which was not posted,".to_owned(),
+        _ => return None,
+    };
+    Some(format!("An approver denied {what} and gave this reason: {reason}"))
 }

@@ -6,9 +6,11 @@ use sayso_core::action::{Action, ActionKind};
 use sayso_core::approval::{CardKind, CardKindName, CardQuestion, Choice, WizardAnswer};
 use sayso_core::audit::CancelReason;
 use sayso_core::card::Card;
+use sayso_core::id::FileId;
 use sayso_core::inbound::{AttachmentKind, Content, Message, QuoteKind};
 use sayso_core::judge::Objection;
 use sayso_core::literal;
+use sayso_core::media::Media;
 use sayso_core::origin::{Account, Audience, SessionOrigin};
 use sayso_core::outbound::{Span, Text};
 use sayso_core::policy::action::{self, Mismatch, NearMiss};
@@ -16,15 +18,29 @@ use sayso_core::policy::request::HoldReason;
 use sayso_core::request::Request;
 use sayso_core::secret::MASK;
 use sayso_core::time::{between, spell};
-use sayso_store::Person;
+use sayso_store::{Person, StoredFile};
 
-use super::{masked, named, policy, prose, reason, tool, who};
+use super::{masked, masked_prose, named, policy, prose, reason, tool, who};
 
-pub(crate) fn request(request: &Request, why: &HoldReason) -> Text {
-    lead(request)
-        .plain(" asks:")
-        .then(content(&request.input.user_message.content))
-        .then(held_because(request, &held_in_full(why)))
+/// The most characters of a file that a card shows. A longer file is sent whole beside the card.
+const FILE_EXCERPT: usize = 1_000;
+
+/// What a card shows: its text, and the files that are sent with it.
+pub(crate) struct CardBody {
+    pub(crate) text: Text,
+    pub(crate) files: Vec<FileId>,
+}
+
+impl From<Text> for CardBody {
+    fn from(text: Text) -> Self {
+        Self { text, files: Vec::new() }
+    }
+}
+
+/// `files` are those of the request's attachments, in their order.
+pub(crate) fn request(request: &Request, files: &[StoredFile], why: &HoldReason) -> CardBody {
+    let CardBody { text, files } = content(&request.input.user_message.content, files);
+    CardBody { text: lead(request).plain(" asks:").then(text).then(held_because(request, &held_in_full(why))), files }
 }
 
 /// With the judge's own words, which the audit leaves out.
@@ -61,8 +77,8 @@ pub(crate) fn reply(request: &Request, reply: &str, objection: &Objection) -> Te
         Objection::Judge { reason } => format!("the judge objects ({reason})"),
         Objection::JudgeFailed(error) => format!("the judge could not be heard ({error})"),
     };
-    let asked = literal::shorten(&masked(&request.input.user_message.content.text), 300);
-    let text = lead(request).plain(" would get this reply:").block(masked(reply));
+    let asked = literal::shorten(&masked_prose(&request.input.user_message.content.text), 300);
+    let text = lead(request).plain(" would get this reply:").block(masked_prose(reply));
     let text = if asked.is_empty() { text } else { text.plain("They asked:").block(asked) };
     text.then(held_because(request, &why))
 }
@@ -75,7 +91,7 @@ pub(crate) fn first_contact(message: &Message) -> Text {
     let stranger = named(&message.author.name, &message.origin.account());
     let text =
         stranger.plain(format!("{}, who has no role, writes:", whereabouts(&message.origin, &message.chat_name)));
-    text.then(content(&message.content))
+    text.then(content(&message.content, &[]).text)
         .line()
         .plain("“Let in” makes them a member. Their requests, this one too, then go by your rules.")
 }
@@ -111,19 +127,20 @@ fn held_because(request: &Request, why: &str) -> Text {
     text.plain(format!(" · {} · request {}", request.input.user_message.role, request.id))
 }
 
-/// Ends at the start of a line.
-fn content(content: &Content) -> Text {
+/// Shows a message with its quote and its files. The text ends at the start of a line.
+fn content(content: &Content, files: &[StoredFile]) -> CardBody {
     let mut text = if content.text.trim().is_empty() {
         Text::default().plain("\n")
     } else {
-        Text::default().block(masked(&content.text))
+        Text::default().block(masked_prose(&content.text))
     };
     if let Some(quote) = &content.quote {
         let verb = if quote.kind == QuoteKind::Forward { "Forwarded from" } else { "Quoting" };
         let author = quote.author.as_deref().map_or_else(|| "someone".to_owned(), literal::name);
-        text = text.plain(format!("{verb} {author}:")).block(masked(&quote.text));
+        text = text.plain(format!("{verb} {author}:")).block(masked_prose(&quote.text));
     }
-    for attachment in &content.attachments {
+    let mut sent_beside = Vec::new();
+    for (index, attachment) in content.attachments.iter().enumerate() {
         text = text.plain(match attachment.kind {
             AttachmentKind::Audio => "With an audio clip".to_owned(),
             kind => format!("With a {kind}"),
@@ -132,9 +149,30 @@ fn content(content: &Content) -> Text {
             .name
             .iter()
             .fold(text, |text, name| text.plain(" ").code(masked(name).replace('\n', "⟨U+000A⟩")));
-        text = text.plain(attachment.bytes.map_or_else(String::new, |bytes| format!(" ({})", size(bytes))) + "\n");
+        text = text.plain(attachment.bytes.map_or_else(String::new, |bytes| format!(" ({})", size(bytes))));
+        let Some(file) = files.get(index) else {
+            text = text.plain("\n");
+            continue;
+        };
+        text = match Media::of(&file.bytes) {
+            Media::Text(words) if words.trim().is_empty() => text.plain(", which is empty\n"),
+            Media::Text(words) if words.chars().nth(FILE_EXCERPT).is_none() => {
+                text.plain(":").block(masked_prose(&words))
+            }
+            Media::Text(words) => {
+                sent_beside.push(file.id);
+                // Mask more than is shown, so that the cut leaves no part of a credential.
+                let start = masked_prose(&words.chars().take(2 * FILE_EXCERPT).collect::<String>());
+                text.plain(", sent whole above. It starts:")
+                    .block(start.chars().take(FILE_EXCERPT).collect::<String>() + "…")
+            }
+            _ => {
+                sent_beside.push(file.id);
+                text.plain(", sent above\n")
+            }
+        };
     }
-    text
+    CardBody { text, files: sent_beside }
 }
 
 /// The readable form comes first, and the arguments follow whenever they hold anything more.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use sayso_core::action::Action;
+use sayso_core::adapter::Fault;
 use sayso_core::agent::Refusal;
 use sayso_core::audit::CancelReason;
 use sayso_core::id::JobId;
@@ -12,12 +13,15 @@ use sayso_core::literal;
 use sayso_core::outbound::Text;
 use sayso_core::policy::request::DenyReason;
 use sayso_core::time::spell;
+use sayso_store::OutboxOp;
 
 use super::{masked, prose, reason, tool};
 
 /// Why an attachment did not reach the agent.
 pub(crate) enum LeftOut {
     Kind,
+    /// It is of no known format, as is text in a legacy encoding.
+    Unreadable,
     Size(u64),
     SizeForAgent(u64),
     Download,
@@ -142,6 +146,7 @@ pub(crate) fn left_out(attachments: &[(&Attachment, LeftOut)]) -> Text {
     attachments.iter().fold(Text::default(), |text, (attachment, why)| {
         let why = match why {
             LeftOut::Kind => "this agent can't take that kind".to_owned(),
+            LeftOut::Unreadable => "I can't read it. If it is text, save it as UTF-8 and send it again".to_owned(),
             LeftOut::Size(limit) => format!("a request may bring {} at most", super::card::size(*limit)),
             LeftOut::SizeForAgent(limit) => {
                 format!("this agent takes no file over about {}", super::card::size(*limit))
@@ -159,4 +164,9 @@ pub(crate) fn withdrawn(why: &CancelReason) -> Text {
 
 pub(crate) fn late(waited: Duration) -> Text {
     prose(&format!("That has waited {}, and I'm only starting on it now. `/stop` stops me.", spell(waited)))
+}
+
+pub(crate) fn undelivered(operation: &OutboxOp, fault: &Fault) -> Text {
+    let what = if matches!(operation, OutboxOp::PostFile { .. }) { "a file" } else { "all of my answer" };
+    Text::default().plain(format!("Sorry, I couldn't deliver {what}. {}", fault.cause))
 }

@@ -1,45 +1,78 @@
-//! Downloading what a request brought, now that it is allowed.
+//! Fetches a request's files before triage decides on it, so that the card and the judge see what the agent will.
+//!
+//! The bytes are stored with the request and never fetched again, which binds an approval to them.
 
-use std::sync::Arc;
+use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use sayso_core::adapter::DownloadError;
 use sayso_core::agent::File;
+use sayso_core::audit::CancelReason;
 use sayso_core::inbound::Attachment;
-use sayso_core::request::Request;
+use sayso_core::media::Media;
+use sayso_core::request::{Request, RequestState};
+use sayso_store::Result;
 use tracing::warn;
 
 use super::Turns;
-use crate::wording;
-use crate::wording::requester::LeftOut;
+use crate::cancel;
+use crate::settings::Limits;
+use crate::wording::{self, requester::LeftOut};
 
-/// Tells the sender of anything left out. None if that leaves nothing to ask the agent.
-pub(super) async fn fetch(turns: &Arc<Turns>, request: &Request) -> Option<Vec<File>> {
-    let content = &request.input.user_message.content;
-    let (mut files, mut left_out, mut room) =
-        (Vec::new(), Vec::new(), turns.services.settings().limits.attachment_bytes);
-    for attachment in &content.attachments {
-        match download(turns, request, attachment, room).await {
-            Ok(bytes) => {
-                room = room.saturating_sub(bytes.len() as u64);
-                files.push(File { attachment: attachment.clone(), bytes });
+/// About half a minute in all, since the conversation waits meanwhile.
+const BACKOFF: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(250)).with_max_times(7);
+
+/// Returns how much memory a request's files may take. A file of unknown size may take all that the request may bring.
+pub(super) fn most_bytes(request: &Request, limits: &Limits) -> u64 {
+    let limit = limits.attachment_bytes;
+    let sizes = request.input.user_message.content.attachments.iter().map(|file| file.bytes.unwrap_or(limit));
+    sizes.filter(|size| *size <= limit).fold(0, u64::saturating_add).min(limit)
+}
+
+/// Returns whether the request has attachments that have yet to be fetched.
+pub(super) async fn are_unfetched(turns: &Turns, request: &Request) -> Result<bool> {
+    let has_attachments = !request.input.user_message.content.attachments.is_empty();
+    Ok(has_attachments && !turns.services.read().await.tx.has_attached_files(request.id).await?)
+}
+
+/// Downloads and stores the attachments that the agent can take, and tells the sender of the others. If that leaves
+/// nothing to ask the agent, it ends the request.
+pub(super) async fn fetch(turns: &Turns, request: &Request) -> Result<()> {
+    let mut content = request.input.user_message.content.clone();
+    let attachments = std::mem::take(&mut content.attachments);
+    let (mut files, mut left_out) = (Vec::new(), Vec::new());
+    let mut room = turns.services.settings().limits.attachment_bytes;
+    for attachment in &attachments {
+        match fetch_one(turns, request, attachment, room).await {
+            Ok(file) => {
+                room = room.saturating_sub(file.bytes.len() as u64);
+                files.push(file);
             }
             Err(why) => left_out.push((attachment, why)),
         }
     }
 
-    if !left_out.is_empty() {
-        let tell = || async {
-            let mut step = turns.services.write().await?;
-            step.tell_requester(request, wording::requester::left_out(&left_out)).await?;
-            step.commit().await
-        };
-        turns.services.retry("telling of attachments", tell).await;
+    let mut step = turns.services.write().await?;
+    if step.tx.request_state(request.id).await? != RequestState::Queued {
+        return Ok(());
     }
-    (!files.is_empty() || !content.text.trim().is_empty() || content.quote.is_some()).then_some(files)
+    for (index, File { attachment, bytes }) in files.into_iter().enumerate() {
+        step.tx.add_file(request.id, Some(index), &attachment.file_name(), bytes).await?;
+        content.attachments.push(attachment);
+    }
+    step.tx.set_content(request.id, &content).await?;
+    if !left_out.is_empty() {
+        step.tell_requester(request, wording::requester::left_out(&left_out)).await?;
+    }
+    if content.is_empty() {
+        cancel::request(&mut step, request, CancelReason::NoUsableContent, None).await?;
+    }
+    step.commit().await
 }
 
-/// `room` is what the request's other attachments have left of its limit.
-async fn download(turns: &Turns, request: &Request, attachment: &Attachment, room: u64) -> Result<Vec<u8>, LeftOut> {
+/// Fetches one attachment, and labels it by its bytes. `room` is what the request's other files have left of its limit.
+async fn fetch_one(turns: &Turns, request: &Request, attachment: &Attachment, room: u64) -> Result<File, LeftOut> {
     let (room, too_large) = match turns.agent.room_for(attachment).ok_or(LeftOut::Kind)? {
         for_agent if for_agent < room => (for_agent, LeftOut::SizeForAgent(for_agent)),
         _ => (room, LeftOut::Size(turns.services.settings().limits.attachment_bytes)),
@@ -47,12 +80,36 @@ async fn download(turns: &Turns, request: &Request, attachment: &Attachment, roo
     if attachment.bytes.is_some_and(|bytes| bytes > room) {
         return Err(too_large);
     }
-    let adapter = turns.platforms.adapter(request.input.origin.chat().platform).ok_or(LeftOut::Download)?;
-    adapter.download(attachment, room).await.map_err(|error| match error {
-        DownloadError::TooLarge => too_large,
-        DownloadError::Transient(why) | DownloadError::Failed(why) => {
-            warn!(request = request.id.0, "an attachment could not be downloaded: {why}");
-            LeftOut::Download
+    let bytes = match download(turns, request, attachment, room).await {
+        Ok(bytes) => bytes,
+        Err(DownloadError::TooLarge) => return Err(too_large),
+        Err(error) => {
+            warn!("an attachment could not be downloaded: {error}");
+            return Err(LeftOut::Download);
         }
-    })
+    };
+    let media = Media::of(&bytes);
+    if !turns.agent.takes(&media) {
+        return Err(if media == Media::Unknown { LeftOut::Unreadable } else { LeftOut::Kind });
+    }
+    let (media_type, size) = (Some(media.media_type().to_owned()), Some(bytes.len() as u64));
+    Ok(File { attachment: Attachment { media_type, bytes: size, ..attachment.clone() }, bytes })
+}
+
+async fn download(
+    turns: &Turns,
+    request: &Request,
+    attachment: &Attachment,
+    limit: u64,
+) -> Result<Vec<u8>, DownloadError> {
+    let platform = request.input.origin.chat().platform;
+    let adapter =
+        turns.platforms.adapter(platform).ok_or_else(|| DownloadError::Failed(format!("{platform} is off")))?;
+    let mut delays = BACKOFF.build();
+    loop {
+        match (adapter.download(attachment, limit).await, delays.next()) {
+            (Err(DownloadError::Transient(_)), Some(delay)) => tokio::time::sleep(delay).await,
+            (outcome, _) => return outcome,
+        }
+    }
 }

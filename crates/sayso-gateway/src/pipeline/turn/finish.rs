@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sayso_core::agent::AgentError;
 use sayso_core::approval::CardKind;
 use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason, CancelReason};
-use sayso_core::id::Digest;
+use sayso_core::id::{Digest, NoticeId};
 use sayso_core::judge::Objection;
 use sayso_core::outbound::Text;
 use sayso_core::request::{Request, RequestState};
@@ -24,13 +24,18 @@ pub(super) enum Outcome {
     EmptyReply,
     Failed(AgentError),
     OutOfTime,
-    /// It held only attachments that the agent can't take, and the sender has been told.
-    NothingToTake,
     /// Stopped or parked, by whoever also said so.
     Cancelled,
 }
 
-pub(super) async fn commit(turns: &Arc<Turns>, request: &Request, outcome: &Outcome, usage: TurnUsage) -> Result<()> {
+/// Commits what came of a turn. `last_notice` is the last of the notices that the agent was given.
+pub(super) async fn commit(
+    turns: &Arc<Turns>,
+    request: &Request,
+    outcome: &Outcome,
+    usage: TurnUsage,
+    last_notice: Option<NoticeId>,
+) -> Result<()> {
     let mut step = turns.services.write().await?;
     if usage.tokens > 0 {
         step.tx.add_tokens(request.id, usage.tokens).await?;
@@ -42,6 +47,9 @@ pub(super) async fn commit(turns: &Arc<Turns>, request: &Request, outcome: &Outc
     {
         cancel::cards_of(&mut step, request, &CancelReason::TurnEnded).await?;
         requests::report_unknown_outcomes(&mut step, request).await?;
+    }
+    if let (Some(last), Outcome::Passed(_) | Outcome::Objected(..)) = (last_notice, outcome) {
+        step.tx.remove_notices(&request.conversation(), last).await?;
     }
     let turn_time = step.settings.limits.turn_time;
     match outcome {
@@ -67,9 +75,6 @@ pub(super) async fn commit(turns: &Arc<Turns>, request: &Request, outcome: &Outc
                 let done = requests::finished_actions(&mut step, request).await?;
                 step.tell_owners(wording::owner::agent_failed(&error.summary, &detail, &done)).await?;
             }
-        }
-        Outcome::NothingToTake => {
-            cancel::request(&mut step, request, CancelReason::NoUsableContent, None).await?;
         }
         Outcome::Cancelled => {}
     }

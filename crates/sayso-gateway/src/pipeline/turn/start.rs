@@ -1,9 +1,9 @@
-//! Beginning a turn. Policy is checked again here, as it may have changed while the request waited.
+//! Starts a turn. Policy is checked again here, as it may have changed while the request waited.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use sayso_core::agent::{Continuation, Exchange, history};
+use sayso_core::agent::{Continuation, Exchange, File, history};
 use sayso_core::audit::CancelReason;
 use sayso_core::id::{ConversationId, SessionId};
 use sayso_core::judge::{Admission, JudgeInput, Material};
@@ -13,9 +13,10 @@ use sayso_core::request::{Request, RequestState};
 use sayso_core::role::Speaker;
 use sayso_core::rule::Rule;
 use sayso_core::time::{before, between};
-use sayso_store::{ActionState, NextTurn, Readable, Record, Result};
+use sayso_store::{ActionState, NextTurn, Notice, Readable, Record, Result};
+use tokio::sync::OwnedSemaphorePermit;
 
-use super::Turns;
+use super::{Turns, attachments};
 use crate::pipeline::triage;
 use crate::services::working_on;
 use crate::settings::HOUR;
@@ -39,6 +40,10 @@ pub(super) struct StartedTurn {
     pub(super) rules: Vec<Rule>,
     pub(super) admitted_by: Admission,
     pub(super) history: Vec<Exchange>,
+    pub(super) files: Vec<File>,
+    /// The turn's share of the memory for files.
+    pub(super) file_memory: OwnedSemaphorePermit,
+    pub(super) notices: Vec<Notice>,
     pub(super) session: Option<SessionId>,
     pub(super) continuation: Option<Continuation>,
 }
@@ -52,21 +57,22 @@ pub(super) async fn next(turns: &Arc<Turns>, conversation: &ConversationId) -> R
 }
 
 async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
-    let NextTurn { mut request, turn_grant, has_acted, session } = next;
-    let mut step = turns.services.read().await;
+    let NextTurn { mut request, turn_grant, has_acted, has_notices, session } = next;
+    let most_bytes = attachments::most_bytes(&request, &turns.services.settings().limits);
+    let Some(file_memory) = turns.file_memory.acquire(most_bytes).await else { return Ok(Start::Nothing) };
+    let is_unfetched = attachments::are_unfetched(turns, &request).await?;
     let mut continuation = None;
     if has_acted {
-        drop(step);
         match resume(turns, &request).await? {
             Resumption::Afresh => {}
             Resumption::From(point) => continuation = Some(*point),
             Resumption::NotNow => return Ok(Start::DealtWith),
         }
-        step = turns.services.read().await;
     }
 
     let (content, mut judge_state) = (&request.input.user_message.content, turns.services.judging.initial_state());
     let (speaker, rules, reason) = loop {
+        let mut step = turns.services.read().await;
         let speaker = step.speaker(&request.input.origin).await?;
         let rules = step.rules_for_request(&speaker, &request.digest).await?;
         match decide(PolicyInput {
@@ -77,34 +83,35 @@ async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
             judge_state: &judge_state,
             now: step.now,
         }) {
+            // Files come before any decision but a refusal, so that the card and the judge see them.
+            Verdict::Allow(_) | Verdict::Consult(_) | Verdict::Hold(_) if is_unfetched => {
+                return attachments::fetch(turns, &request).await.map(|()| Start::DealtWith);
+            }
             Verdict::Allow(reason) => break (speaker, rules, reason),
             Verdict::Consult(rules) => {
-                drop(step);
                 judge_state = turns
                     .services
                     .consult_judge(&JudgeInput { rules, material: Material::Request(content.clone()) }, Some(&request))
                     .await;
-                step = turns.services.read().await;
-                if step.tx.request_state(request.id).await? != RequestState::Queued {
+                if turns.services.read().await.tx.request_state(request.id).await? != RequestState::Queued {
                     return Ok(Start::DealtWith);
                 }
             }
             Verdict::Hold(reason) => {
-                drop(step);
                 let mut step = turns.services.write().await?;
                 triage::hold(&mut step, &speaker, &request, &reason).await?;
                 return step.commit().await.map(|()| Start::DealtWith);
             }
             Verdict::Refuse(reason) => {
-                drop(step);
                 let mut step = turns.services.write().await?;
                 triage::refuse(&mut step, &request, &reason).await?;
                 return step.commit().await.map(|()| Start::DealtWith);
             }
         }
     };
-    let history = history(&mut step, &request).await?;
-    drop(step);
+    let mut step = turns.services.read().await;
+    let (history, files) = (history(&mut step, &request).await?, step.files_of(&request).await?);
+    let notices = if has_notices { step.tx.notices(&request.conversation()).await? } else { Vec::new() };
     if request.admitted_by.as_ref() != Some(&reason) {
         let mut step = turns.services.write().await?;
         triage::allow(&mut step, &request, reason.clone()).await?;
@@ -122,7 +129,18 @@ async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
     // No approver has read the task of a job or a subagent as a request.
     let was_read = reason == AllowReason::TurnGrant && matches!(request.input.origin, SessionOrigin::Channel(_));
     let admitted_by = if was_read { Admission::TurnGrant } else { Admission::Rule };
-    Ok(Start::Ready(Box::new(StartedTurn { request, speaker, rules, admitted_by, history, session, continuation })))
+    Ok(Start::Ready(Box::new(StartedTurn {
+        request,
+        speaker,
+        rules,
+        admitted_by,
+        history,
+        files,
+        file_memory,
+        notices,
+        session,
+        continuation,
+    })))
 }
 
 enum Resumption {

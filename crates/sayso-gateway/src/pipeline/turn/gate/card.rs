@@ -69,6 +69,7 @@ impl TurnGate {
     pub(super) async fn await_card(&self, action: &Action) -> Result<()> {
         let Self { turns, request, worker, .. } = self;
         let deadline = after(turns.services.clock.now(), PARK_AFTER);
+        let has_files = !request.input.user_message.content.attachments.is_empty();
         let is_waiting = async |tx: &mut Queries| -> Result<bool> {
             Ok(tx.action_states(request.id, action).await?.contains(&ActionState::Asked)
                 && tx.request_state(request.id).await? == RequestState::Queued)
@@ -82,6 +83,7 @@ impl TurnGate {
                 tokio::select! {
                     () = turns.services.clock.sleep_until(deadline) => {}
                     () = turns.slots.demanded() => {}
+                    () = turns.file_memory.demanded(), if has_files => {}
                 }
             };
             if worker.idle(&mut wakes, time_to_park).await == WaitEnd::Deadline {
