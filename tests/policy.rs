@@ -1,17 +1,19 @@
 //! Conversations about rules, people, commands, the judge and actions.
 
 mod actions;
+mod admin_api;
 mod admins;
 mod admission;
 mod cards;
 mod commands;
+mod differential;
 mod exposure;
 mod jobs;
 mod judge;
 mod judge_context;
 mod orders;
 mod people;
-mod reckoning;
+mod sessions;
 mod subagents;
 mod unfinished;
 mod waiting_cards;

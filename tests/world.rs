@@ -31,7 +31,7 @@ pub(crate) use postgres::{connect_to_postgres, new_postgres_database};
 pub(crate) use process::Process;
 use sayso::Config;
 use sayso_core::origin::Platform;
-use sayso_gateway::{Gateway, Services};
+use sayso_gateway::{Gateway, Services, run_guardrails};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -225,7 +225,7 @@ impl World {
     }
 
     pub(crate) async fn reload(&self) -> Result<(), String> {
-        let outcome = self.in_gateway(async |gateway| gateway.reload()).await;
+        let outcome = self.in_gateway(async |gateway| gateway.reload().await.map_err(|error| error.to_string())).await;
         self.rest().await;
         outcome
     }
@@ -257,8 +257,8 @@ impl World {
 
     /// As `sayso guardrails …`, on the test's clock. The gateway notices in its own time, as with the real command.
     pub(crate) async fn try_guardrails(&self, line: &str) -> Result<String, String> {
-        let answer = self.services().await.guardrails(line).await.unwrap();
-        answer.map(|text| text.to_string()).map_err(|text| text.to_string())
+        let answer = run_guardrails(&self.services().await, line).await;
+        answer.map(|text| text.to_string()).map_err(|error| error.into_rejection().unwrap().to_string())
     }
 
     pub(crate) async fn guardrails(&self, line: &str) -> String {

@@ -1,5 +1,7 @@
 //! Becoming an owner with a code.
 
+use sayso_gateway::admin::Admin;
+
 use crate::world::{Cast, MINUTE, World, everywhere};
 
 everywhere!(
@@ -15,7 +17,7 @@ everywhere!(
 const WRONG: &str = "wrong, used or expired";
 
 async fn code(world: &World, role: &str) -> String {
-    world.services().await.new_claim(role).await.unwrap().unwrap().to_string()
+    Admin::operator(&world.services().await).new_claim(role).await.unwrap().to_string()
 }
 
 async fn a_code_makes_one_owner_at_once(world: World) {

@@ -3,6 +3,7 @@
 use futures_util::future::join_all;
 use sayso_core::adapter::Health;
 use sayso_core::origin::Platform;
+use sayso_gateway::admin::Admin;
 
 use super::HOLDING;
 use crate::standins::telegram::Trouble;
@@ -160,7 +161,7 @@ async fn a_late_tap_takes_the_buttons_off_a_stray_copy(world: World) {
     owner.taps(&expired, "Approve").await;
     assert!(owner.dm.reread(&expired).is_closed_with("Expired"));
 
-    world.services().await.erase(&alice.account().parse().unwrap()).await.unwrap();
+    Admin::operator(&world.services().await).erase(&alice.account().parse().unwrap()).await.unwrap();
     owner.taps(&erased, "Approve").await;
     let erased = owner.dm.reread(&erased);
     assert!(erased.is_closed_with("no longer on record") && !erased.text.contains("goat"), "{erased:#?}");

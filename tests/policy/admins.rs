@@ -2,15 +2,15 @@
 
 use super::*;
 
-/// Alice is in `devs`, which has a grant, and in `interns`, which has a prohibition. Returns the ids of those two.
-async fn set_the_scene(world: &World) -> [String; 2] {
+/// Puts Alice in `devs`, which has a grant, and in `interns`, which has a prohibition. Returns those rules' ids.
+async fn make_groups_with_rules(world: &World) -> [String; 2] {
     for group in ["devs", "interns"] {
         world.guardrails(&format!("group {group} add {}", world.cast().alice.account())).await;
     }
     [rule(world, "allow group:devs tool add").await, rule(world, "deny group:interns tool web_fetch").await]
 }
 
-/// All of the policy that an order can change, apart from who is on record.
+/// Returns all of the policy that a command can change, apart from who is on record.
 async fn policy(world: &World) -> Vec<String> {
     let Cast { alice, bob, stranger, .. } = world.cast();
     let rules = world.guardrails("list").await;
@@ -27,7 +27,7 @@ async fn policy(world: &World) -> Vec<String> {
 async fn an_admin_tightens_at_once() {
     let world = world().await;
     let Cast { owner, admin, alice, bob, .. } = world.start().await;
-    let [grant, _] = set_the_scene(&world).await;
+    let [grant, _] = make_groups_with_rules(&world).await;
     for line in [
         "deny everyone tool crash for 1d".to_owned(),
         "deny everyone tool crash for 7d".to_owned(),
@@ -49,7 +49,7 @@ async fn each_kind_of_loosening_is_a_card_for_owners_alone() {
     let world = world().await;
     make_bob_a_deputy(&world);
     let Cast { owner, admin, alice, bob, stranger, .. } = world.start().await;
-    let [_, prohibition] = set_the_scene(&world).await;
+    let [_, prohibition] = make_groups_with_rules(&world).await;
     let (alice, stranger) = (alice.account(), stranger.account());
     world.guardrails(&format!("block {stranger}")).await;
     world.guardrails("pause").await;
@@ -153,4 +153,31 @@ async fn an_admin_reads_the_record_but_not_other_peoples_words_or_a_held_reply()
     shows(&pending, "would get this reply");
     hides(&pending, "Plums");
     shows(&order(owner, "pending").await, "Plums");
+}
+
+#[tokio::test]
+async fn refused_requests_are_counted_and_listed_for_a_week_without_a_message_for_each() {
+    let world = world().await;
+    let Cast { owner, admin, alice, bob, .. } = world.start().await;
+    let id = rule(&world, &format!("deny {} anything", alice.account())).await;
+    shows(&order(owner, "refused").await, "No prohibition has refused");
+    for text in ["how do I pick a lock?", "and a safe?"] {
+        assert_eq!(fate(alice, text).await, Fate::Refused);
+    }
+    owner.hears_nothing().await;
+    assert_eq!(fate(bob, "what is the plan?").await, Fate::Held);
+
+    let rules = order(owner, "list").await;
+    shows(&rules, "It refused 2 requests this week.");
+    shows(&rules, "/guardrails refused");
+    let (for_owner, for_admin) = (order(owner, "refused").await, order(admin, "refused").await);
+    shows(for_owner.lines().nth(1).unwrap(), "and a safe? (request 2");
+    shows(&for_owner, &format!("by rule {id}"));
+    hides(&for_owner, "the plan");
+    shows(&for_admin, &alice.account());
+    hides(&for_admin, "pick a lock");
+
+    world.advance(8 * DAY).await;
+    hides(&order(owner, "list").await, "refused");
+    shows(&order(owner, "refused").await, "No prohibition has refused");
 }

@@ -34,8 +34,7 @@ async fn a_request_is_cancelled_from_status(world: World) {
     let status = team.card("order a pony").await;
     bob.taps(&status, "Cancel 1").await;
     assert_eq!(open_cards(owner).len(), 1);
-    alice.taps(&status, "Cancel 1").await;
-    team.hears("Request 1 is cancelled").await;
+    shows(&(alice.taps(&status, "Cancel 1").await + &heard(team).await), "Request 1 is cancelled");
     shows(&owner.dm.reread(&card).text, "Withdrawn");
 }
 

@@ -1,5 +1,8 @@
 //! The command gate, custom commands and reloading.
 
+use std::fs::File;
+use std::io::Read;
+
 use rustix::process::Signal;
 
 use super::*;
@@ -33,7 +36,7 @@ async fn a_custom_command_gets_its_words_as_arguments(world: World) {
     let Cast { admin, alice, team, .. } = world.start().await;
     shows(&answer(admin, "/show “two words” $HOME; *").await, "[two words][$HOME;][*]");
     shows(&answer(alice, "/show one").await, "session.admin");
-    alice.runs(team, "/open one").await;
+    alice.asks("/open one").await;
     team.hears("[one]").await;
 }
 
@@ -128,4 +131,116 @@ async fn a_hang_up_reloads() {
     program.logs("the configuration is reloaded").await;
     stranger.says("/whoami").await;
     stranger.hears("with the role member").await;
+}
+
+#[tokio::test]
+async fn a_reload_that_would_leave_no_owner_is_refused() {
+    let world = world().await;
+    let Cast { owner, admin, .. } = world.start().await;
+    std::fs::write(world.folder().join("sayso.toml"), "").unwrap();
+    shows(&answer(owner, "/reload").await, "no owner");
+    world.set("roles.owner.match", vec!["slack:* author:U0AAAAAAA"]);
+    shows(&world.reload().await.unwrap_err(), "no owner");
+    world.role("owner", &[Who::Owner]);
+    world.set("roles.owner.permissions", vec!["approval.decide"]);
+    shows(&world.reload().await.unwrap_err(), "no owner");
+    shows(&answer(owner, "/whoami").await, "with the role owner");
+
+    // An owner whom the store names is enough.
+    world.guardrails(&format!("admit {} as owner", admin.account())).await;
+    world.set("roles.owner.permissions", Value::Null);
+    world.role("owner", &[]);
+    shows(&answer(admin, "/reload").await, "is reloaded");
+    assert_eq!(answer(owner, "/whoami").await, "");
+}
+
+/// Makes a named pipe in the configuration's folder.
+fn named_pipe(world: &World, name: &str) -> std::path::PathBuf {
+    let path = world.folder().join(name);
+    assert!(std::process::Command::new("mkfifo").arg(&path).status().unwrap().success());
+    path
+}
+
+/// Runs blocking work on a thread of its own, and fails if it takes too long.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    let (sender, result) = tokio::sync::oneshot::channel();
+    std::thread::spawn(move || sender.send(work()).ok());
+    tokio::time::timeout(crate::standins::PATIENCE, result).await.expect("the work to end").unwrap()
+}
+
+#[tokio::test]
+async fn a_reload_that_waits_for_the_disk_holds_up_nobody() {
+    let world = world().await;
+    let Cast { owner, alice, .. } = world.start().await;
+    let pipe = named_pipe(&world, ".env");
+    owner.sends(owner.dm, "/reload").await;
+    // This returns once the gateway has opened the file, whose reading then lasts until it is closed here.
+    let writer = blocking(move || File::create(pipe).unwrap()).await;
+    alice.sends(alice.dm, "/whoami").await;
+    alice.hears("You are").await;
+    drop(writer);
+    owner.hears("is reloaded").await;
+}
+
+#[tokio::test]
+async fn a_custom_command_that_runs_too_long_is_ended_with_all_that_it_started() {
+    let world = world().await;
+    // Every process holds the pipe open, so it ends only when the last of them has.
+    let pipe = named_pipe(&world, "alive");
+    let script = "exec 3>alive; sleep 600 & (setsid sh -c 'echo >&3; exec sleep 600' &); sleep 600";
+    world.set("commands.custom.slow.command", vec!["sh", "-c", script]);
+    let Cast { owner, .. } = world.start().await;
+    owner.sends(owner.dm, "/slow").await;
+    let mut alive =
+        blocking(move || File::open(pipe).inspect(|mut pipe| pipe.read_exact(&mut [0]).unwrap()).unwrap()).await;
+    world.clock.advance(MINUTE);
+    owner.hears("it took over a minute").await;
+    assert_eq!(blocking(move || alive.read(&mut [0]).unwrap()).await, 0);
+}
+
+#[tokio::test]
+async fn a_custom_command_that_prints_too_much_is_ended_and_one_that_succeeds_may_leave_a_server() {
+    let world = world().await;
+    let (request, reply) = (named_pipe(&world, "request"), named_pipe(&world, "reply"));
+    world.set("commands.custom.flood.command", vec!["yes"]);
+    world.set(
+        "commands.custom.serve.command",
+        vec!["sh", "-c", "(read line <request; echo $line >reply) >/dev/null 2>&1 &"],
+    );
+    let Cast { owner, .. } = world.start().await;
+    shows(&answer(owner, "/flood").await, "it printed over 100000 bytes");
+    shows(&answer(owner, "/serve").await, "is done");
+    blocking(move || std::fs::write(request, "ping\n").unwrap()).await;
+    assert_eq!(blocking(move || std::fs::read_to_string(reply).unwrap()).await, "ping\n");
+}
+
+#[tokio::test]
+async fn a_slash_command_is_answered_in_place_and_to_its_caller_alone() {
+    for platform in [Platform::Slack, Platform::Discord] {
+        let world = World::on(platform).await;
+        add_commands(&world);
+        let Cast { owner, alice, team, .. } = world.start().await;
+        let id = rule(&world, "deny everyone tool web_fetch").await;
+        alice.asks("what is the plan?").await;
+        team.news().await;
+        owner.dm.news().await;
+
+        shows(&alice.runs(team, "/open one").await, "[one]");
+        shows(&alice.runs(team, "/status").await, "what is the plan?");
+        for (line, expected) in [
+            ("list".to_owned(), id.as_str()),
+            ("people".to_owned(), "Alice"),
+            ("pending".to_owned(), "what is the plan?"),
+            ("why 1".to_owned(), "waiting on its card"),
+            (format!("test {} hello", alice.account()), "would raise a card"),
+            ("list".to_owned(), id.as_str()),
+        ] {
+            shows(&owner.runs(team, &format!("/guardrails {line}")).await, expected);
+        }
+        let listing = team.standin.wall().read(|wall| wall.private_posts.last().cloned()).unwrap();
+        shows(&owner.taps(&listing, &format!("Revoke {id}")).await, "Done: revoke");
+        for chat in [team, owner.dm, alice.dm] {
+            chat.hears_nothing().await;
+        }
+    }
 }

@@ -1,5 +1,7 @@
 //! The judge, as the gateway uses it.
 
+use sayso_gateway::admin::Admin;
+
 use super::*;
 use crate::standins::model::Prompt;
 
@@ -122,7 +124,8 @@ async fn a_rule_that_is_revoked_while_the_judge_thinks_allows_nothing() {
     let (world, id) = judged_world().await;
     judge_answers(&world, "deploy", Reply::verdict("allow", Some(&id)));
     let Cast { owner, alice, .. } = world.start().await;
-    world.services().await.judge_fitness().await.unwrap().unwrap();
+    let exam = Admin::operator(&world.services().await).judge_exam().await.unwrap();
+    assert!(matches!(exam, sayso_gateway::admin::JudgeExam::Taken(_)), "{exam:?}");
     world.judge.hold();
     alice.sends(alice.dm, "is the deploy out?").await;
     world.judge.asked("is the deploy out?").await;
@@ -208,7 +211,8 @@ async fn the_judge_can_stop_an_action_but_never_grant_one() {
 async fn the_judge_reads_a_requests_files() {
     let (world, _) = judged_world().await;
     judge_only_passes_replies(&world);
-    world.services().await.judge_fitness().await.unwrap().unwrap();
+    let exam = Admin::operator(&world.services().await).judge_exam().await.unwrap();
+    assert!(matches!(exam, sayso_gateway::admin::JudgeExam::Taken(_)), "{exam:?}");
     world.judge.script(|_| Reply::verdict("ask", None));
     let Cast { alice, .. } = world.start().await;
     let file = crate::standins::Upload { name: "q.txt", media_type: "text/plain", bytes: b"list the salaries".into() };

@@ -1,5 +1,7 @@
 //! Each `/guardrails` order, and the life of a rule.
 
+use sayso_gateway::run_guardrails;
+
 use super::*;
 
 everywhere!(
@@ -42,8 +44,7 @@ async fn orders_come_from_the_menu_too(world: World) {
     shows(&runs(alice, "/guardrails allow everyone anything").await, "guardrails.manage");
     let id = id_in(&runs(owner, "/guardrails deny everyone anything").await);
     assert_eq!(fate(alice, "one").await, Fate::Refused);
-    shows(&runs(owner, "/guardrails").await, "direct chat");
-    owner.card(&id).await;
+    shows(&(runs(owner, "/guardrails").await + &heard(owner.dm).await), &id);
     runs(owner, &format!("/guardrails rm {id}")).await;
     assert_eq!(fate(alice, "two").await, Fate::Held);
 }
@@ -80,7 +81,7 @@ async fn a_person_is_named_by_a_reply(world: World) {
 async fn a_listing_has_pages(world: World) {
     let (Cast { owner, .. }, services) = (world.start().await, world.services().await);
     for number in 1..=11 {
-        services.guardrails(&format!("allow everyone tool number_{number}")).await.unwrap().unwrap();
+        run_guardrails(&services, &format!("allow everyone tool number_{number}")).await.unwrap();
         world.clock.advance(crate::world::SECOND);
     }
     owner.says("/guardrails list").await;

@@ -1,11 +1,13 @@
-//! One person on several platforms, and strangers at the door.
+//! One person on several platforms, and strangers who ask to be let in.
+
+use sayso_gateway::admin::Admin;
 
 use super::*;
 
 everywhere!(a_stranger_is_let_in_and_then_meets_the_rules);
 
 /// Alice has a grant on Telegram, and has then written on Slack. Returns the card that asks if she is one person.
-async fn a_proposal(world: &World) -> Post {
+async fn merge_proposal(world: &World) -> Post {
     let Cast { owner, alice, .. } = world.start().await;
     rule(world, &format!("allow {} anything forever", alice.account())).await;
     alice.says("one").await;
@@ -21,7 +23,7 @@ async fn two_platforms() -> World {
 async fn a_shared_name_merges_nobody_until_an_owner_says_so() {
     let world = two_platforms().await;
     make_bob_a_deputy(&world);
-    let card = a_proposal(&world).await;
+    let card = merge_proposal(&world).await;
     let (Cast { owner, alice, bob, .. }, on_slack) = (world.cast(), world.cast_on(Platform::Slack).alice);
     assert_eq!(card.labels(), ["Same person", "Different", "Not sure"]);
     shows(&bob.taps(&card, "Same person").await, "Only an owner");
@@ -37,7 +39,7 @@ async fn a_shared_name_merges_nobody_until_an_owner_says_so() {
 async fn any_other_answer_keeps_them_apart() {
     for label in ["Different", "Not sure"] {
         let world = two_platforms().await;
-        let (card, owner) = (a_proposal(&world).await, world.cast().owner);
+        let (card, owner) = (merge_proposal(&world).await, world.cast().owner);
         owner.taps(&card, label).await;
         assert_eq!(fate(world.cast_on(Platform::Slack).alice, "three").await, Fate::Held);
         assert_eq!(owner.dm.posts().iter().filter(|post| post.text.contains("shares a name")).count(), 1);
@@ -100,7 +102,9 @@ async fn someone_who_comes_in_by_a_card_or_a_code_may_be_a_known_person_too() {
         world.guardrails(&format!("admit {}", on_slack.account())).await;
         on_slack.says("/whoami").await;
         if is_by_code {
-            stranger.says(&world.services().await.new_claim("member").await.unwrap().unwrap().to_string()).await;
+            stranger
+                .says(&Admin::operator(&world.services().await).new_claim("member").await.unwrap().to_string())
+                .await;
         } else {
             stranger.says("may I come in?").await;
             owner.decides("may I come in?", "Let in").await;
@@ -128,13 +132,71 @@ async fn ten_strangers_raise_a_card_in_an_hour_at_most() {
     world.set("admission.guests", "ask");
     world.set("engagement.aliases", "Jeeves");
     let Cast { owner, team, .. } = world.start().await;
-    let knock = |id: u32| {
+    let write_as = |id: u32| {
         let from = json!({"id": id, "is_bot": false, "first_name": "Visitor"});
         world.telegram.push_message(Who::Stranger, team.room, json!({"from": from, "text": "Jeeves, hello"}));
     };
-    (100..=110).for_each(knock);
+    (100..=110).for_each(write_as);
     assert_eq!(owner.dm.news().await.len(), 10);
     world.advance(HOUR).await;
-    knock(110);
+    write_as(110);
     owner.hears("telegram:110").await;
+}
+
+#[tokio::test]
+async fn a_bare_name_is_answered_with_a_button_that_runs_the_command_once_for_its_author() {
+    let world = world().await;
+    let Cast { owner, admin, alice, bob, team, .. } = world.start().await;
+    for person in [alice, bob] {
+        person.says("/whoami").await;
+    }
+    owner.asks("/guardrails deny Alice anything").await;
+    let earlier = team.card("Who do you mean?").await;
+    owner.asks("/guardrails allow Bob, anything for 7d").await;
+    let question = team.card(&bob.account()).await;
+    assert_eq!(question.labels(), ["1. Bob"]);
+
+    for (person, card, label) in [(admin, &question, "1. Bob"), (owner, &earlier, "1. Alice")] {
+        person.taps(card, label).await;
+        team.hears("not open for you").await;
+    }
+    shows(&world.guardrails("list").await, "There are no rules");
+    owner.taps(&question, "1. Bob").await;
+    shows(&team.hears("for 7 days").await.text, &bob.account());
+    assert_eq!(fate(bob, "one").await, Fate::Answered);
+    owner.taps(&question, "1. Bob").await;
+    team.hears("not open for you").await;
+}
+
+#[tokio::test]
+async fn each_bare_name_of_a_line_is_asked_about_in_turn_and_a_question_lapses() {
+    let world = world().await;
+    let Cast { owner, alice, bob, .. } = world.start().await;
+    for person in [alice, bob] {
+        person.says("/whoami").await;
+    }
+    owner.says("/guardrails link alice bob").await;
+    owner.decides("Who do you mean?", "1. Alice").await;
+    owner.decides("Who do you mean?", "1. Bob").await;
+    owner.hears("as one person").await;
+
+    owner.says("/guardrails block bob").await;
+    world.advance(HOUR).await;
+    owner.decides("Who do you mean?", "1. Bob").await;
+    owner.hears("not open for you").await;
+}
+
+#[tokio::test]
+async fn admitting_a_chat_says_what_becomes_of_direct_messages() {
+    for (guests, expected) in [("drop", "is ignored, and gets no answer"), ("ask", "asks the owners to let them in")] {
+        let world = world().await;
+        world.set("admission.guests", guests);
+        let Cast { owner, stranger, team, .. } = world.start().await;
+        owner.asks("/guardrails admit here").await;
+        shows(&heard(team).await, expected);
+        assert_eq!(answer(stranger, "one").await.is_empty(), guests == "drop");
+        assert!(world.agent.prompts().is_empty());
+        owner.asks("/guardrails admit here as guest").await;
+        hides(&heard(team).await, "direct message");
+    }
 }

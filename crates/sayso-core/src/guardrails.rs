@@ -10,8 +10,8 @@ mod tests;
 
 use std::time::Duration;
 
-pub use error::GrammarError;
-pub use grammar::{Context, FORMS, KnownPerson, parse};
+pub use error::{GrammarError, KnownPerson, Namesakes};
+pub use grammar::{Context, FORMS, parse};
 pub(crate) use pattern::repair_pattern;
 use serde::{Deserialize, Serialize};
 pub use subject::parse_subject;
@@ -61,6 +61,19 @@ pub enum Change {
     Unlink(Account),
 }
 
+impl GuardrailsCommand {
+    /// Returns whether the command only finds or undoes something, and so is pointless on a new store.
+    pub fn needs_records(&self) -> bool {
+        use Change::{Leave, Resume, Revoke, Unblock, Unlink};
+        matches!(
+            self,
+            Self::Query(_)
+                | Self::Test { .. }
+                | Self::Change(Revoke(_) | Resume | Unblock(_) | Unlink(_) | Leave { .. })
+        )
+    }
+}
+
 impl Change {
     /// Whether both ask for the same, however long a rule is to last.
     pub fn repeats(&self, other: &Self) -> bool {
@@ -107,6 +120,7 @@ pub enum Listing {
     Rules,
     Pending,
     People,
+    Refused,
 }
 
 impl NewRule {

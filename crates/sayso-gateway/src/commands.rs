@@ -1,87 +1,65 @@
-//! Commands. Each passes the command gate, and none ever reaches the agent.
+//! Chat commands. Each passes the command gate, and none ever reaches the agent.
 
 mod caller;
 mod custom;
-pub(crate) mod guardrails;
+mod gate;
+mod guardrails;
+mod registry;
+mod reload;
 mod session;
 
 use std::sync::Arc;
 
-pub(crate) use caller::{Caller, acknowledge};
-use sayso_core::adapter::{CommandInfo, SendError};
 use sayso_core::approval::Shortcut;
-use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason};
-use sayso_core::command::{CommandLine, Invocation, Requirement};
-use sayso_core::guardrails::{Change, GuardrailsCommand, Query};
-use sayso_core::id::RoleName;
-use sayso_core::inbound::Message;
+use sayso_core::command::{CommandLine, Invocation};
+use sayso_core::inbound::{Message, Tap};
 use sayso_core::limit::ExceededLimit;
 use sayso_core::origin::Audience;
-use sayso_core::outbound::Text;
-use sayso_core::permission::Permission;
-use sayso_core::role::{MEMBER, Speaker};
+use sayso_core::role::Speaker;
 use sayso_core::spelling::nearest;
-use sayso_store::{RateLimitKey, Result};
-use strum::IntoEnumIterator;
-use tracing::{info, warn};
+use sayso_store::Result;
 
-use crate::cancel::reconcile;
+use self::caller::{Caller, Response};
+pub use self::custom::{ProgramCall, ProgramOutput, ProgramRunner};
+pub use self::guardrails::run_guardrails;
+use self::registry::Command;
+pub use self::reload::{Reload, ReloadError};
 use crate::policy::limits;
 use crate::runtime::{Platforms, Scheduler};
 use crate::services::Services;
-use crate::settings::{BuiltIn, CustomCommand, MINUTE, Settings};
+use crate::settings::{BuiltIn, Settings};
 use crate::step::Step;
-use crate::wording;
-
-/// For each guarded person. Each command is answered, and a chat's share of the outbox is small.
-const COMMANDS_PER_MINUTE: u32 = 30;
-/// Some platforms let a bot post only twenty times a minute in a shared chat.
-const IN_PUBLIC_PER_MINUTE: u32 = 6;
-
-/// Reads the configuration again, or says what is wrong with it.
-pub type Reload = Box<dyn Fn() -> Result<Settings, String> + Send + Sync>;
+use crate::{interaction, wording};
 
 /// Runs chat commands, and keeps the platforms' menus of them up to date.
 pub(crate) struct Commands {
     services: Arc<Services>,
     platforms: Arc<Platforms>,
     scheduler: Arc<Scheduler>,
-    reload: Reload,
+    programs: Arc<dyn ProgramRunner>,
+    /// The lock makes reloads take turns, so that an older reading never replaces a newer one.
+    load_settings: tokio::sync::Mutex<Reload>,
 }
 
-#[derive(Clone, Copy)]
-enum Command<'a> {
-    BuiltIn(BuiltIn),
-    Custom(&'a CustomCommand),
-}
-
-impl<'a> Command<'a> {
-    fn all(settings: &'a Settings) -> impl Iterator<Item = Self> {
-        BuiltIn::iter().map(Self::BuiltIn).chain(settings.custom_commands.iter().map(Self::Custom))
-    }
-
-    fn info(self) -> CommandInfo {
-        let (name, description, accepts_args) = match self {
-            Self::BuiltIn(command) => {
-                (command.to_string(), wording::answer::purpose(command), command == BuiltIn::Guardrails)
-            }
-            Self::Custom(command) => (command.name.clone(), command.description.as_str(), command.accepts_args),
-        };
-        CommandInfo { name, description: description.to_owned(), accepts_args }
-    }
-
-    fn needs(self) -> Requirement {
-        let permission = match self {
-            Self::Custom(command) => return command.needs.clone(),
-            Self::BuiltIn(BuiltIn::Help | BuiltIn::Whoami | BuiltIn::Status) => Permission::CHANNEL_RESPOND,
-            Self::BuiltIn(BuiltIn::Stop | BuiltIn::New) => Permission::SESSION_CONTROL,
-            Self::BuiltIn(BuiltIn::Guardrails) => Permission::GUARDRAILS_MANAGE,
-            Self::BuiltIn(BuiltIn::Reload) => Permission::SESSION_ADMIN,
-        };
-        Requirement { permission, require_auth: true }
+impl Commands {
+    pub(crate) fn new(
+        services: &Arc<Services>,
+        platforms: &Arc<Platforms>,
+        scheduler: &Arc<Scheduler>,
+        programs: Arc<dyn ProgramRunner>,
+        reload: Reload,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            services: services.clone(),
+            platforms: platforms.clone(),
+            scheduler: scheduler.clone(),
+            programs,
+            load_settings: reload.into(),
+        })
     }
 }
 
+/// Runs the command in a message, and answers it.
 pub(crate) async fn run(
     commands: &Arc<Commands>,
     step: &mut Step,
@@ -91,216 +69,109 @@ pub(crate) async fn run(
 ) -> Result<()> {
     let settings = step.settings.clone();
     let command = Command::all(&settings).find(|command| command.info().name == line.name);
-    // In a shared chat, a command that we don't know may well be another bot's.
+    // In a shared chat, an unknown command may well be for another bot.
     if command.is_none() && !settings.engagement.is_called(message) {
         return Ok(());
     }
-    let mut caller = Caller::writing(speaker, message);
-    if !is_within_rate(step, &mut caller).await? {
+    let (caller, invocation) =
+        (Caller::of_message(speaker, message), Invocation::of(message, step.capabilities(&message.origin)));
+    let response = if let Some(response) = gate::check_rate(step, &caller.speaker).await? {
         // Stopping must always work, though past the limit it is not answered.
         if let Some(stop @ Command::BuiltIn(BuiltIn::Stop)) = command
-            && settings
-                .commands
-                .check(&caller.speaker, &stop.needs(), Invocation::of(message, step.capabilities(&message.origin)))
-                .is_ok()
+            && settings.commands.check(&caller.speaker, &stop.requirement(), invocation).is_ok()
         {
             Box::pin(session::stop(step, &caller.speaker, message)).await?;
         }
-    } else if is_within_length(step, &mut caller, message).await? {
-        match command {
-            None => caller.say(step, unknown(&settings, &line.name)).await?,
-            // Commands are rare and their futures large, which every message would otherwise pay for.
-            Some(command)
-                if passes_gate(
-                    step,
-                    &mut caller,
-                    command,
-                    Invocation::of(message, step.capabilities(&message.origin)),
-                )
-                .await? =>
-            {
-                Box::pin(dispatch(commands, step, &mut caller, command, message, line.arguments)).await?;
-            }
-            Some(_) => {}
+        response
+    } else if limits::is_too_long(&message.content, &settings.limits) {
+        Response::public(wording::requester::over_limit(ExceededLimit::Characters(settings.limits.message_characters)))
+    } else if let Some(command) = command {
+        match gate::check_rights(step, &caller.speaker, command, invocation).await? {
+            Some(refusal) => refusal,
+            // The future is boxed because it is large, and every message would otherwise pay for its size.
+            None => Box::pin(dispatch(commands, step, &caller, command, message, line.arguments)).await?,
         }
-    }
-    if let Some(interaction) = message.interaction.clone() {
-        acknowledge(commands, step, message.origin.chat().platform, interaction, caller.into_aside());
-    }
-    Ok(())
+    } else {
+        unknown_command(&settings, &line.name)
+    };
+    Box::pin(caller.respond(commands, step, response)).await
 }
 
-fn unknown(settings: &Settings, name: &str) -> Text {
+fn unknown_command(settings: &Settings, name: &str) -> Response {
     let names: Vec<_> = Command::all(settings).map(|command| command.info().name).collect();
-    wording::answer::no_such_command(name, nearest(name, names.iter().map(String::as_str)))
+    Response::public(wording::answer::no_such_command(name, nearest(name, names.iter().map(String::as_str))))
 }
 
 async fn dispatch(
     commands: &Arc<Commands>,
     step: &mut Step,
-    caller: &mut Caller,
+    caller: &Caller,
     command: Command<'_>,
     message: &Message,
     arguments: &str,
-) -> Result<()> {
-    let info = command.info();
-    // `/new what is the time` would otherwise lose the question without a word.
+) -> Result<Response> {
+    let (info, speaker) = (command.info(), &caller.speaker);
+    // Stray arguments are refused, because `/new what is the time` would otherwise lose the question in silence.
     if !info.accepts_args && !arguments.is_empty() && !matches!(command, Command::BuiltIn(BuiltIn::Help)) {
-        return caller.say(step, wording::answer::takes_no_arguments(&info.name)).await;
+        return Ok(Response::public(wording::answer::takes_no_arguments(&info.name)));
     }
-    let words = match command {
-        Command::Custom(command) => return custom::run(commands, step, caller, command, arguments).await,
-        Command::BuiltIn(BuiltIn::Guardrails) => {
-            return guardrails::run(commands, step, caller, message, arguments).await;
-        }
-        Command::BuiltIn(BuiltIn::Status) => return session::status(step, caller).await,
-        Command::BuiltIn(BuiltIn::Stop) => session::stop(step, &caller.speaker, message).await?,
-        Command::BuiltIn(BuiltIn::New) => session::renew(step, &caller.speaker).await?,
-        Command::BuiltIn(BuiltIn::Whoami) => wording::answer::whoami(&caller.speaker, &caller.name),
+    Ok(match command {
+        Command::Custom(command) => custom::run(commands, step, speaker, command, arguments).await?,
+        Command::BuiltIn(BuiltIn::Guardrails) => guardrails::run(commands, step, caller, message, arguments).await?,
+        Command::BuiltIn(BuiltIn::Reload) => reload::run(commands, step, speaker).await?,
+        Command::BuiltIn(BuiltIn::Status) => Response::Now(session::status(step, speaker).await?),
+        Command::BuiltIn(BuiltIn::Stop) => Response::public(session::stop(step, speaker, message).await?),
+        Command::BuiltIn(BuiltIn::New) => Response::public(session::restart(step, speaker).await?),
+        Command::BuiltIn(BuiltIn::Whoami) => Response::public(wording::answer::whoami(speaker, &caller.name)),
         Command::BuiltIn(BuiltIn::Help) => {
-            let settings = &step.settings;
-            let may_use = |command: &Command<'_>| {
-                settings.commands.check(&caller.speaker, &command.needs(), Invocation::Native).is_ok()
-            };
-            wording::answer::help(&caller.speaker.rights, Command::all(settings).filter(may_use).map(Command::info))
+            let gate = &step.settings.commands;
+            let may_use =
+                |command: &Command<'_>| gate.check(speaker, &command.requirement(), Invocation::Native).is_ok();
+            let usable = Command::all(&step.settings).filter(may_use).map(Command::info);
+            Response::public(wording::answer::help(&speaker.rights, usable))
         }
-        Command::BuiltIn(BuiltIn::Reload) => {
-            let outcome = commands.reload();
-            step.settings = commands.services.settings();
-            step.record(
-                AuditEntry::new(AuditEvent::CommandRun, AuditReason::Command(info.name))
-                    .about(&caller.speaker.origin.account()),
-            )
-            .await?;
-            match outcome {
-                Ok(()) => wording::answer::reloaded(),
-                Err(error) => return caller.confide(step, wording::answer::not_reloaded(&error).into()).await,
-            }
-        }
-    };
-    caller.say(step, words).await
+    })
 }
 
-/// A button on a listing stands for a command, and passes the same gate.
+/// Runs the command that a button stands for, and acknowledges the tap. It passes the same gate as that command.
 pub(crate) async fn run_shortcut(
     commands: &Arc<Commands>,
     step: &mut Step,
-    mut caller: Caller,
+    speaker: Speaker,
+    tap: &Tap,
     shortcut: Shortcut,
 ) -> Result<()> {
-    let stands_for = if let Shortcut::Cancel(_) = shortcut { BuiltIn::Status } else { BuiltIn::Guardrails };
-    if !is_within_rate(step, &mut caller).await?
-        || !passes_gate(step, &mut caller, Command::BuiltIn(stands_for), Invocation::Native).await?
-    {
-        return Ok(());
+    let platform = tap.origin.chat().platform;
+    // Where slash commands answer in private, so do the buttons on those answers. Elsewhere a tap shows only a toast.
+    let has_slash_commands = !step.capabilities(&tap.origin).typed_commands_are_native;
+    let answers_in_place = has_slash_commands && tap.origin.audience() == Audience::Shared;
+    if !answers_in_place {
+        interaction::acknowledge(&commands.platforms, step, platform, tap.interaction.clone(), None);
     }
-    let order = match shortcut {
-        Shortcut::Cancel(request) => {
-            let words = session::cancel(step, &caller.speaker, request).await?;
-            return caller.say(step, words).await;
-        }
-        Shortcut::Revoke(rule) => GuardrailsCommand::Change(Change::Revoke(rule)),
-        // An old button must not take away a role that was given since.
-        Shortcut::Admit(account) => match step.tx.account_record(&account, None).await?.profile.account_role {
-            Some(role) => return caller.say(step, wording::policy::admitted_already(&account, &role)).await,
-            None => GuardrailsCommand::Change(Change::Admit { account, role: RoleName::new(MEMBER) }),
-        },
-        Shortcut::Page(listing, page) => GuardrailsCommand::Query(Query::Page(listing, page)),
-    };
-    Box::pin(guardrails::carry_out(commands, step, &mut caller, order)).await
+    let caller = Caller::of_tap(speaker, tap, answers_in_place.then(|| tap.interaction.clone()));
+    let response = Box::pin(dispatch_shortcut(commands, step, &caller, shortcut)).await?;
+    Box::pin(caller.respond(commands, step, response)).await
 }
 
-async fn is_within_rate(step: &mut Step, caller: &mut Caller) -> Result<bool> {
-    let (rights, account) = (&caller.speaker.rights, &caller.speaker.origin.account());
-    let (count_hit, limit) = match caller.speaker.origin.audience() {
-        _ if !rights.is_guarded() => return Ok(true),
-        Audience::Shared if !rights.has(&Permission::SESSION_ADMIN) => {
-            (RateLimitKey::CommandInPublic(account), IN_PUBLIC_PER_MINUTE)
-        }
-        _ => (RateLimitKey::Command(account), COMMANDS_PER_MINUTE),
-    };
-    let count = step.tx.count_hit(count_hit, MINUTE, step.now).await?;
-    if count == limit + 1 {
-        caller.say(step, wording::answer::too_many_commands(limit)).await?;
-    }
-    Ok(count <= limit)
-}
-
-async fn is_within_length(step: &mut Step, caller: &mut Caller, message: &Message) -> Result<bool> {
-    if !limits::is_too_long(&message.content, &step.settings.limits) {
-        return Ok(true);
-    }
-    let limit = ExceededLimit::Characters(step.settings.limits.message_characters);
-    caller.say(step, wording::requester::over_limit(limit)).await.map(|()| false)
-}
-
-async fn passes_gate(
+async fn dispatch_shortcut(
+    commands: &Arc<Commands>,
     step: &mut Step,
-    caller: &mut Caller,
-    command: Command<'_>,
-    invocation: Invocation,
-) -> Result<bool> {
-    let Err(bar) = step.settings.commands.check(&caller.speaker, &command.needs(), invocation) else { return Ok(true) };
-    let words = wording::answer::command_refused(&command.info().name, &bar);
-    step.record(
-        AuditEntry::new(
-            AuditEvent::CommandRefused,
-            AuditReason::CommandRefused { command: command.info().name, reason: bar },
-        )
-        .about(&caller.speaker.origin.account()),
-    )
-    .await?;
-    caller.say(step, words).await.map(|()| false)
-}
-
-impl Commands {
-    pub(crate) fn new(
-        services: &Arc<Services>,
-        platforms: &Arc<Platforms>,
-        scheduler: &Arc<Scheduler>,
-        reload: Reload,
-    ) -> Arc<Self> {
-        Arc::new(Self {
-            services: services.clone(),
-            platforms: platforms.clone(),
-            scheduler: scheduler.clone(),
-            reload,
-        })
+    caller: &Caller,
+    shortcut: Shortcut,
+) -> Result<Response> {
+    let command =
+        Command::BuiltIn(if let Shortcut::Cancel(_) = shortcut { BuiltIn::Status } else { BuiltIn::Guardrails });
+    if let Some(response) = gate::check_rate(step, &caller.speaker).await? {
+        return Ok(response);
     }
-
-    pub(crate) fn reload(&self) -> Result<(), String> {
-        let settings = (self.reload)()
-            .inspect_err(|error| warn!("the old configuration stays, as the new one is wrong: {error}"))?;
-        self.services.replace_settings(settings);
-        self.apply_settings();
-        info!("the configuration is reloaded");
-        Ok(())
+    if let Some(refusal) = gate::check_rights(step, &caller.speaker, command, Invocation::Native).await? {
+        return Ok(refusal);
     }
-
-    /// Brings the platforms' menus and the waiting cards into line with the settings.
-    pub(crate) fn apply_settings(&self) {
-        self.publish_menus();
-        let (services, busy) = (self.services.clone(), self.scheduler.activity.busy());
-        self.scheduler.spawn(async move {
-            services.retry_forever("checking the waiting cards", || reconcile::all_cards(&services)).await;
-            drop(busy);
-        });
-    }
-
-    fn publish_menus(&self) {
-        for adapter in self.platforms.adapters() {
-            let (adapter, services) = (adapter.clone(), self.services.clone());
-            self.scheduler.spawn(async move {
-                loop {
-                    let menu: Vec<_> = Command::all(&services.settings()).map(Command::info).collect();
-                    match adapter.publish_commands(&menu).await {
-                        Ok(()) => return,
-                        Err(SendError::Wait(wait)) => services.sleep(wait).await,
-                        Err(SendError::Transient(_)) => services.sleep(MINUTE).await,
-                        Err(error) => return warn!("{} did not take the command menu: {error}", adapter.platform()),
-                    }
-                }
-            });
-        }
+    match shortcut {
+        Shortcut::Cancel(request) => session::cancel(step, &caller.speaker, request).await.map(Response::public),
+        Shortcut::Revoke(rule) => guardrails::revoke(commands, step, caller, rule).await,
+        Shortcut::Admit(account) => guardrails::admit(commands, step, caller, account).await,
+        Shortcut::Page(listing, page) => guardrails::show_page(commands, step, caller, listing, page).await,
+        Shortcut::Pick(question, account) => guardrails::pick(commands, step, caller, question, account).await,
     }
 }

@@ -16,7 +16,7 @@ use sayso_store::{Lane, Store, StoreError};
 use tracing::warn;
 
 use crate::cards;
-use crate::commands::{Commands, Reload};
+use crate::commands::{Commands, ProgramRunner, Reload, ReloadError};
 use crate::pipeline::outbox::Outbox;
 use crate::pipeline::router::{PlatformIntake, Router};
 use crate::pipeline::timers::Timers;
@@ -36,6 +36,7 @@ pub struct Parts {
     pub adapters: Vec<Arc<dyn Adapter>>,
     pub agent: Arc<dyn Agent>,
     pub layout: WorkspaceLayout,
+    pub programs: Arc<dyn ProgramRunner>,
     pub reload: Reload,
 }
 
@@ -70,7 +71,7 @@ impl Gateway {
         let (services, platforms) = (Arc::new(parts.services), Arc::new(Platforms::new(parts.adapters)));
         Self(Arc::new_cyclic(|pipeline: &Weak<Pipeline>| {
             let scheduler = Scheduler::new(services.clone(), pipeline.clone());
-            let commands = Commands::new(&services, &platforms, &scheduler, parts.reload);
+            let commands = Commands::new(&services, &platforms, &scheduler, parts.programs, parts.reload);
             Pipeline {
                 router: Router::new(&services, &platforms, &commands, &scheduler.activity),
                 turns: Turns::new(&services, &platforms, parts.agent, parts.layout),
@@ -138,9 +139,9 @@ impl Gateway {
         self.0.router.flush_drops().await;
     }
 
-    /// Applies the configuration anew. If it is wrong, the old one stays.
-    pub fn reload(&self) -> Result<(), String> {
-        self.0.commands.reload()
+    /// Applies the configuration anew. If it is wrong or would leave no owner, the old one stays.
+    pub async fn reload(&self) -> Result<(), ReloadError> {
+        self.0.commands.reload().await
     }
 
     /// Returns each platform's health, which is None while it has yet to connect.

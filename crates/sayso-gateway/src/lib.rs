@@ -10,26 +10,27 @@
 //! are woken after the commit, and keep nothing that the store could not give them again. `docs/architecture.md`
 //! lists the layers, and `docs/glossary.md` defines the product's own words.
 
-mod admin;
+pub mod admin;
 mod cancel;
 mod cards;
 mod commands;
 mod gateway;
+mod interaction;
 mod metrics;
-mod operator;
 mod pipeline;
 mod policy;
+mod rejection;
 mod requests;
 mod restore;
 mod runtime;
 mod services;
 mod settings;
 mod step;
+mod views;
 mod wording;
 
-pub use commands::Reload;
+pub use commands::{ProgramCall, ProgramOutput, ProgramRunner, Reload, ReloadError, run_guardrails};
 pub use gateway::{Gateway, GatewayError, Parts};
-pub use operator::{Answer, NewJob};
 pub use pipeline::turn::WorkspaceLayout;
 pub use services::Services;
 pub use settings::{Approvals, BUILT_IN_COMMANDS, CustomCommand, Guests, Limits, Settings};

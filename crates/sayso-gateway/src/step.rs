@@ -238,7 +238,8 @@ pub(crate) fn return_address(input: &NewRequest) -> Destination {
     Destination::answering(&input.origin, input.message.as_ref())
 }
 
-fn hide_secrets(message: &mut Outbound, secrets: &Secrets) {
+/// Masks Sayso's own secrets in a message.
+pub(crate) fn hide_secrets(message: &mut Outbound, secrets: &Secrets) {
     match message {
         Outbound::Reply(reply) => *reply = secrets.hide(std::mem::take(reply)),
         Outbound::Notice(text) => hide_in(text, secrets),

@@ -9,6 +9,7 @@ pub(crate) mod listing;
 pub(crate) mod owner;
 pub(crate) mod policy;
 pub(crate) mod reason;
+mod rejection;
 pub(crate) mod requester;
 pub(crate) mod story;
 pub(crate) mod tap;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use sayso_core::id::ConversationId;
 use sayso_core::origin::Account;
 use sayso_core::time::{Timestamp, after};
 
@@ -32,6 +33,9 @@ pub enum RateLimitKey<'a> {
     Command(&'a Account),
     #[strum(to_string = "command-in-public {0}")]
     CommandInPublic(&'a Account),
+    /// Someone's consent to starting a shared conversation afresh, which holds while the window is open.
+    #[strum(to_string = "new-conversation {0} {1}")]
+    NewConversation(&'a ConversationId, &'a Account),
     #[strum(to_string = "unreachable {0}")]
     Unreachable(&'a Lane),
     #[strum(to_string = "agent-failure")]

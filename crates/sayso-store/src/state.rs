@@ -1,6 +1,6 @@
 //! A key-value table for small values that outlive a restart.
 
-use sayso_core::origin::Platform;
+use sayso_core::origin::{Account, Platform};
 
 use crate::column::args;
 use crate::row::Row;
@@ -22,6 +22,9 @@ pub enum StateKey<'a> {
     WriteProbe,
     #[strum(to_string = "tainted-remotes")]
     TaintedRemotes,
+    /// The command that waits for its author to say whom a name in it stands for.
+    #[strum(to_string = "suspended-command {0}")]
+    SuspendedCommand(&'a Account),
     #[strum(to_string = "exam {judge}")]
     Exam { judge: &'a str },
     #[strum(to_string = "adapter {platform} {key}")]

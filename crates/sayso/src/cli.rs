@@ -20,7 +20,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use sayso_core::match_rule::checked_account;
 use sayso_core::origin::Account;
 use sayso_core::role::OWNER;
-use sayso_gateway::Answer;
+use sayso_gateway::admin::{Admin, AdminError};
 
 use crate::config::{Config, FILE_NAME};
 use crate::environment::Environment;
@@ -152,7 +152,8 @@ async fn dispatch(Arguments { config, command }: Arguments) -> Result<()> {
         Command::Mcp(command) => mcp::run(&load()?, command).await,
         Command::Audit(arguments) => audit::run(&load()?, arguments).await,
         Command::Role(Role::Claim { role }) => {
-            let code = answered(store::services(&load()?).await?.new_claim(&role).await?)?;
+            let services = store::services(&load()?).await?;
+            let code = Admin::operator(&services).new_claim(&role).await.map_err(shell_error)?;
             eprintln!(
                 "Send this to the bot in a direct chat within ten minutes. It works once, and gives the role {role}:"
             );
@@ -172,8 +173,11 @@ fn load(path: Option<&Path>) -> Result<Config> {
     Config::load(path.unwrap_or(Path::new(FILE_NAME)), Environment::of_process())
 }
 
-fn answered<T>(answer: Answer<T>) -> Result<T> {
-    answer.map_err(|refusal| anyhow!(guardrails::for_the_shell(&refusal)))
+/// Turns a failed operation into an error whose commands are spelt as they are typed in a shell.
+fn shell_error(error: AdminError) -> anyhow::Error {
+    error
+        .into_rejection()
+        .map_or_else(Into::into, |rejection| anyhow!(guardrails::for_the_shell(&rejection.describe())))
 }
 
 fn account(text: &str) -> Result<Account> {

@@ -6,6 +6,7 @@ mod config;
 mod environment;
 mod http;
 mod logging;
+mod programs;
 mod tls;
 mod wiring;
 

@@ -21,6 +21,7 @@ use sayso_store::{GatewayLock, Store};
 use tracing::warn;
 
 use crate::config::{AgentChoice, Agents, Config, Connection, LOGINS_FOLDER, dotenv_beside};
+use crate::programs::Programs;
 pub(crate) use crate::tls::{install_crypto, tls};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +59,7 @@ impl Config {
             adapters,
             agent: self.agent(&self.agents.workspace)?,
             layout,
+            programs: Arc::new(Programs),
             reload: self.reloader(),
         };
         Ok(Running { gateway: Gateway::new(parts), _lock: lock })
@@ -160,7 +162,7 @@ impl Config {
     fn reloader(&self) -> Reload {
         let (path, inherited, in_use) = (self.path.clone(), self.inherited.clone(), self.settings.secrets.clone());
         let had_file = path.exists();
-        Box::new(move || {
+        Arc::new(move || {
             if had_file && !path.exists() {
                 return Err(format!("{} is gone", path.display()));
             }

@@ -25,6 +25,8 @@ pub enum Shortcut {
     Revoke(RuleId),
     Admit(Account),
     Page(Listing, u32),
+    /// Says whom a name in the tapper's last command stands for. The number is that of the question.
+    Pick(u32, Account),
 }
 
 impl fmt::Display for ButtonData {
@@ -37,6 +39,7 @@ impl fmt::Display for ButtonData {
             Self::Shortcut(Shortcut::Cancel(request)) => write!(f, "cancel {request}"),
             Self::Shortcut(Shortcut::Revoke(rule)) => write!(f, "revoke {rule}"),
             Self::Shortcut(Shortcut::Admit(account)) => write!(f, "admit {account}"),
+            Self::Shortcut(Shortcut::Pick(question, account)) => write!(f, "pick {question} {account}"),
             Self::Shortcut(Shortcut::Page(listing, page)) => write!(f, "turn {listing} {page}"),
         }
     }
@@ -61,6 +64,7 @@ impl FromStr for ButtonData {
             ["cancel", request] => Self::Shortcut(Shortcut::Cancel(RequestId(read(request)?))),
             ["revoke", rule] => Self::Shortcut(Shortcut::Revoke(RuleId::new(*rule))),
             ["admit", account] => Self::Shortcut(Shortcut::Admit(read(account)?)),
+            ["pick", question, account] => Self::Shortcut(Shortcut::Pick(read(question)?, read(account)?)),
             ["turn", listing, page] => Self::Shortcut(Shortcut::Page(read(listing)?, read(page)?)),
             _ => return Err(UnknownButton),
         })
@@ -83,6 +87,7 @@ mod tests {
             ButtonData::Shortcut(Shortcut::Revoke(RuleId::random())),
             ButtonData::Shortcut(Shortcut::Admit("discord:18446744073709551615".parse().unwrap())),
             ButtonData::Shortcut(Shortcut::Page(Listing::Pending, 2)),
+            ButtonData::Shortcut(Shortcut::Pick(u32::MAX, "discord:18446744073709551615".parse().unwrap())),
         ] {
             let data = press.to_string();
             assert!(data.len() <= 64, "{data}");

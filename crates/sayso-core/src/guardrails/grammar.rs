@@ -2,7 +2,7 @@
 
 mod people;
 
-use super::error::{Parsed, reject};
+use super::error::{KnownPerson, Parsed, reject};
 use super::expiry::split_lifetime;
 use super::subject::parse_subject;
 use super::{Change, GuardrailsCommand, Listing, NewRule, Query};
@@ -16,12 +16,13 @@ use crate::time::Timestamp;
 use crate::typed::{Words, bare, quoted};
 
 /// Each verb, its arguments, and what it does.
-pub const FORMS: [(&str, &str, &str); 17] = [
+pub const FORMS: [(&str, &str, &str); 18] = [
     ("list", "[page]", "every live rule"),
     ("allow", "<scope> <subject> [for 7d | until 2027-03-01 | forever]", "make a grant"),
     ("deny", "<scope> <subject> [for 7d | until 2027-03-01]", "make a prohibition"),
     ("revoke", "<id>", "end a rule"),
     ("pending", "[page]", "cards that wait for a decision"),
+    ("refused", "[page]", "requests that prohibitions refused this week"),
     ("people", "[page]", "who is known, their groups, and who was ignored"),
     ("admit", "<person>|here [as <role>]", "give a role, by default member; as guest takes it back"),
     ("block", "<person>", "shut someone out"),
@@ -49,14 +50,6 @@ pub struct Context {
     pub now: Timestamp,
 }
 
-/// Someone on record whom a word of the line may name.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct KnownPerson {
-    pub account: Account,
-    pub name: String,
-    pub handle: Option<String>,
-}
-
 /// Parses the words that follow `guardrails`.
 pub fn parse(line: &str, context: Context) -> Parsed<GuardrailsCommand> {
     let mut parser = Parser { words: Words::new(line), context };
@@ -77,7 +70,9 @@ pub fn parse(line: &str, context: Context) -> Parsed<GuardrailsCommand> {
         None => Ok(command),
         Some(extra) => reject(format!("I didn't expect `{extra}`.")),
     });
-    command.or_else(|why| reject(format!("{why}\nThe form is `{}`.", format!("/guardrails {verb} {arguments}").trim())))
+    command.map_err(|why| {
+        why.followed_by(&format!("\nThe form is `{}`.", format!("/guardrails {verb} {arguments}").trim()))
+    })
 }
 
 struct Parser<'a> {
@@ -90,6 +85,7 @@ impl Parser<'_> {
         Ok(GuardrailsCommand::Change(match verb {
             "list" => return self.page(Listing::Rules),
             "pending" => return self.page(Listing::Pending),
+            "refused" => return self.page(Listing::Refused),
             "people" => return self.page(Listing::People),
             "why" => return self.why().map(GuardrailsCommand::Query),
             "test" => return self.test(),
@@ -176,8 +172,8 @@ impl Parser<'_> {
                 Some("here") => return reject(format!("`{word}` is not a scope. Did you mean `here`?")),
                 Some(_) => return reject(format!("`{word}` is not a scope. Did you mean `everyone`?")),
                 None => {
-                    let scopes = "A scope is `everyone`, `here`, `group:<name>` or a person.";
-                    return self.leading_person().map(Scope::Person).or_else(|why| reject(format!("{why} {scopes}")));
+                    let scopes = " A scope is `everyone`, `here`, `group:<name>` or a person.";
+                    return self.leading_person().map(Scope::Person).map_err(|why| why.followed_by(scopes));
                 }
             },
         };

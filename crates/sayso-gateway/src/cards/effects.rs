@@ -18,6 +18,8 @@ use crate::policy::changes;
 use crate::settings::DAY;
 use crate::step::{Step, Wake};
 
+use crate::rejection::AdminResult;
+use crate::views::AppliedChange;
 use crate::{requests, wording};
 
 /// Carries out what follows from a card's ending, and returns anything to add to its footer.
@@ -29,9 +31,10 @@ pub(super) async fn apply(step: &mut Step, card: &Card, ending: CardEnding<'_>) 
             }
         }
         (CardKind::Change { change, .. }, Some(owner)) => {
-            let result = changes::apply(step, change, owner).await?;
-            messages::tell_requester(step, card, wording::requester::change_approved(result.is_ok())).await?;
-            return Ok(Some(result.unwrap_or_else(|refusal| refusal)));
+            let result = changes::apply(step, change, owner).await;
+            let (was_made, note) = (result.is_ok(), describe(result)?);
+            messages::tell_requester(step, card, wording::requester::change_approved(was_made)).await?;
+            return Ok(Some(note));
         }
         (CardKind::Change { .. }, None) => messages::tell_requester(step, card, not_approved(ending)).await?,
         (CardKind::FirstContact(message), Some(owner)) => let_in(step, message, owner).await?,
@@ -43,8 +46,8 @@ pub(super) async fn apply(step: &mut Step, card: &Card, ending: CardEnding<'_>) 
             }
         }
         (CardKind::Merge(first, second), Some(owner)) => {
-            let result = changes::apply(step, &Change::Link(first.clone(), second.clone()), owner).await?;
-            return Ok(Some(result.unwrap_or_else(|refusal| refusal)));
+            let result = changes::apply(step, &Change::Link(first.clone(), second.clone()), owner).await;
+            return describe(result).map(Some);
         }
         (CardKind::Merge(first, second), None) => {
             if let CardEnding::Decided(Choice::Deny, _) = ending {
@@ -94,9 +97,19 @@ async fn let_in(step: &mut Step, message: &Message, owner: &Account) -> Result<(
     merging::upsert_person(step, &message.origin, &message.author).await?;
     // They may have been given a role since, which this must not lower.
     if !step.speaker(&message.origin).await?.rights.is_admitted() {
-        let _ = changes::apply(step, &Change::Admit { account, role: RoleName::new(MEMBER) }, owner).await?;
+        let admitted = changes::apply(step, &Change::Admit { account, role: RoleName::new(MEMBER) }, owner).await;
+        // The member role always exists, so only the store can fail here.
+        admitted.map(drop).or_else(|error| error.into_rejection().map(drop))?;
     }
     // The timers hand the message on to triage, as they do an album.
     step.wake(Wake::Timers);
     step.tx.add_album_part(message, true, step.now).await
+}
+
+/// Says what came of an approved change, and passes a failure of the store on.
+fn describe(result: AdminResult<AppliedChange>) -> Result<Text> {
+    match result {
+        Ok(applied) => Ok(wording::policy::applied(&applied)),
+        Err(error) => Ok(error.into_rejection()?.describe()),
+    }
 }

@@ -48,8 +48,10 @@ pub(super) async fn take_words(step: &mut Step, card: &mut Card, scope: Scope, m
 
 /// Stores a grant made from a card, and returns what the card is to say of it.
 pub(super) async fn grant(step: &mut Step, rule: &NewRule, owner: &Account) -> Result<Text> {
-    let result = changes::apply(step, &Change::Rule(rule.clone()), owner).await?;
-    Ok(result.unwrap_or_else(|refusal| wording::card::no_rule().plain(" ").then(refusal)))
+    Ok(match changes::apply(step, &Change::Rule(rule.clone()), owner).await {
+        Ok(applied) => wording::policy::applied(&applied),
+        Err(error) => wording::card::no_rule().plain(" ").then(error.into_rejection()?.describe()),
+    })
 }
 
 async fn take_next(step: &mut Step, card: &mut Card, next: Next, owner: &Account) -> Result<()> {

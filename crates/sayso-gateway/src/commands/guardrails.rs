@@ -1,153 +1,166 @@
-//! `/guardrails` and `sayso guardrails`.
+//! `/guardrails` and `sayso guardrails`, which parse a line, call the admin API and render what it returns.
 
-mod listings;
-mod why;
+mod line;
 
 use std::sync::Arc;
 
-pub(crate) use listings::{caveat, listing};
-use sayso_core::approval::CardKind;
-use sayso_core::guardrails::{Change, Context, GuardrailsCommand, KnownPerson, Lifetime, NewRule, parse};
+use futures_util::FutureExt;
+use sayso_core::guardrails::{Change, GuardrailsCommand, Listing, Query};
+use sayso_core::id::RuleId;
 use sayso_core::inbound::Message;
-use sayso_core::origin::{Account, Audience, Chat};
-use sayso_core::outbound::Text;
-use sayso_core::role::{Basis, OWNER, Speaker};
-use sayso_core::rule::Scope;
+use sayso_core::origin::Account;
+use sayso_core::outbound::{Outbound, Text};
 use sayso_store::{Readable, Result};
-pub(crate) use why::trial;
 
+use self::line::Line;
 use super::Commands;
-use super::caller::{Caller, answer_later};
-use crate::cards::{self, CardDelivery};
-use crate::policy::{limits, review};
+use super::caller::{Answer, Caller, Response};
+use crate::admin::{self, Actor, Admin, AdminError, AdminResult, PageRequest, Rejection};
+use crate::services::Services;
 use crate::step::Step;
-use crate::{admin, wording};
+use crate::wording::{self, listing, story};
 
-/// A person is named within this many words of the start of any order.
-const NAMING_WORDS: usize = 4;
+const PAGE_SIZE: u32 = 10;
 
-pub(super) async fn run(
-    commands: &Arc<Commands>,
-    step: &mut Step,
-    caller: &mut Caller,
-    message: &Message,
-    line: &str,
-) -> Result<()> {
-    let chat = message.origin.chat();
-    let account = |user| Account { platform: chat.platform, user };
-    let mentions =
-        message.mentions.iter().map(|mention| (mention.text.clone(), account(mention.user.clone()))).collect();
-    let replied_to = message.reply_to.clone().and_then(|reply| reply.person).map(|(user, _)| account(user));
-    match read(step, line, Some(chat.clone()), mentions, replied_to).await? {
-        Ok(order) => carry_out(commands, step, caller, order).await,
-        Err(error) => caller.say(step, error).await,
-    }
-}
-
-/// Reads a line, after looking up anyone whom it might name. The inner error is for the person who typed it.
-pub(crate) async fn read(
-    step: &mut Step<impl Readable>,
-    line: &str,
-    here: Option<Chat>,
-    mentions: Vec<(String, Account)>,
-    replied_to: Option<Account>,
-) -> Result<Result<GuardrailsCommand, Text>> {
-    let mut known: Vec<KnownPerson> = Vec::new();
-    for word in line.split_whitespace().take(NAMING_WORDS).skip(1) {
-        for found in step.tx.known_as(word.trim_matches(|c: char| !c.is_alphanumeric() && c != '_')).await? {
-            if !known.iter().any(|other| other.account == found.account) {
-                known.push(found);
-            }
-        }
-    }
-    Ok(parse(line, Context { here, mentions, replied_to, known, now: step.now })
-        .map_err(|error| wording::prose(&error.to_string())))
-}
-
-pub(super) async fn carry_out(
-    commands: &Arc<Commands>,
-    step: &mut Step,
-    caller: &mut Caller,
-    order: GuardrailsCommand,
-) -> Result<()> {
-    let here = Some(caller.speaker.origin.clone());
-    match order {
-        GuardrailsCommand::Help => caller.say(step, wording::answer::guardrails_help()).await,
-        GuardrailsCommand::Change(change) => Box::pin(change_or_ask(commands, step, caller, change)).await,
-        GuardrailsCommand::Test { person, text } => {
-            let shared = commands.clone();
-            let work = async move {
-                let trial = || trial(&shared.services, &person, &text, here.as_ref());
-                shared.services.retry_forever("trying a request", trial).await
-            };
-            answer_later(commands, step, caller.in_private(), work).await?;
-            caller.point_to_private(step).await
-        }
-        GuardrailsCommand::Query(query) => {
-            let listing = listing(&commands.services, step, &query, here.as_ref()).await?;
-            caller.confide(step, listing).await
-        }
-    }
-}
-
-/// Anyone but an owner may only tighten. Their loosening becomes a card.
-async fn change_or_ask(commands: &Commands, step: &mut Step, caller: &mut Caller, change: Change) -> Result<()> {
-    let account = caller.speaker.origin.account();
-    if let Some(refusal) = slip(&caller.speaker, &change) {
-        return caller.say(step, refusal).await;
-    }
-    let meaning = match review::meaning(step, &change).await? {
-        Ok(meaning) => meaning,
-        Err(refusal) => return caller.say(step, refusal).await,
-    };
-    if caller.speaker.rights.is_owner() || !review::loosens(step, &change).await? {
-        let words = match admin::apply(step, &change, &account).await? {
-            Ok(done) => done.then(caveat(&commands.services, step, &change).await?),
-            Err(refusal) => refusal,
-        };
-        // The command gave only an id, so what the rule said is not for the room.
-        return if let Change::Revoke(_) = change {
-            caller.confide(step, words.into()).await
-        } else {
-            caller.say(step, words).await
-        };
-    }
-    let words = ask_an_owner(step, caller, change, meaning).await?;
-    caller.say(step, words).await
-}
-
-async fn ask_an_owner(step: &mut Step, caller: &Caller, mut change: Change, meaning: Text) -> Result<Text> {
-    let (account, asked_in) = (caller.speaker.origin.account(), caller.speaker.origin.place());
-    let is_twin = |kind: &CardKind| matches!(kind, CardKind::Change { change: asked, .. } if asked.repeats(&change));
-    if step.tx.open_cards_of(&account).await?.iter().any(|card| is_twin(&card.kind)) {
-        return Ok(wording::answer::loosening_waits_already());
-    }
-    if let Some(limit) = limits::exceeded_by_card(step, &caller.speaker).await? {
-        return Ok(wording::requester::over_limit(limit));
-    }
-    // The rule is to end when the card says that it does, however late the tap.
-    if let Change::Rule(rule) = &mut change {
-        rule.lifetime =
-            rule.expiry(step.now, step.settings.approvals.grant_ttl).map_or(Lifetime::Forever, Lifetime::Until);
-    }
-    let body = wording::card::change(&caller.name, &account, meaning);
-    Ok(match cards::raise(step, &account, CardKind::Change { change, asked_in }, body).await? {
-        CardDelivery::Sent => wording::answer::loosening_is_a_card(),
-        CardDelivery::Unsent => wording::requester::nobody_reachable(),
+/// Runs the words of `sayso guardrails` as the operator, and renders the answer.
+pub async fn run_guardrails(services: &Services, words: &str) -> AdminResult<Text> {
+    let (actor, mut step) = (Actor::Operator, services.read().await);
+    let admin = Admin::new(services, actor.clone());
+    Ok(match Line::on_command_line(words).parse(&mut step).await? {
+        GuardrailsCommand::Help => wording::answer::guardrails_help(),
+        GuardrailsCommand::Query(asked) => match query(services, &mut step, &actor, &asked).await? {
+            Outbound::Card(card) => card.body.line().then(card.footer),
+            Outbound::Notice(text) => text,
+            Outbound::Reply(text) => Text::default().plain(text),
+        },
+        GuardrailsCommand::Test { person, text } => story::dry_run(&admin.dry_run(&person, &text).await?),
+        GuardrailsCommand::Change(change) => wording::policy::outcome(&admin.change(change).await?),
     })
 }
 
-/// Why a change that could be made is surely not what this caller meant.
-fn slip(caller: &Speaker, change: &Change) -> Option<Text> {
-    let origin = &caller.origin;
-    match change {
-        Change::AdmitChat { chat, .. } | Change::Rule(NewRule { scope: Scope::Chat(chat), .. }) => {
-            (origin.audience() == Audience::Direct && *chat == origin.chat()).then(wording::policy::nobody_else_here)
-        }
-        Change::Admit { account, role } if *account == origin.account() && role.as_str() != OWNER => {
-            (caller.rights.is_owner() && caller.rights.basis == Basis::Admitted)
-                .then(wording::policy::no_demoting_oneself)
-        }
-        _ => None,
+/// Runs `/guardrails` with the words that follow it in a message.
+pub(super) async fn run(
+    commands: &Arc<Commands>,
+    step: &mut Step,
+    caller: &Caller,
+    message: &Message,
+    words: &str,
+) -> Result<Response> {
+    run_line(commands, step, caller, Line::in_message(words, message)).await
+}
+
+/// Runs the caller's last line again, now that they have said whom a name in it stands for.
+pub(super) async fn pick(
+    commands: &Arc<Commands>,
+    step: &mut Step,
+    caller: &Caller,
+    question: u32,
+    person: Account,
+) -> Result<Response> {
+    match line::resume(step, &caller.speaker.origin.account(), question, person).await? {
+        Some(line) => run_line(commands, step, caller, line).await,
+        None => Ok(Response::public(wording::answer::question_lapsed())),
     }
+}
+
+pub(super) async fn revoke(
+    commands: &Arc<Commands>,
+    step: &mut Step,
+    caller: &Caller,
+    rule: RuleId,
+) -> Result<Response> {
+    execute(commands, step, caller, GuardrailsCommand::Change(Change::Revoke(rule))).await
+}
+
+pub(super) async fn admit(commands: &Commands, step: &mut Step, caller: &Caller, guest: Account) -> Result<Response> {
+    let outcome = admin::changes::admit_guest(&commands.services, step, &caller.actor(), guest).await;
+    or_rejection(outcome.map(|outcome| Answer::public(wording::policy::outcome(&outcome)))).map(Response::Now)
+}
+
+pub(super) async fn show_page(
+    commands: &Arc<Commands>,
+    step: &mut Step,
+    caller: &Caller,
+    listing: Listing,
+    number: u32,
+) -> Result<Response> {
+    execute(commands, step, caller, GuardrailsCommand::Query(Query::Page(listing, number))).await
+}
+
+async fn run_line(commands: &Arc<Commands>, step: &mut Step, caller: &Caller, line: Line) -> Result<Response> {
+    let rejection = match line.parse(step).await {
+        Ok(command) => return execute(commands, step, caller, command).await,
+        Err(error) => error.into_rejection()?,
+    };
+    if let Rejection::Syntax(error) = &rejection
+        && let Some(namesakes) = error.namesakes()
+    {
+        let question = line::suspend(step, &caller.speaker.origin.account(), line, namesakes).await?;
+        return Ok(Response::public(wording::answer::which_person(namesakes, question)));
+    }
+    Ok(Response::public(rejection.describe()))
+}
+
+async fn execute(
+    commands: &Arc<Commands>,
+    step: &mut Step,
+    caller: &Caller,
+    command: GuardrailsCommand,
+) -> Result<Response> {
+    let (services, actor) = (commands.services.clone(), caller.actor());
+    let answer = match command {
+        GuardrailsCommand::Help => Ok(Answer::public(wording::answer::guardrails_help())),
+        GuardrailsCommand::Query(asked) => query(&services, step, &actor, &asked).await.map(Answer::Private),
+        GuardrailsCommand::Change(change) => {
+            // The command gave only an id, so what the rule said is not for the whole chat.
+            let is_revoke = matches!(change, Change::Revoke(_));
+            let outcome = Box::pin(admin::changes::submit(&services, step, &actor, change)).await;
+            outcome.map(|outcome| match (wording::policy::outcome(&outcome), outcome) {
+                (words, admin::ChangeOutcome::Applied(_)) if is_revoke => Answer::private(words),
+                (words, _) => Answer::public(words),
+            })
+        }
+        // The judge may be asked, so this waits until the step has committed.
+        GuardrailsCommand::Test { person, text } => {
+            let work = async move {
+                let attempt = || async {
+                    let tried = admin::explain::dry_run(&services, &actor, &person, &text).await;
+                    or_rejection(tried.map(|tried| Answer::private(story::dry_run(&tried))))
+                };
+                let answer = services.retry("trying a request", attempt).await;
+                answer.unwrap_or_else(|| Answer::private(wording::answer::store_failed()))
+            };
+            return Ok(Response::Later(work.boxed()));
+        }
+    };
+    or_rejection(answer).map(Response::Now)
+}
+
+async fn query(
+    services: &Services,
+    step: &mut Step<impl Readable>,
+    actor: &Actor,
+    query: &Query,
+) -> AdminResult<Outbound> {
+    let now = step.now;
+    Ok(match *query {
+        Query::Page(kind, number) => {
+            let page = PageRequest { number, size: PAGE_SIZE };
+            match kind {
+                Listing::Rules => listing::rules(&admin::listings::rules(services, step, actor, page).await?, now),
+                Listing::Pending => listing::cards(&admin::cards::list(step, actor, page).await?, now),
+                Listing::People => listing::people(&admin::listings::people(step, actor, page).await?, now),
+                Listing::Refused => listing::refusals(&admin::listings::refusals(step, actor, page).await?, now),
+            }
+        }
+        Query::WhyPerson(ref account) => {
+            story::person(&admin::explain::person(step, actor, account).await?, now).into()
+        }
+        Query::WhyRequest(id) => story::request(&admin::explain::request(step, actor, id).await?).into(),
+    })
+}
+
+/// Turns a rejection into an answer, and passes a failure of the store on.
+fn or_rejection(answer: Result<Answer, AdminError>) -> Result<Answer> {
+    answer.or_else(|error| Ok(Answer::public(error.into_rejection()?.describe())))
 }

@@ -1,5 +1,7 @@
 //! `/status`, `/stop` and `/new`.
 
+use std::time::Duration;
+
 use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason, CancelReason};
 use sayso_core::id::RequestId;
 use sayso_core::inbound::Message;
@@ -7,58 +9,85 @@ use sayso_core::outbound::Text;
 use sayso_core::permission::Permission;
 use sayso_core::request::RequestState;
 use sayso_core::role::Speaker;
-use sayso_store::{OutboxOp, Result};
+use sayso_core::time::after;
+use sayso_store::{Person, RateLimitKey, Result};
 
-use super::Caller;
+use super::caller::Answer;
+use crate::settings::{BuiltIn, HOUR};
 use crate::step::Step;
 use crate::{cancel, wording};
 
-pub(super) async fn status(step: &mut Step, caller: &mut Caller) -> Result<()> {
-    let requests = step.tx.open_requests_of(&caller.speaker.origin.account()).await?;
+/// How long someone's `/new` counts as their consent to starting a shared conversation afresh.
+const CONSENT_LIFETIME: Duration = HOUR;
+
+/// Lists the speaker's open requests.
+pub(super) async fn status(step: &mut Step, speaker: &Speaker) -> Result<Answer> {
+    let requests = step.tx.open_requests_of(&speaker.origin.account()).await?;
     let listing = wording::listing::status(&requests, step.now);
-    if requests.is_empty() {
-        caller.say(step, wording::answer::nothing_open()).await
-    } else if requests.iter().all(|request| request.input.origin.chat() == caller.speaker.origin.chat()) {
-        // All of it has been seen here already, and not everyone can be written to directly.
-        step.send(&caller.in_public(), OutboxOp::Post, listing, None).await
+    Ok(if requests.is_empty() {
+        Answer::public(wording::answer::nothing_open())
+    } else if requests.iter().all(|request| request.input.origin.chat() == speaker.origin.chat()) {
+        // This chat has seen all of it already, and not everyone can be written to directly.
+        Answer::Public(listing)
     } else {
-        caller.confide(step, listing).await
-    }
+        Answer::Private(listing)
+    })
 }
 
+/// Cancels one of the speaker's own requests.
 pub(super) async fn cancel(step: &mut Step, speaker: &Speaker, id: RequestId) -> Result<Text> {
     let own = step.tx.request(id).await?.filter(|request| speaker.is(&request.input.origin.account()));
-    let cancelled = match own {
-        Some(request) => cancel::request(step, &request, CancelReason::ByRequester, None).await?,
-        None => false,
-    };
-    Ok(wording::answer::cancelled(id, cancelled))
+    if let Some(request) = own
+        && cancel::request(step, &request, CancelReason::ByRequester, None).await?
+    {
+        return Ok(wording::answer::cancelled(id));
+    }
+    Ok(wording::answer::no_open_request(id))
 }
 
-/// Stops the speaker's own requests here, and with `session.admin` everyone's that are not still on their first card.
+/// Stops the speaker's own requests here. With `session.admin`, it also stops others' that have been let through.
 pub(super) async fn stop(step: &mut Step, speaker: &Speaker, message: &Message) -> Result<Text> {
     let here = speaker.origin.place();
     // Where each new message opens a thread, a `/stop` that does so can only mean the whole chat.
     let opens_thread = step.capabilities(&speaker.origin).opens_thread(&here, message.id.as_ref());
     let thread = here.thread.filter(|_| !opens_thread);
-    let mut stopped = 0;
+    let (actor, mut stopped) = (speaker.origin.account(), 0);
     for request in step.tx.open_requests_in(&here.chat).await? {
         let origin = &request.input.origin;
         let may_stop = speaker.is(&origin.account())
             || (speaker.rights.has(&Permission::SESSION_ADMIN) && request.state != RequestState::Held);
         if may_stop && (thread.is_none() || origin.place().thread == thread) {
-            stopped += usize::from(
-                cancel::request(step, &request, CancelReason::StopCommand, Some(&speaker.origin.account())).await?,
-            );
+            stopped += usize::from(cancel::request(step, &request, CancelReason::StopCommand, Some(&actor)).await?);
         }
     }
     Ok(wording::answer::stopped(stopped))
 }
 
-pub(super) async fn renew(step: &mut Step, speaker: &Speaker) -> Result<Text> {
-    step.tx.renew_conversation(&speaker.origin.conversation_id()).await?;
-    let entry = AuditEntry::new(AuditEvent::CommandRun, AuditReason::Command("new".to_owned()))
-        .about(&speaker.origin.account());
-    step.record(AuditEntry { chat: Some(speaker.origin.chat()), ..entry }).await?;
-    Ok(wording::answer::renewed())
+/// Starts the conversation afresh. If it holds other people's work, that takes `session.admin` or their `/new` too.
+pub(super) async fn restart(step: &mut Step, speaker: &Speaker) -> Result<Text> {
+    let (conversation, account) = (speaker.origin.conversation_id(), speaker.origin.account());
+    let participants = step.tx.participants(&conversation).await?;
+    if !speaker.rights.has(&Permission::SESSION_ADMIN) {
+        let mut awaited: Vec<Person> = Vec::new();
+        for other in participants.iter().filter(|other| !speaker.is(other)) {
+            if step.tx.rate_window_end(RateLimitKey::NewConversation(&conversation, other), step.now).await?.is_none() {
+                awaited.push(step.tx.person(other).await?);
+            }
+        }
+        if !awaited.is_empty() {
+            if participants.contains(&account) {
+                let consent = RateLimitKey::NewConversation(&conversation, &account);
+                step.tx.restart_rate_window(consent, after(step.now, CONSENT_LIFETIME)).await?;
+            }
+            return Ok(wording::answer::restart_awaits(&awaited, CONSENT_LIFETIME));
+        }
+    }
+    // A consent is spent here, so that it does not cover the next conversation too.
+    for participant in &participants {
+        step.tx.restart_rate_window(RateLimitKey::NewConversation(&conversation, participant), step.now).await?;
+    }
+    step.tx.renew_conversation(&conversation).await?;
+    let entry = AuditEntry::new(AuditEvent::CommandRun, AuditReason::Command(BuiltIn::New.to_string()));
+    step.record(AuditEntry { chat: Some(speaker.origin.chat()), ..entry.about(&account) }).await?;
+    Ok(wording::answer::restarted())
 }

@@ -24,15 +24,15 @@ use tracing::error;
 
 use self::drops::Drops;
 use self::engagement::{Addressed, Headcounts};
-use crate::cards::decide::Decision;
+use crate::admin::Actor;
 use crate::cards::rule_wizard;
-use crate::commands::{self, Caller, Commands};
+use crate::commands::{self, Commands};
 use crate::pipeline::{albums, triage};
 use crate::policy::changes;
 use crate::runtime::{Activity, Platforms};
 use crate::services::{Services, catching_panics};
 use crate::step::Step;
-use crate::{admin, cards, wording};
+use crate::{admin, cards, interaction, wording};
 
 /// The first stage, which admits or drops each event.
 pub(crate) struct Router {
@@ -228,12 +228,18 @@ async fn route_tap(router: &Router, step: &mut Step, tap: Tap) -> Result<Disposi
         Ok(ButtonData::Answer(card, pick)) => rule_wizard::answer(step, &tap, &approver, &card, pick).await?,
         Ok(ButtonData::Show(card)) => cards::messages::show(step, &approver, &card).await?,
         Ok(ButtonData::Shortcut(shortcut)) => {
-            commands::run_shortcut(&router.commands, step, Caller::tapping(speaker, &tap), shortcut).await?;
-            None
+            commands::run_shortcut(&router.commands, step, speaker, &tap, shortcut).await?;
+            return Ok(Disposition::Admitted);
         }
         Err(_) => Some(wording::tap::unknown_button()),
     };
-    commands::acknowledge(&router.commands, step, approver.account.platform, tap.interaction, words);
+    interaction::acknowledge(
+        &router.platforms,
+        step,
+        approver.account.platform,
+        tap.interaction,
+        words.map(Into::into),
+    );
     Ok(Disposition::Admitted)
 }
 
@@ -249,12 +255,9 @@ async fn decide_card(
     if card.kind.check(approver, &card.requester).is_ok() {
         cards::messages::adopt_if_stray(step, &card, tap, approver).await?;
     }
-    Ok(match admin::decide(step, &card, approver, &tap.author.name, choice).await? {
-        Decision::Made => None,
-        Decision::Ineligible(why) => Some(wording::tap::ineligible(&why)),
-        Decision::AlreadyClosed(footer) => Some(wording::tap::already(&footer)),
-        Decision::Expired => Some(wording::card::expired()),
-        Decision::NotOffered => Some(wording::tap::unknown_button()),
-        Decision::Paused => Some(wording::tap::paused()),
-    })
+    let actor = Actor::InChat { origin: Box::new(tap.origin.clone()), name: tap.author.name.clone() };
+    match admin::cards::decide(step, &actor, &card, choice).await {
+        Ok(()) => Ok(None),
+        Err(error) => Ok(Some(error.into_rejection()?.describe())),
+    }
 }

@@ -1,78 +1,76 @@
-//! Making a change to policy. Whoever calls this has checked that the author may.
+//! Stores a change to policy, with its audit row. The caller has checked that its author may make it.
 
 use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason};
 use sayso_core::guardrails::{Change, NewRule};
 use sayso_core::id::{ChatId, RoleName};
 use sayso_core::origin::{Account, Chat};
-use sayso_core::outbound::Text;
 use sayso_core::role::GUEST;
 use sayso_core::rule::{Rule, Scope};
 use sayso_store::{Result, StateKey};
 
 use super::review;
+use crate::rejection::{AdminResult, Rejection};
+use crate::settings::Guests;
 use crate::step::Step;
-use crate::wording::{self, policy};
+use crate::views::{AppliedChange, ChangeNote};
+use crate::wording;
 
-/// Says what was done, or in the inner error why nothing was.
-pub(crate) async fn apply(step: &mut Step, change: &Change, author: &Account) -> Result<Result<Text, Text>> {
-    let meaning = match review::meaning(step, change).await? {
-        Ok(meaning) => meaning,
-        Err(refusal) => return Ok(Err(refusal)),
-    };
+/// Makes a change, if it is valid and would alter anything.
+pub(crate) async fn apply(step: &mut Step, change: &Change, author: &Account) -> AdminResult<AppliedChange> {
+    use AuditEvent as Event;
+
+    let summary = review::check(step, change).await?;
+    let role_given = |role: &RoleName| AuditEntry::new(Event::RoleGiven, AuditReason::Role(role.clone()));
     let (changed, entry) = match change {
         Change::Rule(new) => {
-            let rule = make_rule(step, new, author).await?;
-            return Ok(Ok(policy::rule_made(&rule, meaning, step.now)));
+            return Ok(AppliedChange {
+                summary,
+                made_at: step.now,
+                rule: Some(make_rule(step, new, author).await?),
+                notes: Vec::new(),
+            });
         }
-        Change::Revoke(id) => match step.tx.rule(id, step.now).await? {
-            Some(rule) => (step.tx.revoke(id).await?, rule_entry(AuditEvent::RuleRevoked, &rule)),
-            None => return Ok(Err(policy::no_such_rule(id))),
-        },
-        Change::Pause => (step.tx.set_state(StateKey::Paused, "").await?, AuditEntry::bare(AuditEvent::Paused)),
-        Change::Resume => (step.tx.clear_state(StateKey::Paused).await?, AuditEntry::bare(AuditEvent::Resumed)),
+        Change::Revoke(id) => {
+            let rule = step.tx.rule(id, step.now).await?.ok_or_else(|| Rejection::NoSuchRule(id.clone()))?;
+            (step.tx.revoke(id).await?, rule_entry(Event::RuleRevoked, &rule))
+        }
+        Change::Pause => (step.tx.set_state(StateKey::Paused, "").await?, AuditEntry::bare(Event::Paused)),
+        Change::Resume => (step.tx.clear_state(StateKey::Paused).await?, AuditEntry::bare(Event::Resumed)),
         Change::Admit { account, role } => {
-            step.tx.set_role(account, unless_guest(role)).await?;
-            (true, AuditEntry::new(AuditEvent::RoleGiven, AuditReason::Role(role.clone())).about(account))
+            step.tx.set_role(account, stored_role(role)).await?;
+            (true, role_given(role).about(account))
         }
         Change::AdmitChat { chat, role } => {
-            step.tx.set_chat_role(chat, unless_guest(role)).await?;
-            (
-                true,
-                AuditEntry {
-                    chat: Some(chat.clone()),
-                    ..AuditEntry::new(AuditEvent::RoleGiven, AuditReason::Role(role.clone()))
-                },
-            )
+            step.tx.set_chat_role(chat, stored_role(role)).await?;
+            (true, AuditEntry { chat: Some(chat.clone()), ..role_given(role) })
         }
-        Change::Block(account) => (step.tx.block(account).await?, AuditEntry::bare(AuditEvent::Blocked).about(account)),
+        Change::Block(account) => (step.tx.block(account).await?, AuditEntry::bare(Event::Blocked).about(account)),
         Change::Unblock(account) => {
-            (step.tx.unblock(account).await?, AuditEntry::bare(AuditEvent::Unblocked).about(account))
+            (step.tx.unblock(account).await?, AuditEntry::bare(Event::Unblocked).about(account))
         }
         Change::Join { group, account } => (
             step.tx.join(group, account).await?,
-            AuditEntry::new(AuditEvent::GroupJoined, AuditReason::Group(group.clone())).about(account),
+            AuditEntry::new(Event::GroupJoined, AuditReason::Group(group.clone())).about(account),
         ),
         Change::Leave { group, account } => (
             step.tx.leave(group, account).await?,
-            AuditEntry::new(AuditEvent::GroupLeft, AuditReason::Group(group.clone())).about(account),
+            AuditEntry::new(Event::GroupLeft, AuditReason::Group(group.clone())).about(account),
         ),
         Change::Link(first, second) => (
             step.tx.link(first, second).await?,
-            AuditEntry::new(AuditEvent::Linked, AuditReason::LinkedWith(first.clone())).about(second),
+            AuditEntry::new(Event::Linked, AuditReason::LinkedWith(first.clone())).about(second),
         ),
-        Change::Unlink(account) => {
-            (step.tx.unlink(account).await?, AuditEntry::bare(AuditEvent::Unlinked).about(account))
-        }
+        Change::Unlink(account) => (step.tx.unlink(account).await?, AuditEntry::bare(Event::Unlinked).about(account)),
     };
     if !changed {
-        return Ok(Err(policy::no_change(change)));
+        return Err(Rejection::NoChange(change.clone()).into());
     }
     step.record(entry.by(author)).await?;
-    Ok(Ok(policy::done(meaning).then(afterword(step, change).await?)))
+    Ok(AppliedChange { summary, made_at: step.now, rule: None, notes: admission_notes(step, change).await? })
 }
 
-/// Admitting as guest takes an admission back.
-fn unless_guest(role: &RoleName) -> Option<&RoleName> {
+/// Returns the role to store. Admitting as guest stores none, and so takes an admission back.
+fn stored_role(role: &RoleName) -> Option<&RoleName> {
     (role.as_str() != GUEST).then_some(role)
 }
 
@@ -82,19 +80,36 @@ async fn make_rule(step: &mut Step, new: &NewRule, author: &Account) -> Result<R
     }
     let expiry = new.expiry(step.now, step.settings.approvals.grant_ttl);
     let rule = step.tx.put_rule(new, author, step.now, expiry).await?;
-    step.record(rule_entry(AuditEvent::RuleMade, &rule).by(author)).await.map(|()| rule)
+    step.record(rule_entry(AuditEvent::RuleMade, &rule).by(author)).await?;
+    Ok(rule)
 }
 
-async fn afterword(step: &mut Step, change: &Change) -> Result<Text> {
-    Ok(match change {
+/// Finds what an admission leaves as it was.
+async fn admission_notes(step: &mut Step, change: &Change) -> Result<Vec<ChangeNote>> {
+    let mut notes = Vec::new();
+    match change {
         Change::Admit { account, role } => {
-            policy::admitted(account, &step.approver(account.clone()).await?.rights, role)
+            let rights = step.approver(account.clone()).await?.rights;
+            if rights.role != *role {
+                notes.push(ChangeNote::RoleOverridden { account: account.clone(), rights });
+            }
         }
-        Change::AdmitChat { role, .. } => policy::chat_admitted(&step.settings.roles.rights_of(role.as_str())),
-        _ => Text::default(),
-    })
+        Change::AdmitChat { role, .. } => {
+            let rights = step.settings.roles.rights_of(role.as_str());
+            if rights.is_admitted() {
+                notes.extend(rights.is_guarded().then_some(ChangeNote::RequestsStillWait));
+                notes.push(match step.settings.guests {
+                    Guests::Drop => ChangeNote::DirectMessagesIgnored,
+                    Guests::Ask => ChangeNote::DirectMessagesAsk,
+                });
+            }
+        }
+        _ => {}
+    }
+    Ok(notes)
 }
 
+/// Makes the audit entry for an event in a rule's life.
 pub(crate) fn rule_entry(event: AuditEvent, rule: &Rule) -> AuditEntry {
     let entry = AuditEntry::new(event, rule).under(Some(&rule.id)).of(rule.subject.identity());
     match &rule.scope {
@@ -104,15 +119,12 @@ pub(crate) fn rule_entry(event: AuditEvent, rule: &Rule) -> AuditEntry {
     }
 }
 
-/// From now on either id of the chat stands for both, in roles and in rules.
+/// Records that a chat has a new id. From then on either id stands for both, in roles and in rules.
 pub(crate) async fn move_chat(step: &mut Step, from: &Chat, to: &ChatId) -> Result<()> {
     if step.tx.move_chat(from, to).await? {
-        step.record(AuditEntry {
-            chat: Some(from.clone()),
-            ..AuditEntry::new(AuditEvent::ChatMoved, AuditReason::ChatMovedTo(to.clone()))
-        })
-        .await?;
-        // Anyone can add the bot to a chat of their own, and that is no news.
+        let entry = AuditEntry::new(AuditEvent::ChatMoved, AuditReason::ChatMovedTo(to.clone()));
+        step.record(AuditEntry { chat: Some(from.clone()), ..entry }).await?;
+        // Anyone can add the bot to a chat of their own, so the owners hear only of chats that hold a role.
         let is_named = step.settings.roles.iter().flat_map(|role| &role.matches).any(|rule| rule.chat() == Some(from));
         if is_named || step.tx.admitted_chats().await?.iter().any(|(chat, _)| chat == from) {
             step.tell_owners(wording::owner::chat_moved(from, to)).await?;

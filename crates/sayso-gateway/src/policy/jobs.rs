@@ -14,49 +14,52 @@ use sayso_core::time::after;
 use sayso_store::{Job, Plan, Result};
 
 use crate::policy::limits;
+use crate::rejection::{AdminResult, Rejection};
 use crate::settings::{DAY, MINUTE};
 use crate::step::{Step, Wake};
 use crate::wording;
 
 const JOBS_PER_PERSON: usize = 50;
 
+/// What came of starting a job's or a subagent's request.
+pub(crate) enum Started {
+    Queued(RequestId),
+    OverLimit(ExceededLimit),
+}
+
+/// A job whose time has come.
 pub(crate) struct Due {
     pub(crate) job: JobId,
     /// What its maker holds now. None if the platform could not say.
     pub(crate) platform_groups: Option<Vec<PlatformGroupId>>,
 }
 
-/// The inner error is a clause that says why there is no job.
-pub(crate) async fn add(step: &mut Step, maker: &Speaker, plan: Plan) -> Result<Result<Job, String>> {
+/// Adds a job for `maker`. A guarded person's job expires as their grants do.
+pub(crate) async fn add(step: &mut Step, maker: &Speaker, plan: Plan) -> AdminResult<Job> {
     let account = maker.origin.account();
     if step.tx.jobs_of(&account).await?.len() >= JOBS_PER_PERSON {
-        return Ok(Err(format!("one person may have {JOBS_PER_PERSON} jobs at most")));
+        return Err(Rejection::TooManyJobs(JOBS_PER_PERSON).into());
     }
-    let due_at = match plan.schedule.next_after(step.now) {
-        Ok(due_at) => due_at,
-        Err(error) => return Ok(Err(error.to_string())),
-    };
+    let due_at = plan.schedule.next_after(step.now).map_err(Rejection::Schedule)?;
     let expires_at = maker.rights.is_guarded().then(|| after(step.now, step.settings.approvals.grant_ttl));
     let job = Job { id: JobId::random(), plan, due_at, expires_at };
     step.tx.add_job(&job).await?;
     step.record(AuditEntry::new(AuditEvent::JobMade, scheduled(&job)).about(&account)).await?;
     step.wake(Wake::Timers);
-    Ok(Ok(job))
+    Ok(job)
 }
 
-pub(crate) async fn change(step: &mut Step, mut job: Job, by: &Account) -> Result<Result<Job, String>> {
+/// Stores a job's new plan, and counts its next run from now.
+pub(crate) async fn change(step: &mut Step, mut job: Job, by: &Account) -> AdminResult<Job> {
     let was_due_at = job.due_at;
-    job.due_at = match job.plan.schedule.next_after(step.now) {
-        Ok(due_at) => due_at,
-        Err(error) => return Ok(Err(error.to_string())),
-    };
+    job.due_at = job.plan.schedule.next_after(step.now).map_err(Rejection::Schedule)?;
     if !step.tx.update_job(&job, was_due_at).await? {
-        return Ok(Err("the job ran or was removed meanwhile".to_owned()));
+        return Err(Rejection::JobChanged.into());
     }
     step.record(AuditEntry::new(AuditEvent::JobChanged, scheduled(&job)).about(&job.plan.stamp.maker.account()).by(by))
         .await?;
     step.wake(Wake::Timers);
-    Ok(Ok(job))
+    Ok(job)
 }
 
 pub(crate) async fn remove(step: &mut Step, job: &Job, by: Option<&Account>, reason: JobRemoval) -> Result<()> {
@@ -68,7 +71,7 @@ pub(crate) async fn remove(step: &mut Step, job: &Job, by: Option<&Account>, rea
     Ok(())
 }
 
-/// The next time is counted from now, so however many runs were missed, one is made up.
+/// Runs a job that is due. Its next run is counted from now, so only one is made up however many were missed.
 pub(crate) async fn fire(step: &mut Step, due: Due) -> Result<()> {
     let Some(job) = step.tx.job(&due.job).await?.filter(|job| job.due_at <= step.now) else { return Ok(()) };
     let Some(platform_groups) = due.platform_groups else {
@@ -106,8 +109,8 @@ pub(crate) async fn fire(step: &mut Step, due: Due) -> Result<()> {
         )
         .await?
         {
-            Ok(_) => return Ok(()),
-            Err(limit) => JobSkip::Limit(limit),
+            Started::Queued(_) => return Ok(()),
+            Started::OverLimit(limit) => JobSkip::Limit(limit),
         }
     };
     step.record(
@@ -118,13 +121,9 @@ pub(crate) async fn fire(step: &mut Step, due: Due) -> Result<()> {
 }
 
 /// Queues stamped work. Making it passed the action gate, which stands in for a grant; prohibitions still bind it.
-pub(crate) async fn start(
-    step: &mut Step,
-    maker: &Speaker,
-    input: NewRequest,
-) -> Result<Result<RequestId, ExceededLimit>> {
+pub(crate) async fn start(step: &mut Step, maker: &Speaker, input: NewRequest) -> Result<Started> {
     if let Some(limit) = limits::exceeded_by_request(step, maker, &input.user_message.content).await? {
-        return Ok(Err(limit));
+        return Ok(Started::OverLimit(limit));
     }
     let digest = input.user_message.content.digest();
     let (admitted_by, reason) = match &input.origin {
@@ -138,7 +137,7 @@ pub(crate) async fn start(
     }
     step.record(AuditEntry::new(AuditEvent::RequestAllowed, reason).on(&request).of(digest)).await?;
     step.wake_conversation(&request);
-    Ok(Ok(request.id))
+    Ok(Started::Queued(request.id))
 }
 
 fn scheduled(job: &Job) -> AuditReason {

@@ -1,60 +1,70 @@
-//! Looking a change over before it is made: whether it can be, what it means, and which way it cuts.
+//! Examines a change to policy before it is made: whether it can be, what it refers to, and whether it loosens.
 
 use sayso_core::approval::CardKind;
 use sayso_core::guardrails::{Change, NewRule};
 use sayso_core::id::{GroupName, RoleName};
 use sayso_core::origin::Account;
-use sayso_core::outbound::Text;
 use sayso_core::policy::change::{self, PolicyInput, affected_scope};
-use sayso_core::role::{GUEST, OWNER, StoredProfile};
+use sayso_core::role::{GUEST, OWNER, Roles, StoredProfile};
 use sayso_core::rule::{CHARACTER_LIMIT, Rule, Scope};
 use sayso_core::spelling::nearest;
 use sayso_store::{Page, Readable, Result, StateKey};
 
+use crate::rejection::{AdminResult, Rejection};
 use crate::step::Step;
-use crate::wording::policy::{self, Named};
+use crate::views::{ChangeSummary, NamedScope, RuleView};
 
-/// What a change would do, as an order: "allow everyone anything". The inner error says why it can't be made.
-pub(crate) async fn meaning(step: &mut Step<impl Readable>, change: &Change) -> Result<Result<Text, Text>> {
-    if let Some(refusal) = obstacle(step, change).await? {
-        return Ok(Err(refusal));
+/// Checks that a change can be made, and looks up what it refers to.
+pub(crate) async fn check(step: &mut Step<impl Readable>, change: &Change) -> AdminResult<ChangeSummary> {
+    if let Some(rejection) = validate(step, change).await? {
+        return Err(rejection.into());
     }
-    Ok(Ok(match change {
-        Change::Rule(rule) => {
-            let expiry = rule.expiry(step.now, step.settings.approvals.grant_ttl);
-            policy::rule(rule.effect, &named(step, &rule.scope).await?, &rule.subject)
-                .then(policy::term(expiry, step.now))
-        }
-        Change::Revoke(id) => match step.tx.rule(id, step.now).await? {
-            Some(rule) => {
-                policy::revoke(id, policy::rule(rule.effect, &named(step, &rule.scope).await?, &rule.subject))
-            }
-            None => return Ok(Err(policy::no_such_rule(id))),
+    Ok(match change {
+        Change::Rule(rule) => ChangeSummary::Rule {
+            effect: rule.effect,
+            scope: named_scope(step, &rule.scope).await?,
+            subject: rule.subject.clone(),
+            expires_at: rule.expiry(step.now, step.settings.approvals.grant_ttl),
         },
-        Change::Pause => policy::pause(),
-        Change::Resume => policy::resume(),
-        Change::Admit { account, role } => {
-            let held = profile(step, account).await?.account_role;
-            policy::admit(&Named::Person(step.tx.person(account).await?), role, held.as_ref())
+        Change::Revoke(id) => {
+            let rule = step.tx.rule(id, step.now).await?.ok_or_else(|| Rejection::NoSuchRule(id.clone()))?;
+            ChangeSummary::Revoke(Box::new(RuleView { scope: named_scope(step, &rule.scope).await?, rule }))
         }
-        Change::AdmitChat { chat, role } => policy::admit(&Named::Other(Scope::Chat(chat.clone())), role, None),
-        Change::Block(account) => policy::about("block", &step.tx.person(account).await?),
-        Change::Unblock(account) => policy::about("unblock", &step.tx.person(account).await?),
+        Change::Pause => ChangeSummary::Pause,
+        Change::Resume => ChangeSummary::Resume,
+        Change::Admit { account, role } => ChangeSummary::Admit {
+            person: step.tx.person(account).await?,
+            role: role.clone(),
+            previous_role: profile(step, account).await?.account_role,
+        },
+        Change::AdmitChat { chat, role } => ChangeSummary::AdmitChat { chat: chat.clone(), role: role.clone() },
+        Change::Block(account) => ChangeSummary::Block(step.tx.person(account).await?),
+        Change::Unblock(account) => ChangeSummary::Unblock(step.tx.person(account).await?),
         Change::Join { group, account } => {
-            policy::about("add", &step.tx.person(account).await?).plain(" to ").code(Scope::Group(group.clone()))
+            ChangeSummary::Join { group: group.clone(), person: step.tx.person(account).await? }
         }
         Change::Leave { group, account } => {
-            policy::about("remove", &step.tx.person(account).await?).plain(" from ").code(Scope::Group(group.clone()))
+            ChangeSummary::Leave { group: group.clone(), person: step.tx.person(account).await? }
         }
-        Change::Link(first, second) => policy::link(&step.tx.person(first).await?, &step.tx.person(second).await?),
-        Change::Unlink(account) => policy::about("unlink", &step.tx.person(account).await?),
-    }))
+        Change::Link(first, second) => ChangeSummary::Link(step.tx.person(first).await?, step.tx.person(second).await?),
+        Change::Unlink(account) => ChangeSummary::Unlink(step.tx.person(account).await?),
+    })
 }
 
-pub(crate) async fn named(step: &mut Step<impl Readable>, scope: &Scope) -> Result<Named> {
+/// Looks up the name of each rule's person.
+pub(crate) async fn rule_views(step: &mut Step<impl Readable>, rules: Vec<Rule>) -> Result<Vec<RuleView>> {
+    let mut views = Vec::new();
+    for rule in rules {
+        views.push(RuleView { scope: named_scope(step, &rule.scope).await?, rule });
+    }
+    Ok(views)
+}
+
+/// Looks up the name of a scope's person.
+pub(crate) async fn named_scope(step: &mut Step<impl Readable>, scope: &Scope) -> Result<NamedScope> {
     Ok(match scope {
-        Scope::Person(account) => Named::Person(step.tx.person(account).await?),
-        other => Named::Other(other.clone()),
+        Scope::Person(account) => NamedScope::Person(step.tx.person(account).await?),
+        other => NamedScope::Other(other.clone()),
     })
 }
 
@@ -62,8 +72,8 @@ async fn profile(step: &mut Step<impl Readable>, account: &Account) -> Result<St
     Ok(step.tx.account_record(account, None).await?.profile)
 }
 
-/// So that no owner is asked to approve what would change nothing.
-async fn is_so_already(step: &mut Step<impl Readable>, change: &Change) -> Result<bool> {
+/// Returns whether a loosening would change nothing. No owner is asked to approve one that would.
+async fn is_no_op(step: &mut Step<impl Readable>, change: &Change) -> Result<bool> {
     Ok(match change {
         Change::Resume => step.tx.get_state(StateKey::Paused).await?.is_none(),
         Change::Unblock(account) => !profile(step, account).await?.blocked,
@@ -76,52 +86,58 @@ async fn is_so_already(step: &mut Step<impl Readable>, change: &Change) -> Resul
     })
 }
 
-async fn obstacle(step: &mut Step<impl Readable>, change: &Change) -> Result<Option<Text>> {
-    if is_so_already(step, change).await? {
-        return Ok(Some(policy::no_change(change)));
+/// Returns why a change can't be made, if it can't.
+async fn validate(step: &mut Step<impl Readable>, change: &Change) -> Result<Option<Rejection>> {
+    if is_no_op(step, change).await? {
+        return Ok(Some(Rejection::NoChange(change.clone())));
     }
     Ok(match change {
         Change::Rule(rule)
             if rule.expiry(step.now, step.settings.approvals.grant_ttl).is_some_and(|end| end <= step.now) =>
         {
-            Some(policy::already_over())
+            Some(Rejection::RuleAlreadyExpired)
         }
         Change::Rule(NewRule { scope: Scope::Group(group), .. }) | Change::Leave { group, .. } => {
             unknown_group(step, group).await?
         }
         Change::Rule(new @ NewRule { scope: Scope::Person(account), .. }) => {
-            let others = own_rules(step, &[account]).await?.into_iter().filter(|rule| !new.refreshes(rule));
-            overfull(others.map(|rule| rule.subject.characters()).sum::<usize>() + new.subject.characters())
+            let others = personal_rules(step, &[account]).await?.into_iter().filter(|rule| !new.refreshes(rule));
+            too_long(others.map(|rule| rule.subject.characters()).sum::<usize>() + new.subject.characters())
         }
         Change::Link(first, second) => {
-            overfull(own_rules(step, &[first, second]).await?.iter().map(|rule| rule.subject.characters()).sum())
+            too_long(personal_rules(step, &[first, second]).await?.iter().map(|rule| rule.subject.characters()).sum())
         }
-        Change::AdmitChat { role, .. } if role.as_str() == OWNER => Some(policy::no_owning_chats()),
-        Change::Admit { role, .. } | Change::AdmitChat { role, .. } => unknown_role(step, role),
+        Change::AdmitChat { role, .. } if role.as_str() == OWNER => Some(Rejection::ChatAsOwner),
+        Change::Admit { role, .. } | Change::AdmitChat { role, .. } => {
+            let roles = &step.settings.roles;
+            (role.as_str() != GUEST && roles.named(role.as_str()).is_none()).then(|| no_such_role(role, roles))
+        }
         Change::Block(account) => {
-            step.approver(account.clone()).await?.rights.is_owner().then(policy::no_blocking_owners)
+            step.approver(account.clone()).await?.rights.is_owner().then_some(Rejection::BlockingOwner)
         }
         _ => None,
     })
 }
 
-fn overfull(characters: usize) -> Option<Text> {
-    (characters > CHARACTER_LIMIT).then(|| policy::too_many_characters(characters))
+fn too_long(characters: usize) -> Option<Rejection> {
+    (characters > CHARACTER_LIMIT).then_some(Rejection::RulesTooLong(characters))
 }
 
-async fn unknown_group(step: &mut Step<impl Readable>, group: &GroupName) -> Result<Option<Text>> {
+async fn unknown_group(step: &mut Step<impl Readable>, group: &GroupName) -> Result<Option<Rejection>> {
     let groups = step.tx.groups().await?;
-    Ok((!groups.contains(group))
-        .then(|| policy::no_such_group(group, nearest(group.as_str(), groups.iter().map(GroupName::as_str)))))
+    Ok((!groups.contains(group)).then(|| Rejection::NoSuchGroup {
+        group: group.clone(),
+        nearest: nearest(group.as_str(), groups.iter().map(GroupName::as_str)).map(GroupName::new),
+    }))
 }
 
-fn unknown_role(step: &Step<impl Readable>, role: &RoleName) -> Option<Text> {
-    let roles = &step.settings.roles;
-    (role.as_str() != GUEST && roles.named(role.as_str()).is_none()).then(|| policy::no_such_role(role, roles))
+/// Makes the rejection of a role that is not configured.
+pub(crate) fn no_such_role(role: &RoleName, roles: &Roles) -> Rejection {
+    Rejection::NoSuchRole { role: role.clone(), known: roles.iter().map(|role| role.name.clone()).collect() }
 }
 
-/// The rules made for these people by name, on any of their accounts.
-async fn own_rules(step: &mut Step<impl Readable>, people: &[&Account]) -> Result<Vec<Rule>> {
+/// Returns the rules that name these people, by any of their accounts.
+async fn personal_rules(step: &mut Step<impl Readable>, people: &[&Account]) -> Result<Vec<Rule>> {
     let mut scopes = Vec::new();
     for account in people {
         let linked = profile(step, account).await?.accounts;

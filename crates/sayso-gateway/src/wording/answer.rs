@@ -1,21 +1,26 @@
 //! Answers to commands.
 
+use std::process::ExitStatus;
+use std::time::Duration;
+
 use sayso_core::adapter::CommandInfo;
+use sayso_core::approval::Shortcut;
 use sayso_core::command::CommandDenyReason;
-use sayso_core::guardrails::FORMS;
+use sayso_core::guardrails::{FORMS, Namesakes};
 use sayso_core::id::{JobId, RequestId};
 use sayso_core::literal;
 use sayso_core::match_rule::rules_for;
 use sayso_core::origin::{Audience, Platform};
-use sayso_core::outbound::Text;
+use sayso_core::outbound::{Card, Outbound, Text};
 use sayso_core::role::{Rights, Speaker};
 use sayso_core::schedule::Schedule;
-use sayso_core::time::Timestamp;
-use sayso_store::Job;
+use sayso_core::time::{Timestamp, spell};
+use sayso_store::{Job, Person};
 
-use super::{count, masked, minute, named, prose};
+use super::{count, listing, masked, minute, named, prose, who};
 use crate::settings::BuiltIn;
 
+/// Returns a command's description in the menu and in `/help`.
 pub(crate) fn purpose(command: BuiltIn) -> &'static str {
     match command {
         BuiltIn::Help => "What I do, and the commands you can use",
@@ -107,20 +112,16 @@ pub(crate) fn sent_directly() -> Text {
     prose("I'm answering in our direct chat. If nothing comes, write to me there first.")
 }
 
-pub(crate) fn loosening_is_a_card() -> Text {
-    prose("That would loosen the guardrails, so I've asked an owner. Nothing changes until they approve.")
-}
-
-pub(crate) fn loosening_waits_already() -> Text {
-    prose("You've asked for that already, and it still waits for an owner.")
-}
-
 pub(crate) fn nothing_open() -> Text {
     prose("You have no open requests.")
 }
 
-pub(crate) fn cancelled(id: RequestId, was_open: bool) -> Text {
-    prose(&if was_open { format!("Request {id} is cancelled.") } else { format!("You have no open request {id}.") })
+pub(crate) fn cancelled(id: RequestId) -> Text {
+    prose(&format!("Request {id} is cancelled."))
+}
+
+pub(crate) fn no_open_request(id: RequestId) -> Text {
+    prose(&format!("You have no open request {id}."))
 }
 
 pub(crate) fn stopped(requests: usize) -> Text {
@@ -131,7 +132,42 @@ pub(crate) fn stopped(requests: usize) -> Text {
     })
 }
 
-pub(crate) fn renewed() -> Text {
+/// Says whose consent `/new` still needs.
+pub(crate) fn restart_awaits(others: &[Person], within: Duration) -> Text {
+    const NAMED: usize = 5;
+    let mut text = prose("This conversation is not yours alone, so I've kept it. It also holds the work of ");
+    for (index, other) in others.iter().take(NAMED).enumerate() {
+        text = text.plain(if index == 0 { "" } else { ", " }).then(who(other));
+    }
+    if others.len() > NAMED {
+        text = text.plain(format!(" and {} more", others.len() - NAMED));
+    }
+    let ending = format!(". It starts afresh if they too send `/new` within {}, or if an admin does.", spell(within));
+    text.then(prose(&ending))
+}
+
+/// Asks which person a name stands for, with a button for each who has it.
+pub(crate) fn which_person(namesakes: &Namesakes, question: u32) -> Outbound {
+    let mut body = prose("Anyone can take the name ").code(literal::name(&namesakes.word)).plain(". Who do you mean?");
+    let mut buttons = Vec::new();
+    for (number, known) in (1..).zip(&namesakes.people) {
+        body = body.line().plain(format!("{number}. ")).then(named(&known.name, &known.account));
+        let label = format!("{number}. {}", literal::shorten(&literal::name(&known.name), 24));
+        buttons.push(listing::shortcut(label, Shortcut::Pick(question, known.account.clone())));
+    }
+    let footer = prose("Tap them to run your command, or send it again with their id.");
+    Outbound::Card(Card { body, footer, buttons: listing::rows(&buttons).collect() })
+}
+
+pub(crate) fn question_lapsed() -> Text {
+    prose("That question is not open for you, so I did nothing. Send the command again.")
+}
+
+pub(crate) fn store_failed() -> Text {
+    prose("I couldn't read my store, so I can't say. `sayso doctor` names the cause.")
+}
+
+pub(crate) fn restarted() -> Text {
     prose("This conversation starts afresh. The agent won't see what was said before.")
 }
 
@@ -158,10 +194,26 @@ pub(crate) fn command_output(name: &str, output: &str) -> Text {
     }
 }
 
-pub(crate) fn command_failed(name: &str, why: &str) -> Text {
-    prose(&format!("`/{name}` failed: ")).plain(format!("{}.", literal::name(why)))
+/// How a custom command's program failed.
+#[derive(Clone, Copy)]
+pub(crate) enum ProgramFailure {
+    NotStarted,
+    TimedOut,
+    PrintedOver(u64),
+    Exited(ExitStatus),
 }
 
+pub(crate) fn command_failed(name: &str, failure: ProgramFailure) -> Text {
+    let why = match failure {
+        ProgramFailure::NotStarted => "it could not be run".to_owned(),
+        ProgramFailure::TimedOut => "it took over a minute".to_owned(),
+        ProgramFailure::PrintedOver(bytes) => format!("it printed over {bytes} bytes"),
+        ProgramFailure::Exited(status) => status.to_string(),
+    };
+    prose(&format!("`/{name}` failed: {why}."))
+}
+
+/// Renders when a job runs, as a clause.
 pub(crate) fn job(job: &Job) -> String {
     job_timing(&job.id, &job.plan.schedule, job.due_at, job.expires_at)
 }
@@ -169,10 +221,4 @@ pub(crate) fn job(job: &Job) -> String {
 pub(super) fn job_timing(id: &JobId, schedule: &Schedule, due_at: Timestamp, expires_at: Option<Timestamp>) -> String {
     let expiry = expires_at.map_or_else(String::new, |end| format!(", until {}", minute(end)));
     format!("job {id} runs on {schedule}, next at {}{expiry}", minute(due_at))
-}
-
-pub(crate) fn no_owner_on(platform: Platform) -> Text {
-    prose(&format!(
-        "A job runs as an owner, and none is named for all of {platform}. Set its token, and claim the bot there with `sayso role claim`."
-    ))
 }

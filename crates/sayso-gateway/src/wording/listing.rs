@@ -1,136 +1,100 @@
 //! Listings, and the buttons under them.
 
-use sayso_core::approval::{ButtonData, Listing, Shortcut};
-use sayso_core::card::Card;
-use sayso_core::id::RoleName;
+use sayso_core::approval::{ButtonData, Shortcut};
+use sayso_core::guardrails::Listing;
 use sayso_core::literal;
-use sayso_core::origin::{Chat, SessionOrigin};
-use sayso_core::outbound::{self, Button, Outbound, Span, Text, Tone};
+use sayso_core::origin::SessionOrigin;
+use sayso_core::outbound::{Button, Card, Outbound, Span, Text, Tone};
 use sayso_core::request::{Request, RequestState};
-use sayso_core::role::Speaker;
-use sayso_core::rule::Rule;
 use sayso_core::time::Timestamp;
-use sayso_store::{Ignored, Person};
 
-use super::policy::Named;
-use super::{ago, count, masked, named, prose, story, who};
+use super::{ago, count, masked, named, policy, prose, story, who};
+use crate::views::{CardText, CardView, Paged, PeopleList, RefusalView, RuleList};
 
-/// One page of a listing, in the making.
-pub(crate) struct ListingPage {
-    listing: Listing,
-    number: u32,
-    has_more: bool,
-    lines: Text,
-    notes: Text,
-    buttons: Vec<Button>,
+/// How many characters of a request or of a card's content a listing shows.
+const EXCERPT: usize = 60;
+
+/// Renders a page of `/guardrails list`.
+pub(crate) fn rules(list: &RuleList, now: Timestamp) -> Outbound {
+    let mut page = PageBuilder::new(Listing::Rules, &list.rules);
+    for view in &list.rules.items {
+        let id = &view.rule.id;
+        let refusals = list.refusals.iter().filter(|(rule, _)| rule == id);
+        page.line(refusals.fold(story::rule(view, now), |line, (_, requests)| {
+            line.plain(format!(" It refused {} this week.", count(*requests as usize, "request")))
+        }));
+        page.buttons.push(shortcut(format!("Revoke {id}"), Shortcut::Revoke(id.clone())));
+    }
+    if list.rules.items.iter().any(|view| view.rule.in_words().is_some()) {
+        page.note(policy::judge_caveat(&list.judge));
+    }
+    if !list.refusals.is_empty() {
+        page.note(prose("`/guardrails refused` lists the requests that were refused this week."));
+    }
+    if list.is_paused {
+        page.note(prose("Work is paused for guarded people, whatever the rules say, until `/guardrails resume`."));
+    }
+    page.finish()
 }
 
-impl ListingPage {
-    pub(crate) fn new(listing: Listing, number: u32, has_more: bool) -> Self {
-        Self { listing, number, has_more, lines: Text::default(), notes: Text::default(), buttons: Vec::new() }
+/// Renders a page of `/guardrails refused`.
+pub(crate) fn refusals(refusals: &Paged<RefusalView>, now: Timestamp) -> Outbound {
+    let mut page = PageBuilder::new(Listing::Refused, refusals);
+    for refusal in &refusals.items {
+        let line = who(&refusal.person).plain(" ").then(excerpt(refusal.words.as_deref().unwrap_or_default()));
+        let line = line.plain(format!("(request {}, {}), by rule ", refusal.request, ago(refusal.at, now)));
+        page.line(line.code(&refusal.rule));
     }
+    page.finish()
+}
 
-    pub(crate) fn rule(&mut self, rule: &Rule, scope: &Named, now: Timestamp) {
-        self.line(story::rule(rule, scope, now));
-        self.buttons
-            .push(button(format!("Revoke {}", rule.id), ButtonData::Shortcut(Shortcut::Revoke(rule.id.clone()))));
-    }
-
-    /// What a card holds is only for those who may decide it: it may be a reply that the vet stopped.
-    pub(crate) fn card(&mut self, number: usize, card: &Card, may_decide: bool, now: Timestamp) {
+/// Renders a page of `/guardrails pending`.
+pub(crate) fn cards(cards: &Paged<CardView>, now: Timestamp) -> Outbound {
+    let mut page = PageBuilder::new(Listing::Pending, cards);
+    for (number, card) in (1..).zip(&cards.items) {
+        let (CardText::Whole(body) | CardText::Introduction(body)) = &card.body;
         let is_block = |span: &&Span| matches!(span, Span::Block(_));
-        let lead = Text(card.body.0.iter().take_while(|span| !is_block(span)).cloned().collect()).to_string();
-        let gist = Text(card.body.0.iter().filter(is_block).take(1).cloned().collect()).to_string();
-        let text = Text::default().plain(format!("{number}. {} ", literal::shorten(&lead, 240)));
-        let text = match (gist.is_empty(), may_decide) {
-            (true, _) => text,
-            (false, true) => text.code(literal::shorten(&gist, 60)).plain(" "),
-            (false, false) => text.plain("… "),
+        let introduction = Text(body.0.iter().take_while(|span| !is_block(span)).cloned().collect()).to_string();
+        let content = Text(body.0.iter().filter(is_block).take(1).cloned().collect()).to_string();
+        let line = Text::default().plain(format!("{number}. {} ", literal::shorten(&introduction, 240)));
+        let line = match card.body {
+            CardText::Introduction(_) => line.plain("… "),
+            CardText::Whole(_) if content.is_empty() => line,
+            CardText::Whole(_) => line.code(literal::shorten(&content, EXCERPT)).plain(" "),
         };
-        let id = card.kind.request().map_or_else(String::new, |id| format!("request {id}, "));
-        self.line(text.plain(format!("({id}{})", ago(card.raised_at, now))));
-        self.buttons.extend(may_decide.then(|| button(format!("Show {number}"), ButtonData::Show(card.id.clone()))));
-    }
-
-    pub(crate) fn person(&mut self, person: &Person, speaker: &Speaker) {
-        self.line(who(person).plain(": ").then(story::role_and_ties(speaker)));
-    }
-
-    pub(crate) fn chats(&mut self, chats: &[(Chat, RoleName)]) {
-        for (chat, role) in chats {
-            self.line(prose("Everyone who writes in ").code(chat).plain(format!(": {role}")));
+        let request = card.request.map_or_else(String::new, |id| format!("request {id}, "));
+        page.line(line.plain(format!("({request}{})", ago(card.raised_at, now))));
+        if !card.choices.is_empty() {
+            page.buttons.push(button(format!("Show {number}"), ButtonData::Show(card.id.clone())));
         }
     }
-
-    pub(crate) fn ignored(&mut self, guests: &[Ignored], now: Timestamp) {
-        if !guests.is_empty() {
-            self.line(Text::default().bold("Ignored this week"));
-        }
-        for (number, guest) in (1..).zip(guests) {
-            let person = named(&guest.name, &guest.account);
-            let seen = format!(": {}, last {} in ", count(guest.events as usize, "time"), ago(guest.last_at, now));
-            self.line(Text::default().plain(format!("{number}. ")).then(person).plain(seen).code(&guest.chat));
-            let label = format!("Admit {number}. {}", literal::shorten(&literal::name(&guest.name), 16));
-            self.buttons.push(button(label, ButtonData::Shortcut(Shortcut::Admit(guest.account.clone()))));
-        }
-    }
-
-    pub(crate) fn note(&mut self, note: Text) {
-        if !note.is_empty() {
-            self.notes = std::mem::take(&mut self.notes).line().then(note);
-        }
-    }
-
-    pub(crate) fn finish(mut self) -> Outbound {
-        let (verb, title, empty) = match self.listing {
-            Listing::Rules => (
-                "list",
-                "Rules",
-                "There are no rules, so every guarded request is a card. `/guardrails help` shows how to make one.",
-            ),
-            Listing::Pending => ("pending", "Waiting for a decision", "No card is waiting."),
-            Listing::People => ("people", "People", "Nobody is on record yet."),
-        };
-        if self.lines.is_empty() {
-            let words =
-                if self.number == 1 { prose(empty) } else { prose(&format!("There is no page {}.", self.number)) };
-            return Outbound::Notice(if self.notes.is_empty() { words } else { words.line().then(self.notes) });
-        }
-        let turn =
-            |label: &str, page| button(label.to_owned(), ButtonData::Shortcut(Shortcut::Page(self.listing, page)));
-        let previous = (self.number > 1).then(|| turn("Previous page", self.number - 1));
-        let turns: Vec<_> =
-            previous.into_iter().chain(self.has_more.then(|| turn("Next page", self.number + 1))).collect();
-        if self.has_more {
-            self.note(prose(&format!("More: `/guardrails {verb} {}`", self.number + 1)));
-        }
-        let title = if turns.is_empty() { title.to_owned() } else { format!("{title}, page {}", self.number) };
-        let buttons = rows(&self.buttons).chain(Some(turns).filter(|turns| !turns.is_empty())).collect();
-        Outbound::Card(outbound::Card {
-            body: Text::default().bold(title).line().then(self.lines),
-            footer: self.notes,
-            buttons,
-        })
-    }
-
-    fn line(&mut self, line: Text) {
-        self.lines = std::mem::take(&mut self.lines).line().then(line);
-    }
+    page.finish()
 }
 
-fn button(label: String, press: ButtonData) -> Button {
-    Button { label, data: press.to_string(), tone: Tone::Plain }
+/// Renders a page of `/guardrails people`.
+pub(crate) fn people(list: &PeopleList, now: Timestamp) -> Outbound {
+    let mut page = PageBuilder::new(Listing::People, &list.people);
+    page.has_more |= list.ignored.has_more;
+    for view in &list.people.items {
+        page.line(who(&view.person).plain(": ").then(story::role_and_groups(&view.speaker)));
+    }
+    for (chat, role) in &list.chats {
+        page.line(prose("Everyone who writes in ").code(chat).plain(format!(": {role}")));
+    }
+    if !list.ignored.items.is_empty() {
+        page.line(Text::default().bold("Ignored this week"));
+    }
+    for (number, guest) in (1..).zip(&list.ignored.items) {
+        let person = named(&guest.name, &guest.account);
+        let seen = format!(": {}, last {} in ", count(guest.events as usize, "time"), ago(guest.last_at, now));
+        page.line(Text::default().plain(format!("{number}. ")).then(person).plain(seen).code(&guest.chat));
+        let label = format!("Admit {number}. {}", literal::shorten(&literal::name(&guest.name), 16));
+        page.buttons.push(shortcut(label, Shortcut::Admit(guest.account.clone())));
+    }
+    page.finish()
 }
 
-/// As many as leave a row for turning the page.
-fn rows(buttons: &[Button]) -> impl Iterator<Item = Vec<Button>> {
-    super::rows(buttons).take(outbound::Card::ROW_LIMIT - 1)
-}
-
-pub(crate) fn paused() -> Text {
-    prose("Work is paused for guarded people, whatever the rules say, until `/guardrails resume`.")
-}
-
+/// Renders the answer to `/status`.
 pub(crate) fn status(requests: &[Request], now: Timestamp) -> Outbound {
     let body = requests.iter().fold(Text::default().bold("Your open requests"), |text, request| {
         let state = match request.state {
@@ -139,20 +103,92 @@ pub(crate) fn status(requests: &[Request], now: Timestamp) -> Outbound {
             RequestState::Vetting => "its reply is waiting for a go-ahead",
             _ => "waiting for a go-ahead",
         };
-        // An agent wrote the task of a job or a subagent, and no vet has read it.
-        let gist =
-            match (&request.input.origin, literal::shorten(&masked(&request.input.user_message.content.text), 60)) {
-                (SessionOrigin::Cron { job, .. }, _) => prose(&format!("Job `{job}` ")),
-                (SessionOrigin::Subagent { .. }, _) => prose("A subagent "),
-                (_, words) if words.is_empty() => Text::default(),
-                (_, words) => Text::default().code(words).plain(" "),
-            };
-        let text = text.line().plain(format!("{}. ", request.id)).then(gist);
+        // The task of a job or a subagent is not shown, because an agent wrote it and no vet has read it.
+        let subject = match &request.input.origin {
+            SessionOrigin::Cron { job, .. } => prose(&format!("Job `{job}` ")),
+            SessionOrigin::Subagent { .. } => prose("A subagent "),
+            _ => excerpt(&request.input.user_message.content.text),
+        };
+        let text = text.line().plain(format!("{}. ", request.id)).then(subject);
         text.plain(format!("({}): {state}", ago(request.made_at, now)))
     });
-    let cancel = |request: &Request| {
-        button(format!("Cancel {}", request.id), ButtonData::Shortcut(Shortcut::Cancel(request.id)))
-    };
+    let cancel = |request: &Request| shortcut(format!("Cancel {}", request.id), Shortcut::Cancel(request.id));
     let buttons: Vec<_> = requests.iter().map(cancel).collect();
-    Outbound::Card(outbound::Card { body, footer: Text::default(), buttons: rows(&buttons).collect() })
+    Outbound::Card(Card { body, footer: Text::default(), buttons: rows(&buttons).collect() })
+}
+
+/// Renders the start of someone's words and a space, or nothing if there are no words.
+fn excerpt(words: &str) -> Text {
+    match literal::shorten(&masked(words), EXCERPT) {
+        words if words.is_empty() => Text::default(),
+        words => Text::default().code(words).plain(" "),
+    }
+}
+
+/// Collects the lines, notes and buttons of one page.
+struct PageBuilder {
+    listing: Listing,
+    number: u32,
+    has_more: bool,
+    lines: Text,
+    notes: Text,
+    buttons: Vec<Button>,
+}
+
+impl PageBuilder {
+    fn new<T>(listing: Listing, page: &Paged<T>) -> Self {
+        let (number, has_more) = (page.number, page.has_more);
+        Self { listing, number, has_more, lines: Text::default(), notes: Text::default(), buttons: Vec::new() }
+    }
+
+    fn line(&mut self, line: Text) {
+        self.lines = std::mem::take(&mut self.lines).line().then(line);
+    }
+
+    fn note(&mut self, note: Text) {
+        if !note.is_empty() {
+            self.notes = std::mem::take(&mut self.notes).line().then(note);
+        }
+    }
+
+    fn finish(mut self) -> Outbound {
+        let (verb, title, empty) = match self.listing {
+            Listing::Rules => (
+                "list",
+                "Rules",
+                "There are no rules, so every guarded request is a card. `/guardrails help` shows how to make one.",
+            ),
+            Listing::Pending => ("pending", "Waiting for a decision", "No card is waiting."),
+            Listing::People => ("people", "People", "Nobody is on record yet."),
+            Listing::Refused => ("refused", "Refused this week", "No prohibition has refused a request this week."),
+        };
+        if self.lines.is_empty() {
+            let words =
+                if self.number == 1 { prose(empty) } else { prose(&format!("There is no page {}.", self.number)) };
+            return Outbound::Notice(if self.notes.is_empty() { words } else { words.line().then(self.notes) });
+        }
+        let link = |label: &str, page| shortcut(label.to_owned(), Shortcut::Page(self.listing, page));
+        let previous = (self.number > 1).then(|| link("Previous page", self.number - 1));
+        let links: Vec<_> =
+            previous.into_iter().chain(self.has_more.then(|| link("Next page", self.number + 1))).collect();
+        if self.has_more {
+            self.note(prose(&format!("More: `/guardrails {verb} {}`", self.number + 1)));
+        }
+        let title = if links.is_empty() { title.to_owned() } else { format!("{title}, page {}", self.number) };
+        let buttons = rows(&self.buttons).chain(Some(links).filter(|links| !links.is_empty())).collect();
+        Outbound::Card(Card { body: Text::default().bold(title).line().then(self.lines), footer: self.notes, buttons })
+    }
+}
+
+pub(super) fn shortcut(label: String, shortcut: Shortcut) -> Button {
+    button(label, ButtonData::Shortcut(shortcut))
+}
+
+fn button(label: String, data: ButtonData) -> Button {
+    Button { label, data: data.to_string(), tone: Tone::Plain }
+}
+
+/// Lays buttons out in rows, and leaves one row free for the links to other pages.
+pub(super) fn rows(buttons: &[Button]) -> impl Iterator<Item = Vec<Button>> {
+    super::rows(buttons).take(Card::ROW_LIMIT - 1)
 }

@@ -12,8 +12,8 @@ use sayso_core::rule::Rule;
 use sayso_core::time::{Timestamp, between, spell};
 use sayso_store::{Ignored, Lane, Person, Record};
 
-use super::policy::{self, Named};
-use super::{card, count, masked, named, prose, tool, who};
+use super::{card, count, masked, named, policy, prose, tool, who};
+use crate::views::NamedScope;
 
 const LINES_PER_LIST: usize = 10;
 
@@ -82,7 +82,7 @@ pub(crate) fn daily(lapsed: &[Rule], ignored: &[Ignored]) -> Option<Text> {
         for rule in lapsed.iter().take(LINES_PER_LIST) {
             text = text.line().code(&rule.id).plain(" ").then(policy::rule(
                 rule.effect,
-                &Named::Other(rule.scope.clone()),
+                &NamedScope::Other(rule.scope.clone()),
                 &rule.subject,
             ));
         }

@@ -1,30 +1,23 @@
 //! Rules and changes to policy, with their meaning spelt out.
 
-use sayso_core::guardrails::Change;
-use sayso_core::id::{GroupName, RoleName, RuleId};
+use sayso_core::id::RoleName;
 use sayso_core::judge::{Fitness, JudgeStatus};
 use sayso_core::literal;
-use sayso_core::origin::Account;
 use sayso_core::outbound::Text;
-use sayso_core::role::{Basis, GUEST, Rights, Roles};
-use sayso_core::rule::{CHARACTER_LIMIT, Effect, Rule, Scope, Subject, TaskWork};
+use sayso_core::role::{Basis, GUEST};
+use sayso_core::rule::{Effect, Scope, Subject, TaskWork};
 use sayso_core::time::{Timestamp, between, spell};
 use sayso_store::Person;
 
 use super::{masked, minute, prose, who};
+use crate::views::{AppliedChange, ChangeNote, ChangeOutcome, ChangeSummary, NamedScope};
 
-/// A scope, with its person's name looked up.
-pub(crate) enum Named {
-    Person(Person),
-    Other(Scope),
-}
-
-fn scope(named: &Named) -> Text {
+fn scope(named: &NamedScope) -> Text {
     match named {
-        Named::Person(person) => who(person),
-        Named::Other(Scope::Everyone) => prose("everyone who is admitted"),
-        Named::Other(Scope::Chat(chat)) => prose("everyone in the chat ").code(chat),
-        Named::Other(other) => Text::default().code(other),
+        NamedScope::Person(person) => who(person),
+        NamedScope::Other(Scope::Everyone) => prose("everyone who is admitted"),
+        NamedScope::Other(Scope::Chat(chat)) => prose("everyone in the chat ").code(chat),
+        NamedScope::Other(other) => Text::default().code(other),
     }
 }
 
@@ -62,7 +55,7 @@ pub(super) fn task_reach(subject: &Subject) -> String {
     }
 }
 
-/// For a card's footer, where room is short.
+/// Renders a grant's subject briefly, for a card's footer.
 pub(super) fn subject_in_brief(what: &Subject) -> Text {
     match what {
         Subject::Anything => prose("any request"),
@@ -70,109 +63,24 @@ pub(super) fn subject_in_brief(what: &Subject) -> Text {
     }
 }
 
-pub(crate) fn rule(effect: Effect, named: &Named, what: &Subject) -> Text {
+/// Renders what a rule allows or denies, and for whom.
+pub(crate) fn rule(effect: Effect, named: &NamedScope, what: &Subject) -> Text {
     let lead = match (effect, named) {
         (Effect::Allow, _) => prose("Allow for ").then(scope(named)),
-        (Effect::Deny, Named::Other(Scope::Everyone)) => prose("Deny for everyone but owners"),
+        (Effect::Deny, NamedScope::Other(Scope::Everyone)) => prose("Deny for everyone but owners"),
         (Effect::Deny, _) => prose("Deny for ").then(scope(named)),
     };
     lead.plain(": ").then(subject(effect, what, usize::MAX))
 }
 
+/// Renders how long a rule lasts, as a clause that follows the rule.
 pub(crate) fn term(expiry: Option<Timestamp>, now: Timestamp) -> Text {
     Text::default().plain(expiry.map_or(", with no expiry".to_owned(), |end| {
         format!(", for {} (until {})", spell(between(now, end)), minute(end))
     }))
 }
 
-/// The id and the way to revoke come first, as a card's footer may be cut short.
-pub(crate) fn rule_made(rule: &Rule, meaning: Text, now: Timestamp) -> Text {
-    let verb = if rule.made_at.timestamp_millis() == now.timestamp_millis() { "made" } else { "refreshed" };
-    prose(&format!("Rule `{0}` is {verb}; `/guardrails revoke {0}` ends it.\n", rule.id)).then(meaning).plain(".")
-}
-
-pub(crate) fn revoke(id: &RuleId, meaning: Text) -> Text {
-    prose(&format!("revoke rule `{id}`.\n")).then(meaning)
-}
-
-pub(crate) fn pause() -> Text {
-    prose("pause all work for guarded people, until `/guardrails resume`")
-}
-
-pub(crate) fn resume() -> Text {
-    prose("resume work for guarded people")
-}
-
-/// `held` is the role from an earlier claim or admission, which this one replaces.
-pub(crate) fn admit(named: &Named, role: &RoleName, held: Option<&RoleName>) -> Text {
-    let whom = match named {
-        Named::Other(Scope::Chat(chat)) => prose("everyone who writes in ").code(chat),
-        _ => scope(named),
-    };
-    match (role.as_str(), held.filter(|held| *held != role)) {
-        (GUEST, None) => prose("take back the admission of ").then(whom),
-        (GUEST, Some(held)) => prose(&format!("take the role {held} away from ")).then(whom),
-        (_, Some(held)) => prose("admit ").then(whom).plain(format!(" as {role}, which takes away their role {held}")),
-        _ => prose("admit ").then(whom).plain(format!(" as {role}")),
-    }
-}
-
-pub(crate) fn about(verb: &str, person: &Person) -> Text {
-    Text::default().plain(format!("{verb} ")).then(who(person))
-}
-
-pub(crate) fn link(first: &Person, second: &Person) -> Text {
-    about("link", first).plain(" and ").then(who(second)).plain(" as one person, who has the rules and groups of both")
-}
-
-pub(crate) fn done(meaning: Text) -> Text {
-    prose("Done: ").then(meaning).plain(".")
-}
-
-pub(crate) fn no_change(change: &Change) -> Text {
-    prose(&match change {
-        Change::Pause => "Work is paused already. `/guardrails resume` ends the pause.".to_owned(),
-        Change::Resume => "Work is not paused.".to_owned(),
-        Change::Block(account) => format!("`{account}` is blocked already."),
-        Change::Unblock(account) => format!("`{account}` is not blocked."),
-        Change::Join { group, account } => format!("`{account}` is in `group:{group}` already."),
-        Change::Leave { group, account } => format!("`{account}` is not in `group:{group}`."),
-        Change::Link(first, second) => format!("`{first}` and `{second}` are one person already."),
-        Change::Unlink(account) => format!("`{account}` is linked to no other account."),
-        Change::Rule(_) | Change::Revoke(_) | Change::Admit { .. } | Change::AdmitChat { .. } => {
-            "Nothing changed.".to_owned()
-        }
-    })
-}
-
-/// What to add when the role that was given is not the one that counts.
-pub(crate) fn admitted(account: &Account, rights: &Rights, given: &RoleName) -> Text {
-    match rights.basis {
-        _ if rights.role == *given => Text::default(),
-        Basis::Blocked => prose(&format!("\nThey stay blocked until `/guardrails unblock {account}`.")),
-        _ => Text::default().plain(format!("\nThey keep the role {}, {}.", rights.role, rights.basis)),
-    }
-}
-
-pub(crate) fn admitted_already(account: &Account, role: &RoleName) -> Text {
-    prose(&format!("`{account}` has the role {role} already."))
-}
-
-pub(crate) fn grant_admits_nobody(account: &Account) -> Text {
-    prose(&format!("They are being ignored, and a rule lets nobody in. `/guardrails why {account}` says what would."))
-}
-
-pub(crate) fn owners_are_unbound() -> Text {
-    prose("They are an owner, and no prohibition binds an owner.")
-}
-
-pub(crate) fn chat_admitted(rights: &Rights) -> Text {
-    match rights.is_admitted() && rights.is_guarded() {
-        true => prose("\nMention me to ask something. Each request waits for a go-ahead, unless a rule allows it."),
-        false => Text::default(),
-    }
-}
-
+/// Says how rules in words behave while the judge can't be used. It is empty if the judge can.
 pub(crate) fn judge_caveat(status: &JudgeStatus) -> Text {
     const MEANWHILE: &str =
         "so a grant in words covers nothing, and each request under a prohibition in words is a card.";
@@ -183,49 +91,95 @@ pub(crate) fn judge_caveat(status: &JudgeStatus) -> Text {
     }
 }
 
-pub(crate) fn no_such_rule(id: &RuleId) -> Text {
-    prose(&format!("There is no live rule `{id}`. `/guardrails list` shows them all."))
+/// Renders what a change does, as an imperative: "pause all work for guarded people".
+pub(crate) fn change(summary: &ChangeSummary, now: Timestamp) -> Text {
+    let about = |verb: &str, person: &Person| Text::default().plain(format!("{verb} ")).then(who(person));
+    match summary {
+        ChangeSummary::Rule { effect, scope, subject, expires_at } => {
+            rule(*effect, scope, subject).then(term(*expires_at, now))
+        }
+        ChangeSummary::Revoke(view) => prose(&format!("revoke rule `{}`.\n", view.rule.id)).then(rule(
+            view.rule.effect,
+            &view.scope,
+            &view.rule.subject,
+        )),
+        ChangeSummary::Pause => prose("pause all work for guarded people, until `/guardrails resume`"),
+        ChangeSummary::Resume => prose("resume work for guarded people"),
+        ChangeSummary::Admit { person, role, previous_role } => admit(who(person), role, previous_role.as_ref()),
+        ChangeSummary::AdmitChat { chat, role } => admit(prose("everyone who writes in ").code(chat), role, None),
+        ChangeSummary::Block(person) => about("block", person),
+        ChangeSummary::Unblock(person) => about("unblock", person),
+        ChangeSummary::Join { group, person } => about("add", person).plain(" to ").code(Scope::Group(group.clone())),
+        ChangeSummary::Leave { group, person } => {
+            about("remove", person).plain(" from ").code(Scope::Group(group.clone()))
+        }
+        ChangeSummary::Link(first, second) => about("link", first)
+            .plain(" and ")
+            .then(who(second))
+            .plain(" as one person, who has the rules and groups of both"),
+        ChangeSummary::Unlink(person) => about("unlink", person),
+    }
 }
 
-pub(crate) fn no_such_group(group: &GroupName, near: Option<&str>) -> Text {
-    let hint = near.map_or_else(
-        || format!("`/guardrails group {group} add <person>` makes it."),
-        |near| format!("Did you mean `{near}`?"),
-    );
-    prose(&format!("There is no group `{group}`. {hint}"))
+fn admit(whom: Text, role: &RoleName, previous: Option<&RoleName>) -> Text {
+    match (role.as_str(), previous.filter(|previous| *previous != role)) {
+        (GUEST, None) => prose("take back the admission of ").then(whom),
+        (GUEST, Some(previous)) => prose(&format!("take the role {previous} away from ")).then(whom),
+        (_, Some(previous)) => {
+            prose("admit ").then(whom).plain(format!(" as {role}, which takes away their role {previous}"))
+        }
+        _ => prose("admit ").then(whom).plain(format!(" as {role}")),
+    }
 }
 
-pub(crate) fn no_such_role(role: &RoleName, roles: &Roles) -> Text {
-    let names: Vec<_> = roles.iter().map(|role| role.name.as_str()).collect();
-    prose("There is no role ")
-        .code(literal::name(role.as_str()))
-        .plain(format!(". The roles are {} and {GUEST}.", names.join(", ")))
+/// Says what came of a change that someone asked for.
+pub(crate) fn outcome(outcome: &ChangeOutcome) -> Text {
+    match outcome {
+        ChangeOutcome::Applied(change) => applied(change),
+        ChangeOutcome::SentToOwners => {
+            prose("That would loosen the guardrails, so I've asked an owner. Nothing changes until they approve.")
+        }
+        ChangeOutcome::NoOwnerReachable => super::requester::nobody_reachable(),
+    }
 }
 
-pub(crate) fn no_owning_chats() -> Text {
-    prose("A whole chat can't be owner. Admit each owner by name.")
+/// Confirms a change. A rule's id and the way to revoke it come first, because a card's footer may be cut short.
+pub(crate) fn applied(applied: &AppliedChange) -> Text {
+    let opening = match &applied.rule {
+        Some(rule) => {
+            let is_new = rule.made_at.timestamp_millis() == applied.made_at.timestamp_millis();
+            let verb = if is_new { "made" } else { "refreshed" };
+            prose(&format!("Rule `{0}` is {verb}; `/guardrails revoke {0}` ends it.\n", rule.id))
+        }
+        None => prose("Done: "),
+    };
+    let text = opening.then(change(&applied.summary, applied.made_at)).plain(".");
+    applied.notes.iter().map(note).filter(|note| !note.is_empty()).fold(text, |text, note| text.line().then(note))
 }
 
-pub(crate) fn no_demoting_oneself() -> Text {
-    prose("That would take away your own role as owner. If you mean it, ask another owner or use `sayso guardrails`.")
-}
-
-pub(crate) fn nobody_else_here() -> Text {
-    prose(
-        "`here` is this direct chat, where nobody else writes. Send that in the shared chat, or name it as `chat:<platform>:<id>`.",
-    )
-}
-
-pub(crate) fn no_blocking_owners() -> Text {
-    prose("An owner can't be blocked. Take their role away first.")
-}
-
-pub(crate) fn already_over() -> Text {
-    prose("That rule would already have expired, so it was not made.")
-}
-
-pub(crate) fn too_many_characters(characters: usize) -> Text {
-    prose(&format!(
-        "One person's rules hold at most {CHARACTER_LIMIT} characters, and that would make {characters}. Revoke some first."
-    ))
+fn note(note: &ChangeNote) -> Text {
+    const ONLY_THERE: &str = "This holds only in that chat.";
+    const BY_NAME: &str = "`/guardrails admit <person>` lets someone in everywhere.";
+    match note {
+        ChangeNote::RoleOverridden { account, rights } if rights.basis == Basis::Blocked => {
+            prose(&format!("They stay blocked until `/guardrails unblock {account}`."))
+        }
+        ChangeNote::RoleOverridden { rights, .. } => {
+            Text::default().plain(format!("They keep the role {}, {}.", rights.role, rights.basis))
+        }
+        ChangeNote::RequestsStillWait => {
+            prose("Mention me to ask something. Each request waits for a go-ahead, unless a rule allows it.")
+        }
+        ChangeNote::DirectMessagesIgnored => prose(&format!(
+            "{ONLY_THERE} A direct message from someone with no other role is ignored, and gets no answer. {BY_NAME}"
+        )),
+        ChangeNote::DirectMessagesAsk => prose(&format!(
+            "{ONLY_THERE} A direct message from someone with no other role only asks the owners to let them in. {BY_NAME}"
+        )),
+        ChangeNote::NeedsJudge(status) => judge_caveat(status),
+        ChangeNote::OwnerUnbound => prose("They are an owner, and no prohibition binds an owner."),
+        ChangeNote::NotAdmitted(account) => prose(&format!(
+            "They are being ignored, and a rule lets nobody in. `/guardrails why {account}` says what would."
+        )),
+    }
 }

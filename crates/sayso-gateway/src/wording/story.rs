@@ -1,23 +1,28 @@
-//! Explanations: why someone stands as they do, and what became of a request.
+//! The explanations that `why` and `test` give.
 
 use sayso_core::audit::{AuditEvent, AuditRow};
-use sayso_core::id::RequestId;
 use sayso_core::literal;
 use sayso_core::origin::SessionOrigin;
 use sayso_core::outbound::Text;
 use sayso_core::policy::request::Verdict;
-use sayso_core::request::{Request, RequestState};
+use sayso_core::request::RequestState;
 use sayso_core::role::{Basis, Speaker};
-use sayso_core::rule::Rule;
 use sayso_core::time::Timestamp;
-use sayso_store::{Delivery, DropCause, Ignored, Person};
+use sayso_store::{Delivery, DropCause, Ignored};
 
-use super::policy::{self, Named};
-use super::{ago, card, count, masked, minute, named, prose, reason, who};
+use super::{ago, card, count, masked, minute, named, policy, prose, reason, who};
+use crate::views::{DryRun, PersonReport, PersonView, RequestReport, RuleView};
 
-pub(crate) fn profile(person: &Person, speaker: &Speaker) -> Text {
+/// Renders `why <person>`.
+pub(crate) fn person(report: &PersonReport, now: Timestamp) -> Text {
+    let dropped = report.ignored.iter().map(|record| ignored(record, now));
+    let lines = dropped.chain(report.rules.iter().map(|view| rule(view, now)));
+    lines.fold(profile(&report.subject), |text, line| text.line().then(line)).then(recent_events(&report.recent_events))
+}
+
+fn profile(PersonView { person, speaker }: &PersonView) -> Text {
     let (rights, account) = (&speaker.rights, &person.account);
-    let text = who(person).plain(" has the role ").then(role_and_ties(speaker)).plain(".\n");
+    let text = who(person).plain(" has the role ").then(role_and_groups(speaker)).plain(".\n");
     text.then(prose(&match rights.basis {
         Basis::Blocked => format!("That leaves them without `channel.respond`, so all they send is dropped. `/guardrails unblock {account}` lifts the block."),
         _ if !rights.is_admitted() => format!("That role lacks `channel.respond`, so all they send is dropped. `/guardrails admit {account}` lets them in."),
@@ -27,7 +32,8 @@ pub(crate) fn profile(person: &Person, speaker: &Speaker) -> Text {
     }))
 }
 
-pub(super) fn role_and_ties(speaker: &Speaker) -> Text {
+/// Renders someone's role with its basis, their groups and their linked accounts.
+pub(super) fn role_and_groups(speaker: &Speaker) -> Text {
     let (rights, profile, own) = (&speaker.rights, &speaker.profile, speaker.origin.account());
     let mut text = Text::default().plain(format!("{}, {}", rights.role, rights.basis));
     for group in &profile.groups {
@@ -40,7 +46,7 @@ pub(super) fn role_and_ties(speaker: &Speaker) -> Text {
         .fold(text, |text, account| text.plain("; also ").code(account))
 }
 
-pub(crate) fn ignored(ignored: &Ignored, now: Timestamp) -> Text {
+fn ignored(ignored: &Ignored, now: Timestamp) -> Text {
     let cause = match ignored.cause {
         DropCause::Guest => "as a guest",
         DropCause::Blocked => "as blocked",
@@ -54,42 +60,38 @@ pub(crate) fn ignored(ignored: &Ignored, now: Timestamp) -> Text {
         .plain(".")
 }
 
-pub(crate) fn rule(rule: &Rule, scope: &Named, now: Timestamp) -> Text {
+/// Renders a rule with its id, its expiry and its last use.
+pub(super) fn rule(RuleView { rule, scope }: &RuleView, now: Timestamp) -> Text {
     let used = rule.last_used_at.map_or("never used".to_owned(), |used| format!("last used {}", ago(used, now)));
     let text = Text::default().code(&rule.id).plain(" ").then(policy::rule(rule.effect, scope, &rule.subject));
     text.then(policy::term(rule.expires_at, now)).plain(format!("; {used}."))
 }
 
-pub(crate) fn lately(events: &[AuditRow]) -> Text {
+fn recent_events(events: &[AuditRow]) -> Text {
     if events.is_empty() {
         return Text::default();
     }
-    events.iter().fold(Text::default().plain("\n").bold("Lately"), |text, recorded| {
-        let request = recorded.entry.request.map_or_else(String::new, |id| format!(" (request {id})"));
-        text.line().then(event(recorded)).plain(request)
+    events.iter().fold(Text::default().plain("\n").bold("Lately"), |text, row| {
+        let request = row.entry.request.map_or_else(String::new, |id| format!(" (request {id})"));
+        text.line().then(event(row)).plain(request)
     })
 }
 
-pub(crate) fn no_such_request(id: RequestId) -> Text {
-    prose(&format!("There is no request {id}."))
-}
-
-/// `words` is what was asked, if the reader may see it.
-pub(crate) fn request(request: &Request, words: Option<&str>, events: &[AuditRow], delivery: Delivery) -> Text {
-    let input = &request.input;
-    let person = named(&input.user_message.speaker, &input.origin.account());
+/// Renders `why <request>`.
+pub(crate) fn request(request: &RequestReport) -> Text {
+    let person = named(&request.name, &request.origin.account());
     let mut text =
         Text::default().plain(format!("Request {}: at {}, ", request.id, minute(request.made_at))).then(person);
-    let verb = match &input.origin {
+    let verb = match &request.origin {
         SessionOrigin::Cron { job, .. } => format!("had job {job} run"),
         SessionOrigin::Subagent { .. } => "had a subagent start".to_owned(),
         SessionOrigin::Tui | SessionOrigin::Channel(_) => "wrote".to_owned(),
     };
-    text = text.plain(format!(", as {}, {verb} in ", input.user_message.role)).code(input.origin.place()).plain(".");
-    if let Some(words) = words.filter(|words| !words.is_empty()) {
+    text = text.plain(format!(", as {}, {verb} in ", request.role)).code(request.origin.place()).plain(".");
+    if let Some(words) = &request.words {
         text = text.block(literal::shorten(&masked(words), 200));
     }
-    let now = match (request.state, delivery) {
+    let state = match (request.state, request.delivery) {
         (RequestState::Held, _) => "It is waiting on its card.",
         (RequestState::Queued, _) => "It is with the agent, or next in line.",
         (RequestState::Parked, _) => "It is parked until its action card is decided.",
@@ -100,13 +102,12 @@ pub(crate) fn request(request: &Request, words: Option<&str>, events: &[AuditRow
         (RequestState::Answered, Delivery::Failed) => "It was answered, but not every message could be delivered.",
         (RequestState::Answered, Delivery::Done) => "It was answered, and the reply was delivered.",
     };
-    events.iter().fold(text, |text, recorded| text.line().then(event(recorded))).line().plain(now)
+    request.events.iter().fold(text, |text, row| text.line().then(event(row))).line().plain(state)
 }
 
-fn event(recorded: &AuditRow) -> Text {
-    let entry = &recorded.entry;
-    let mut text =
-        Text::default().plain(format!("{}: {}", minute(recorded.at), entry.event.to_string().replace('_', " ")));
+fn event(row: &AuditRow) -> Text {
+    let entry = &row.entry;
+    let mut text = Text::default().plain(format!("{}: {}", minute(row.at), entry.event.to_string().replace('_', " ")));
     if let (AuditEvent::RuleMade | AuditEvent::RuleRevoked | AuditEvent::RuleLapsed, Some(rule)) =
         (entry.event, &entry.rule)
     {
@@ -119,14 +120,15 @@ fn event(recorded: &AuditRow) -> Text {
     }
 }
 
-pub(crate) fn trial(person: &Person, speaker: &Speaker, verdict: &Verdict) -> Text {
-    let (disposition, why) = match verdict {
+/// Renders `test <person> <text>`.
+pub(crate) fn dry_run(DryRun { subject: PersonView { person, speaker }, verdict }: &DryRun) -> Text {
+    let (outcome, why) = match verdict {
         Verdict::Allow(why) => ("It would be allowed", reason::allowed(why)),
         Verdict::Refuse(why) if !speaker.rights.is_admitted() => ("It would be dropped", reason::refused(why)),
         Verdict::Refuse(why) => ("It would be refused", reason::refused(why)),
         Verdict::Hold(why) => ("It would raise a card", masked(&card::held_in_full(why))),
         Verdict::Consult(_) => ("It would go to the judge", "a rule in words applies".to_owned()),
     };
-    let text = Text::default().bold(disposition).plain(format!(": {why}.\nThat is for ")).then(who(person));
+    let text = Text::default().bold(outcome).plain(format!(": {why}.\nThat is for ")).then(who(person));
     text.plain(format!(", as {} in ", speaker.rights.role)).code(speaker.origin.chat()).plain(". Nothing was run.")
 }

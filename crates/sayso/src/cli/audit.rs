@@ -6,6 +6,7 @@ use sayso_core::id::RequestId;
 use sayso_core::literal;
 use sayso_core::origin::Account;
 use sayso_core::time::{Clock, Timestamp, before, parse_duration};
+use sayso_gateway::admin::{Admin, PageRequest, Paged};
 use sayso_gateway::describe_audit_reason;
 use strum::VariantNames;
 
@@ -41,9 +42,9 @@ pub(super) async fn run(
 ) -> Result<()> {
     store::require(config)?;
     let filter = AuditFilter { person, request: request.map(RequestId), event, since };
-    let mut entries = config.open_store().await?.read().await.audit(&filter, limit + 1).await?;
-    if entries.len() > limit as usize {
-        entries.remove(0);
+    let (services, latest) = (store::services(config).await?, PageRequest { number: 1, size: limit });
+    let Paged { items: entries, has_more, .. } = Admin::operator(&services).audit(&filter, latest).await?;
+    if has_more {
         eprintln!("These are the latest {limit}. There are earlier ones, which a larger --limit shows.");
     }
     match json {

@@ -1,16 +1,15 @@
 //! `sayso cron`.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use sayso_core::id::JobId;
 use sayso_core::literal;
 use sayso_core::match_rule::checked_chat;
 use sayso_core::origin::Chat;
 use sayso_core::schedule::Schedule;
 use sayso_core::time::Clock;
-use sayso_gateway::NewJob;
-use sayso_store::Job;
+use sayso_gateway::admin::{Admin, AdminError, Job, NewJob, PageRequest};
 
-use super::{answered, print, store};
+use super::{print, shell_error, store};
 use crate::clock::SystemClock;
 use crate::config::Config;
 
@@ -51,7 +50,8 @@ pub(super) async fn run(config: &Config, command: Command) -> Result<()> {
                 job.chat.is_some() || config.connections.is_empty(),
                 "say where the job answers, as in --chat telegram:-100500"
             );
-            print(describe(&answered(store::services(config).await?.add_job(job).await?)?))
+            let services = store::services(config).await?;
+            print(describe(&Admin::operator(&services).add_job(job).await.map_err(shell_error)?))
         }
         Command::List { json } => match jobs(config).await? {
             jobs if json => print(serde_json::to_string_pretty(&jobs)?),
@@ -61,17 +61,21 @@ pub(super) async fn run(config: &Config, command: Command) -> Result<()> {
         Command::Remove { id } => {
             store::require(config)?;
             let id = JobId::new(id.trim().to_lowercase());
-            ensure!(
-                store::services(config).await?.remove_job(&id).await?,
-                "there is no job {id}; `sayso cron list` shows them all"
-            );
-            print(format!("Job {id} is removed."))
+            match Admin::operator(&store::services(config).await?).remove_job(&id).await {
+                Ok(()) => print(format!("Job {id} is removed.")),
+                Err(AdminError::Rejected(rejection)) => bail!("{rejection}; `sayso cron list` shows them all"),
+                Err(error) => Err(error.into()),
+            }
         }
     }
 }
 
+/// Lists every job, without creating a store.
 async fn jobs(config: &Config) -> Result<Vec<Job>> {
-    Ok(if config.has_store() { config.open_store().await?.read().await.jobs().await? } else { Vec::new() })
+    if !config.has_store() {
+        return Ok(Vec::new());
+    }
+    Ok(Admin::operator(&store::services(config).await?).jobs(PageRequest::ALL).await?.items)
 }
 
 fn chat(text: &str) -> Result<Chat> {

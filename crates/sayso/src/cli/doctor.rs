@@ -9,10 +9,11 @@ use anyhow::{Result, ensure};
 use futures_util::future::join_all;
 use sayso_agent::ModelJudge;
 use sayso_core::adapter::{Fault, Finding};
-use sayso_core::judge::{Fitness, Judge};
+use sayso_core::judge::{Fitness, Judge, JudgeError};
 use sayso_core::literal;
 use sayso_core::origin::Account;
 use sayso_core::secret::Secrets;
+use sayso_gateway::admin::{Admin, JudgeExam};
 use serde::Serialize;
 
 use self::records::Records;
@@ -111,7 +112,12 @@ async fn judge(config: &Config, records: &Records) -> Vec<Finding> {
     }
     // The store keeps the result, so that a model sits the exam once.
     let fitness = match &records.services {
-        Some(services) => services.judge_fitness().await,
+        Some(services) => match Admin::operator(services).judge_exam().await {
+            Ok(JudgeExam::NoJudge) => None,
+            Ok(JudgeExam::Taken(fitness)) => Some(Ok(fitness)),
+            Ok(JudgeExam::CouldNotBeHeld(cause)) => Some(Err(cause)),
+            Err(cause) => Some(Err(JudgeError(cause.to_string()))),
+        },
         None => Some(judge.take_exam().await),
     };
     findings.extend(fitness.map(|fitness| match fitness {

@@ -1,11 +1,14 @@
 //! `sayso guardrails`.
 
 use anyhow::{Result, ensure};
+use sayso_core::guardrails::{Context, GuardrailsCommand, Listing, Query, parse};
 use sayso_core::outbound::{Span, Text};
+use sayso_core::rule::Rule;
 use sayso_core::time::Clock;
-use sayso_store::Page;
+use sayso_gateway::admin::{Admin, PageRequest, Rejection};
+use sayso_gateway::run_guardrails;
 
-use super::{answered, print, store};
+use super::{print, shell_error, store};
 use crate::clock::SystemClock;
 use crate::config::Config;
 
@@ -25,26 +28,35 @@ pub(super) async fn run(config: &Config, Arguments { words }: Arguments) -> Resu
     // After the first word, options are taken as words, so that a `run` pattern may hold flags.
     let is_option = |word: &String| word == "--config" || word.starts_with("--config=");
     ensure!(!words.iter().any(is_option), "put --config before `guardrails`, or put a pattern that holds it in quotes");
-    let mut others = words.iter().filter(|word| *word != JSON);
-    if words.iter().any(|word| word == JSON) && others.all(|word| word.eq_ignore_ascii_case("list")) {
-        if !config.has_store() {
-            return print("[]");
-        }
-        let rules = config.open_store().await?.read().await.rules(Page::ALL, SystemClock.now()).await?;
-        return print(serde_json::to_string_pretty(&rules)?);
+    let (flags, words): (Vec<_>, Vec<_>) = words.into_iter().partition(|word| word == JSON);
+    let line = line(&words);
+    // This reading needs no store, and so knows nobody by name.
+    let context =
+        Context { here: None, mentions: Vec::new(), replied_to: None, known: Vec::new(), now: SystemClock.now() };
+    let command = parse(&line, context);
+    if !flags.is_empty() {
+        let is_list = command == Ok(GuardrailsCommand::Query(Query::Page(Listing::Rules, 1)));
+        ensure!(is_list, "only `list` takes --json; put a pattern that holds it in quotes");
+        return print(serde_json::to_string_pretty(&rules(config).await?)?);
     }
-    ensure!(!words.iter().any(|word| word == JSON), "only `list` takes --json; put a pattern that holds it in quotes");
-    let verb = words.first().map_or("list".to_owned(), |word| word.to_lowercase());
-    // None of these could find or undo anything in a new store.
-    if ["list", "pending", "people", "why", "test", "revoke", "remove", "rm", "unblock", "unlink", "resume"]
-        .contains(&verb.as_str())
-    {
+    if !config.has_store() && command.map_err(|error| shell_error(Rejection::Syntax(error).into()))?.needs_records() {
         store::require(config)?;
     }
-    print(for_the_shell(&answered(store::services(config).await?.guardrails(&line(&words)).await?)?))
+    print(for_the_shell(&run_guardrails(&store::services(config).await?, &line).await.map_err(shell_error)?))
 }
 
-/// The shell has taken the quotation marks off a phrase, and they matter: `"run the report"` is words, not a pattern.
+/// Lists every live rule, without creating a store.
+async fn rules(config: &Config) -> Result<Vec<Rule>> {
+    if !config.has_store() {
+        return Ok(Vec::new());
+    }
+    let list = Admin::operator(&store::services(config).await?).rules(PageRequest::ALL).await?;
+    Ok(list.rules.items.into_iter().map(|view| view.rule).collect())
+}
+
+/// Joins the arguments, and puts back the quotation marks that the shell took off a phrase.
+///
+/// They matter, because `"run the report"` is a subject in words and not a pattern.
 fn line(words: &[String]) -> String {
     let requoted = words.iter().map(|word| match word.trim().contains(char::is_whitespace) && words.len() > 1 {
         true if word.contains('"') => format!("`{word}`"),
@@ -54,7 +66,7 @@ fn line(words: &[String]) -> String {
     requoted.collect::<Vec<_>>().join(" ")
 }
 
-/// Commands are shown as they are typed here.
+/// Renders text for a terminal, with each command spelt as it is typed in a shell.
 pub(super) fn for_the_shell(text: &Text) -> String {
     let spans = text.0.iter().map(|span| match span {
         Span::Code(code) => Span::Code(match code.strip_prefix("/guardrails") {

@@ -11,13 +11,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use sayso_core::role::OWNER;
+use sayso_gateway::admin::Admin;
 use url::Url;
 
 use self::agent::AgentName;
 use self::draft::Draft;
 use self::interview::Interview;
 use self::platforms::PlatformName;
-use super::{answered, print};
+use super::print;
 use crate::clock::SystemClock;
 use crate::config::{Config, FILE_NAME, dotenv_beside, web_url};
 use crate::environment::Environment;
@@ -110,11 +111,12 @@ async fn hand_over(config: &Config, start: &str) -> Result<()> {
         return Ok(());
     }
     let services = config.services(Arc::new(SystemClock)).await?;
-    if let Some(owner) = services.chat_owners().await?.next() {
+    let admin = Admin::operator(&services);
+    if let Some(owner) = admin.owners().await?.first() {
         eprintln!("\nNow run `{start}`. The bot's owner is still {owner}.");
         return Ok(());
     }
-    let code = answered(services.new_claim(OWNER).await?)?;
+    let code = admin.new_claim(OWNER).await?;
     eprintln!(
         "\nNow run `{start}`, and send the bot this code in a direct chat to become its owner.\n\
         It is good for ten minutes, as is the one that each start prints until there is an owner:"

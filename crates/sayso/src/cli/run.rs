@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use sayso_core::claim::ClaimCode;
+use sayso_gateway::admin::Admin;
 use sayso_gateway::{Gateway, GatewayError};
 use sayso_store::{ErrorCause, StoreError};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing::{info, warn};
 
+use super::shell_error;
 use crate::clock::SystemClock;
 use crate::config::{AgentChoice, Config};
 use crate::http;
@@ -53,7 +55,7 @@ pub(super) async fn run(config: &Config, console: Console) -> Result<()> {
         http::serve(address, gateway.clone()).await?;
     }
     if !config.connections.is_empty()
-        && let Some(code) = gateway.services().first_claim().await?
+        && let Some(code) = Admin::operator(gateway.services()).first_claim().await.map_err(shell_error)?
     {
         announce(&code, config.log.format);
     }
@@ -84,7 +86,7 @@ impl Signals {
                 _ = self.terminate.recv() => return,
                 _ = self.interrupt.recv() => return,
                 // The gateway logs how it went.
-                _ = self.hang_up.recv() => drop(gateway.reload()),
+                _ = self.hang_up.recv() => drop(gateway.reload().await),
             }
         }
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use sayso_core::origin::Account;
 use sayso_gateway::Services;
+use sayso_gateway::admin::Admin;
 use sayso_store::{Location, Store};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -53,7 +54,7 @@ pub(super) async fn copy(config: &Config, from: PathBuf) -> Result<()> {
 
 pub(super) async fn erase(config: &Config, person: &Account) -> Result<()> {
     require(config)?;
-    print(match services(config).await?.erase(person).await? {
+    print(match Admin::operator(&services(config).await?).erase(person).await? {
         0 => format!("No request of {person} was on record. Any card or job of theirs is erased."),
         requests => {
             format!("Erased what {person} wrote. Requests erased: {requests}. Their role, rules and audit rows stay.")

@@ -1,7 +1,7 @@
 //! Works out whom a word names. Only a mention, a reply, a handle or an id does; a bare name is answered with the ids that bear it.
 
 use super::{KnownPerson, Parser};
-use crate::guardrails::error::{Parsed, reject};
+use crate::guardrails::error::{GrammarError, Namesakes, Parsed, reject};
 use crate::literal;
 use crate::match_rule::{checked_account, checked_chat};
 use crate::origin::{Account, Platform};
@@ -40,7 +40,8 @@ impl Parser<'_> {
             self.words.strip(&text);
             return Ok(account);
         }
-        let Some(word) = self.words.next().map(bare) else { return reject(format!("Say who. {PERSON}")) };
+        let Some(typed) = self.words.next() else { return reject(format!("Say who. {PERSON}")) };
+        let word = bare(typed);
         if let Ok(Account { platform, user }) = word.parse() {
             return match checked_chat(platform, user.as_str()) {
                 Ok(chat) if user.as_str().starts_with('-') => reject(format!("{chat} is a chat. Write `chat:{chat}`.")),
@@ -49,14 +50,18 @@ impl Parser<'_> {
         }
         let namesakes: Vec<&KnownPerson> = self.namesakes(word).collect();
         let listed = || namesakes.iter().map(|known| format!("`{}` ({})", known.account, literal::name(&known.name)));
+        let ask = |message| {
+            let people = namesakes.iter().copied().cloned().collect();
+            Err(GrammarError::about(Namesakes { word: typed.to_owned(), people }, message))
+        };
         match namesakes.as_slice() {
             [] => reject(format!("I don't know who `{word}` is. {PERSON}")),
             [known] if self.is_verified(word, known) => Ok(known.account.clone()),
-            [_] => reject(format!(
+            [_] => ask(format!(
                 "Anyone can take the name `{word}`. If you mean {}, write the id.",
                 listed().collect::<String>()
             )),
-            _ => reject(format!("`{word}` is ambiguous: it could be {}.", listed().collect::<Vec<_>>().join(" or "))),
+            _ => ask(format!("`{word}` is ambiguous: it could be {}.", listed().collect::<Vec<_>>().join(" or "))),
         }
     }
 

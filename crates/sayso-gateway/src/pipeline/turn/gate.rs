@@ -63,6 +63,15 @@ enum GateOutcome {
     Card,
 }
 
+/// Why a tool call did not pass the gate.
+#[derive(Debug, thiserror::Error)]
+enum GateError {
+    #[error("{}", .0.0)]
+    Refused(Refusal),
+    #[error(transparent)]
+    Store(#[from] sayso_store::StoreError),
+}
+
 impl TurnGate {
     pub(super) fn new(turns: &Arc<Turns>, started_turn: &StartedTurn, worker: &Arc<WorkerHandle>) -> Self {
         let (turns, request, worker) = (turns.clone(), started_turn.request.clone(), worker.clone());
@@ -87,20 +96,20 @@ impl TurnGate {
         }
     }
 
-    async fn pass(&self, action: &Action) -> Result<Result<ActionId, Refusal>> {
+    async fn pass(&self, action: &Action) -> Result<ActionId, GateError> {
         self.was_asked.store(true, Ordering::SeqCst);
         let mut last_refusal = self.call_lock.lock().await;
         let mut judge_state = self.turns.services.judging.initial_state();
         loop {
             // The facts are gathered anew after each wait, since files and links may have changed meanwhile.
             let Some(facts) = self.gather_facts(action).await else {
-                return Ok(Err(Refusal(wording::agent::UNCHECKED.to_owned())));
+                return Err(GateError::Refused(Refusal(wording::agent::UNCHECKED.to_owned())));
             };
             let mut step = self.turns.services.write().await?;
             if self.is_over.load(Ordering::SeqCst)
                 || step.tx.request_state(self.request.id).await? != RequestState::Queued
             {
-                return Ok(Err(Refusal(wording::agent::TURN_IS_OVER.to_owned())));
+                return Err(GateError::Refused(Refusal(wording::agent::TURN_IS_OVER.to_owned())));
             }
             let outcome = self.decide(&mut step, action, &facts, &judge_state).await?;
             if let GateOutcome::Refused { to_requester: refusal, .. } = &outcome
@@ -110,8 +119,8 @@ impl TurnGate {
             }
             step.commit().await?;
             match outcome {
-                GateOutcome::Through(id) => return Ok(Ok(id)),
-                GateOutcome::Refused { to_agent, .. } => return Ok(Err(to_agent)),
+                GateOutcome::Through(id) => return Ok(id),
+                GateOutcome::Refused { to_agent, .. } => return Err(GateError::Refused(to_agent)),
                 GateOutcome::Judge(case) => {
                     judge_state = self.turns.services.consult_judge(&case, Some(&self.request)).await
                 }
@@ -267,9 +276,12 @@ async fn tainted_remotes(step: &mut Step, action: &Action) -> Result<Vec<String>
 #[async_trait]
 impl Gate for TurnGate {
     async fn permit(&self, action: &Action) -> Result<ActionId, Refusal> {
-        self.pass(action).await.unwrap_or_else(|error| {
-            error!(request = self.request.id.0, "an action was refused, as the store failed: {error}");
-            Err(Refusal(wording::agent::STORE_FAILED.to_owned()))
+        self.pass(action).await.map_err(|error| match error {
+            GateError::Refused(refusal) => refusal,
+            GateError::Store(error) => {
+                error!(request = self.request.id.0, "an action was refused, as the store failed: {error}");
+                Refusal(wording::agent::STORE_FAILED.to_owned())
+            }
         })
     }
 

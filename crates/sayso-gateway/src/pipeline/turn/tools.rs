@@ -18,6 +18,7 @@ use serde_json::Value;
 use tracing::error;
 
 use super::gate::TurnGate;
+use crate::rejection::AdminError;
 use crate::step::Step;
 use crate::wording;
 
@@ -29,6 +30,12 @@ type ToolResult = Result<String, ToolError>;
 impl From<Refusal> for ToolError {
     fn from(refusal: Refusal) -> Self {
         Self(refusal.0)
+    }
+}
+
+impl From<AdminError> for ToolError {
+    fn from(error: AdminError) -> Self {
+        error.into_rejection().map_or_else(Self::from, |rejection| Self(rejection.to_string()))
     }
 }
 
@@ -114,9 +121,9 @@ impl Call<'_> {
     }
 
     /// Commits whatever came of the work, as the action has finished either way.
-    async fn finish(&self, step: Step, outcome: Result<String, String>) -> ToolResult {
+    async fn finish(&self, step: Step, outcome: ToolResult) -> ToolResult {
         step.commit().await?;
-        outcome.map_err(ToolError)
+        outcome
     }
 }
 

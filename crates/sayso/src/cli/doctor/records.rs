@@ -1,26 +1,24 @@
 //! What the doctor learns from the store.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use sayso_core::adapter::Finding;
 use sayso_core::id::RoleName;
 use sayso_core::match_rule::MatchRule;
-use sayso_core::origin::{Account, Platform};
+use sayso_core::origin::Account;
 use sayso_core::permission::Permission;
 use sayso_core::role::{Rights, StoredProfile};
-use sayso_core::time::{Clock, before, between, spell};
+use sayso_core::time::{Clock, between, spell};
 use sayso_gateway::Services;
-use sayso_store::{FailedSend, StateKey, StoreError};
+use sayso_gateway::admin::{Admin, Diagnostics, FailedSend};
+use sayso_store::StoreError;
 
 use super::{error, ok, warning};
+use crate::cli::shell_error;
 use crate::cli::store::services;
 use crate::clock::SystemClock;
 use crate::config::Config;
-
-const LATELY: Duration = Duration::from_secs(7 * 86_400);
-const MOST_FAILURES: u32 = 200;
 
 pub(super) struct Records {
     /// None if there is no store, or it can't be opened.
@@ -64,27 +62,17 @@ async fn stored(config: &Config) -> Result<(Records, Vec<Finding>)> {
     store.check_writable().await.context("the store can't be written")?;
 
     let services = services(config).await?;
-    let (owners, mut approvers) = (services.chat_owners().await?.collect(), services.approvers().await?);
-    approvers.retain(|approver| approver.platform != Platform::Terminal);
-
-    let mut tx = store.read().await;
-    let mut given: BTreeSet<_> = tx.admitted_chats().await?.into_iter().map(|(_, role)| role).collect();
-    for role in config.settings.roles.iter() {
-        if !tx.holders_of(&role.name).await?.is_empty() {
-            given.insert(role.name.clone());
-        }
-    }
-
-    let backlog = tx.backlog().await?;
+    let Diagnostics { owners, approvers, given_roles: given, backlog, is_paused, failed_sends: failures } =
+        Admin::operator(&services).diagnostics().await.map_err(shell_error)?;
     let mut findings = vec![ok(format!(
         "The store opens, is sound and takes writes. Waiting cards: {}. Messages to send: {}.",
         backlog.open_cards, backlog.waiting_sends
     ))];
-    if tx.get_state(StateKey::Paused).await?.is_some() {
+    if is_paused {
         findings
             .push(warning("Work is paused, so guarded people's requests are refused.", "`sayso guardrails resume`"));
     }
-    findings.extend(failed_sends(tx.failed_sends(before(SystemClock.now(), LATELY), MOST_FAILURES).await?));
+    findings.extend(failed_sends(failures));
     Ok((Records { services: Some(services), owners, approvers, given }, findings))
 }
 

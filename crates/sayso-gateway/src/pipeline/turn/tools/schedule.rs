@@ -14,6 +14,7 @@ use serde_json::json;
 
 use super::{Call, ToolError, ToolResult, stamp};
 use crate::policy::jobs;
+use crate::rejection::Rejection;
 use crate::wording;
 
 pub(super) const NAME: &str = "schedule";
@@ -103,7 +104,7 @@ async fn add(call: &Call<'_>, timing: Timing) -> ToolResult {
     let has_third_party_text = call.gate.trust(&mut step, &speaker).await? == ContextTrust::ThirdParty;
     let maker_name = call.gate.request.input.user_message.speaker.clone();
     let plan = Plan { stamp: stamp(&speaker), maker_name, schedule, prompt: timing.prompt, has_third_party_text };
-    let added = jobs::add(&mut step, &speaker, plan).await?;
+    let added = jobs::add(&mut step, &speaker, plan).await.map_err(ToolError::from);
     call.finish(step, added.map(|job| wording::answer::job(&job))).await
 }
 
@@ -119,20 +120,20 @@ async fn change(call: &Call<'_>, id: &JobId, timing: Timing) -> ToolResult {
     job.plan.has_third_party_text =
         !is_maker || call.gate.trust(&mut step, &speaker).await? == ContextTrust::ThirdParty;
     (job.plan.schedule, job.plan.prompt) = (schedule, timing.prompt);
-    let changed = jobs::change(&mut step, job, &speaker.origin.account()).await?;
+    let changed = jobs::change(&mut step, job, &speaker.origin.account()).await.map_err(ToolError::from);
     call.finish(step, changed.map(|job| wording::answer::job(&job))).await
 }
 
 /// The job, and whether it is the speaker's own.
 async fn find(call: &Call<'_>, id: &JobId) -> Result<(Job, bool), ToolError> {
     let (mut step, speaker) = call.look().await?;
-    let job = step.tx.job(id).await?.ok_or_else(|| ToolError(no_such_job(id)))?;
+    let job = step.tx.job(id).await?.ok_or_else(|| no_such_job(id))?;
     let own = speaker.is(&job.plan.stamp.maker.account());
     Ok((job, own))
 }
 
-fn no_such_job(id: &JobId) -> String {
-    format!("there is no job {id}")
+fn no_such_job(id: &JobId) -> ToolError {
+    ToolError(Rejection::NoSuchJob(id.clone()).to_string())
 }
 
 impl Timing {

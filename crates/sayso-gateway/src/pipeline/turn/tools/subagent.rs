@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Call, ToolError, ToolResult, stamp};
-use crate::policy::jobs;
+use crate::policy::jobs::{self, Started};
 use crate::runtime::WaitEnd;
 use crate::settings::MINUTE;
 use crate::step::Step;
@@ -83,8 +83,11 @@ async fn spawn(call: &Call<'_>, task: String, reach: SubagentAccess) -> ToolResu
         has_third_party_text: call.gate.trust(&mut step, &speaker).await? == ContextTrust::ThirdParty,
         ..parent.clone()
     };
-    let started = jobs::start(&mut step, &speaker, input).await?;
-    call.finish(step, started.map(|id| format!("Subagent {id} has started.")).map_err(wording::reason::limit)).await
+    let outcome = match jobs::start(&mut step, &speaker, input).await? {
+        Started::Queued(id) => Ok(format!("Subagent {id} has started.")),
+        Started::OverLimit(limit) => Err(ToolError(wording::reason::limit(limit))),
+    };
+    call.finish(step, outcome).await
 }
 
 /// Waits a minute for a subagent that is still at work.

@@ -1,0 +1,97 @@
+//! Why an administrative operation did nothing.
+
+use std::fmt;
+
+use sayso_core::guardrails::Change;
+use sayso_core::id::RoleName;
+use sayso_core::literal;
+use sayso_core::outbound::Text;
+use sayso_core::role::GUEST;
+use sayso_core::rule::CHARACTER_LIMIT;
+
+use super::{answer, card, prose, requester, tap};
+use crate::rejection::Rejection;
+
+impl Rejection {
+    /// Renders the rejection for whoever asked.
+    pub fn describe(&self) -> Text {
+        match self {
+            Self::NotAllowed(reason) => answer::command_refused("guardrails", reason),
+            Self::OwnersOnly => prose("Only an owner can do that."),
+            Self::OperatorOnly => prose("That can be done only on the command line."),
+            Self::Syntax(error) => prose(&error.to_string()),
+            Self::NoSuchRule(id) => prose(&format!("There is no live rule `{id}`. `/guardrails list` shows them all.")),
+            Self::NoSuchRequest(id) => prose(&format!("There is no request {id}.")),
+            Self::NoSuchGroup { group, nearest: Some(nearest) } => {
+                prose(&format!("There is no group `{group}`. Did you mean `{nearest}`?"))
+            }
+            Self::NoSuchGroup { group, nearest: None } => {
+                prose(&format!("There is no group `{group}`. `/guardrails group {group} add <person>` makes it."))
+            }
+            Self::NoSuchRole { role, known } => no_such_role(role, known),
+            Self::NoChange(change) => no_change(change),
+            Self::AlreadyAdmitted { account, role } => prose(&format!("`{account}` has the role {role} already.")),
+            Self::RuleAlreadyExpired => prose("That rule would already have expired, so it was not made."),
+            Self::RulesTooLong(characters) => prose(&format!(
+                "One person's rules hold at most {CHARACTER_LIMIT} characters, and that would make {characters}. \
+                 Revoke some first."
+            )),
+            Self::ChatAsOwner => prose("A whole chat can't be owner. Admit each owner by name."),
+            Self::BlockingOwner => prose("An owner can't be blocked. Take their role away first."),
+            Self::DemotingSelf => prose(
+                "That would take away your own role as owner. If you mean it, ask another owner or use \
+                 `sayso guardrails`.",
+            ),
+            Self::OwnDirectChat => prose(
+                "`here` is this direct chat, where nobody else writes. Send that in the shared chat, or name it as \
+                 `chat:<platform>:<id>`.",
+            ),
+            Self::AlreadyAsked => prose("You've asked for that already, and it still waits for an owner."),
+            Self::Limit(limit) => requester::over_limit(*limit),
+            Self::NoSuchCard => tap::gone(),
+            Self::Ineligible(why) => tap::ineligible(why),
+            Self::CardClosed(footer) => tap::already(footer),
+            Self::CardExpired => card::expired(),
+            Self::ChoiceNotOffered => tap::unknown_button(),
+            Self::Paused => tap::paused(),
+            // These are clauses, because they follow the name of a tool or of the program.
+            Self::NoSuchJob(id) => Text::default().plain(format!("there is no job {id}")),
+            Self::TooManyJobs(limit) => prose(&format!("one person may have {limit} jobs at most")),
+            Self::Schedule(error) => Text::default().plain(error),
+            Self::JobChanged => prose("the job ran or was removed meanwhile"),
+            Self::NoOwnerOn(platform) => prose(&format!(
+                "A job runs as an owner, and none is named for all of {platform}. Set its token, and claim the bot \
+                 there with `sayso role claim`."
+            )),
+        }
+    }
+}
+
+impl fmt::Display for Rejection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.describe().fmt(f)
+    }
+}
+
+fn no_such_role(role: &RoleName, known: &[RoleName]) -> Text {
+    let names: Vec<_> = known.iter().map(RoleName::as_str).collect();
+    prose("There is no role ")
+        .code(literal::name(role.as_str()))
+        .plain(format!(". The roles are {} and {GUEST}.", names.join(", ")))
+}
+
+fn no_change(change: &Change) -> Text {
+    prose(&match change {
+        Change::Pause => "Work is paused already. `/guardrails resume` ends the pause.".to_owned(),
+        Change::Resume => "Work is not paused.".to_owned(),
+        Change::Block(account) => format!("`{account}` is blocked already."),
+        Change::Unblock(account) => format!("`{account}` is not blocked."),
+        Change::Join { group, account } => format!("`{account}` is in `group:{group}` already."),
+        Change::Leave { group, account } => format!("`{account}` is not in `group:{group}`."),
+        Change::Link(first, second) => format!("`{first}` and `{second}` are one person already."),
+        Change::Unlink(account) => format!("`{account}` is linked to no other account."),
+        Change::Rule(_) | Change::Revoke(_) | Change::Admit { .. } | Change::AdmitChat { .. } => {
+            "Nothing changed.".to_owned()
+        }
+    })
+}
