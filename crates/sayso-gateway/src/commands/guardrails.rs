@@ -34,7 +34,7 @@ pub async fn run_guardrails(services: &Services, words: &str) -> AdminResult<Tex
             Outbound::Reply(text) => Text::default().plain(text),
         },
         GuardrailsCommand::Test { person, text } => story::dry_run(&admin.dry_run(&person, &text).await?),
-        GuardrailsCommand::Change(change) => wording::policy::outcome(&admin.change(change).await?),
+        GuardrailsCommand::Change(change) => wording::answer::change_outcome(&admin.change(change).await?),
     })
 }
 
@@ -74,7 +74,7 @@ pub(super) async fn revoke(
 
 pub(super) async fn admit(commands: &Commands, step: &mut Step, caller: &Caller, guest: Account) -> Result<Response> {
     let outcome = admin::changes::admit_guest(&commands.services, step, &caller.actor(), guest).await;
-    or_rejection(outcome.map(|outcome| Answer::public(wording::policy::outcome(&outcome)))).map(Response::Now)
+    or_rejection(outcome.map(|outcome| Answer::public(wording::answer::change_outcome(&outcome)))).map(Response::Now)
 }
 
 pub(super) async fn show_page(
@@ -96,7 +96,7 @@ async fn run_line(commands: &Arc<Commands>, step: &mut Step, caller: &Caller, li
         && let Some(namesakes) = error.namesakes()
     {
         let question = line::suspend(step, &caller.speaker.origin.account(), line, namesakes).await?;
-        return Ok(Response::public(wording::answer::which_person(namesakes, question)));
+        return Ok(Response::public(listing::which_person(namesakes, question)));
     }
     Ok(Response::public(rejection.describe()))
 }
@@ -115,7 +115,7 @@ async fn execute(
             // The command gave only an id, so what the rule said is not for the whole chat.
             let is_revoke = matches!(change, Change::Revoke(_));
             let outcome = Box::pin(admin::changes::submit(&services, step, &actor, change)).await;
-            outcome.map(|outcome| match (wording::policy::outcome(&outcome), outcome) {
+            outcome.map(|outcome| match (wording::answer::change_outcome(&outcome), outcome) {
                 (words, admin::ChangeOutcome::Applied(_)) if is_revoke => Answer::private(words),
                 (words, _) => Answer::public(words),
             })

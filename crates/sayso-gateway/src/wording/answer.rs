@@ -4,21 +4,20 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use sayso_core::adapter::CommandInfo;
-use sayso_core::approval::Shortcut;
 use sayso_core::command::CommandDenyReason;
-use sayso_core::guardrails::{FORMS, Namesakes};
+use sayso_core::guardrails::FORMS;
 use sayso_core::id::{JobId, RequestId};
-use sayso_core::literal;
 use sayso_core::match_rule::rules_for;
 use sayso_core::origin::{Audience, Platform};
-use sayso_core::outbound::{Card, Outbound, Text};
+use sayso_core::outbound::Text;
 use sayso_core::role::{Rights, Speaker};
 use sayso_core::schedule::Schedule;
 use sayso_core::time::{Timestamp, spell};
 use sayso_store::{Job, Person};
 
-use super::{count, listing, masked, minute, named, prose, who};
+use super::{count, masked, minute, named, policy, prose, requester, who};
 use crate::settings::BuiltIn;
+use crate::views::ChangeOutcome;
 
 /// Returns a command's description in the menu and in `/help`.
 pub(crate) fn purpose(command: BuiltIn) -> &'static str {
@@ -146,19 +145,6 @@ pub(crate) fn restart_awaits(others: &[Person], within: Duration) -> Text {
     text.then(prose(&ending))
 }
 
-/// Asks which person a name stands for, with a button for each who has it.
-pub(crate) fn which_person(namesakes: &Namesakes, question: u32) -> Outbound {
-    let mut body = prose("Anyone can take the name ").code(literal::name(&namesakes.word)).plain(". Who do you mean?");
-    let mut buttons = Vec::new();
-    for (number, known) in (1..).zip(&namesakes.people) {
-        body = body.line().plain(format!("{number}. ")).then(named(&known.name, &known.account));
-        let label = format!("{number}. {}", literal::shorten(&literal::name(&known.name), 24));
-        buttons.push(listing::shortcut(label, Shortcut::Pick(question, known.account.clone())));
-    }
-    let footer = prose("Tap them to run your command, or send it again with their id.");
-    Outbound::Card(Card { body, footer, buttons: listing::rows(&buttons).collect() })
-}
-
 pub(crate) fn question_lapsed() -> Text {
     prose("That question is not open for you, so I did nothing. Send the command again.")
 }
@@ -221,4 +207,15 @@ pub(crate) fn job(job: &Job) -> String {
 pub(super) fn job_timing(id: &JobId, schedule: &Schedule, due_at: Timestamp, expires_at: Option<Timestamp>) -> String {
     let expiry = expires_at.map_or_else(String::new, |end| format!(", until {}", minute(end)));
     format!("job {id} runs on {schedule}, next at {}{expiry}", minute(due_at))
+}
+
+/// Says what came of a change that someone asked for.
+pub(crate) fn change_outcome(outcome: &ChangeOutcome) -> Text {
+    match outcome {
+        ChangeOutcome::Applied(change) => policy::applied(change),
+        ChangeOutcome::SentToOwners => {
+            prose("That would loosen the guardrails, so I've asked an owner. Nothing changes until they approve.")
+        }
+        ChangeOutcome::NoOwnerReachable => requester::nobody_reachable(),
+    }
 }

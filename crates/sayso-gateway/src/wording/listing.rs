@@ -1,7 +1,7 @@
 //! Listings, and the buttons under them.
 
 use sayso_core::approval::{ButtonData, Shortcut};
-use sayso_core::guardrails::Listing;
+use sayso_core::guardrails::{Listing, Namesakes};
 use sayso_core::literal;
 use sayso_core::origin::SessionOrigin;
 use sayso_core::outbound::{Button, Card, Outbound, Span, Text, Tone};
@@ -117,6 +117,19 @@ pub(crate) fn status(requests: &[Request], now: Timestamp) -> Outbound {
     Outbound::Card(Card { body, footer: Text::default(), buttons: rows(&buttons).collect() })
 }
 
+/// Asks which person a name stands for, with a button for each who has it.
+pub(crate) fn which_person(namesakes: &Namesakes, question: u32) -> Outbound {
+    let mut body = prose("Anyone can take the name ").code(literal::name(&namesakes.word)).plain(". Who do you mean?");
+    let mut buttons = Vec::new();
+    for (number, known) in (1..).zip(&namesakes.people) {
+        body = body.line().plain(format!("{number}. ")).then(named(&known.name, &known.account));
+        let label = format!("{number}. {}", literal::shorten(&literal::name(&known.name), 24));
+        buttons.push(shortcut(label, Shortcut::Pick(question, known.account.clone())));
+    }
+    let footer = prose("Tap them to run your command, or send it again with their id.");
+    Outbound::Card(Card { body, footer, buttons: rows(&buttons).collect() })
+}
+
 /// Renders the start of someone's words and a space, or nothing if there are no words.
 fn excerpt(words: &str) -> Text {
     match literal::shorten(&masked(words), EXCERPT) {
@@ -180,7 +193,7 @@ impl PageBuilder {
     }
 }
 
-pub(super) fn shortcut(label: String, shortcut: Shortcut) -> Button {
+fn shortcut(label: String, shortcut: Shortcut) -> Button {
     button(label, ButtonData::Shortcut(shortcut))
 }
 
@@ -189,6 +202,6 @@ fn button(label: String, data: ButtonData) -> Button {
 }
 
 /// Lays buttons out in rows, and leaves one row free for the links to other pages.
-pub(super) fn rows(buttons: &[Button]) -> impl Iterator<Item = Vec<Button>> {
+fn rows(buttons: &[Button]) -> impl Iterator<Item = Vec<Button>> {
     super::rows(buttons).take(Card::ROW_LIMIT - 1)
 }

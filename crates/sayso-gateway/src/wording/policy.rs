@@ -10,7 +10,7 @@ use sayso_core::time::{Timestamp, between, spell};
 use sayso_store::Person;
 
 use super::{masked, minute, prose, who};
-use crate::views::{AppliedChange, ChangeNote, ChangeOutcome, ChangeSummary, NamedScope};
+use crate::views::{AppliedChange, ChangeNote, ChangeSummary, NamedScope};
 
 fn scope(named: &NamedScope) -> Text {
     match named {
@@ -129,17 +129,6 @@ fn admit(whom: Text, role: &RoleName, previous: Option<&RoleName>) -> Text {
             prose("admit ").then(whom).plain(format!(" as {role}, which takes away their role {previous}"))
         }
         _ => prose("admit ").then(whom).plain(format!(" as {role}")),
-    }
-}
-
-/// Says what came of a change that someone asked for.
-pub(crate) fn outcome(outcome: &ChangeOutcome) -> Text {
-    match outcome {
-        ChangeOutcome::Applied(change) => applied(change),
-        ChangeOutcome::SentToOwners => {
-            prose("That would loosen the guardrails, so I've asked an owner. Nothing changes until they approve.")
-        }
-        ChangeOutcome::NoOwnerReachable => super::requester::nobody_reachable(),
     }
 }
 
