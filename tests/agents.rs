@@ -110,6 +110,12 @@ fn gate() -> NotingGate {
     Arc::default()
 }
 
+fn gate_in(conversation: &'static str) -> NotingGate {
+    let gate = gate();
+    gate.change(|notes| notes.conversation = conversation);
+    gate
+}
+
 fn refusing_gate() -> NotingGate {
     let gate = gate();
     gate.change(|notes| notes.refusing = true);

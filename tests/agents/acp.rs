@@ -1,59 +1,31 @@
 //! Coding agents, played by a shell script.
 
+mod bench;
+
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-use sayso_agent::{AcpAgent, AcpLimits, AcpSettings, Profile, Sandbox, hook};
+use sayso_agent::Profile;
 use sayso_core::action::{ActionKind, Confinement};
 use sayso_core::adapter::Finding;
 use sayso_core::agent::{Continuation, File};
-use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::net::unix::pipe;
 
+pub(super) use self::bench::{Bench, SandboxedAgent};
 use super::*;
 
-/// A gateway's folder, with the settings for an agent in it.
-pub(super) struct Bench {
-    pub(super) folder: TempDir,
-    pub(super) settings: AcpSettings,
+/// Shell words that ask for a command and keep the agent waiting, and then note in `cancelled` what it is told.
+const WAIT_FOR_CANCEL: &str = r#"request '{"toolCallId":"c","kind":"execute","rawInput":{"command":"wait"}}'
+    while read -r line; do case $line in *session/cancel*) touch cancelled; break ;; esac; done"#;
+
+async fn hook(token: &str, input: &[u8]) -> Result<(), Refusal> {
+    sayso_agent::hook(token, input, &client_tls()).await
 }
 
 impl Bench {
-    pub(super) fn new(profile: Profile) -> Self {
-        let folder = TempDir::new().unwrap();
-        let root = fs::canonicalize(folder.path()).unwrap();
-        fs::create_dir(root.join("workspace")).unwrap();
-        let provider = profile.provider().unwrap_or(Provider::OpenAi);
-        let settings = AcpSettings {
-            program: script("acp.sh", &root.join("turn.sh")),
-            profile,
-            model: ModelSettings { provider, ..Default::default() },
-            instructions: None,
-            workspace: root.join("workspace"),
-            homes: root.join("homes"),
-            hidden: Vec::new(),
-            sayso: env!("CARGO_BIN_EXE_sayso").into(),
-            sandbox: Sandbox::Off,
-            servers: Vec::new(),
-            addresses: AddressPolicy::default(),
-            limits: AcpLimits::default(),
-        };
-        Self { folder, settings }
-    }
-
-    pub(super) fn agent(&self) -> AcpAgent {
-        AcpAgent::new(self.settings.clone(), client_tls())
-    }
-
-    pub(super) fn file(&self, name: &str) -> PathBuf {
-        self.settings.workspace.join(name)
-    }
-
     fn scripted(profile: Profile, turn: &str) -> Self {
         let bench = Self::new(profile);
         fs::write(bench.folder.path().join("turn.sh"), turn).unwrap();
@@ -83,7 +55,7 @@ async fn wait_for_exit(mut liveness_pipe: pipe::Receiver) {
 }
 
 /// Runs `meanwhile` during a turn, while the agent's `shell wait` is held.
-async fn during_a_turn<T>(agent: &AcpAgent, gate: &NotingGate, meanwhile: impl Future<Output = T>) -> T {
+async fn during_a_turn<T>(agent: &SandboxedAgent, gate: &NotingGate, meanwhile: impl Future<Output = T>) -> T {
     gate.change(|notes| notes.holding = Some("wait"));
     let (reply, result) = tokio::join!(answer(agent, turn("go"), gate), async {
         gate.until("the agent's call", |notes| notes.asked.first().map(drop)).await;
@@ -215,13 +187,37 @@ async fn codex_is_not_prompted_unless_it_takes_the_hook() {
 }
 
 #[tokio::test]
-async fn the_agent_sees_only_its_own_variables_and_home() {
-    let mut bench = Bench::scripted(Profile::Generic, "env >environment; say done");
-    bench.settings.program.env.push(("NAMED".into(), Secret::new("yes")));
+async fn the_agent_is_pointed_at_the_model_proxy_and_holds_no_key() {
+    for profile in [Profile::Claude, Profile::Opencode] {
+        let mut bench = Bench::scripted(profile, "env >environment; say done");
+        bench.settings.model.key = Some(Secret::new(KEY));
+        let gate = gate();
+        answer(&bench.agent(), turn("go"), &gate).await.unwrap();
+        let seen = read(bench.file("environment"));
+        assert!(seen.contains("http://127.0.0.1:") && !seen.contains(KEY) && !seen.contains("CARGO_PKG"), "{seen}");
+        assert!(profile != Profile::Claude || seen.contains("ANTHROPIC_MODEL=claude-sonnet-5"), "{seen}");
+        assert_eq!(gate.read(|notes| notes.tokens), 0, "the agent's own count is not used");
+    }
+}
+
+#[tokio::test]
+async fn the_workspaces_instructions_are_quoted_to_an_agent_that_would_not_read_them() {
+    let bench = Bench::scripted(Profile::Claude, "say done");
+    fs::write(bench.file("CLAUDE.md"), "Prices are whole numbers.").unwrap();
     answer(&bench.agent(), turn("go"), &gate()).await.unwrap();
-    let seen = read(bench.file("environment"));
-    assert!(seen.contains("NAMED=yes") && !seen.contains("CARGO_PKG"), "{seen}");
-    assert!(seen.contains(&format!("HOME={}/", bench.settings.homes.display())), "{seen}");
+    assert!(bench.last_prompt().contains(r#"from CLAUDE.md: "Prices are whole numbers.""#));
+}
+
+#[tokio::test]
+async fn a_transcript_is_deleted_for_a_speaker_who_may_see_less_and_kept_for_one_who_may_see_more() {
+    let turn_script = r#"mkdir -p ~/.claude; echo >>~/.claude/transcript; say "$(wc -l <~/.claude/transcript)""#;
+    let (bench, gate) = (Bench::scripted(Profile::Claude, turn_script), gate());
+    let agent = bench.agent();
+    for (is_member, turns_held) in [(true, "1"), (false, "2"), (false, "3"), (true, "1")] {
+        gate.change(|notes| notes.is_member = is_member);
+        assert_eq!(answer(&agent, gate.follow_up("go"), &gate).await.unwrap().trim(), turns_held);
+    }
+    assert_eq!(answer(&agent, turn("the gateway forgot the session"), &gate).await.unwrap().trim(), "1");
 }
 
 #[tokio::test]
@@ -237,20 +233,21 @@ async fn chat_text_is_no_command_or_file_reference() {
 }
 
 #[tokio::test]
-async fn attachments_are_files_for_as_long_as_the_turn_lasts() {
-    let bench = Bench::scripted(Profile::Generic, r#"say "$(ls attachments-*) $(cat attachments-*/*)""#);
-    let files = vec![File { attachment: attachment("../AGENTS.md", "text/plain"), bytes: b"words".into() }];
-    assert_eq!(answer(&bench.agent(), Turn { files, ..turn("go") }, &gate()).await.unwrap(), "1-.._AGENTS.md words");
-    assert!(bench.last_prompt().contains("/1-.._AGENTS.md"));
-    assert_eq!(fs::read_dir(&bench.settings.workspace).unwrap().count(), 1, "only `received` is left");
+async fn the_agent_is_told_where_the_attachments_are() {
+    let bench = Bench::scripted(Profile::Generic, "say done");
+    let files = vec![File { attachment: attachment("crash.log", "text/plain"), bytes: b"words".into() }];
+    answer(&bench.agent(), Turn { files, ..turn("go") }, &gate()).await.unwrap();
+    let prompt = bench.last_prompt();
+    assert_eq!(read(prompt.split('"').find(|part| part.ends_with("/crash.log")).unwrap()), "words");
 }
 
 #[tokio::test]
 async fn a_conversation_keeps_its_agent_and_shares_it_with_no_other() {
-    let (bench, ours) = (Bench::scripted(Profile::Generic, "say \"$$ $HOME\""), gate());
+    let (mut bench, ours) = (Bench::scripted(Profile::Generic, "say \"$$ $HOME\""), gate());
+    bench.sandbox.workspace = sayso_sandbox::Workspace::Empty;
     let agent = bench.agent();
     let first = answer(&agent, turn("one"), &ours).await.unwrap();
-    let other = answer(&agent, turn("elsewhere"), &gate()).await.unwrap();
+    let other = answer(&agent, turn("elsewhere"), &gate_in("elsewhere")).await.unwrap();
     assert_eq!(answer(&agent, ours.follow_up("two"), &ours).await.unwrap(), first);
     assert!(first.split(' ').zip(other.split(' ')).all(|(ours, theirs)| ours != theirs));
 }
@@ -289,19 +286,38 @@ async fn a_continuation_names_the_approved_call() {
 }
 
 #[tokio::test]
-async fn dropping_a_turn_ends_the_agent_and_all_that_it_started() {
-    // One child is orphaned, and job control gives the other a process group of its own.
-    let turn_script = "exec 3>liveness_pipe; (sleep 600 &); mkfifo ready
-        bash -c 'set -m; sleep 600 & echo >ready; wait' &
-        read -r _ <ready; shell wait";
-    let bench = Bench::scripted(Profile::Generic, turn_script);
+async fn dropping_a_turn_cancels_the_agent_and_then_ends_all_that_it_started() {
+    // Job control gives the child a process group of its own.
+    let turn_script = format!("exec 3>liveness_pipe; bash -c 'set -m; sleep 600 & wait' &\n{WAIT_FOR_CANCEL}");
+    let bench = Bench::scripted(Profile::Generic, &turn_script);
     let (agent, gate, liveness_pipe) = (bench.agent(), gate(), bench.liveness_pipe());
     gate.change(|notes| notes.holding = Some("wait"));
     tokio::select! {
         reply = answer(&agent, turn("go"), &gate) => panic!("{reply:?}"),
         () = gate.until("the agent's call", |notes| notes.asked.first().map(drop)) => {}
     }
+    agent.agent.stopped(&ConversationId::new("")).await;
+    assert!(bench.file("cancelled").exists());
     wait_for_exit(liveness_pipe).await;
+}
+
+#[tokio::test]
+async fn a_turn_that_holds_the_last_agent_learns_that_another_needs_it() {
+    let mut bench = Bench::scripted(Profile::Generic, &format!("case $line in *hurry*) say done ;; *) {WAIT_FOR_CANCEL} ;; esac"));
+    (bench.settings.limits.max_agents, bench.sandbox.workspace) = (1, sayso_sandbox::Workspace::Empty);
+    let (agent, waiting) = (bench.agent(), gate());
+    waiting.change(|notes| notes.holding = Some("wait"));
+    let parked = async {
+        tokio::select! {
+            reply = answer(&agent, turn("go"), &waiting) => panic!("{reply:?}"),
+            () = agent.agent.wanted() => {}
+        }
+    };
+    let other = async {
+        waiting.until("the agent's call", |notes| notes.asked.first().map(drop)).await;
+        answer(&agent, turn("hurry"), &gate_in("other")).await
+    };
+    assert_eq!(tokio::join!(parked, other).1.unwrap(), "done");
 }
 
 #[tokio::test]
@@ -315,34 +331,22 @@ async fn an_idle_agent_is_reaped() {
 
 #[tokio::test]
 async fn at_the_cap_a_turn_waits_and_then_takes_the_idle_agents_place() {
-    let mut bench = Bench::scripted(Profile::Generic, "echo begin >>order; shell ls; echo end >>order");
-    bench.settings.limits.max_agents = 1;
-    let (agent, gate) = (bench.agent(), gate());
-    let replies = futures_util::future::join_all(["a", "b", "c"].map(|text| answer(&agent, turn(text), &gate))).await;
-    assert!(replies.iter().all(Result::is_ok), "{replies:?}");
-    assert_eq!(read(bench.file("order")), "begin\nend\n".repeat(3));
-}
-
-#[tokio::test]
-async fn with_no_working_sandbox_only_owners_are_served() {
-    let mut bench = Bench::scripted(Profile::Generic, "say done");
-    // Whether or not bubblewrap is installed, it can run nothing with the system masked.
-    bench.settings.hidden = ["/usr", "/bin", "/nix/store"].map(Into::into).into();
-    bench.settings.sandbox = Sandbox::On;
+    let mut bench = Bench::scripted(Profile::Generic, "echo begin >>$1.order; shell ls; echo end >>$1.order");
+    (bench.settings.limits.max_agents, bench.sandbox.workspace) = (1, sayso_sandbox::Workspace::Empty);
     let agent = bench.agent();
-    assert!(answer(&agent, turn("go"), &gate()).await.unwrap_err().summary.contains("no sandbox"));
-    assert!(bench.received("initialize").is_empty());
-    assert_eq!(answer(&agent, Turn { guarded: false, ..turn("go") }, &gate()).await.unwrap(), "done");
-    assert!(matches!(&agent.diagnose().await[0], Finding::Error(fault) if fault.fix.contains("bubblewrap")));
+    let turns = ["a", "b", "c"].map(async |name| answer(&agent, turn("go"), &gate_in(name)).await);
+    let replies = futures_util::future::join_all(turns).await;
+    assert!(replies.iter().all(Result::is_ok), "{replies:?}");
+    assert_eq!(read(bench.folder.path().join("turn.sh.order")), "begin\nend\n".repeat(3));
 }
 
 #[tokio::test]
 async fn doctor_compares_the_agents_version_with_the_tested_one() {
     let mut bench = Bench::new(Profile::Claude);
-    assert!(matches!(&bench.agent().diagnose().await[1], Finding::Warning(fault) if fault.cause.contains("is 0.0.1")));
-    bench.settings.program.argv = vec!["no-such-agent".into()];
+    assert!(matches!(&bench.agent().diagnose().await[0], Finding::Warning(fault) if fault.cause.contains("is 0.0.1")));
+    bench.settings.command = vec!["no-such-agent".into()];
     assert!(
-        matches!(&bench.agent().diagnose().await[1], Finding::Error(fault) if fault.cause.contains("not be started"))
+        matches!(&bench.agent().diagnose().await[0], Finding::Error(fault) if fault.cause.contains("not be started"))
     );
 }
 
@@ -354,10 +358,6 @@ async fn the_hook_allows_only_what_the_gate_allows_in_the_running_turn() {
     let call = &br#"{"tool_name": "Bash", "tool_input": {"command": "make"}}"#[..];
     let token = during_a_turn(&agent, &gate, async {
         let token = read(bench.file("token"));
-        let socket = Path::new(token.split_once('@').unwrap().1);
-        let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
-        assert_eq!((mode(socket), mode(socket.parent().unwrap())), (0o600, 0o700));
-
         for (token, input) in
             [(&*token, &b"{junk"[..]), (&token, b""), (&token, b"{}"), (&format!("0{token}"), call), ("forged", call)]
         {
@@ -370,7 +370,6 @@ async fn the_hook_allows_only_what_the_gate_allows_in_the_running_turn() {
         token
     });
     let token = token.await;
-    assert!(hook(&token, call).await.unwrap_err().0.contains("No turn is running"));
     drop(agent);
     assert!(hook(&token, call).await.unwrap_err().0.contains("could not be asked"));
     assert!(
@@ -398,7 +397,7 @@ async fn over_bridge(bench: &Bench, authorization: Option<&str>, tool: &str, arg
 }
 
 #[tokio::test]
-async fn the_bridge_runs_sayso_tools_through_the_gate_and_only_in_a_turn() {
+async fn the_bridge_runs_sayso_tools_through_the_gate_and_only_with_the_token() {
     let turn_script = r#"update '{"sessionUpdate":"tool_call","toolCallId":"c","title":"read","rawInput":{"filePath":"wait"}}'
         request '{"toolCallId":"c"}'; chosen"#;
     let (mut bench, gate) = (Bench::scripted(Profile::Opencode, turn_script), gate());
@@ -414,7 +413,6 @@ async fn the_bridge_runs_sayso_tools_through_the_gate_and_only_in_a_turn() {
         assert!(output.contains("milk") && output.contains("[exit code 3]") && !output.contains(KEY), "{output}");
     })
     .await;
-    assert!(over_bridge(&bench, None, "notes__add", json!({"text": "late"})).await.contains("No turn is running"));
     assert_eq!(read(bench.file("notes")), "milk\n");
     assert_eq!(
         gate.asked().iter().map(|action| action.tool.to_string()).collect::<Vec<_>>(),

@@ -1,18 +1,20 @@
 //! The real coding agents in the sandbox, driven by the scripted model. `.ci/real-agents` runs these.
 
+mod checkout;
 mod gateway;
 
 use std::convert::identity;
 use std::sync::Mutex;
 use std::{env, fs};
 
-use sayso_agent::{AcpAgent, Profile, Sandbox};
+use sayso_agent::Profile;
 use sayso_core::action::{ActionKind, Confinement};
 use sayso_core::adapter::Finding;
 use sayso_core::agent::Continuation;
 
-use super::acp::Bench;
+use super::acp::{Bench, SandboxedAgent};
 use super::*;
+use crate::standins::PATIENCE;
 use crate::standins::model::Reply;
 
 const GATEWAY_SECRET: &str = "gateway-secret";
@@ -27,7 +29,13 @@ struct Dialect {
     command: &'static str,
     /// Agents choose their tools by the model's name.
     model: Option<&'static str>,
+    /// The shell that it has in an operator's folder.
     shell: &'static str,
+    /// A command in a checkout, by the agent itself and by its subagent.
+    own_shell: fn(&str) -> Call,
+    subagent_shell: fn(&str) -> Call,
+    /// Hands a task to a subagent.
+    delegate: fn(&str) -> Call,
     read: fn(&Path) -> Call,
     write: fn(&Path) -> Call,
     note: &'static str,
@@ -44,6 +52,9 @@ const CLAUDE: Dialect = Dialect {
     command: ".bin/claude-agent-acp",
     model: None,
     shell: "Bash",
+    own_shell: |line| ("Bash", json!({"command": line})),
+    subagent_shell: |line| ("Bash", json!({"command": line})),
+    delegate: |task| ("Agent", json!({"description": "Count", "prompt": task, "subagent_type": "general-purpose"})),
     read: |path| ("Read", json!({"file_path": path})),
     write: |path| ("Write", json!({"file_path": path, "content": "x"})),
     note: "notes__add",
@@ -60,6 +71,9 @@ const CODEX: Dialect = Dialect {
     command: ".bin/codex-acp",
     model: None,
     shell: "mcp__sayso.shell",
+    own_shell: |line| ("exec_command", json!({"cmd": line})),
+    subagent_shell: |line| ("exec_command", json!({"cmd": line})),
+    delegate: |task| ("spawn_agent", json!({"message": task})),
     read: |path| ("mcp__sayso.shell", json!({"command": format!("cat {}", path.display())})),
     write: |path| ("apply_patch", json!(patch(path))),
     note: "mcp__sayso.notes__add",
@@ -83,6 +97,9 @@ const OPENCODE: Dialect = Dialect {
     command: ".bin/opencode acp",
     model: Some("standin"),
     shell: "sayso_shell",
+    own_shell: |line| ("bash", json!({"command": line, "description": "Run"})),
+    subagent_shell: |line| ("sayso_shell", json!({"command": line})),
+    delegate: |task| ("task", json!({"description": "Count", "prompt": task, "subagent_type": "general"})),
     read: |path| ("read", json!({"filePath": path})),
     write: |path| ("write", json!({"filePath": path, "content": "x"})),
     note: "notes__add",
@@ -95,6 +112,13 @@ const OPENCODE: Dialect = Dialect {
 };
 
 impl Dialect {
+    fn configure(&self, bench: &mut Bench, model: &Model) {
+        bench.settings.command = self.argv();
+        bench.settings.model = settings_for(model, bench.settings.model.provider);
+        bench.settings.model.model = self.model.map(Into::into);
+        bench.sandbox.isolation = sayso_sandbox::Isolation::On;
+    }
+
     fn argv(&self) -> Vec<String> {
         let interfaces = read("/proc/self/net/dev");
         let names: Vec<_> = interfaces.lines().filter_map(|line| Some(line.split_once(':')?.0.trim())).collect();
@@ -123,7 +147,7 @@ fn patch(path: &Path) -> String {
 struct Trial {
     bench: Bench,
     model: Model,
-    agent: AcpAgent,
+    agent: SandboxedAgent,
     session: Option<SessionId>,
     phrase: fn(Call) -> Call,
 }
@@ -140,11 +164,9 @@ impl Trial {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, content).unwrap();
         }
-        bench.settings.program.argv = dialect.argv();
-        bench.settings.model = settings_for(&model, bench.settings.model.provider);
-        bench.settings.model.model = dialect.model.map(Into::into);
+        dialect.configure(&mut bench, &model);
         bench.settings.servers = vec![notes_server(&bench.folder.path().join("notes"))];
-        (bench.settings.hidden, bench.settings.sandbox) = (hidden, Sandbox::On);
+        bench.hidden = hidden;
         Self { agent: bench.agent(), bench, model, session: None, phrase: dialect.phrase }
     }
 

@@ -1,8 +1,8 @@
 //! Coding agents that speak the Agent Client Protocol.
 //!
-//! Each conversation has an agent process of its own. Whatever the process asks for, over its [`connection`], the
-//! [`hook`] or the [`bridge`], goes through a [`channel`] to the running turn's [`driver`]. Between turns nobody reads
-//! that channel, so nothing is allowed.
+//! Each conversation has an agent process of its own, inside its sandbox. Whatever the process asks for, over its
+//! [`connection`] or of the [`server`], goes through a [`channel`] to the running turn's [`driver`]. Between turns nobody
+//! reads that channel, so nothing is allowed.
 
 mod bridge;
 mod call;
@@ -16,9 +16,10 @@ mod profile;
 mod prompt;
 mod protocol;
 mod reply;
+mod server;
 mod session;
+mod transcript;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -29,54 +30,42 @@ use rustls::ClientConfig;
 use sayso_core::action::ToolName;
 use sayso_core::address::AddressPolicy;
 use sayso_core::agent::{Agent, AgentError, Answer, Gate, ToolCatalog, Turn};
-use sayso_core::id::Digest;
+use sayso_core::id::{ConversationId, Digest};
 use sayso_core::inbound::Attachment;
 use sayso_core::secret::Secrets;
-use tokio::sync::OnceCell;
+use sayso_sandbox::proxy::{ModelApi, ModelRoute};
+use tokio::net::TcpListener;
 
 use self::driver::TurnDriver;
 use self::pool::{AgentPermit, Pool};
 use self::prompt::Prompt;
 use self::session::Session;
+use self::transcript::Transcript;
 use crate::mcp::ServerSettings;
-use crate::model::ModelSettings;
-use crate::process::Program;
-use crate::sandbox::Bubblewrap;
-use crate::shell::{ExecEnv, Shell};
+use crate::model::{ModelSettings, Provider};
+use crate::shell::Shell;
 use crate::text::{failure, scrub};
 use crate::toolbox::{ToolSet, Toolbox};
+use crate::workspace::{Workspace, WorkspaceKind};
 
 /// The settings of a coding agent.
 #[derive(Clone, Debug)]
 pub struct AcpSettings {
-    /// The agent's command. Its variables reach the agent and the commands that it runs.
-    pub program: Program,
+    /// The agent's program and its arguments. Its variables come from the sandbox.
+    pub command: Vec<String>,
     pub profile: Profile,
-    /// The model that a named profile sets its agent to use. See [`Profile::provider`].
+    /// The model that the agent reaches through the gateway. See [`Profile::provider`].
     pub model: ModelSettings,
+    /// Whether the agent may use the provider's own web search.
+    pub web_search: bool,
     /// The owner's own addition to what the agent is told.
     pub instructions: Option<String>,
-    /// An absolute path with no links in it, to a folder that exists.
-    pub workspace: PathBuf,
-    /// An absolute path outside the workspace, under which each conversation's agent gets a home.
-    pub homes: PathBuf,
-    /// Sayso's own files and folders, which the sandbox masks.
-    pub hidden: Vec<PathBuf>,
-    /// The absolute path of the `sayso` program, which an agent runs as its hook.
-    pub sayso: PathBuf,
-    pub sandbox: Sandbox,
     pub servers: Vec<ServerSettings>,
     /// Where `web_fetch` may connect.
     pub addresses: AddressPolicy,
+    /// The secrets to mask in the agent's errors.
+    pub secrets: Secrets,
     pub limits: AcpLimits,
-}
-
-/// Whether the agent runs under bubblewrap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sandbox {
-    /// Where bubblewrap doesn't work, guarded turns are refused and others run unconfined.
-    On,
-    Off,
 }
 
 /// The limits on agent processes.
@@ -104,85 +93,131 @@ pub struct AcpAgent {
     toolbox: Toolbox,
     pool: Arc<Pool>,
     tls: Arc<ClientConfig>,
-    sandbox: OnceCell<Result<Arc<Bubblewrap>, String>>,
 }
 
 impl AcpAgent {
     /// Creates the agent without starting any process.
     pub fn new(settings: AcpSettings, tls: Arc<ClientConfig>) -> Self {
-        let AcpSettings { workspace, servers, addresses, limits, .. } = settings.clone();
         Self {
             instructions: prompt::instructions(settings.instructions.as_deref()),
-            toolbox: Toolbox::new(workspace, servers, addresses, &tls),
-            pool: Pool::new(limits),
-            sandbox: OnceCell::new(),
+            toolbox: Toolbox::new("/".into(), settings.servers.clone(), settings.addresses.clone(), &tls),
+            pool: Pool::new(settings.limits),
             settings,
             tls,
         }
     }
 
-    /// Returns the sandbox, `None` if it is off, or the reason why it does not work.
-    async fn sandbox(&self) -> Result<Option<Arc<Bubblewrap>>, String> {
-        let AcpSettings { sandbox: Sandbox::On, workspace, hidden, homes, sayso, .. } = &self.settings else {
-            return Ok(None);
-        };
-        let hidden = hidden.iter().filter(|path| *path != sayso).chain([homes]).cloned().collect();
-        self.sandbox.get_or_init(|| Bubblewrap::tried(workspace.clone(), hidden)).await.clone().map(Some)
-    }
-
-    async fn exec_env(&self, guarded: bool) -> Result<ExecEnv, AgentError> {
-        const UNCONFINED: &str = "the agent has no sandbox on this machine, so only owners can use it";
-        let sandbox =
-            self.sandbox().await.or_else(|cause| if guarded { Err(failure(UNCONFINED, cause)) } else { Ok(None) });
-        Ok(ExecEnv { workspace: self.settings.workspace.clone(), sandbox: sandbox? })
-    }
-
-    async fn take_turn(&self, turn: &Turn, gate: &dyn Gate) -> Result<Answer, AgentError> {
-        let shell = Shell::new(self.exec_env(turn.guarded).await?, self.settings.program.clone());
-        let mut tools = self.toolbox.offer(gate).await;
-        if self.settings.profile.needs_sayso_shell() {
-            tools.add_shell(&shell);
+    /// Says where the model proxy must send this agent's calls. The agent is set to use one model for everything.
+    pub fn model_route(&self) -> ModelRoute {
+        let model = &self.settings.model;
+        ModelRoute {
+            api: if model.provider == Provider::Anthropic { ModelApi::Anthropic } else { ModelApi::OpenAi },
+            api_root: model.api_root(),
+            key: model.key.clone(),
+            models: vec![model.model().into()],
+            web_search: self.settings.web_search,
         }
-        tools.reserve(self.settings.profile.spec().map_or(0, |spec| spec.tools.len()));
-        let offered = digest(&tools);
-        let AgentPermit { session, permit } = self.pool.acquire(turn.session.as_ref()).await;
-        // An agent lists the bridge's tools once, so it is restarted when they change, as they may with the speaker.
-        let mut session = match session.filter(|session| session.offered_tools.as_ref() == Some(&offered)) {
-            Some(session) => session,
-            None => Session::start(&self.settings, &shell.exec_env, turn.session.as_ref()).await?,
-        };
-        session.offered_tools = Some(offered);
-        let mut driver = TurnDriver::new(&self.settings, &shell.exec_env, gate, &tools, session.channel().open());
-        let outcome = async {
-            let (id, prior) = driver.set_up(session.open(&self.settings)).await?;
-            if turn.session.as_ref() != Some(&id) {
-                gate.keep_session(&id).await;
-            }
-            let (workspace, refusals) = (&self.settings.workspace, &session.refusals);
-            let prompt = Prompt::write(turn, prior, &self.instructions, &tools, workspace, refusals).await?;
-            Ok((id, driver.run_prompt(session.prompt(prompt.text())).await?))
-        };
-        match outcome.await {
-            Ok((id, answer)) => {
-                session.refusals = driver.into_refusals();
-                self.pool.release(id, session, permit);
+    }
+
+    /// Runs one turn in a sandbox whose model proxy is open. `listener` is the sandbox's listener for tools.
+    ///
+    /// Dropping the future cancels the turn, and [`Self::stopped`] waits for that to be over.
+    pub async fn answer_in(
+        &self,
+        turn: Turn,
+        gate: Arc<dyn Gate>,
+        workspace: Workspace,
+        listener: TcpListener,
+    ) -> Result<Answer, AgentError> {
+        let shell = Shell::new(workspace.clone());
+        let tools = self.tools(&*gate, &shell).await;
+        let caller = gate.caller();
+        let mut permit = self.pool.acquire(&caller.conversation.id).await;
+        let outcome = self.take_turn(&turn, &*gate, &workspace, &tools, &mut permit, listener).await;
+        match outcome {
+            Ok(answer) => {
+                permit.keep_agent();
                 Ok(answer)
             }
-            Err(error) => Err(session.explain(error).await),
+            Err(error) => Err(self.explain(error, permit.session.take()).await),
         }
     }
 
-    /// Masks the secrets in an error.
-    fn scrubbed(&self, error: AgentError) -> AgentError {
-        let values = self.settings.program.env.iter().map(|(_, value)| value).chain(&self.settings.model.key);
-        AgentError { detail: scrub(error.detail, &Secrets::new(values.cloned())), ..error }
+    /// Waits until another conversation needs an agent and every one is busy.
+    ///
+    /// A turn that is only waiting on a card should then be parked.
+    pub async fn wanted(&self) {
+        self.pool.wanted().await;
     }
-}
 
-fn digest(tools: &ToolSet<'_>) -> Digest {
-    Digest::of(
-        tools.specs().flat_map(|spec| [spec.name, spec.description, spec.parameters.to_string()]).collect::<Vec<_>>(),
-    )
+    /// Waits until the agent of a turn that was dropped has been cancelled and killed.
+    pub async fn stopped(&self, conversation: &ConversationId) {
+        self.pool.stopped(conversation).await;
+    }
+
+    async fn tools<'a>(&'a self, gate: &'a dyn Gate, shell: &'a Shell) -> ToolSet<'a> {
+        let (profile, workspace) = (self.settings.profile, &shell.workspace);
+        let mut tools = self.toolbox.offer(gate).await;
+        tools.work_in(workspace.sandbox.workspace());
+        if profile.needs_sayso_shell(workspace.kind) {
+            tools.add_shell(shell);
+        }
+        tools.reserve(profile.spec().map_or(0, |spec| spec.tools_in(workspace.kind).count()));
+        tools
+    }
+
+    async fn take_turn<'a>(
+        &'a self,
+        turn: &'a Turn,
+        gate: &'a dyn Gate,
+        workspace: &'a Workspace,
+        tools: &'a ToolSet<'a>,
+        permit: &mut AgentPermit,
+        listener: TcpListener,
+    ) -> Result<Answer, AgentError> {
+        let rights = gate.caller().rights;
+        let earlier = turn.session.as_ref().and_then(Transcript::parse).filter(|earlier| earlier.is_fit_for(&rights));
+        let offered = tools.specs().flat_map(|spec| [spec.name, spec.description, spec.parameters.to_string()]);
+        let offered = Digest::of(offered.collect::<Vec<_>>());
+        let session = match permit.session.take() {
+            Some(session) if session.continues(earlier.as_ref(), &workspace.sandbox, &offered) => session,
+            unfit => {
+                // The old process must be gone before its transcript is deleted or loaded.
+                if let Some(session) = unfit {
+                    session.kill().await;
+                }
+                Session::start(&self.settings, workspace, earlier, offered).await?
+            }
+        };
+        let session = permit.session.insert(session);
+        let _server = server::serve(listener, session.channel().clone(), session.token().clone());
+        let mut driver = TurnDriver::new(&self.settings, workspace, gate, tools, session.channel().open());
+
+        let (name, prior) = driver.set_up(session.open()).await?;
+        let id = Transcript::new(name, &rights).id();
+        if turn.session.as_ref() != Some(&id) {
+            gate.keep_session(&id).await;
+        }
+        let profile = self.settings.profile;
+        let prompt = Prompt { turn, prior, instructions: &self.instructions, tools, workspace, profile };
+        let prompt = prompt.write(&session.refusals).await?;
+        let answer = driver.run_prompt(session.prompt(prompt)).await?;
+        session.refusals = driver.into_refusals();
+        Ok(answer)
+    }
+
+    /// Ends the agent, adds the end of its standard error to the error, and masks the secrets in it.
+    async fn explain(&self, error: AgentError, session: Option<Session>) -> AgentError {
+        let last_lines = match session {
+            Some(session) => session.kill().await,
+            None => String::new(),
+        };
+        let detail = match last_lines.as_str() {
+            "" => error.detail,
+            lines => format!("{}; it last wrote: {lines}", error.detail),
+        };
+        AgentError { detail: scrub(detail, &self.settings.secrets), ..error }
+    }
 }
 
 #[async_trait]
@@ -191,19 +226,22 @@ impl Agent for AcpAgent {
         &self.instructions
     }
 
+    async fn tool_names(&self) -> ToolCatalog {
+        let (mut catalog, spec) = (self.toolbox.catalog().await, self.settings.profile.spec());
+        let own = spec.into_iter().flat_map(|spec| spec.tools.iter().chain(spec.private_tools));
+        let own = own.filter(|(_, effect)| effect.is_gated()).map(|(name, _)| *name);
+        let shell = self.settings.profile.needs_sayso_shell(WorkspaceKind::Folder).then_some("shell");
+        catalog.tools.extend(own.chain(shell).map(ToolName::built_in));
+        catalog.has_unlisted_built_ins = spec.is_none();
+        catalog
+    }
+
     fn room_for(&self, _: &Attachment) -> Option<u64> {
         Some(u64::MAX)
     }
 
-    async fn tool_names(&self) -> ToolCatalog {
-        let (mut catalog, profile) = (self.toolbox.catalog().await, self.settings.profile);
-        let own = profile.spec().into_iter().flat_map(|spec| spec.tools).map(|(name, _)| *name);
-        catalog.tools.extend(own.chain(profile.needs_sayso_shell().then_some("shell")).map(ToolName::built_in));
-        catalog.has_unlisted_built_ins = profile.spec().is_none();
-        catalog
-    }
-
-    async fn answer(&self, turn: Turn, gate: Arc<dyn Gate>) -> Result<Answer, AgentError> {
-        self.take_turn(&turn, &*gate).await.map_err(|error| self.scrubbed(error))
+    /// Fails, because a coding agent runs only in a workspace. See [`AcpAgent::answer_in`].
+    async fn answer(&self, _: Turn, _: Arc<dyn Gate>) -> Result<Answer, AgentError> {
+        Err(failure("the agent has no workspace", "a coding agent needs a folder or a repository"))
     }
 }

@@ -10,8 +10,6 @@ mod judge;
 mod mcp;
 mod model;
 mod model_agent;
-mod process;
-mod sandbox;
 mod shell;
 mod text;
 mod tool_output;
@@ -19,7 +17,7 @@ mod toolbox;
 mod user_message;
 mod workspace;
 
-pub use acp::{AcpAgent, AcpLimits, AcpSettings, Profile, Sandbox, hook};
+pub use acp::{AcpAgent, AcpLimits, AcpSettings, Profile, hook};
 pub use echo::Echo;
 pub use judge::ModelJudge;
 pub use mcp::{
@@ -28,5 +26,5 @@ pub use mcp::{
 };
 pub use model::{Api, ModelSettings, Provider, list_models};
 pub use model_agent::{ModelAgent, ModelAgentSettings};
-pub use process::Program;
+pub use sayso_sandbox::process::Program;
 pub use workspace::{Workspace, WorkspaceKind};

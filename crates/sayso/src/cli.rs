@@ -21,6 +21,7 @@ use sayso_core::match_rule::checked_account;
 use sayso_core::origin::Account;
 use sayso_core::role::OWNER;
 use sayso_gateway::admin::{Admin, AdminError};
+use sayso_sandbox::launcher;
 
 use crate::config::{Config, FILE_NAME};
 use crate::environment::Environment;
@@ -109,6 +110,9 @@ enum Role {
 }
 
 pub fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|first| first == launcher::SUBCOMMAND) {
+        return launcher::main();
+    }
     let arguments = Arguments::parse();
     let failure = if matches!(arguments.command, Some(Command::Hook { .. })) {
         ExitCode::from(HOOK_DENIES)
@@ -162,7 +166,7 @@ async fn dispatch(Arguments { config, command }: Arguments) -> Result<()> {
         Command::Backup { file } => store::back_up(&load()?, &file).await,
         Command::CopyStore { from } => store::copy(&load()?, from).await,
         Command::Erase { person } => store::erase(&load()?, &person).await,
-        Command::Hook { token } => Ok(sayso_agent::hook(&token, tokio::io::stdin()).await?),
+        Command::Hook { token } => Ok(sayso_agent::hook(&token, tokio::io::stdin(), &crate::wiring::tls()).await?),
     }
 }
 

@@ -99,17 +99,13 @@ impl Config {
                 };
                 Arc::new(ModelAgent::new(settings, tls()))
             }
-            AgentChoice::Acp { program: command, profile, model, sandbox, limits } => {
-                let made = std::fs::create_dir_all(workspace).and_then(|()| workspace.canonicalize());
+            AgentChoice::Acp { program, profile, model, limits, .. } => {
                 let settings = AcpSettings {
-                    workspace: made.with_context(|| format!("could not make the workspace {}", workspace.display()))?,
-                    program: command.clone(),
+                    command: program.argv.clone(),
                     profile: *profile,
                     model: model.clone(),
-                    homes: self.homes(),
-                    hidden: self.own_files(),
-                    sayso: program()?,
-                    sandbox: *sandbox,
+                    web_search: false,
+                    secrets: self.settings.secrets.clone(),
                     limits: *limits,
                     instructions,
                     servers,
@@ -199,7 +195,7 @@ impl CheckedAgent for ModelAgent {
 #[async_trait]
 impl CheckedAgent for AcpAgent {
     async fn findings(&self) -> Vec<Finding> {
-        self.diagnose().await
+        Vec::new()
     }
 }
 

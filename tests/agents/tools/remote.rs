@@ -23,12 +23,6 @@ async fn bench_for(wiki: &ToolServer) -> Bench {
     bench_with(wiki_at(remote(&wiki.url("/mcp")))).await
 }
 
-fn gate_in(conversation: &'static str) -> NotingGate {
-    let gate = gate();
-    gate.change(|notes| notes.conversation = conversation);
-    gate
-}
-
 /// The tools of servers that the model was last offered.
 fn offered(bench: &Bench) -> Vec<String> {
     bench.model.prompts().pop().unwrap().tools.into_iter().filter(|name| name.contains("__")).collect()

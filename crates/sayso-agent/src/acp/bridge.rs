@@ -3,15 +3,11 @@
 //! The configured servers and their secrets thus stay out of the agent's reach, and the gate sees each call's real
 //! arguments, whatever the agent asked beforehand.
 
-use std::io;
 use std::sync::Arc;
 
-use axum::Router;
-use axum::extract::Request;
-use axum::http::StatusCode;
-use axum::http::header::AUTHORIZATION;
-use axum::response::IntoResponse;
-use axum::routing::any;
+use axum::response::{IntoResponse, Response};
+use hyper::Request;
+use hyper::body::Incoming;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
@@ -21,58 +17,22 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use sayso_core::agent::{Refusal, ToolSpec};
-use tokio::net::TcpListener;
-use tokio_util::task::AbortOnDropHandle;
 
-use super::channel::{Event, MAX_MESSAGE_BYTES, SessionToken, TurnChannel};
+use super::channel::{Event, MAX_MESSAGE_BYTES, TurnChannel};
 
 /// What agents call this server.
 pub(super) const NAME: &str = "sayso";
-const PATH: &str = "/mcp";
+pub(super) const PATH: &str = "/mcp";
 
-/// A running bridge. Dropping it stops the server.
-#[derive(Debug)]
-pub(super) struct Bridge {
-    pub(super) url: String,
-    /// The value that the agent must send in the `Authorization` header.
-    pub(super) authorization: String,
-    _server: AbortOnDropHandle<io::Result<()>>,
-}
-
-impl Bridge {
-    /// Serves the bridge on a free port of this machine's loopback.
-    pub(super) async fn listen(channel: TurnChannel) -> io::Result<Self> {
-        Self::serve(TcpListener::bind("127.0.0.1:0").await?, channel)
-    }
-
-    /// Serves the bridge on a listener that the agent can reach, which may belong to another network namespace.
-    pub(super) fn serve(listener: TcpListener, channel: TurnChannel) -> io::Result<Self> {
-        let (url, token) = (format!("http://{}{PATH}", listener.local_addr()?), SessionToken::random());
-        let authorization = format!("Bearer {}", token.expose());
-        let server = tokio::spawn(axum::serve(listener, router(channel, token)).into_future());
-        Ok(Self { url, authorization, _server: AbortOnDropHandle::new(server) })
-    }
-}
-
-/// Builds the HTTP service, which answers only those who show the token.
-///
-/// It keeps no MCP sessions, so an agent can't make it hold memory between requests.
-fn router(channel: TurnChannel, token: SessionToken) -> Router {
+/// Answers one MCP request. No MCP session is kept, so an agent can't make the gateway hold memory between requests.
+pub(super) async fn answer(request: Request<Incoming>, channel: TurnChannel) -> Response {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .with_max_request_body_bytes(MAX_MESSAGE_BYTES);
     let handler = move || Ok(Handler(channel.clone()));
     let service = StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), config);
-    let receive = move |request: Request| async move {
-        let header = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok());
-        if header.and_then(|header| header.strip_prefix("Bearer ")).is_some_and(|shown| token.matches(shown)) {
-            service.handle(request).await.into_response()
-        } else {
-            StatusCode::FORBIDDEN.into_response()
-        }
-    };
-    Router::new().route(PATH, any(receive))
+    service.handle(request).await.into_response()
 }
 
 /// Passes MCP requests to the running turn.

@@ -10,9 +10,21 @@ use serde_json::{Map, Value};
 use super::Profile;
 use super::profile::ToolEffect;
 use super::protocol::{HookInput, ToolCall};
-use crate::shell::ExecEnv;
+use crate::workspace::{Workspace, WorkspaceKind};
 
 const PATCH_HEADINGS: [&str; 4] = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
+
+/// Where an agent's calls run, by the paths that it sees.
+pub(super) struct ExecEnv {
+    workspace: PathBuf,
+    kind: WorkspaceKind,
+}
+
+impl ExecEnv {
+    pub(super) fn of(workspace: &Workspace) -> Self {
+        Self { workspace: workspace.sandbox.workspace().into(), kind: workspace.kind }
+    }
+}
 
 impl ToolCall {
     pub(super) fn from_hook(input: HookInput) -> Self {
@@ -41,7 +53,9 @@ impl ToolCall {
         self.raw_input.as_ref().is_some_and(has_arguments)
     }
 
-    /// Returns the action to put to the gate, or `None` for a tool of the bridge, which is checked when it is called there.
+    /// Returns the action to put to the gate, or `None` if there is none.
+    ///
+    /// A tool of the bridge is checked when it is called there, and an internal one touches nothing.
     pub(super) fn action(&self, profile: Profile, exec_env: &ExecEnv) -> Result<Option<Action>, Refusal> {
         // Where requests name their tool, a title is the model's own words, and could pass for any tool.
         let title = self.title.as_deref().filter(|_| profile.spec().is_none_or(|spec| spec.arguments_in_updates));
@@ -49,11 +63,14 @@ impl ToolCall {
         if profile.spec().is_some_and(|spec| name.starts_with(spec.bridge_prefix)) {
             return Ok(None);
         }
+        let listed = profile.spec().and_then(|spec| spec.tools_in(exec_env.kind).find(|(tool, _)| *tool == name));
+        if listed.is_some_and(|(_, effect)| !effect.is_gated()) {
+            return Ok(None);
+        }
         let unknown = || Refusal("The call's full arguments are unknown, so it can't be approved.".into());
         let mut arguments = self.raw_input.as_ref().and_then(Value::as_object).cloned().ok_or_else(unknown)?;
         let (name, kind) = match profile.spec() {
-            Some(spec) => {
-                let listed = spec.tools.iter().find(|(tool, _)| *tool == name);
+            Some(_) => {
                 let (_, effect) = listed.ok_or_else(|| Refusal("That tool is not available through Sayso.".into()))?;
                 (name, self.kind_by_effect(*effect, &arguments, exec_env))
             }
@@ -77,8 +94,9 @@ impl ToolCall {
     ) -> Option<ActionKind> {
         let text = |key| arguments.get(key).and_then(Value::as_str);
         Some(match effect {
+            ToolEffect::Internal => ActionKind::Other,
             ToolEffect::Shell(key) => {
-                ActionKind::Shell { line: text(key)?.into(), confinement: exec_env.confinement() }
+                ActionKind::Shell { line: text(key)?.into(), confinement: exec_env.kind.confinement() }
             }
             ToolEffect::Read(key) => ActionKind::Read { paths: vec![plain_path(text(key)?)?] },
             ToolEffect::Search | ToolEffect::Glob => {
@@ -114,7 +132,7 @@ impl ToolCall {
         paths.dedup();
         let (kind_name, kind) = match (self.kind.unwrap_or_default(), text("command"), text("url")) {
             (ToolKind::Execute, Some(line), _) => {
-                ("execute", ActionKind::Shell { line: line.into(), confinement: exec_env.confinement() })
+                ("execute", ActionKind::Shell { line: line.into(), confinement: exec_env.kind.confinement() })
             }
             (ToolKind::Fetch, _, Some(url)) => ("fetch", ActionKind::Fetch { url: url.into() }),
             _ if paths.is_empty() => return (name, Some(ActionKind::Other)),
@@ -172,7 +190,7 @@ mod tests {
     fn action(profile: Profile, messages: &[Value]) -> Result<Option<Action>, Refusal> {
         let mut call = ToolCall::default();
         messages.iter().for_each(|message| call.merge(ToolCall::deserialize(message).unwrap()));
-        call.action(profile, &ExecEnv { workspace: "/w".into(), sandbox: None })
+        call.action(profile, &ExecEnv { workspace: "/w".into(), kind: WorkspaceKind::Unconfined })
     }
 
     fn kind(profile: Profile, name: &str, input: Value) -> Option<ActionKind> {
@@ -209,7 +227,7 @@ mod tests {
             (Profile::Generic, "run", json!({})),
             (Profile::Generic, "run", json!("ls")),
             (Profile::Claude, "Bash", json!({"command": ["ls"]})),
-            (Profile::Claude, "Task", json!({"prompt": "go"})),
+            (Profile::Claude, "Agent", json!({"prompt": "go"})),
             (Profile::Claude, "Read", json!({"file_path": "~/notes"})),
             (Profile::Claude, "Read", json!({"file_path": ".env "})),
             (Profile::Claude, "Glob", json!({"pattern": "*/../../*"})),

@@ -11,6 +11,7 @@ use agent_client_protocol::{
     Agent, Client, Error, Lines, UntypedMessage, is_connection_terminated, is_incoming_transport_closed,
     on_receive_notification, on_receive_request,
 };
+use futures_util::future::BoxFuture;
 use futures_util::{sink, stream};
 use sayso_core::agent::AgentError;
 use serde::Serialize;
@@ -84,22 +85,32 @@ impl Connection {
     }
 
     /// Sends a request and reads its answer. The method is named here, because profiles add methods of their own.
-    pub(super) async fn request<T: DeserializeOwned>(
+    pub(super) fn request<T: DeserializeOwned + 'static>(
         &self,
-        method: &str,
+        method: &'static str,
         params: impl Serialize,
-    ) -> Result<T, AgentError> {
-        let malformed = |summary, error: serde_json::Error| failure(summary, format!("{method}: {error}"));
-        let params = serde_json::to_value(params).map_err(|error| malformed("the agent could not be asked", error))?;
-        let reply = self.peer.send_request(UntypedMessage { method: method.into(), params }).block_task().await;
-        let reply = reply.map_err(|error| match self.bad_output.get() {
-            Some(line) => failure("the agent printed something that is not the Agent Client Protocol", line),
-            None if is_incoming_transport_closed(&error) || is_connection_terminated(&error) => {
-                failure(STOPPED, format!("during {method}"))
-            }
-            None => failure("the agent reported an error", format!("{method}: {error}")),
-        })?;
-        serde_json::from_value(reply).map_err(|error| malformed("the agent's answer could not be read", error))
+    ) -> BoxFuture<'static, Result<T, AgentError>> {
+        let sent = serde_json::to_value(params).map(|params| self.peer.send_request(UntypedMessage { method: method.into(), params }));
+        let bad_output = self.bad_output.clone();
+        Box::pin(async move {
+            let malformed = |summary, error: serde_json::Error| failure(summary, format!("{method}: {error}"));
+            let reply = sent.map_err(|error| malformed("the agent could not be asked", error))?.block_task().await;
+            let reply = reply.map_err(|error| match bad_output.get() {
+                Some(line) => failure("the agent printed something that is not the Agent Client Protocol", line),
+                None if is_incoming_transport_closed(&error) || is_connection_terminated(&error) => {
+                    failure(STOPPED, format!("during {method}"))
+                }
+                None => failure("the agent reported an error", format!("{method}: {error}")),
+            })?;
+            serde_json::from_value(reply).map_err(|error| malformed("the agent's answer could not be read", error))
+        })
+    }
+
+    /// Sends a notification, unless the agent is gone.
+    pub(super) fn notify(&self, method: &str, params: impl Serialize) {
+        if let Ok(params) = serde_json::to_value(params) {
+            let _gone = self.peer.send_notification(UntypedMessage { method: method.into(), params });
+        }
     }
 }
 

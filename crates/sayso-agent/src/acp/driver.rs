@@ -15,12 +15,13 @@ use sayso_core::id::ActionId;
 use tokio::sync::mpsc::Receiver;
 
 use super::AcpSettings;
+use super::call::ExecEnv;
 use super::channel::{DecisionSender, Event};
 use super::protocol::{PromptResponse, SessionUpdate, ToolCall};
 use super::reply::{Reply, push_refusal};
-use crate::shell::ExecEnv;
 use crate::text::failure;
 use crate::toolbox::ToolSet;
+use crate::workspace::{Workspace, WorkspaceKind};
 
 /// How long an agent may be silent while it starts.
 pub(super) const SETUP_TIMEOUT: Duration = Duration::from_secs(60);
@@ -31,7 +32,7 @@ const MAX_CALLS: usize = 256;
 
 pub(super) struct TurnDriver<'a> {
     settings: &'a AcpSettings,
-    exec_env: &'a ExecEnv,
+    workspace: &'a Workspace,
     gate: &'a dyn Gate,
     tools: &'a ToolSet<'a>,
     events: Receiver<Event>,
@@ -76,14 +77,14 @@ enum TaskOutcome {
 impl<'a> TurnDriver<'a> {
     pub(super) fn new(
         settings: &'a AcpSettings,
-        exec_env: &'a ExecEnv,
+        workspace: &'a Workspace,
         gate: &'a dyn Gate,
         tools: &'a ToolSet<'a>,
         events: Receiver<Event>,
     ) -> Self {
         Self {
             settings,
-            exec_env,
+            workspace,
             gate,
             tools,
             events,
@@ -112,7 +113,10 @@ impl<'a> TurnDriver<'a> {
     ) -> Result<Answer, AgentError> {
         self.prompted = true;
         let response = self.drive(prompt, self.settings.limits.silence).await?;
-        self.gate.spend(response.usage.map_or(0, |usage| usage.total_tokens));
+        // Otherwise the model proxy has counted the usage, which an agent could understate.
+        if !self.settings.profile.uses_model_proxy(self.workspace.kind) {
+            self.gate.spend(response.usage.map_or(0, |usage| usage.total_tokens));
+        }
         self.tasks.clear();
         self.ended.extend(self.running.drain(..).map(|call| call.permit));
         self.record_ends().await?;
@@ -214,7 +218,7 @@ impl<'a> TurnDriver<'a> {
             call.kind,
             Some(ToolKind::Read | ToolKind::Edit | ToolKind::Delete | ToolKind::Move | ToolKind::Execute)
         );
-        match self.settings.profile.spec() {
+        match self.settings.profile.spec().filter(|_| self.workspace.kind != WorkspaceKind::Private) {
             Some(spec) if acted && !asked && call.status == Some(ToolCallStatus::Completed) => Err(failure(
                 "the agent ran a tool without asking, and was stopped",
                 format!("its profile was tested on version {}", spec.tested),
@@ -250,7 +254,7 @@ impl<'a> TurnDriver<'a> {
     fn ask_gate(&mut self, call: &ToolCall, decision: DecisionSender) {
         let id = call.id.clone();
         self.calls.entry(id.clone()).or_default().asked = true;
-        let action = match call.action(self.settings.profile, self.exec_env) {
+        let action = match call.action(self.settings.profile, &ExecEnv::of(self.workspace)) {
             Ok(Some(action)) => action,
             Ok(None) => return drop(decision.send(Ok(()))),
             Err(refusal) => {

@@ -1,18 +1,23 @@
-//! Profiles: the settings that make each coding agent ask before it acts, and what its tools do.
+//! Profiles: the settings that point each coding agent at the gateway and make it ask before it acts.
 
 mod claude;
 mod codex;
 mod opencode;
 
+use std::path::Path;
+
 use sayso_core::agent::AgentError;
 use serde_json::{Value, json};
 
 use super::AcpSettings;
-use super::bridge::Bridge;
 use crate::model::Provider;
+use crate::workspace::WorkspaceKind;
 
 /// How long an agent waits for the hook or the bridge, which may mean a card and then a slow command.
 const TOOL_TIMEOUT_SECONDS: u64 = 3600;
+
+/// The key that agents are given. The model proxy drops it, and adds the real one outside the sandbox.
+const STAND_IN_KEY: &str = "sayso-adds-the-key";
 
 /// Which coding agent a command starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +37,12 @@ pub(super) struct ProfileSpec {
     pub(super) bridge_prefix: &'static str,
     /// Its own tools. Any other is refused.
     pub(super) tools: &'static [(&'static str, ToolEffect)],
+    /// The tools that it also has in a private workspace, because not all that they do is put to the gate.
+    pub(super) private_tools: &'static [(&'static str, ToolEffect)],
+    /// The files of instructions that it reads by itself in a private workspace.
+    pub(super) instruction_files: &'static [&'static str],
+    /// The paths in the home, as shell words, under which it keeps its transcripts and logs.
+    pub(super) state_paths: &'static str,
     /// Whether a call's arguments come in its updates, and not in its permission request.
     pub(super) arguments_in_updates: bool,
     /// The only provider that it can use.
@@ -51,13 +62,51 @@ pub(super) enum ToolEffect {
     Edit(&'static str),
     /// An edit in OpenAI's patch format.
     Patch(&'static str),
+    /// Touches nothing by itself, as a plan does, or a subagent whose calls each ask.
+    Internal,
+}
+
+impl ToolEffect {
+    pub(super) fn is_gated(self) -> bool {
+        !matches!(self, Self::Internal)
+    }
+}
+
+impl ProfileSpec {
+    /// Lists the agent's own tools in a workspace of this kind.
+    pub(super) fn tools_in(&self, kind: WorkspaceKind) -> impl Iterator<Item = &'static (&'static str, ToolEffect)> + use<> {
+        self.tools.iter().chain(if kind == WorkspaceKind::Private { self.private_tools } else { &[] })
+    }
 }
 
 /// The inputs from which a profile builds its [`LaunchConfig`].
 pub(super) struct LaunchContext<'a> {
     pub(super) settings: &'a AcpSettings,
-    pub(super) bridge: &'a Bridge,
-    pub(super) hook_token: &'a str,
+    pub(super) kind: WorkspaceKind,
+    /// The workspace and the `sayso` program, by their paths inside the sandbox.
+    pub(super) workspace: &'a Path,
+    pub(super) sayso: &'a Path,
+    /// The model proxy's address, with no path.
+    pub(super) model_origin: String,
+    pub(super) bridge: &'a BridgeAddress,
+    pub(super) hook_token: String,
+}
+
+/// How an agent reaches the bridge.
+pub(super) struct BridgeAddress {
+    pub(super) url: String,
+    /// The value of the `Authorization` header.
+    pub(super) authorization: String,
+}
+
+impl LaunchContext<'_> {
+    fn is_private(&self) -> bool {
+        self.kind == WorkspaceKind::Private
+    }
+
+    fn api_root(&self) -> String {
+        format!("{}/v1", self.model_origin)
+    }
 }
 
 /// How one agent process is set up.
@@ -79,13 +128,6 @@ impl LaunchConfig {
     }
 }
 
-/// Prints no field, because the variables hold keys.
-impl std::fmt::Debug for LaunchConfig {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Recipe").finish_non_exhaustive()
-    }
-}
-
 impl Profile {
     /// Returns the provider that the agent needs, if it can't use both.
     pub fn provider(self) -> Option<Provider> {
@@ -101,15 +143,18 @@ impl Profile {
         }
     }
 
-    /// Whether its own shell is switched off, so that it needs Sayso's.
-    pub(super) fn needs_sayso_shell(self) -> bool {
-        self.spec().is_some_and(|spec| !spec.tools.iter().any(|(_, effect)| matches!(effect, ToolEffect::Shell(_))))
+    /// Whether it needs Sayso's shell: in a folder because its own is off, and otherwise for subagents that can't ask.
+    pub(super) fn needs_sayso_shell(self, kind: WorkspaceKind) -> bool {
+        self == Self::Opencode || (self == Self::Codex && kind != WorkspaceKind::Private)
+    }
+
+    /// Whether its model calls go through the gateway. A generic agent with no sandbox makes them by itself.
+    pub(super) fn uses_model_proxy(self, kind: WorkspaceKind) -> bool {
+        self != Self::Generic || kind != WorkspaceKind::Unconfined
     }
 
     pub(super) fn launch_config(self, context: &LaunchContext) -> Result<LaunchConfig, AgentError> {
-        let Some(spec) = self.spec() else {
-            return Ok(LaunchConfig::with_env(vec![("SAYSO_HOOK_TOKEN", context.hook_token.into())]));
-        };
+        let Some(spec) = self.spec() else { return Ok(generic(context)) };
         // Refuse a mismatch, or one provider's key would be sent to the other.
         if let Some(needed) = spec.provider.filter(|needed| *needed != context.settings.model.provider) {
             let detail = format!("the profile needs {}", needed.key_variable());
@@ -117,6 +162,20 @@ impl Profile {
         }
         Ok((spec.launch_config)(context))
     }
+}
+
+/// Points an unknown agent at the model proxy with the variables that the providers' own libraries read.
+fn generic(context: &LaunchContext) -> LaunchConfig {
+    let mut env = vec![("SAYSO_HOOK_TOKEN", context.hook_token.clone())];
+    if Profile::Generic.uses_model_proxy(context.kind) {
+        let provider = context.settings.model.provider;
+        env.push((provider.key_variable(), STAND_IN_KEY.into()));
+        env.push(match provider {
+            Provider::Anthropic => ("ANTHROPIC_BASE_URL", context.model_origin.clone()),
+            Provider::OpenAi => ("OPENAI_BASE_URL", context.api_root()),
+        });
+    }
+    LaunchConfig::with_env(env)
 }
 
 /// Sets each of these variables to `1`.

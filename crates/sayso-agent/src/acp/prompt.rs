@@ -1,83 +1,96 @@
 //! Writes what a coding agent is told in a turn. People's words reach it only as quoted data.
 
 use std::fmt::Display;
-use std::io;
-use std::path::{Path, PathBuf};
 
 use sayso_core::action::Action;
-use sayso_core::agent::{AgentError, Continuation, File, Refusal, Turn};
+use sayso_core::agent::{AgentError, Continuation, Refusal, Turn};
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
+use super::Profile;
 use super::session::PriorContext;
-use crate::text::failure;
+use crate::text::{LONGEST_OUTPUT, clip};
 use crate::toolbox::ToolSet;
 use crate::user_message;
+use crate::workspace::{Workspace, WorkspaceKind};
 
-const CONDUCT: &str = "You are working for people in a chat, through a gateway that an owner runs. All that you say in \
-a turn is posted as one reply, so keep it short. Every tool call is checked and may wait for the owner's approval. When \
-one is refused, don't try another way round. The gateway tells the chat why, so say only what is left undone. \
-In the JSON below, the escape \\u0040 is an at sign.";
+const CONDUCT: &str = "You are working for people in a chat, through a gateway that an owner runs. What you say after \
+your last tool call is posted as your reply, so make it short and complete. When a call or a connection is refused, don't \
+try another way round. The gateway tells the chat why, so say only what is left undone. In the JSON below, the escape \
+\\u0040 is an at sign.";
+const IN_PRIVATE: &str = "The workspace is this conversation's own: build, test and commit there freely. A new network \
+host may wait for the owner's approval. If it is a git checkout, `git push` proposes your branch to the owner.";
+const IN_FOLDER: &str = "The workspace is the owner's own folder, so each tool call may wait for their approval.";
+/// The files in which a repository instructs agents, in order of preference.
+const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
+const MAX_INSTRUCTION_BYTES: usize = 1 << 20;
 
 pub(super) fn instructions(owners: Option<&str>) -> String {
     user_message::instructions(CONDUCT, owners)
 }
 
-/// One turn's prompt.
-pub(super) struct Prompt {
-    text: String,
-    /// The attachments, which stay in the workspace for as long as the turn lasts.
-    _files: Option<TempDir>,
+/// What one turn's prompt is made from.
+pub(super) struct Prompt<'a> {
+    pub(super) turn: &'a Turn,
+    pub(super) prior: PriorContext,
+    pub(super) instructions: &'a str,
+    pub(super) tools: &'a ToolSet<'a>,
+    pub(super) workspace: &'a Workspace,
+    pub(super) profile: Profile,
 }
 
-impl Prompt {
-    /// Writes the prompt and saves the attachments.
-    ///
-    /// The text opens with Sayso's words, so no message can be taken for a slash command.
-    pub(super) async fn write(
-        turn: &Turn,
-        prior: PriorContext,
-        instructions: &str,
-        tools: &ToolSet<'_>,
-        workspace: &Path,
-        refusals: &[Refusal],
-    ) -> Result<Self, AgentError> {
-        let mut parts =
-            Vec::from_iter((prior != PriorContext::Current).then(|| instructions.to_owned() + &tools.outages()));
-        if prior == PriorContext::Empty && !turn.history.is_empty() {
+impl Prompt<'_> {
+    /// Writes the prompt. It opens with Sayso's words, so no message can be taken for a slash command.
+    pub(super) async fn write(self, refusals: &[Refusal]) -> Result<String, AgentError> {
+        let Self { turn, prior, tools, workspace, .. } = self;
+        let mut parts = Vec::new();
+        if prior != PriorContext::Current {
+            let place = if workspace.kind == WorkspaceKind::Private { IN_PRIVATE } else { IN_FOLDER };
+            parts.push(format!("{}\n\n{place}{}", self.instructions, tools.outages()));
+        }
+        if prior == PriorContext::Empty {
+            parts.extend(self.repository_instructions().await);
             let history = turn.history.iter();
-            let history = history
-                .map(|past| json!({"message": user_message::earlier(past, &turn.now.zone), "your_reply": past.reply}));
-            parts.push(format!(
-                "The conversation so far, which is answered already: {}",
-                quoted(history.collect::<Value>())
-            ));
+            let history =
+                history.map(|past| json!({"message": user_message::earlier(past, &turn.now.zone), "your_reply": past.reply}));
+            if !turn.history.is_empty() {
+                parts.push(format!("The conversation so far, which is answered already: {}", quoted(history.collect::<Value>())));
+            }
         }
         if !refusals.is_empty() {
             let reasons: Vec<_> = refusals.iter().map(|refusal| &refusal.0).collect();
             parts.push(format!("Why calls were refused in your last turn: {}", quoted(json!(reasons))));
         }
-        let mut files = None;
-        if !turn.files.is_empty() {
-            let unsaved = |error: io::Error| failure("the attachments could not be saved", error.to_string());
-            let (folder, paths) = save(&turn.files, workspace).await.map_err(unsaved)?;
-            parts.push(format!("The message's attachments, until this turn ends: {}", quoted(json!(paths))));
-            files = Some(folder);
+        if !workspace.attachments.is_empty() {
+            let paths: Vec<_> = workspace.attachments.iter().map(|path| path.to_string_lossy()).collect();
+            parts.push(format!("The message's attachments: {}", quoted(json!(paths))));
         }
         if let Some(continuation) = &turn.continuation {
             parts.push(resumption(continuation, tools).await?);
         }
         parts.push(format!("The message to answer: {}", quoted(user_message::newest(turn))));
-        Ok(Self { text: parts.join("\n\n"), _files: files })
+        Ok(parts.join("\n\n"))
     }
 
-    pub(super) fn text(&self) -> &str {
-        &self.text
+    /// Quotes the repository's instructions, unless the agent reads a file of them by itself.
+    async fn repository_instructions(&self) -> Option<String> {
+        let native = self.profile.spec().filter(|_| self.workspace.kind == WorkspaceKind::Private);
+        let native = native.map_or(&[][..], |spec| spec.instruction_files);
+        let read = async |name| self.workspace.sandbox.read_file(name, MAX_INSTRUCTION_BYTES).await.ok();
+        let mut quotation = None;
+        for name in INSTRUCTION_FILES {
+            let Some(bytes) = read(name).await else { continue };
+            if native.contains(&name) {
+                return None;
+            }
+            let text = clip(String::from_utf8_lossy(&bytes).into(), LONGEST_OUTPUT);
+            quotation.get_or_insert(format!("The workspace's own instructions, from {name}: {}", quoted(json!(text))));
+        }
+        quotation
     }
 }
 
 /// Writes JSON with `@` escaped, which agents take for a file to read unasked.
-fn quoted(json: impl Display) -> String {
+pub(super) fn quoted(json: impl Display) -> String {
     json.to_string().replace('@', "\\u0040")
 }
 
@@ -98,26 +111,4 @@ async fn resumption(Continuation { done, approved }: &Continuation, tools: &Tool
         quoted(done.iter().map(call).collect::<Value>()),
         quoted(call(approved)),
     ))
-}
-
-/// Saves the attachments in the workspace. Their folder is new, so no link that an agent left can lead the writing elsewhere.
-async fn save(files: &[File], workspace: &Path) -> io::Result<(TempDir, Vec<PathBuf>)> {
-    let folder = tempfile::Builder::new().prefix("attachments-").tempdir_in(workspace)?;
-    let mut paths = Vec::new();
-    for (number, file) in (1..).zip(files) {
-        let name = file.attachment.name.clone().unwrap_or_else(|| file.attachment.kind.to_string());
-        let path = folder.path().join(file_name(number, &name));
-        let mut saved = tokio::fs::File::create_new(&path).await?;
-        tokio::io::copy(&mut file.bytes.as_slice(), &mut saved).await?;
-        paths.push(path);
-    }
-    Ok((folder, paths))
-}
-
-/// Makes a plain file name, keeping the end of a long one.
-///
-/// The number keeps a sender from naming a file that agents obey, such as `AGENTS.md`.
-fn file_name(number: usize, name: &str) -> String {
-    let plain = name.chars().map(|c| if c.is_alphanumeric() || c == '.' || c == '-' { c } else { '_' });
-    format!("{number}-{}", plain.skip(name.chars().count().saturating_sub(60)).collect::<String>())
 }

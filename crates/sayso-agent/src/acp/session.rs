@@ -1,54 +1,56 @@
 //! One agent process, and the one conversation that it holds.
 
-use std::fs::{self, DirBuilder, File};
-use std::io;
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::path::Path;
+use std::time::Duration;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
-    HttpHeader, Implementation, InitializeRequest, LoadSessionRequest, McpServer, McpServerHttp, NewSessionRequest,
+    CancelNotification, HttpHeader, Implementation, InitializeRequest, LoadSessionRequest, McpServer, McpServerHttp, NewSessionRequest,
     NewSessionResponse, PromptRequest,
 };
 use sayso_core::agent::{AgentError, Refusal};
-use sayso_core::id::{Digest, SessionId};
-use sayso_core::secret::Secret;
+use sayso_core::id::Digest;
+use sayso_sandbox::process::Program;
+use sayso_sandbox::{Process, Sandbox, Service};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
-use uuid::Uuid;
+use tokio::sync::watch;
 
-use super::AcpSettings;
-use super::bridge::{self, Bridge};
-use super::channel::TurnChannel;
+use super::channel::{SessionToken, TurnChannel};
 use super::connection::Connection;
-use super::hook::HookSocket;
-use super::profile::{LaunchConfig, LaunchContext};
+use super::profile::{BridgeAddress, LaunchConfig, LaunchContext};
 use super::protocol::{InitializeResponse, PromptResponse};
-use crate::process::ProcessTree;
-use crate::sandbox::Mount;
-use crate::shell::ExecEnv;
+use super::transcript::{self, Transcript};
+use super::{AcpSettings, bridge, hook};
 use crate::text::failure;
+use crate::workspace::Workspace;
 
-/// A home whose agent hasn't been started for this long is deleted.
-const HOME_RETENTION: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+/// How long a cancelled agent is given to finish what it is writing.
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// A running agent, with the sockets through which it reaches Sayso. Dropping it kills the agent.
-#[derive(Debug)]
+/// A running agent. Dropping it kills the agent and all that it started.
 pub(super) struct Session {
-    /// The digest of the tools that the agent was offered over the bridge.
-    pub(super) offered_tools: Option<Digest>,
     /// Why calls were refused in the last turn. A refusal carries no reason in ACP, so the next prompt gives it.
     pub(super) refusals: Vec<Refusal>,
-    process: ProcessTree,
+    sandbox: Sandbox,
+    /// The digest of the tools that the agent was offered over the bridge.
+    offered_tools: Digest,
+    process: Process,
     connection: Connection,
     channel: TurnChannel,
-    bridge: Bridge,
-    _hook: HookSocket,
+    token: SessionToken,
+    bridge: BridgeAddress,
     launch_config: LaunchConfig,
-    /// Names the folder in which the agent keeps this conversation, and no other.
-    home: Uuid,
     stage: Stage,
+    /// Has one receiver for each prompt that the agent has yet to answer.
+    prompts: watch::Sender<()>,
+}
+
+/// Prints only the stage, because the other fields hold the session's token.
+impl std::fmt::Debug for Session {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Session").field("stage", &self.stage).finish_non_exhaustive()
+    }
 }
 
 /// How far the session has been set up, with the agent's own name for it.
@@ -68,42 +70,46 @@ pub(super) enum PriorContext {
 }
 
 impl Session {
-    /// Starts the agent's process. `earlier` is an id that [`Self::open`] once returned.
+    /// Starts the agent's process. With no `earlier` transcript to carry on, whatever the home holds of one is deleted.
     pub(super) async fn start(
         settings: &AcpSettings,
-        exec_env: &ExecEnv,
-        earlier: Option<&SessionId>,
+        workspace: &Workspace,
+        earlier: Option<Transcript>,
+        offered_tools: Digest,
     ) -> Result<Self, AgentError> {
-        let earlier = earlier.and_then(|id| id.as_str().split_once(':'));
-        let earlier = earlier.and_then(|(home, name)| Some((Uuid::parse_str(home).ok()?, name.to_owned())));
-        let (home, earlier) = earlier.map_or_else(|| (Uuid::new_v4(), None), |(home, name)| (home, Some(name)));
-        let unstarted = |error: io::Error| failure("the agent could not be started", error.to_string());
-        let channel = TurnChannel::default();
-        let bridge = Bridge::listen(channel.clone()).await.map_err(unstarted)?;
-        let hook = HookSocket::listen(channel.clone()).map_err(unstarted)?;
-        let launch_config =
-            settings.profile.launch_config(&LaunchContext { settings, bridge: &bridge, hook_token: &hook.token })?;
-
-        let mut program = settings.program.clone();
-        program.env.extend(launch_config.env.iter().map(|(name, value)| ((*name).into(), Secret::new(value))));
-        let shown = [hook.folder(), &settings.sayso].map(|path| Mount::Readable(path.into())).into();
-        let spawned = async {
-            let folder = make_home(settings.homes.clone(), home).await?;
-            ProcessTree::spawn(&mut exec_env.command(program, &folder, shown).await?)
-        };
-        let (process, stdout, stdin) = spawned.await.map_err(unstarted)?;
-        let connection = Connection::open(stdout, stdin, channel.clone()).await?;
+        let sandbox = &workspace.sandbox;
+        if earlier.is_none() {
+            transcript::delete(settings.profile, sandbox).await?;
+        }
+        let unstarted = |error: sayso_sandbox::Error| failure("the agent could not be started", error.to_string());
+        let (channel, token) = (TurnChannel::default(), SessionToken::random());
+        let tools = sandbox.address(Service::Tools).map_err(unstarted)?;
+        let authorization = format!("Bearer {}", token.expose());
+        let bridge = BridgeAddress { url: format!("http://{tools}{}", bridge::PATH), authorization };
+        let launch_config = settings.profile.launch_config(&LaunchContext {
+            settings,
+            kind: workspace.kind,
+            workspace: sandbox.workspace(),
+            sayso: sandbox.launcher(),
+            model_origin: format!("http://{}", sandbox.address(Service::Model).map_err(unstarted)?),
+            bridge: &bridge,
+            hook_token: hook::token(&token, tools),
+        })?;
+        let vars = launch_config.env.iter().map(|(name, value)| ((*name).into(), value.clone())).collect();
+        let program = Program { argv: settings.command.clone(), vars, env: Vec::new() };
+        let (process, stdout, stdin) = sandbox.spawn(&program).await.map_err(unstarted)?;
         Ok(Self {
-            offered_tools: None,
             refusals: Vec::new(),
+            sandbox: sandbox.clone(),
+            offered_tools,
             process,
-            connection,
+            connection: Connection::open(stdout, stdin, channel.clone()).await?,
             channel,
+            token,
             bridge,
-            _hook: hook,
             launch_config,
-            home,
-            stage: Stage::Started { earlier },
+            stage: Stage::Started { earlier: earlier.map(|transcript| transcript.name) },
+            prompts: watch::Sender::new(()),
         })
     }
 
@@ -111,22 +117,31 @@ impl Session {
         &self.channel
     }
 
-    pub(super) fn is_alive(&self) -> bool {
-        !self.connection.is_closed()
+    pub(super) fn token(&self) -> &SessionToken {
+        &self.token
     }
 
-    /// Makes the session ready for a prompt, with the profile in force.
-    pub(super) async fn open(&mut self, settings: &AcpSettings) -> Result<(SessionId, PriorContext), AgentError> {
+    /// Whether this process can take the next turn. An agent lists the bridge's tools only once, so they must be the same.
+    pub(super) fn continues(&self, earlier: Option<&Transcript>, sandbox: &Sandbox, tools: &Digest) -> bool {
+        let is_same = earlier.is_some_and(|earlier| self.name() == Some(&earlier.name));
+        is_same && self.sandbox == *sandbox && self.offered_tools == *tools && !self.connection.is_closed()
+    }
+
+    /// Makes the session ready for a prompt, with the profile in force. Returns the agent's name for it.
+    pub(super) async fn open(&mut self) -> Result<(String, PriorContext), AgentError> {
         let (name, prior) = match &self.stage {
             Stage::Open(name) => (name.clone(), PriorContext::Current),
-            Stage::Started { earlier } => self.load_or_create(earlier.as_deref(), &settings.workspace).await?,
+            Stage::Started { earlier } => self.load_or_create(earlier.as_deref(), self.sandbox.workspace()).await?,
         };
         for (method, parameter, value) in self.launch_config.before_turn {
             self.connection.request::<IgnoredAny>(method, json!({"sessionId": name, *parameter: value})).await?;
         }
-        let id = SessionId::new(format!("{}:{name}", self.home));
-        self.stage = Stage::Open(name);
-        Ok((id, prior))
+        self.stage = Stage::Open(name.clone());
+        Ok((name, prior))
+    }
+
+    fn name(&self) -> Option<&String> {
+        if let Stage::Open(name) = &self.stage { Some(name) } else { None }
     }
 
     /// Makes the protocol's handshake, and returns what the agent says of itself.
@@ -180,36 +195,31 @@ impl Session {
         if trusted { Ok(()) } else { Err(untrusted("the hook is not listed as trusted")) }
     }
 
-    pub(super) async fn prompt(&self, text: &str) -> Result<PromptResponse, AgentError> {
-        let Stage::Open(name) = &self.stage else {
-            return Err(failure("the agent opened no session", "at the prompt"));
-        };
-        self.connection.request("session/prompt", PromptRequest::new(name.clone(), vec![text.into()])).await
+    /// Sends a prompt and waits for the end of the agent's turn.
+    ///
+    /// The request runs in a task of its own, so that [`Self::cancel`] can still wait for its answer.
+    pub(super) async fn prompt(&self, text: String) -> Result<PromptResponse, AgentError> {
+        let name = self.name().ok_or_else(|| failure("the agent opened no session", "at the prompt"))?;
+        let answer = self.connection.request("session/prompt", PromptRequest::new(name.clone(), vec![text.into()]));
+        let unanswered = self.prompts.subscribe();
+        let task = tokio::spawn(async move {
+            let _unanswered = unanswered;
+            answer.await
+        });
+        task.await.map_err(|error| failure("the agent stopped unexpectedly", error.to_string()))?
     }
 
-    /// Ends the agent, and adds the end of its standard error to the error.
-    pub(super) async fn explain(self, error: AgentError) -> AgentError {
-        match self.process.stderr_tail().await {
-            words if words.is_empty() => error,
-            words => AgentError { detail: format!("{}; it last wrote: {words}", error.detail), ..error },
+    /// Tells the agent to stop, gives it a moment to finish what it is writing, and then kills it.
+    pub(super) async fn cancel(self) {
+        if let Some(name) = self.name().filter(|_| !self.prompts.is_closed()) {
+            self.connection.notify("session/cancel", CancelNotification::new(name.clone()));
+            let _killed_either_way = tokio::time::timeout(CANCEL_TIMEOUT, self.prompts.closed()).await;
         }
+        self.kill().await;
     }
-}
 
-/// Creates or touches an agent's home, and deletes the homes that have expired.
-async fn make_home(homes: PathBuf, name: Uuid) -> io::Result<PathBuf> {
-    let making = move || {
-        let home = homes.join(name.to_string());
-        DirBuilder::new().recursive(true).mode(0o700).create(&home)?;
-        File::open(&home)?.set_modified(SystemTime::now())?;
-        for other in fs::read_dir(&homes)?.flatten() {
-            let age = other.metadata().and_then(|folder| folder.modified()).ok().and_then(|used| used.elapsed().ok());
-            let is_home = other.file_name().to_str().is_some_and(|name| Uuid::parse_str(name).is_ok());
-            if is_home && age.is_some_and(|age| age > HOME_RETENTION) {
-                let _left_for_next_time = fs::remove_dir_all(other.path());
-            }
-        }
-        fs::canonicalize(home)
-    };
-    tokio::task::spawn_blocking(making).await?
+    /// Kills the agent, and returns the last lines of its standard error once that has closed.
+    pub(super) async fn kill(self) -> String {
+        self.process.stderr_tail().await
+    }
 }

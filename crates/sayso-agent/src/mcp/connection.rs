@@ -16,6 +16,7 @@ use rmcp::service::{
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::auth::AuthClient;
 use sayso_core::secret::Secrets;
+use sayso_sandbox::process::{ProcessTree, Program};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::Mutex;
@@ -26,7 +27,6 @@ use super::oauth::{self, TokenFile};
 use super::output;
 use super::settings::{RemoteServer, ServerAddress, ServerSettings};
 use super::tool::{Access, McpTool, ToolList};
-use crate::process::{ProcessTree, Program};
 use crate::text::{describe, scrub};
 use crate::tool_output::ToolOutput;
 

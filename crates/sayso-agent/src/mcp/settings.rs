@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use reqwest::header::{AUTHORIZATION, HeaderName};
 use sayso_core::permission::Permission;
 use sayso_core::secret::{Secret, Secrets};
+use sayso_sandbox::process::Program;
 use url::Url;
-
-use crate::process::Program;
 
 /// The settings of one MCP tool server.
 #[derive(Clone, Debug)]

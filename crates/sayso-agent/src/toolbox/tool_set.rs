@@ -59,6 +59,11 @@ impl<'a> ToolSet<'a> {
         set
     }
 
+    /// Sets the folder in which calls are said to run.
+    pub(crate) fn work_in(&mut self, workspace: &'a Path) {
+        self.workspace = workspace;
+    }
+
     pub(crate) fn add_shell(&mut self, shell: &'a Shell) {
         insert(self.tools.get_mut(), Tool::Shell(shell));
     }
@@ -125,7 +130,7 @@ impl<'a> ToolSet<'a> {
                 let Some(Value::String(line)) = arguments.get("command") else {
                     return Ok("shell needs a `command`, as a string. Nothing ran.".into());
                 };
-                let kind = ActionKind::Shell { line: line.clone(), confinement: shell.exec_env.confinement() };
+                let kind = ActionKind::Shell { line: line.clone(), confinement: shell.workspace.kind.confinement() };
                 self.gated(&tool, arguments, kind, async { Ok(shell.run(line).await.into()) }).await?
             }
             Tool::Workspace(workspace, offered) => match (offered.parse)(&arguments.clone().into()) {

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use sayso_agent::{AcpLimits, ModelSettings, Profile, Program, Sandbox, ServerSettings};
+use sayso_agent::{AcpLimits, ModelSettings, Profile, Program, ServerSettings};
 use sayso_core::address::{ALLOW_CIDRS, ALLOW_HOSTS, AddressPolicy};
+use sayso_sandbox::Isolation;
 
 use super::complaint::Source;
 use super::file::{File, Kind, ProfileName, Switch};
@@ -29,7 +30,7 @@ pub(crate) struct Agents {
 pub(crate) enum AgentChoice {
     Echo,
     Model(ModelSettings),
-    Acp { program: Program, profile: Profile, model: ModelSettings, sandbox: Sandbox, limits: AcpLimits },
+    Acp { program: Program, profile: Profile, model: ModelSettings, sandbox: Isolation, limits: AcpLimits },
 }
 
 pub(super) fn choose(file: &File, source: &Source<'_>, environment: &Environment, folder: &Path) -> Result<Agents> {
@@ -78,7 +79,7 @@ fn agent(file: &File, environment: &Environment, folder: &Path) -> Result<AgentC
         }
         (Kind::Acp, Some(argv), Some(profile)) => {
             let sandbox =
-                if table.sandbox.is_some_and(|word| word.0 == Switch::Off) { Sandbox::Off } else { Sandbox::On };
+                if table.sandbox.is_some_and(|word| word.0 == Switch::Off) { Isolation::Off } else { Isolation::On };
             let default = AcpLimits::default();
             let limits = AcpLimits { max_agents: table.max_agents.map_or(default.max_agents, Into::into), ..default };
             Ok(AgentChoice::Acp {

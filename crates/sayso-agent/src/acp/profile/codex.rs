@@ -2,36 +2,55 @@
 
 use serde_json::{Value, json};
 
-use super::{LaunchConfig, LaunchContext, ProfileSpec, TOOL_TIMEOUT_SECONDS, ToolEffect};
+use super::{LaunchConfig, LaunchContext, ProfileSpec, STAND_IN_KEY, TOOL_TIMEOUT_SECONDS, ToolEffect};
 use crate::acp::bridge;
 use crate::model::Provider;
 
 pub(super) const SPEC: ProfileSpec = ProfileSpec {
     tested: "2.14.1",
     bridge_prefix: "mcp__sayso__",
-    tools: &[("apply_patch", ToolEffect::Patch("command"))],
+    tools: &[("apply_patch", ToolEffect::Patch("command")), ("update_plan", ToolEffect::Internal)],
+    private_tools: &[
+        ("Bash", ToolEffect::Shell("command")),
+        ("view_image", ToolEffect::Read("path")),
+        ("write_stdin", ToolEffect::Internal),
+        ("spawn_agent", ToolEffect::Internal),
+        ("send_input", ToolEffect::Internal),
+        ("wait_agent", ToolEffect::Internal),
+        ("resume_agent", ToolEffect::Internal),
+        ("close_agent", ToolEffect::Internal),
+    ],
+    instruction_files: &["AGENTS.md"],
+    state_paths: ".codex",
     arguments_in_updates: false,
     provider: Some(Provider::OpenAi),
     launch_config,
 };
 
-/// The features to switch off. Its shell is one, because the hook is shown a command, but not its folder or shell.
-const FEATURES_OFF: &str = "shell_tool shell_snapshot view_image multi_agent goals apps plugins tool_suggest \
-image_generation browser_use computer_use skill_mcp_dependency_install";
+const FEATURES_OFF: &str = "shell_snapshot goals apps plugins tool_suggest image_generation browser_use computer_use \
+skill_mcp_dependency_install";
+/// The features that are also off in an operator's folder. The hook is shown a command, but not its folder or shell.
+const PRIVATE_FEATURES: &str = "shell_tool view_image multi_agent";
 
-fn launch_config(LaunchContext { settings, bridge, hook_token }: &LaunchContext) -> LaunchConfig {
-    let hook = format!("{} hook --token {}", shell_word(&settings.sayso.to_string_lossy()), shell_word(hook_token));
+fn launch_config(context: &LaunchContext) -> LaunchConfig {
+    let LaunchContext { settings, bridge, workspace, .. } = context;
+    let hook = format!("{} hook --token {}", shell_word(&context.sayso.to_string_lossy()), shell_word(&context.hook_token));
+    let off = FEATURES_OFF.split(' ').map(|feature| (feature, false));
+    let features = off.chain(PRIVATE_FEATURES.split(' ').map(|feature| (feature, context.is_private())));
     let handler = json!({"type": "command", "command": hook, "timeout": TOOL_TIMEOUT_SECONDS, "onFailure": "block"});
-    let provider = json!({"name": "sayso", "base_url": settings.model.api_root(), "wire_api": "responses", "env_key": "OPENAI_API_KEY"});
+    let provider = json!({"name": "sayso", "base_url": context.api_root(), "wire_api": "responses", "env_key": "OPENAI_API_KEY"});
     let config = json!({
         "model": settings.model.model(),
         "model_provider": "sayso",
         "model_providers": {"sayso": provider},
         "hooks": {"PreToolUse": [{"matcher": ".*", "hooks": [handler]}]},
-        "features": FEATURES_OFF.split(' ').map(|feature| (feature, false)).collect::<Value>(),
-        "web_search": "disabled",
-        // Without this, settings in the workspace can start programs.
-        "projects": {settings.workspace.to_string_lossy(): {"trust_level": "untrusted"}},
+        "features": features.collect::<Value>(),
+        "web_search": if settings.web_search { "live" } else { "disabled" },
+        "tools": {"update_plan": {"enabled": true}},
+        "analytics": {"enabled": false},
+        "check_for_update_on_startup": false,
+        // The settings of a trusted workspace can start programs unasked.
+        "projects": {workspace.to_string_lossy(): {"trust_level": if context.is_private() { "trusted" } else { "untrusted" }}},
         "mcp_servers": {bridge::NAME: {
             "url": bridge.url,
             "http_headers": {"Authorization": bridge.authorization},
@@ -44,7 +63,7 @@ fn launch_config(LaunchContext { settings, bridge, hook_token }: &LaunchContext)
     let env = vec![
         ("CODEX_CONFIG", config.to_string()),
         ("MODEL_PROVIDER", "sayso".into()),
-        ("OPENAI_API_KEY", settings.model.key_or_placeholder().into()),
+        ("OPENAI_API_KEY", STAND_IN_KEY.into()),
         ("DEFAULT_AUTH_REQUEST", json!({"methodId": "api-key"}).to_string()),
     ];
     let before_turn = &[

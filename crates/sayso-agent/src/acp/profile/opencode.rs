@@ -1,8 +1,8 @@
 //! opencode, as `opencode acp`.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{LaunchConfig, LaunchContext, ProfileSpec, TOOL_TIMEOUT_SECONDS, ToolEffect, flags};
+use super::{LaunchConfig, LaunchContext, ProfileSpec, STAND_IN_KEY, TOOL_TIMEOUT_SECONDS, ToolEffect, flags};
 use crate::acp::channel::SessionToken;
 use crate::model::Provider;
 
@@ -16,7 +16,11 @@ pub(super) const SPEC: ProfileSpec = ProfileSpec {
         ("write", ToolEffect::Edit("filePath")),
         ("edit", ToolEffect::Edit("filePath")),
         ("apply_patch", ToolEffect::Patch("patchText")),
+        ("todowrite", ToolEffect::Internal),
     ],
+    private_tools: &[("bash", ToolEffect::Shell("command")), ("task", ToolEffect::Internal), ("skill", ToolEffect::Internal)],
+    instruction_files: &[],
+    state_paths: ".local/share/opencode .local/state/opencode",
     arguments_in_updates: true,
     provider: None,
     launch_config,
@@ -29,12 +33,21 @@ fn launch_config(context: &LaunchContext) -> LaunchConfig {
         (Provider::OpenAi, None) => "@ai-sdk/openai",
         (Provider::OpenAi, Some(_)) => "@ai-sdk/openai-compatible",
     };
+    // In an operator's folder its own shell stays denied: a line with no command in it, such as `> file`, runs unasked.
+    let mut permission = json!({
+        "*": "deny", "read": "ask", "grep": "ask", "glob": "ask", "edit": "ask", "external_directory": "ask",
+        "todowrite": "allow", "sayso_*": "allow",
+    });
+    // A subagent's permission requests never reach the client, so it runs commands with Sayso's shell, which is gated.
+    let explore = json!({"*": "deny", "read": "allow", "grep": "allow", "glob": "allow", "external_directory": "allow", "sayso_shell": "allow"});
+    let mut general = explore.clone();
+    merge(&mut general, json!({"edit": "allow"}));
+    if context.is_private() {
+        merge(&mut permission, json!({"bash": "ask", "task": "allow", "skill": "allow", "sayso_shell": "deny"}));
+    }
     let config = json!({
-        // Its own shell stays denied: a line with no command in it, such as `> file`, runs unasked.
-        "permission": {
-            "*": "deny", "read": "ask", "grep": "ask", "glob": "ask", "edit": "ask", "external_directory": "ask",
-            "sayso_*": "allow",
-        },
+        "permission": permission,
+        "agent": {"general": {"permission": general}, "explore": {"permission": explore}, "title": {"disable": true}},
         // Both would run programs from the workspace after an edit.
         "formatter": false,
         "lsp": false,
@@ -47,7 +60,7 @@ fn launch_config(context: &LaunchContext) -> LaunchConfig {
         "provider": {"sayso": {
             "npm": package,
             "models": {model.model(): {"tool_call": true}},
-            "options": {"baseURL": model.api_root(), "apiKey": model.key_or_placeholder()},
+            "options": {"baseURL": context.api_root(), "apiKey": STAND_IN_KEY},
         }},
     });
     let mut env = flags(&[
@@ -62,4 +75,11 @@ fn launch_config(context: &LaunchContext) -> LaunchConfig {
     // Without this, its HTTP API on loopback answers anyone.
     env.push(("OPENCODE_SERVER_PASSWORD", SessionToken::random().expose().into()));
     LaunchConfig::with_env(env)
+}
+
+/// Appends permissions. Of those that match a tool, opencode takes the last.
+fn merge(permissions: &mut Value, more: Value) {
+    if let (Value::Object(permissions), Value::Object(more)) = (permissions, more) {
+        permissions.extend(more);
+    }
 }
