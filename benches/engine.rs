@@ -101,7 +101,7 @@ fn gate(line: &str, workspace: &Path, now: Timestamp) -> f64 {
     };
     let (speaker, roles, judge_state, trust) =
         (&member(0), &Roles::default(), &JudgeState::NoJudge, ContextTrust::SpeakerOnly);
-    let layout = sayso_gateway::WorkspaceLayout {
+    let layout = sayso_core::workspace::WorkspaceLayout {
         workspace: workspace.into(),
         folder: workspace.into(),
         served: Vec::new(),
@@ -124,7 +124,7 @@ fn gate(line: &str, workspace: &Path, now: Timestamp) -> f64 {
             now,
         })
     };
-    micros(5, || layout.snapshot(question))
+    micros(5, || sayso_gateway::inspect_files(&layout, question))
 }
 
 fn micros<T>(times: u32, work: impl Fn() -> T) -> f64 {

@@ -5,6 +5,7 @@
 
 #![cfg(test)]
 
+mod checkouts;
 mod engine;
 mod figures;
 mod firehose;
@@ -53,6 +54,9 @@ async fn main() {
     }
     if wanted("interfaces") {
         interfaces::run(&large).await;
+    }
+    if wanted("checkouts") {
+        checkouts::run().await;
     }
     if wanted("engine") {
         engine::run(&large).await;

@@ -8,6 +8,7 @@ mod conversations;
 mod faults;
 mod operations;
 mod policy;
+mod projects;
 mod standins;
 mod store;
 mod world;

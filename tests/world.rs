@@ -205,7 +205,8 @@ impl World {
 
     /// Starts the gateway without waiting for any platform.
     pub(crate) async fn launch(&self) {
-        let gateway = Hosted::start(self.config(), self.clock.clone()).await;
+        let gateway =
+            Hosted::start(self.config().with_program(env!("CARGO_BIN_EXE_sayso").into()), self.clock.clone()).await;
         self.state(|state| state.gateway = Some(gateway));
     }
 

@@ -93,3 +93,21 @@ CREATE TABLE notices (
     words        TEXT NOT NULL
 );
 CREATE INDEX notices_by_conversation ON notices (conversation, generation);
+
+-- Each conversation's sandbox. `id` names its folder on the gateways' disks.
+CREATE TABLE sandboxes (
+    conversation TEXT NOT NULL,
+    generation   BIGINT NOT NULL,
+    id           TEXT NOT NULL UNIQUE,
+    -- The last request that used it, and when.
+    request      BIGINT NOT NULL REFERENCES requests (id),
+    used_at      BIGINT NOT NULL,
+    -- Its checkout's commits and uncommitted changes.
+    work         BYTEA,
+    PRIMARY KEY (conversation, generation)
+);
+-- Sandboxes whose folders every gateway is to delete.
+CREATE TABLE ended_sandboxes (
+    id     TEXT PRIMARY KEY,
+    due_at BIGINT NOT NULL
+);

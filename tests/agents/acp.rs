@@ -303,7 +303,8 @@ async fn dropping_a_turn_cancels_the_agent_and_then_ends_all_that_it_started() {
 
 #[tokio::test]
 async fn a_turn_that_holds_the_last_agent_learns_that_another_needs_it() {
-    let mut bench = Bench::scripted(Profile::Generic, &format!("case $line in *hurry*) say done ;; *) {WAIT_FOR_CANCEL} ;; esac"));
+    let mut bench =
+        Bench::scripted(Profile::Generic, &format!("case $line in *hurry*) say done ;; *) {WAIT_FOR_CANCEL} ;; esac"));
     (bench.settings.limits.max_agents, bench.sandbox.workspace) = (1, sayso_sandbox::Workspace::Empty);
     let (agent, waiting) = (bench.agent(), gate());
     waiting.change(|notes| notes.holding = Some("wait"));

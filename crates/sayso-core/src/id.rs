@@ -78,6 +78,8 @@ text_ids! {
     ConversationId,
     /// An agent's own name for a conversation that it can load again.
     SessionId,
+    /// A conversation's sandbox, which names its folder on the gateways' disks.
+    SandboxId,
     /// A SHA-256 hash, in hex.
     Digest,
     /// The name of a role, in lower case.
@@ -142,6 +144,12 @@ impl RuleId {
 impl CardId {
     pub fn random() -> Self {
         Self::new(random_hex(16))
+    }
+}
+
+impl SandboxId {
+    pub fn random() -> Self {
+        Self::new(random_hex(20))
     }
 }
 

@@ -43,4 +43,5 @@ pub mod spelling;
 mod testing;
 pub mod time;
 mod typed;
+pub mod workspace;
 pub mod zone;

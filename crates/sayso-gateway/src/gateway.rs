@@ -9,9 +9,9 @@ use async_trait::async_trait;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use sayso_core::adapter::{Adapter, Fault, Health};
-use sayso_core::agent::Agent;
 use sayso_core::id::ConversationId;
 use sayso_core::origin::Platform;
+use sayso_core::workspace::ProjectRegistry;
 use sayso_store::{Lane, Store, StoreError};
 use tracing::warn;
 
@@ -20,7 +20,7 @@ use crate::commands::{Commands, ProgramRunner, Reload, ReloadError};
 use crate::pipeline::outbox::Outbox;
 use crate::pipeline::router::{PlatformIntake, Router};
 use crate::pipeline::timers::Timers;
-use crate::pipeline::turn::{Turns, WorkspaceLayout};
+use crate::pipeline::turn::Turns;
 use crate::restore;
 use crate::runtime::{Platforms, Scheduler, Stages, WorkerHandle, cluster};
 use crate::services::Services;
@@ -34,8 +34,7 @@ const CHECK_FILE_EVERY: Duration = Duration::from_millis(250);
 pub struct Parts {
     pub services: Services,
     pub adapters: Vec<Arc<dyn Adapter>>,
-    pub agent: Arc<dyn Agent>,
-    pub layout: WorkspaceLayout,
+    pub projects: Arc<dyn ProjectRegistry>,
     pub programs: Arc<dyn ProgramRunner>,
     pub reload: Reload,
 }
@@ -69,12 +68,13 @@ impl Gateway {
     pub fn new(parts: Parts) -> Self {
         parts.services.set_capabilities(&parts.adapters);
         let (services, platforms) = (Arc::new(parts.services), Arc::new(Platforms::new(parts.adapters)));
+        services.set_projects(parts.projects.clone());
         Self(Arc::new_cyclic(|pipeline: &Weak<Pipeline>| {
             let scheduler = Scheduler::new(services.clone(), pipeline.clone());
             let commands = Commands::new(&services, &platforms, &scheduler, parts.programs, parts.reload);
             Pipeline {
                 router: Router::new(&services, &platforms, &commands, &scheduler.activity),
-                turns: Turns::new(&services, &platforms, parts.agent, parts.layout),
+                turns: Turns::new(&services, &platforms, parts.projects),
                 outbox: Outbox::new(&services, &platforms, &scheduler.membership),
                 services,
                 platforms,
@@ -213,6 +213,7 @@ impl Stages for Pipeline {
         let timers = Timers { services: self.services.clone(), platforms: self.platforms.clone() };
         self.scheduler.spawn(timers.run(self.scheduler.timers.clone()));
         self.scheduler.spawn(self.router.clone().keep_flushing_drops());
+        self.scheduler.spawn(self.turns.clone().run_upkeep());
         self.commands.apply_settings();
     }
 

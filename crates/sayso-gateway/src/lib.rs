@@ -31,7 +31,7 @@ mod wording;
 
 pub use commands::{ProgramCall, ProgramOutput, ProgramRunner, Reload, ReloadError, run_guardrails};
 pub use gateway::{Gateway, GatewayError, Parts};
-pub use pipeline::turn::WorkspaceLayout;
+pub use pipeline::turn::inspect_files;
 pub use services::Services;
 pub use settings::{Approvals, BUILT_IN_COMMANDS, CustomCommand, Guests, Limits, Settings};
 pub use wording::audit::reason as describe_audit_reason;

@@ -1,6 +1,7 @@
 //! What a gateway and the command line have in common: the store, the settings, the clock and the judge.
 
 mod judging;
+mod projects;
 mod quarantine;
 mod retry;
 
@@ -12,6 +13,7 @@ use sayso_core::adapter::Adapter;
 use sayso_core::judge::Judge;
 use sayso_core::origin::Platform;
 use sayso_core::time::{Clock, after};
+use sayso_core::workspace::ProjectRegistry;
 use sayso_store::{ReadTx, Readable, Result, Store};
 
 use self::judging::Judging;
@@ -29,6 +31,8 @@ pub struct Services {
     settings: Mutex<Arc<Settings>>,
     context: Arc<StepContext>,
     stalls: Stalls,
+    /// The command line has none.
+    projects: OnceLock<Arc<dyn ProjectRegistry>>,
 }
 
 impl Services {
@@ -45,10 +49,19 @@ impl Services {
             capabilities: OnceLock::new(),
             metrics: Metrics::default(),
             listener: OnceLock::new(),
+            upkeep: Default::default(),
         };
         let settings = Mutex::new(Arc::new(settings));
         let judging = Judging::new(judge, clock.clone());
-        Self { store, clock, judging, settings, context: Arc::new(context), stalls: Stalls::default() }
+        Self {
+            projects: OnceLock::new(),
+            store,
+            clock,
+            judging,
+            settings,
+            context: Arc::new(context),
+            stalls: Stalls::default(),
+        }
     }
 
     pub(crate) fn settings(&self) -> Arc<Settings> {
@@ -57,6 +70,7 @@ impl Services {
 
     pub(crate) fn replace_settings(&self, settings: Settings) {
         *self.settings.lock() = Arc::new(settings);
+        self.projects.get().into_iter().for_each(|projects| projects.apply_reload());
     }
 
     pub(crate) fn metrics(&self) -> &Metrics {

@@ -43,6 +43,8 @@ pub(crate) struct StepContext {
     pub(crate) capabilities: OnceLock<HashMap<Platform, Capabilities>>,
     pub(crate) metrics: Metrics,
     pub(crate) listener: OnceLock<Weak<dyn WakeListener>>,
+    /// Wakes the task that ends the sandboxes of finished conversations.
+    pub(crate) upkeep: tokio::sync::Notify,
 }
 
 /// Receives the wakes of each step that has committed.
@@ -187,6 +189,12 @@ impl Step {
 
     pub(crate) fn wake(&mut self, wake: Wake) {
         self.post_commit.wakes.push(wake);
+    }
+
+    /// Has the sandboxes of finished conversations ended soon after the commit, and not only at the next minute.
+    pub(crate) fn wake_upkeep(&mut self) {
+        let context = self.context.clone();
+        self.wake(Wake::Task(Box::pin(async move { context.upkeep.notify_one() })));
     }
 
     pub(crate) fn wake_conversation(&mut self, request: &Request) {

@@ -13,6 +13,7 @@ mod rejection;
 pub(crate) mod requester;
 pub(crate) mod story;
 pub(crate) mod tap;
+pub(crate) mod workspace;
 
 use sayso_core::action::Action;
 use sayso_core::guard::mask_credentials;

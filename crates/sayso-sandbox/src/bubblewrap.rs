@@ -6,9 +6,12 @@ use std::{env, fs};
 
 use crate::error::Error;
 
-pub(crate) const WORKSPACE: &str = "/workspace";
-pub(crate) const HOME: &str = "/home/agent";
-pub(crate) const ATTACHMENTS: &str = "/attachments";
+/// Where a checkout is, inside.
+pub const WORKSPACE: &str = "/workspace";
+/// The home folder, inside.
+pub const HOME: &str = "/home/agent";
+/// Where attachments are, inside.
+pub const ATTACHMENTS: &str = "/attachments";
 pub(crate) const LAUNCHER: &str = "/run/sayso/launcher";
 /// A small temporary folder for the files that the launcher writes.
 pub(crate) const GENERATED: &str = "/run/sayso/etc";

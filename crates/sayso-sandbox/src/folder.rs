@@ -38,8 +38,9 @@ pub(crate) struct Folder {
     pub(crate) path: PathBuf,
     record: PathBuf,
     occupant: Arc<Mutex<Option<Occupant>>>,
-    /// Each conversation that waits for the folder holds a receiver, and announces itself by sending.
+    /// Each conversation that waits for the folder holds a receiver, so that they can be counted.
     waiting: watch::Sender<()>,
+    announcements: watch::Sender<()>,
 }
 
 /// The sandbox that last had the folder.
@@ -61,16 +62,28 @@ impl Folder {
     /// `path` must be canonical.
     pub(crate) fn new(path: PathBuf, state: &State) -> Self {
         let record = state.root.join("folders").join(key([path.as_os_str().as_encoded_bytes()])).with_extension("json");
-        Self { path, record, occupant: Arc::default(), waiting: watch::Sender::new(()) }
+        Self {
+            path,
+            record,
+            occupant: Arc::default(),
+            waiting: watch::Sender::new(()),
+            announcements: watch::Sender::new(()),
+        }
     }
 
     /// Waits until no other conversation has the folder.
     pub(crate) async fn lock(self: &Arc<Self>, profile: &Arc<Profile>, layout: Layout) -> FolderGuard {
         let _in_line = self.waiting.subscribe();
-        self.waiting.send_replace(());
+        self.announcements.send_replace(());
         let occupant = self.occupant.clone().lock_owned().await;
         let (folder, profile) = (self.clone(), profile.clone());
         FolderGuard { folder, profile, layout, occupant, named: BTreeSet::new(), set_aside: Vec::new() }
+    }
+
+    /// Waits until a conversation is waiting for the folder.
+    pub(crate) async fn wanted(&self) {
+        let mut announcements = self.announcements.subscribe();
+        while self.waiting.receiver_count() == 0 && announcements.changed().await.is_ok() {}
     }
 
     /// Lists, relative to the folder, what a speaker with the least rights would find masked.
@@ -143,10 +156,8 @@ impl FolderGuard {
         self.protects() && self.named.len() > before
     }
 
-    /// Waits until another conversation wants the folder.
-    pub(crate) async fn wanted(&self) {
-        let mut announcements = self.folder.waiting.subscribe();
-        while self.folder.waiting.receiver_count() < 2 && announcements.changed().await.is_ok() {}
+    pub(crate) fn folder(&self) -> Arc<Folder> {
+        self.folder.clone()
     }
 
     /// Ends the turn. A guarded turn's processes end too, or they could write after the check.

@@ -47,6 +47,11 @@ impl Lease {
         self.checkout.as_ref().map(Checkout::branch)
     }
 
+    /// Moves to the newest commit if the checkout has no work of its own, as opening it did. Use it after a late fetch.
+    pub async fn update(&mut self) -> Result<()> {
+        self.checkout.as_mut().ok_or(Error::NoRepository)?.update(&self.sandbox).await.map(drop)
+    }
+
     /// Starts a new branch at the newest commit, for when the pull request has ended.
     ///
     /// Nothing is lost: the old branch stays, and uncommitted changes go to the stash.
@@ -69,10 +74,13 @@ impl Lease {
     }
 
     /// Waits until another conversation needs the operator's folder. With any other workspace, that is never.
-    pub async fn wanted(&self) {
-        match &self.folder {
-            Some(folder) => folder.wanted().await,
-            None => std::future::pending().await,
+    pub fn wanted(&self) -> impl Future<Output = ()> + use<> {
+        let folder = self.folder.as_ref().map(FolderGuard::folder);
+        async move {
+            match folder {
+                Some(folder) => folder.wanted().await,
+                None => std::future::pending().await,
+            }
         }
     }
 

@@ -22,7 +22,7 @@
 //! })?;
 //!
 //! // For each project, and again when its settings change.
-//! let repository = Repository { mirror: "mirrors/shop.git".into(), branch: "main".into(), setup: None };
+//! let repository = Repository { mirror: "mirrors/shop.git".into(), branch: "main".into(), ..Repository::default() };
 //! let workspace = Workspace::Repository(repository);
 //! let project = sandboxes.project(Settings { name: "shop".into(), workspace, ..Settings::default() }).await?;
 //! project.check(&["git"]).await?; // The error names the fix.
@@ -76,6 +76,7 @@ mod settings;
 mod state;
 mod toolchain;
 
+pub use bubblewrap::{ATTACHMENTS, HOME, WORKSPACE};
 pub use checkout::{DiffFormat, Opened, Saved};
 pub use error::Error;
 pub use folder::SetAside;

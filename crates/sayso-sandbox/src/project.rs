@@ -70,7 +70,8 @@ impl Project {
                     let parent = registry.state.root.parent().unwrap_or(&registry.state.root);
                     let mirror = repository.mirror.strip_prefix(parent).unwrap_or(&repository.mirror).to_owned();
                     let setup = repository.setup.as_ref().map_or("", |setup| &setup.command);
-                    let name = key([&*settings.name, &mirror.to_string_lossy(), &repository.branch, setup]);
+                    let submodules = if repository.submodules.is_empty() { "" } else { "submodules" };
+                    let name = key([&*settings.name, &mirror.to_string_lossy(), &repository.branch, setup, submodules]);
                     let root = registry.state.root.join("templates").join(name);
                     let (state, setup_turn) = (registry.state.clone(), registry.setup_turn.clone());
                     let locks = registry.templates.get_or(&root, Locks::default);

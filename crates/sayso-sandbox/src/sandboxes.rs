@@ -50,6 +50,12 @@ impl Sandboxes {
         Project::new(self.0.clone(), settings).await
     }
 
+    /// Lists the conversations that have files here. An id of lower-case letters and digits is listed as it was given.
+    pub async fn conversations(&self) -> Result<Vec<ConversationId>> {
+        let folders = list(&self.0.state.root.join("conversations")).await?;
+        Ok(folders.iter().filter_map(|folder| Some(ConversationId::new(folder.file_name()?.to_str()?))).collect())
+    }
+
     /// Ends a conversation's processes, and deletes its checkout, home and attachments. It waits for a running turn.
     pub async fn remove(&self, conversation: &ConversationId) -> Result<()> {
         let root = self.0.state.conversation(conversation);

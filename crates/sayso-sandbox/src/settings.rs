@@ -79,12 +79,14 @@ pub enum Isolation {
 }
 
 /// The source of a project's checkouts.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Repository {
     /// A bare mirror. Checkouts borrow its objects, so it must never be pruned.
     pub mirror: PathBuf,
     pub branch: String,
     pub setup: Option<Setup>,
+    /// The submodules to check out, each by its name and with its own bare mirror.
+    pub submodules: Vec<(String, PathBuf)>,
 }
 
 /// The command that prepares a checkout, such as `npm ci`.

@@ -37,8 +37,11 @@ impl State {
         Self { root, deleting: Arc::default() }
     }
 
+    /// Returns a conversation's folder. Its name leads back to the same folder when it is used as an id.
     pub(crate) fn conversation(&self, conversation: &ConversationId) -> PathBuf {
-        self.root.join("conversations").join(key([conversation.as_str()]))
+        let id = conversation.as_str();
+        let is_plain = (1..=64).contains(&id.len()) && id.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'z'));
+        self.root.join("conversations").join(if is_plain { id.into() } else { key([id]) })
     }
 
     /// Makes a folder that is deleted when dropped, unless it has been moved away.

@@ -40,6 +40,8 @@ pub enum RateLimitKey<'a> {
     Unreachable(&'a Lane),
     #[strum(to_string = "agent-failure")]
     AgentFailure,
+    #[strum(to_string = "project-fault {0}")]
+    ProjectFault(&'a sayso_core::id::ProjectName),
     #[strum(to_string = "quarantine")]
     Quarantine,
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use sayso_core::origin::Account;
-use sayso_core::time::{Timestamp, before};
+use sayso_core::time::{Timestamp, before, between};
 
 use crate::column::args;
 use crate::people::linked_accounts;
@@ -39,6 +39,7 @@ impl WriteTx {
             ")"
         );
         self.execute(sql, args![account]).await?;
+        self.erase_sandboxes(account).await?;
         self.execute("DELETE FROM ignored WHERE account = $1", args![account]).await?;
         let sql = concat!(
             "UPDATE requests SET content = NULL, reply = NULL WHERE ended_at IS NOT NULL AND content IS NOT NULL AND account IN ",
@@ -54,6 +55,8 @@ impl WriteTx {
         for (sql, time) in [
             ("DELETE FROM cards WHERE status <> 'open' AND due_at IS NULL AND raised_at < $1", cutoff),
             ("DELETE FROM outbox WHERE ended_at < $1", cutoff),
+            // An erased sandbox is dated by its last use, so these are kept for twice as long.
+            ("DELETE FROM ended_sandboxes WHERE due_at < $1", before(cutoff, between(cutoff, now))),
             ("DELETE FROM ignored WHERE last_at < $1", cutoff),
             ("DELETE FROM inbox WHERE taken_at < $1", before(now, INBOX_RETENTION)),
             ("DELETE FROM recent_usage WHERE last_at <= $1", before(now, USAGE_WINDOW)),

@@ -4,8 +4,10 @@ mod agent;
 mod complaint;
 mod file;
 mod model;
+mod paths;
 mod policy;
 mod projects;
+mod sandbox;
 #[cfg(test)]
 mod tests;
 mod tool_servers;
@@ -17,7 +19,8 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use agent::{AgentChoice, Agents};
 use anyhow::{Context, Result, bail};
-pub(crate) use projects::ProjectConfig;
+pub(crate) use paths::{MIRRORS_FOLDER, SANDBOXES_FOLDER};
+pub(crate) use projects::{ProjectConfig, RepositoryConfig};
 use sayso_core::adapter::Fault;
 use sayso_core::origin::Platform;
 use sayso_core::project::Projects;
@@ -47,6 +50,8 @@ pub struct Config {
     pub(crate) agents: Agents,
     /// Every project in the order of the file, and then `default`.
     pub(crate) projects: Vec<ProjectConfig>,
+    /// The `sayso` program, if it is not this process.
+    program: Option<PathBuf>,
     pub(crate) store: Location,
     pub(crate) listen: Option<SocketAddr>,
     pub(crate) log: Log,
@@ -101,6 +106,7 @@ impl Config {
             connections,
             agents,
             projects,
+            program: None,
         })
     }
 

@@ -7,6 +7,7 @@ mod environment;
 mod http;
 mod logging;
 mod programs;
+mod projects;
 mod tls;
 mod wiring;
 

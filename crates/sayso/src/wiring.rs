@@ -1,27 +1,28 @@
 //! Building the parts that a configuration describes.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use async_trait::async_trait;
-use sayso_agent::{AcpAgent, AcpSettings, Echo, ModelAgent, ModelAgentSettings, ModelJudge, ServerAddress};
+use sayso_agent::ModelJudge;
 use sayso_chat::Endpoint;
 use sayso_chat::discord::Discord;
 use sayso_chat::slack::Slack;
 use sayso_chat::telegram::Telegram;
 use sayso_chat::terminal::Terminal;
-use sayso_core::adapter::{Adapter, Finding};
-use sayso_core::agent::{Agent, ToolCatalog};
+use sayso_core::adapter::Adapter;
+use sayso_core::agent::ToolCatalog;
 use sayso_core::judge::Judge;
 use sayso_core::origin::Platform;
 use sayso_core::time::Clock;
-use sayso_gateway::{Gateway, Parts, Reload, Services, WorkspaceLayout};
+use sayso_core::workspace::ProjectRegistry;
+use sayso_gateway::{Gateway, Parts, Reload, Services};
 use sayso_store::{GatewayLock, Store};
 use tracing::warn;
 
-use crate::config::{AgentChoice, Agents, Config, Connection, LOGINS_FOLDER, dotenv_beside};
+use crate::config::{Config, Connection};
 use crate::programs::Programs;
+use crate::projects::Registry;
 pub(crate) use crate::tls::{install_crypto, tls};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,21 +47,13 @@ impl Config {
             adapters.push(Arc::new(Terminal::new()));
         }
         let platforms: Vec<_> = adapters.iter().map(|adapter| adapter.platform()).collect();
-        let layout = WorkspaceLayout {
-            workspace: self.agents.workspace.clone(),
-            home: self.home_of_tools(),
-            own: self.own_files().into_iter().chain([self.homes(), program()?]).collect(),
-            folder: self.folder().to_owned(),
-            served: self.tool_server_arguments(),
-            addresses: self.agents.addresses.clone(),
-        };
+        let projects = Arc::new(Registry::new(self)?);
         let parts = Parts {
             services: self.services_for(store, clock, &platforms),
             adapters,
-            agent: self.agent(&self.agents.workspace)?,
-            layout,
             programs: Arc::new(Programs),
-            reload: self.reloader(),
+            reload: self.reloader(projects.clone()),
+            projects,
         };
         Ok(Running { gateway: Gateway::new(parts), _lock: lock })
     }
@@ -84,78 +77,20 @@ impl Config {
         Services::new(store, self.settings.clone(), clock, judge, platforms)
     }
 
-    pub(crate) fn agent(&self, workspace: &Path) -> Result<Arc<dyn CheckedAgent>> {
-        let Agents { agent, instructions, servers, addresses, .. } = &self.agents;
-        let (instructions, servers, addresses) = (instructions.clone(), servers.clone(), addresses.clone());
-        Ok(match agent {
-            AgentChoice::Echo => Arc::new(Echo),
-            AgentChoice::Model(model) => {
-                let settings = ModelAgentSettings {
-                    model: model.clone(),
-                    instructions,
-                    workspace: workspace.to_owned(),
-                    servers,
-                    addresses,
-                };
-                Arc::new(ModelAgent::new(settings, tls()))
-            }
-            AgentChoice::Acp { program, profile, model, limits, .. } => {
-                let settings = AcpSettings {
-                    command: program.argv.clone(),
-                    profile: *profile,
-                    model: model.clone(),
-                    web_search: false,
-                    secrets: self.settings.secrets.clone(),
-                    limits: *limits,
-                    instructions,
-                    servers,
-                    addresses,
-                };
-                Arc::new(AcpAgent::new(settings, tls()))
-            }
-        })
-    }
-
-    /// Lists the agent's tools for a command that runs without a gateway. It starts each tool server.
+    /// Lists every project's tools for a command that runs without a gateway. It starts each tool server.
     pub async fn tool_catalog(&self) -> Result<ToolCatalog> {
-        // No tool is called, so any folder will do, and the real workspace is not created.
-        Ok(self.agent(&std::env::temp_dir())?.tool_names().await)
-    }
-
-    /// Returns each argument of each tool server's command, read as a path.
-    fn tool_server_arguments(&self) -> Vec<PathBuf> {
-        let arguments = self.agents.servers.iter().flat_map(|server| match &server.address {
-            ServerAddress::Command(program) => program.argv.as_slice(),
-            ServerAddress::Url(_) => &[],
-        });
-        arguments.map(|argument| self.folder().join(argument)).collect()
-    }
-
-    fn own_files(&self) -> Vec<PathBuf> {
-        let beside = |path: &Path| {
-            ["", "-wal", "-shm", "-journal", "-lock"].map(|suffix| PathBuf::from(format!("{}{suffix}", path.display())))
-        };
-        let store = self.store.file().into_iter().flat_map(beside);
-        [self.path.clone(), dotenv_beside(&self.path), self.folder().join(LOGINS_FOLDER)]
-            .into_iter()
-            .chain(store)
-            .collect()
-    }
-
-    /// What `~` means to the agent's tools. Each coding agent has a folder of its own, and all are alike to the gate.
-    fn home_of_tools(&self) -> PathBuf {
-        match (&self.agents.agent, self.inherited.text("HOME")) {
-            (AgentChoice::Acp { .. }, _) => self.homes().join("any"),
-            (_, home) => home.map_or_else(|| self.folder().to_owned(), PathBuf::from),
+        let mut all = ToolCatalog::default();
+        for (_, project) in Registry::new(self)?.all() {
+            let ToolCatalog { tools, unreachable_servers, has_unlisted_built_ins } = project.agent().tool_names().await;
+            let new: Vec<_> = tools.into_iter().filter(|tool| !all.tools.contains(tool)).collect();
+            all.tools.extend(new);
+            all.unreachable_servers.extend(unreachable_servers);
+            all.has_unlisted_built_ins |= has_unlisted_built_ins;
         }
+        Ok(all)
     }
 
-    /// Where coding agents keep their own files.
-    fn homes(&self) -> PathBuf {
-        self.folder().join("agent-homes")
-    }
-
-    fn reloader(&self) -> Reload {
+    fn reloader(&self, projects: Arc<Registry>) -> Reload {
         let (path, inherited, in_use) = (self.path.clone(), self.inherited.clone(), self.settings.secrets.clone());
         let had_file = path.exists();
         Arc::new(move || {
@@ -164,38 +99,11 @@ impl Config {
             }
             let mut config = Self::load(&path, inherited.clone()).map_err(|error| format!("{error:#}"))?;
             config.warnings.iter().for_each(|warning| warn!("{warning}"));
-            // The adapters and the agent go on with the tokens that they started with.
+            projects.stage(&config).map_err(|error| format!("{error:#}"))?;
+            // The adapters and running turns go on with the tokens that they started with.
             config.settings.secrets.include(&in_use);
             Ok(config.settings)
         })
-    }
-}
-
-/// An agent that can try itself out.
-#[async_trait]
-pub(crate) trait CheckedAgent: Agent {
-    async fn findings(&self) -> Vec<Finding>;
-}
-
-#[async_trait]
-impl CheckedAgent for Echo {
-    async fn findings(&self) -> Vec<Finding> {
-        let detail = "The agent only repeats each request. OPENAI_API_KEY or ANTHROPIC_API_KEY gives it a model.";
-        vec![Finding::Ok { detail: detail.into() }]
-    }
-}
-
-#[async_trait]
-impl CheckedAgent for ModelAgent {
-    async fn findings(&self) -> Vec<Finding> {
-        self.diagnose().await
-    }
-}
-
-#[async_trait]
-impl CheckedAgent for AcpAgent {
-    async fn findings(&self) -> Vec<Finding> {
-        Vec::new()
     }
 }
 
@@ -210,8 +118,4 @@ impl Connection {
             }
         }
     }
-}
-
-fn program() -> Result<PathBuf> {
-    std::env::current_exe().context("could not tell where the sayso program is")
 }

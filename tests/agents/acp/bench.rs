@@ -57,7 +57,8 @@ impl Bench {
     pub(in crate::agents) fn agent(&self) -> SandboxedAgent {
         let launcher = Launcher { program: env!("CARGO_BIN_EXE_sayso").into(), ..Launcher::current().unwrap() };
         let (state, path) = (self.folder.path().join("sandboxes"), env::var_os("PATH").unwrap());
-        let host = Host { state, launcher, ca_pem: crate::standins::certificate_pem(), hidden: self.hidden.clone(), path };
+        let host =
+            Host { state, launcher, ca_pem: crate::standins::certificate_pem(), hidden: self.hidden.clone(), path };
         SandboxedAgent {
             agent: AcpAgent::new(self.settings.clone(), client_tls()),
             usage: Arc::default(),
@@ -111,7 +112,9 @@ impl Agent for SandboxedAgent {
         let (_lease, mut workspace) = self.open(conversation.as_str()).await;
         for file in &turn.files {
             let name = file.attachment.name.as_deref().unwrap();
-            workspace.attachments.push(self.project().await.attach(&conversation, name, file.bytes.clone()).await.unwrap());
+            workspace
+                .attachments
+                .push(self.project().await.attach(&conversation, name, file.bytes.clone()).await.unwrap());
         }
         let listeners = workspace.sandbox.listeners().unwrap();
         let proxy = ModelProxy::serve(listeners.model, &client_tls()).unwrap();

@@ -29,7 +29,9 @@ fn task(dialect: &Dialect, product: &str) -> Vec<Call> {
     let shell = dialect.own_shell;
     vec![
         (dialect.write)(Path::new(&format!("/workspace/price.{product}"))),
-        shell("sh build.sh && grep -q x prices.out && git add -A && git commit -qm 'Add a price' && echo it-$((6*7))-passed"),
+        shell(
+            "sh build.sh && grep -q x prices.out && git add -A && git commit -qm 'Add a price' && echo it-$((6*7))-passed",
+        ),
         shell(FIND_KEYS),
         (dialect.delegate)(SUBTASK),
     ]
@@ -60,9 +62,14 @@ async fn works_in_a_checkout(dialect: &'static Dialect, instruction_file: &str) 
     let converse = async |product: &'static str| {
         let gate = gate_in(product);
         let reply = answer(&agent, turn(&format!("price {product}")), &gate).await.unwrap();
-        assert!(reply.contains("it-42-passed") && reply.contains("sayso-adds-the-key") && !reply.contains(KEY), "{reply}");
+        assert!(
+            reply.contains("it-42-passed") && reply.contains("sayso-adds-the-key") && !reply.contains(KEY),
+            "{reply}"
+        );
         let asked = gate.asked();
-        let ran = |text| asked.iter().any(|action| matches!(&action.kind, ActionKind::Shell { line, .. } if line.contains(text)));
+        let ran = |text| {
+            asked.iter().any(|action| matches!(&action.kind, ActionKind::Shell { line, .. } if line.contains(text)))
+        };
         assert!(ran("git commit") && matches!(asked[0].kind, ActionKind::Edit { .. }), "{asked:#?}");
         assert!(ran("echo counted"), "the subagent's command did not reach the gate: {reply}");
 

@@ -90,7 +90,8 @@ impl Connection {
         method: &'static str,
         params: impl Serialize,
     ) -> BoxFuture<'static, Result<T, AgentError>> {
-        let sent = serde_json::to_value(params).map(|params| self.peer.send_request(UntypedMessage { method: method.into(), params }));
+        let sent = serde_json::to_value(params)
+            .map(|params| self.peer.send_request(UntypedMessage { method: method.into(), params }));
         let bad_output = self.bad_output.clone();
         Box::pin(async move {
             let malformed = |summary, error: serde_json::Error| failure(summary, format!("{method}: {error}"));

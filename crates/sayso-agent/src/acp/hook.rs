@@ -48,7 +48,8 @@ pub(super) async fn answer(request: Request<Incoming>, channel: &TurnChannel) ->
     let decision = async {
         let body = to_bytes(Body::new(request.into_body()), MAX_MESSAGE_BYTES).await;
         let body = body.map_err(|error| Refusal(format!("The call could not be read: {error}.")))?;
-        let input = serde_json::from_slice(&body).map_err(|_| Refusal("The hook's input is not a JSON object.".into()))?;
+        let input =
+            serde_json::from_slice(&body).map_err(|_| Refusal("The hook's input is not a JSON object.".into()))?;
         channel.request(|decision| Event::Hook(input, decision)).await?
     };
     match decision.await {

@@ -74,7 +74,10 @@ impl ToolEffect {
 
 impl ProfileSpec {
     /// Lists the agent's own tools in a workspace of this kind.
-    pub(super) fn tools_in(&self, kind: WorkspaceKind) -> impl Iterator<Item = &'static (&'static str, ToolEffect)> + use<> {
+    pub(super) fn tools_in(
+        &self,
+        kind: WorkspaceKind,
+    ) -> impl Iterator<Item = &'static (&'static str, ToolEffect)> + use<> {
         self.tools.iter().chain(if kind == WorkspaceKind::Private { self.private_tools } else { &[] })
     }
 }

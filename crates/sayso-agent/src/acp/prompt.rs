@@ -50,10 +50,13 @@ impl Prompt<'_> {
         if prior == PriorContext::Empty {
             parts.extend(self.repository_instructions().await);
             let history = turn.history.iter();
-            let history =
-                history.map(|past| json!({"message": user_message::earlier(past, &turn.now.zone), "your_reply": past.reply}));
+            let history = history
+                .map(|past| json!({"message": user_message::earlier(past, &turn.now.zone), "your_reply": past.reply}));
             if !turn.history.is_empty() {
-                parts.push(format!("The conversation so far, which is answered already: {}", quoted(history.collect::<Value>())));
+                parts.push(format!(
+                    "The conversation so far, which is answered already: {}",
+                    quoted(history.collect::<Value>())
+                ));
             }
         }
         if !refusals.is_empty() {

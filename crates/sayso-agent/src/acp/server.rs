@@ -35,7 +35,8 @@ pub(super) fn serve(listener: TcpListener, channel: TurnChannel, token: SessionT
             };
             let (channel, token) = (channel.clone(), token.clone());
             let service = service_fn(move |request| route(request, channel.clone(), token.clone()));
-            connections.spawn(http1::Builder::new().timer(TokioTimer::new()).serve_connection(TokioIo::new(stream), service));
+            connections
+                .spawn(http1::Builder::new().timer(TokioTimer::new()).serve_connection(TokioIo::new(stream), service));
         }
     }))
 }

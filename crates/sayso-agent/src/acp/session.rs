@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
-    CancelNotification, HttpHeader, Implementation, InitializeRequest, LoadSessionRequest, McpServer, McpServerHttp, NewSessionRequest,
-    NewSessionResponse, PromptRequest,
+    CancelNotification, HttpHeader, Implementation, InitializeRequest, LoadSessionRequest, McpServer, McpServerHttp,
+    NewSessionRequest, NewSessionResponse, PromptRequest,
 };
 use sayso_core::agent::{AgentError, Refusal};
 use sayso_core::id::Digest;

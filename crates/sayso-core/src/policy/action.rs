@@ -144,7 +144,7 @@ impl Evaluation<'_> {
         let mut causes: Vec<_> = call.triggered().filter(applies).map(Cause::Guard).collect();
 
         if self.is_checked() {
-            causes.extend(self.facts.protected_file.clone().map(Cause::ProtectedFile));
+            causes.extend(self.facts.protected_files.first().cloned().map(Cause::ProtectedFile));
             causes.extend(self.facts.may_reach_floor.then_some(Cause::MayReachFloor));
         }
         if !script.is_plain() && !rights.has(&Permission::SEE_PRIVATE) {

@@ -87,6 +87,7 @@ pub(super) async fn restart(step: &mut Step, speaker: &Speaker) -> Result<Text> 
         step.tx.restart_rate_window(RateLimitKey::NewConversation(&conversation, participant), step.now).await?;
     }
     step.tx.renew_conversation(&conversation).await?;
+    step.wake_upkeep();
     let entry = AuditEntry::new(AuditEvent::CommandRun, AuditReason::Command(BuiltIn::New.to_string()));
     step.record(AuditEntry { chat: Some(speaker.origin.chat()), ..entry.about(&account) }).await?;
     Ok(wording::answer::restarted())

@@ -11,18 +11,21 @@ mod gate;
 mod layout;
 mod start;
 mod tools;
+mod upkeep;
 mod vet;
+mod workspace;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
-pub use layout::WorkspaceLayout;
-use sayso_core::agent::{Agent, AgentError, Turn};
+pub use layout::inspect_files;
+use sayso_core::agent::{AgentError, Turn};
 use sayso_core::id::ConversationId;
 use sayso_core::origin::SessionOrigin;
 use sayso_core::request::{Request, RequestState};
+use sayso_core::workspace::ProjectRegistry;
 use sayso_store::{Record, Result};
 use tracing::{Instrument, info_span};
 
@@ -45,8 +48,7 @@ const FILE_MEMORY: u32 = 64_000_000;
 pub(crate) struct Turns {
     services: Arc<Services>,
     platforms: Arc<Platforms>,
-    agent: Arc<dyn Agent>,
-    layout: WorkspaceLayout,
+    projects: Arc<dyn ProjectRegistry>,
     slots: Capacity,
     /// The bytes of attachments that all turns together may hold in memory.
     file_memory: Capacity,
@@ -56,15 +58,13 @@ impl Turns {
     pub(crate) fn new(
         services: &Arc<Services>,
         platforms: &Arc<Platforms>,
-        agent: Arc<dyn Agent>,
-        layout: WorkspaceLayout,
+        projects: Arc<dyn ProjectRegistry>,
     ) -> Arc<Self> {
         let (services, platforms) = (services.clone(), platforms.clone());
         Arc::new(Self {
             services,
             platforms,
-            agent,
-            layout,
+            projects,
             slots: Capacity::new(MAX_TURNS as u32),
             file_memory: Capacity::new(FILE_MEMORY),
         })
@@ -119,10 +119,18 @@ async fn run_turn(turns: &Arc<Turns>, started_turn: StartedTurn, worker: &Arc<Wo
         () = turns.services.sleep(turns.services.settings().limits.turn_time) => Outcome::OutOfTime,
         never = keep_typing(turns, &request.input.origin, worker) => match never {},
     };
+    gate.close();
+    // Calls to the model are counted until the workspace has closed its proxy.
+    let left = workspace::finish(&gate).await;
     let usage = open.0.close();
     turns.services.metrics().tokens.inc_by(usage.tokens);
     // Only the record is tried again, so that a busy store never makes the agent work twice.
-    let end = || working_on(Record::Request(request.id), finish::commit(turns, &request, &outcome, usage, last_notice));
+    let end = || {
+        working_on(
+            Record::Request(request.id),
+            finish::commit(turns, &request, &outcome, usage, last_notice, left.as_ref()),
+        )
+    };
     turns.services.retry("ending a turn", end).await;
     turns.services.metrics().turn_seconds.observe(started.elapsed().as_secs_f64());
 }
@@ -134,6 +142,7 @@ async fn answer(
 ) -> std::result::Result<Outcome, AgentError> {
     let StartedTurn {
         request,
+        project,
         speaker,
         rules,
         admitted_by,
@@ -152,11 +161,11 @@ async fn answer(
     let (sent_at, now) = (request.made_at, turns.services.settings().timezone.at(turns.services.clock.now()));
     let turn = Turn { user_message, sent_at, now, notices, guarded, files, history, session, continuation };
 
-    let reply = turns.services.settings().secrets.hide(turns.agent.answer(turn, gate).await?.text);
+    let reply = turns.services.settings().secrets.hide(workspace::answer(&gate, turn).await?.text);
     if reply.trim().is_empty() {
         return Ok(Outcome::EmptyReply);
     }
-    Ok(match vet::objection(turns, &request, &speaker, &rules, admitted_by, &reply).await {
+    Ok(match vet::objection(turns, project.agent(), &request, &speaker, &rules, admitted_by, &reply).await {
         None => Outcome::Passed(reply),
         Some(objection) => Outcome::Objected(reply, objection),
     })

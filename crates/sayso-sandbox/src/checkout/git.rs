@@ -39,15 +39,43 @@ impl Step {
         input: &[u8],
     ) -> Result<Vec<u8>> {
         let origin = format!("git://{}/origin", Service::Git.address());
-        let values = [&[("branch", repository.branch.as_str()), ("origin", &origin)], values].concat();
+        let settings = configuration(repository);
+        let submodules = if repository.submodules.is_empty() { "" } else { "yes" };
+        let common = [("branch", repository.branch.as_str()), ("origin", &origin), ("submodules", submodules)];
+        let settings = settings.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let values: Vec<_> = settings.chain(common).chain(values.iter().copied()).collect();
         sandbox.script(self.0, &format!("{PRELUDE}{}", self.1), &values, input, LARGEST_OUTPUT).await
     }
+}
+
+/// Returns the variables that configure git for the gateway's own steps.
+fn configuration(repository: &Repository) -> Vec<(String, String)> {
+    // The checkout's hooks and monitor are the agent's, and must not slow down or break these steps.
+    let fixed = [
+        ("core.hooksPath", "/dev/null"),
+        ("core.fsmonitor", "false"),
+        ("checkout.workers", "0"),
+        ("protocol.file.allow", "always"),
+    ];
+    let urls = repository.submodules.iter().enumerate();
+    let urls = urls.map(|(index, (name, _))| (format!("submodule.{name}.url"), submodule_path(index)));
+    let settings: Vec<_> = fixed.map(|(key, value)| (key.into(), value.into())).into_iter().chain(urls).collect();
+    let count = ("GIT_CONFIG_COUNT".into(), settings.len().to_string());
+    let pair = |(n, (key, value))| [(format!("GIT_CONFIG_KEY_{n}"), key), (format!("GIT_CONFIG_VALUE_{n}"), value)];
+    settings.into_iter().enumerate().flat_map(pair).chain([count]).collect()
+}
+
+fn submodule_path(index: usize) -> String {
+    format!("/run/sayso/submodules/{index}")
 }
 
 /// Returns the layout of a checkout. Of the mirror only the objects are shown, as its settings may hold a token.
 pub(super) fn layout(repository: &Repository, root: &Path) -> Layout {
     let objects = Mount::new("/run/sayso/objects", Kind::ReadOnly(repository.mirror.join("objects")));
-    Layout { root: root.into(), mounts: vec![objects], ..Layout::default() }
+    let submodules = repository.submodules.iter().enumerate();
+    let submodules =
+        submodules.map(|(index, (_, mirror))| Mount::new(submodule_path(index), Kind::ReadOnly(mirror.clone())));
+    Layout { root: root.into(), mounts: submodules.chain([objects]).collect(), ..Layout::default() }
 }
 
 /// Returns the newest commit of the branch in the mirror.

@@ -47,7 +47,7 @@ fn publish(world: &World, change: &str) -> String {
 fn settings(world: &World, setup: Option<(&str, &Arc<Observer>)>) -> Settings {
     let setup =
         setup.map(|(line, observer)| Setup { command: line.into(), timeout: PATIENCE, observer: observer.clone() });
-    let repository = Repository { mirror: world.path("mirror"), branch: "main".into(), setup };
+    let repository = Repository { mirror: world.path("mirror"), branch: "main".into(), setup, submodules: Vec::new() };
     Settings { name: "shop".into(), workspace: Workspace::Repository(repository), ..Settings::default() }
 }
 
@@ -208,4 +208,20 @@ async fn an_empty_repository_and_a_full_disk_are_named() {
     outside(&world.path("mirror"), "git update-ref -d refs/heads/main");
     let empty = world.project(settings(&world, None)).await;
     assert!(matches!(empty.open(&id("alice"), &speaker("alice"), None).await, Err(Error::NoBranch(_))));
+}
+
+#[tokio::test]
+async fn submodules_are_checked_out_and_work_in_one_stays_on_disk() {
+    let world = shop();
+    outside(&world.path(""), "git init -q lib; cd lib; echo shared > code; git add -A; git commit -qm Start");
+    publish(&world, "git -c protocol.file.allow=always submodule -q add ../lib vendor");
+    let submodules = vec![("vendor".into(), world.path("lib/.git"))];
+    let repository = Repository { mirror: world.path("mirror"), branch: "main".into(), setup: None, submodules };
+    let project = world.project(Settings { workspace: Workspace::Repository(repository), ..Settings::default() }).await;
+    let lease = open(&project, "alice").await;
+    assert_eq!(sh(&lease, "cat vendor/code; git status --short").await, "shared");
+    save(lease).await;
+    let lease = open(&project, "alice").await;
+    sh(&lease, "echo mine > vendor/code").await;
+    assert_eq!(lease.finish().await.unwrap().saved, Some(Saved::OnDiskOnly));
 }

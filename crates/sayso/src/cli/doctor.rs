@@ -53,11 +53,11 @@ async fn examine(config: &Config) -> Vec<(String, Vec<Finding>)> {
         .connections
         .iter()
         .map(async |connection| (connection.platform().to_string(), platform(connection, &records.approvers).await));
-    let (platforms, agent, judge) = tokio::join!(join_all(platforms), agent(config), judge(config, &records));
+    let (platforms, projects, judge) = tokio::join!(join_all(platforms), projects(config), judge(config, &records));
     let roles = roles::examine(&config.settings, &config.platforms(), &records);
     let own = [("configuration", configuration(config)), ("store", store), ("roles", roles)];
     let named = |(check, findings): (&str, _)| (check.to_owned(), findings);
-    own.map(named).into_iter().chain(platforms).chain([("agent", agent), ("judge", judge)].map(named)).collect()
+    own.map(named).into_iter().chain(platforms).chain(projects).chain([named(("judge", judge))]).collect()
 }
 
 fn configuration(config: &Config) -> Vec<Finding> {
@@ -88,16 +88,10 @@ async fn platform(connection: &Connection, approvers: &[Account]) -> Vec<Finding
     connection.adapter().diagnose(&here.map(|approver| approver.user.clone()).collect::<Vec<_>>()).await
 }
 
-/// Until there is a workspace, the agent is tried in a scratch folder.
-pub(super) async fn agent(config: &Config) -> Vec<Finding> {
-    let tried = async {
-        let workspace = &config.agents.workspace;
-        let scratch = (!workspace.exists()).then(tempfile::tempdir).transpose()?;
-        ensure!(scratch.is_some() || workspace.is_dir(), "{} is not a folder", workspace.display());
-        let agent = config.agent(scratch.as_ref().map_or(workspace, |scratch| scratch.path()))?;
-        Ok(agent.findings().await)
-    };
-    tried.await.unwrap_or_else(|cause| vec![error(format!("{cause:#}."), "Check workspace under [agent].")])
+/// Tries out each project, and returns its findings under a heading.
+pub(super) async fn projects(config: &Config) -> Vec<(String, Vec<Finding>)> {
+    let failed = |cause| vec![("agent".into(), vec![error(format!("{cause:#}."), "Check [agent] and [projects].")])];
+    crate::projects::diagnose(config).await.unwrap_or_else(failed)
 }
 
 async fn judge(config: &Config, records: &Records) -> Vec<Finding> {

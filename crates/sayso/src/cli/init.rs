@@ -4,6 +4,7 @@ mod agent;
 mod draft;
 mod interview;
 mod platforms;
+mod repository;
 
 use std::io::ErrorKind;
 use std::path::Path;
@@ -46,6 +47,12 @@ pub(super) struct Arguments {
     /// The model's server, if not the provider's own
     #[arg(long, value_name = "URL", value_parser = web_url)]
     base_url: Option<Url>,
+    /// The git repository that the agent works on: an address or a path
+    #[arg(long)]
+    repository: Option<String>,
+    /// The command that prepares a checkout of it, such as "npm ci"
+    #[arg(long, value_name = "COMMAND", requires = "repository")]
+    setup: Option<String>,
     /// Another server for Telegram's API
     #[arg(long, value_name = "URL", value_parser = web_url)]
     telegram_api_url: Option<Url>,

@@ -13,6 +13,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::print;
 use crate::clock::SystemClock;
 use crate::config::Config;
+use crate::projects::Registry;
 
 const INTERRUPTED: &str = "the backup was interrupted, and no file was written";
 const ELSEWHERE: &str = "run this in the gateway's folder, or pass --config";
@@ -54,7 +55,10 @@ pub(super) async fn copy(config: &Config, from: PathBuf) -> Result<()> {
 
 pub(super) async fn erase(config: &Config, person: &Account) -> Result<()> {
     require(config)?;
-    print(match Admin::operator(&services(config).await?).erase(person).await? {
+    let services = services(config).await?;
+    let erased = Admin::operator(&services).erase(person).await?;
+    services.delete_ended_sandboxes(&Registry::new(config)?).await?;
+    print(match erased {
         0 => format!("No request of {person} was on record. Any card or job of theirs is erased."),
         requests => {
             format!("Erased what {person} wrote. Requests erased: {requests}. Their role, rules and audit rows stay.")

@@ -3,15 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use sayso_agent::{AcpLimits, ModelSettings, Profile, Program, ServerSettings};
+use sayso_agent::{AcpLimits, ModelSettings, Profile, ServerSettings};
 use sayso_core::address::{ALLOW_CIDRS, ALLOW_HOSTS, AddressPolicy};
-use sayso_sandbox::Isolation;
 
 use super::complaint::Source;
-use super::file::{File, Kind, ProfileName, Switch};
+use super::file::{File, Kind, ProfileName};
 use super::model::ModelKeys;
+use super::tool_servers;
 use super::values::{Argv, Word};
-use super::{handed_on, tool_servers};
 use crate::environment::Environment;
 
 /// The agent, the judge, and what the agent works with.
@@ -30,7 +29,7 @@ pub(crate) struct Agents {
 pub(crate) enum AgentChoice {
     Echo,
     Model(ModelSettings),
-    Acp { program: Program, profile: Profile, model: ModelSettings, sandbox: Isolation, limits: AcpLimits },
+    Acp { command: Vec<String>, profile: Profile, model: ModelSettings, web_search: bool, limits: AcpLimits },
 }
 
 pub(super) fn choose(file: &File, source: &Source<'_>, environment: &Environment, folder: &Path) -> Result<Agents> {
@@ -78,18 +77,13 @@ fn agent(file: &File, environment: &Environment, folder: &Path) -> Result<AgentC
             bail!("`command` and `profile` are for a coding agent; write kind = \"acp\", or remove them")
         }
         (Kind::Acp, Some(argv), Some(profile)) => {
-            let sandbox =
-                if table.sandbox.is_some_and(|word| word.0 == Switch::Off) { Isolation::Off } else { Isolation::On };
             let default = AcpLimits::default();
             let limits = AcpLimits { max_agents: table.max_agents.map_or(default.max_agents, Into::into), ..default };
             Ok(AgentChoice::Acp {
-                program: Program {
-                    vars: table.vars.beside(&table.env.0)?,
-                    ..program(argv.get_ref(), &table.env.0, environment, folder)?
-                },
+                command: command(argv.get_ref(), folder),
                 profile,
                 model,
-                sandbox,
+                web_search: table.web_search,
                 limits,
             })
         }
@@ -116,7 +110,6 @@ fn judge(file: &File, agent: &AgentChoice, environment: &Environment) -> Result<
     if is_asked_for { judge.map(Some) } else { Ok(agents_model.and(judge.ok())) }
 }
 
-fn program(argv: &Argv, variables: &[String], environment: &Environment, folder: &Path) -> Result<Program> {
-    let words = [argv.program_in(folder).display().to_string()].into_iter().chain(argv.arguments.iter().cloned());
-    Ok(Program { argv: words.collect(), env: handed_on(variables, environment)?, vars: Vec::new() })
+fn command(argv: &Argv, folder: &Path) -> Vec<String> {
+    [argv.program_in(folder).display().to_string()].into_iter().chain(argv.arguments.iter().cloned()).collect()
 }

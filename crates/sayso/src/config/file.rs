@@ -100,6 +100,12 @@ tables! {
         history_characters: Option<usize>,
         turn_time: Option<Span>,
     }
+    SandboxLimitsTable {
+        processes: Option<NonZeroU64>,
+        memory_mb: Option<NonZeroU64>,
+        temporary_mb: Option<NonZeroU64>,
+        disk_mb: Option<NonZeroU64>,
+    }
     AgentTable {
         kind: Option<Spanned<Word<Kind>>>,
         provider: Option<Word<ProviderName>>,
@@ -118,6 +124,9 @@ tables! {
         sandbox: Option<Word<Switch>>,
         env: List<String>,
         vars: Vars,
+        read_only: List<PathBuf>,
+        limits: SandboxLimitsTable,
+        web_search: bool,
         hosts: List<HostEntry>,
         max_agents: Option<NonZeroUsize>,
         mcp: BTreeMap<String, Spanned<ServerTable>>,

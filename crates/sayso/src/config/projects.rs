@@ -22,6 +22,7 @@ use url::Url;
 use super::agent::{self, Agents};
 use super::complaint::Source;
 use super::file::{AgentTable, File, Switch};
+use super::sandbox::{self, SandboxConfig};
 use super::values::{List, Match, WebUrl, Word};
 use crate::environment::Environment;
 
@@ -39,6 +40,7 @@ pub(crate) struct ProjectConfig {
     pub(crate) policy: Project,
     /// `[agent]`, with the project's own keys laid over it. Its judge is not used.
     pub(crate) agents: Agents,
+    pub(crate) sandbox: SandboxConfig,
     pub(crate) repository: Option<RepositoryConfig>,
     /// The bearer tokens of those of its hosts that have one.
     pub(crate) host_tokens: BTreeMap<HostName, Secret>,
@@ -56,6 +58,7 @@ pub(crate) struct RepositoryConfig {
     pub(crate) forge: Option<ForgeKind>,
     pub(crate) api_url: Option<Url>,
     pub(crate) setup: Option<String>,
+    pub(crate) submodules: bool,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -69,6 +72,7 @@ pub(super) struct ProjectTable {
     forge: Option<Word<ForgeKind>>,
     api_url: Option<WebUrl>,
     setup: Option<String>,
+    submodules: Option<bool>,
     hosts: Option<List<HostEntry>>,
     agent: AgentTable,
 }
@@ -88,7 +92,8 @@ pub(super) enum HostEntry {
 impl ProjectConfig {
     /// Returns a hash that changes when the project has to be built anew. A change of `match` or `hosts` alone does not.
     pub(crate) fn fingerprint(&self) -> Digest {
-        let settings = format!("{:?} {:?} {:?}", self.agents, self.repository, self.host_tokens.keys());
+        let settings =
+            format!("{:?} {:?} {:?} {:?}", self.agents, self.sandbox, self.repository, self.host_tokens.keys());
         Digest::of([settings.as_str()].into_iter().chain(self.secrets.iter().map(Secret::expose)))
     }
 }
@@ -177,6 +182,7 @@ fn project(
     Ok(ProjectConfig {
         policy: Project { name, matches, hosts, has_repository: repository.is_some() },
         secrets: secrets.chain(host_tokens.values().cloned()).collect(),
+        sandbox: sandbox::read(&merged.agent, &agents, environment, folder)?,
         agents,
         repository,
         host_tokens,
@@ -196,6 +202,7 @@ fn repository(
             ("forge", table.forge.is_some()),
             ("api_url", table.api_url.is_some()),
             ("setup", table.setup.is_some()),
+            ("submodules", table.submodules.is_some()),
         ];
         return match stated.iter().find(|(_, is_stated)| *is_stated) {
             Some((key, _)) => Err(anyhow!("`{key}` needs a `repository`; add one, or remove `{key}`")),
@@ -215,6 +222,7 @@ fn repository(
         branch: table.branch.as_deref().map(str::parse).transpose()?,
         api_url: table.api_url.as_ref().map(|url| url.0.clone()),
         setup: table.setup.as_deref().map(str::trim).filter(|command| !command.is_empty()).map(str::to_owned),
+        submodules: table.submodules.unwrap_or(false),
         remote,
         forge,
     }))

@@ -67,5 +67,9 @@ fn launch_config(context: &LaunchContext) -> LaunchConfig {
         "allowDangerouslySkipPermissions": false,
     });
     let before_turn = &[("session/set_mode", "modeId", "default")];
-    LaunchConfig { session_meta: json!({"claudeCode": {"options": options}}), before_turn, ..LaunchConfig::with_env(env) }
+    LaunchConfig {
+        session_meta: json!({"claudeCode": {"options": options}}),
+        before_turn,
+        ..LaunchConfig::with_env(env)
+    }
 }

@@ -34,11 +34,13 @@ const PRIVATE_FEATURES: &str = "shell_tool view_image multi_agent";
 
 fn launch_config(context: &LaunchContext) -> LaunchConfig {
     let LaunchContext { settings, bridge, workspace, .. } = context;
-    let hook = format!("{} hook --token {}", shell_word(&context.sayso.to_string_lossy()), shell_word(&context.hook_token));
+    let hook =
+        format!("{} hook --token {}", shell_word(&context.sayso.to_string_lossy()), shell_word(&context.hook_token));
     let off = FEATURES_OFF.split(' ').map(|feature| (feature, false));
     let features = off.chain(PRIVATE_FEATURES.split(' ').map(|feature| (feature, context.is_private())));
     let handler = json!({"type": "command", "command": hook, "timeout": TOOL_TIMEOUT_SECONDS, "onFailure": "block"});
-    let provider = json!({"name": "sayso", "base_url": context.api_root(), "wire_api": "responses", "env_key": "OPENAI_API_KEY"});
+    let provider =
+        json!({"name": "sayso", "base_url": context.api_root(), "wire_api": "responses", "env_key": "OPENAI_API_KEY"});
     let config = json!({
         "model": settings.model.model(),
         "model_provider": "sayso",

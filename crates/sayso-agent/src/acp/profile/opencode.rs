@@ -18,7 +18,11 @@ pub(super) const SPEC: ProfileSpec = ProfileSpec {
         ("apply_patch", ToolEffect::Patch("patchText")),
         ("todowrite", ToolEffect::Internal),
     ],
-    private_tools: &[("bash", ToolEffect::Shell("command")), ("task", ToolEffect::Internal), ("skill", ToolEffect::Internal)],
+    private_tools: &[
+        ("bash", ToolEffect::Shell("command")),
+        ("task", ToolEffect::Internal),
+        ("skill", ToolEffect::Internal),
+    ],
     instruction_files: &[],
     state_paths: ".local/share/opencode .local/state/opencode",
     arguments_in_updates: true,

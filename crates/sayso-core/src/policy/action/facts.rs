@@ -17,8 +17,8 @@ pub struct CallFacts(pub(super) Option<Facts>);
 pub(super) struct Facts {
     pub footprint: Footprint,
     pub floor: Option<Floor>,
-    /// A file that git or an agent obeys, and that the call may change.
-    pub protected_file: Option<PathBuf>,
+    /// The files that git or an agent obeys, and that the call may change.
+    pub protected_files: Vec<PathBuf>,
     pub may_reach_floor: bool,
     pub touches_private: bool,
     pub stays_inside: bool,
@@ -31,6 +31,11 @@ impl CallFacts {
         Self(Footprint::of(action, fs).ok().map(|footprint| Facts::gather(action, footprint, fs)))
     }
 
+    /// Returns the files that git or an agent obeys, and that the call may change.
+    pub fn protected_files(&self) -> &[PathBuf] {
+        self.0.as_ref().map_or(&[], |facts| &facts.protected_files)
+    }
+
     /// Returns whether making the call a second time could do no harm.
     pub fn is_repeatable(&self) -> bool {
         self.0.as_ref().is_some_and(|facts| facts.changes_nothing)
@@ -41,12 +46,12 @@ impl Facts {
     fn gather(action: &Action, footprint: Footprint, fs: &FsView<'_>) -> Self {
         let Footprint { touches, script, only_reads, .. } = &footprint;
         let floor = floor(action, &footprint, fs);
-        let protected = touches.iter().find(|touch| touch.is_protected(fs.workspace));
+        let protected = touches.iter().filter(|touch| touch.is_protected(fs.workspace));
         let by_git = || script.commands.iter().any(git::changes_configuration).then(|| ".git/config".into());
         let private = fs.workspace.join("private");
         let private = [(fs.resolve)(&private), private];
         Self {
-            protected_file: protected.map(|touch| touch.resolved.clone()).or_else(by_git),
+            protected_files: protected.map(|touch| touch.resolved.clone()).chain(by_git()).collect(),
             may_reach_floor: floor.is_none()
                 && !matches!(action.kind, ActionKind::Edit { .. })
                 && touches.iter().any(|touch| touch.may_reach_floor(fs)),

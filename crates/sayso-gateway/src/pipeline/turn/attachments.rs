@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use sayso_core::adapter::DownloadError;
-use sayso_core::agent::File;
+use sayso_core::agent::{Agent, File};
 use sayso_core::audit::CancelReason;
 use sayso_core::inbound::Attachment;
 use sayso_core::media::Media;
@@ -38,13 +38,13 @@ pub(super) async fn are_unfetched(turns: &Turns, request: &Request) -> Result<bo
 
 /// Downloads and stores the attachments that the agent can take, and tells the sender of the others. If that leaves
 /// nothing to ask the agent, it ends the request.
-pub(super) async fn fetch(turns: &Turns, request: &Request) -> Result<()> {
+pub(super) async fn fetch(turns: &Turns, agent: &dyn Agent, request: &Request) -> Result<()> {
     let mut content = request.input.user_message.content.clone();
     let attachments = std::mem::take(&mut content.attachments);
     let (mut files, mut left_out) = (Vec::new(), Vec::new());
     let mut room = turns.services.settings().limits.attachment_bytes;
     for attachment in &attachments {
-        match fetch_one(turns, request, attachment, room).await {
+        match fetch_one(turns, agent, request, attachment, room).await {
             Ok(file) => {
                 room = room.saturating_sub(file.bytes.len() as u64);
                 files.push(file);
@@ -72,8 +72,14 @@ pub(super) async fn fetch(turns: &Turns, request: &Request) -> Result<()> {
 }
 
 /// Fetches one attachment, and labels it by its bytes. `room` is what the request's other files have left of its limit.
-async fn fetch_one(turns: &Turns, request: &Request, attachment: &Attachment, room: u64) -> Result<File, LeftOut> {
-    let (room, too_large) = match turns.agent.room_for(attachment).ok_or(LeftOut::Kind)? {
+async fn fetch_one(
+    turns: &Turns,
+    agent: &dyn Agent,
+    request: &Request,
+    attachment: &Attachment,
+    room: u64,
+) -> Result<File, LeftOut> {
+    let (room, too_large) = match agent.room_for(attachment).ok_or(LeftOut::Kind)? {
         for_agent if for_agent < room => (for_agent, LeftOut::SizeForAgent(for_agent)),
         _ => (room, LeftOut::Size(turns.services.settings().limits.attachment_bytes)),
     };
@@ -89,7 +95,7 @@ async fn fetch_one(turns: &Turns, request: &Request, attachment: &Attachment, ro
         }
     };
     let media = Media::of(&bytes);
-    if !turns.agent.takes(&media) {
+    if !agent.takes(&media) {
         return Err(if media == Media::Unknown { LeftOut::Unreadable } else { LeftOut::Kind });
     }
     let (media_type, size) = (Some(media.media_type().to_owned()), Some(bytes.len() as u64));

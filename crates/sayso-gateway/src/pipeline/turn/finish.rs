@@ -14,6 +14,7 @@ use tracing::warn;
 
 use super::Turns;
 use super::gate::TurnUsage;
+use super::workspace::{self, Left};
 use crate::settings::HOUR;
 use crate::step::Step;
 use crate::{cancel, cards, requests, wording};
@@ -35,8 +36,12 @@ pub(super) async fn commit(
     outcome: &Outcome,
     usage: TurnUsage,
     last_notice: Option<NoticeId>,
+    left: Option<&Left>,
 ) -> Result<()> {
     let mut step = turns.services.write().await?;
+    if let Some(left) = left {
+        workspace::commit(&mut step, request, left).await?;
+    }
     if usage.tokens > 0 {
         step.tx.add_tokens(request.id, usage.tokens).await?;
     }

@@ -2,36 +2,41 @@
 
 mod card;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use sayso_core::action::{Action, ActionKind};
 use sayso_core::agent::{Caller, Gate, Refusal, ToolSpec};
 use sayso_core::audit::{ActionReason, AuditEntry, AuditEvent, AuditReason, TurnRefusal};
-use sayso_core::id::{ActionId, Digest, SessionId};
+use sayso_core::id::{ActionId, Digest, SandboxId, SessionId};
 use sayso_core::judge::{JudgeInput, Material};
 use sayso_core::origin::SessionOrigin;
 use sayso_core::policy::JudgeState;
 use sayso_core::policy::action::{self, AllowReason, CallFacts, ContextTrust, DenyReason, PolicyInput, Verdict};
 use sayso_core::request::{Request, RequestState};
 use sayso_core::role::Speaker;
+use sayso_core::workspace::{ProjectRuntime, Workspace, WorkspaceKind};
 use sayso_store::{ActionState, Result, StateKey};
 use serde_json::Value;
 use tokio::sync::{Mutex, Notify};
 use tracing::error;
 
 use super::exposure::Exposure;
+use super::layout::inspect_files;
 use super::start::StartedTurn;
 use super::{Turns, tools};
 use crate::runtime::WorkerHandle;
 use crate::step::Step;
-use crate::wording;
+use crate::{requests, wording};
 
 pub(super) struct TurnGate {
     pub(super) turns: Arc<Turns>,
     pub(super) request: Request,
     pub(super) worker: Arc<WorkerHandle>,
+    pub(super) project: Arc<dyn ProjectRuntime>,
+    /// Set once it is open, if the project has one.
+    pub(super) workspace: OnceLock<(SandboxId, Arc<dyn Workspace>)>,
     caller: Caller,
     pub(super) exposure: Exposure,
     /// Calls pass one at a time, so that a turn has at most one card. It holds what the requester was last refused.
@@ -85,7 +90,32 @@ impl TurnGate {
         if started_turn.session.is_some() {
             exposure.note_session();
         }
-        Self { turns, request, worker, caller, exposure, call_lock, done, parked, tokens, was_asked, is_over }
+        let (project, workspace) = (started_turn.project.clone(), OnceLock::new());
+        Self {
+            turns,
+            request,
+            worker,
+            project,
+            workspace,
+            caller,
+            exposure,
+            call_lock,
+            done,
+            parked,
+            tokens,
+            was_asked,
+            is_over,
+        }
+    }
+
+    /// Returns the turn's workspace, if its project has one.
+    pub(super) fn workspace(&self) -> Option<&dyn Workspace> {
+        self.workspace.get().map(|(_, workspace)| &**workspace)
+    }
+
+    /// Whether the files that git and agents obey are mounted read-only for this turn.
+    pub(super) fn mounts_protect_files(&self) -> bool {
+        self.project.kind() == WorkspaceKind::Folder && self.caller.rights.is_guarded()
     }
 
     pub(super) fn close(&self) -> TurnUsage {
@@ -98,6 +128,9 @@ impl TurnGate {
 
     async fn pass(&self, action: &Action) -> Result<ActionId, GateError> {
         self.was_asked.store(true, Ordering::SeqCst);
+        if let Some(workspace) = self.workspace() {
+            workspace.ready().await;
+        }
         let mut last_refusal = self.call_lock.lock().await;
         let mut judge_state = self.turns.services.judging.initial_state();
         loop {
@@ -117,6 +150,16 @@ impl TurnGate {
             {
                 step.tell_requester(&self.request, wording::requester::action_refused(action, refusal)).await?;
             }
+            // Mounts can't change under a running agent, so the turn starts again once the card is approved.
+            if matches!(outcome, GateOutcome::Card)
+                && self.mounts_protect_files()
+                && !facts.protected_files().is_empty()
+            {
+                requests::park(&mut step, &self.request).await?;
+                step.commit().await?;
+                self.parked.notify_one();
+                return std::future::pending().await;
+            }
             step.commit().await?;
             match outcome {
                 GateOutcome::Through(id) => return Ok(id),
@@ -130,9 +173,11 @@ impl TurnGate {
     }
 
     /// Looks at the file system on another thread, so that no tap or transaction waits for the disk.
-    async fn gather_facts(&self, action: &Action) -> Option<CallFacts> {
-        let (layout, action) = (self.turns.layout.clone(), action.clone());
-        let gathered = tokio::task::spawn_blocking(move || layout.snapshot(|fs| CallFacts::gather(&action, &fs))).await;
+    pub(super) async fn gather_facts(&self, action: &Action) -> Option<CallFacts> {
+        let (project, action) = (self.project.clone(), action.clone());
+        let gathered =
+            tokio::task::spawn_blocking(move || inspect_files(project.layout(), |fs| CallFacts::gather(&action, &fs)))
+                .await;
         gathered.inspect_err(|error| error!("a tool call could not be checked: {error}")).ok()
     }
 

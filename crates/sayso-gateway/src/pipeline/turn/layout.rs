@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
-use sayso_core::address::AddressPolicy;
 use sayso_core::floor::{FsView, is_credential_store};
+use sayso_core::workspace::WorkspaceLayout;
 use walkdir::WalkDir;
 
 /// As many links as Linux follows in one path.
@@ -13,39 +13,23 @@ const LINK_LIMIT: usize = 40;
 /// For one decision. What is left unsearched is taken to hold credentials.
 const ENTRY_LIMIT: usize = 20_000;
 
-#[derive(Clone, Debug)]
-pub struct WorkspaceLayout {
-    pub workspace: PathBuf,
-    pub home: PathBuf,
-    /// Sayso's own files and folders. Like the two above, these are absolute.
-    pub own: Vec<PathBuf>,
-    /// The folder of the configuration. All that it holds is Sayso's own too, backups included, but for the workspace
-    /// and `served`.
-    pub folder: PathBuf,
-    /// The paths that tool servers are started with. A folder among them is one that the operator means them to use.
-    pub served: Vec<PathBuf>,
-    pub addresses: AddressPolicy,
-}
-
-impl WorkspaceLayout {
-    /// Links are followed now, since any of them may have changed.
-    pub fn snapshot<T>(&self, look: impl FnOnce(FsView<'_>) -> T) -> T {
-        let mut own: Vec<_> = self.own.iter().map(|path| resolve(path)).collect();
-        let (workspace, home) = (&resolve(&self.workspace), &resolve(&self.home));
-        let folder = resolve(&self.folder);
-        let served =
-            self.served.iter().map(|path| resolve(path)).filter(|path| path.is_dir() && !folder.starts_with(path));
-        own.extend(entries_except(&folder, &served.chain([workspace.clone()]).collect::<Vec<_>>()));
-        let search = RefCell::new(CredentialSearch::default());
-        look(FsView {
-            workspace,
-            home,
-            own: &own,
-            addresses: &self.addresses,
-            resolve: &resolve,
-            holds_credentials: &|folder| search.borrow_mut().finds_any(folder),
-        })
-    }
+/// Shows `look` the files as they are now. Links are followed anew each time, since any of them may have changed.
+pub fn inspect_files<T>(layout: &WorkspaceLayout, look: impl FnOnce(FsView<'_>) -> T) -> T {
+    let mut own: Vec<_> = layout.own.iter().map(|path| resolve(path)).collect();
+    let (workspace, home) = (&resolve(&layout.workspace), &resolve(&layout.home));
+    let folder = resolve(&layout.folder);
+    let served =
+        layout.served.iter().map(|path| resolve(path)).filter(|path| path.is_dir() && !folder.starts_with(path));
+    own.extend(entries_except(&folder, &served.chain([workspace.clone()]).collect::<Vec<_>>()));
+    let search = RefCell::new(CredentialSearch::default());
+    look(FsView {
+        workspace,
+        home,
+        own: &own,
+        addresses: &layout.addresses,
+        resolve: &resolve,
+        holds_credentials: &|folder| search.borrow_mut().finds_any(folder),
+    })
 }
 
 /// Lists what a folder holds, apart from the `open` folders and the ways to them.
@@ -166,9 +150,9 @@ mod tests {
                 own: Vec::new(),
                 folder: root.clone(),
                 served: ["server.py", "notes", "."].map(|argument| root.join(argument)).into(),
-                addresses: AddressPolicy::default(),
+                addresses: Default::default(),
             };
-            let mut own = layout.snapshot(|fs| fs.own.to_vec());
+            let mut own = inspect_files(&layout, |fs| fs.own.to_vec());
             own.sort();
             own
         };

@@ -13,10 +13,11 @@ use sayso_core::request::{Request, RequestState};
 use sayso_core::role::Speaker;
 use sayso_core::rule::Rule;
 use sayso_core::time::{before, between};
+use sayso_core::workspace::{ProjectRuntime, WorkspaceKind};
 use sayso_store::{ActionState, NextTurn, Notice, Readable, Record, Result};
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::{Turns, attachments};
+use super::{Turns, attachments, workspace};
 use crate::pipeline::triage;
 use crate::services::working_on;
 use crate::settings::HOUR;
@@ -36,6 +37,7 @@ pub(super) enum Start {
 
 pub(super) struct StartedTurn {
     pub(super) request: Request,
+    pub(super) project: Arc<dyn ProjectRuntime>,
     pub(super) speaker: Speaker,
     pub(super) rules: Vec<Rule>,
     pub(super) admitted_by: Admission,
@@ -58,12 +60,15 @@ pub(super) async fn next(turns: &Arc<Turns>, conversation: &ConversationId) -> R
 
 async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
     let NextTurn { mut request, turn_grant, has_acted, has_notices, session } = next;
+    let Some(project) = turns.services.project(&request.input.origin.project()) else {
+        return workspace::refuse_for_missing_project(turns, &request).await.map(|()| Start::DealtWith);
+    };
     let most_bytes = attachments::most_bytes(&request, &turns.services.settings().limits);
     let Some(file_memory) = turns.file_memory.acquire(most_bytes).await else { return Ok(Start::Nothing) };
     let is_unfetched = attachments::are_unfetched(turns, &request).await?;
     let mut continuation = None;
     if has_acted {
-        match resume(turns, &request).await? {
+        match resume(turns, &request, project.kind()).await? {
             Resumption::Afresh => {}
             Resumption::From(point) => continuation = Some(*point),
             Resumption::NotNow => return Ok(Start::DealtWith),
@@ -85,7 +90,7 @@ async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
         }) {
             // Files come before any decision but a refusal, so that the card and the judge see them.
             Verdict::Allow(_) | Verdict::Consult(_) | Verdict::Hold(_) if is_unfetched => {
-                return attachments::fetch(turns, &request).await.map(|()| Start::DealtWith);
+                return attachments::fetch(turns, project.agent(), &request).await.map(|()| Start::DealtWith);
             }
             Verdict::Allow(reason) => break (speaker, rules, reason),
             Verdict::Consult(rules) => {
@@ -111,7 +116,7 @@ async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
     };
     let mut step = turns.services.read().await;
     let (history, files) = (history(&mut step, &request).await?, step.files_of(&request).await?);
-    let notices = if has_notices { step.tx.notices(&request.conversation()).await? } else { Vec::new() };
+    let notices = if has_notices || has_acted { step.tx.notices(&request.conversation()).await? } else { Vec::new() };
     if request.admitted_by.as_ref() != Some(&reason) {
         let mut step = turns.services.write().await?;
         triage::allow(&mut step, &request, reason.clone()).await?;
@@ -131,6 +136,7 @@ async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
     let admitted_by = if was_read { Admission::TurnGrant } else { Admission::Rule };
     Ok(Start::Ready(Box::new(StartedTurn {
         request,
+        project,
         speaker,
         rules,
         admitted_by,
@@ -151,7 +157,7 @@ enum Resumption {
 }
 
 /// How a request that has asked for actions before may go on.
-async fn resume(turns: &Arc<Turns>, request: &Request) -> Result<Resumption> {
+async fn resume(turns: &Arc<Turns>, request: &Request, kind: WorkspaceKind) -> Result<Resumption> {
     let mut step = turns.services.write().await?;
     let records = step.tx.actions_of(request.id).await?;
     let those = |state| records.iter().filter(move |record| record.state == state).map(|record| record.action.clone());
@@ -160,6 +166,13 @@ async fn resume(turns: &Arc<Turns>, request: &Request) -> Result<Resumption> {
         (None, Some(_), _) => requests::park(&mut step, request).await?,
         (None, None, Some(approved)) => return Ok(Resumption::From(Box::new(Continuation { done, approved }))),
         (None, None, None) if done.is_empty() => return Ok(Resumption::Afresh),
+        _ if kind == WorkspaceKind::Checkout && workspace::stayed_inside(&records) => {
+            for action in those(ActionState::Started) {
+                step.tx.move_action(request.id, &action, ActionState::Started, ActionState::Finished).await?;
+            }
+            step.tx.add_notice(request, wording::workspace::CARRYING_ON).await?;
+            return step.commit().await.map(|()| Resumption::Afresh);
+        }
         // Asking the agent again might make it do again what it has done.
         _ => {
             if cancel::request(&mut step, request, CancelReason::Interrupted, None).await? {

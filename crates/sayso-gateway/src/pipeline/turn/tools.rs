@@ -110,7 +110,7 @@ impl Call<'_> {
         let action = Action {
             tool: ToolName::built_in(self.tool),
             arguments: self.arguments.clone(),
-            folder: turns.layout.workspace.clone(),
+            folder: self.gate.project.layout().workspace.clone(),
             kind,
         };
         let id = self.gate.permit(&action).await?;

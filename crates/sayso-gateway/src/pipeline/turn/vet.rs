@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use sayso_core::agent::Agent;
 use sayso_core::judge::{Admission, JudgeError, JudgeInput, Material, Objection};
 use sayso_core::policy::JudgeState;
 use sayso_core::policy::reply::{PolicyInput, Verdict, decide};
@@ -14,6 +15,7 @@ use super::Turns;
 
 pub(super) async fn objection(
     turns: &Arc<Turns>,
+    agent: &dyn Agent,
     request: &Request,
     speaker: &Speaker,
     rules: &[Rule],
@@ -30,7 +32,7 @@ pub(super) async fn objection(
             }
         }
     }
-    let (instructions, now) = (turns.agent.instructions(), turns.services.clock.now());
+    let (instructions, now) = (agent.instructions(), turns.services.clock.now());
     loop {
         match decide(PolicyInput { speaker, reply, instructions, rules: &rules, judge_state: &judge_state, now }) {
             Verdict::Allow(()) => return None,

@@ -1,11 +1,6 @@
 # Shared by every step. refs/sayso/base is the commit that the checkout started from, and refs/sayso/clean is the
 # tree of its files at that time, with whatever setup changed.
 
-# The checkout's hooks and monitor are the agent's, and must not slow down or break these steps.
-export GIT_CONFIG_COUNT=3
-export GIT_CONFIG_KEY_0=core.hooksPath GIT_CONFIG_VALUE_0=/dev/null
-export GIT_CONFIG_KEY_1=core.fsmonitor GIT_CONFIG_VALUE_1=false
-export GIT_CONFIG_KEY_2=checkout.workers GIT_CONFIG_VALUE_2=0
 upstream=refs/remotes/origin/$branch
 
 # Prints the tree of all files that are not ignored, and leaves the real index alone.
@@ -29,9 +24,20 @@ mark_clean() {
     git update-ref refs/sayso/clean "$clean"
 }
 
+update_submodules() {
+    if [ -n "$submodules" ]; then git submodule --quiet update --init --recursive --force; fi
+}
+
+# A snapshot records a submodule only as a pointer, so it would miss work that was done inside one.
+has_work_in_submodules() {
+    [ -f .gitmodules ] || return 1
+    [ -n "$(git submodule --quiet foreach --recursive 'git status --porcelain; git rev-list -1 HEAD --branches --not --remotes --tags')" ]
+}
+
 # Checks out $commit on the branch $own. The local copy of $branch follows, unless it has commits of its own.
 move() {
     git checkout --quiet --force -B "$own" "$commit"
+    update_submodules
     if ! git show-ref --quiet --verify "refs/heads/$branch" ||
         git merge-base --is-ancestor "refs/heads/$branch" refs/sayso/base; then
         git update-ref "refs/heads/$branch" "$commit"

@@ -14,3 +14,4 @@ while read -r kind value name; do
 done < "$list"
 rm "$list"
 git reset --quiet
+update_submodules

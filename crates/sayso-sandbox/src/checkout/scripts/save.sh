@@ -1,6 +1,6 @@
 # Prints the checkout's own work: a list of refs, the line "pack", and a pack. Prints nothing if there is none, and
 # only "unsaveable" if a pack could not hold it.
-if ! fits; then echo unsaveable; exit; fi
+if ! fits || has_work_in_submodules; then echo unsaveable; exit; fi
 tree=$(snapshot)
 stashes=$(if git show-ref --quiet --verify refs/stash; then git reflog show --format=%H refs/stash --; fi)
 commits=$(git rev-list --max-count=1 --branches --not refs/sayso/base --)

@@ -1,6 +1,7 @@
 # Moves to $commit if the checkout has no work of its own, and then prints "moved".
 is_at_base || exit 0
 fits || exit 0
+if has_work_in_submodules; then exit 0; fi
 tree=$(snapshot)
 is_clean "$tree" || exit 0
 # A branch with commits of its own must not be reset just because it is not checked out.

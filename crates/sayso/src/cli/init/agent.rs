@@ -1,6 +1,6 @@
 //! Asks which agent and model to use, and tries them.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 use sayso_agent::{ModelSettings, Provider, list_models};
 use sayso_core::adapter::{Fault, Finding};
@@ -8,9 +8,9 @@ use sayso_core::literal;
 use serde_json::Value;
 use url::Url;
 
-use super::Arguments;
 use super::draft::Draft;
 use super::interview::Interview;
+use super::{Arguments, repository};
 use crate::cli::doctor;
 use crate::config::web_url;
 use crate::wiring::tls;
@@ -75,6 +75,10 @@ pub(super) async fn set_up(draft: &mut Draft, arguments: &Arguments, interview: 
             pick(interview, "It runs on", sources, usual.or(Some(AgentName::Openai)))?
         }
         AgentName::Echo => {
+            ensure!(
+                arguments.repository.is_none(),
+                "nothing was written, as --repository needs an agent; name one with --agent"
+            );
             draft.add_table(
                 "agent",
                 "It repeats each request. `sayso init` offers real ones.",
@@ -108,8 +112,17 @@ pub(super) async fn set_up(draft: &mut Draft, arguments: &Arguments, interview: 
     keys.push(("provider", provider_name.into()));
     keys.extend(base_url.map(|url| ("base_url", url.as_str().into())));
     keys.push(("model", model.into()));
-    draft.add_table("agent", "It works in the folder `workspace`. Its model also judges rules in words.", &keys);
-    interview.insist(draft, &[key], async |draft: &Draft| Ok(doctor::agent(&draft.config()?).await)).await
+    draft.add_table(
+        "agent",
+        "With no repository, a coding agent works in the folder `workspace`.\nIts model also judges rules in words.",
+        &keys,
+    );
+    let tokens: Vec<_> = [key].into_iter().chain(repository::set_up(draft, arguments, interview)?).collect();
+    let check = async |draft: &Draft| {
+        // The first project is the one that every conversation will be in.
+        Ok(doctor::projects(&draft.config()?).await.into_iter().take(1).flat_map(|(_, findings)| findings).collect())
+    };
+    interview.insist(draft, &tokens, check).await
 }
 
 /// Guesses where the model comes from, by the flags and the keys that are set.

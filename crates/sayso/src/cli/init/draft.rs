@@ -54,6 +54,10 @@ impl Draft {
         }
     }
 
+    pub(super) fn is_chosen(&self, name: &str) -> bool {
+        self.chosen.contains_key(name)
+    }
+
     pub(super) fn keep(&mut self, name: &'static str, token: Secret) {
         self.chosen.insert(name, token);
     }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use sayso_core::action::Action;
 use sayso_core::approval::{CardKind, Offer};
 use sayso_core::audit::{ActionReason, AuditEvent, TurnRefusal};
@@ -83,6 +84,7 @@ impl TurnGate {
                 tokio::select! {
                     () = turns.services.clock.sleep_until(deadline) => {}
                     () = turns.slots.demanded() => {}
+                    Some(()) = OptionFuture::from(self.workspace().map(|workspace| workspace.wanted())) => {}
                     () = turns.file_memory.demanded(), if has_files => {}
                 }
             };

@@ -1,0 +1,157 @@
+//! Opening a turn's workspace, and recording what the turn left in it.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+
+use async_trait::async_trait;
+use sayso_core::action::ActionKind;
+use sayso_core::agent::{AgentError, Answer, Gate, Refusal, Turn};
+use sayso_core::audit::CancelReason;
+use sayso_core::host::HostName;
+use sayso_core::id::SandboxId;
+use sayso_core::proxy::{Access, CallUsage, HostGate, ModelGate};
+use sayso_core::request::Request;
+use sayso_core::workspace::{BranchStart, CheckoutChange, Finished, OpenRequest, SavedWork, WorkspaceKind};
+use sayso_store::{ActionRecord, ActionState, RateLimitKey, Result};
+use tracing::warn;
+
+use super::Turns;
+use super::gate::TurnGate;
+use crate::settings::DAY;
+use crate::step::Step;
+use crate::{cancel, wording};
+
+/// What a turn left in its workspace, to be committed with its end.
+pub(super) struct Left {
+    id: SandboxId,
+    pub(super) finished: Finished,
+}
+
+/// Runs the project's agent, in the conversation's workspace if it has one.
+pub(super) async fn answer(gate: &Arc<TurnGate>, mut turn: Turn) -> std::result::Result<Answer, AgentError> {
+    if gate.project.kind() == WorkspaceKind::None {
+        return gate.project.agent().answer(turn, gate.clone()).await;
+    }
+    let facts = match &turn.continuation {
+        Some(point) if gate.mounts_protect_files() => gate.gather_facts(&point.approved).await,
+        _ => None,
+    };
+    let writable = facts.as_ref().map(|facts| facts.protected_files()).unwrap_or_default();
+    let prepare = || async { open_request(gate, writable).await };
+    let request = gate.turns.services.retry("opening a workspace", prepare).await;
+    let request = request.ok_or_else(wording::workspace::not_recorded)?;
+    let (id, handle) = (request.id.clone(), gate.project.open(request).await?);
+    gate.workspace.get_or_init(|| (id, handle.clone()));
+    turn.notices.extend(handle.changes().iter().map(|change| wording::workspace::change(*change).to_owned()));
+    if handle.changes().contains(&CheckoutChange::Rebuilt) {
+        turn.session = None;
+    }
+    handle.answer(turn, gate.clone()).await
+}
+
+async fn open_request(gate: &Arc<TurnGate>, writable: &[PathBuf]) -> Result<OpenRequest> {
+    let request = &gate.request;
+    let mut step = gate.turns.services.write().await?;
+    let sandbox = step.tx.use_sandbox(request, step.now).await?;
+    step.commit().await?;
+    let settings = gate.turns.services.settings();
+    let listed = settings.projects.get(&request.input.origin.project());
+    Ok(OpenRequest {
+        id: sandbox.id,
+        account: request.input.origin.account(),
+        name: request.input.user_message.speaker.clone(),
+        rights: gate.caller().rights,
+        saved: sandbox.work,
+        start: BranchStart::Continue,
+        published: Default::default(),
+        writable: writable.into(),
+        hosts: Arc::new(ListedHosts(listed.map(|project| project.hosts.clone()).unwrap_or_default())),
+        model: Arc::new(TokenCounter(Arc::downgrade(gate))),
+    })
+}
+
+/// Ends a request whose project a reload has removed.
+pub(super) async fn refuse_for_missing_project(turns: &Turns, request: &Request) -> Result<()> {
+    let (mut step, why) = (turns.services.write().await?, wording::workspace::PROJECT_IS_GONE);
+    if cancel::request(&mut step, request, CancelReason::AgentFailed(why.into()), None).await? {
+        step.tell_requester(request, wording::workspace::refused(why)).await?;
+    }
+    step.commit().await
+}
+
+/// Closes the workspace, if the turn got as far as opening one.
+pub(super) async fn finish(gate: &TurnGate) -> Option<Left> {
+    let (id, handle) = gate.workspace.get()?;
+    Some(Left { id: id.clone(), finished: handle.finish().await })
+}
+
+/// Stores the work, and says what went wrong or was set aside.
+pub(super) async fn commit(step: &mut Step, request: &Request, Left { id, finished }: &Left) -> Result<()> {
+    match &finished.work {
+        SavedWork::Bytes(work) => step.tx.save_work(id, work.clone()).await?,
+        SavedWork::OnDiskOnly => {
+            if step.first_in(DAY, RateLimitKey::Told(&request.input.origin.account(), id.as_str())).await? {
+                step.tell_requester(request, wording::workspace::on_disk_only()).await?;
+            }
+        }
+        SavedWork::Nothing => {}
+    }
+    for error in &finished.errors {
+        warn!(request = request.id.0, detail = ?step.settings.secrets.hide(error.detail.clone()), "{}", error.summary);
+        step.tell_requester(request, wording::workspace::not_finished(error)).await?;
+    }
+    if !finished.set_aside.is_empty() {
+        step.tell_requester(request, wording::workspace::set_aside(&finished.set_aside)).await?;
+        step.tell_owners(wording::workspace::set_aside_for(request, &finished.set_aside)).await?;
+    }
+    // The conversation may have been replaced while this turn ran.
+    step.wake_upkeep();
+    Ok(())
+}
+
+/// Whether a turn in a checkout did nothing that left it, so that it can safely be run again after a crash.
+pub(super) fn stayed_inside(records: &[ActionRecord]) -> bool {
+    records.iter().all(|ActionRecord { state, action }| {
+        let is_inside = matches!(
+            action.kind,
+            ActionKind::Shell { .. } | ActionKind::Read { .. } | ActionKind::Search { .. } | ActionKind::Edit { .. }
+        );
+        match state {
+            ActionState::Started | ActionState::Finished => is_inside && action.tool.server.is_none(),
+            ActionState::Denied | ActionState::Expired => true,
+            ActionState::Asked | ActionState::Granted => false,
+        }
+    })
+}
+
+/// Counts the calls that go through the model's proxy.
+struct TokenCounter(Weak<TurnGate>);
+
+#[async_trait]
+impl ModelGate for TokenCounter {
+    async fn permit(&self, _model: &str) -> std::result::Result<(), Refusal> {
+        Ok(())
+    }
+
+    fn record(&self, _model: &str, usage: CallUsage) {
+        if let Some(gate) = self.0.upgrade() {
+            gate.spend(usage.input + usage.cached / 10 + usage.output);
+        }
+    }
+}
+
+/// Lets a turn read its project's `hosts`, and nothing else.
+struct ListedHosts(Vec<HostName>);
+
+#[async_trait]
+impl HostGate for ListedHosts {
+    async fn permit(&self, host: &HostName, access: Access) -> std::result::Result<(), Refusal> {
+        if access == Access::Read && self.0.contains(host) {
+            Ok(())
+        } else {
+            Err(Refusal(wording::workspace::HOST_IS_CLOSED.into()))
+        }
+    }
+
+    fn blocked(&self, _: &HostName, _: Access, _: &Refusal) {}
+}

@@ -1,0 +1,53 @@
+//! `/new`, retention and `erase`.
+
+use super::*;
+use crate::world::DAY;
+
+fn files_named(world: &World, name: &str) -> usize {
+    outside(world.folder(), &format!("find sandboxes/conversations -name {name}")).lines().count()
+}
+
+#[tokio::test]
+async fn starting_afresh_offers_the_work_as_a_patch() {
+    let world = shop("").await;
+    let Cast { alice, .. } = world.start().await;
+    run(&world, alice, "echo 'rye 4' >> prices.txt").await;
+    alice.says("/new").await;
+    alice.hears("These were its changes").await;
+    alice.hears("+rye 4").await;
+    assert!(!run(&world, alice, "cat prices.txt").await.contains("rye"));
+}
+
+#[tokio::test]
+async fn a_patch_that_holds_a_secret_goes_to_the_owner_instead() {
+    let world = shop("").await;
+    let Cast { owner, alice, .. } = world.start().await;
+    run(&world, alice, "printf -- '-----BEGIN RSA %s KEY-----\\n%s\\n' PRIVATE $(seq -s '' 60) > notes").await;
+    alice.says("/new").await;
+    alice.hears("the owners have them").await;
+    owner.hears("held back its changes").await;
+    assert!(alice.dm.posts().iter().all(|post| !post.text.contains("PRIVATE KEY")));
+}
+
+#[tokio::test]
+async fn work_is_offered_before_retention_deletes_it() {
+    let world = shop("").await;
+    let Cast { alice, .. } = world.start().await;
+    run(&world, alice, "echo 'rye 4' >> prices.txt").await;
+    world.stop().await;
+    world.advance(29 * DAY).await;
+    world.start().await;
+    alice.hears("+rye 4").await;
+}
+
+#[tokio::test]
+async fn erasing_a_person_deletes_their_checkout_and_home_and_nobody_elses() {
+    let world = shop("").await;
+    let Cast { alice, bob, .. } = world.start().await;
+    run(&world, alice, "touch hers ~/hers").await;
+    run(&world, bob, "touch his").await;
+    assert_eq!(files_named(&world, "hers"), 2);
+    world.sayso(&["erase", &alice.account()]).await;
+    assert_eq!((files_named(&world, "hers"), files_named(&world, "his")), (0, 1));
+    assert!(!run(&world, alice, "ls . ~").await.contains("hers"));
+}
