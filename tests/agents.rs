@@ -13,6 +13,7 @@ use async_trait::async_trait;
 use sayso_agent::{ModelAgent, ModelAgentSettings, ModelSettings, Program, Provider, ServerAddress, ServerSettings};
 use sayso_core::action::Action;
 use sayso_core::address::AddressPolicy;
+use sayso_core::agent::progress::{Progress, ProgressEvent};
 use sayso_core::agent::{Agent, AgentError, Caller, Exchange, Gate, Refusal, ToolSpec, Turn, UserMessage};
 use sayso_core::id::{ActionId, ConversationId, FileHandle, RoleName, SessionId};
 use sayso_core::inbound::{Attachment, AttachmentKind, Content};
@@ -38,6 +39,7 @@ struct Notes {
     served: Vec<(String, Value)>,
     session: Option<SessionId>,
     tokens: u64,
+    progress: Progress,
     refusing: bool,
     conversation: &'static str,
     /// Whether the speaker has a member's rights, and not an owner's.
@@ -88,6 +90,10 @@ impl Gate for Watched<Notes> {
 
     async fn keep_session(&self, session: &SessionId) {
         self.change(|notes| notes.session = Some(session.clone()));
+    }
+
+    fn report(&self, event: ProgressEvent) {
+        self.change(|notes| notes.progress.apply(event));
     }
 
     fn spend(&self, tokens: u64) {

@@ -95,6 +95,29 @@ async fn the_gates_refusal_is_left_to_the_gateway_and_explained_in_the_next_prom
 }
 
 #[tokio::test]
+async fn the_plan_and_the_narration_are_progress_and_not_part_of_the_reply() {
+    let entries = r#"[{"content":"Look","status":"completed"},{"content":"Fix","status":"in_progress"}]"#;
+    for plan in [
+        format!(r#"{{"sessionUpdate":"plan","entries":{entries}}}"#),
+        format!(
+            r#"{{"sessionUpdate":"tool_call","toolCallId":"p","title":"todowrite","rawInput":{{"todos":{entries}}}}}"#
+        ),
+    ] {
+        let turn_script = r#"say 'Let me test.'
+            update '{"sessionUpdate":"tool_call","toolCallId":"c","title":"Terminal"}'
+            update '{"sessionUpdate":"tool_call_update","toolCallId":"c","title":"make test"}'
+            say 'All pass.'
+            update '{"sessionUpdate":"tool_call_update","toolCallId":"c","status":"completed"}'"#;
+        let (bench, gate) = (Bench::scripted(Profile::Generic, &format!("update '{plan}'; {turn_script}")), gate());
+        assert_eq!(answer(&bench.agent(), turn("go"), &gate).await.unwrap(), "All pass.");
+        let progress = gate.read(|notes| notes.progress.clone());
+        let plan: Vec<_> = progress.plan.iter().map(|item| format!("{} {:?}", item.text, item.status)).collect();
+        assert_eq!(plan, ["Look Completed", "Fix InProgress"]);
+        assert_eq!((&*progress.narration, progress.step.as_deref()), ("Let me test.", Some("make test")));
+    }
+}
+
+#[tokio::test]
 async fn a_reply_that_was_cut_short_says_so() {
     for (reason, cause) in [
         ("max_tokens", "the model reached its length limit"),
@@ -205,7 +228,7 @@ async fn the_workspaces_instructions_are_quoted_to_an_agent_that_would_not_read_
     let bench = Bench::scripted(Profile::Claude, "say done");
     fs::write(bench.file("CLAUDE.md"), "Prices are whole numbers.").unwrap();
     answer(&bench.agent(), turn("go"), &gate()).await.unwrap();
-    assert!(bench.last_prompt().contains(r#"from CLAUDE.md: "Prices are whole numbers.""#));
+    assert!(bench.last_prompt().contains(r"From CLAUDE.md:\nPrices are whole numbers."));
 }
 
 #[tokio::test]

@@ -34,6 +34,8 @@ struct Dialect {
     /// A command in a checkout, by the agent itself and by its subagent.
     own_shell: fn(&str) -> Call,
     subagent_shell: fn(&str) -> Call,
+    /// Writes a plan of one line.
+    plan: fn(&str) -> Call,
     /// Hands a task to a subagent.
     delegate: fn(&str) -> Call,
     read: fn(&Path) -> Call,
@@ -54,6 +56,7 @@ const CLAUDE: Dialect = Dialect {
     shell: "Bash",
     own_shell: |line| ("Bash", json!({"command": line})),
     subagent_shell: |line| ("Bash", json!({"command": line})),
+    plan: |step| ("TaskCreate", json!({"subject": step, "description": step})),
     delegate: |task| ("Agent", json!({"description": "Count", "prompt": task, "subagent_type": "general-purpose"})),
     read: |path| ("Read", json!({"file_path": path})),
     write: |path| ("Write", json!({"file_path": path, "content": "x"})),
@@ -73,6 +76,7 @@ const CODEX: Dialect = Dialect {
     shell: "mcp__sayso.shell",
     own_shell: |line| ("exec_command", json!({"cmd": line})),
     subagent_shell: |line| ("exec_command", json!({"cmd": line})),
+    plan: |step| ("update_plan", json!({"plan": [{"step": step, "status": "in_progress"}]})),
     delegate: |task| ("spawn_agent", json!({"message": task})),
     read: |path| ("mcp__sayso.shell", json!({"command": format!("cat {}", path.display())})),
     write: |path| ("apply_patch", json!(patch(path))),
@@ -99,6 +103,7 @@ const OPENCODE: Dialect = Dialect {
     shell: "sayso_shell",
     own_shell: |line| ("bash", json!({"command": line, "description": "Run"})),
     subagent_shell: |line| ("sayso_shell", json!({"command": line})),
+    plan: |step| ("todowrite", json!({"todos": [{"content": step, "status": "in_progress", "priority": "high"}]})),
     delegate: |task| ("task", json!({"description": "Count", "prompt": task, "subagent_type": "general"})),
     read: |path| ("read", json!({"filePath": path})),
     write: |path| ("write", json!({"filePath": path, "content": "x"})),

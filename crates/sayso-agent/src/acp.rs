@@ -43,7 +43,6 @@ use self::session::Session;
 use self::transcript::Transcript;
 use crate::mcp::ServerSettings;
 use crate::model::{ModelSettings, Provider};
-use crate::shell::Shell;
 use crate::text::{failure, scrub};
 use crate::toolbox::{ToolSet, Toolbox};
 use crate::workspace::{Workspace, WorkspaceKind};
@@ -129,8 +128,7 @@ impl AcpAgent {
         workspace: Workspace,
         listener: TcpListener,
     ) -> Result<Answer, AgentError> {
-        let shell = Shell::new(workspace.clone());
-        let tools = self.tools(&*gate, &shell).await;
+        let tools = self.tools(&*gate, &workspace).await;
         let caller = gate.caller();
         let mut permit = self.pool.acquire(&caller.conversation.id).await;
         let outcome = self.take_turn(&turn, &*gate, &workspace, &tools, &mut permit, listener).await;
@@ -155,12 +153,12 @@ impl AcpAgent {
         self.pool.stopped(conversation).await;
     }
 
-    async fn tools<'a>(&'a self, gate: &'a dyn Gate, shell: &'a Shell) -> ToolSet<'a> {
-        let (profile, workspace) = (self.settings.profile, &shell.workspace);
+    async fn tools<'a>(&'a self, gate: &'a dyn Gate, workspace: &'a Workspace) -> ToolSet<'a> {
+        let profile = self.settings.profile;
         let mut tools = self.toolbox.offer(gate).await;
         tools.work_in(workspace.sandbox.workspace());
         if profile.needs_sayso_shell(workspace.kind) {
-            tools.add_shell(shell);
+            tools.add_shell(workspace);
         }
         tools.reserve(profile.spec().map_or(0, |spec| spec.tools_in(workspace.kind).count()));
         tools
@@ -198,8 +196,7 @@ impl AcpAgent {
         if turn.session.as_ref() != Some(&id) {
             gate.keep_session(&id).await;
         }
-        let profile = self.settings.profile;
-        let prompt = Prompt { turn, prior, instructions: &self.instructions, tools, workspace, profile };
+        let prompt = Prompt { turn, prior, instructions: &self.instructions, tools, workspace };
         let prompt = prompt.write(&session.refusals).await?;
         let answer = driver.run_prompt(session.prompt(prompt)).await?;
         session.refusals = driver.into_refusals();

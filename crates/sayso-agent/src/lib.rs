@@ -10,7 +10,6 @@ mod judge;
 mod mcp;
 mod model;
 mod model_agent;
-mod shell;
 mod text;
 mod tool_output;
 mod toolbox;

@@ -28,6 +28,7 @@ fn make_mirror(folder: &Path, instruction_file: &str) -> Repository {
 fn task(dialect: &Dialect, product: &str) -> Vec<Call> {
     let shell = dialect.own_shell;
     vec![
+        (dialect.plan)("Add the price"),
         (dialect.write)(Path::new(&format!("/workspace/price.{product}"))),
         shell(
             "sh build.sh && grep -q x prices.out && git add -A && git commit -qm 'Add a price' && echo it-$((6*7))-passed",
@@ -64,6 +65,11 @@ async fn works_in_a_checkout(dialect: &'static Dialect, instruction_file: &str) 
         let reply = answer(&agent, turn(&format!("price {product}")), &gate).await.unwrap();
         assert!(
             reply.contains("it-42-passed") && reply.contains("sayso-adds-the-key") && !reply.contains(KEY),
+            "{reply}"
+        );
+        assert_eq!(
+            gate.read(|notes| notes.progress.plan.first().map(|item| item.text.clone())).as_deref(),
+            Some("Add the price"),
             "{reply}"
         );
         let asked = gate.asked();

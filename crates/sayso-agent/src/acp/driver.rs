@@ -10,6 +10,7 @@ use agent_client_protocol::v1::schema::{ToolCallStatus, ToolKind};
 use futures_util::future::BoxFuture;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use sayso_core::action::Action;
+use sayso_core::agent::progress::ProgressEvent;
 use sayso_core::agent::{AgentError, Answer, Gate, Refusal};
 use sayso_core::id::ActionId;
 use tokio::sync::mpsc::Receiver;
@@ -17,7 +18,7 @@ use tokio::sync::mpsc::Receiver;
 use super::AcpSettings;
 use super::call::ExecEnv;
 use super::channel::{DecisionSender, Event};
-use super::protocol::{PromptResponse, SessionUpdate, ToolCall};
+use super::protocol::{PromptResponse, SessionUpdate, ToolCall, plan};
 use super::reply::{Reply, push_refusal};
 use crate::text::failure;
 use crate::toolbox::ToolSet;
@@ -190,14 +191,36 @@ impl<'a> TurnDriver<'a> {
 
     fn on_update(&mut self, update: SessionUpdate) -> Result<(), AgentError> {
         match update {
-            SessionUpdate::AgentMessageChunk { content } => self.reply.push(&content.text.unwrap_or_default()),
+            SessionUpdate::AgentMessageChunk { content } => {
+                let text = content.text.unwrap_or_default();
+                if !self.reply.is_full() {
+                    self.reply.push(&text);
+                    self.gate.report(ProgressEvent::Text(text));
+                }
+            }
             SessionUpdate::ToolCall(call) => {
-                self.reply.end_paragraph();
+                self.report_step(&call);
                 self.track(call)?;
             }
+            SessionUpdate::Plan { entries } => self.gate.report(plan(entries)),
             SessionUpdate::Other => {}
         }
         Ok(())
+    }
+
+    /// Reports a call that has begun, and again if it gets a better title before the agent says more.
+    fn report_step(&mut self, call: &ToolCall) {
+        if let Some(todos) = call.todos() {
+            self.gate.report(plan(todos));
+        }
+        let has_ended = matches!(call.status, Some(ToolCallStatus::Completed | ToolCallStatus::Failed));
+        let is_new = !has_ended && !self.calls.contains_key(&call.id);
+        if is_new {
+            self.reply.begin_step();
+        }
+        if is_new || (call.title.is_some() && !has_ended && self.reply.is_empty()) {
+            self.gate.report(ProgressEvent::Step(call.title.clone().or(call.name.clone()).unwrap_or_default()));
+        }
     }
 
     /// Applies an update to a call, and stops an agent that has acted without asking.

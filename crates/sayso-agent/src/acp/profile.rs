@@ -39,8 +39,6 @@ pub(super) struct ProfileSpec {
     pub(super) tools: &'static [(&'static str, ToolEffect)],
     /// The tools that it also has in a private workspace, because not all that they do is put to the gate.
     pub(super) private_tools: &'static [(&'static str, ToolEffect)],
-    /// The files of instructions that it reads by itself in a private workspace.
-    pub(super) instruction_files: &'static [&'static str],
     /// The paths in the home, as shell words, under which it keeps its transcripts and logs.
     pub(super) state_paths: &'static str,
     /// Whether a call's arguments come in its updates, and not in its permission request.

@@ -6,23 +6,15 @@ use sayso_core::action::Action;
 use sayso_core::agent::{AgentError, Continuation, Refusal, Turn};
 use serde_json::{Value, json};
 
-use super::Profile;
 use super::session::PriorContext;
-use crate::text::{LONGEST_OUTPUT, clip};
 use crate::toolbox::ToolSet;
 use crate::user_message;
-use crate::workspace::{Workspace, WorkspaceKind};
+use crate::workspace::Workspace;
 
 const CONDUCT: &str = "You are working for people in a chat, through a gateway that an owner runs. What you say after \
 your last tool call is posted as your reply, so make it short and complete. When a call or a connection is refused, don't \
 try another way round. The gateway tells the chat why, so say only what is left undone. In the JSON below, the escape \
 \\u0040 is an at sign.";
-const IN_PRIVATE: &str = "The workspace is this conversation's own: build, test and commit there freely. A new network \
-host may wait for the owner's approval. If it is a git checkout, `git push` proposes your branch to the owner.";
-const IN_FOLDER: &str = "The workspace is the owner's own folder, so each tool call may wait for their approval.";
-/// The files in which a repository instructs agents, in order of preference.
-const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
-const MAX_INSTRUCTION_BYTES: usize = 1 << 20;
 
 pub(super) fn instructions(owners: Option<&str>) -> String {
     user_message::instructions(CONDUCT, owners)
@@ -35,7 +27,6 @@ pub(super) struct Prompt<'a> {
     pub(super) instructions: &'a str,
     pub(super) tools: &'a ToolSet<'a>,
     pub(super) workspace: &'a Workspace,
-    pub(super) profile: Profile,
 }
 
 impl Prompt<'_> {
@@ -44,11 +35,10 @@ impl Prompt<'_> {
         let Self { turn, prior, tools, workspace, .. } = self;
         let mut parts = Vec::new();
         if prior != PriorContext::Current {
-            let place = if workspace.kind == WorkspaceKind::Private { IN_PRIVATE } else { IN_FOLDER };
-            parts.push(format!("{}\n\n{place}{}", self.instructions, tools.outages()));
+            parts.push(self.instructions.to_owned() + &tools.outages());
         }
         if prior == PriorContext::Empty {
-            parts.extend(self.repository_instructions().await);
+            parts.push(format!("Where you work: {}", quoted(json!(workspace.instructions().await.trim()))));
             let history = turn.history.iter();
             let history = history
                 .map(|past| json!({"message": user_message::earlier(past, &turn.now.zone), "your_reply": past.reply}));
@@ -72,23 +62,6 @@ impl Prompt<'_> {
         }
         parts.push(format!("The message to answer: {}", quoted(user_message::newest(turn))));
         Ok(parts.join("\n\n"))
-    }
-
-    /// Quotes the repository's instructions, unless the agent reads a file of them by itself.
-    async fn repository_instructions(&self) -> Option<String> {
-        let native = self.profile.spec().filter(|_| self.workspace.kind == WorkspaceKind::Private);
-        let native = native.map_or(&[][..], |spec| spec.instruction_files);
-        let read = async |name| self.workspace.sandbox.read_file(name, MAX_INSTRUCTION_BYTES).await.ok();
-        let mut quotation = None;
-        for name in INSTRUCTION_FILES {
-            let Some(bytes) = read(name).await else { continue };
-            if native.contains(&name) {
-                return None;
-            }
-            let text = clip(String::from_utf8_lossy(&bytes).into(), LONGEST_OUTPUT);
-            quotation.get_or_insert(format!("The workspace's own instructions, from {name}: {}", quoted(json!(text))));
-        }
-        quotation
     }
 }
 

@@ -4,6 +4,7 @@
 //! needs and leave out some that the crate requires.
 
 use agent_client_protocol::v1::schema::{PermissionOptionKind, StopReason, ToolCallStatus, ToolKind};
+use sayso_core::agent::progress::{PlanItem, PlanStatus, ProgressEvent};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -53,8 +54,26 @@ pub(super) enum SessionUpdate {
     },
     #[serde(alias = "tool_call_update")]
     ToolCall(ToolCall),
+    Plan {
+        entries: Vec<PlanEntry>,
+    },
     #[serde(other)]
     Other,
+}
+
+/// One line of a plan.
+#[derive(Debug, Deserialize)]
+pub(super) struct PlanEntry {
+    content: String,
+    /// `None` for a line that the agent has dropped.
+    #[serde(default, deserialize_with = "lenient")]
+    status: Option<PlanStatus>,
+}
+
+/// Turns a plan into an event for the status message.
+pub(super) fn plan(entries: Vec<PlanEntry>) -> ProgressEvent {
+    let item = |entry: PlanEntry| Some(PlanItem { text: entry.content, status: entry.status? });
+    ProgressEvent::Plan(entries.into_iter().filter_map(item).collect())
 }
 
 /// A block of content. Only text has `text`, and only a diff has `path`.
@@ -104,6 +123,13 @@ pub(super) struct ToolCall {
     pub(super) raw_input: Option<Value>,
     pub(super) locations: Option<Vec<Location>>,
     pub(super) content: Option<Vec<Content>>,
+}
+
+impl ToolCall {
+    /// Returns the plan in a call of opencode's `todowrite`, which sends no `plan` updates.
+    pub(super) fn todos(&self) -> Option<Vec<PlanEntry>> {
+        Vec::deserialize(self.raw_input.as_ref()?.get("todos")?).ok()
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -10,7 +10,10 @@ const MAX_REFUSALS: usize = 5;
 
 #[derive(Debug, Default)]
 pub(super) struct Reply {
+    /// What the agent has said since its last call began.
     text: String,
+    /// What it last said before a call. It is the reply only if the agent says nothing afterwards.
+    narration: String,
     /// Refusals that never reached the gate. The gateway itself tells the requester of the gate's.
     unreported: Vec<Refusal>,
     has_reported_refusal: bool,
@@ -18,15 +21,22 @@ pub(super) struct Reply {
 
 impl Reply {
     pub(super) fn push(&mut self, chunk: &str) {
-        // A character is at most four bytes.
-        if self.text.len() <= MAX_CHARACTERS * 4 {
-            self.text.push_str(chunk);
-        }
+        self.text.push_str(chunk);
     }
 
-    pub(super) fn end_paragraph(&mut self) {
-        if !self.text.ends_with("\n\n") {
-            self.text.push_str("\n\n");
+    /// Whether more text would be cut off anyway. A character is at most four bytes.
+    pub(super) fn is_full(&self) -> bool {
+        self.text.len() > MAX_CHARACTERS * 4
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.text.trim().is_empty()
+    }
+
+    /// Sets aside what the agent has said so far, because a call follows it.
+    pub(super) fn begin_step(&mut self) {
+        if !self.is_empty() {
+            self.narration = std::mem::take(&mut self.text);
         }
     }
 
@@ -42,7 +52,8 @@ impl Reply {
 
     /// Puts the reply together, and says so if the agent did not finish it.
     pub(super) fn finish(self, stop_reason: Option<StopReason>) -> Result<Answer, AgentError> {
-        let words = Some(clip(self.text.trim().into(), MAX_CHARACTERS)).filter(|words| !words.is_empty());
+        let text = if self.is_empty() { &self.narration } else { &self.text };
+        let words = Some(clip(text.trim().into(), MAX_CHARACTERS)).filter(|words| !words.is_empty());
         let notice = words.as_ref().and_then(|_| cut_short(stop_reason));
         let notice = notice.map(|cause| format!("(The answer was cut short: {cause}.)"));
         let refusals = self.unreported.iter().map(|refusal| format!("A tool call was refused. {refusal}"));

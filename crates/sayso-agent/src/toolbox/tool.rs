@@ -8,7 +8,6 @@ use sayso_core::agent::ToolSpec;
 
 use crate::fetch::Fetcher;
 use crate::mcp::{McpTool, Server};
-use crate::shell::Shell;
 use crate::workspace::{Workspace, WorkspaceTool};
 
 /// Both providers take a tool's name up to this length, in letters, digits, `_` and `-`.
@@ -17,7 +16,6 @@ const MAX_NAME: usize = 64;
 #[derive(Clone)]
 pub(super) enum Tool<'a> {
     Fetch(&'a Fetcher),
-    Shell(&'a Shell),
     /// The shell or a file tool, in a turn's sandbox.
     Workspace(&'a Workspace, &'static WorkspaceTool),
     /// A tool that the gateway provides.
@@ -29,7 +27,6 @@ impl Tool<'_> {
     pub(super) fn spec(&self) -> &ToolSpec {
         match self {
             Self::Fetch(fetcher) => &fetcher.spec,
-            Self::Shell(shell) => &shell.spec,
             Self::Workspace(_, tool) => &tool.spec,
             Self::Service(spec) => spec,
             Self::Server(_, tool) => &tool.spec,

@@ -12,7 +12,6 @@ use serde_json::{Map, Value};
 use super::MAX_TOOLS;
 use super::tool::{Tool, insert, model_name};
 use crate::mcp::{Server, ToolList};
-use crate::shell::Shell;
 use crate::text::{LONGEST_OUTPUT, clip};
 use crate::tool_output::ToolOutput;
 use crate::workspace::{Workspace, WorkspaceTool};
@@ -64,8 +63,10 @@ impl<'a> ToolSet<'a> {
         self.workspace = workspace;
     }
 
-    pub(crate) fn add_shell(&mut self, shell: &'a Shell) {
-        insert(self.tools.get_mut(), Tool::Shell(shell));
+    /// Adds the shell alone, for an agent that has file tools of its own.
+    pub(crate) fn add_shell(&mut self, workspace: &'a Workspace) {
+        let shell = WorkspaceTool::all().iter().filter(|tool| tool.spec.name == "shell");
+        shell.for_each(|tool| insert(self.tools.get_mut(), Tool::Workspace(workspace, tool)));
     }
 
     /// Adds the shell and the file tools.
@@ -125,13 +126,6 @@ impl<'a> ToolSet<'a> {
                 };
                 let kind = ActionKind::Fetch { url: url.clone() };
                 self.gated(&tool, arguments, kind, async { Ok(fetcher.fetch(url).await.into()) }).await?
-            }
-            Tool::Shell(shell) => {
-                let Some(Value::String(line)) = arguments.get("command") else {
-                    return Ok("shell needs a `command`, as a string. Nothing ran.".into());
-                };
-                let kind = ActionKind::Shell { line: line.clone(), confinement: shell.workspace.kind.confinement() };
-                self.gated(&tool, arguments, kind, async { Ok(shell.run(line).await.into()) }).await?
             }
             Tool::Workspace(workspace, offered) => match (offered.parse)(&arguments.clone().into()) {
                 Ok(call) => self.gated(&tool, arguments, workspace.kind_of(&call), workspace.run(&call)).await?,

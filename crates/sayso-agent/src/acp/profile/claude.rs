@@ -24,7 +24,6 @@ pub(super) const SPEC: ProfileSpec = ProfileSpec {
     ],
     private_tools: &[("Agent", ToolEffect::Internal), ("Skill", ToolEffect::Internal)],
     arguments_in_updates: false,
-    instruction_files: &["CLAUDE.md"],
     state_paths: ".claude .claude.json* .cache/claude-cli-nodejs",
     provider: Some(Provider::Anthropic),
     launch_config,
@@ -61,7 +60,7 @@ fn launch_config(context: &LaunchContext) -> LaunchConfig {
     let options = json!({
         "tools": SPEC.tools_in(context.kind).map(|(name, _)| *name).filter(is_on).collect::<Vec<_>>(),
         "settings": {"permissions": {"ask": ["*"]}},
-        // The workspace's settings bring its instructions and skills, but also hooks, which run unasked.
+        // The workspace's settings bring its skills and nested instructions, but also hooks, which run unasked.
         "settingSources": if context.is_private() { &["project"][..] } else { &[] },
         "strictMcpConfig": true,
         "allowDangerouslySkipPermissions": false,

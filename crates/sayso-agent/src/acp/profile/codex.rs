@@ -20,7 +20,6 @@ pub(super) const SPEC: ProfileSpec = ProfileSpec {
         ("resume_agent", ToolEffect::Internal),
         ("close_agent", ToolEffect::Internal),
     ],
-    instruction_files: &["AGENTS.md"],
     state_paths: ".codex",
     arguments_in_updates: false,
     provider: Some(Provider::OpenAi),
@@ -49,6 +48,8 @@ fn launch_config(context: &LaunchContext) -> LaunchConfig {
         "features": features.collect::<Value>(),
         "web_search": if settings.web_search { "live" } else { "disabled" },
         "tools": {"update_plan": {"enabled": true}},
+        // The first prompt holds the instructions already.
+        "project_doc_max_bytes": 0,
         "analytics": {"enabled": false},
         "check_for_update_on_startup": false,
         // The settings of a trusted workspace can start programs unasked.

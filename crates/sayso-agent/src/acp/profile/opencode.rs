@@ -23,7 +23,6 @@ pub(super) const SPEC: ProfileSpec = ProfileSpec {
         ("task", ToolEffect::Internal),
         ("skill", ToolEffect::Internal),
     ],
-    instruction_files: &[],
     state_paths: ".local/share/opencode .local/state/opencode",
     arguments_in_updates: true,
     provider: None,
