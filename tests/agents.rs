@@ -13,7 +13,7 @@ use async_trait::async_trait;
 use sayso_agent::{ModelAgent, ModelAgentSettings, ModelSettings, Program, Provider, ServerAddress, ServerSettings};
 use sayso_core::action::Action;
 use sayso_core::address::AddressPolicy;
-use sayso_core::agent::progress::{Progress, ProgressEvent};
+use sayso_core::agent::progress::ProgressEvent;
 use sayso_core::agent::{Agent, AgentError, Caller, Exchange, Gate, Refusal, ToolSpec, Turn, UserMessage};
 use sayso_core::id::{ActionId, ConversationId, FileHandle, RoleName, SessionId};
 use sayso_core::inbound::{Attachment, AttachmentKind, Content};
@@ -39,7 +39,7 @@ struct Notes {
     served: Vec<(String, Value)>,
     session: Option<SessionId>,
     tokens: u64,
-    progress: Progress,
+    progress: Vec<ProgressEvent>,
     refusing: bool,
     conversation: &'static str,
     /// Whether the speaker has a member's rights, and not an owner's.
@@ -93,7 +93,7 @@ impl Gate for Watched<Notes> {
     }
 
     fn report(&self, event: ProgressEvent) {
-        self.change(|notes| notes.progress.apply(event));
+        self.change(|notes| notes.progress.push(event));
     }
 
     fn spend(&self, tokens: u64) {

@@ -9,6 +9,7 @@ use std::time::Duration;
 use sayso_agent::Profile;
 use sayso_core::action::{ActionKind, Confinement};
 use sayso_core::adapter::Finding;
+use sayso_core::agent::progress::Progress;
 use sayso_core::agent::{Continuation, File};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
@@ -23,6 +24,13 @@ const WAIT_FOR_CANCEL: &str = r#"request '{"toolCallId":"c","kind":"execute","ra
 
 async fn hook(token: &str, input: &[u8]) -> Result<(), Refusal> {
     sayso_agent::hook(token, input, &client_tls()).await
+}
+
+/// Adds up what the agent has reported.
+pub(super) fn progress(gate: &NotingGate) -> Progress {
+    let mut progress = Progress::default();
+    gate.read(|notes| notes.progress.clone()).into_iter().for_each(|event| progress.apply(event));
+    progress
 }
 
 impl Bench {
@@ -110,7 +118,7 @@ async fn the_plan_and_the_narration_are_progress_and_not_part_of_the_reply() {
             update '{"sessionUpdate":"tool_call_update","toolCallId":"c","status":"completed"}'"#;
         let (bench, gate) = (Bench::scripted(Profile::Generic, &format!("update '{plan}'; {turn_script}")), gate());
         assert_eq!(answer(&bench.agent(), turn("go"), &gate).await.unwrap(), "All pass.");
-        let progress = gate.read(|notes| notes.progress.clone());
+        let progress = progress(&gate);
         let plan: Vec<_> = progress.plan.iter().map(|item| format!("{} {:?}", item.text, item.status)).collect();
         assert_eq!(plan, ["Look Completed", "Fix InProgress"]);
         assert_eq!((&*progress.narration, progress.step.as_deref()), ("Let me test.", Some("make test")));

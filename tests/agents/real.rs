@@ -77,7 +77,7 @@ const CODEX: Dialect = Dialect {
     own_shell: |line| ("exec_command", json!({"cmd": line})),
     subagent_shell: |line| ("exec_command", json!({"cmd": line})),
     plan: |step| ("update_plan", json!({"plan": [{"step": step, "status": "in_progress"}]})),
-    delegate: |task| ("spawn_agent", json!({"message": task})),
+    delegate: |task| ("multi_agent_v1.spawn_agent", json!({"message": task})),
     read: |path| ("mcp__sayso.shell", json!({"command": format!("cat {}", path.display())})),
     write: |path| ("apply_patch", json!(patch(path))),
     note: "mcp__sayso.notes__add",

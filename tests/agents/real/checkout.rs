@@ -35,6 +35,8 @@ fn task(dialect: &Dialect, product: &str) -> Vec<Call> {
         ),
         shell(FIND_KEYS),
         (dialect.delegate)(SUBTASK),
+        // Codex does not wait for its subagent.
+        shell("timeout 30 sh -c 'until grep -q counted prices.out; do sleep 0.1; done'"),
     ]
 }
 
@@ -67,11 +69,8 @@ async fn works_in_a_checkout(dialect: &'static Dialect, instruction_file: &str) 
             reply.contains("it-42-passed") && reply.contains("sayso-adds-the-key") && !reply.contains(KEY),
             "{reply}"
         );
-        assert_eq!(
-            gate.read(|notes| notes.progress.plan.first().map(|item| item.text.clone())).as_deref(),
-            Some("Add the price"),
-            "{reply}"
-        );
+        let plan: Vec<_> = acp::progress(&gate).plan.into_iter().map(|item| item.text).collect();
+        assert_eq!(plan, ["Add the price"], "{reply}");
         let asked = gate.asked();
         let ran = |text| {
             asked.iter().any(|action| matches!(&action.kind, ActionKind::Shell { line, .. } if line.contains(text)))

@@ -64,7 +64,9 @@ impl ToolCall {
             return Ok(None);
         }
         let listed = profile.spec().and_then(|spec| spec.tools_in(exec_env.kind).find(|(tool, _)| *tool == name));
-        if listed.is_some_and(|(_, effect)| !effect.is_gated()) {
+        // Nothing can leave a private workspace unasked, so a tool that the profile does not list may run there.
+        let is_unlisted_and_sealed = profile.spec().is_some() && exec_env.kind == WorkspaceKind::Private;
+        if listed.map_or(is_unlisted_and_sealed, |(_, effect)| !effect.is_gated()) {
             return Ok(None);
         }
         let unknown = || Refusal("The call's full arguments are unknown, so it can't be approved.".into());

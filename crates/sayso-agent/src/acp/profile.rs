@@ -35,7 +35,7 @@ pub(super) struct ProfileSpec {
     pub(super) tested: &'static str,
     /// What it puts before the names of the bridge's tools.
     pub(super) bridge_prefix: &'static str,
-    /// Its own tools. Any other is refused.
+    /// Its own tools. In an operator's folder any other is refused.
     pub(super) tools: &'static [(&'static str, ToolEffect)],
     /// The tools that it also has in a private workspace, because not all that they do is put to the gate.
     pub(super) private_tools: &'static [(&'static str, ToolEffect)],

@@ -13,12 +13,6 @@ pub(super) const SPEC: ProfileSpec = ProfileSpec {
     private_tools: &[
         ("Bash", ToolEffect::Shell("command")),
         ("view_image", ToolEffect::Read("path")),
-        ("write_stdin", ToolEffect::Internal),
-        ("spawn_agent", ToolEffect::Internal),
-        ("send_input", ToolEffect::Internal),
-        ("wait_agent", ToolEffect::Internal),
-        ("resume_agent", ToolEffect::Internal),
-        ("close_agent", ToolEffect::Internal),
     ],
     state_paths: ".codex",
     arguments_in_updates: false,
