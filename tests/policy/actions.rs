@@ -252,12 +252,19 @@ async fn world_playing(lines: &str) -> World {
 }
 
 #[tokio::test]
-async fn the_hooks_socket_is_on_the_floor() {
-    let world = world_playing(r#"shell "rm ${SAYSO_HOOK_TOKEN#*@}""#).await;
-    let Cast { owner, .. } = world.start().await;
-    let answer = answer(owner, "tidy up").await;
-    shows(&answer, "one of Sayso's own files");
-    shows(&answer, "chose-reject_once");
+async fn a_coding_agents_session_is_not_carried_on_after_a_held_reply() {
+    let key = format!("ghp_{}", "q7Zk2Xv9Rb4w".repeat(3));
+    let world = world_playing(&format!(
+        "case $line in *alpha*bravo*) say 'done: retold' ;; *bravo*) say {key} ;; *) say done ;; esac"
+    ))
+    .await;
+    let Cast { owner, alice, .. } = world.start().await;
+    shows(&answer(alice, "alpha").await, "done");
+    shows(&answer(alice, "bravo").await, "needs a go-ahead");
+    owner.decides("outboundSecret", "Deny").await;
+    alice.dm.news().await;
+    // Only a new session is told the history, so only its prompt holds an earlier message too.
+    shows(&answer(alice, "bravo again").await, "retold");
 }
 
 #[tokio::test]

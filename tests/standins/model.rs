@@ -187,7 +187,12 @@ async fn answer(
         reply => (reply, None),
     };
     let call = |tool: String, arguments| {
-        let name = prompt.tools.iter().find(|offered| offered.ends_with(&tool) && !prompt.tools.contains(&tool)).cloned().unwrap_or(tool);
+        let name = prompt
+            .tools
+            .iter()
+            .find(|offered| offered.ends_with(&tool) && !prompt.tools.contains(&tool))
+            .cloned()
+            .unwrap_or(tool);
         wire::Output::Call { id: format!("call_{number}"), name, arguments }
     };
     let error = |status, message: &str| {

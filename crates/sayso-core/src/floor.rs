@@ -42,8 +42,6 @@ const SAMPLE_EXTENSIONS: &str = "example sample template dist";
 const PROTECTED: &str = ".git .gitconfig .githooks .husky claude.md claude.local.md agents.md agents.override.md \
     gemini.md .claude .codex .opencode opencode.json .mcp.json";
 const PROGRAM: &str = "sayso";
-/// How the name of a hook socket's folder starts. These come and go, so the floor knows them by name, wherever they lie.
-pub const SOCKET_FOLDER_PREFIX: &str = ".sayso-hook-";
 
 /// The view of the file system that the gate needs. Every path here is absolute, with its links resolved.
 #[derive(Clone, Copy)]
@@ -137,14 +135,7 @@ impl PathAccess {
             self.fits(part, name) && part.trim_end_matches(".json").chars().filter(|c| *c != '*').count() > 1
         };
         let sweeps_home = || CREDENTIAL_STORES.iter().any(|store| self.meets(&fs.home.join(store), Depth::Contents));
-        let is_socket_folder = |part: &str| {
-            let start = part.get(..SOCKET_FOLDER_PREFIX.len()).unwrap_or(part);
-            aims(start, SOCKET_FOLDER_PREFIX)
-        };
-        if fs.own.iter().any(|own| self.meets(own, Depth::Contents))
-            || self.has_own_name(fs)
-            || self.spellings().flat_map(names).any(is_socket_folder)
-        {
+        if fs.own.iter().any(|own| self.meets(own, Depth::Contents)) || self.has_own_name(fs) {
             Some(Floor::OwnFile(self.written.clone()))
         } else if self.spellings().any(|path| names_store(path, aims))
             || (self.usage.depth == Depth::Contents && sweeps_home())

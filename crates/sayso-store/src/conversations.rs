@@ -81,6 +81,12 @@ impl WriteTx {
         self.execute(sql, args![id, generation]).await
     }
 
+    /// Forgets the agent's session, so that the next turn deletes its transcript and starts from the history.
+    pub async fn forget_session(&mut self, conversation: &Conversation) -> Result<()> {
+        let sql = "UPDATE conversations SET session = NULL WHERE conversation = $1 AND generation = $2";
+        self.execute(sql, args![conversation.id, conversation.generation]).await
+    }
+
     /// Stores the agent's session id, unless the conversation has since been started afresh.
     pub async fn keep_session(&mut self, conversation: &Conversation, session: &SessionId) -> Result<()> {
         let sql = "INSERT INTO conversations (conversation, generation, session) VALUES ($1, $2, $3)

@@ -21,7 +21,7 @@ fn make_mirror(folder: &Path, instruction_file: &str) -> Repository {
          && git clone -q --bare . ../mirror.git"
     );
     assert!(Command::new("sh").args(["-c", &script]).current_dir(folder).status().unwrap().success());
-    Repository { mirror: folder.join("mirror.git"), branch: "main".into(), setup: None }
+    Repository { mirror: folder.join("mirror.git"), branch: "main".into(), setup: None, submodules: Vec::new() }
 }
 
 /// The calls of one conversation, which adds the price of a product.

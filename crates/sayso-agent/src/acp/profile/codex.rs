@@ -10,10 +10,7 @@ pub(super) const SPEC: ProfileSpec = ProfileSpec {
     tested: "2.14.1",
     bridge_prefix: "mcp__sayso__",
     tools: &[("apply_patch", ToolEffect::Patch("command")), ("update_plan", ToolEffect::Internal)],
-    private_tools: &[
-        ("Bash", ToolEffect::Shell("command")),
-        ("view_image", ToolEffect::Read("path")),
-    ],
+    private_tools: &[("Bash", ToolEffect::Shell("command")), ("view_image", ToolEffect::Read("path"))],
     state_paths: ".codex",
     arguments_in_updates: false,
     provider: Some(Provider::OpenAi),

@@ -96,6 +96,8 @@ async fn hold_reply(step: &mut Step, request: &Request, reply: &str, objection: 
             .of(Digest::of([reply])),
     )
     .await?;
+    // The agent's transcript holds the reply, which no later turn may see unless it is approved.
+    step.tx.forget_session(&request.conversation()).await?;
     let kind = CardKind::Reply { request: request.id, reply: reply.to_owned(), guards: objection.guards().to_vec() };
     let body = wording::card::reply(request, reply, objection);
     cards::raise_for(step, request, kind, body, wording::requester::holding_reply()).await
