@@ -76,7 +76,6 @@ struct PostMessage {
 
 impl Slack {
     /// Makes the adapter. The endpoint's address is normally `https://slack.com/api`.
-
     pub fn new(endpoint: Endpoint, bot_token: Secret, app_token: Secret) -> Self {
         Self {
             api: Api::new(endpoint, bot_token, app_token),

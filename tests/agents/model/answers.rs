@@ -234,7 +234,7 @@ async fn a_parked_turn_is_retold_without_invented_calls_and_its_approved_call_ru
         model.replies([schedule(), Reply::text("done")]);
         let continuation = Some(Continuation { done: Vec::new(), approved });
         assert_eq!(answer(&agent, Turn { continuation, ..turn("go") }, &gate).await.unwrap(), "done");
-        assert_eq!((served(&gate).len(), &model.prompts()[1].results[1][..]), (1, "scheduled"));
+        assert_eq!((served(&gate).len(), model.prompts()[1].results[1].as_str()), (1, "scheduled"));
         assert!(["tool_calls", "tool_use", "function_call"].iter().all(|call| !model.prompts()[0].holds(call)));
     }
 }

@@ -32,7 +32,7 @@ pub(super) fn message_text(message: &MessageEvent) -> String {
     // Beside words, any other attachment is the preview of a link, which its author did not write.
     let attached: Vec<_> = match own.is_empty() {
         true => attached.map(attachment_text).collect(),
-        false => attached.map(|attachment| tables(&attachment.content["blocks"])).collect(),
+        false => attached.filter_map(|attachment| attachment.content.get("blocks")).map(tables).collect(),
     };
     lines([own].into_iter().chain(attached))
 }

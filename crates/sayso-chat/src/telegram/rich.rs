@@ -86,7 +86,7 @@ impl Writer {
         self.blocks(&block["blocks"]);
         let media: Value = MEDIA_FIELDS.iter().filter_map(|&field| Some((field, block.get(field)?.clone()))).collect();
         self.flat.media.extend(Body::deserialize(media).ok());
-        for text in [&block["caption"], &block["caption"]["credit"], &block["credit"]] {
+        for text in ["/caption", "/caption/credit", "/credit"].into_iter().filter_map(|path| block.pointer(path)) {
             self.inline(text);
             self.end_line();
         }
