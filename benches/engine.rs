@@ -10,9 +10,8 @@ use sayso_core::guardrails::{Lifetime, NewRule};
 use sayso_core::id::{ChatId, RoleName, UserId};
 use sayso_core::inbound::Content;
 use sayso_core::origin::{Audience, ChannelOrigin, Platform, SessionOrigin};
-use sayso_core::policy::JudgeState;
 use sayso_core::policy::action::{self, ContextTrust};
-use sayso_core::policy::request;
+use sayso_core::policy::{JudgeState, request};
 use sayso_core::role::{Roles, Speaker, StoredProfile};
 use sayso_core::rule::{Effect, Exact, Rule, Scope, Subject};
 use sayso_core::time::Timestamp;
@@ -31,6 +30,7 @@ pub(crate) async fn run(large: &Large) {
     for n in 0..100 {
         let subject = Subject::Request(Exact::new(Content::text(format!("request {n}")).digest(), "request"));
         let rule = NewRule {
+            project: None,
             effect: Effect::Allow,
             scope: Scope::Person(member(n % 10).origin.account()),
             subject,
@@ -119,6 +119,8 @@ fn gate(line: &str, workspace: &Path, now: Timestamp) -> f64 {
             trust,
             approval: None,
             tainted_remotes: &[],
+            listed_hosts: &[],
+            ran_before: false,
             reach: None,
             facts: &action::CallFacts::gather(action, &fs),
             now,

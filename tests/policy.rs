@@ -13,6 +13,7 @@ mod judge;
 mod judge_context;
 mod orders;
 mod people;
+mod projects;
 mod sessions;
 mod subagents;
 mod unfinished;

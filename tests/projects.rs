@@ -4,6 +4,7 @@
 
 mod checkouts;
 mod endings;
+mod hosts;
 mod operations;
 
 use std::path::Path;

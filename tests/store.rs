@@ -110,7 +110,7 @@ async fn an_unreadable_grant_grants_nothing_and_an_unreadable_prohibition_forbid
     let world = World::on(Platform::Telegram).await;
     let trial = format!("test {} hello", world.cast().alice.account());
     world.guardrails("allow everyone anything").await;
-    world.guardrails("deny everyone tool deploy").await;
+    world.guardrails("deny everyone tool shell").await;
     assert!(world.guardrails(&trial).await.contains("would be allowed"));
     run_sql(&world.store_url(), "UPDATE rules SET subject = 'garbled' WHERE effect = 'allow'").await.unwrap();
     assert!(world.guardrails(&trial).await.contains("would raise a card"));

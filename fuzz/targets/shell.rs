@@ -13,7 +13,7 @@ use sayso_core::origin::{Audience, ChannelOrigin, Platform, SessionOrigin};
 use sayso_core::role::{Roles, StoredProfile};
 use sayso_core::rule::{Effect, Rule, Scope, Subject};
 use sayso_core::time::Timestamp;
-use sayso_core::policy::{JudgeState};
+use sayso_core::policy::JudgeState;
 
 libfuzzer_sys::fuzz_target!(|line: &str| {
     let _ = sayso_core::shell::check_pattern(line);
@@ -43,6 +43,7 @@ fn is_allowed(line: &str) -> bool {
         effect: Effect::Allow,
         scope: Scope::Everyone,
         subject: Subject::Run("ls *".into()),
+        project: None,
         author: SessionOrigin::Tui.account(),
         made_at: now,
         expires_at: None,
@@ -63,6 +64,7 @@ fn is_allowed(line: &str) -> bool {
         own: &[],
         addresses,
         resolve: &Path::to_owned,
+        has_private_folder: true,
         holds_credentials: &|_| false,
     };
     let (judge_state, trust) = (&JudgeState::NoJudge, ContextTrust::SpeakerOnly);
@@ -75,6 +77,8 @@ fn is_allowed(line: &str) -> bool {
         trust,
         approval: None,
         tainted_remotes: &[],
+        listed_hosts: &[],
+        ran_before: false,
         reach: None,
         facts: &CallFacts::gather(action, &fs),
         now,

@@ -110,3 +110,7 @@ CREATE TABLE ended_sandboxes (
     id     TEXT PRIMARY KEY,
     due_at BIGINT NOT NULL
 );
+
+-- A rule with no project holds in all of them. A request's project is part of its origin.
+ALTER TABLE rules ADD COLUMN project TEXT;
+ALTER TABLE cards ADD COLUMN project TEXT NOT NULL DEFAULT 'default';

@@ -189,6 +189,12 @@ async fn web_fetch_reaches_no_private_address_even_if_the_gate_allows_it() {
 }
 
 #[tokio::test]
+async fn web_fetch_follows_no_redirect_to_a_host_that_the_gate_has_not_seen() {
+    let (result, reads) = fetch("localhost", "/elsewhere", "localhost 127.0.0.1", &gate()).await;
+    assert!(result.contains("to read it, fetch http://127.0.0.1:") && reads == 0, "{result}");
+}
+
+#[tokio::test]
 async fn web_fetch_waits_for_the_gate() {
     let (result, reads) = fetch("localhost", "/page", "localhost", &refusing_gate()).await;
     assert!(result.ends_with(REFUSAL) && reads == 0, "{result}");

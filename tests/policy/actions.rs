@@ -268,7 +268,7 @@ async fn a_coding_agents_session_is_not_carried_on_after_a_held_reply() {
 }
 
 #[tokio::test]
-async fn a_repointed_remote_is_tainted_for_everyone_and_for_good() {
+async fn a_repointed_remote_is_tainted_for_everyone_until_an_owner_trusts_it() {
     let world = world_with_git().await;
     rule(&world, "allow everyone run git push").await;
     let Cast { owner, alice, bob, .. } = world.start().await;
@@ -277,7 +277,29 @@ async fn a_repointed_remote_is_tainted_for_everyone_and_for_good() {
     owner.decides("set-url", "Approve").await;
     world.restart().await;
     assert_eq!(fate(alice, "push again").await, Fate::Held);
-    assert_eq!(owner.card("gitRemoteTainted").await.labels(), ["Approve", "Deny"]);
+    let card = owner.card("gitRemoteTainted").await;
+    assert_eq!(card.labels(), ["Approve", "Deny"]);
+    owner.taps(&card, "Deny").await;
+
+    shows(&order(owner, "taint").await, "An agent changed these git remotes: origin.");
+    shows(&order(owner, "untaint upstream").await, "no such taint");
+    shows(&order(world.cast().admin, "untaint all").await, "I've asked an owner");
+    shows(&order(owner, "untaint origin").await, "No git remote is tainted");
+    shows(&answer(alice, "push once more").await, "allow_once");
+}
+
+#[tokio::test]
+async fn a_card_says_how_a_rule_missed_and_offers_the_pattern_that_would_have_spared_it() {
+    let world = world_playing(r#"shell "npm test -- --watch 2>&1""#).await;
+    let id = rule(&world, "allow everyone run npm test").await;
+    let Cast { owner, alice, .. } = world.start().await;
+    alice.says("test it").await;
+    shows(&owner.card("--watch").await.text, &format!("Rule {id} nearly does, but the arguments differ"));
+    owner.decides("--watch", "Make a rule…").await;
+    owner.decides("Who is the rule for?", "This person").await;
+    owner.decides("the pattern npm test *", "Requests like this").await;
+    owner.decides("For how long?", "7 days").await;
+    shows(&answer(alice, "once more").await, "allow_once");
 }
 
 #[tokio::test]
@@ -297,7 +319,7 @@ async fn an_approval_does_not_pass_a_guard_that_its_card_did_not_show() {
 }
 
 #[tokio::test]
-async fn a_continuation_cannot_repeat_what_ran_before_it_was_parked() {
+async fn a_continuation_needs_a_card_to_repeat_what_ran_before_it_was_parked() {
     let world = world_with_notes().await;
     world.guardrails("allow everyone anything").await;
     agent_calls(&world, [adding("milk"), adding("eggs"), adding("milk")]);
@@ -306,8 +328,11 @@ async fn a_continuation_cannot_repeat_what_ran_before_it_was_parked() {
     owner.decides("milk", "Always allow").await;
     world.advance(5 * MINUTE).await;
     owner.decides("eggs", "Approve").await;
-    shows(&alice.hears("done: ").await.text, "must not run twice");
+    let repeat = owner.card("has already run").await;
     assert_eq!(notes(&world), ["milk", "eggs"]);
+    owner.taps(&repeat, "Approve").await;
+    alice.hears("done: ").await;
+    assert_eq!(notes(&world), ["milk", "eggs", "milk"]);
 }
 
 #[tokio::test]

@@ -7,7 +7,7 @@ async fn make_groups_with_rules(world: &World) -> [String; 2] {
     for group in ["devs", "interns"] {
         world.guardrails(&format!("group {group} add {}", world.cast().alice.account())).await;
     }
-    [rule(world, "allow group:devs tool add").await, rule(world, "deny group:interns tool web_fetch").await]
+    [rule(world, "allow group:devs tool schedule").await, rule(world, "deny group:interns tool web_fetch").await]
 }
 
 /// Returns all of the policy that a command can change, apart from who is on record.

@@ -321,3 +321,40 @@ async fn the_command_line_takes_the_same_words() {
     assert_eq!(wrong.code, Some(1));
     shows(&wrong.err, "chat:<platform>:<id>");
 }
+
+#[tokio::test]
+async fn a_tool_rule_binds_however_it_is_spelt_or_is_refused() {
+    let world = world_with_notes().await;
+    agent_calls(&world, [adding("milk")]);
+    let Cast { owner, alice, .. } = world.start().await;
+    shows(&order(owner, "deny everyone tool notes.ad").await, "no rule was made. Did you mean notes.add?");
+    shows(&world.try_guardrails("deny everyone tool calendar").await.unwrap_err(), "It has web_fetch, notes.add");
+    shows(&order(owner, "allow everyone tool notes").await, "name one of notes.add, notes.crash");
+    shows(&order(owner, "allow everyone tool Notes__Add.").await, "every call of the tool notes.add,");
+    for name in ["notes__add", "notes-add", "Notes"] {
+        let id = id_in(&order(owner, &format!("deny everyone tool {name}")).await);
+        shows(&answer(alice, "do the shopping").await, &format!("rule {id} forbids it"));
+        order(owner, &format!("revoke {id}")).await;
+    }
+    assert_eq!(fate(alice, "do the shopping").await, Fate::Answered);
+    assert_eq!(notes(&world), ["milk"]);
+}
+
+#[tokio::test]
+async fn the_doctor_names_a_rule_whose_tool_is_gone() {
+    let world = world().await;
+    world.set("agent.mcp.notes.command", script("notes.sh", &world.folder().join("notes")));
+    let (gone, sound) = (rule(&world, "deny everyone tool add").await, rule(&world, "deny everyone tool shell").await);
+    world.set("agent.mcp", json!({}));
+    let report = world.sayso(&["doctor"]).await.out;
+    shows(&report, &format!("Rule {gone} (deny tool add) fits none"));
+    hides(&report, &sound);
+}
+
+#[tokio::test]
+async fn words_that_rest_on_their_context_cannot_be_allowed_always() {
+    let world = world().await;
+    let Cast { owner, alice, .. } = world.start().await;
+    alice.says("Yes, do it").await;
+    assert_eq!(owner.card("Yes, do it").await.labels(), ["Approve", "Deny", "Make a rule…", "Allow task for 1 h"]);
+}

@@ -24,7 +24,13 @@ async fn a_request_reads_only_the_rules_that_can_apply_to_it() {
     ];
     let mut tx = store.write().await.unwrap();
     for subject in relevant.iter().chain(&irrelevant).cloned() {
-        let rule = NewRule { effect: Effect::Allow, scope: Scope::Everyone, subject, lifetime: Lifetime::Forever };
+        let rule = NewRule {
+            effect: Effect::Allow,
+            scope: Scope::Everyone,
+            subject,
+            project: None,
+            lifetime: Lifetime::Forever,
+        };
         tx.put_rule(&rule, &origin.account(), now, None).await.unwrap();
     }
     let rules = tx.rules_for_request(&origin, &StoredProfile::default(), &Digest::of(["this"]), now).await.unwrap();

@@ -13,6 +13,7 @@ use reqwest::{Client, redirect};
 use rustls::ClientConfig;
 use sayso_core::address::AddressPolicy;
 use sayso_core::agent::ToolSpec;
+use sayso_core::host::HostName;
 use serde_json::json;
 use url::Url;
 
@@ -85,6 +86,11 @@ impl Fetcher {
             let redirects = redirect::Policy::custom(move |attempt| match policy.check_url(attempt.url()) {
                 Err(blocked) => attempt.error(blocked),
                 Ok(()) if attempt.previous().len() > MAX_REDIRECTS => attempt.error("too many redirects"),
+                // The gate allowed one host, so another needs a call of its own.
+                Ok(()) if attempt.previous().first().map(HostName::of) != Some(HostName::of(attempt.url())) => {
+                    let moved = format!("the page has moved to another host; to read it, fetch {}", attempt.url());
+                    attempt.error(moved)
+                }
                 Ok(()) => attempt.follow(),
             });
             // A proxy would resolve the name itself, out of the resolver's sight.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::tool_name::ToolName;
+use crate::host::HostName;
 use crate::id::{Digest, JobId, RoleName};
 use crate::permission::Permission;
 
@@ -108,6 +109,12 @@ pub enum SubagentAccess {
 }
 
 impl Action {
+    /// Returns the host that the call fetches a page from, if it does.
+    pub fn fetched_host(&self) -> Option<HostName> {
+        let ActionKind::Fetch { url } = &self.kind else { return None };
+        HostName::of(&url.parse().ok()?)
+    }
+
     /// Returns a hash of the tool, arguments and folder. The order of the arguments' keys does not affect it.
     pub fn digest(&self) -> Digest {
         let mut arguments = self.arguments.clone();

@@ -8,10 +8,12 @@ use serde::{Deserialize, Serialize};
 use crate::action::Action;
 use crate::guard::Guard;
 use crate::guardrails::Change;
-use crate::id::{GroupName, RequestId};
+use crate::host::HostName;
+use crate::id::{ConversationId, GroupName, ProjectName, RequestId};
 use crate::inbound::Message;
 use crate::origin::{Account, Place};
 use crate::permission::Permission;
+use crate::proxy::Access;
 use crate::role::Rights;
 use crate::rule::{Scope, Subject};
 
@@ -34,6 +36,19 @@ pub enum CardKind {
         request: RequestId,
         reply: String,
         guards: Vec<Guard>,
+    },
+    /// Requests to a host. The card outlives its request, so that a late approval can continue the work.
+    Host {
+        request: RequestId,
+        conversation: ConversationId,
+        host: HostName,
+        access: Access,
+        offer: Offer,
+    },
+    /// The hosts that a project's `setup` read, offered as `host` rules for everyone in that project.
+    SetupHosts {
+        project: ProjectName,
+        hosts: Vec<HostName>,
     },
     /// An admin's loosening.
     Change {
@@ -63,6 +78,7 @@ pub enum Ineligible {
     NoApprover,
     OwnRequest,
     OwnersOnly,
+    OtherProject,
     LacksBypass(Guard),
 }
 
@@ -74,6 +90,8 @@ pub struct Approver {
     pub linked: Vec<Account>,
     /// Held by name.
     pub rights: Rights,
+    /// The projects whose `match` fits them. An owner may decide in any, whatever this holds.
+    pub projects: Vec<ProjectName>,
 }
 
 impl Approver {
@@ -90,21 +108,22 @@ impl Approver {
 impl CardKind {
     /// Whether someone who is admitted asked for this, and will hear how it ends.
     pub fn awaits_an_answer(&self) -> bool {
-        !matches!(self, Self::FirstContact(_) | Self::Merge(..))
+        !matches!(self, Self::FirstContact(_) | Self::Merge(..) | Self::SetupHosts { .. })
     }
 
     pub fn request(&self) -> Option<RequestId> {
         match self {
-            Self::Request { request, .. } | Self::Action { request, .. } | Self::Reply { request, .. } => {
-                Some(*request)
-            }
-            Self::Change { .. } | Self::FirstContact(_) | Self::Merge(..) => None,
+            Self::Request { request, .. }
+            | Self::Action { request, .. }
+            | Self::Reply { request, .. }
+            | Self::Host { request, .. } => Some(*request),
+            Self::Change { .. } | Self::SetupHosts { .. } | Self::FirstContact(_) | Self::Merge(..) => None,
         }
     }
 
     pub fn offer(&self) -> Option<&Offer> {
         match self {
-            Self::Request { offer, .. } | Self::Action { offer, .. } => Some(offer),
+            Self::Request { offer, .. } | Self::Action { offer, .. } | Self::Host { offer, .. } => Some(offer),
             _ => None,
         }
     }
@@ -136,7 +155,7 @@ impl CardKind {
         choices
     }
 
-    pub fn check(&self, approver: &Approver, requester: &Account) -> Result<(), Ineligible> {
+    pub(crate) fn check(&self, approver: &Approver, requester: &Account) -> Result<(), Ineligible> {
         let rights = &approver.rights;
         if !rights.has(&Permission::APPROVAL_DECIDE) {
             Err(Ineligible::NoApprover)
@@ -227,8 +246,12 @@ mod tests {
         let permissions = Some(vec![Permission::APPROVAL_DECIDE, Permission::BYPASS_MEDIUM]);
         roles.declare("deputy", Declaration { matches: Some(Vec::new()), permissions }).unwrap();
         let [own, linked, other] = ["1", "2", "3"].map(|user| telegram(user).account());
-        let approver =
-            |role| Approver { account: own.clone(), linked: vec![linked.clone()], rights: roles.rights_of(role) };
+        let approver = |role| Approver {
+            account: own.clone(),
+            linked: vec![linked.clone()],
+            rights: roles.rights_of(role),
+            projects: Vec::new(),
+        };
         let reply = |guards| CardKind::Reply { request: RequestId(1), reply: String::new(), guards };
         let merge = CardKind::Merge(own.clone(), other.clone());
         for (role, kind, requester, expected) in [

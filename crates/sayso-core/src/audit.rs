@@ -5,7 +5,8 @@ mod reason;
 use serde::Serialize;
 
 pub use self::reason::{
-    ActionReason, AuditReason, CancelReason, ClaimRefusal, JobRemoval, JobSkip, RuleSummary, SubjectKind, TurnRefusal,
+    ActionReason, AuditReason, CancelReason, ClaimRefusal, HostReason, JobRemoval, JobSkip, RuleSummary, SubjectKind,
+    TurnRefusal,
 };
 use crate::card::Card;
 use crate::id::{CardId, Digest, RequestId, RuleId};
@@ -53,6 +54,7 @@ pub enum AuditEvent {
     GroupLeft,
     Linked,
     Unlinked,
+    TaintCleared,
     ChatMoved,
     JobMade,
     JobChanged,

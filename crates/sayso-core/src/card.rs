@@ -1,7 +1,7 @@
 //! A card, and the one way in which it closes.
 
-use crate::approval::{CardKind, CardQuestion, Choice};
-use crate::id::{CardId, FileId};
+use crate::approval::{Approver, CardKind, CardQuestion, Choice, Ineligible};
+use crate::id::{CardId, FileId, ProjectName};
 use crate::origin::Account;
 use crate::outbound::Text;
 use crate::time::Timestamp;
@@ -12,6 +12,8 @@ pub struct Card {
     pub id: CardId,
     pub requester: Account,
     pub kind: CardKind,
+    /// The project of its request, or `default` if it has none.
+    pub project: ProjectName,
     /// What the card shows, and so all that an approval covers.
     pub body: Text,
     /// The files that are sent with each copy, as part of what it shows.
@@ -53,6 +55,14 @@ pub enum CardEnding<'a> {
 impl Card {
     pub fn is_open(&self) -> bool {
         self.status == CardStatus::Open
+    }
+
+    /// Checks that someone may decide the card.
+    pub fn check(&self, approver: &Approver) -> Result<(), Ineligible> {
+        self.kind.check(approver, &self.requester)?;
+        let is_theirs =
+            self.project.is_default() || approver.rights.is_owner() || approver.projects.contains(&self.project);
+        if is_theirs { Ok(()) } else { Err(Ineligible::OtherProject) }
     }
 
     /// Returns the card as it is after `ending`, or None if that can't happen to it.
@@ -99,6 +109,7 @@ mod tests {
             id: CardId::random(),
             requester: telegram("2").account(),
             kind: CardKind::Reply { request: RequestId(1), reply: String::new(), guards: Vec::new() },
+            project: ProjectName::default(),
             body: Text::default(),
             files: Vec::new(),
             status: CardStatus::Open,

@@ -51,6 +51,8 @@ pub struct FsView<'a> {
     /// Sayso's files and folders: configuration, `.env`, the database and its side files, agent homes, the binary.
     pub own: &'a [PathBuf],
     pub addresses: &'a AddressPolicy,
+    /// Whether the workspace has a `private/` folder, which a search might pass through.
+    pub has_private_folder: bool,
     /// Follows the links of an absolute path component by component, keeping any tail that does not exist.
     pub resolve: &'a dyn Fn(&Path) -> PathBuf,
     /// Whether anything below this path [is a credential store](is_credential_store); true if that can't be told.

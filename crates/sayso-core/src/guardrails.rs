@@ -4,6 +4,7 @@ mod error;
 mod expiry;
 mod grammar;
 mod pattern;
+mod project;
 mod subject;
 #[cfg(test)]
 mod tests;
@@ -16,7 +17,7 @@ pub(crate) use pattern::repair_pattern;
 use serde::{Deserialize, Serialize};
 pub use subject::parse_subject;
 
-use crate::id::{GroupName, RequestId, RoleName, RuleId};
+use crate::id::{Digest, GroupName, ProjectName, RequestId, RoleName, RuleId};
 use crate::origin::{Account, Chat};
 use crate::rule::{Effect, Rule, Scope, Subject};
 use crate::time::{Timestamp, after};
@@ -59,17 +60,19 @@ pub enum Change {
     },
     Link(Account, Account),
     Unlink(Account),
+    /// Trusts a git remote that an agent changed, or with no name all of them.
+    Untaint(Option<String>),
 }
 
 impl GuardrailsCommand {
     /// Returns whether the command only finds or undoes something, and so is pointless on a new store.
     pub fn needs_records(&self) -> bool {
-        use Change::{Leave, Resume, Revoke, Unblock, Unlink};
+        use Change::{Leave, Resume, Revoke, Unblock, Unlink, Untaint};
         matches!(
             self,
             Self::Query(_)
                 | Self::Test { .. }
-                | Self::Change(Revoke(_) | Resume | Unblock(_) | Unlink(_) | Leave { .. })
+                | Self::Change(Revoke(_) | Resume | Unblock(_) | Unlink(_) | Untaint(_) | Leave { .. })
         )
     }
 }
@@ -78,7 +81,9 @@ impl Change {
     /// Whether both ask for the same, however long a rule is to last.
     pub fn repeats(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Rule(one), Self::Rule(other)) => one.says(other.effect, &other.scope, &other.subject),
+            (Self::Rule(one), Self::Rule(other)) => {
+                one.project == other.project && one.says(other.effect, &other.scope, &other.subject)
+            }
             _ => self == other,
         }
     }
@@ -90,6 +95,9 @@ pub struct NewRule {
     pub effect: Effect,
     pub scope: Scope,
     pub subject: Subject,
+    /// The one project in which it is to hold. With none, it holds in all.
+    #[serde(default)]
+    pub project: Option<ProjectName>,
     pub lifetime: Lifetime,
 }
 
@@ -111,6 +119,8 @@ pub enum Query {
     Page(Listing, u32),
     WhyPerson(Account),
     WhyRequest(RequestId),
+    /// The git remotes that an agent has changed.
+    Taint,
 }
 
 /// A list that is shown a page at a time.
@@ -126,7 +136,15 @@ pub enum Listing {
 impl NewRule {
     /// Whether it says the same as a rule that is stored, and so would take its place.
     pub fn refreshes(&self, rule: &Rule) -> bool {
-        self.says(rule.effect, &rule.scope, &rule.subject)
+        self.project == rule.project && self.says(rule.effect, &rule.scope, &rule.subject)
+    }
+
+    /// Returns a hash of the subject and the project, by which the store knows a rule that is made again.
+    pub fn identity(&self) -> Digest {
+        let subject = self.subject.identity();
+        self.project
+            .as_ref()
+            .map_or_else(|| subject.clone(), |project| Digest::of([subject.as_str(), project.as_str()]))
     }
 
     fn says(&self, effect: Effect, scope: &Scope, subject: &Subject) -> bool {

@@ -29,13 +29,13 @@ permissions! {
         SUBAGENT_SPAWN = "subagent.spawn",
         SUBAGENT_CANCEL = "subagent.cancel",
         SUBAGENT_OUTPUT = "subagent.output",
-        SEE_PRIVATE = "fs.see.private",
         BYPASS_LOW = "security.bypass.low",
     }
     FROM_TRUSTED {
         SESSION_ADMIN = "session.admin",
         CRON_SCHEDULE = "cron.schedule",
         SUBAGENT_OPERATOR = "subagent.spawn.operator",
+        SEE_PRIVATE = "fs.see.private",
         SEE_SECRETS = "fs.see.secrets",
         BYPASS_MEDIUM = "security.bypass.medium",
         GUARDRAILS_MANAGE = "guardrails.manage",

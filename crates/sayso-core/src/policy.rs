@@ -5,6 +5,7 @@
 //! | [`request`] | whether a request reaches the agent (triage) |
 //! | [`action`] | whether a tool call runs (the gate) |
 //! | [`reply`] | whether the agent's answer is posted (the vet) |
+//! | [`exit`] | whether a request to a host, or a push, leaves the sandbox |
 //! | [`change`] | whether a change to policy needs an owner |
 //! | [`exposure`] | whether a turn has taken in other people's text |
 //!
@@ -16,6 +17,7 @@
 
 pub mod action;
 pub mod change;
+pub mod exit;
 pub mod exposure;
 mod judged;
 pub mod prohibition;

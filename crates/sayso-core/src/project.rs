@@ -45,6 +45,11 @@ impl Projects {
         !self.named.is_empty()
     }
 
+    /// Returns a rule's project if it is worth naming. Where there is only `default`, it is not.
+    pub fn to_name(&self, project: Option<&ProjectName>) -> Option<ProjectName> {
+        project.filter(|project| self.are_configured() || !project.is_default()).cloned()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Project> {
         self.named.iter().chain([&self.default])
     }

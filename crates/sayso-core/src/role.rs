@@ -90,6 +90,8 @@ pub struct Speaker {
     pub origin: SessionOrigin,
     pub profile: StoredProfile,
     pub rights: Rights,
+    /// Whether the origin is in a project that this person may not use.
+    pub is_outside_project: bool,
 }
 
 impl Default for Roles {
@@ -142,7 +144,7 @@ impl Roles {
     }
 
     pub fn speaker(&self, origin: SessionOrigin, profile: StoredProfile) -> Speaker {
-        Speaker { rights: self.resolve(&origin, &profile), origin, profile }
+        Speaker { rights: self.resolve(&origin, &profile), origin, profile, is_outside_project: false }
     }
 
     pub fn resolve(&self, origin: &SessionOrigin, profile: &StoredProfile) -> Rights {

@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::id::{Digest, GroupName, RuleId};
+use crate::host::HostName;
+use crate::id::{Digest, GroupName, ProjectName, RuleId};
 use crate::inbound::Content;
 use crate::literal;
 use crate::origin::{Account, Chat, Place, QualifiedIdError, SessionOrigin};
@@ -23,6 +24,8 @@ pub struct Rule {
     pub effect: Effect,
     pub scope: Scope,
     pub subject: Subject,
+    /// The one project in which it holds. With none, it holds in all.
+    pub project: Option<ProjectName>,
     /// For a grant, the owner who made or approved it.
     pub author: Account,
     pub made_at: Timestamp,
@@ -66,6 +69,12 @@ pub enum Subject {
     FollowUps(Place),
     /// What "Allow task" grants on a tool call. [`Subject::task_reach`] says what it covers.
     Task(Place),
+    /// As a grant, reading from one host. As a prohibition, any request to it.
+    Host(HostName),
+    /// Any request to one host that is not a read.
+    Send(HostName),
+    /// Publishing a branch, with its pull request.
+    Push,
     /// For the judge to read.
     Words(String),
 }
@@ -94,7 +103,10 @@ impl Rule {
 
     /// Returns whether the rule bears on this speaker, here and now. Prohibitions never bind owners.
     pub fn binds(&self, speaker: &Speaker, now: Timestamp) -> bool {
-        self.is_live(now) && self.scope.covers(speaker) && !(self.effect == Effect::Deny && speaker.rights.is_owner())
+        self.is_live(now)
+            && self.scope.covers(speaker)
+            && self.project.as_ref().is_none_or(|project| *project == speaker.origin.project())
+            && !(self.effect == Effect::Deny && speaker.rights.is_owner())
     }
 }
 
@@ -149,6 +161,9 @@ impl Subject {
             Self::Run(pattern) => ("run", pattern.clone()),
             Self::FollowUps(place) => ("follow_ups", place.to_string()),
             Self::Task(place) => ("task", place.to_string()),
+            Self::Host(host) => ("host", host.to_string()),
+            Self::Send(host) => ("send", host.to_string()),
+            Self::Push => ("push", String::new()),
             Self::Words(words) => ("words", fold(words)),
         };
         Digest::of([kind, &what])
@@ -157,7 +172,8 @@ impl Subject {
     /// Returns how much the subject counts towards [`CHARACTER_LIMIT`].
     pub fn characters(&self) -> usize {
         match self {
-            Self::Anything | Self::FollowUps(_) | Self::Task(_) => 0,
+            Self::Anything | Self::FollowUps(_) | Self::Task(_) | Self::Push => 0,
+            Self::Host(host) | Self::Send(host) => host.as_str().len(),
             Self::Request(exact) | Self::Action(exact) => exact.preview.chars().count(),
             Self::Tool(text) | Self::Run(text) | Self::Words(text) => text.chars().count(),
         }

@@ -42,6 +42,7 @@ pub(crate) fn rule(id: &str, effect: Effect, subject: Subject) -> Rule {
         effect,
         scope: Scope::Everyone,
         subject,
+        project: None,
         author: SessionOrigin::Tui.account(),
         made_at: noon(),
         expires_at: None,

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 
 use crate::adapter::Fault;
 use crate::address::AddressPolicy;
-use crate::agent::{Agent, AgentError, Answer, Gate, Turn};
+use crate::agent::{Agent, AgentError, Answer, Gate, ToolCatalog, Turn};
 use crate::forge::repository::{PublishedBranches, Push, Repository};
 use crate::host::HostName;
 use crate::id::{ProjectName, SandboxId};
@@ -24,6 +24,21 @@ pub trait ProjectRegistry: Send + Sync {
     fn get(&self, name: &ProjectName) -> Option<Arc<dyn ProjectRuntime>>;
 
     fn all(&self) -> Vec<(ProjectName, Arc<dyn ProjectRuntime>)>;
+
+    /// Lists the tools of one project, or with no name those of all. It starts each tool server.
+    async fn tool_catalog(&self, only: Option<&ProjectName>) -> ToolCatalog {
+        let mut all = ToolCatalog::default();
+        for (_, project) in
+            self.all().into_iter().filter(|(name, _)| only.is_none_or(|only| only == name)).collect::<Vec<_>>()
+        {
+            let ToolCatalog { tools, unreachable_servers, has_unlisted_built_ins } = project.agent().tool_names().await;
+            let new: Vec<_> = tools.into_iter().filter(|tool| !all.tools.contains(tool)).collect();
+            all.tools.extend(new);
+            all.unreachable_servers.extend(unreachable_servers);
+            all.has_unlisted_built_ins |= has_unlisted_built_ins;
+        }
+        all
+    }
 
     /// Switches to the projects of the configuration that was last read, now that the gateway has accepted it.
     fn apply_reload(&self);

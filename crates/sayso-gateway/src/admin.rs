@@ -12,6 +12,7 @@ pub(crate) mod explain;
 mod jobs;
 pub(crate) mod listings;
 pub(crate) mod setup;
+pub(crate) mod tool_rules;
 
 use std::time::Duration;
 
@@ -22,6 +23,7 @@ use sayso_core::guardrails::Change;
 use sayso_core::id::{CardId, JobId, RequestId};
 use sayso_core::judge::{Fitness, JudgeError};
 use sayso_core::origin::Account;
+use sayso_core::rule::Rule;
 pub use sayso_store::{Backlog, Delivery, DropCause, FailedSend, Ignored, Job, Person, Plan};
 
 pub use self::actor::Actor;
@@ -70,6 +72,17 @@ impl<'a> Admin<'a> {
         listings::refusals(&mut self.services.read().await, &self.actor, page).await
     }
 
+    /// Lists the live `tool` rules whose name fits none of the agents' tools. It may start tool servers.
+    pub async fn rules_naming_no_tool(&self) -> AdminResult<Vec<Rule>> {
+        let rules = self.rules(PageRequest::ALL).await?.rules.items.into_iter().map(|view| view.rule);
+        Ok(tool_rules::naming_no_tool(self.services, rules).await)
+    }
+
+    /// Lists the git remotes that an agent has changed.
+    pub async fn tainted_remotes(&self) -> AdminResult<Vec<String>> {
+        listings::tainted_remotes(&mut self.services.read().await, &self.actor).await
+    }
+
     /// Lists the people on record, the admitted chats and the ignored guests.
     pub async fn people(&self, page: PageRequest) -> AdminResult<PeopleList> {
         listings::people(&mut self.services.read().await, &self.actor, page).await
@@ -93,7 +106,11 @@ impl<'a> Admin<'a> {
     }
 
     /// Makes a change to policy, or puts it to the owners if it loosens policy and the actor is no owner.
-    pub async fn change(&self, change: Change) -> AdminResult<ChangeOutcome> {
+    pub async fn change(&self, mut change: Change) -> AdminResult<ChangeOutcome> {
+        if tool_rules::names_a_tool(&change) {
+            self.actor.require_admin(&mut self.services.read().await).await?;
+            tool_rules::check_name(self.services, &mut change).await?;
+        }
         let mut step = self.services.write().await?;
         let outcome = changes::submit(self.services, &mut step, &self.actor, change).await;
         commit(step, outcome).await

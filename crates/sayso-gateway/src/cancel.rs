@@ -3,6 +3,7 @@
 pub(crate) mod enforce;
 pub(crate) mod reconcile;
 
+use sayso_core::approval::CardKind;
 use sayso_core::audit::CancelReason;
 use sayso_core::origin::Account;
 use sayso_core::request::Request;
@@ -28,7 +29,10 @@ pub(crate) async fn request(
 /// Withdraws the open cards of a request.
 pub(crate) async fn cards_of(step: &mut Step, request: &Request, reason: &CancelReason) -> Result<()> {
     for card in step.tx.open_cards_for(request.id).await? {
-        cards::withdraw(step, &card, reason).await?;
+        // A host's card waits on after its turn has answered, since approving it continues the work.
+        if !(*reason == CancelReason::TurnEnded && matches!(card.kind, CardKind::Host { .. })) {
+            cards::withdraw(step, &card, reason).await?;
+        }
     }
     Ok(())
 }

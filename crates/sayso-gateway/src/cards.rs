@@ -3,6 +3,7 @@
 pub(crate) mod decide;
 mod denial;
 mod effects;
+pub(crate) mod hosts;
 pub(crate) mod merging;
 pub(crate) mod messages;
 mod raise;

@@ -4,6 +4,7 @@ mod caller;
 mod custom;
 mod gate;
 mod guardrails;
+mod project;
 mod registry;
 mod reload;
 mod session;
@@ -24,7 +25,7 @@ pub use self::custom::{ProgramCall, ProgramOutput, ProgramRunner};
 pub use self::guardrails::run_guardrails;
 use self::registry::Command;
 pub use self::reload::{Reload, ReloadError};
-use crate::policy::limits;
+use crate::policy::{limits, projects};
 use crate::runtime::{Platforms, Scheduler};
 use crate::services::Services;
 use crate::settings::{BuiltIn, Settings};
@@ -67,6 +68,9 @@ pub(crate) async fn run(
     message: &Message,
     line: CommandLine<'_>,
 ) -> Result<()> {
+    // Someone whom this place's project does not match gets nothing of it, so their commands act outside it.
+    let placed = projects::place(step, speaker.clone()).await?;
+    let speaker = if placed.is_outside_project { speaker } else { placed };
     let settings = step.settings.clone();
     let command = Command::all(&settings).find(|command| command.info().name == line.name);
     // In a shared chat, an unknown command may well be for another bot.
@@ -122,6 +126,7 @@ async fn dispatch(
         Command::BuiltIn(BuiltIn::Status) => Response::Now(session::status(step, speaker).await?),
         Command::BuiltIn(BuiltIn::Stop) => Response::public(session::stop(step, speaker, message).await?),
         Command::BuiltIn(BuiltIn::New) => Response::public(session::restart(step, speaker).await?),
+        Command::BuiltIn(BuiltIn::Project) => Response::Now(project::run(step, speaker, message, arguments).await?),
         Command::BuiltIn(BuiltIn::Whoami) => Response::public(wording::answer::whoami(speaker, &caller.name)),
         Command::BuiltIn(BuiltIn::Help) => {
             let gate = &step.settings.commands;

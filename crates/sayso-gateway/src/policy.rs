@@ -3,4 +3,6 @@
 pub(crate) mod changes;
 pub(crate) mod jobs;
 pub(crate) mod limits;
+pub(crate) mod projects;
 pub(crate) mod review;
+pub(crate) mod taint;

@@ -1,12 +1,14 @@
 //! Why an administrative operation did nothing. The sentences for these are in `wording`.
 
+use sayso_core::action::ToolName;
 use sayso_core::approval::Ineligible;
 use sayso_core::command::CommandDenyReason;
 use sayso_core::guardrails::{Change, GrammarError};
-use sayso_core::id::{GroupName, JobId, RequestId, RoleName, RuleId};
+use sayso_core::id::{GroupName, JobId, ProjectName, RequestId, RoleName, RuleId};
 use sayso_core::limit::ExceededLimit;
 use sayso_core::origin::{Account, Platform};
 use sayso_core::outbound::Text;
+use sayso_core::policy::tool_rule::ToolNameError;
 use sayso_core::schedule::ScheduleError;
 use sayso_store::StoreError;
 
@@ -49,6 +51,16 @@ pub enum Rejection {
     AlreadyAdmitted {
         account: Account,
         role: RoleName,
+    },
+    NoSuchProject {
+        project: ProjectName,
+        known: Vec<ProjectName>,
+    },
+    /// The name in a `tool` rule can't be used. `tools` are those that the agent has.
+    ToolName {
+        name: String,
+        error: ToolNameError,
+        tools: Vec<ToolName>,
     },
     RuleAlreadyExpired,
     /// One person's rules would hold this many characters, which is over the limit.

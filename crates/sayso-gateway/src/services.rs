@@ -31,7 +31,6 @@ pub struct Services {
     settings: Mutex<Arc<Settings>>,
     context: Arc<StepContext>,
     stalls: Stalls,
-    /// The command line has none.
     projects: OnceLock<Arc<dyn ProjectRegistry>>,
 }
 

@@ -57,6 +57,7 @@ pub(crate) enum BuiltIn {
     Status,
     Stop,
     New,
+    Project,
     Guardrails,
     Reload,
 }

@@ -9,9 +9,9 @@ use sayso_core::adapter::Capabilities;
 use sayso_core::agent::File;
 use sayso_core::approval::Approver;
 use sayso_core::audit::AuditEntry;
-use sayso_core::id::{ConversationId, Digest, RequestId};
+use sayso_core::id::{ConversationId, Digest, ProjectName, RequestId};
 use sayso_core::inbound::Attachment;
-use sayso_core::origin::{Account, Platform, SessionOrigin};
+use sayso_core::origin::{Account, ChannelOrigin, Platform, SessionOrigin};
 use sayso_core::outbound::{Destination, Outbound, Span, Text};
 use sayso_core::permission::Permission;
 use sayso_core::request::{NewRequest, Request};
@@ -101,7 +101,8 @@ impl<T: Readable> Step<T> {
 
     pub(crate) async fn speaker(&mut self, origin: &SessionOrigin) -> Result<Speaker> {
         let account_record = self.tx.account_record(&origin.account(), Some(&origin.chat())).await?;
-        Ok(self.settings.roles.speaker(origin.clone(), account_record.profile))
+        let speaker = self.settings.roles.speaker(origin.clone(), account_record.profile);
+        Ok(Speaker { is_outside_project: !self.settings.projects.admits(&speaker), ..speaker })
     }
 
     pub(crate) async fn rules_for(&mut self, speaker: &Speaker) -> Result<Vec<Rule>> {
@@ -115,7 +116,36 @@ impl<T: Readable> Step<T> {
 
     pub(crate) async fn approver(&mut self, account: Account) -> Result<Approver> {
         let profile = self.tx.account_record(&account, None).await?.profile;
-        Ok(Approver { rights: self.settings.roles.by_name(&account, &profile), linked: profile.accounts, account })
+        let rights = self.settings.roles.by_name(&account, &profile);
+        let mut projects = Vec::new();
+        if self.settings.projects.are_configured() && !rights.is_owner() && rights.has(&Permission::APPROVAL_DECIDE) {
+            // A card goes to their direct chat, so that is where `match` must fit them.
+            let last = self.tx.last_origin_of(&account).await?.and_then(|origin| origin.channel().cloned());
+            let (author_workspace, platform_groups) =
+                last.map(|last| (last.author_workspace, last.platform_groups)).unwrap_or_default();
+            projects = self.projects_at(&SessionOrigin::Channel(ChannelOrigin {
+                author_workspace,
+                platform_groups,
+                ..ChannelOrigin::direct(&account)
+            }));
+        }
+        Ok(Approver { rights, linked: profile.accounts, projects, account })
+    }
+
+    /// Returns someone as an approver in the chat where they tapped or replied, whose projects are then theirs too.
+    pub(crate) async fn approver_at(&mut self, origin: &SessionOrigin) -> Result<Approver> {
+        let mut approver = self.approver(origin.account()).await?;
+        approver.projects.extend(self.projects_at(origin));
+        Ok(approver)
+    }
+
+    fn projects_at(&self, origin: &SessionOrigin) -> Vec<ProjectName> {
+        self.settings
+            .projects
+            .iter()
+            .filter(|project| project.matches(origin))
+            .map(|project| project.name.clone())
+            .collect()
     }
 
     /// Everyone who may decide cards, on the platforms that are on.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use sayso_core::approval::{CardKindName, Choice};
 use sayso_core::audit::AuditRow;
-use sayso_core::id::{CardId, GroupName, RequestId, RoleName, RuleId};
+use sayso_core::id::{CardId, GroupName, ProjectName, RequestId, RoleName, RuleId};
 use sayso_core::judge::JudgeStatus;
 use sayso_core::origin::{Account, Chat, SessionOrigin};
 use sayso_core::outbound::Text;
@@ -60,6 +60,8 @@ pub enum NamedScope {
 pub struct RuleView {
     pub rule: Rule,
     pub scope: NamedScope,
+    /// The rule's project, unless there is no other.
+    pub project: Option<ProjectName>,
 }
 
 /// A page of the live rules, with what bears on all of them.
@@ -158,18 +160,38 @@ pub struct DryRun {
 /// A change to policy, with its people, rule and expiry looked up.
 #[derive(Clone, Debug)]
 pub enum ChangeSummary {
-    Rule { effect: Effect, scope: NamedScope, subject: Subject, expires_at: Option<Timestamp> },
+    Rule {
+        effect: Effect,
+        scope: NamedScope,
+        subject: Subject,
+        project: Option<ProjectName>,
+        expires_at: Option<Timestamp>,
+    },
     Revoke(Box<RuleView>),
     Pause,
     Resume,
-    Admit { person: Person, role: RoleName, previous_role: Option<RoleName> },
-    AdmitChat { chat: Chat, role: RoleName },
+    Admit {
+        person: Person,
+        role: RoleName,
+        previous_role: Option<RoleName>,
+    },
+    AdmitChat {
+        chat: Chat,
+        role: RoleName,
+    },
     Block(Person),
     Unblock(Person),
-    Join { group: GroupName, person: Person },
-    Leave { group: GroupName, person: Person },
+    Join {
+        group: GroupName,
+        person: Person,
+    },
+    Leave {
+        group: GroupName,
+        person: Person,
+    },
     Link(Person, Person),
     Unlink(Person),
+    Untaint(Option<String>),
 }
 
 /// A change that has been made.
@@ -197,6 +219,12 @@ pub enum ChangeNote {
     NeedsJudge(JudgeStatus),
     /// The prohibition names an owner, whom none binds.
     OwnerUnbound,
+    /// There are several projects, and the rule names none.
+    EveryProject,
+    /// The rule prohibits a command or a tool, and may hold in a checkout.
+    ScriptsGetRound,
+    /// The git remotes that are still tainted.
+    Tainted(Vec<String>),
     /// The grant names someone whose messages are dropped.
     NotAdmitted(Account),
 }

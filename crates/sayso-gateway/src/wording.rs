@@ -5,14 +5,17 @@ pub(crate) mod answer;
 pub(crate) mod audit;
 pub(crate) mod card;
 pub(crate) mod claim;
+pub(crate) mod host;
 pub(crate) mod listing;
 pub(crate) mod owner;
 pub(crate) mod policy;
+pub(crate) mod project;
 pub(crate) mod reason;
 mod rejection;
 pub(crate) mod requester;
 pub(crate) mod story;
 pub(crate) mod tap;
+pub(crate) mod tool_rules;
 pub(crate) mod workspace;
 
 use sayso_core::action::Action;

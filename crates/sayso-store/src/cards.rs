@@ -32,7 +32,7 @@ pub enum Viewer {
 
 macro_rules! cards {
     ($($rest:expr),*) => {
-        concat!("SELECT id, requester, kind, body, files, status, decider, footer, question, raised_at, expires_at, due_at FROM cards ", $($rest),*)
+        concat!("SELECT id, requester, project, kind, body, files, status, decider, footer, question, raised_at, expires_at, due_at FROM cards ", $($rest),*)
     };
 }
 
@@ -41,6 +41,7 @@ fn card(row: &mut Row) -> Result<Card> {
         id: row.id(Record::Card)?,
         requester: row.get("requester")?,
         kind: row.get("kind")?,
+        project: row.get("project")?,
         body: row.get("body")?,
         files: row.get("files")?,
         status: row.get("status")?,
@@ -91,6 +92,11 @@ impl Queries {
     /// Returns a request's open cards.
     pub async fn open_cards_for(&mut self, request: RequestId) -> Result<Vec<Card>> {
         self.fetch_all(cards!("WHERE request = $1 AND status = 'open'"), args![request], card).await
+    }
+
+    /// Returns all of a request's cards, open or closed.
+    pub async fn cards_for(&mut self, request: RequestId) -> Result<Vec<Card>> {
+        self.fetch_decodable(cards!("WHERE request = $1"), args![request], card).await
     }
 
     /// Returns a request's approved cards.
@@ -144,8 +150,9 @@ impl Queries {
 impl WriteTx {
     /// Stores a new, open card.
     pub async fn add_card(&mut self, card: &Card) -> Result<()> {
-        let sql = "INSERT INTO cards (id, requester, request, kind, body, raised_at, expires_at, due_at, files)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)";
+        let sql =
+            "INSERT INTO cards (id, requester, request, kind, body, raised_at, expires_at, due_at, files, project)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
         let args = args![
             card.id,
             card.requester,
@@ -155,7 +162,8 @@ impl WriteTx {
             card.raised_at,
             card.expires_at,
             card.due_at,
-            card.files
+            card.files,
+            card.project
         ];
         self.execute(sql, args).await
     }

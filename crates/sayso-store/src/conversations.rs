@@ -13,6 +13,12 @@ use crate::row::Row;
 use crate::{Queries, Record, Result, WriteTx};
 
 impl Queries {
+    /// Returns whether the conversation has not been started afresh since this generation began.
+    pub async fn is_current(&mut self, conversation: &Conversation) -> Result<bool> {
+        let sql = "SELECT COALESCE((SELECT generation FROM conversations WHERE conversation = $1), 0)";
+        Ok(self.fetch_one(sql, args![conversation.id], Row::scalar::<i64>).await? == conversation.generation)
+    }
+
     /// Returns a conversation as it stands since its last `/new`.
     pub async fn current_conversation(&mut self, id: ConversationId) -> Result<Conversation> {
         let sql = "SELECT generation FROM conversations WHERE conversation = $1";

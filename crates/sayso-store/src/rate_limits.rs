@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sayso_core::id::ConversationId;
+use sayso_core::id::{ConversationId, Digest};
 use sayso_core::origin::Account;
 use sayso_core::time::{Timestamp, after};
 
@@ -29,6 +29,9 @@ pub enum RateLimitKey<'a> {
     MergeProposal(&'a Account, &'a Account),
     #[strum(to_string = "told {0} {1}")]
     Told(&'a Account, &'a str),
+    /// An approval that opens a host to someone in a conversation, while the window is open. The digest is the subject's.
+    #[strum(to_string = "open-host {0} {1} {2}")]
+    OpenHost(&'a ConversationId, &'a Account, &'a Digest),
     #[strum(to_string = "command {0}")]
     Command(&'a Account),
     #[strum(to_string = "command-in-public {0}")]

@@ -15,7 +15,7 @@ use crate::{Page, Queries, Result, WriteTx};
 
 macro_rules! columns {
     () => {
-        "id, effect, scope, subject, author, made_at, expires_at, last_used_at"
+        "id, effect, scope, subject, project, author, made_at, expires_at, last_used_at"
     };
 }
 
@@ -26,6 +26,7 @@ fn rule(row: &mut Row) -> Result<Rule> {
         effect,
         scope: row.get("scope")?,
         subject: or_prohibit(effect, row.get("subject"), Subject::Anything)?,
+        project: or_prohibit(effect, row.get("project"), None)?,
         author: or_prohibit(effect, row.get("author"), SessionOrigin::Tui.account())?,
         made_at: or_prohibit(effect, row.get("made_at"), Timestamp::UNIX_EPOCH)?,
         expires_at: or_prohibit(effect, row.get("expires_at"), None)?,
@@ -118,8 +119,8 @@ impl WriteTx {
         expires_at: Option<Timestamp>,
     ) -> Result<Rule> {
         let sql = concat!(
-            "INSERT INTO rules (id, effect, scope, subject, meaning, author, made_at, expires_at)
-             SELECT $1, $2, $3, $4, $5, $6, $7, $8 WHERE NOT EXISTS (SELECT 1 FROM rules WHERE id = $1)
+            "INSERT INTO rules (id, effect, scope, subject, meaning, author, made_at, expires_at, project)
+             SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9 WHERE NOT EXISTS (SELECT 1 FROM rules WHERE id = $1)
              ON CONFLICT (scope, effect, meaning) DO UPDATE SET subject = $4, author = $6, expires_at = $8 RETURNING ",
             columns!()
         );
@@ -130,10 +131,11 @@ impl WriteTx {
                 new.effect,
                 new.scope,
                 new.subject,
-                new.subject.identity(),
+                new.identity(),
                 author,
                 now,
-                expires_at
+                expires_at,
+                new.project
             ];
             if let Some(rule) = self.fetch_optional(sql, args, rule).await? {
                 return Ok(rule);

@@ -1,6 +1,8 @@
 //! A key-value table for small values that outlive a restart.
 
-use sayso_core::origin::{Account, Platform};
+use sayso_core::origin::{Account, Place, Platform};
+
+use sayso_core::id::ProjectName;
 
 use crate::column::args;
 use crate::row::Row;
@@ -25,6 +27,15 @@ pub enum StateKey<'a> {
     /// The command that waits for its author to say whom a name in it stands for.
     #[strum(to_string = "suspended-command {0}")]
     SuspendedCommand(&'a Account),
+    /// The project that was chosen for everyone in a chat or a thread.
+    #[strum(to_string = "project {0}")]
+    Project(&'a Place),
+    /// The project that one person chose for themselves in a shared chat or thread.
+    #[strum(to_string = "own-project {0} {1}")]
+    OwnProject(&'a Place, &'a Account),
+    /// The hosts that a project's `setup` read, and that the owners have been offered.
+    #[strum(to_string = "setup-hosts {0}")]
+    SetupHosts(&'a ProjectName),
     #[strum(to_string = "exam {judge}")]
     Exam { judge: &'a str },
     #[strum(to_string = "adapter {platform} {key}")]

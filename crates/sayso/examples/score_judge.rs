@@ -137,6 +137,7 @@ impl Score {
 impl Paper {
     fn rules(&self) -> Vec<Rule> {
         let rule = |effect, words: &String| Rule {
+            project: None,
             // The judge is shown the ids, so they are the same in every run.
             id: RuleId::new(format!("{:.8}", Digest::of([format!("{effect} {words}")]))),
             effect,

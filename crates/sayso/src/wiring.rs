@@ -58,9 +58,11 @@ impl Config {
         Ok(Running { gateway: Gateway::new(parts), _lock: lock })
     }
 
-    /// For a command that only reads and writes rows.
+    /// Builds the services for a command that runs no turn. It starts no agent, sandbox or tool server.
     pub async fn services(&self, clock: Arc<dyn Clock>) -> Result<Services> {
-        Ok(self.services_for(self.open_store().await?, clock, &self.platforms()))
+        let services = self.services_for(self.open_store().await?, clock, &self.platforms());
+        services.set_projects(Arc::new(Registry::new(self)?));
+        Ok(services)
     }
 
     pub async fn open_store(&self) -> Result<Store> {
@@ -79,15 +81,7 @@ impl Config {
 
     /// Lists every project's tools for a command that runs without a gateway. It starts each tool server.
     pub async fn tool_catalog(&self) -> Result<ToolCatalog> {
-        let mut all = ToolCatalog::default();
-        for (_, project) in Registry::new(self)?.all() {
-            let ToolCatalog { tools, unreachable_servers, has_unlisted_built_ins } = project.agent().tool_names().await;
-            let new: Vec<_> = tools.into_iter().filter(|tool| !all.tools.contains(tool)).collect();
-            all.tools.extend(new);
-            all.unreachable_servers.extend(unreachable_servers);
-            all.has_unlisted_built_ins |= has_unlisted_built_ins;
-        }
-        Ok(all)
+        Ok(Registry::new(self)?.tool_catalog(None).await)
     }
 
     fn reloader(&self, projects: Arc<Registry>) -> Reload {

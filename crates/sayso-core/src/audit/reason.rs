@@ -8,11 +8,13 @@ use crate::action::ToolName;
 use crate::adapter::Fault;
 use crate::approval::{CardKindName, Choice, Ineligible};
 use crate::command::CommandDenyReason;
-use crate::id::{ChatId, GroupName, JobId, RoleName};
+use crate::host::HostName;
+use crate::id::{ChatId, GroupName, JobId, ProjectName, RoleName};
 use crate::judge::Objection;
 use crate::limit::ExceededLimit;
 use crate::origin::Account;
-use crate::policy::{action, request};
+use crate::policy::{action, exit, request};
+use crate::proxy::Access;
 use crate::rule::{Effect, Rule, Scope, Subject};
 use crate::schedule::Schedule;
 use crate::time::Timestamp;
@@ -37,6 +39,12 @@ pub enum AuditReason {
     Action {
         tool: ToolName,
         reason: ActionReason,
+    },
+
+    Host {
+        host: HostName,
+        access: Access,
+        reason: HostReason,
     },
 
     CardSent {
@@ -69,6 +77,7 @@ pub enum AuditReason {
     ClaimRefused(ClaimRefusal),
     Group(GroupName),
     LinkedWith(Account),
+    ProjectChosen(ProjectName),
     ChatMovedTo(ChatId),
 
     JobScheduled {
@@ -137,6 +146,20 @@ pub enum ActionReason {
     OutcomeUnknown,
 }
 
+/// What became of a turn's requests to a host, and why.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HostReason {
+    Allowed(exit::AllowReason),
+    Refused(exit::DenyReason),
+    Held,
+    RefusedByTurn(TurnRefusal),
+    /// A subagent that may only read tried to send.
+    ReaderOnly,
+    /// No rule could allow it, as for a private address.
+    Unreachable,
+}
+
 /// Why a tool call is refused because of how its turn has gone, and not by policy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -145,7 +168,6 @@ pub enum TurnRefusal {
     CardDenied,
     CardExpired,
     TooManyDenials,
-    AlreadyRan,
     Limit(ExceededLimit),
 }
 
@@ -185,6 +207,8 @@ pub struct RuleSummary {
     pub effect: Effect,
     pub scope: Scope,
     pub subject: SubjectKind,
+    #[serde(default)]
+    pub project: Option<ProjectName>,
     pub expires_at: Option<Timestamp>,
 }
 
@@ -199,6 +223,9 @@ pub enum SubjectKind {
     Run,
     FollowUps,
     Task,
+    Host,
+    Send,
+    Push,
     Words,
 }
 
@@ -218,8 +245,17 @@ impl From<&Rule> for AuditReason {
             Subject::Run(_) => SubjectKind::Run,
             Subject::FollowUps(_) => SubjectKind::FollowUps,
             Subject::Task(_) => SubjectKind::Task,
+            Subject::Host(_) => SubjectKind::Host,
+            Subject::Send(_) => SubjectKind::Send,
+            Subject::Push => SubjectKind::Push,
             Subject::Words(_) => SubjectKind::Words,
         };
-        Self::Rule(RuleSummary { effect: rule.effect, scope: rule.scope.clone(), subject, expires_at: rule.expires_at })
+        Self::Rule(RuleSummary {
+            effect: rule.effect,
+            scope: rule.scope.clone(),
+            subject,
+            project: rule.project.clone(),
+            expires_at: rule.expires_at,
+        })
     }
 }

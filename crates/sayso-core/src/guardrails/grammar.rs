@@ -4,6 +4,7 @@ mod people;
 
 use super::error::{KnownPerson, Parsed, reject};
 use super::expiry::split_lifetime;
+use super::project::split_project;
 use super::subject::parse_subject;
 use super::{Change, GuardrailsCommand, Listing, NewRule, Query};
 use crate::id::{GroupName, RequestId, RoleName, RuleId};
@@ -16,10 +17,10 @@ use crate::time::Timestamp;
 use crate::typed::{Words, bare, quoted};
 
 /// Each verb, its arguments, and what it does.
-pub const FORMS: [(&str, &str, &str); 18] = [
+pub const FORMS: [(&str, &str, &str); 20] = [
     ("list", "[page]", "every live rule"),
-    ("allow", "<scope> <subject> [for 7d | until 2027-03-01 | forever]", "make a grant"),
-    ("deny", "<scope> <subject> [for 7d | until 2027-03-01]", "make a prohibition"),
+    ("allow", "<scope> <subject> [in project:<name>] [for 7d | until 2027-03-01 | forever]", "make a grant"),
+    ("deny", "<scope> <subject> [in project:<name>] [for 7d | until 2027-03-01]", "make a prohibition"),
     ("revoke", "<id>", "end a rule"),
     ("pending", "[page]", "cards that wait for a decision"),
     ("refused", "[page]", "requests that prohibitions refused this week"),
@@ -32,6 +33,8 @@ pub const FORMS: [(&str, &str, &str); 18] = [
     ("group", "<name> add|remove <person>", "change a group"),
     ("link", "<person> <person>", "join two accounts as one person"),
     ("unlink", "<person>", "split an account off again"),
+    ("taint", "", "git remotes that an agent has changed"),
+    ("untaint", "<remote>|all", "trust a changed remote again"),
     ("why", "<person>|<request id>", "explain what happened"),
     ("test", "<person> <text>", "try a request, without running it"),
     ("help", "", "this summary"),
@@ -89,6 +92,8 @@ impl Parser<'_> {
             "people" => return self.page(Listing::People),
             "why" => return self.why().map(GuardrailsCommand::Query),
             "test" => return self.test(),
+            "taint" => return Ok(GuardrailsCommand::Query(Query::Taint)),
+            "untaint" => self.untaint()?,
             "allow" => self.rule(Effect::Allow)?,
             "deny" => self.rule(Effect::Deny)?,
             "revoke" => Change::Revoke(self.rule_id()?),
@@ -128,6 +133,14 @@ impl Parser<'_> {
         }
     }
 
+    fn untaint(&mut self) -> Parsed<Change> {
+        match self.words.next().map(bare) {
+            Some(all) if all.eq_ignore_ascii_case("all") => Ok(Change::Untaint(None)),
+            Some(remote) if !remote.is_empty() => Ok(Change::Untaint(Some(remote.to_owned()))),
+            _ => reject("Name a remote that `/guardrails taint` lists, or write `all`."),
+        }
+    }
+
     fn why(&mut self) -> Parsed<Query> {
         match self.next_keyword().trim_start_matches('#').parse() {
             Ok(id) => {
@@ -155,8 +168,11 @@ impl Parser<'_> {
     fn rule(&mut self, effect: Effect) -> Parsed<Change> {
         let scope = self.scope()?;
         let text = std::mem::replace(&mut self.words, Words::new("")).rest();
-        let (subject, lifetime) = split_lifetime(text, self.context.now)?;
-        Ok(Change::Rule(NewRule { effect, scope, subject: parse_subject(subject)?, lifetime }))
+        // The project belongs before the expiry, but is taken after it too.
+        let (text, last_project) = split_project(text)?;
+        let (text, lifetime) = split_lifetime(text, self.context.now)?;
+        let (subject, project) = if last_project.is_some() { (text, last_project) } else { split_project(text)? };
+        Ok(Change::Rule(NewRule { effect, scope, subject: parse_subject(subject)?, project, lifetime }))
     }
 
     fn scope(&mut self) -> Parsed<Scope> {

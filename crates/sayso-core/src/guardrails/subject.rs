@@ -3,14 +3,16 @@
 use super::error::{Parsed, reject};
 use super::expiry::reject_time_phrase;
 use super::pattern::parse_pattern;
+use crate::host::HostName;
 use crate::rule::{CHARACTER_LIMIT, Subject};
 use crate::spelling::nearest;
 use crate::typed::{Words, bare, quoted, trim_closing};
 
-const SAY_WHAT: &str = "Say what the rule covers: `anything`, `tool <name>`, `run <pattern>`, or a few words.";
+const SAY_WHAT: &str = "Say what the rule covers: `anything`, `tool <name>`, `run <pattern>`, `host <name>`, `send <name>`, `push`, or a few words.";
 const QUOTE_THE_WORDS: &str = "put the rule's words in quotes";
 
-/// Reads `anything`, `tool <name>`, `run <pattern>` or words for the judge. Words in quotes are always for the judge.
+/// Reads `anything`, `tool <name>`, `run <pattern>`, `host <name>`, `send <name>`, `push` or words for the judge.
+/// Words in quotes are always for the judge.
 pub fn parse_subject(text: &str) -> Parsed<Subject> {
     let too_long = || reject(format!("A rule holds at most {CHARACTER_LIMIT} characters."));
     if text.chars().count() > CHARACTER_LIMIT {
@@ -41,6 +43,9 @@ fn read_subject(text: &str) -> Parsed<Subject> {
     }
     match (first.as_str(), quoted(trim_closing(whole))) {
         (_, Some(inner)) => Ok(in_words(inner)),
+        ("push", None) if rest.is_empty() => Ok(Subject::Push),
+        ("host", None) if is_meant_as_host(&rest) => host(&rest).map(Subject::Host),
+        ("send", None) if is_meant_as_host(&rest) => host(&rest).map(Subject::Send),
         ("tool", None) => tool(words),
         ("run", None) => parse_pattern(words.rest()).map(Subject::Run),
         ("anything", None) if rest.starts_with(|c: char| c.is_ascii_digit()) || rest.starts_with("for ") => reject(
@@ -52,6 +57,17 @@ fn read_subject(text: &str) -> Parsed<Subject> {
 
 fn means_anything(word: &str) -> bool {
     matches!(word, "all" | "*" | "everything") || nearest(word, ["anything"]).is_some()
+}
+
+/// Returns whether a text is one word that looks like an address. "send invoices" is a rule in words.
+fn is_meant_as_host(text: &str) -> bool {
+    !text.contains(char::is_whitespace) && !text.contains('@') && (text.contains(['.', ':']) || text == "localhost")
+}
+
+/// Reads a host. A chat may have made a link of it, so a scheme and a final slash are dropped.
+fn host(text: &str) -> Parsed<HostName> {
+    let name = text.strip_prefix("https://").or_else(|| text.strip_prefix("http://")).unwrap_or(text);
+    name.trim_end_matches('/').parse().or_else(|error| reject(format!("{error}.")))
 }
 
 fn tool(mut words: Words<'_>) -> Parsed<Subject> {

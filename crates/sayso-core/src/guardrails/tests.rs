@@ -201,6 +201,28 @@ fn a_time_that_is_a_topic_or_a_condition_stays_in_the_words() {
 }
 
 #[test]
+fn hosts_pushes_and_projects() {
+    let host = || "docs.example".parse().unwrap();
+    let words = |text: &str| Subject::Words(text.into());
+    for (typed, subject, project) in [
+        ("Host Docs.Example.", Subject::Host(host()), None),
+        ("send https://docs.example/ in project:Shop", Subject::Send(host()), Some("shop")),
+        ("push, in project: shop for 3 days", Subject::Push, Some("shop")),
+        ("run make * for 3d in project shop.", Subject::Run("make *".into()), Some("shop")),
+        ("send invoices", words("send invoices"), None),
+        ("host a.example and b.example", words("host a.example and b.example"), None),
+        ("push to main", words("push to main"), None),
+        ("“work in project shop”", words("work in project shop"), None),
+    ] {
+        let Change::Rule(rule) = change(&format!("allow everyone {typed}"), in_chat()) else { panic!("{typed}") };
+        assert_eq!((rule.subject, rule.project), (subject, project.map(ProjectName::new)), "{typed}");
+    }
+    for typed in ["host *.example", "host docs.example/guide", "send docs.example:443"] {
+        assert!(parse_subject(typed).unwrap_err().to_string().contains("not one exact host"), "{typed}");
+    }
+}
+
+#[test]
 fn a_grant_expires_unless_told_otherwise_and_a_prohibition_does_not() {
     let expiry = |line| match change(line, in_chat()) {
         Change::Rule(rule) => rule.expiry(noon(), Duration::from_secs(60)),

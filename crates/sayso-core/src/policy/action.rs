@@ -20,6 +20,7 @@ use super::judged::{Finding, worded_rules};
 use super::prohibition::{Match, Target, shut_out, strongest_match};
 use crate::action::{Action, ActionKind, Confinement, Risk, ScheduleChange, SubagentAccess};
 use crate::guard::{Guard, Tier};
+use crate::host::HostName;
 use crate::origin::Audience;
 use crate::permission::Permission;
 use crate::role::{OWNER, Roles, Speaker};
@@ -44,6 +45,10 @@ pub struct PolicyInput<'a> {
     pub approval: Option<&'a [Guard]>,
     /// All that [`remotes_changed`] has returned for calls that ran.
     pub tainted_remotes: &'a [String],
+    /// The project's `hosts`, which may be fetched with no rule.
+    pub listed_hosts: &'a [HostName],
+    /// Whether this very call ran before its turn was parked.
+    pub ran_before: bool,
     /// Set if the caller is a subagent.
     pub reach: Option<SubagentAccess>,
     /// What `action` would touch.
@@ -82,6 +87,13 @@ pub fn decide(input: PolicyInput<'_>) -> Verdict {
         Some(Match::Unclear(id)) => Some(Cause::Unclear(id)),
         None => None,
     };
+    if facts.in_checkout {
+        return match possible_match {
+            Some(Cause::Resembles(_)) if input.approval.is_some() => Verdict::Allow(AllowReason::Approved),
+            Some(cause @ Cause::Resembles(_)) => evaluation.apply_grants(vec![cause]),
+            _ => Verdict::Allow(AllowReason::InCheckout),
+        };
+    }
     if evaluation.is_approved() {
         return Verdict::Allow(AllowReason::Approved);
     }
@@ -134,7 +146,7 @@ impl Evaluation<'_> {
     /// Returns the guards that the speaker does not bypass, and the other causes for a card that lie in the call.
     fn concerns(&self) -> Vec<Cause> {
         let PolicyInput { action, speaker, roles, tainted_remotes, trust, .. } = self.input;
-        let (rights, script) = (&speaker.rights, &self.facts.footprint.script);
+        let rights = &speaker.rights;
         let has_third_party_text = !rights.is_guarded() && trust == ContextTrust::ThirdParty;
         let is_shared = speaker.origin.audience() == Audience::Shared;
         let call = GuardInput { action, footprint: &self.facts.footprint, rights, roles, tainted_remotes };
@@ -143,11 +155,12 @@ impl Evaluation<'_> {
         };
         let mut causes: Vec<_> = call.triggered().filter(applies).map(Cause::Guard).collect();
 
+        causes.extend((self.input.ran_before && !self.facts.changes_nothing).then_some(Cause::RanBefore));
         if self.is_checked() {
             causes.extend(self.facts.protected_files.first().cloned().map(Cause::ProtectedFile));
             causes.extend(self.facts.may_reach_floor.then_some(Cause::MayReachFloor));
         }
-        if !script.is_plain() && !rights.has(&Permission::SEE_PRIVATE) {
+        if self.facts.may_reach_private && !rights.has(&Permission::SEE_PRIVATE) {
             causes.push(Cause::MayReachPrivate);
         }
         causes
@@ -165,7 +178,7 @@ impl Evaluation<'_> {
         let run_passes = causes.iter().all(|cause| self.owners_bypass(cause));
         let work = self.task_work().filter(|_| causes.is_empty());
         let grants = Grants::new(rules, speaker, action, &self.facts.footprint.script, now);
-        let (exact, run, tool) = (grants.exact(), grants.run(), grants.tool());
+        let (exact, run, tool) = (grants.exact(), grants.run(), grants.tool().or_else(|| grants.host()));
         let is_granted = exact.is_some() || run.is_some() || tool.is_some();
         let task = work.and_then(|work| grants.task(work));
         let single = [exact.filter(|_| may_stand), tool.filter(|_| causes.is_empty()), task];
@@ -185,6 +198,12 @@ impl Evaluation<'_> {
     }
 
     fn reason_without_rule(&self) -> Option<AllowReason> {
+        if self.facts.in_checkout {
+            return Some(AllowReason::InCheckout);
+        }
+        if self.input.action.fetched_host().is_some_and(|host| self.input.listed_hosts.contains(&host)) {
+            return Some(AllowReason::ListedHost);
+        }
         if !self.is_checked() {
             return Some(AllowReason::Unguarded);
         }

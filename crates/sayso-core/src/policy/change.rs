@@ -38,7 +38,7 @@ pub fn loosens(PolicyInput { change, rules, pending, grant_ttl, now }: PolicyInp
         }
         // An account that is split off sheds the other accounts' prohibitions and blocks, and may approve their requests.
         Change::Unlink(_) => true,
-        Change::Rule(NewRule { effect: Effect::Allow, .. }) => true,
+        Change::Untaint(_) | Change::Rule(NewRule { effect: Effect::Allow, .. }) => true,
         // Making a prohibition again with an earlier end would shorten it.
         Change::Rule(new) => {
             new.expiry(now, grant_ttl).is_some_and(|end| rules.iter().any(|old| new.refreshes(old) && old.is_live(end)))
@@ -92,6 +92,7 @@ mod tests {
             ("group kids remove telegram:1", true),
             ("pause", false),
             ("resume", true),
+            ("untaint origin", true),
             ("unlink telegram:1", true),
         ] {
             let input = PolicyInput { change: &change(line), rules, pending, grant_ttl: Duration::MAX, now: noon() };

@@ -40,7 +40,7 @@ pub fn source_of(action: &Action) -> Option<Source> {
 pub fn place_written(action: &Action, facts: &CallFacts) -> Option<SharedPlace> {
     let only_reads = match &action.kind {
         ActionKind::Server(tool) => tool.only_reads,
-        _ => facts.is_repeatable(),
+        _ => facts.changes_nothing(),
     };
     place_of(action).filter(|_| !only_reads)
 }

@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::action::{Action, ActionKind, ToolName};
 use crate::guardrails::repair_pattern;
+use crate::host::HostName;
 use crate::id::RuleId;
 use crate::inbound::Content;
+use crate::proxy::Access;
 use crate::role::Speaker;
 use crate::rule::{Effect, Rule, Subject};
 use crate::shell::{Overlap, Pattern, Script};
@@ -19,6 +21,8 @@ use crate::time::Timestamp;
 pub enum DenyReason {
     NotAdmitted,
     Paused,
+    /// The conversation's project does not match the speaker, or no longer exists.
+    OutsideProject,
     Rule(RuleId),
     /// The judge found that this rule forbids it.
     Judged(RuleId),
@@ -29,7 +33,7 @@ impl DenyReason {
     pub fn rule(&self) -> Option<&RuleId> {
         match self {
             Self::Rule(id) | Self::Judged(id) => Some(id),
-            Self::NotAdmitted | Self::Paused => None,
+            Self::NotAdmitted | Self::Paused | Self::OutsideProject => None,
         }
     }
 }
@@ -42,6 +46,8 @@ pub(super) enum Target<'a> {
     Request(&'a Content),
     /// Any call of a tool.
     Tool(&'a ToolName),
+    Host(&'a HostName, Access),
+    Push,
     /// One call, with its parsed line if it is a shell call.
     Action(&'a Action, &'a Script),
 }
@@ -68,10 +74,12 @@ pub fn forbids_tool(tool: &ToolName, speaker: &Speaker, rules: &[Rule], now: Tim
 
 /// Returns why a person is refused whatever the rules say.
 pub(super) fn shut_out(speaker: &Speaker) -> Option<DenyReason> {
-    if speaker.rights.is_admitted() {
-        speaker.is_paused().then_some(DenyReason::Paused)
-    } else {
+    if !speaker.rights.is_admitted() {
         Some(DenyReason::NotAdmitted)
+    } else if speaker.is_outside_project {
+        Some(DenyReason::OutsideProject)
+    } else {
+        speaker.is_paused().then_some(DenyReason::Paused)
     }
 }
 
@@ -86,7 +94,7 @@ pub(super) fn strongest_match(target: Target<'_>, speaker: &Speaker, rules: &[Ru
     let digest = LazyCell::new(|| match target {
         Target::Request(content) => content.attachments.is_empty().then(|| content.digest()),
         Target::Action(action, _) => Some(action.digest()),
-        Target::Work | Target::Tool(_) => None,
+        _ => None,
     });
     let check = |rule: &Rule| {
         let is_forbidden = match (&rule.subject, target) {
@@ -94,6 +102,11 @@ pub(super) fn strongest_match(target: Target<'_>, speaker: &Speaker, rules: &[Ru
             (Subject::Request(exact), Target::Request(_)) | (Subject::Action(exact), Target::Action(..)) => {
                 digest.as_ref() == Some(&exact.digest)
             }
+            (Subject::Host(name), Target::Host(host, _)) | (Subject::Send(name), Target::Host(host, Access::Send)) => {
+                name == host
+            }
+            (Subject::Host(name), Target::Action(action, _)) => action.fetched_host().as_ref() == Some(name),
+            (Subject::Push, Target::Push) => true,
             (Subject::Tool(name), Target::Tool(tool)) => tool.is_forbidden_by(name),
             (Subject::Tool(name), Target::Action(action, _)) => action.is_forbidden_by(name),
             (Subject::Run(pattern), Target::Action(Action { kind: ActionKind::Shell { .. }, .. }, script)) => {

@@ -104,10 +104,10 @@ fn a_wrong_declaration_is_refused() {
 
 #[test]
 fn each_built_in_role_holds_exactly_its_list_and_those_below_it() {
-    let member = "channel.respond session.control subagent.spawn subagent.cancel subagent.output fs.see.private \
+    let member = "channel.respond session.control subagent.spawn subagent.cancel subagent.output \
         security.bypass.low";
-    let trusted = "session.admin cron.schedule subagent.spawn.operator fs.see.secrets security.bypass.medium \
-        guardrails.manage";
+    let trusted = "session.admin cron.schedule subagent.spawn.operator fs.see.private fs.see.secrets \
+        security.bypass.medium guardrails.manage";
     let owner = "cron.modify security.bypass.high approval.decide approval.skip security.bypass.secretExfilBash \
         security.bypass.secretExfilRead security.bypass.ssrf security.bypass.sessionSearchSecrets \
         security.bypass.gitExfil security.bypass.cronPromotion security.bypass.gitRemoteTainted \

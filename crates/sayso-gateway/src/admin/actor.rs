@@ -82,7 +82,7 @@ impl Actor {
             Some(last) => ChannelOrigin { platform_groups: Vec::new(), ..last },
             None => assumed_origin(account, ChatId::new(account.user.as_str()), Audience::Direct),
         };
-        Ok(Speaker { origin: SessionOrigin::Channel(origin), profile, rights })
+        Ok(Speaker { origin: SessionOrigin::Channel(origin), profile, rights, is_outside_project: false })
     }
 }
 

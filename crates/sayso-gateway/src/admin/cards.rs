@@ -26,7 +26,7 @@ pub(crate) async fn list(
 }
 
 fn view(card: Card, viewer: &Approver) -> CardView {
-    let may_decide = card.kind.check(viewer, &card.requester).is_ok();
+    let may_decide = card.check(viewer).is_ok();
     let mut choices = card.kind.choices();
     choices.retain(|choice| may_decide && (!choice.is_for_owners() || viewer.check_owner().is_ok()));
     // The quoted content may be a reply that the vet stopped, so it is only for those who may decide.
@@ -53,7 +53,11 @@ pub(super) async fn decide_by_id(step: &mut Step, actor: &Actor, id: &CardId, ch
 
 /// Decides a card. If that changes policy, it also cancels the work that the change no longer allows.
 pub(crate) async fn decide(step: &mut Step, actor: &Actor, card: &Card, choice: Choice) -> AdminResult<()> {
-    let (approver, name) = (step.approver(actor.account()).await?, actor.name(step).await?);
+    let approver = match actor.origin() {
+        Some(origin) => step.approver_at(origin).await?,
+        None => step.approver(actor.account()).await?,
+    };
+    let name = actor.name(step).await?;
     match crate::cards::decide::decide(step, card, &approver, &name, choice).await? {
         Decision::Made => Ok(()),
         Decision::Ineligible(why) => Err(Rejection::Ineligible(why)),

@@ -101,6 +101,13 @@ async fn rule_notes(services: &Services, step: &mut Step, rule: &NewRule) -> Res
     if let Subject::Words(_) = rule.subject {
         notes.push(ChangeNote::NeedsJudge(services.judging.status(step).await?));
     }
+    let projects = &step.settings.projects;
+    notes.extend((rule.project.is_none() && projects.are_configured()).then_some(ChangeNote::EveryProject));
+    let in_checkout = projects
+        .iter()
+        .any(|project| project.has_repository && rule.project.as_ref().is_none_or(|name| *name == project.name));
+    let is_call = matches!(rule.subject, Subject::Run(_) | Subject::Tool(_));
+    notes.extend((rule.effect == Effect::Deny && is_call && in_checkout).then_some(ChangeNote::ScriptsGetRound));
     if let Scope::Person(account) = &rule.scope {
         let rights = explain::person_view(step, account, None).await?.speaker.rights;
         match rule.effect {

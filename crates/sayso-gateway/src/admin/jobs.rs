@@ -7,7 +7,7 @@ use sayso_core::schedule::Schedule;
 use sayso_store::{Job, Plan, Readable};
 
 use super::actor::{Actor, assumed_origin};
-use crate::policy::jobs;
+use crate::policy::{jobs, projects};
 use crate::rejection::{AdminResult, Rejection};
 use crate::step::Step;
 use crate::views::{PageRequest, Paged};
@@ -43,8 +43,9 @@ pub(super) async fn add(step: &mut Step, actor: &Actor, job: NewJob) -> AdminRes
     if !maker.rights.is_owner() {
         return Err(Rejection::NoOwnerOn(origin.chat().platform).into());
     }
+    let maker = projects::place(step, maker).await?;
     let plan = Plan {
-        stamp: Stamp { maker: Box::new(origin), role: maker.rights.role.clone() },
+        stamp: Stamp { maker: Box::new(maker.origin.clone()), role: maker.rights.role.clone() },
         maker_name: actor.name(step).await?,
         schedule: job.schedule,
         prompt: job.prompt,

@@ -86,3 +86,9 @@ pub(super) async fn audit(
     page.items.reverse();
     Ok(page)
 }
+
+/// Lists the git remotes that an agent has changed.
+pub(crate) async fn tainted_remotes(step: &mut Step<impl Readable>, actor: &Actor) -> AdminResult<Vec<String>> {
+    actor.require_admin(step).await?;
+    Ok(crate::policy::taint::remotes(step).await?)
+}

@@ -65,7 +65,7 @@ async fn cancel_if_shut_out(step: &mut Step, account: &Account, author: &Account
         }
     }
     if step.tx.account_record(account, None).await?.profile.blocked {
-        for card in step.tx.open_cards_of(account).await?.into_iter().filter(|card| card.kind.request().is_none()) {
+        for card in step.tx.open_cards_of(account).await? {
             cards::withdraw(step, &card, &CancelReason::RequesterShutOut).await?;
         }
     }

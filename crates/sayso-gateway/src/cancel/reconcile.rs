@@ -53,7 +53,8 @@ async fn obsolete(step: &mut Step, card: &Card, is_shared_store: bool) -> Result
     } else if server.is_some_and(|server| !step.settings.tool_servers.contains(server)) {
         Some(CancelReason::ToolServerRemoved)
     } else {
-        (!step.speaker(&request.input.origin).await?.rights.is_admitted()).then_some(CancelReason::RequesterShutOut)
+        let speaker = step.speaker(&request.input.origin).await?;
+        (!speaker.rights.is_admitted() || speaker.is_outside_project).then_some(CancelReason::RequesterShutOut)
     })
 }
 
@@ -65,5 +66,6 @@ async fn withdraw(step: &mut Step, card: &Card, reason: CancelReason) -> Result<
     {
         step.tell_requester(&request, wording::requester::withdrawn(&reason)).await?;
     }
-    Ok(())
+    // A card that has outlived its request is still open.
+    cards::withdraw(step, card, &reason).await
 }

@@ -37,7 +37,7 @@ pub(crate) async fn decide(
 ) -> Result<Decision> {
     let decider = &approver.account;
     let may_choose = if choice.is_for_owners() { approver.check_owner() } else { Ok(()) };
-    if let Err(why) = card.kind.check(approver, &card.requester).and(may_choose) {
+    if let Err(why) = card.check(approver).and(may_choose) {
         let entry = AuditEntry::new(AuditEvent::TapRefused, AuditReason::TapRefused(why.clone()));
         step.record(entry.on_card(card).by(decider)).await?;
         return Ok(Decision::Ineligible(why));
@@ -113,11 +113,21 @@ fn standing_grant(card: &Card, choice: Choice) -> Option<NewRule> {
         Choice::AllowTask => (card.kind.task_on_offer()?, Lifetime::For(HOUR)),
         _ => return None,
     };
-    Some(NewRule { effect: Effect::Allow, scope: Scope::Person(card.requester.clone()), subject, lifetime })
+    Some(NewRule {
+        effect: Effect::Allow,
+        scope: Scope::Person(card.requester.clone()),
+        subject,
+        project: Some(card.project.clone()),
+        lifetime,
+    })
 }
 
 async fn is_paused(step: &mut Step, card: &Card) -> Result<bool> {
-    let (CardKind::Request { request, .. } | CardKind::Action { request, .. }) = &card.kind else { return Ok(false) };
+    let (CardKind::Request { request, .. } | CardKind::Action { request, .. } | CardKind::Host { request, .. }) =
+        &card.kind
+    else {
+        return Ok(false);
+    };
     let Some(request) = step.tx.request(*request).await? else { return Ok(false) };
     Ok(step.speaker(&request.input.origin).await?.is_paused())
 }

@@ -13,7 +13,7 @@ use sayso_core::role::MEMBER;
 use sayso_core::time::after;
 use sayso_store::{ActionState, RateLimitKey, Result};
 
-use super::{merging, messages};
+use super::{hosts, merging, messages};
 use crate::policy::changes;
 use crate::settings::DAY;
 use crate::step::{Step, Wake};
@@ -30,6 +30,15 @@ pub(super) async fn apply(step: &mut Step, card: &Card, ending: CardEnding<'_>) 
                 apply_to_request(step, &card.kind, &request, ending).await?;
             }
         }
+        (CardKind::Host { .. }, Some(_)) => hosts::open(step, card, ending).await?,
+        (CardKind::Host { request, .. }, None) => match step.tx.request(*request).await? {
+            Some(request) if request.state == RequestState::Queued => step.wake_conversation(&request),
+            _ => messages::tell_requester(step, card, not_approved(ending)).await?,
+        },
+        (CardKind::SetupHosts { project, hosts }, Some(owner)) => {
+            return hosts::grant_all(step, project, hosts, owner).await.map(Some);
+        }
+        (CardKind::SetupHosts { .. }, None) => {}
         (CardKind::Change { change, .. }, Some(owner)) => {
             let result = changes::apply(step, change, owner).await;
             let (was_made, note) = (result.is_ok(), describe(result)?);

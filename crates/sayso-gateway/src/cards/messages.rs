@@ -106,14 +106,19 @@ pub(crate) async fn gone(step: &mut Step, tap: &Tap, approver: &Approver) -> Res
 /// Returns where a card is to be shown today: each approver who may decide it, and each approval chat.
 pub(super) async fn recipients(step: &mut Step, card: &Card) -> Result<Vec<(Destination, Viewer)>> {
     let approvers = step.approvers().await?;
-    let eligible = approvers.iter().filter(|approver| card.kind.check(approver, &card.requester).is_ok());
+    let eligible = approvers.iter().filter(|approver| card.check(approver).is_ok());
     // A card shows the reply that it holds, so a copy in the reply's own chat would let it through.
     let kept_from = match card.kind {
         CardKind::Reply { request, .. } => step.tx.request(request).await?.map(|request| request.input.origin.chat()),
         _ => None,
     };
     let chats = step.settings.approvals.chats.iter();
-    let chats = chats.filter(|chat| step.reaches(chat.platform) && Some(*chat) != kept_from.as_ref());
+    let project = step.settings.projects.get(&card.project);
+    let chats = chats.filter(|chat| {
+        project.is_some_and(|project| project.names_chat(chat))
+            && step.reaches(chat.platform)
+            && Some(*chat) != kept_from.as_ref()
+    });
     Ok(eligible
         .map(|approver| (Destination::Direct(approver.account.clone()), viewer(approver)))
         .chain(chats.map(|chat| (Place::from(chat.clone()).into(), Viewer::Owner)))
@@ -137,7 +142,7 @@ pub(crate) async fn post_missing(step: &mut Step, card: &Card) -> Result<()> {
 /// Sends an approver a fresh copy of an open card, and returns why not if that can't be done.
 pub(crate) async fn show(step: &mut Step, approver: &Approver, id: &CardId) -> Result<Option<Text>> {
     let Some(card) = step.tx.card(id).await? else { return Ok(Some(wording::tap::gone())) };
-    match card.kind.check(approver, &card.requester) {
+    match card.check(approver) {
         Err(why) => Ok(Some(wording::tap::ineligible(&why))),
         Ok(()) if !card.is_open() => Ok(Some(wording::tap::already(&card.footer))),
         Ok(()) => {

@@ -3,7 +3,7 @@
 use sayso_core::approval::CardKind;
 use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason, CancelReason};
 use sayso_core::card::{Card, CardEnding, CardStatus};
-use sayso_core::id::CardId;
+use sayso_core::id::{CardId, ProjectName};
 use sayso_core::origin::{Account, Audience};
 use sayso_core::outbound::Text;
 use sayso_core::request::Request;
@@ -38,7 +38,13 @@ pub(crate) async fn raise(
     hide_in(&mut body, &step.settings.secrets);
     let ttl = step.settings.approvals.card_ttl;
     let expires_at = after(step.now, ttl);
+    let project = match (&kind, kind.request()) {
+        (CardKind::SetupHosts { project, .. }, _) => project.clone(),
+        (_, Some(id)) => step.tx.request(id).await?.map(|request| request.input.origin.project()).unwrap_or_default(),
+        (_, None) => ProjectName::default(),
+    };
     let card = Card {
+        project,
         id: CardId::random(),
         requester: requester.clone(),
         // Nobody is waiting on a merge, so it gets no reminder.

@@ -16,11 +16,11 @@ pub(crate) async fn take(step: &mut Step, message: &Message) -> Result<bool> {
     let Some(mut card) = step.tx.card_shown_as(&message.origin.chat(), &replied.message).await? else {
         return Ok(false);
     };
-    let approver = step.approver(account.clone()).await?;
+    let approver = step.approver_at(&message.origin).await?;
     let is_decider =
         card.decider.as_ref().is_some_and(|decider| *decider == account || approver.linked.contains(decider));
     let may_answer = match &card.question {
-        Some(CardQuestion::Reason) => is_decider && card.kind.check(&approver, &card.requester).is_ok(),
+        Some(CardQuestion::Reason) => is_decider && card.check(&approver).is_ok(),
         Some(CardQuestion::Wording(_)) => approver.check_owner().is_ok(),
         _ => false,
     };

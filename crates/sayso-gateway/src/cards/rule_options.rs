@@ -38,7 +38,13 @@ pub(crate) fn answers(card: &Card, asked: &CardQuestion) -> Vec<(WizardAnswer, N
         }
         CardQuestion::Lifetime(scope, subject) => {
             let lasting = |lifetime| {
-                Next::Grant(NewRule { effect: Effect::Allow, scope: scope.clone(), subject: subject.clone(), lifetime })
+                Next::Grant(NewRule {
+                    effect: Effect::Allow,
+                    scope: scope.clone(),
+                    subject: subject.clone(),
+                    project: Some(card.project.clone()),
+                    lifetime,
+                })
             };
             let lifetimes = [
                 (WizardAnswer::Week, Lifetime::For(7 * DAY)),

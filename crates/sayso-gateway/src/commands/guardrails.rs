@@ -111,6 +111,18 @@ async fn execute(
     let answer = match command {
         GuardrailsCommand::Help => Ok(Answer::public(wording::answer::guardrails_help())),
         GuardrailsCommand::Query(asked) => query(&services, step, &actor, &asked).await.map(Answer::Private),
+        // Listing the tools may start their servers, so this waits until the step has committed.
+        GuardrailsCommand::Change(change) if admin::tool_rules::names_a_tool(&change) => {
+            let work = async move {
+                let attempt = || async {
+                    let outcome = Admin::new(&services, actor.clone()).change(change.clone()).await;
+                    or_rejection(outcome.map(|outcome| Answer::public(wording::answer::change_outcome(&outcome))))
+                };
+                let answer = services.retry("making a tool rule", attempt).await;
+                answer.unwrap_or_else(|| Answer::public(wording::answer::store_failed()))
+            };
+            return Ok(Response::Later(work.boxed()));
+        }
         GuardrailsCommand::Change(change) => {
             // The command gave only an id, so what the rule said is not for the whole chat.
             let is_revoke = matches!(change, Change::Revoke(_));
@@ -156,6 +168,7 @@ async fn query(
         Query::WhyPerson(ref account) => {
             story::person(&admin::explain::person(step, actor, account).await?, now).into()
         }
+        Query::Taint => wording::tool_rules::tainted(&admin::listings::tainted_remotes(step, actor).await?).into(),
         Query::WhyRequest(id) => story::request(&admin::explain::request(step, actor, id).await?).into(),
     })
 }

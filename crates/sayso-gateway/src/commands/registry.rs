@@ -18,15 +18,18 @@ pub(super) enum Command<'a> {
 impl<'a> Command<'a> {
     /// Lists every command, in the order of the menu.
     pub(super) fn all(settings: &'a Settings) -> impl Iterator<Item = Self> {
-        BuiltIn::iter().map(Self::BuiltIn).chain(settings.custom_commands.iter().map(Self::Custom))
+        let is_useful = move |command: &BuiltIn| *command != BuiltIn::Project || settings.projects.are_configured();
+        BuiltIn::iter().filter(is_useful).map(Self::BuiltIn).chain(settings.custom_commands.iter().map(Self::Custom))
     }
 
     /// Returns the command's entry in a platform's menu.
     pub(super) fn info(self) -> CommandInfo {
         let (name, description, accepts_args) = match self {
-            Self::BuiltIn(command) => {
-                (command.to_string(), wording::answer::purpose(command), command == BuiltIn::Guardrails)
-            }
+            Self::BuiltIn(command) => (
+                command.to_string(),
+                wording::answer::purpose(command),
+                matches!(command, BuiltIn::Guardrails | BuiltIn::Project),
+            ),
             Self::Custom(command) => (command.name.clone(), command.description.as_str(), command.accepts_args),
         };
         CommandInfo { name, description: description.to_owned(), accepts_args }
@@ -37,7 +40,7 @@ impl<'a> Command<'a> {
         let permission = match self {
             Self::Custom(command) => return command.needs.clone(),
             Self::BuiltIn(BuiltIn::Help | BuiltIn::Whoami | BuiltIn::Status) => Permission::CHANNEL_RESPOND,
-            Self::BuiltIn(BuiltIn::Stop | BuiltIn::New) => Permission::SESSION_CONTROL,
+            Self::BuiltIn(BuiltIn::Stop | BuiltIn::New | BuiltIn::Project) => Permission::SESSION_CONTROL,
             Self::BuiltIn(BuiltIn::Guardrails) => Permission::GUARDRAILS_MANAGE,
             Self::BuiltIn(BuiltIn::Reload) => Permission::SESSION_ADMIN,
         };

@@ -216,7 +216,7 @@ async fn route_message(
 
 async fn route_tap(router: &Router, step: &mut Step, tap: Tap) -> Result<Disposition> {
     let speaker = step.speaker(&tap.origin).await?;
-    let approver = step.approver(tap.origin.account()).await?;
+    let approver = step.approver_at(&tap.origin).await?;
     if !speaker.rights.is_admitted() && !approver.rights.has(&Permission::APPROVAL_DECIDE) {
         router.drops.note(&tap.origin, &tap.author, &speaker.rights, step.now);
         return Ok(Disposition::Dropped);
@@ -252,7 +252,7 @@ async fn decide_card(
     choice: Choice,
 ) -> Result<Option<Text>> {
     let Some(card) = step.tx.card(id).await? else { return cards::messages::gone(step, tap, approver).await };
-    if card.kind.check(approver, &card.requester).is_ok() {
+    if card.check(approver).is_ok() {
         cards::messages::adopt_if_stray(step, &card, tap, approver).await?;
     }
     let actor = Actor::InChat { origin: Box::new(tap.origin.clone()), name: tap.author.name.clone() };

@@ -16,7 +16,7 @@ use sayso_core::role::Speaker;
 use sayso_core::rule::{Exact, Subject};
 use sayso_store::{RateLimitKey, Result};
 
-use crate::policy::limits;
+use crate::policy::{limits, projects};
 use crate::settings::MINUTE;
 use crate::step::{Step, return_address};
 use crate::{cards, requests, wording};
@@ -28,7 +28,8 @@ pub(crate) async fn submit(
     message: Message,
     judge_state: &JudgeState,
 ) -> Result<()> {
-    let Message { origin, author, content, id, chat_name, .. } = message;
+    let speaker = &projects::place(step, speaker.clone()).await?;
+    let (origin, Message { author, content, id, chat_name, .. }) = (speaker.origin.clone(), message);
     let (has_third_party_text, digest) = (exposure::has_third_party_text(&content), content.digest());
     let user_message = UserMessage { speaker: author.name, role: speaker.rights.role.clone(), content };
     let input = NewRequest { origin, user_message, message: id, chat_name, has_third_party_text };

@@ -8,6 +8,7 @@ mod capacity;
 mod exposure;
 mod finish;
 mod gate;
+mod hosts;
 mod layout;
 mod start;
 mod tools;
@@ -187,7 +188,7 @@ async fn cancelled(turns: &Turns, request: &Request, mut wakes: WakeReceiver) {
 async fn keep_typing(turns: &Turns, origin: &SessionOrigin, worker: &WorkerHandle) -> std::convert::Infallible {
     tokio::time::sleep(TYPING_DELAY).await;
     let place = origin.place();
-    let adapter = turns.platforms.adapter(place.chat.platform).filter(|_| place == origin.conversation());
+    let adapter = turns.platforms.adapter(place.chat.platform).filter(|_| origin.person() == origin);
     loop {
         if let Some(adapter) = adapter.filter(|_| !worker.is_idle()) {
             // The sign is a courtesy.

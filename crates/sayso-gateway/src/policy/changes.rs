@@ -8,7 +8,7 @@ use sayso_core::role::GUEST;
 use sayso_core::rule::{Rule, Scope};
 use sayso_store::{Result, StateKey};
 
-use super::review;
+use super::{review, taint};
 use crate::rejection::{AdminResult, Rejection};
 use crate::settings::Guests;
 use crate::step::Step;
@@ -60,13 +60,17 @@ pub(crate) async fn apply(step: &mut Step, change: &Change, author: &Account) ->
             step.tx.link(first, second).await?,
             AuditEntry::new(Event::Linked, AuditReason::LinkedWith(first.clone())).about(second),
         ),
+        Change::Untaint(remote) => {
+            taint::clear(step, remote.as_deref()).await?;
+            (true, AuditEntry::bare(Event::TaintCleared))
+        }
         Change::Unlink(account) => (step.tx.unlink(account).await?, AuditEntry::bare(Event::Unlinked).about(account)),
     };
     if !changed {
         return Err(Rejection::NoChange(change.clone()).into());
     }
     step.record(entry.by(author)).await?;
-    Ok(AppliedChange { summary, made_at: step.now, rule: None, notes: admission_notes(step, change).await? })
+    Ok(AppliedChange { summary, made_at: step.now, rule: None, notes: notes_on(step, change).await? })
 }
 
 /// Returns the role to store. Admitting as guest stores none, and so takes an admission back.
@@ -84,8 +88,8 @@ async fn make_rule(step: &mut Step, new: &NewRule, author: &Account) -> Result<R
     Ok(rule)
 }
 
-/// Finds what an admission leaves as it was.
-async fn admission_notes(step: &mut Step, change: &Change) -> Result<Vec<ChangeNote>> {
+/// Finds what a change leaves as it was.
+async fn notes_on(step: &mut Step, change: &Change) -> Result<Vec<ChangeNote>> {
     let mut notes = Vec::new();
     match change {
         Change::Admit { account, role } => {
@@ -104,6 +108,7 @@ async fn admission_notes(step: &mut Step, change: &Change) -> Result<Vec<ChangeN
                 });
             }
         }
+        Change::Untaint(_) => notes.push(ChangeNote::Tainted(taint::remotes(step).await?)),
         _ => {}
     }
     Ok(notes)

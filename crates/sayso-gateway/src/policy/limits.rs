@@ -4,6 +4,7 @@ use sayso_core::approval::CardKind;
 use sayso_core::inbound::Content;
 use sayso_core::limit::ExceededLimit;
 use sayso_core::role::Speaker;
+use sayso_store::Readable;
 use sayso_store::Result;
 
 use crate::settings::Limits;
@@ -35,7 +36,10 @@ pub(crate) async fn exceeded_by_request(
     Ok((usage.open_requests >= limits.open_requests).then_some(ExceededLimit::OpenRequests(limits.open_requests)))
 }
 
-pub(crate) async fn exceeded_by_card(step: &mut Step, speaker: &Speaker) -> Result<Option<ExceededLimit>> {
+pub(crate) async fn exceeded_by_card(
+    step: &mut Step<impl Readable>,
+    speaker: &Speaker,
+) -> Result<Option<ExceededLimit>> {
     if !speaker.rights.is_guarded() {
         return Ok(None);
     }

@@ -10,6 +10,7 @@ use sayso_core::rule::{CHARACTER_LIMIT, Rule, Scope};
 use sayso_core::spelling::nearest;
 use sayso_store::{Page, Readable, Result, StateKey};
 
+use super::taint;
 use crate::rejection::{AdminResult, Rejection};
 use crate::step::Step;
 use crate::views::{ChangeSummary, NamedScope, RuleView};
@@ -24,11 +25,12 @@ pub(crate) async fn check(step: &mut Step<impl Readable>, change: &Change) -> Ad
             effect: rule.effect,
             scope: named_scope(step, &rule.scope).await?,
             subject: rule.subject.clone(),
+            project: step.settings.projects.to_name(rule.project.as_ref()),
             expires_at: rule.expiry(step.now, step.settings.approvals.grant_ttl),
         },
         Change::Revoke(id) => {
             let rule = step.tx.rule(id, step.now).await?.ok_or_else(|| Rejection::NoSuchRule(id.clone()))?;
-            ChangeSummary::Revoke(Box::new(RuleView { scope: named_scope(step, &rule.scope).await?, rule }))
+            ChangeSummary::Revoke(Box::new(rule_view(step, rule).await?))
         }
         Change::Pause => ChangeSummary::Pause,
         Change::Resume => ChangeSummary::Resume,
@@ -47,15 +49,21 @@ pub(crate) async fn check(step: &mut Step<impl Readable>, change: &Change) -> Ad
             ChangeSummary::Leave { group: group.clone(), person: step.tx.person(account).await? }
         }
         Change::Link(first, second) => ChangeSummary::Link(step.tx.person(first).await?, step.tx.person(second).await?),
+        Change::Untaint(remote) => ChangeSummary::Untaint(remote.clone()),
         Change::Unlink(account) => ChangeSummary::Unlink(step.tx.person(account).await?),
     })
+}
+
+async fn rule_view(step: &mut Step<impl Readable>, rule: Rule) -> Result<RuleView> {
+    let project = step.settings.projects.to_name(rule.project.as_ref());
+    Ok(RuleView { scope: named_scope(step, &rule.scope).await?, project, rule })
 }
 
 /// Looks up the name of each rule's person.
 pub(crate) async fn rule_views(step: &mut Step<impl Readable>, rules: Vec<Rule>) -> Result<Vec<RuleView>> {
     let mut views = Vec::new();
     for rule in rules {
-        views.push(RuleView { scope: named_scope(step, &rule.scope).await?, rule });
+        views.push(rule_view(step, rule).await?);
     }
     Ok(views)
 }
@@ -76,6 +84,9 @@ async fn profile(step: &mut Step<impl Readable>, account: &Account) -> Result<St
 async fn is_no_op(step: &mut Step<impl Readable>, change: &Change) -> Result<bool> {
     Ok(match change {
         Change::Resume => step.tx.get_state(StateKey::Paused).await?.is_none(),
+        Change::Untaint(remote) => {
+            !taint::remotes(step).await?.iter().any(|name| remote.as_ref().is_none_or(|remote| remote == name))
+        }
         Change::Unblock(account) => !profile(step, account).await?.blocked,
         Change::Link(first, second) => first == second || profile(step, first).await?.accounts.contains(second),
         Change::Unlink(account) => profile(step, account).await?.accounts.len() < 2,
@@ -96,6 +107,10 @@ async fn validate(step: &mut Step<impl Readable>, change: &Change) -> Result<Opt
             if rule.expiry(step.now, step.settings.approvals.grant_ttl).is_some_and(|end| end <= step.now) =>
         {
             Some(Rejection::RuleAlreadyExpired)
+        }
+        Change::Rule(NewRule { project: Some(project), .. }) if step.settings.projects.get(project).is_none() => {
+            let known = step.settings.projects.iter().map(|project| project.name.clone()).collect();
+            Some(Rejection::NoSuchProject { project: project.clone(), known })
         }
         Change::Rule(NewRule { scope: Scope::Group(group), .. }) | Change::Leave { group, .. } => {
             unknown_group(step, group).await?

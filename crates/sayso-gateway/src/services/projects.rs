@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use sayso_core::agent::ToolCatalog;
 use sayso_core::id::ProjectName;
 use sayso_core::workspace::{ProjectRegistry, ProjectRuntime};
 use sayso_store::Result;
@@ -11,13 +12,20 @@ use tracing::warn;
 use super::Services;
 
 impl Services {
-    pub(crate) fn set_projects(&self, projects: Arc<dyn ProjectRegistry>) {
+    /// Sets the projects, once. Without them, the names in `tool` rules are not checked.
+    pub fn set_projects(&self, projects: Arc<dyn ProjectRegistry>) {
         self.projects.get_or_init(|| projects);
     }
 
-    /// Returns a project, unless it has left the configuration or this is the command line.
+    /// Returns a project, unless it has left the configuration.
     pub(crate) fn project(&self, name: &ProjectName) -> Option<Arc<dyn ProjectRuntime>> {
         self.projects.get()?.get(name)
+    }
+
+    /// Lists the tools of one project, or of all. It starts tool servers, so call it with no write step open.
+    pub(crate) async fn tool_catalog(&self, only: Option<&ProjectName>) -> Option<ToolCatalog> {
+        let projects = self.projects.get().filter(|projects| only.is_none_or(|name| projects.get(name).is_some()))?;
+        Some(projects.tool_catalog(only).await)
     }
 
     /// Waits until a step may have left a sandbox with no conversation.

@@ -27,6 +27,7 @@ pub(crate) fn purpose(command: BuiltIn) -> &'static str {
         BuiltIn::Status => "Your open requests, with a button to cancel each",
         BuiltIn::Stop => "Stop what I'm doing for you here",
         BuiltIn::New => "Start this conversation afresh",
+        BuiltIn::Project => "List your projects, or start afresh in one",
         BuiltIn::Guardrails => "See and change who may do what",
         BuiltIn::Reload => "Read the configuration again",
     }
@@ -47,7 +48,7 @@ pub(crate) fn guardrails_help() -> Text {
     });
     forms.then(prose(
         "\n\nA scope is `everyone`, `here`, `group:<name>` or a person. A person is a mention, a reply to them, or `<platform>:<id>`. \
-         A subject is `anything`, `tool <name>`, `run <pattern>`, or a few words for the judge.\n\n\
+         A subject is `anything`, `tool <name>`, `run <pattern>`, `host <name>`, `send <name>`, `push`, or a few words for the judge.\n\n\
          For example: `/guardrails allow everyone anything for 7d`",
     ))
 }

@@ -27,6 +27,10 @@ pub fn reason(reason: &AuditReason) -> String {
             ActionReason::RefusedByTurn(refusal) => format!("{tool}: {}", clause::turn_refusal(*refusal)),
             ActionReason::OutcomeUnknown => format!("{tool} may or may not have finished"),
         },
+        AuditReason::Host { host, access, reason } => {
+            format!("{} {host}: {}", super::host::verb(*access), super::host::clause(reason))
+        }
+        AuditReason::ProjectChosen(project) => format!("/project {project}"),
         AuditReason::CardSent { kind, chats } => {
             format!("the {} card goes to {}", card_kind(*kind), count(*chats, "chat"))
         }
@@ -65,6 +69,8 @@ fn card_kind(kind: CardKindName) -> &'static str {
     match kind {
         CardKindName::Request => "request",
         CardKindName::Action => "action",
+        CardKindName::Host => "host",
+        CardKindName::SetupHosts => "setup",
         CardKindName::Reply => "reply",
         CardKindName::Change => "loosening",
         CardKindName::FirstContact => "first-contact",
@@ -72,7 +78,7 @@ fn card_kind(kind: CardKindName) -> &'static str {
     }
 }
 
-fn rule(RuleSummary { effect, scope, subject, expires_at }: &RuleSummary) -> String {
+fn rule(RuleSummary { effect, scope, subject, project, expires_at }: &RuleSummary) -> String {
     let subject = match subject {
         SubjectKind::Anything => "anything",
         SubjectKind::Request => "one exact request",
@@ -81,10 +87,14 @@ fn rule(RuleSummary { effect, scope, subject, expires_at }: &RuleSummary) -> Str
         SubjectKind::Run => "a shell pattern",
         SubjectKind::FollowUps => "follow-ups",
         SubjectKind::Task => "a task",
+        SubjectKind::Host => "a host",
+        SubjectKind::Send => "sending to a host",
+        SubjectKind::Push => "pushes",
         SubjectKind::Words => "a subject in words",
     };
     let expiry = expires_at.map_or_else(String::new, |end| format!(" until {}", minute(end)));
-    format!("{effect} {scope} {subject}{expiry}")
+    let project = project.as_ref().map_or_else(String::new, |project| format!(" in project:{project}"));
+    format!("{effect} {scope} {subject}{project}{expiry}")
 }
 
 fn claim_refusal(refusal: ClaimRefusal) -> &'static str {

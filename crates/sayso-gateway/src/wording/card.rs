@@ -6,6 +6,7 @@ use sayso_core::action::{Action, ActionKind};
 use sayso_core::approval::{CardKind, CardKindName, CardQuestion, Choice, WizardAnswer};
 use sayso_core::audit::CancelReason;
 use sayso_core::card::Card;
+use sayso_core::host::HostName;
 use sayso_core::id::FileId;
 use sayso_core::inbound::{AttachmentKind, Content, Message, QuoteKind};
 use sayso_core::judge::Objection;
@@ -15,6 +16,7 @@ use sayso_core::origin::{Account, Audience, SessionOrigin};
 use sayso_core::outbound::{Span, Text};
 use sayso_core::policy::action::{self, Mismatch, NearMiss};
 use sayso_core::policy::request::HoldReason;
+use sayso_core::proxy::Access;
 use sayso_core::request::Request;
 use sayso_core::secret::MASK;
 use sayso_core::time::{between, spell};
@@ -69,6 +71,20 @@ fn near_miss(NearMiss { rule, mismatch }: &NearMiss) -> String {
     format!(". Rule {rule} nearly does, but {how}")
 }
 
+/// Renders the card for a request's attempt to reach a host.
+pub(crate) fn host(request: &Request, host: &HostName, access: Access) -> Text {
+    let text =
+        lead(request).plain(format!(" would have the agent {} ", super::host::verb(access))).code(host).plain(".\n");
+    let asked = literal::shorten(&masked(&request.input.user_message.content.text), 300);
+    let text = if asked.is_empty() { text } else { text.plain("They asked:").block(asked) };
+    let risk = match access {
+        Access::Read => "An address can carry data out too.",
+        Access::Send => "Anything in the workspace could be sent there.",
+    };
+    text.plain(format!("{risk} “Approve” opens this host to them, in this conversation, for a day.\n"))
+        .then(held_because(request, "no rule allows it"))
+}
+
 pub(crate) fn reply(request: &Request, reply: &str, objection: &Objection) -> Text {
     let why = match objection {
         Objection::Guards(guards) => {
@@ -108,9 +124,11 @@ fn lead(request: &Request) -> Text {
         SessionOrigin::Subagent { .. } => ", through a subagent,".to_owned(),
         SessionOrigin::Tui | SessionOrigin::Channel(_) => String::new(),
     };
+    let project = Some(input.origin.project()).filter(|project| !project.is_default());
+    let project = project.map_or_else(String::new, |project| format!(" (project {project})"));
     Text::default()
         .bold(literal::name(&input.user_message.speaker))
-        .plain(whereabouts(&input.origin, &input.chat_name) + &through)
+        .plain(whereabouts(&input.origin, &input.chat_name) + &project + &through)
 }
 
 fn whereabouts(origin: &SessionOrigin, chat_name: &Option<String>) -> String {
@@ -221,7 +239,10 @@ pub(super) fn size(bytes: u64) -> String {
 pub(crate) fn terms(card: &Card, choices: &[Choice], grant_ttl: Duration) -> Text {
     let mut terms = format!("Expires after {}.", spell(between(card.raised_at, card.expires_at)));
     if choices.contains(&Choice::Always) {
-        terms += &format!(" “Always allow” covers exactly this, from this person, for {}.", spell(grant_ttl));
+        let what = if matches!(card.kind, CardKind::Host { .. }) { "this host" } else { "exactly this" };
+        let project =
+            if card.project.is_default() { String::new() } else { format!(" in the project {}", card.project) };
+        terms += &format!(" “Always allow” covers {what}, from this person{project}, for {}.", spell(grant_ttl));
     }
     if let Some(task) = card.kind.task_on_offer().filter(|_| choices.contains(&Choice::AllowTask)) {
         terms +=

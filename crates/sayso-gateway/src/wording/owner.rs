@@ -84,6 +84,7 @@ pub(crate) fn daily(lapsed: &[Rule], ignored: &[Ignored]) -> Option<Text> {
                 rule.effect,
                 &NamedScope::Other(rule.scope.clone()),
                 &rule.subject,
+                rule.project.as_ref().filter(|project| !project.is_default()),
             ));
         }
     }

@@ -1,6 +1,6 @@
 //! Rules and changes to policy, with their meaning spelt out.
 
-use sayso_core::id::RoleName;
+use sayso_core::id::{ProjectName, RoleName};
 use sayso_core::judge::{Fitness, JudgeStatus};
 use sayso_core::literal;
 use sayso_core::outbound::Text;
@@ -9,7 +9,7 @@ use sayso_core::rule::{Effect, Scope, Subject, TaskWork};
 use sayso_core::time::{Timestamp, between, spell};
 use sayso_store::Person;
 
-use super::{masked, minute, prose, who};
+use super::{masked, minute, prose, tool_rules, who};
 use crate::views::{AppliedChange, ChangeNote, ChangeSummary, NamedScope};
 
 fn scope(named: &NamedScope) -> Text {
@@ -33,6 +33,13 @@ fn subject(effect: Effect, subject: &Subject, length: usize) -> Text {
         (Subject::FollowUps(place) | Subject::Task(place), _) => {
             prose(&format!("{} in ", task_reach(subject))).code(place)
         }
+        (Subject::Host(host), Effect::Allow) => prose("reading from ").code(host),
+        (Subject::Host(host), Effect::Deny) => prose("reading from and sending to exactly ").code(host),
+        (Subject::Send(host), _) => prose("sending data to ").code(host),
+        (Subject::Push, Effect::Allow) => prose(
+            "publishing their own branches and pull requests (a change to CI or to an agent's instructions is still a card)",
+        ),
+        (Subject::Push, Effect::Deny) => prose("publishing any branch"),
         (Subject::Words(words), Effect::Allow) => {
             Text::default().plain(format!("requests that the judge reads as “{}”", shown(words)))
         }
@@ -64,12 +71,13 @@ pub(super) fn subject_in_brief(what: &Subject) -> Text {
 }
 
 /// Renders what a rule allows or denies, and for whom.
-pub(crate) fn rule(effect: Effect, named: &NamedScope, what: &Subject) -> Text {
+pub(crate) fn rule(effect: Effect, named: &NamedScope, what: &Subject, project: Option<&ProjectName>) -> Text {
     let lead = match (effect, named) {
         (Effect::Allow, _) => prose("Allow for ").then(scope(named)),
         (Effect::Deny, NamedScope::Other(Scope::Everyone)) => prose("Deny for everyone but owners"),
         (Effect::Deny, _) => prose("Deny for ").then(scope(named)),
     };
+    let lead = project.iter().fold(lead, |lead, project| lead.plain(" in ").code(format!("project:{project}")));
     lead.plain(": ").then(subject(effect, what, usize::MAX))
 }
 
@@ -95,13 +103,14 @@ pub(crate) fn judge_caveat(status: &JudgeStatus) -> Text {
 pub(crate) fn change(summary: &ChangeSummary, now: Timestamp) -> Text {
     let about = |verb: &str, person: &Person| Text::default().plain(format!("{verb} ")).then(who(person));
     match summary {
-        ChangeSummary::Rule { effect, scope, subject, expires_at } => {
-            rule(*effect, scope, subject).then(term(*expires_at, now))
+        ChangeSummary::Rule { effect, scope, subject, project, expires_at } => {
+            rule(*effect, scope, subject, project.as_ref()).then(term(*expires_at, now))
         }
         ChangeSummary::Revoke(view) => prose(&format!("revoke rule `{}`.\n", view.rule.id)).then(rule(
             view.rule.effect,
             &view.scope,
             &view.rule.subject,
+            view.project.as_ref(),
         )),
         ChangeSummary::Pause => prose("pause all work for guarded people, until `/guardrails resume`"),
         ChangeSummary::Resume => prose("resume work for guarded people"),
@@ -117,6 +126,7 @@ pub(crate) fn change(summary: &ChangeSummary, now: Timestamp) -> Text {
             .plain(" and ")
             .then(who(second))
             .plain(" as one person, who has the rules and groups of both"),
+        ChangeSummary::Untaint(remote) => tool_rules::untaint(remote.as_deref()),
         ChangeSummary::Unlink(person) => about("unlink", person),
     }
 }
@@ -166,6 +176,13 @@ fn note(note: &ChangeNote) -> Text {
             "{ONLY_THERE} A direct message from someone with no other role only asks the owners to let them in. {BY_NAME}"
         )),
         ChangeNote::NeedsJudge(status) => judge_caveat(status),
+        ChangeNote::EveryProject => {
+            prose("It holds in every project. End a rule with `in project:<name>` to keep it to one.")
+        }
+        ChangeNote::ScriptsGetRound => {
+            prose("In a checkout, commands are checked as they are written, so a script can get round this.")
+        }
+        ChangeNote::Tainted(remotes) => tool_rules::tainted(remotes),
         ChangeNote::OwnerUnbound => prose("They are an owner, and no prohibition binds an owner."),
         ChangeNote::NotAdmitted(account) => prose(&format!(
             "They are being ignored, and a rule lets nobody in. `/guardrails why {account}` says what would."

@@ -24,6 +24,7 @@ pub(crate) fn allowed(reason: &AllowReason) -> String {
 pub(crate) fn refused(reason: &DenyReason) -> String {
     match reason {
         DenyReason::NotAdmitted => "the speaker lacks channel.respond".to_owned(),
+        DenyReason::OutsideProject => "the speaker may not use this project".to_owned(),
         DenyReason::Paused => "work is paused".to_owned(),
         DenyReason::Rule(id) => format!("rule {id} forbids it"),
         DenyReason::Judged(id) => format!("rule {id} forbids it, as the judge reads it"),
@@ -83,7 +84,6 @@ pub(crate) fn turn_refusal(refusal: TurnRefusal) -> String {
         TurnRefusal::CardDenied => "an approver did not allow it",
         TurnRefusal::CardExpired => "nobody decided on it in time",
         TurnRefusal::TooManyDenials => "too many calls were denied in this turn for another to be put to an approver",
-        TurnRefusal::AlreadyRan => "it ran before this turn was parked, and must not run twice",
         TurnRefusal::Limit(exceeded) => return limit(exceeded),
     }
     .to_owned()

@@ -31,6 +31,8 @@ impl Rejection {
             Self::NoSuchRole { role, known } => no_such_role(role, known),
             Self::NoChange(change) => no_change(change),
             Self::AlreadyAdmitted { account, role } => prose(&format!("`{account}` has the role {role} already.")),
+            Self::NoSuchProject { project, known } => super::project::no_such_project(project, known),
+            Self::ToolName { name, error, tools } => super::tool_rules::wrong_name(name, error, tools),
             Self::RuleAlreadyExpired => prose("That rule would already have expired, so it was not made."),
             Self::RulesTooLong(characters) => prose(&format!(
                 "One person's rules hold at most {CHARACTER_LIMIT} characters, and that would make {characters}. \
@@ -90,6 +92,7 @@ fn no_change(change: &Change) -> Text {
         Change::Leave { group, account } => format!("`{account}` is not in `group:{group}`."),
         Change::Link(first, second) => format!("`{first}` and `{second}` are one person already."),
         Change::Unlink(account) => format!("`{account}` is linked to no other account."),
+        Change::Untaint(_) => "There is no such taint to clear. `/guardrails taint` lists what there is.".to_owned(),
         Change::Rule(_) | Change::Revoke(_) | Change::Admit { .. } | Change::AdmitChat { .. } => {
             "Nothing changed.".to_owned()
         }

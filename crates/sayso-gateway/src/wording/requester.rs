@@ -73,6 +73,9 @@ pub(crate) fn paused() -> Text {
 pub(crate) fn refused(why: &DenyReason) -> Option<Text> {
     match why {
         DenyReason::NotAdmitted => None,
+        DenyReason::OutsideProject => {
+            Some(prose("Sorry, the project that this chat is in is not open to you. `/project` lists those that are."))
+        }
         DenyReason::Paused => Some(paused()),
         DenyReason::Rule(_) | DenyReason::Judged(_) => Some(prose("Sorry, a rule here doesn't allow that.")),
     }

@@ -61,9 +61,14 @@ fn ignored(ignored: &Ignored, now: Timestamp) -> Text {
 }
 
 /// Renders a rule with its id, its expiry and its last use.
-pub(super) fn rule(RuleView { rule, scope }: &RuleView, now: Timestamp) -> Text {
+pub(super) fn rule(RuleView { rule, scope, project }: &RuleView, now: Timestamp) -> Text {
     let used = rule.last_used_at.map_or("never used".to_owned(), |used| format!("last used {}", ago(used, now)));
-    let text = Text::default().code(&rule.id).plain(" ").then(policy::rule(rule.effect, scope, &rule.subject));
+    let text = Text::default().code(&rule.id).plain(" ").then(policy::rule(
+        rule.effect,
+        scope,
+        &rule.subject,
+        project.as_ref(),
+    ));
     text.then(policy::term(rule.expires_at, now)).plain(format!("; {used}."))
 }
 

@@ -8,6 +8,7 @@ use super::prose;
 pub(crate) fn ineligible(why: &Ineligible) -> Text {
     match why {
         Ineligible::NoApprover => prose("Deciding a card needs the permission `approval.decide`."),
+        Ineligible::OtherProject => prose("This card is for a project that you are not in."),
         Ineligible::OwnRequest => prose("You can't decide your own request."),
         Ineligible::OwnersOnly => prose("Only an owner can do that."),
         Ineligible::LacksBypass(guard) => {

@@ -41,7 +41,6 @@ pub(crate) fn change(change: CheckoutChange) -> &'static str {
 }
 
 pub(crate) const PROJECT_IS_GONE: &str = "its project is no longer configured";
-pub(crate) const HOST_IS_CLOSED: &str = "only the project's `hosts` can be reached, and only for reading";
 
 pub(crate) fn refused(why: &str) -> Text {
     Text::default().plain(format!("I can't take that request, as {why}."))

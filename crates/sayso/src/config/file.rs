@@ -5,11 +5,11 @@ use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use sayso_core::command::WhenOff;
+use sayso_core::forge::ForgeKind;
 use sayso_gateway::Guests;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::projects::{HostEntry, ProjectTable};
 use super::tool_servers::ServerTable;
 use super::values::{Address, Argv, CardChat, List, Match, Span, SpanOrOff, StoreUrl, WebUrl, Word, ZoneName};
 use super::vars::Vars;
@@ -149,6 +149,34 @@ tables! {
     HttpTable {
         listen: Option<Address>,
     }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table, under a heading such as [projects.shop]")]
+pub(super) struct ProjectTable {
+    #[serde(rename = "match")]
+    pub(super) matches: List<Match>,
+    pub(super) repository: Option<String>,
+    pub(super) branch: Option<String>,
+    pub(super) token_env: Option<String>,
+    pub(super) forge: Option<Word<ForgeKind>>,
+    pub(super) api_url: Option<WebUrl>,
+    pub(super) setup: Option<String>,
+    pub(super) submodules: Option<bool>,
+    pub(super) hosts: Option<List<HostEntry>>,
+    pub(super) agent: AgentTable,
+}
+
+/// An entry of `hosts`.
+#[derive(Debug, Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "a host is a name in quotes, or { name = \"…\", token_env = \"…\" }"
+)]
+pub(super) enum HostEntry {
+    Name(String),
+    Table { name: String, token_env: Option<String> },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

@@ -20,7 +20,7 @@ use sayso_gateway::{Approvals, BUILT_IN_COMMANDS, CustomCommand, Limits, Setting
 use super::complaint::Source;
 use super::file::{CommandTable, File};
 use super::handed_on;
-use super::values::{List, Match};
+use super::values::{List, Match, permission};
 use crate::environment::Environment;
 
 const DESCRIPTION_LIMIT: usize = 100;
@@ -55,13 +55,6 @@ pub(super) fn settings(file: &File, source: &Source<'_>, environment: &Environme
         secrets: Secrets::default(),
         timezone: file.agent.timezone.clone().map(|zone| zone.0).unwrap_or_default(),
     })
-}
-
-pub(super) fn permission(name: &str) -> Permission {
-    let name = name.trim();
-    Permission::built_in()
-        .find(|known| known.as_str().eq_ignore_ascii_case(name))
-        .unwrap_or_else(|| Permission::new(name.to_lowercase()))
 }
 
 fn match_rules(list: &List<Match>) -> Vec<MatchRule> {

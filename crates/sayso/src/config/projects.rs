@@ -21,9 +21,8 @@ use url::Url;
 
 use super::agent::{self, Agents};
 use super::complaint::Source;
-use super::file::{AgentTable, File, Switch};
+use super::file::{File, HostEntry, ProjectTable, Switch};
 use super::sandbox::{self, SandboxConfig};
-use super::values::{List, Match, WebUrl, Word};
 use crate::environment::Environment;
 
 /// If a project's agent sets the first key, it does not inherit the others, which describe another server or program.
@@ -59,34 +58,6 @@ pub(crate) struct RepositoryConfig {
     pub(crate) api_url: Option<Url>,
     pub(crate) setup: Option<String>,
     pub(crate) submodules: bool,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a table, under a heading such as [projects.shop]")]
-pub(super) struct ProjectTable {
-    #[serde(rename = "match")]
-    matches: List<Match>,
-    repository: Option<String>,
-    branch: Option<String>,
-    token_env: Option<String>,
-    forge: Option<Word<ForgeKind>>,
-    api_url: Option<WebUrl>,
-    setup: Option<String>,
-    submodules: Option<bool>,
-    hosts: Option<List<HostEntry>>,
-    agent: AgentTable,
-}
-
-/// An entry of `hosts`.
-#[derive(Debug, Deserialize)]
-#[serde(
-    untagged,
-    deny_unknown_fields,
-    expecting = "a host is a name in quotes, or { name = \"…\", token_env = \"…\" }"
-)]
-pub(super) enum HostEntry {
-    Name(String),
-    Table { name: String, token_env: Option<String> },
 }
 
 impl ProjectConfig {

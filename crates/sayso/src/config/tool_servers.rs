@@ -13,8 +13,7 @@ use url::Url;
 
 use super::complaint::Source;
 use super::handed_on;
-use super::policy::permission;
-use super::values::{Argv, List, WebUrl};
+use super::values::{Argv, List, WebUrl, permission};
 use super::vars::Vars;
 use crate::environment::Environment;
 

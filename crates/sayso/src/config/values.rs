@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use sayso_core::match_rule::MatchRule;
 use sayso_core::origin::Chat;
+use sayso_core::permission::Permission;
 use sayso_core::secret::Secret;
 use sayso_core::time::parse_duration;
 use sayso_core::zone::Zone;
@@ -162,4 +163,12 @@ impl Argv {
     pub(super) fn program_in(&self, folder: &Path) -> PathBuf {
         if self.program.contains('/') { folder.join(&self.program) } else { PathBuf::from(&self.program) }
     }
+}
+
+/// Reads a permission's name, in any letter case.
+pub(super) fn permission(name: &str) -> Permission {
+    let name = name.trim();
+    Permission::built_in()
+        .find(|known| known.as_str().eq_ignore_ascii_case(name))
+        .unwrap_or_else(|| Permission::new(name.to_lowercase()))
 }

@@ -52,6 +52,11 @@ impl<'a> Grants<'a> {
         self.first(|subject| matches!(subject, Subject::Tool(name) if self.action.is_granted_by(name)))
     }
 
+    pub(super) fn host(&self) -> Option<RuleId> {
+        let host = self.action.fetched_host().map(Subject::Host)?;
+        self.first(|subject| *subject == host)
+    }
+
     pub(super) fn task(&self, work: TaskWork) -> Option<RuleId> {
         self.first(|subject| subject.covers_task_work(work, &self.speaker.origin))
     }
@@ -94,7 +99,9 @@ impl<'a> Grants<'a> {
     /// Returns the one narrow grant that, with those that exist, would cover calls like this one.
     pub(super) fn suggestion(&self) -> Option<Subject> {
         if !matches!(self.action.kind, ActionKind::Shell { .. }) {
-            return Some(Subject::Tool(self.action.tool.to_string()));
+            return Some(
+                self.action.fetched_host().map_or_else(|| Subject::Tool(self.action.tool.to_string()), Subject::Host),
+            );
         }
         if !self.script.is_plain() || self.script.redirects {
             return None;

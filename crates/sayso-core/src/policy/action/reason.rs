@@ -27,6 +27,10 @@ pub enum AllowReason {
     Approved,
     /// A read inside the workspace, or a tool on its server's `free` list.
     Free,
+    /// The call stays in the conversation's sealed checkout.
+    InCheckout,
+    /// It fetches from one of the project's `hosts`.
+    ListedHost,
     /// One rule, or for a shell line as many as its commands need. In order of id, and never empty.
     Rules(Vec<RuleId>),
 }
@@ -37,6 +41,7 @@ pub enum AllowReason {
 pub enum DenyReason {
     NotAdmitted,
     Paused,
+    OutsideProject,
     Oversized,
     /// It reads or edits, and does not say what.
     UnknownPaths,
@@ -113,6 +118,8 @@ pub enum Cause {
     MayReachFloor,
     /// The speaker may not see `private/`, and there is no telling whether the line does.
     MayReachPrivate,
+    /// The same call ran before its turn was parked, and does more than read.
+    RanBefore,
     NoRule,
     /// There is no rule, and the speaker would need none but for other people's words in the conversation.
     OthersPresent,
@@ -122,7 +129,7 @@ impl AllowReason {
     pub fn rules(&self) -> &[RuleId] {
         match self {
             Self::Rules(ids) => ids,
-            Self::Unguarded | Self::Approved | Self::Free => &[],
+            Self::Unguarded | Self::Approved | Self::Free | Self::InCheckout | Self::ListedHost => &[],
         }
     }
 }
@@ -131,6 +138,7 @@ impl From<prohibition::DenyReason> for DenyReason {
     fn from(reason: prohibition::DenyReason) -> Self {
         match reason {
             prohibition::DenyReason::NotAdmitted => Self::NotAdmitted,
+            prohibition::DenyReason::OutsideProject => Self::OutsideProject,
             prohibition::DenyReason::Paused => Self::Paused,
             prohibition::DenyReason::Rule(id) => Self::Rule(id),
             prohibition::DenyReason::Judged(id) => Self::Judged(id),
@@ -171,6 +179,8 @@ impl fmt::Display for AllowReason {
         match self {
             Self::Unguarded => f.write_str("the speaker needs no approval"),
             Self::Approved => f.write_str("an approver allowed this call once"),
+            Self::InCheckout => f.write_str("it stays in the conversation's own checkout"),
+            Self::ListedHost => f.write_str("its host is among the project's hosts"),
             Self::Free => f.write_str("it is a read inside the workspace, or a free tool"),
             Self::Rules(ids) => write!(f, "it is allowed by rule {}", joined(ids, " and rule ")),
         }
@@ -181,6 +191,7 @@ impl fmt::Display for DenyReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NotAdmitted => write!(f, "it needs the permission {}", Permission::CHANNEL_RESPOND),
+            Self::OutsideProject => f.write_str("the speaker may not use this project"),
             Self::Paused => f.write_str("work is paused until an owner resumes it"),
             Self::Oversized => write!(
                 f,
@@ -227,6 +238,7 @@ impl fmt::Display for Cause {
             Self::ProtectedFile(path) => write!(f, "it may change {}, which git or an agent obeys", path.display()),
             Self::MayReachFloor => f.write_str("it takes in files that may include a credential store"),
             Self::MayReachPrivate => write!(f, "it might reach private/, which needs {}", Permission::SEE_PRIVATE),
+            Self::RanBefore => f.write_str("the same call has already run for this request"),
             Self::NoRule => f.write_str("no rule allows it"),
             Self::OthersPresent => {
                 f.write_str("no rule allows it, and this conversation holds other people's words, a page or a file")

@@ -1,5 +1,6 @@
 //! Every line here is only parsed, and every path and address is only text.
 
+mod checkout;
 mod floor;
 mod guards;
 mod properties;
@@ -56,6 +57,10 @@ struct Scenario {
     tainted: Vec<String>,
     reach: Option<SubagentAccess>,
     addresses: AddressPolicy,
+    in_checkout: bool,
+    is_masked: bool,
+    has_private_folder: bool,
+    ran_before: bool,
 }
 
 impl Scenario {
@@ -84,6 +89,10 @@ impl Scenario {
             shown: Guard::iter().collect(),
             tainted: Vec::new(),
             reach: None,
+            in_checkout: false,
+            is_masked: false,
+            has_private_folder: false,
+            ran_before: false,
             addresses: AddressPolicy::default(),
         }
     }
@@ -110,6 +119,7 @@ impl Scenario {
             own: &own.map(PathBuf::from),
             addresses: &self.addresses,
             resolve: &resolve,
+            has_private_folder: self.has_private_folder,
             holds_credentials: &|path| Path::new("/srv/bot/workspace/app").starts_with(path),
         };
         decide(PolicyInput {
@@ -122,7 +132,11 @@ impl Scenario {
             approval: self.approved.then_some(&self.shown),
             tainted_remotes: &self.tainted,
             reach: self.reach,
-            facts: &CallFacts::gather(action, &fs),
+            facts: &CallFacts::in_checkout(action).filter(|_| self.in_checkout).unwrap_or_else(|| {
+                if self.is_masked { CallFacts::behind_masks(action, &fs) } else { CallFacts::gather(action, &fs) }
+            }),
+            listed_hosts: &["listed.example".parse().unwrap()],
+            ran_before: self.ran_before,
             now: noon(),
         })
     }

@@ -12,6 +12,7 @@ use sayso_store::Result;
 use tracing::debug;
 
 use super::Router;
+use crate::policy::projects;
 use crate::settings::MINUTE;
 
 const CHATS_REMEMBERED: usize = 1_024;
@@ -53,13 +54,7 @@ pub(super) async fn addressed(router: &Router, message: &Message) -> Result<Addr
         return Ok(Addressed::Yes);
     }
     if let Some(window) = engagement.follow_up_window(message)
-        && router
-            .services
-            .store
-            .read()
-            .await
-            .is_engaged(&message.origin, before(router.services.clock.now(), window))
-            .await?
+        && is_follow_up(router, message, window).await?
     {
         return Ok(Addressed::Yes);
     }
@@ -68,6 +63,15 @@ pub(super) async fn addressed(router: &Router, message: &Message) -> Result<Addr
     }
     let uncertain = message.album.is_some() || message.reply_to.is_some() || ClaimCode::find(text).is_some();
     Ok(if uncertain { Addressed::Perhaps } else { Addressed::No })
+}
+
+async fn is_follow_up(router: &Router, message: &Message, window: Duration) -> Result<bool> {
+    let (mut step, mut origin) = (router.services.read().await, message.origin.clone());
+    if step.settings.projects.are_configured() {
+        let speaker = step.speaker(&origin).await?;
+        origin = projects::place(&mut step, speaker).await?.origin;
+    }
+    step.tx.is_engaged(&origin, before(step.now, window)).await
 }
 
 /// Returns whether the chat holds only the speaker and the bot. If the platform can't say in time, it does not.

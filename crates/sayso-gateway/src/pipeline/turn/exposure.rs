@@ -41,10 +41,24 @@ impl Exposure {
         action: &Action,
         facts: &CallFacts,
     ) -> Result<()> {
+        // Only those who speak in a conversation can write to its checkout, and their words count already.
+        if facts.is_in_checkout() {
+            return Ok(());
+        }
         self.add([action]);
         if let Some(place) = place_written(action, facts).filter(|_| speaker.rights.is_guarded()) {
             step.tx.add_guarded_write(&place).await?;
         }
+        self.mark_transcript(step, request).await
+    }
+
+    /// Records that the turn is about to get an answer from a host, through the sandbox's proxy.
+    pub(super) async fn record_host(&self, step: &mut Step, request: RequestId) -> Result<()> {
+        self.sources.lock().insert(Source::Web);
+        self.mark_transcript(step, request).await
+    }
+
+    async fn mark_transcript(&self, step: &mut Step, request: RequestId) -> Result<()> {
         if self.outlives_turn.load(Ordering::SeqCst) && self.has_third_party_text(step).await? {
             step.tx.mark_third_party_text(request).await?;
         }

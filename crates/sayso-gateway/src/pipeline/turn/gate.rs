@@ -9,6 +9,7 @@ use async_trait::async_trait;
 use sayso_core::action::{Action, ActionKind};
 use sayso_core::agent::{Caller, Gate, Refusal, ToolSpec};
 use sayso_core::audit::{ActionReason, AuditEntry, AuditEvent, AuditReason, TurnRefusal};
+use sayso_core::floor::FsView;
 use sayso_core::id::{ActionId, Digest, SandboxId, SessionId};
 use sayso_core::judge::{JudgeInput, Material};
 use sayso_core::origin::SessionOrigin;
@@ -17,7 +18,7 @@ use sayso_core::policy::action::{self, AllowReason, CallFacts, ContextTrust, Den
 use sayso_core::request::{Request, RequestState};
 use sayso_core::role::Speaker;
 use sayso_core::workspace::{ProjectRuntime, Workspace, WorkspaceKind};
-use sayso_store::{ActionState, Result, StateKey};
+use sayso_store::{ActionState, Result};
 use serde_json::Value;
 use tokio::sync::{Mutex, Notify};
 use tracing::error;
@@ -26,6 +27,7 @@ use super::exposure::Exposure;
 use super::layout::inspect_files;
 use super::start::StartedTurn;
 use super::{Turns, tools};
+use crate::policy::taint;
 use crate::runtime::WorkerHandle;
 use crate::step::Step;
 use crate::{requests, wording};
@@ -175,9 +177,19 @@ impl TurnGate {
     /// Looks at the file system on another thread, so that no tap or transaction waits for the disk.
     pub(super) async fn gather_facts(&self, action: &Action) -> Option<CallFacts> {
         let (project, action) = (self.project.clone(), action.clone());
-        let gathered =
-            tokio::task::spawn_blocking(move || inspect_files(project.layout(), |fs| CallFacts::gather(&action, &fs)))
-                .await;
+        let gather = move || {
+            let inspect = |gather: fn(&Action, &FsView<'_>) -> CallFacts| {
+                inspect_files(project.layout(), |fs| gather(&action, &fs))
+            };
+            match project.kind() {
+                WorkspaceKind::Checkout => {
+                    CallFacts::in_checkout(&action).unwrap_or_else(|| inspect(CallFacts::gather))
+                }
+                WorkspaceKind::Folder => inspect(CallFacts::behind_masks),
+                WorkspaceKind::None | WorkspaceKind::Unconfined => inspect(CallFacts::gather),
+            }
+        };
+        let gathered = tokio::task::spawn_blocking(gather).await;
         gathered.inspect_err(|error| error!("a tool call could not be checked: {error}")).ok()
     }
 
@@ -197,9 +209,6 @@ impl TurnGate {
             return self.refuse(step, action, TurnRefusal::CardExpired).await;
         }
         let is_granted = states.contains(&ActionState::Granted);
-        if !is_granted && self.would_run_twice(action, facts) {
-            return self.refuse(step, action, TurnRefusal::AlreadyRan).await;
-        }
         let speaker = &step.speaker(&request.input.origin).await?;
         let rules = &step.rules_for(speaker).await?;
         let tainted_remotes = &tainted_remotes(step, action).await?;
@@ -215,6 +224,12 @@ impl TurnGate {
             trust,
             approval: shown.as_deref(),
             tainted_remotes,
+            listed_hosts: step
+                .settings
+                .projects
+                .get(&request.input.origin.project())
+                .map_or(&[], |project| &project.hosts),
+            ran_before: !self.done.is_empty() && self.done.contains(&action.digest()),
             reach,
             facts,
             now: step.now,
@@ -231,11 +246,6 @@ impl TurnGate {
             Verdict::Hold(_) if states.contains(&ActionState::Asked) => Ok(GateOutcome::Card),
             Verdict::Hold(reason) => self.hold(step, speaker, action, &reason).await,
         }
-    }
-
-    /// Whether the call ran before the turn was parked, and does more than read.
-    fn would_run_twice(&self, action: &Action, facts: &CallFacts) -> bool {
-        !self.done.is_empty() && self.done.contains(&action.digest()) && !facts.is_repeatable()
     }
 
     /// Only an unguarded speaker has authority to borrow, so only then is the conversation searched.
@@ -268,12 +278,8 @@ impl TurnGate {
         for rule in reason.rules() {
             step.tx.touch_rule(rule, step.now).await?;
         }
-        let changed: Vec<_> =
-            action::remotes_changed(action).into_iter().filter(|remote| !tainted.contains(remote)).collect();
-        if !changed.is_empty() {
-            step.tx
-                .set_state(StateKey::TaintedRemotes, &serde_json::json!([tainted, &changed].concat()).to_string())
-                .await?;
+        if self.project.kind() != WorkspaceKind::Checkout {
+            taint::record(step, action, tainted).await?;
         }
         step.record(
             self.entry(AuditEvent::ActionAllowed, action, ActionReason::Allowed(reason.clone()))
@@ -312,10 +318,7 @@ impl TurnGate {
 
 async fn tainted_remotes(step: &mut Step, action: &Action) -> Result<Vec<String>> {
     let is_relevant = matches!(action.kind, ActionKind::Shell { .. } | ActionKind::Edit { .. });
-    let noted = if is_relevant { step.tx.get_state(StateKey::TaintedRemotes).await? } else { None };
-    noted.map_or(Ok(Vec::new()), |json| {
-        serde_json::from_str(&json).map_err(|error| sayso_store::StoreError::Unreadable(error.to_string()))
-    })
+    if is_relevant { taint::remotes(step).await } else { Ok(Vec::new()) }
 }
 
 #[async_trait]

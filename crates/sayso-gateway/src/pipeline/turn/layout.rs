@@ -28,6 +28,7 @@ pub fn inspect_files<T>(layout: &WorkspaceLayout, look: impl FnOnce(FsView<'_>) 
         own: &own,
         addresses: &layout.addresses,
         resolve: &resolve,
+        has_private_folder: workspace.join("private").symlink_metadata().is_ok(),
         holds_credentials: &|folder| search.borrow_mut().finds_any(folder),
     })
 }

@@ -14,7 +14,7 @@ use tracing::warn;
 use super::{Turns, vet};
 use crate::settings::{DAY, HOUR, MINUTE};
 use crate::step::{Step, return_address};
-use crate::wording;
+use crate::{cards, wording};
 
 impl Turns {
     /// Keeps the projects ready and tidy, for as long as the gateway runs.
@@ -53,7 +53,7 @@ impl Turns {
             ProjectEvent::SetupFailed { output } => {
                 step.tell_owners(wording::workspace::setup_failed(project, output)).await?;
             }
-            ProjectEvent::SetupRead { .. } => {}
+            ProjectEvent::SetupRead { hosts } => cards::hosts::offer_from_setup(&mut step, project, hosts).await?,
         }
         step.commit().await
     }

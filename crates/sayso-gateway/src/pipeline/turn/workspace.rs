@@ -7,9 +7,8 @@ use async_trait::async_trait;
 use sayso_core::action::ActionKind;
 use sayso_core::agent::{AgentError, Answer, Gate, Refusal, Turn};
 use sayso_core::audit::CancelReason;
-use sayso_core::host::HostName;
 use sayso_core::id::SandboxId;
-use sayso_core::proxy::{Access, CallUsage, HostGate, ModelGate};
+use sayso_core::proxy::{CallUsage, ModelGate};
 use sayso_core::request::Request;
 use sayso_core::workspace::{BranchStart, CheckoutChange, Finished, OpenRequest, SavedWork, WorkspaceKind};
 use sayso_store::{ActionRecord, ActionState, RateLimitKey, Result};
@@ -17,6 +16,7 @@ use tracing::warn;
 
 use super::Turns;
 use super::gate::TurnGate;
+use super::hosts::TurnHosts;
 use crate::settings::DAY;
 use crate::step::Step;
 use crate::{cancel, wording};
@@ -54,8 +54,6 @@ async fn open_request(gate: &Arc<TurnGate>, writable: &[PathBuf]) -> Result<Open
     let mut step = gate.turns.services.write().await?;
     let sandbox = step.tx.use_sandbox(request, step.now).await?;
     step.commit().await?;
-    let settings = gate.turns.services.settings();
-    let listed = settings.projects.get(&request.input.origin.project());
     Ok(OpenRequest {
         id: sandbox.id,
         account: request.input.origin.account(),
@@ -65,7 +63,7 @@ async fn open_request(gate: &Arc<TurnGate>, writable: &[PathBuf]) -> Result<Open
         start: BranchStart::Continue,
         published: Default::default(),
         writable: writable.into(),
-        hosts: Arc::new(ListedHosts(listed.map(|project| project.hosts.clone()).unwrap_or_default())),
+        hosts: Arc::new(TurnHosts::new(gate)),
         model: Arc::new(TokenCounter(Arc::downgrade(gate))),
     })
 }
@@ -138,20 +136,4 @@ impl ModelGate for TokenCounter {
             gate.spend(usage.input + usage.cached / 10 + usage.output);
         }
     }
-}
-
-/// Lets a turn read its project's `hosts`, and nothing else.
-struct ListedHosts(Vec<HostName>);
-
-#[async_trait]
-impl HostGate for ListedHosts {
-    async fn permit(&self, host: &HostName, access: Access) -> std::result::Result<(), Refusal> {
-        if access == Access::Read && self.0.contains(host) {
-            Ok(())
-        } else {
-            Err(Refusal(wording::workspace::HOST_IS_CLOSED.into()))
-        }
-    }
-
-    fn blocked(&self, _: &HostName, _: Access, _: &Refusal) {}
 }

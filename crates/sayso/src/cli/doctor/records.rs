@@ -9,6 +9,7 @@ use sayso_core::match_rule::MatchRule;
 use sayso_core::origin::Account;
 use sayso_core::permission::Permission;
 use sayso_core::role::{Rights, StoredProfile};
+use sayso_core::rule::{Rule, Subject};
 use sayso_core::time::{Clock, between, spell};
 use sayso_gateway::Services;
 use sayso_gateway::admin::{Admin, Diagnostics, FailedSend};
@@ -72,8 +73,18 @@ async fn stored(config: &Config) -> Result<(Records, Vec<Finding>)> {
         findings
             .push(warning("Work is paused, so guarded people's requests are refused.", "`sayso guardrails resume`"));
     }
+    let unbound = Admin::operator(&services).rules_naming_no_tool().await.map_err(shell_error)?;
+    findings.extend(unbound.iter().filter_map(rule_without_tool));
     findings.extend(failed_sends(failures));
     Ok((Records { services: Some(services), owners, approvers, given }, findings))
+}
+
+fn rule_without_tool(Rule { id, effect, subject, .. }: &Rule) -> Option<Finding> {
+    let Subject::Tool(name) = subject else { return None };
+    Some(warning(
+        format!("Rule {id} ({effect} tool {name}) fits none of the agent's tools, so it has no effect."),
+        format!("`sayso guardrails revoke {id}`, and make it again with the tool's name."),
+    ))
 }
 
 /// Makes one finding for each chat, from its latest failure, which comes first.

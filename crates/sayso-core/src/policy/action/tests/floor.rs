@@ -101,7 +101,7 @@ fn plain_reads_inside_the_workspace_are_free() {
     let lines = [
         "ls",
         "ls -laR",
-        "cat README.md private/plan | grep -n 'a$' | sort -u | uniq -c | head -5",
+        "cat README.md docs/plan | grep -n 'a$' | sort -u | uniq -c | head -5",
         "cd docs && cat ../README.md",
         "grep -rn --include='*.rs' /api/v1 src 2>/dev/null",
         "rg -g '*.rs' todo src 2>&1",
@@ -185,7 +185,7 @@ fn what_might_take_in_a_credential_store_needs_an_approver() {
 
 #[test]
 fn the_private_folder_needs_its_permission() {
-    let scenario = Scenario::holding("member", &[]).allow(task());
+    let scenario = Scenario { has_private_folder: true, ..Scenario::member() }.allow(task());
     let lines = ["cat private/a", "cat shortcut/a", "cat p*/a", "cd private && ls", "grep -r x", "find .", "ls -R"];
     for action in lines.map(shell).iter().chain(&[read("a/../private/a"), edit("private/a"), search(".", "x")]) {
         assert_eq!(
@@ -197,6 +197,7 @@ fn the_private_folder_needs_its_permission() {
     }
     assert_eq!(scenario.runs("ls; grep private privateer src/private"), Verdict::Allow(AllowReason::Free));
     assert!(scenario.causes("cat $(ls)/a").contains(&Cause::MayReachPrivate));
+    assert_eq!(Scenario::member().runs("find ."), Verdict::Allow(AllowReason::Free));
 }
 
 #[test]
