@@ -4,6 +4,7 @@
 
 mod checkouts;
 mod endings;
+mod folders;
 mod hosts;
 mod operations;
 

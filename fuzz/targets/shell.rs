@@ -65,6 +65,7 @@ fn is_allowed(line: &str) -> bool {
         addresses,
         resolve: &Path::to_owned,
         has_private_folder: true,
+        exists: &|_| false,
         holds_credentials: &|_| false,
     };
     let (judge_state, trust) = (&JudgeState::NoJudge, ContextTrust::SpeakerOnly);

@@ -207,10 +207,14 @@ async fn a_coding_agents_sandbox_and_version_are_checked() {
     world.set("agent.profile", "opencode");
     world.set("agent.sandbox", "off");
     let untested = ["agent warning", "version is 0.0.1", "tested on"];
-    finds(&world, &[&["agent warning: The sandbox is off"], &untested]).await;
+    finds(
+        &world,
+        &[&["agent warning: The sandbox is off"], &["agent warning: The workspace", "does not exist"], &untested],
+    )
+    .await;
 
     world.set("agent.sandbox", "on");
     world.env("PATH", &world.folder().display().to_string());
-    finds(&world, &[&["agent error: The sandbox doesn't work", "bubblewrap"], &untested]).await;
+    finds(&world, &[&["agent error: The sandbox does not start", "Install bubblewrap"]]).await;
     assert_eq!(files_in(&world), ["sayso.toml"]);
 }

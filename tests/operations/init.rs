@@ -114,7 +114,7 @@ async fn an_awkward_key_and_model_name_are_read_back_as_they_were() {
 #[tokio::test]
 async fn a_coding_agent_that_is_not_installed_is_refused() {
     let world = unconfigured(&[]).await;
-    world.env("PATH", &world.folder().display().to_string());
+    world.env("PATH", "/usr/bin:/bin");
     assert_in_order(&complaint(&world, &init(&world, "--agent codex")).await, &["doesn't run", "nothing was written"]);
     assert_eq!(files_in(&world), [""; 0]);
 }

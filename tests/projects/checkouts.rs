@@ -57,7 +57,8 @@ async fn a_turn_that_a_crash_cut_short_carries_on() {
 
 #[tokio::test]
 async fn env_reaches_only_a_speaker_who_may_see_secrets() {
-    let world = shop("[projects.shop.agent]\nenv = [\"DEPLOY_TOKEN\"]\nvars = { COLOUR = \"teal\" }").await;
+    let world = shop("").await;
+    world.toml("[projects.shop.agent]\nenv = [\"DEPLOY_TOKEN\"]\nvars = { COLOUR = \"teal\" }");
     world.env("DEPLOY_TOKEN", "twelve-bytes");
     let Cast { admin, alice, .. } = world.start().await;
     let line = "echo $COLOUR-${#DEPLOY_TOKEN}";

@@ -51,3 +51,19 @@ async fn erasing_a_person_deletes_their_checkout_and_home_and_nobody_elses() {
     assert_eq!((files_named(&world, "hers"), files_named(&world, "his")), (0, 1));
     assert!(!run(&world, alice, "ls . ~").await.contains("hers"));
 }
+
+#[tokio::test]
+async fn work_that_is_on_the_remote_is_not_offered() {
+    let world = shop("").await;
+    let Cast { alice, bob, .. } = world.start().await;
+    let dates = "GIT_AUTHOR_DATE='@9 +0000' GIT_COMMITTER_DATE='@9 +0000' GIT_AUTHOR_NAME=A GIT_COMMITTER_NAME=A";
+    let commit = format!("echo rye > prices.txt; {dates} git -c user.email=a@example.com commit -qam Rye");
+    // The same commit is made on both sides, as if it had been published.
+    run(&world, alice, &commit).await;
+    outside(&world.folder().join("shop"), &commit);
+    run(&world, bob, "echo oats > prices.txt").await;
+    alice.says("/new").await;
+    bob.says("/new").await;
+    bob.hears("+oats").await;
+    assert!(alice.dm.posts().iter().all(|post| !post.text.contains("These were its changes")));
+}

@@ -58,6 +58,8 @@ pub struct FsView<'a> {
     /// Whether anything below this path [is a credential store](is_credential_store); true if that can't be told.
     /// It is asked only about recursive commands and searches, and may be given a file or a missing path.
     pub holds_credentials: &'a dyn Fn(&Path) -> bool,
+    /// Whether there is a file at a resolved path.
+    pub exists: &'a dyn Fn(&Path) -> bool,
 }
 
 /// The part of the floor that a call would touch.

@@ -17,6 +17,9 @@ use crate::proposal::BranchName;
 use crate::proxy::{HostGate, ModelGate};
 use crate::role::Rights;
 
+/// Where a conversation's attachments are, inside its sandbox.
+pub const ATTACHMENTS: &str = "/attachments";
+
 /// All projects of a gateway. A reload changes what it returns, and keeps the projects that did not change.
 #[async_trait]
 pub trait ProjectRegistry: Send + Sync {
@@ -211,7 +214,7 @@ pub enum SavedWork {
 pub enum DiffFormat {
     /// For reading: binary files are only named.
     Text,
-    /// For `git apply`: binary files are included.
+    /// For `git apply`: binary files are included. It is empty if all has been published.
     Patch,
 }
 

@@ -5,6 +5,7 @@ pub(crate) mod answer;
 pub(crate) mod audit;
 pub(crate) mod card;
 pub(crate) mod claim;
+mod details;
 pub(crate) mod host;
 pub(crate) mod listing;
 pub(crate) mod owner;

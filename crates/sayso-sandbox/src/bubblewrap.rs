@@ -10,8 +10,6 @@ use crate::error::Error;
 pub const WORKSPACE: &str = "/workspace";
 /// The home folder, inside.
 pub const HOME: &str = "/home/agent";
-/// Where attachments are, inside.
-pub const ATTACHMENTS: &str = "/attachments";
 pub(crate) const LAUNCHER: &str = "/run/sayso/launcher";
 /// A small temporary folder for the files that the launcher writes.
 pub(crate) const GENERATED: &str = "/run/sayso/etc";

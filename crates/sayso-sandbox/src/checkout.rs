@@ -46,7 +46,7 @@ pub enum Saved {
 pub enum DiffFormat {
     /// For reading: binary files are only named.
     Text,
-    /// For `git apply`: binary files are included.
+    /// For `git apply`: binary files are included. It is empty if all has been published.
     Patch,
 }
 

@@ -76,7 +76,7 @@ mod settings;
 mod state;
 mod toolchain;
 
-pub use bubblewrap::{ATTACHMENTS, HOME, WORKSPACE};
+pub use bubblewrap::{HOME, WORKSPACE};
 pub use checkout::{DiffFormat, Opened, Saved};
 pub use error::Error;
 pub use folder::SetAside;

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs};
 
+use sayso_core::workspace::ATTACHMENTS;
 use tokio::process::Command;
 
-use crate::bubblewrap::{self, ATTACHMENTS, HOME, Kind, LAUNCHER, Mount, WORKSPACE, add_masks, locate, shows};
+use crate::bubblewrap::{self, HOME, Kind, LAUNCHER, Mount, WORKSPACE, add_masks, locate, shows};
 use crate::cgroup::Cgroup;
 use crate::disk::Quota;
 use crate::error::{Error, Result, blocking};

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use sayso_core::id::ConversationId;
+use sayso_core::workspace::ATTACHMENTS;
 
-use crate::bubblewrap::ATTACHMENTS;
 use crate::cgroup;
 use crate::checkout::template::{Locks, Template};
 use crate::checkout::{Checkout, DiffFormat, Opened};

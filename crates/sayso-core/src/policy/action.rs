@@ -1,5 +1,6 @@
 //! The gate: decides whether a tool call runs. It checks the floor, then prohibitions, then guards, then grants.
 
+mod details;
 mod facts;
 mod footprint;
 mod git;
@@ -9,9 +10,11 @@ mod reason;
 #[cfg(test)]
 mod tests;
 
+pub use self::details::Detail;
 pub use self::facts::CallFacts;
 use self::facts::Facts;
 pub use self::git::{ANY_REMOTE, remotes_changed};
+pub use self::git::{GitPush, RefUpdate};
 use self::grants::Grants;
 use self::guards::GuardInput;
 pub use self::reason::{AllowReason, Cause, DenyReason, HoldReason, Mismatch, NearMiss};
@@ -194,7 +197,14 @@ impl Evaluation<'_> {
             causes.push(if speaker.rights.is_guarded() { Cause::NoRule } else { Cause::OthersPresent });
             near_miss = grants.near_miss();
         }
-        Verdict::Hold(HoldReason { causes, may_stand, fits_task: work.is_some(), near_miss, suggestion })
+        Verdict::Hold(HoldReason {
+            causes,
+            may_stand,
+            fits_task: work.is_some(),
+            near_miss,
+            suggestion,
+            details: self.facts.details.clone(),
+        })
     }
 
     fn reason_without_rule(&self) -> Option<AllowReason> {

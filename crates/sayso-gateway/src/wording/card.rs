@@ -57,7 +57,9 @@ pub(super) fn held_in_full(why: &HoldReason) -> String {
 pub(crate) fn action(request: &Request, action: &Action, why: &action::HoldReason) -> Text {
     let text = lead(request).plain(" would have the agent use ").code(tool(action)).plain(":");
     let missed = why.near_miss.as_ref().map_or_else(String::new, near_miss);
-    text.then(call(action)).then(held_because(request, &format!("{why}{missed}")))
+    text.then(call(action))
+        .then(super::details::lines(&why.details))
+        .then(held_because(request, &format!("{why}{missed}")))
 }
 
 fn near_miss(NearMiss { rule, mismatch }: &NearMiss) -> String {

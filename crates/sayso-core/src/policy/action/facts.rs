@@ -4,12 +4,14 @@ use std::path::PathBuf;
 
 use url::Url;
 
+use super::details::{self, Detail};
 use super::footprint::Footprint;
 use super::git;
 use crate::action::{Action, ActionKind, Confinement};
-use crate::floor::{Floor, FsView, is_own_program};
+use crate::floor::{Floor, FsView, PathAccess, is_own_program};
 use crate::shell::Script;
 use crate::shell::read_only::Depth;
+use crate::workspace::ATTACHMENTS;
 
 /// What one call would touch. Gathering it may walk a disk, so do that off the runtime's thread and outside a transaction.
 pub struct CallFacts(pub(super) Option<Facts>);
@@ -21,6 +23,7 @@ pub(super) struct Facts {
     /// The files that git or an agent obeys, and that the call may change.
     pub protected_files: Vec<PathBuf>,
     pub may_reach_floor: bool,
+    pub details: Vec<Detail>,
     pub touches_private: bool,
     pub may_reach_private: bool,
     pub stays_inside: bool,
@@ -79,6 +82,7 @@ impl CallFacts {
             floor: None,
             protected_files: Vec::new(),
             may_reach_floor: false,
+            details: Vec::new(),
             touches_private: false,
             may_reach_private: false,
             stays_inside: true,
@@ -96,7 +100,7 @@ impl CallFacts {
 impl Facts {
     fn gather(action: &Action, footprint: Footprint, fs: &FsView<'_>, is_masked: bool) -> Self {
         let Footprint { touches, script, only_reads, .. } = &footprint;
-        let floor = floor(action, &footprint, fs);
+        let floor = floor(action, &footprint, fs, is_masked);
         let protected = touches.iter().filter(|touch| touch.is_protected(fs.workspace));
         let by_git = || script.commands.iter().any(git::changes_configuration).then(|| ".git/config".into());
         let private = fs.workspace.join("private");
@@ -114,16 +118,19 @@ impl Facts {
                 })
             }),
             may_reach_private: is_exposed && !script.is_plain(),
-            stays_inside: touches.iter().all(|touch| touch.is_inside(fs.workspace)),
+            stays_inside: touches
+                .iter()
+                .all(|touch| touch.is_inside(fs.workspace) || (is_masked && touch.resolved.starts_with(ATTACHMENTS))),
             changes_nothing: *only_reads || action.is_free_tool() || matches!(action.kind, ActionKind::Fetch { .. }),
             in_checkout: false,
+            details: details::of(action, &footprint, fs),
             floor,
             footprint,
         }
     }
 }
 
-fn floor(action: &Action, footprint: &Footprint, fs: &FsView<'_>) -> Option<Floor> {
+fn floor(action: &Action, footprint: &Footprint, fs: &FsView<'_>, is_masked: bool) -> Option<Floor> {
     if let ActionKind::Fetch { url } = &action.kind {
         let Ok(url) = Url::parse(url) else { return Some(Floor::NoAddress) };
         return fs.addresses.check_url(&url).err().map(Floor::Address);
@@ -131,5 +138,10 @@ fn floor(action: &Action, footprint: &Footprint, fs: &FsView<'_>) -> Option<Floo
     if footprint.script.commands.iter().any(|command| is_own_program(command.program())) {
         return Some(Floor::CommandLine);
     }
-    footprint.touches.iter().find_map(|touch| touch.floor(fs))
+    // Masks hide the workspace's real credential stores. What is left of such a name is a file that git tracks.
+    let is_left_to_masks = |floor: &Floor| is_masked && matches!(floor, Floor::CredentialStore(_));
+    let floor = |touch: &PathAccess| {
+        touch.floor(fs).filter(|floor| !(is_left_to_masks(floor) && touch.is_inside(fs.workspace)))
+    };
+    footprint.touches.iter().find_map(floor)
 }

@@ -12,6 +12,29 @@ const DEFAULT_REMOTE: &str = "origin";
 const VALUED_FLAGS: &str = "-C -c --git-dir --work-tree --namespace --config-env -t -m -o --push-option --receive-pack \
     --exec --file --type";
 
+/// What one refspec of a `git push` would do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GitPush {
+    pub remote: String,
+    pub update: RefUpdate,
+    /// Whether it may discard commits that the remote has.
+    pub is_forced: bool,
+}
+
+/// The change that a push asks of the remote.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RefUpdate {
+    Set {
+        source: String,
+        destination: String,
+    },
+    Delete(String),
+    /// No refspec is given, so git's configuration decides, which usually means the current branch.
+    Current,
+    /// `--all`, `--tags` or `--mirror`.
+    Many,
+}
+
 /// Returns a git command's arguments that are not flags, starting with the subcommand.
 fn operands(command: &Command) -> Vec<&Word> {
     let (mut words, mut operands) = (command.words.iter().skip(1), Vec::new());
@@ -129,6 +152,29 @@ fn pushed_to(command: &Command) -> Option<&str> {
         [_] => Some(command.arguments().find_map(|flag| flag.strip_prefix("--repo=")).unwrap_or(DEFAULT_REMOTE)),
         [] => None,
     }
+}
+
+/// Returns what each refspec of a `git push` asks for.
+pub(super) fn pushes(command: &Command) -> Vec<GitPush> {
+    let Some(remote) = pushed_to(command) else { return Vec::new() };
+    let is_forced = command.has_flag("f", &["force", "force-with-lease", "mirror"]);
+    let push = |update, is_forced| GitPush { remote: remote.into(), update, is_forced };
+    let refspecs = operands(command).into_iter().skip(2).map(|word| {
+        let refspec = word.text.trim_start_matches('+');
+        let update = match refspec.split_once(':').unwrap_or((refspec, refspec)) {
+            (source, name) if source.is_empty() && name.is_empty() => RefUpdate::Many,
+            (source, name) if source.is_empty() || command.has_flag("d", &["delete"]) => RefUpdate::Delete(name.into()),
+            (source, destination) => RefUpdate::Set { source: source.into(), destination: destination.into() },
+        };
+        push(update, is_forced || word.text.starts_with('+'))
+    });
+    let mut pushes: Vec<_> = refspecs.collect();
+    if command.has_flag("", &["all", "branches", "tags", "mirror"]) {
+        pushes.push(push(RefUpdate::Many, is_forced));
+    } else if pushes.is_empty() {
+        pushes.push(push(RefUpdate::Current, is_forced));
+    }
+    pushes
 }
 
 /// Returns whether the command pushes, adds or repoints a remote, or is a forced `git add`.

@@ -67,6 +67,9 @@ pub struct HoldReason {
     /// A grant that would let calls like this one through, for "Make a rule…" to offer.
     #[serde(skip)]
     pub suggestion: Option<Subject>,
+    /// What the card must say besides the call. It holds the agent's words, so it is not stored.
+    #[serde(skip)]
+    pub details: Vec<super::details::Detail>,
 }
 
 /// A `run` grant that nearly covered a shell line.

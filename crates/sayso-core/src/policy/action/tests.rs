@@ -120,6 +120,7 @@ impl Scenario {
             addresses: &self.addresses,
             resolve: &resolve,
             has_private_folder: self.has_private_folder,
+            exists: &|_| false,
             holds_credentials: &|path| Path::new("/srv/bot/workspace/app").starts_with(path),
         };
         decide(PolicyInput {

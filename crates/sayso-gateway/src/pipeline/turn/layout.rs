@@ -29,6 +29,7 @@ pub fn inspect_files<T>(layout: &WorkspaceLayout, look: impl FnOnce(FsView<'_>) 
         addresses: &layout.addresses,
         resolve: &resolve,
         has_private_folder: workspace.join("private").symlink_metadata().is_ok(),
+        exists: &Path::is_file,
         holds_credentials: &|folder| search.borrow_mut().finds_any(folder),
     })
 }
