@@ -9,6 +9,7 @@ mod faults;
 mod operations;
 mod policy;
 mod projects;
+mod proposals;
 mod standins;
 mod store;
 mod world;

@@ -115,3 +115,22 @@ CREATE TABLE ended_sandboxes (
 -- A rule with no project holds in all of them. A request's project is part of its origin.
 ALTER TABLE rules ADD COLUMN project TEXT;
 ALTER TABLE cards ADD COLUMN project TEXT NOT NULL DEFAULT 'default';
+
+-- A pushed branch, from its card to the end of its pull request.
+CREATE TABLE proposals (
+    id           BIGSERIAL PRIMARY KEY,
+    request      BIGINT NOT NULL REFERENCES requests (id),
+    conversation TEXT NOT NULL,
+    generation   BIGINT NOT NULL,
+    state        TEXT NOT NULL,
+    target       TEXT NOT NULL,
+    progress     TEXT NOT NULL,
+    since        BIGINT NOT NULL,
+    due_at       BIGINT,
+    -- The facts and the commits. Both are null once they are published or erased.
+    content      TEXT,
+    pack         BYTEA
+);
+CREATE INDEX proposals_by_conversation ON proposals (conversation, generation);
+CREATE INDEX proposals_due ON proposals (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX proposals_unerased ON proposals (request) WHERE content IS NOT NULL;

@@ -1,6 +1,7 @@
 //! Loopback servers that play the platforms and the model. Each refuses what the real one documents refusing.
 
 pub(crate) mod discord;
+pub(crate) mod forge;
 pub(crate) mod mcp;
 pub(crate) mod model;
 mod server;

@@ -9,9 +9,10 @@ use crate::action::Action;
 use crate::guard::Guard;
 use crate::guardrails::Change;
 use crate::host::HostName;
-use crate::id::{ConversationId, GroupName, ProjectName, RequestId};
+use crate::id::{ConversationId, FileId, GroupName, ProjectName, ProposalId, RequestId};
 use crate::inbound::Message;
 use crate::origin::{Account, Place};
+use crate::outbound::Destination;
 use crate::permission::Permission;
 use crate::proxy::Access;
 use crate::role::Rights;
@@ -49,6 +50,19 @@ pub enum CardKind {
     SetupHosts {
         project: ProjectName,
         hosts: Vec<HostName>,
+    },
+    /// A pushed branch. The card outlives its request.
+    Proposal {
+        request: RequestId,
+        proposal: ProposalId,
+        guards: Vec<Guard>,
+    },
+    /// A file that the vet objects to. The card outlives its request.
+    File {
+        request: RequestId,
+        file: FileId,
+        to: Destination,
+        guards: Vec<Guard>,
     },
     /// An admin's loosening.
     Change {
@@ -116,6 +130,8 @@ impl CardKind {
             Self::Request { request, .. }
             | Self::Action { request, .. }
             | Self::Reply { request, .. }
+            | Self::Proposal { request, .. }
+            | Self::File { request, .. }
             | Self::Host { request, .. } => Some(*request),
             Self::Change { .. } | Self::SetupHosts { .. } | Self::FirstContact(_) | Self::Merge(..) => None,
         }
@@ -138,7 +154,10 @@ impl CardKind {
 
     pub fn guards(&self) -> &[Guard] {
         match self {
-            Self::Action { guards, .. } | Self::Reply { guards, .. } => guards,
+            Self::Action { guards, .. }
+            | Self::Reply { guards, .. }
+            | Self::Proposal { guards, .. }
+            | Self::File { guards, .. } => guards,
             _ => &[],
         }
     }

@@ -5,8 +5,8 @@ mod reason;
 use serde::Serialize;
 
 pub use self::reason::{
-    ActionReason, AuditReason, CancelReason, ClaimRefusal, HostReason, JobRemoval, JobSkip, RuleSummary, SubjectKind,
-    TurnRefusal,
+    ActionReason, AuditReason, CancelReason, ClaimRefusal, HostReason, JobRemoval, JobSkip, PublishFailure,
+    RuleSummary, SubjectKind, TurnRefusal,
 };
 use crate::card::Card;
 use crate::id::{CardId, Digest, RequestId, RuleId};
@@ -32,6 +32,13 @@ pub enum AuditEvent {
     ActionHeld,
     ActionRefused,
     ActionUnknown,
+    ProposalAllowed,
+    ProposalHeld,
+    ProposalRefused,
+    Published,
+    PublishFailed,
+    FileSent,
+    FileHeld,
     CardRaised,
     CardApproved,
     CardDenied,

@@ -93,6 +93,8 @@ text_ids! {
 serial_ids! {
     /// A request, numbered in order of arrival.
     RequestId,
+    /// One pushed branch, on its way to being published.
+    ProposalId,
     /// One run of one tool call.
     ActionId,
     /// A message or an edit in the outbox.

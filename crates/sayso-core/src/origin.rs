@@ -1,5 +1,7 @@
 //! Who is speaking, and where.
 
+mod permalink;
+
 use std::fmt;
 use std::str::FromStr;
 

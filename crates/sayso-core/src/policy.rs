@@ -4,6 +4,7 @@
 //! |---|---|
 //! | [`request`] | whether a request reaches the agent (triage) |
 //! | [`action`] | whether a tool call runs (the gate) |
+//! | [`proposal`] | whether a pushed branch is published with no card |
 //! | [`reply`] | whether the agent's answer is posted (the vet) |
 //! | [`exit`] | whether a request to a host, or a push, leaves the sandbox |
 //! | [`change`] | whether a change to policy needs an owner |
@@ -21,6 +22,7 @@ pub mod exit;
 pub mod exposure;
 mod judged;
 pub mod prohibition;
+pub mod proposal;
 pub mod reply;
 pub mod request;
 pub mod tool_rule;

@@ -2,6 +2,7 @@
 
 mod caller;
 mod custom;
+mod diff;
 mod gate;
 mod guardrails;
 mod project;
@@ -16,6 +17,7 @@ use sayso_core::command::{CommandLine, Invocation};
 use sayso_core::inbound::{Message, Tap};
 use sayso_core::limit::ExceededLimit;
 use sayso_core::origin::Audience;
+use sayso_core::outbound::Destination;
 use sayso_core::role::Speaker;
 use sayso_core::spelling::nearest;
 use sayso_store::Result;
@@ -127,6 +129,9 @@ async fn dispatch(
         Command::BuiltIn(BuiltIn::Stop) => Response::public(session::stop(step, speaker, message).await?),
         Command::BuiltIn(BuiltIn::New) => Response::public(session::restart(step, speaker).await?),
         Command::BuiltIn(BuiltIn::Project) => Response::Now(project::run(step, speaker, message, arguments).await?),
+        Command::BuiltIn(BuiltIn::Diff) => {
+            diff::run(commands, step, caller, Destination::answering(&message.origin, message.id.as_ref())).await?
+        }
         Command::BuiltIn(BuiltIn::Whoami) => Response::public(wording::answer::whoami(speaker, &caller.name)),
         Command::BuiltIn(BuiltIn::Help) => {
             let gate = &step.settings.commands;

@@ -7,7 +7,7 @@ use tracing::warn;
 use crate::policy::jobs;
 use crate::services::{Services, working_on};
 use crate::step::Step;
-use crate::{cancel, requests, wording};
+use crate::{cancel, proposals, requests, wording};
 
 /// Does nothing unless the store is a restored backup. It must finish before any other work starts.
 pub(crate) async fn recover(services: &Services) -> Result<()> {
@@ -15,6 +15,7 @@ pub(crate) async fn recover(services: &Services) -> Result<()> {
     if step.tx.take_provenance().await? == Provenance::Restored {
         warn!("the store is a restored backup, so its unfinished turns and overdue jobs won't be run");
         step.tx.forget_intake().await?;
+        proposals::abandon_restored(&mut step).await?;
         let (ended, skipped) = (end_turns(&mut step).await?, skip_overdue_jobs(&mut step).await?);
         if ended + skipped > 0 {
             step.tell_owners(wording::owner::restored(ended, skipped)).await?;

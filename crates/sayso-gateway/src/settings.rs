@@ -58,6 +58,7 @@ pub(crate) enum BuiltIn {
     Stop,
     New,
     Project,
+    Diff,
     Guardrails,
     Reload,
 }

@@ -22,6 +22,7 @@ impl Queries {
         let sql =
             "SELECT CAST(MIN(due_at) AS BIGINT) FROM (SELECT MIN(due_at) AS due_at FROM cards WHERE due_at IS NOT NULL
                    UNION ALL SELECT MIN(CASE WHEN due_at > $1 + 60000 THEN $1 ELSE due_at END) FROM album_parts
+                   UNION ALL SELECT MIN(due_at) FROM proposals WHERE due_at IS NOT NULL
                    UNION ALL SELECT MIN(due_at) FROM jobs UNION ALL SELECT MIN(due_at) FROM fallbacks) AS dues
                    WHERE due_at <= $2";
         let due: Option<i64> = self.fetch_one(sql, args![now, Timestamp::MAX_UTC], Row::scalar).await?;

@@ -16,7 +16,10 @@ use sayso_core::request::RequestState;
 use sayso_core::rule::{Effect, Scope, Subject};
 use sayso_core::time::Timestamp;
 
-use crate::{ActionState, DropCause, Lane, OutboxOp, Plan, Result, StoreError, Viewer};
+use crate::{
+    ActionState, DropCause, Lane, OutboxOp, Plan, ProposalContent, ProposalProgress, ProposalState, ProposalTarget,
+    Result, StoreError, Viewer,
+};
 
 /// The value of a column or an argument. A null keeps its type, because PostgreSQL needs it.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -120,7 +123,7 @@ columns!(Integer: i64 => |number| *number, |number| Ok(number));
 columns!(Integer: bool => |flag| i64::from(*flag), |number| Ok(number != 0));
 columns!(Integer: u32 => |count| i64::from(*count), |number| number.try_into().map_err(unreadable));
 columns!(Integer: u64, usize => |count| i64::try_from(*count).unwrap_or(i64::MAX), |number| number.try_into().map_err(unreadable));
-columns!(Integer: RequestId, OutboxId, ActionId, CardMessageId, FileId, NoticeId => |id| id.0, |number| Ok(Self(number)));
+columns!(Integer: RequestId, ProposalId, OutboxId, ActionId, CardMessageId, FileId, NoticeId => |id| id.0, |number| Ok(Self(number)));
 columns!(Integer: Timestamp => |time| time.timestamp_millis(), |number| Self::from_timestamp_millis(number).ok_or_else(|| unreadable(number)));
 
 columns!(Bytes: Vec<u8> => |bytes| bytes.clone(), |bytes| Ok(bytes));
@@ -131,11 +134,11 @@ columns!(
     => |id| without_nul(id), |text| Ok(Self::new(text))
 );
 columns!(
-    Text: Account, ActionState, CardStatus, Chat, DropCause, Effect, AuditEvent, Lane, Viewer, RequestState, Scope
+    Text: ProposalState, Account, ActionState, CardStatus, Chat, DropCause, Effect, AuditEvent, Lane, Viewer, RequestState, Scope
     => |value| without_nul(value), |text| text.parse().map_err(unreadable)
 );
 
 columns!(
-    Text: Action, AllowReason, AuditReason, Content, Destination, OutboxOp, Fault, CardKind, Message, Outbound, Plan, CardQuestion, SessionOrigin, Subject, Text, Vec<FileId>
+    Text: ProposalContent, ProposalProgress, ProposalTarget, Action, AllowReason, AuditReason, Content, Destination, OutboxOp, Fault, CardKind, Message, Outbound, Plan, CardQuestion, SessionOrigin, Subject, Text, Vec<FileId>
     => |value| serde_json::to_string(value), |text| serde_json::from_str(&text).map_err(unreadable)
 );

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use sayso_core::id::{CardId, JobId, OutboxId, RequestId};
+use sayso_core::id::{CardId, JobId, OutboxId, ProposalId, RequestId};
 use sayso_core::time::Timestamp;
 
 use crate::column::args;
@@ -16,6 +16,7 @@ pub enum Record {
     Request(RequestId),
     OutboxEntry(OutboxId),
     Job(JobId),
+    Proposal(ProposalId),
     AlbumPart(i64),
 }
 
@@ -26,6 +27,7 @@ impl fmt::Display for Record {
             Self::Request(id) => write!(f, "request {id}"),
             Self::OutboxEntry(id) => write!(f, "outgoing message {id}"),
             Self::Job(id) => write!(f, "job {id}"),
+            Self::Proposal(id) => write!(f, "proposal {id}"),
             Self::AlbumPart(id) => write!(f, "album part {id}"),
         }
     }
@@ -41,7 +43,7 @@ impl Queries {
                            WHERE c.id = $1 AND c.status = 'open' AND r.ended_at IS NULL";
                 self.fetch_optional(sql, args![id], Row::scalar).await
             }
-            Record::OutboxEntry(_) | Record::Job(_) | Record::AlbumPart(_) => Ok(None),
+            Record::OutboxEntry(_) | Record::Job(_) | Record::Proposal(_) | Record::AlbumPart(_) => Ok(None),
         }
     }
 }
@@ -63,6 +65,9 @@ impl WriteTx {
             }
             // Retention never reaches this table, so the part is not kept.
             Record::AlbumPart(id) => ("DELETE FROM album_parts WHERE id = $1", args![id]),
+            Record::Proposal(id) => {
+                ("UPDATE proposals SET state = 'failed', due_at = NULL WHERE id = $1 AND state <> 'failed'", args![id])
+            }
             Record::Job(id) => {
                 ("UPDATE jobs SET due_at = $2 WHERE id = $1 AND due_at <> $2", args![id, Timestamp::MAX_UTC])
             }

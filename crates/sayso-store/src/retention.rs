@@ -73,6 +73,8 @@ impl WriteTx {
     async fn erase_orphans(&mut self) -> Result<()> {
         for sql in [
             "DELETE FROM actions WHERE (SELECT content FROM requests WHERE id = actions.request) IS NULL",
+            "UPDATE proposals SET content = NULL, pack = NULL
+             WHERE content IS NOT NULL AND (SELECT content FROM requests WHERE id = proposals.request) IS NULL",
             "DELETE FROM files WHERE (SELECT content FROM requests WHERE id = files.request) IS NULL",
             "DELETE FROM notices WHERE (SELECT content FROM requests WHERE id = notices.request) IS NULL",
         ] {

@@ -3,6 +3,7 @@
 mod agent;
 mod checkouts;
 mod diagnose;
+mod forge;
 mod machine;
 mod runtime;
 mod setup;

@@ -8,7 +8,7 @@ use super::{Action, ActionKind};
 use crate::shell::listed;
 
 /// The kinds of built-in tool: the name that rules use for each, then the names that agents give it, as [`key`]s.
-pub(crate) const KINDS: [(&str, &str); 7] = [
+pub(crate) const KINDS: [(&str, &str); 11] = [
     ("shell", "shell bash sh execute exec terminal"),
     ("read", "read readfile"),
     ("search", "search grep glob"),
@@ -16,6 +16,10 @@ pub(crate) const KINDS: [(&str, &str); 7] = [
     ("web_fetch", "webfetch fetch"),
     ("schedule", "schedule"),
     ("subagent", "subagent"),
+    ("send_file", "sendfile"),
+    ("open_pull_request", "openpullrequest"),
+    ("read_issue", "readissue"),
+    ("read_pull_request", "readpullrequest"),
 ];
 
 /// The name of a tool. It is written `server.tool`, or bare for a tool that is built in.

@@ -9,11 +9,11 @@ use crate::adapter::Fault;
 use crate::approval::{CardKindName, Choice, Ineligible};
 use crate::command::CommandDenyReason;
 use crate::host::HostName;
-use crate::id::{ChatId, GroupName, JobId, ProjectName, RoleName};
+use crate::id::{ChatId, GroupName, JobId, ProjectName, ProposalId, RoleName};
 use crate::judge::Objection;
 use crate::limit::ExceededLimit;
 use crate::origin::Account;
-use crate::policy::{action, exit, request};
+use crate::policy::{action, exit, proposal, request};
 use crate::proxy::Access;
 use crate::rule::{Effect, Rule, Scope, Subject};
 use crate::schedule::Schedule;
@@ -40,6 +40,9 @@ pub enum AuditReason {
         tool: ToolName,
         reason: ActionReason,
     },
+    Proposal(ProposalId),
+    ProposalHeld(proposal::HoldReason),
+    NotPublished(PublishFailure),
 
     Host {
         host: HostName,
@@ -123,6 +126,8 @@ pub enum CancelReason {
     ToolServerRemoved,
     /// The turn ended without waiting for the card.
     TurnEnded,
+    /// A newer proposal for the same branch took its place.
+    PushedAgain,
     /// A crash cut the turn short after it had acted.
     Interrupted,
     /// The store was restored from a backup in which the request was still queued.
@@ -169,6 +174,20 @@ pub enum TurnRefusal {
     CardExpired,
     TooManyDenials,
     Limit(ExceededLimit),
+}
+
+/// Why a proposal was not published.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PublishFailure {
+    Prohibited(request::DenyReason),
+    /// The branch moved on the remote after the push.
+    Moved,
+    /// The remote refused, or the saved commits could not be used.
+    Remote,
+    RepositoryChanged,
+    Erased,
+    Restored,
 }
 
 /// Why a claim code gave no role.

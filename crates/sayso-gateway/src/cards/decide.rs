@@ -123,8 +123,10 @@ fn standing_grant(card: &Card, choice: Choice) -> Option<NewRule> {
 }
 
 async fn is_paused(step: &mut Step, card: &Card) -> Result<bool> {
-    let (CardKind::Request { request, .. } | CardKind::Action { request, .. } | CardKind::Host { request, .. }) =
-        &card.kind
+    let (CardKind::Request { request, .. }
+    | CardKind::Action { request, .. }
+    | CardKind::Proposal { request, .. }
+    | CardKind::Host { request, .. }) = &card.kind
     else {
         return Ok(false);
     };

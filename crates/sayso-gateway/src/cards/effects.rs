@@ -11,7 +11,7 @@ use sayso_core::outbound::Text;
 use sayso_core::request::{Request, RequestState};
 use sayso_core::role::MEMBER;
 use sayso_core::time::after;
-use sayso_store::{ActionState, RateLimitKey, Result};
+use sayso_store::{ActionState, OutboxOp, RateLimitKey, Result};
 
 use super::{hosts, merging, messages};
 use crate::policy::changes;
@@ -20,7 +20,7 @@ use crate::step::{Step, Wake};
 
 use crate::rejection::AdminResult;
 use crate::views::AppliedChange;
-use crate::{requests, wording};
+use crate::{proposals, requests, wording};
 
 /// Carries out what follows from a card's ending, and returns anything to add to its footer.
 pub(super) async fn apply(step: &mut Step, card: &Card, ending: CardEnding<'_>) -> Result<Option<Text>> {
@@ -39,6 +39,12 @@ pub(super) async fn apply(step: &mut Step, card: &Card, ending: CardEnding<'_>) 
             return hosts::grant_all(step, project, hosts, owner).await.map(Some);
         }
         (CardKind::SetupHosts { .. }, None) => {}
+        (CardKind::Proposal { proposal, .. }, _) => proposals::on_card_end(step, *proposal, ending).await?,
+        (CardKind::File { request, file, to, .. }, Some(_)) => {
+            step.send(to, OutboxOp::PostFile { file: *file, copy: None }, Text::default().into(), Some(*request))
+                .await?;
+        }
+        (CardKind::File { to, .. }, None) => step.tell(to, not_approved(ending)).await?,
         (CardKind::Change { change, .. }, Some(owner)) => {
             let result = changes::apply(step, change, owner).await;
             let (was_made, note) = (result.is_ok(), describe(result)?);

@@ -109,7 +109,9 @@ pub(super) async fn recipients(step: &mut Step, card: &Card) -> Result<Vec<(Dest
     let eligible = approvers.iter().filter(|approver| card.check(approver).is_ok());
     // A card shows the reply that it holds, so a copy in the reply's own chat would let it through.
     let kept_from = match card.kind {
-        CardKind::Reply { request, .. } => step.tx.request(request).await?.map(|request| request.input.origin.chat()),
+        CardKind::Reply { request, .. } | CardKind::File { request, .. } => {
+            step.tx.request(request).await?.map(|request| request.input.origin.chat())
+        }
         _ => None,
     };
     let chats = step.settings.approvals.chats.iter();

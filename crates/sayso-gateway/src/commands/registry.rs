@@ -39,7 +39,9 @@ impl<'a> Command<'a> {
     pub(super) fn requirement(self) -> Requirement {
         let permission = match self {
             Self::Custom(command) => return command.needs.clone(),
-            Self::BuiltIn(BuiltIn::Help | BuiltIn::Whoami | BuiltIn::Status) => Permission::CHANNEL_RESPOND,
+            Self::BuiltIn(BuiltIn::Help | BuiltIn::Whoami | BuiltIn::Status | BuiltIn::Diff) => {
+                Permission::CHANNEL_RESPOND
+            }
             Self::BuiltIn(BuiltIn::Stop | BuiltIn::New | BuiltIn::Project) => Permission::SESSION_CONTROL,
             Self::BuiltIn(BuiltIn::Guardrails) => Permission::GUARDRAILS_MANAGE,
             Self::BuiltIn(BuiltIn::Reload) => Permission::SESSION_ADMIN,

@@ -15,7 +15,7 @@ use crate::runtime::{Platforms, WorkerHandle};
 use crate::services::{Services, working_on};
 use crate::settings::{DAY, MINUTE};
 use crate::step::Wake;
-use crate::{cards, wording};
+use crate::{cards, proposals, wording};
 
 /// How much one transaction takes on, so that taps and replies get the store in between.
 const BATCH: u32 = 100;
@@ -56,6 +56,7 @@ async fn tick(timers: &Timers) -> Result<Timestamp> {
         for job in due_jobs {
             working_on(Record::Job(job.job.clone()), jobs::fire(&mut step, job)).await?;
         }
+        proposals::start_due(&mut step, &timers.services, BATCH).await?;
         step.wake(Wake::Timers);
         step.commit().await?;
     } else if swept_until.is_none() {

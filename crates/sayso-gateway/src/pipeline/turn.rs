@@ -10,10 +10,11 @@ mod finish;
 mod gate;
 mod hosts;
 mod layout;
+mod output;
+mod requested;
 mod start;
 mod tools;
 mod upkeep;
-mod vet;
 mod workspace;
 
 use std::panic::AssertUnwindSafe;
@@ -36,7 +37,7 @@ use self::gate::TurnGate;
 use self::start::{Start, StartedTurn};
 use crate::runtime::{MAX_TURNS, Platforms, WakeReceiver, WorkerHandle};
 use crate::services::{Services, working_on};
-use crate::wording;
+use crate::{vet, wording};
 
 /// A quick answer needs no typing sign.
 const TYPING_DELAY: Duration = Duration::from_millis(400);
@@ -122,7 +123,7 @@ async fn run_turn(turns: &Arc<Turns>, started_turn: StartedTurn, worker: &Arc<Wo
     };
     gate.close();
     // Calls to the model are counted until the workspace has closed its proxy.
-    let left = workspace::finish(&gate).await;
+    let left = workspace::finish(&gate, outcome.is_answer()).await;
     let usage = open.0.close();
     turns.services.metrics().tokens.inc_by(usage.tokens);
     // Only the record is tried again, so that a busy store never makes the agent work twice.
@@ -166,7 +167,7 @@ async fn answer(
     if reply.trim().is_empty() {
         return Ok(Outcome::EmptyReply);
     }
-    Ok(match vet::objection(turns, project.agent(), &request, &speaker, &rules, admitted_by, &reply).await {
+    Ok(match vet::objection(&turns.services, project.agent(), &request, &speaker, &rules, admitted_by, &reply).await {
         None => Outcome::Passed(reply),
         Some(objection) => Outcome::Objected(reply, objection),
     })

@@ -35,6 +35,8 @@ pub(crate) fn unanswered_turn(calls: &[ActionRecord], secrets: &Secrets) -> Stri
 pub(crate) fn denial(kind: &CardKind, reason: &str) -> Option<String> {
     let what = match kind {
         CardKind::Action { action, .. } => format!("your call of {}", action.tool),
+        CardKind::Proposal { .. } => "your push, which was not published,".to_owned(),
+        CardKind::File { .. } => "a file from your workspace, which was not posted,".to_owned(),
         CardKind::Reply { .. } => "your last reply, which was not posted,".to_owned(),
         _ => return None,
     };

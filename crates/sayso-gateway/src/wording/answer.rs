@@ -28,6 +28,7 @@ pub(crate) fn purpose(command: BuiltIn) -> &'static str {
         BuiltIn::Stop => "Stop what I'm doing for you here",
         BuiltIn::New => "Start this conversation afresh",
         BuiltIn::Project => "List your projects, or start afresh in one",
+        BuiltIn::Diff => "The changes that I have made to the repository here",
         BuiltIn::Guardrails => "See and change who may do what",
         BuiltIn::Reload => "Read the configuration again",
     }

@@ -31,6 +31,9 @@ pub fn reason(reason: &AuditReason) -> String {
             format!("{} {host}: {}", super::host::verb(*access), super::host::clause(reason))
         }
         AuditReason::ProjectChosen(project) => format!("/project {project}"),
+        AuditReason::Proposal(id) => format!("proposal {id}"),
+        AuditReason::ProposalHeld(why) => super::proposal::held(why),
+        AuditReason::NotPublished(why) => super::proposal::failure(why),
         AuditReason::CardSent { kind, chats } => {
             format!("the {} card goes to {}", card_kind(*kind), count(*chats, "chat"))
         }
@@ -71,6 +74,8 @@ fn card_kind(kind: CardKindName) -> &'static str {
         CardKindName::Action => "action",
         CardKindName::Host => "host",
         CardKindName::SetupHosts => "setup",
+        CardKindName::Proposal => "proposal",
+        CardKindName::File => "file",
         CardKindName::Reply => "reply",
         CardKindName::Change => "loosening",
         CardKindName::FirstContact => "first-contact",

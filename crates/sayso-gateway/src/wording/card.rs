@@ -87,14 +87,19 @@ pub(crate) fn host(request: &Request, host: &HostName, access: Access) -> Text {
         .then(held_because(request, "no rule allows it"))
 }
 
-pub(crate) fn reply(request: &Request, reply: &str, objection: &Objection) -> Text {
-    let why = match objection {
+/// Says why the vet objects, with the judge's own words.
+pub(super) fn objection_in_full(objection: &Objection) -> String {
+    match objection {
         Objection::Guards(guards) => {
             guards.iter().map(|guard| action::Cause::Guard(*guard).to_string()).collect::<Vec<_>>().join("; ")
         }
         Objection::Judge { reason } => format!("the judge objects ({reason})"),
         Objection::JudgeFailed(error) => format!("the judge could not be heard ({error})"),
-    };
+    }
+}
+
+pub(crate) fn reply(request: &Request, reply: &str, objection: &Objection) -> Text {
+    let why = objection_in_full(objection);
     let asked = literal::shorten(&masked_prose(&request.input.user_message.content.text), 300);
     let text = lead(request).plain(" would get this reply:").block(masked_prose(reply));
     let text = if asked.is_empty() { text } else { text.plain("They asked:").block(asked) };
@@ -119,7 +124,7 @@ pub(crate) fn merge(new: &Person, known: &Person) -> Text {
     text.plain("If they are one person, each account gets the other's rules and groups. Anyone can choose any name, so be sure.")
 }
 
-fn lead(request: &Request) -> Text {
+pub(super) fn lead(request: &Request) -> Text {
     let input = &request.input;
     let through = match &input.origin {
         SessionOrigin::Cron { job, .. } => format!(", through job {job},"),
@@ -133,7 +138,7 @@ fn lead(request: &Request) -> Text {
         .plain(whereabouts(&input.origin, &input.chat_name) + &project + &through)
 }
 
-fn whereabouts(origin: &SessionOrigin, chat_name: &Option<String>) -> String {
+pub(super) fn whereabouts(origin: &SessionOrigin, chat_name: &Option<String>) -> String {
     match (chat_name, origin.audience()) {
         (Some(name), _) => format!(" in {}", literal::name(name)),
         (None, Audience::Direct) => " in a direct chat".to_owned(),
@@ -141,7 +146,7 @@ fn whereabouts(origin: &SessionOrigin, chat_name: &Option<String>) -> String {
     }
 }
 
-fn held_because(request: &Request, why: &str) -> Text {
+pub(super) fn held_because(request: &Request, why: &str) -> Text {
     let why = masked(&why.split_whitespace().collect::<Vec<_>>().join(" "));
     let text = Text::default().plain(format!("Held because {why}.\n")).code(request.input.origin.account());
     text.plain(format!(" · {} · request {}", request.input.user_message.role, request.id))

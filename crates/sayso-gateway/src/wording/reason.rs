@@ -100,6 +100,7 @@ pub(crate) fn cancelled(reason: &CancelReason) -> String {
         CancelReason::Erased => "its requester's words were erased",
         CancelReason::PlatformRemoved => "its platform is no longer configured",
         CancelReason::ToolServerRemoved => "its tool server is no longer configured",
+        CancelReason::PushedAgain => "a newer proposal for the branch replaces it",
         CancelReason::TurnEnded => "its turn has ended",
         CancelReason::Interrupted => "it was cut short after it had acted",
         CancelReason::Restored => "it was unfinished in a backup that was restored",

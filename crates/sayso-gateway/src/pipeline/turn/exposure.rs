@@ -65,6 +65,15 @@ impl Exposure {
         Ok(())
     }
 
+    /// Records that the turn has read text from outside that is always a third party's, such as an issue.
+    pub(super) async fn record_third_party(&self, step: &mut Step, request: RequestId) -> Result<()> {
+        self.sources.lock().insert(Source::Web);
+        if self.outlives_turn.load(Ordering::SeqCst) {
+            step.tx.mark_third_party_text(request).await?;
+        }
+        Ok(())
+    }
+
     /// Returns whether any source holds a third party's text.
     ///
     /// The store is asked each time, because a guarded turn may have written while this one was reading.

@@ -29,6 +29,13 @@ pub(super) enum Outcome {
     Cancelled,
 }
 
+impl Outcome {
+    /// Tells whether the agent finished its work, even if with no words.
+    pub(super) fn is_answer(&self) -> bool {
+        matches!(self, Self::Passed(_) | Self::Objected(..) | Self::EmptyReply)
+    }
+}
+
 /// Commits what came of a turn. `last_notice` is the last of the notices that the agent was given.
 pub(super) async fn commit(
     turns: &Arc<Turns>,
@@ -56,6 +63,7 @@ pub(super) async fn commit(
     if let (Some(last), Outcome::Passed(_) | Outcome::Objected(..)) = (last_notice, outcome) {
         step.tx.remove_notices(&request.conversation(), last).await?;
     }
+    let was_running = left.is_some() && step.tx.request_state(request.id).await? == RequestState::Queued;
     let turn_time = step.settings.limits.turn_time;
     match outcome {
         Outcome::Passed(reply) => requests::deliver(&mut step, request, reply.clone()).await?,
@@ -82,6 +90,12 @@ pub(super) async fn commit(
             }
         }
         Outcome::Cancelled => {}
+    }
+    // This comes last, since ending a request withdraws its cards, and a proposal's must outlive it.
+    match left {
+        Some(Left { output, .. }) if was_running => output.commit(&mut step, request).await?,
+        Some(Left { output, .. }) => output.discarded().commit(&mut step, request).await?,
+        None => {}
     }
     step.commit().await
 }

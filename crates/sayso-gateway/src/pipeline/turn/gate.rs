@@ -25,6 +25,7 @@ use tracing::error;
 
 use super::exposure::Exposure;
 use super::layout::inspect_files;
+use super::requested::Requested;
 use super::start::StartedTurn;
 use super::{Turns, tools};
 use crate::policy::taint;
@@ -39,6 +40,7 @@ pub(super) struct TurnGate {
     pub(super) project: Arc<dyn ProjectRuntime>,
     /// Set once it is open, if the project has one.
     pub(super) workspace: OnceLock<(SandboxId, Arc<dyn Workspace>)>,
+    pub(super) requested: Requested,
     caller: Caller,
     pub(super) exposure: Exposure,
     /// Calls pass one at a time, so that a turn has at most one card. It holds what the requester was last refused.
@@ -85,8 +87,11 @@ impl TurnGate {
         let done = started_turn.continuation.iter().flat_map(|point| &point.done).map(Action::digest).collect();
         let (call_lock, parked, tokens, was_asked, is_over) = Default::default();
         let rights = started_turn.speaker.rights.clone();
-        let caller =
-            Caller { conversation: request.conversation(), unusable_services: tools::unusable(&rights), rights };
+        let caller = Caller {
+            conversation: request.conversation(),
+            unusable_services: tools::unusable(&rights, &*started_turn.project),
+            rights,
+        };
         let exposure = Exposure::default();
         exposure.add(started_turn.continuation.iter().flat_map(|point| &point.done));
         if started_turn.session.is_some() {
@@ -95,6 +100,7 @@ impl TurnGate {
         let (project, workspace) = (started_turn.project.clone(), OnceLock::new());
         Self {
             turns,
+            requested: Requested::default(),
             request,
             worker,
             project,

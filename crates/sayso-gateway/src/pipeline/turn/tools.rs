@@ -2,6 +2,7 @@
 
 mod schedule;
 mod subagent;
+mod workspace;
 
 use std::sync::LazyLock;
 
@@ -12,6 +13,7 @@ use sayso_core::permission::Permission;
 use sayso_core::policy::action::DenyReason;
 use sayso_core::policy::prohibition;
 use sayso_core::role::{Rights, Speaker};
+use sayso_core::workspace::ProjectRuntime;
 use sayso_store::{ReadTx, Readable, StoreError};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -46,14 +48,15 @@ impl From<StoreError> for ToolError {
     }
 }
 
-/// Jobs and subagents get none, so that they can't multiply.
+/// Jobs and subagents get only the workspace's tools, so that they can't multiply.
 pub(super) fn offered(origin: &SessionOrigin) -> &'static [ToolSpec] {
-    static SPECS: LazyLock<[ToolSpec; 2]> = LazyLock::new(|| [schedule::spec(), subagent::spec()]);
-    if is_a_person(origin) { &*SPECS } else { &[] }
+    static SPECS: LazyLock<Vec<ToolSpec>> =
+        LazyLock::new(|| workspace::specs().chain([schedule::spec(), subagent::spec()]).collect());
+    if is_a_person(origin) { &SPECS } else { SPECS.get(..workspace::NAMES.len()).unwrap_or_default() }
 }
 
-/// Names the tools with which someone who has these rights can do nothing.
-pub(super) fn unusable(rights: &Rights) -> Vec<&'static str> {
+/// Names the tools with which someone who has these rights can do nothing in this project.
+pub(super) fn unusable(rights: &Rights, project: &dyn ProjectRuntime) -> Vec<&'static str> {
     let needs_any: [(_, &[Permission]); 2] = [
         (schedule::NAME, &[Permission::CRON_SCHEDULE, Permission::CRON_MODIFY]),
         (subagent::NAME, &[Permission::SUBAGENT_SPAWN]),
@@ -62,6 +65,7 @@ pub(super) fn unusable(rights: &Rights) -> Vec<&'static str> {
         .into_iter()
         .filter(|(_, any)| !any.iter().any(|needed| rights.has(needed)))
         .map(|(name, _)| name)
+        .chain(workspace::unusable(project))
         .collect()
 }
 
@@ -70,6 +74,7 @@ pub(super) async fn serve(gate: &TurnGate, tool: &str, arguments: Value) -> Tool
     match tool {
         schedule::NAME if is_a_person(&gate.request.input.origin) => schedule::serve(call).await,
         subagent::NAME if is_a_person(&gate.request.input.origin) => subagent::serve(call).await,
+        _ if workspace::NAMES.contains(&tool) => workspace::serve(call).await,
         _ => Err(ToolError(format!("there is no tool named {tool}"))),
     }
 }

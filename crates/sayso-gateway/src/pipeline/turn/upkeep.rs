@@ -11,9 +11,10 @@ use sayso_core::workspace::{DiffFormat, ProjectEvent, WorkspaceKind};
 use sayso_store::{OutboxOp, RateLimitKey, Result, SandboxRecord};
 use tracing::warn;
 
-use super::{Turns, vet};
+use super::Turns;
 use crate::settings::{DAY, HOUR, MINUTE};
 use crate::step::{Step, return_address};
+use crate::vet;
 use crate::{cards, wording};
 
 impl Turns {
@@ -87,9 +88,10 @@ impl Turns {
             let speaker = step.speaker(&request.input.origin).await?;
             let rules = step.rules_for_request(&speaker, &request.digest).await?;
             let text = String::from_utf8_lossy(patch);
-            is_held = vet::objection(self, project.agent(), &request, &speaker, &rules, Admission::Rule, &text)
-                .await
-                .is_some();
+            is_held =
+                vet::objection(&self.services, project.agent(), &request, &speaker, &rules, Admission::Rule, &text)
+                    .await
+                    .is_some();
         }
 
         let mut step = self.services.write().await?;

@@ -17,14 +17,16 @@ use tracing::warn;
 use super::Turns;
 use super::gate::TurnGate;
 use super::hosts::TurnHosts;
+use super::output::Output;
 use crate::settings::DAY;
 use crate::step::Step;
-use crate::{cancel, wording};
+use crate::{cancel, proposals, wording};
 
 /// What a turn left in its workspace, to be committed with its end.
 pub(super) struct Left {
     id: SandboxId,
-    pub(super) finished: Finished,
+    finished: Finished,
+    pub(super) output: Output,
 }
 
 /// Runs the project's agent, in the conversation's workspace if it has one.
@@ -53,6 +55,13 @@ async fn open_request(gate: &Arc<TurnGate>, writable: &[PathBuf]) -> Result<Open
     let request = &gate.request;
     let mut step = gate.turns.services.write().await?;
     let sandbox = step.tx.use_sandbox(request, step.now).await?;
+    let (start, published) = match gate.project.repository() {
+        Some(repository) => (
+            proposals::take_branch_start(&mut step, request).await?,
+            step.tx.published_branches(&request.conversation(), &repository.address()).await?,
+        ),
+        None => (BranchStart::Continue, Default::default()),
+    };
     step.commit().await?;
     Ok(OpenRequest {
         id: sandbox.id,
@@ -60,8 +69,8 @@ async fn open_request(gate: &Arc<TurnGate>, writable: &[PathBuf]) -> Result<Open
         name: request.input.user_message.speaker.clone(),
         rights: gate.caller().rights,
         saved: sandbox.work,
-        start: BranchStart::Continue,
-        published: Default::default(),
+        start,
+        published,
         writable: writable.into(),
         hosts: Arc::new(TurnHosts::new(gate)),
         model: Arc::new(TokenCounter(Arc::downgrade(gate))),
@@ -77,14 +86,21 @@ pub(super) async fn refuse_for_missing_project(turns: &Turns, request: &Request)
     step.commit().await
 }
 
-/// Closes the workspace, if the turn got as far as opening one.
-pub(super) async fn finish(gate: &TurnGate) -> Option<Left> {
+/// Closes the workspace, if the turn got as far as opening one. Only an answer brings its pushes and files along.
+pub(super) async fn finish(gate: &TurnGate, has_answered: bool) -> Option<Left> {
     let (id, handle) = gate.workspace.get()?;
-    Some(Left { id: id.clone(), finished: handle.finish().await })
+    let mut finished = handle.finish().await;
+    let pushes = std::mem::take(&mut finished.pushes);
+    let vetted = if has_answered {
+        gate.turns.services.retry("vetting a turn's output", || Output::vet(gate, &pushes)).await
+    } else {
+        None
+    };
+    Some(Left { id: id.clone(), finished, output: vetted.unwrap_or_else(|| Output::discard(&pushes)) })
 }
 
 /// Stores the work, and says what went wrong or was set aside.
-pub(super) async fn commit(step: &mut Step, request: &Request, Left { id, finished }: &Left) -> Result<()> {
+pub(super) async fn commit(step: &mut Step, request: &Request, Left { id, finished, .. }: &Left) -> Result<()> {
     match &finished.work {
         SavedWork::Bytes(work) => step.tx.save_work(id, work.clone()).await?,
         SavedWork::OnDiskOnly => {

@@ -95,6 +95,7 @@ impl Runtime {
         let head = checkouts.mirror().refresh().await.map_err(|error| repository_fault(&error))?;
         let commit: String = head.commit.as_str().chars().take(10).collect();
         findings.push(ok(format!("The repository is fetched, and {} is at {commit}.", head.branch)));
+        findings.extend(crate::projects::forge::diagnose(&*checkouts.repository).await);
         if checkouts.mirror().uses_lfs(&head).await.unwrap_or(false) {
             findings.push(Finding::Warning(Fault::new(
                 "The repository uses Git LFS, and those files stay pointers in a checkout.",

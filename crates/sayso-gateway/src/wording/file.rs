@@ -1,0 +1,62 @@
+//! Files that go from a workspace to a chat: `send_file` and `/diff`.
+
+use sayso_core::judge::Objection;
+use sayso_core::literal;
+use sayso_core::origin::Account;
+use sayso_core::outbound::Text;
+use sayso_core::request::Request;
+
+use super::{card, masked, named, prose};
+
+pub(crate) const NO_SANDBOX: &str = "this project has no sandbox to take a file from";
+pub(crate) const EMPTY: &str = "the file is empty";
+pub(crate) const QUEUED: &str = "The file will be sent to the chat, as it is now, when this turn ends.";
+const LONGEST_NAME: usize = 100;
+
+/// Returns the last part of a path, with nothing in it that a platform could take for anything but a name.
+pub(crate) fn name(path: &str) -> String {
+    let name = path.rsplit('/').next().unwrap_or_default();
+    let skipped = name.chars().count().saturating_sub(LONGEST_NAME);
+    name.chars().skip(skipped).map(|c| if c.is_alphanumeric() || "._- ".contains(c) { c } else { '_' }).collect()
+}
+
+pub(crate) fn too_many(limit: usize) -> String {
+    format!("one answer may bring {limit} files, so pack the rest into an archive")
+}
+
+pub(crate) fn card(person: &str, account: &Account, request: &Request, file: &str, objection: &Objection) -> Text {
+    let place = card::whereabouts(&request.input.origin, &request.input.chat_name);
+    let text = named(person, account).plain(format!("{place} would get the file ")).code(masked(file));
+    text.plain(", which is beside this card.\n").then(card::held_because(request, &card::objection_in_full(objection)))
+}
+
+pub(crate) fn holding(file: &str) -> Text {
+    prose("The file ").code(masked(file)).plain(" needs a go-ahead before I post it. I've asked.")
+}
+
+pub(crate) fn no_checkout() -> Text {
+    prose("There is no checkout in this conversation. `/diff` works where I have worked on a project's repository.")
+}
+
+pub(crate) fn no_changes() -> Text {
+    prose("There are no changes in this conversation's checkout.")
+}
+
+pub(crate) fn diff_failed(why: &str) -> Text {
+    Text::default().plain(format!("Sorry, I couldn't list the changes: {why}."))
+}
+
+pub(crate) fn diff_too_large(limit: usize) -> Text {
+    prose(&format!(
+        "The changes take more than {} MB, which is too much to send. Ask me for a part of them.",
+        limit >> 20
+    ))
+}
+
+pub(crate) fn diff(text: &str) -> Text {
+    prose("The changes so far, committed or not:").block(literal::reveal(text.trim_end()))
+}
+
+pub(crate) fn diff_is_a_file() -> Text {
+    prose("The changes so far, committed or not, come as a file.")
+}

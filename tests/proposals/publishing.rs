@@ -1,0 +1,98 @@
+//! Publishing through outages and crashes, and watching the pull request.
+
+use serde_json::json;
+
+use super::{Shop, pull_request, push, shell};
+use crate::standins::model::Reply;
+use crate::world::{Cast, MINUTE};
+
+#[tokio::test]
+async fn approved_pushes_outlast_an_outage_and_a_crash_and_keep_their_order() {
+    let shop = Shop::new().await;
+    let Cast { owner, alice, .. } = shop.world.start().await;
+    shop.does(alice, [push("prices.txt", "rye", "grains"), pull_request("Sell rye")]).await;
+    shop.forge.state.change(|forge| forge.is_down = true);
+    owner.decides("+rye", "Approve").await;
+    shop.does(alice, [push("prices.txt", "spelt", "grains")]).await;
+    owner.decides("+spelt", "Approve").await;
+    for _ in 0..3 {
+        shop.world.advance(MINUTE).await;
+    }
+    alice.hears("keep trying").await;
+    shop.world.crash();
+    shop.forge.state.change(|forge| forge.is_down = false);
+    shop.world.start().await;
+    for _ in 0..2 {
+        shop.world.advance(MINUTE).await;
+        alice.hears("pull/1").await;
+    }
+    assert_eq!((shop.forge.branches().await["grains"].as_str(), shop.forge.pulls().len()), ("spelt", 1));
+}
+
+#[tokio::test]
+async fn a_branch_that_moved_after_the_card_is_explained_and_left_alone() {
+    let shop = Shop::new().await;
+    let Cast { owner, alice, .. } = shop.world.start().await;
+    shop.does(alice, [push("prices.txt", "rye", "grains"), pull_request("Sell rye")]).await;
+    shop.forge.colleague("git push -q origin main:grains").await;
+    owner.decides("grains", "Approve").await;
+    alice.hears("has changed on the remote").await;
+    assert!(shop.tells_the_agent(alice, "rebase and push again").await);
+    assert!(shop.forge.branches().await["grains"] == "Start" && shop.forge.pulls().is_empty());
+}
+
+#[tokio::test]
+async fn a_token_that_cannot_open_pull_requests_is_named_to_the_owner_and_by_doctor() {
+    let shop = Shop::new().await;
+    shop.forge.state.change(|forge| forge.refuses_pulls = true);
+    let report = shop.world.sayso(&["doctor"]).await.out;
+    assert!(report.contains("Pull requests: write"), "{report}");
+    let Cast { owner, alice, .. } = shop.world.start().await;
+    shop.does(alice, [push("prices.txt", "rye", "grains"), pull_request("Sell rye")]).await;
+    owner.decides("grains", "Approve").await;
+    alice.hears("couldn't open its pull request").await;
+    owner.hears("check the token").await;
+}
+
+#[tokio::test]
+async fn the_thread_hears_once_of_failed_checks_and_of_the_merge_and_work_starts_afresh() {
+    let shop = Shop::new().await;
+    shop.world.guardrails("allow everyone push").await;
+    let Cast { alice, .. } = shop.world.start().await;
+    shop.does(alice, [push("prices.txt", "rye", "grains"), pull_request("Sell rye")]).await;
+    shop.does(alice, [shell("git commit -q --amend -m Flour; git push -f origin HEAD:grains")]).await;
+    assert_eq!(shop.forge.branches().await["grains"], "Flour");
+    alice.dm.news().await;
+
+    shop.forge.state.change(|forge| forge.failing = vec!["price-audit"]);
+    shop.world.advance(MINUTE).await;
+    alice.hears("price-audit").await;
+    shop.world.advance(MINUTE).await;
+    alice.hears_nothing().await;
+
+    shop.forge.colleague("git commit -qm Squashed --allow-empty; git push -q origin main :grains").await;
+    shop.forge
+        .state
+        .change(|forge| (forge.pulls[0]["state"], forge.pulls[0]["merged_at"]) = ("closed".into(), "today".into()));
+    shop.world.advance(MINUTE).await;
+    alice.hears("#1 was merged").await;
+    let results = shop.does(alice, [shell("git log -1 --format=%s; git commit -qm Next --allow-empty")]).await;
+    assert!(results[0].contains("Squashed"), "{results:?}");
+    assert!(shop.does(alice, [shell("git log -1 --format=%s")]).await[0].contains("Next"));
+}
+
+#[tokio::test]
+async fn an_issue_is_read_freely_as_third_party_text_unless_the_tool_is_prohibited() {
+    let shop = Shop::new().await;
+    let Cast { owner, alice, .. } = shop.world.start().await;
+    let read = |number| Reply::call("read_issue", json!({"number": number}));
+    let results = shop.does(alice, [read("#40"), read("41"), read("../../user")]).await;
+    assert!(
+        ["Other people wrote it", "No rye", "And spelt."].iter().all(|text| results[0].contains(text)),
+        "{results:?}"
+    );
+    assert!(results[1].contains("does not exist") && results[2].contains("whole number"), "{results:?}");
+    owner.hears_nothing().await;
+    owner.says("/guardrails deny everyone tool read_issue").await;
+    assert!(!shop.does(alice, [read("40")]).await[0].contains("No rye"));
+}
