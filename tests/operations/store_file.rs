@@ -8,7 +8,7 @@ use crate::world::World;
 
 async fn with_a_wiped_page() -> World {
     let world = on_sqlite().await;
-    output(&world, "guardrails deny everyone tool needle").await;
+    output(&world, "guardrails deny everyone run needle").await;
     let path = world.folder().join("sayso.db");
     let mut bytes = fs::read(&path).unwrap();
     bytes.chunks_mut(4096).filter(|page| page.windows(6).any(|part| part == b"needle")).for_each(|page| page.fill(0));

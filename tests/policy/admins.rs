@@ -29,8 +29,8 @@ async fn an_admin_tightens_at_once() {
     let Cast { owner, admin, alice, bob, .. } = world.start().await;
     let [grant, _] = make_groups_with_rules(&world).await;
     for line in [
-        "deny everyone tool crash for 1d".to_owned(),
-        "deny everyone tool crash for 7d".to_owned(),
+        "deny everyone tool shell for 1d".to_owned(),
+        "deny everyone tool shell for 7d".to_owned(),
         format!("group interns add {}", bob.account()),
         format!("revoke {grant}"),
         format!("group devs remove {}", alice.account()),

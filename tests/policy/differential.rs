@@ -79,7 +79,7 @@ impl Model {
                 let key = RuleKey {
                     effect: random.choice(["allow", "allow", "deny"]).unwrap(),
                     scope: random.choice(scopes).unwrap(),
-                    subject: random.choice(["anything", "anything", IN_WORDS, "tool add"]).unwrap(),
+                    subject: random.choice(["anything", "anything", IN_WORDS, "tool web_fetch"]).unwrap(),
                 };
                 return self.make_rule(key, random.u32(1..12), services, accounts).await;
             }

@@ -81,7 +81,7 @@ async fn a_person_is_named_by_a_reply(world: World) {
 async fn a_listing_has_pages(world: World) {
     let (Cast { owner, .. }, services) = (world.start().await, world.services().await);
     for number in 1..=11 {
-        run_guardrails(&services, &format!("allow everyone tool number_{number}")).await.unwrap();
+        run_guardrails(&services, &format!("allow everyone run number_{number}")).await.unwrap();
         world.clock.advance(crate::world::SECOND);
     }
     owner.says("/guardrails list").await;
@@ -345,7 +345,7 @@ async fn the_doctor_names_a_rule_whose_tool_is_gone() {
     let world = world().await;
     world.set("agent.mcp.notes.command", script("notes.sh", &world.folder().join("notes")));
     let (gone, sound) = (rule(&world, "deny everyone tool add").await, rule(&world, "deny everyone tool shell").await);
-    world.set("agent.mcp", json!({}));
+    world.set("agent.mcp.notes.command", Value::Null);
     let report = world.sayso(&["doctor"]).await.out;
     shows(&report, &format!("Rule {gone} (deny tool add) fits none"));
     hides(&report, &sound);

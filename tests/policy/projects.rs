@@ -32,9 +32,9 @@ async fn a_request_goes_to_the_first_project_that_covers_its_chat() {
     let world = world_with_projects().await;
     world.guardrails("allow everyone anything").await;
     let Cast { alice, bob, team, .. } = world.start().await;
-    shows(&prompt_for(&world, bob.dm, bob, "first").await, "work on the books");
-    shows(&prompt_for(&world, team, bob, "second").await, "work on the shop");
-    hides(&prompt_for(&world, alice.dm, alice, "third").await, "You work on");
+    shows(&prompt_for(&world, bob.dm, bob, "count the pears").await, "work on the books");
+    shows(&prompt_for(&world, team, bob, "weigh the plums").await, "work on the shop");
+    hides(&prompt_for(&world, alice.dm, alice, "price the figs").await, "You work on");
 }
 
 #[tokio::test]
@@ -47,8 +47,8 @@ async fn a_project_is_chosen_only_by_those_whom_it_matches() {
     shows(&answer(owner, "/project Books.").await, "now in the project books");
     shows(&answer(bob, "/project default").await, "now in the project default");
     world.restart().await;
-    shows(&prompt_for(&world, owner.dm, owner, "first").await, "work on the books");
-    hides(&prompt_for(&world, bob.dm, bob, "second").await, "You work on");
+    shows(&prompt_for(&world, owner.dm, owner, "count the pears").await, "work on the books");
+    hides(&prompt_for(&world, bob.dm, bob, "weigh the plums").await, "You work on");
 }
 
 #[tokio::test]
@@ -58,9 +58,9 @@ async fn someone_whom_a_chats_project_does_not_match_is_told_so() {
     let Cast { owner, alice, bob, team, .. } = world.start().await;
     owner.asks("/project books").await;
     team.hears("everyone here reads the answers").await;
-    alice.asks("first").await;
+    alice.asks("count the pears").await;
     team.hears("is not open to you").await;
-    shows(&prompt_for(&world, team, bob, "second").await, "work on the books");
+    shows(&prompt_for(&world, team, bob, "weigh the plums").await, "work on the books");
     assert_eq!(world.agent.prompts().len(), 1);
 }
 

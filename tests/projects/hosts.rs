@@ -62,7 +62,7 @@ async fn one_card_serves_a_host_and_opens_it_for_a_day() {
     world.advance(Duration::from_secs(25 * 3600)).await;
     start(&world, alice, &site.curl("")).await;
     owner.decides("read from localhost", "Deny").await;
-    assert_holds(&alice.hears("done: ").await.text, "denied");
+    assert_holds(&alice.hears("done: ").await.text, "did not allow it");
     assert_eq!(site.reached().len(), 3);
     alice.dm.news().await;
 }

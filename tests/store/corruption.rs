@@ -78,7 +78,7 @@ async fn a_prohibition_with_an_unreadable_author_still_binds_and_stops_nothing_e
     let world = World::on(Platform::Telegram).await;
     let Cast { alice, bob, .. } = world.start().await;
     world.guardrails("allow everyone anything").await;
-    world.guardrails("deny everyone tool deploy").await;
+    world.guardrails("deny everyone tool shell").await;
     world.guardrails(&format!("deny {} anything", bob.account())).await;
     damage(&world, "UPDATE rules SET author = '' WHERE effect = 'deny'").await;
     alice.says("hello").await;
