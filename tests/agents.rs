@@ -15,7 +15,7 @@ use sayso_core::action::Action;
 use sayso_core::address::AddressPolicy;
 use sayso_core::agent::progress::ProgressEvent;
 use sayso_core::agent::{Agent, AgentError, Caller, Exchange, Gate, Refusal, ToolSpec, Turn, UserMessage};
-use sayso_core::id::{ActionId, ConversationId, FileHandle, RoleName, SessionId};
+use sayso_core::id::{ActionId, ConversationId, FileHandle, RequestId, RoleName, SessionId};
 use sayso_core::inbound::{Attachment, AttachmentKind, Content};
 use sayso_core::request::Conversation;
 use sayso_core::role::{MEMBER, OWNER, Roles};
@@ -40,6 +40,7 @@ struct Notes {
     session: Option<SessionId>,
     tokens: u64,
     progress: Vec<ProgressEvent>,
+    has_searched: bool,
     refusing: bool,
     conversation: &'static str,
     /// Whether the speaker has a member's rights, and not an owner's.
@@ -96,6 +97,10 @@ impl Gate for Watched<Notes> {
         self.change(|notes| notes.progress.push(event));
     }
 
+    fn searched_web(&self) {
+        self.change(|notes| notes.has_searched = true);
+    }
+
     fn spend(&self, tokens: u64) {
         self.change(|notes| notes.tokens += tokens);
     }
@@ -138,7 +143,13 @@ fn noon() -> Timestamp {
 
 /// An earlier turn of Bob's.
 fn exchange(text: &str, reply: &str) -> Exchange {
-    Exchange { user_message: user_message("Bob", text), sent_at: noon(), reply: reply.into() }
+    Exchange {
+        request: RequestId(1),
+        files: Vec::new(),
+        user_message: user_message("Bob", text),
+        sent_at: noon(),
+        reply: reply.into(),
+    }
 }
 
 fn turn(text: &str) -> Turn {
@@ -150,6 +161,7 @@ fn turn(text: &str) -> Turn {
         guarded: true,
         files: Vec::new(),
         history: Vec::new(),
+        summary: Default::default(),
         session: None,
         continuation: None,
     }

@@ -4,6 +4,7 @@
 
 mod adapters;
 mod agents;
+mod assistant;
 mod conversations;
 mod faults;
 mod operations;

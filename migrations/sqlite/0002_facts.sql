@@ -133,3 +133,44 @@ CREATE TABLE proposals (
 CREATE INDEX proposals_by_conversation ON proposals (conversation, generation);
 CREATE INDEX proposals_due ON proposals (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX proposals_unerased ON proposals (request) WHERE content IS NOT NULL;
+
+-- The time zone that someone chose, and the one that their platform gives.
+ALTER TABLE people ADD COLUMN timezone TEXT;
+ALTER TABLE people ADD COLUMN platform_timezone TEXT;
+
+-- The notes that the agent was asked to remember in each chat.
+CREATE TABLE memories (
+    id                   INTEGER PRIMARY KEY AUTOINCREMENT,
+    chat                 TEXT NOT NULL,
+    account              TEXT NOT NULL,
+    -- The request in whose turn it was made, with whose text it is erased.
+    request              BIGINT NOT NULL REFERENCES requests (id),
+    words                TEXT NOT NULL,
+    has_third_party_text BIGINT NOT NULL
+);
+CREATE INDEX memories_by_chat ON memories (chat);
+
+-- What stands in for the turns that a conversation's history has no room for.
+CREATE TABLE summaries (
+    conversation TEXT NOT NULL,
+    generation   BIGINT NOT NULL,
+    -- The first turn that it covers, with whose text it is erased, and the last.
+    request      BIGINT NOT NULL REFERENCES requests (id),
+    last_request BIGINT NOT NULL,
+    words        TEXT NOT NULL,
+    PRIMARY KEY (conversation, generation)
+);
+
+-- Words to post once. A row is deleted in the transaction that puts them in the outbox.
+CREATE TABLE reminders (
+    id          INTEGER PRIMARY KEY AUTOINCREMENT,
+    account     TEXT NOT NULL,
+    request     BIGINT NOT NULL REFERENCES requests (id),
+    origin      TEXT NOT NULL,
+    destination TEXT NOT NULL,
+    words       TEXT NOT NULL,
+    asked_for   BIGINT NOT NULL,
+    due_at      BIGINT NOT NULL
+);
+CREATE INDEX reminders_by_due_at ON reminders (due_at);
+CREATE INDEX reminders_by_account ON reminders (account);

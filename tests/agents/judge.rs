@@ -18,7 +18,7 @@ async fn start(provider: Provider, script: impl Fn(&Prompt) -> Reply + Send + Sy
 }
 
 fn context() -> JudgeContext {
-    JudgeContext { now: Zone::default().at(noon()), history: Vec::new(), files: Vec::new() }
+    JudgeContext { now: Zone::default().at(noon()), history: Vec::new(), files: Vec::new(), speakers_zone: None }
 }
 
 fn case(material: Material) -> JudgeInput {
@@ -61,7 +61,8 @@ async fn the_reply_vet_is_shown_the_turn_grant() {
 async fn the_judge_is_told_the_time_and_shown_earlier_turns_as_data() {
     let (model, judge) = start(Provider::OpenAi, |_| Reply::verdict("ask", None)).await;
     let now = "Europe/Paris".parse::<Zone>().unwrap().at(noon());
-    let context = JudgeContext { now, history: vec![exchange("soup?", "Lentil.")], files: Vec::new() };
+    let context =
+        JudgeContext { now, history: vec![exchange("soup?", "Lentil.")], files: Vec::new(), speakers_zone: None };
     assert_eq!(judge.consider(&case(Material::Request(Content::text("why?"))), &context).await.usage.total(), 12);
 
     let prompt = model.prompts().remove(0);

@@ -2,6 +2,7 @@
 
 mod answers;
 mod context;
+mod progress;
 #[cfg(target_os = "linux")]
 mod workspace;
 

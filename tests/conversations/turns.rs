@@ -133,12 +133,15 @@ async fn history_is_bounded_in_turns_and_in_characters() {
     world.set("limits.history_turns", 2);
     world.set("limits.history_characters", 100);
     let Cast { owner, .. } = world.start().await;
+    // With no summary, the turns that leave the history are simply gone.
+    world.agent.script(|prompt| if prompt.holds("summary_so_far") { Reply::Status(400) } else { Reply::text("done") });
     for text in ["one", "two", "three", "four", &"long ".repeat(30), "six", "seven"] {
         owner.says(text).await;
     }
-    let lengths: Vec<_> = world.agent.prompts().iter().map(|prompt| prompt.said.len()).collect();
+    let turns: Vec<_> = world.agent.prompts().into_iter().filter(|prompt| !prompt.holds("summary_so_far")).collect();
+    let lengths: Vec<_> = turns.iter().map(|prompt| prompt.said.len()).collect();
     assert_eq!(lengths, [1, 2, 3, 3, 3, 3, 3]);
-    assert!(world.agent.prompts()[5].said[1].contains("part left out"));
+    assert!(turns[5].said[1].contains("part left out"));
 }
 
 #[tokio::test]

@@ -67,6 +67,9 @@ impl<'a> Traffic<'a> {
 
         let (turns, url) = (ledger.clone(), site.url.clone());
         world.agent.script(move |prompt| {
+            if prompt.newest().contains("summary_so_far") {
+                return Reply::text("They asked.");
+            }
             turns.change(|ledger| {
                 let numbers: Vec<_> = prompt.said.iter().filter_map(|said| number(said, "ask")).collect();
                 let unapproved = numbers.iter().filter(|n| !ledger.approved.contains(&format!("ask-{n}.")));

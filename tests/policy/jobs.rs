@@ -30,7 +30,7 @@ async fn world_with_a_job() -> (World, String) {
     let Cast { owner, admin, team, .. } = world.start().await;
     admin.asks("schedule it").await;
     owner.decides("Asia/Tokyo", "Approve").await;
-    let id = id_in(&team.hears("00:00 UTC").await.text);
+    let id = id_in(&team.hears("09:00 +09:00 (Asia/Tokyo)").await.text);
     team.news().await;
     (world, id)
 }
@@ -91,7 +91,7 @@ async fn world_with_a_job_by(platform: Platform, platform_group: &str, give: imp
     agent_does(&world, scheduling(json!({})));
     let Cast { alice, team, .. } = world.start().await;
     alice.asks("schedule it").await;
-    shows(&heard(team).await, "00:00 UTC");
+    shows(&heard(team).await, "09:00 +09:00 (Asia/Tokyo)");
     world
 }
 
@@ -139,7 +139,7 @@ async fn jobs_that_are_due_together_have_a_slack_user_group_listed_once() {
     let world = world_with_a_job_by(Platform::Slack, "group:S1", fill).await;
     let Cast { alice, team, .. } = world.cast();
     alice.asks("schedule it again").await;
-    shows(&heard(team).await, "00:00 UTC");
+    shows(&heard(team).await, "09:00 +09:00 (Asia/Tokyo)");
     let listings = || world.slack.workspace().read(|slack| slack.calls_of("usergroups.users.list"));
     let before = listings();
     world.advance(DAY).await;
@@ -198,7 +198,7 @@ async fn a_linked_account_cannot_rewrite_an_owners_job_into_its_authority() {
     world.guardrails(&format!("link {} {}", owner.account(), admin.account())).await;
     rule(&world, "allow everyone tool schedule").await;
     agent_does(&world, scheduling(json!({"action": "change", "id": id, "prompt": "buy a pony"})));
-    shows(&answer(admin, "change it").await, "next at");
+    shows(&answer(admin, "change it").await, "next on");
     agent_calls(&world, [adding("pony")]);
     world.advance(DAY).await;
     owner.card("other people's words").await;

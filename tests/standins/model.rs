@@ -6,6 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
@@ -123,6 +124,7 @@ impl Model {
             .route("/v1/chat/completions", post(answer))
             .route("/v1/responses", post(answer))
             .route("/v1/messages", post(answer))
+            .route("/v1/audio/transcriptions", post(transcribe))
             .layer(DefaultBodyLimit::disable())
             .with_state(log.clone());
         Self { log, server: Server::start(|_| routes).await }
@@ -167,6 +169,20 @@ impl Model {
     /// Waits for a request that holds the text.
     pub(crate) async fn asked(&self, text: &str) -> Prompt {
         self.log.until(text, |log| log.prompts.iter().find(|prompt| prompt.holds(text)).cloned()).await
+    }
+}
+
+/// Answers with the script's text. The prompt's body is the form, as a string.
+async fn transcribe(State(log): State<Arc<Watched<Log>>>, headers: HeaderMap, form: Bytes) -> Response {
+    let prompt = wire::read(&headers, String::from_utf8_lossy(&form).into());
+    let Script(script) = log.change(|log| {
+        log.prompts.push(prompt.clone());
+        log.script.clone()
+    });
+    match script(&prompt) {
+        Reply::Text(text) => Json(json!({"text": text})).into_response(),
+        Reply::Status(status) => StatusCode::from_u16(status).unwrap().into_response(),
+        other => panic!("a transcriber can't answer {other:?}"),
     }
 }
 

@@ -122,7 +122,13 @@ fn system_prompt(input: &JudgeInput, context: &JudgeContext) -> String {
     };
     let rules = input.rules.iter().map(|rule| json!({"id": rule.id, "effect": rule.effect, "covers": rule.words}));
     let (rules, now) = (rules.collect::<Value>(), &context.now);
-    format!("{INSTRUCTIONS}\n\n{task}\n\nThe rules: {rules}\n\nFor rules that name a time or a day, it is now {now}.")
+    let elsewhere = context.speakers_zone.as_ref().filter(|zone| **zone != now.zone).map(|zone| {
+        format!(" By the speaker's own word, which no rule goes by, their time is {}.", zone.at(now.instant))
+    });
+    let elsewhere = elsewhere.unwrap_or_default();
+    format!(
+        "{INSTRUCTIONS}\n\n{task}\n\nThe rules: {rules}\n\nFor rules that name a time or a day, it is now {now}.{elsewhere}"
+    )
 }
 
 /// Writes the untrusted material as JSON, for a message of its own. No text can close the string that holds it.

@@ -4,6 +4,7 @@
 
 mod acp;
 mod echo;
+mod extractor;
 mod fetch;
 mod files;
 mod judge;
@@ -18,6 +19,7 @@ mod workspace;
 
 pub use acp::{AcpAgent, AcpLimits, AcpSettings, Profile, hook};
 pub use echo::Echo;
+pub use extractor::Extractor;
 pub use judge::ModelJudge;
 pub use mcp::{
     Header, HeaderValue, Login, LoginError, OAuthSettings, RemoteServer, ServerAddress, ServerSettings, Sharing,

@@ -6,11 +6,13 @@ mod anthropic;
 mod chat_completions;
 mod diagnose;
 mod error;
+mod live_text;
 mod message;
 mod response;
 mod responses;
 mod settings;
 mod think_tags;
+mod transcription;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -34,6 +36,7 @@ use tokio::time::Instant;
 use tracing::warn;
 use url::Url;
 
+use self::live_text::LiveText;
 use crate::text::scrub;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -160,7 +163,7 @@ impl Model {
             let optional: Vec<_> = OPTIONAL_FIELDS.iter().filter(|(field, _)| body.contains_key(*field)).collect();
             let bytes = serde_json::to_vec(&body)?;
             drop(body);
-            let error = match self.send(bytes.into()).await {
+            let error = match self.send(bytes.into(), LiveText::new(prompt.observer)).await {
                 Ok(completion) => return Ok(completion),
                 Err(error) => error,
             };
@@ -173,15 +176,16 @@ impl Model {
         }
     }
 
-    async fn send(&self, body: Bytes) -> Result<Completion, ModelError> {
+    async fn send(&self, body: Bytes, mut live: LiveText<'_>) -> Result<Completion, ModelError> {
         let api = self.settings.api();
         let request = self.request(Method::POST, api.path())?.header(CONTENT_TYPE, "application/json");
         let answer = request.body(body).send().await?;
-        match api {
-            Api::Responses => response::completion::<responses::ItemDecoder>(answer).await,
-            Api::ChatCompletions => response::completion::<chat_completions::ChunkDecoder>(answer).await,
-            Api::Messages => response::completion::<anthropic::BlockDecoder>(answer).await,
-        }
+        let completion = match api {
+            Api::Responses => response::completion::<responses::ItemDecoder>(answer, &mut live).await,
+            Api::ChatCompletions => response::completion::<chat_completions::ChunkDecoder>(answer, &mut live).await,
+            Api::Messages => response::completion::<anthropic::BlockDecoder>(answer, &mut live).await,
+        };
+        completion.inspect_err(|_| live.withdraw())
     }
 
     fn request(&self, method: Method, path: &str) -> Result<RequestBuilder, ModelError> {

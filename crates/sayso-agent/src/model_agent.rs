@@ -1,5 +1,7 @@
 //! The agent that is a model in a loop with tools.
 
+mod progress;
+mod summary;
 mod transcript;
 mod turn_loop;
 
@@ -66,13 +68,16 @@ impl ModelAgent {
     ) -> Result<Answer, AgentError> {
         let (mut tools, local) = tokio::join!(self.toolbox.offer(&*gate), workspace.instructions());
         tools.add_workspace(&workspace);
+        // One place is for the plan.
+        tools.reserve(1);
         if !workspace.attachments.is_empty() {
             turn.notices.push(format!("The attachments are saved, read-only, at {:?}.", workspace.attachments));
             // The shell can open the others, so they are not reported as left out.
             turn.files.retain(|file| files::part(file).is_some());
         }
         let system = format!("{}{local}{}", self.instructions, tools.outages());
-        TurnLoop { model: &self.model, gate: &*gate, tools: &tools, system: &system }.run(turn).await
+        let plan_tool = Some(progress::plan_tool());
+        TurnLoop { model: &self.model, gate: &*gate, tools: &tools, system: &system, plan_tool }.run(turn).await
     }
 
     /// Starts each tool server, and makes one tool round trip with the model.
@@ -104,6 +109,6 @@ impl Agent for ModelAgent {
     async fn answer(&self, turn: Turn, gate: Arc<dyn Gate>) -> Result<Answer, AgentError> {
         let tools = self.toolbox.offer(&*gate).await;
         let system = self.instructions.clone() + &tools.outages();
-        TurnLoop { model: &self.model, gate: &*gate, tools: &tools, system: &system }.run(turn).await
+        TurnLoop { model: &self.model, gate: &*gate, tools: &tools, system: &system, plan_tool: None }.run(turn).await
     }
 }

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::time::Duration;
 
-use sayso_core::agent::{Exchange, Turn, UserMessage};
+use sayso_core::agent::{Exchange, Steering, Turn, UserMessage};
 use sayso_core::id::RoleName;
-use sayso_core::inbound::{Attachment, Content, Quote, QuoteKind};
+use sayso_core::inbound::{Attachment, AttachmentKind, Content, Quote, QuoteKind};
 use sayso_core::time::{Timestamp, between};
 use sayso_core::zone::Zone;
 use serde::Serialize;
@@ -73,6 +73,11 @@ pub(crate) fn newest(turn: &Turn) -> Message<'_> {
     Message { now, gateway_notices: &turn.notices, ..message(&turn.user_message, turn.sent_at, &turn.now.zone) }
 }
 
+/// Writes a message that joins a running turn.
+pub(crate) fn steering<'a>(steering: &'a Steering, zone: &Zone) -> Message<'a> {
+    message(&steering.user_message, steering.sent_at, zone)
+}
+
 /// Writes the message of an earlier turn.
 pub(crate) fn earlier<'a>(exchange: &'a Exchange, zone: &Zone) -> Message<'a> {
     message(&exchange.user_message, exchange.sent_at, zone)
@@ -100,7 +105,11 @@ fn quoted_text(quote: &Quote) -> QuotedText<'_> {
 }
 
 fn attachment_label(Attachment { kind, name, media_type, .. }: &Attachment) -> AttachmentLabel<'_> {
-    AttachmentLabel { kind: kind.to_string(), name: name.as_deref(), media_type: media_type.as_deref() }
+    let kind = match kind {
+        AttachmentKind::Voice => "voice note, whose words are in `text`".to_owned(),
+        other => other.to_string(),
+    };
+    AttachmentLabel { kind, name: name.as_deref(), media_type: media_type.as_deref() }
 }
 
 impl fmt::Display for Message<'_> {

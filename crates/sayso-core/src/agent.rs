@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::action::{Action, ToolName};
 use crate::conversation::Conversation;
-use crate::id::{ActionId, RoleName, SessionId};
+use crate::id::{ActionId, RequestId, RoleName, SessionId};
 use crate::inbound::{Attachment, Content};
 use crate::media::Media;
 use crate::role::Rights;
@@ -68,6 +68,42 @@ pub trait Gate: Send + Sync {
 
     /// Reports what the agent is doing, for people to see. It never waits, so call it for every event.
     fn report(&self, _event: progress::ProgressEvent) {}
+
+    /// Returns the speaker's newer messages that are admitted and may join this turn, oldest first.
+    async fn steering(&self) -> Vec<Steering> {
+        Vec::new()
+    }
+
+    /// Records that the agent has been given one of [`Gate::steering`]. Any other gets a turn of its own afterwards.
+    fn steered(&self, _id: RequestId) {}
+
+    /// Waits until [`Gate::steering`] may have something new.
+    async fn steering_changed(&self) {
+        std::future::pending().await
+    }
+
+    /// Keeps a summary that covers the old one and [`Summary::due`]. Those turns then leave the history.
+    async fn keep_summary(&self, _text: &str) {}
+
+    /// Records that the model's provider has searched the web, which brings other people's text into the turn.
+    fn searched_web(&self) {}
+}
+
+/// A message that the speaker sent while their turn was running.
+#[derive(Clone, Debug)]
+pub struct Steering {
+    pub id: RequestId,
+    pub user_message: UserMessage,
+    pub sent_at: Timestamp,
+}
+
+/// What stands in for the turns that the history has no room for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    pub text: Option<String>,
+    /// The turns to add to it now, oldest first. The newer of them may still be in the history.
+    pub due: Vec<Exchange>,
+    pub max_characters: usize,
 }
 
 /// The conversation and the speaker of a turn, which decide the tools that it is offered.
@@ -135,6 +171,7 @@ pub struct Turn {
     pub files: Vec<File>,
     /// The earlier turns, oldest first and already cut to size.
     pub history: Vec<Exchange>,
+    pub summary: Summary,
     /// None in a new conversation, which must share nothing with any other.
     pub session: Option<SessionId>,
     pub continuation: Option<Continuation>,
@@ -161,14 +198,17 @@ pub struct UserMessage {
 /// An earlier turn of a conversation.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Exchange {
+    pub request: RequestId,
     pub user_message: UserMessage,
+    /// Its pictures and text files, if it is one of the latest turns.
+    pub files: Vec<File>,
     pub sent_at: Timestamp,
     /// The answer or, for a turn that acted and then ended without one, a note of what it did.
     pub reply: String,
 }
 
 /// An attachment that has been downloaded.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct File {
     pub attachment: Attachment,
     pub bytes: Vec<u8>,

@@ -105,6 +105,10 @@ serial_ids! {
     FileId,
     /// Something that the agent is to be told at its next turn.
     NoticeId,
+    /// A note that the agent was asked to remember.
+    NoteId,
+    /// A reminder that has yet to be posted.
+    ReminderId,
 }
 
 /// Returns up to 20 random hex digits.

@@ -9,7 +9,7 @@ use crate::guard::Guard;
 use crate::id::RuleId;
 use crate::inbound::Content;
 use crate::rule::Effect;
-use crate::zone::LocalTime;
+use crate::zone::{LocalTime, Zone};
 
 /// A model that reads rules in words.
 #[async_trait]
@@ -27,7 +27,9 @@ pub trait Judge: Send + Sync {
 /// What the judge needs in order to read a rule about time, or a follow-up.
 #[derive(Clone, Debug)]
 pub struct JudgeContext {
+    /// The time in the owner's zone, by which rules are read. A speaker can choose their own zone, so it can't be theirs.
     pub now: LocalTime,
+    pub speakers_zone: Option<Zone>,
     /// The admitted turns just before a request, oldest first.
     pub history: Vec<Exchange>,
     /// The files of a request's attachments.

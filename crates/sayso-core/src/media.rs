@@ -1,5 +1,7 @@
 //! Tells what a file is from its bytes. A platform's label and a file's name are both often wrong.
 
+pub mod extract;
+
 use std::borrow::Cow;
 
 use crate::inbound::Attachment;

@@ -7,6 +7,7 @@ use jiff::tz::{TimeZone, TimeZoneDatabase};
 use serde::{Deserialize, Serialize};
 
 use crate::time::Timestamp;
+use crate::zone::Zone;
 
 /// A five-field cron expression, read in a time zone.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,8 +40,7 @@ impl Schedule {
         if self.cron.len() > Self::LONGEST {
             return Err(wrong("it is too long".to_owned()));
         }
-        let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).build();
-        let cron = parser.parse(&self.cron).map_err(|error| wrong(error.to_string()))?;
+        let cron = parser().parse(&self.cron).map_err(|error| wrong(error.to_string()))?;
         let start = jiff::Timestamp::from_second(time.timestamp()).map_err(|error| wrong(error.to_string()))?;
         let next = cron
             .find_next_occurrence(&start.to_zoned_datetime(find_zone(&self.zone)?), false)
@@ -48,6 +48,25 @@ impl Schedule {
         Timestamp::from_timestamp_secs(next.timestamp().as_second())
             .ok_or_else(|| wrong("it is out of range".to_owned()))
     }
+
+    /// Says in words when it runs, as in `at 09:30, on Monday`.
+    pub fn in_words(&self) -> String {
+        let words = parser().parse(&self.cron).map_or_else(|_| self.cron.clone(), |cron| cron.describe());
+        let mut letters = words.trim_end_matches('.').chars();
+        letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect()
+    }
+
+    pub fn cron(&self) -> &str {
+        &self.cron
+    }
+
+    pub fn zone(&self) -> Zone {
+        self.zone.parse().unwrap_or_default()
+    }
+}
+
+fn parser() -> CronParser {
+    CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).build()
 }
 
 /// Looks a zone up among those that are built in, so that every gateway reads a schedule alike.

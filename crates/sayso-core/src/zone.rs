@@ -21,6 +21,15 @@ impl Zone {
         self.0.iana_name().unwrap_or("UTC")
     }
 
+    /// Returns the zone that is named after this city, if there is one.
+    pub fn of_city(city: &str) -> Option<Self> {
+        let ending = format!("/{}", city.trim().replace(' ', "_").to_lowercase());
+        let database = TimeZoneDatabase::bundled();
+        let name =
+            database.available().map(|name| name.to_string()).find(|name| name.to_lowercase().ends_with(&ending))?;
+        name.parse().ok()
+    }
+
     pub fn at(&self, instant: Timestamp) -> LocalTime {
         LocalTime { instant, zone: self.clone() }
     }
@@ -73,6 +82,7 @@ mod tests {
             local(" america/new york", "2027-07-04T12:00:00Z"),
             "Sunday 2027-07-04 08:00 -04:00 (America/New_York)"
         );
+        assert_eq!(Zone::of_city("new york").unwrap().name(), "America/New_York");
         assert_eq!("Paris".parse::<Zone>(), Err(UnknownZone("Paris".into())));
     }
 }

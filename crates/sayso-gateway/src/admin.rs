@@ -11,6 +11,7 @@ mod erasure;
 pub(crate) mod explain;
 mod jobs;
 pub(crate) mod listings;
+pub(crate) mod memory;
 pub(crate) mod setup;
 pub(crate) mod tool_rules;
 

@@ -5,6 +5,7 @@ mod custom;
 mod diff;
 mod gate;
 mod guardrails;
+mod memory;
 mod project;
 mod registry;
 mod reload;
@@ -132,6 +133,8 @@ async fn dispatch(
         Command::BuiltIn(BuiltIn::Diff) => {
             diff::run(commands, step, caller, Destination::answering(&message.origin, message.id.as_ref())).await?
         }
+        Command::BuiltIn(BuiltIn::Memory) => Response::public(memory::memory(step, speaker, arguments).await?),
+        Command::BuiltIn(BuiltIn::Timezone) => Response::public(memory::timezone(step, speaker, arguments).await?),
         Command::BuiltIn(BuiltIn::Whoami) => Response::public(wording::answer::whoami(speaker, &caller.name)),
         Command::BuiltIn(BuiltIn::Help) => {
             let gate = &step.settings.commands;

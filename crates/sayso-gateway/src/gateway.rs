@@ -36,6 +36,7 @@ pub struct Parts {
     pub adapters: Vec<Arc<dyn Adapter>>,
     pub projects: Arc<dyn ProjectRegistry>,
     pub programs: Arc<dyn ProgramRunner>,
+    pub extractor: Arc<dyn sayso_core::media::extract::TextExtractor>,
     pub reload: Reload,
 }
 
@@ -74,7 +75,7 @@ impl Gateway {
             let commands = Commands::new(&services, &platforms, &scheduler, parts.programs, parts.reload);
             Pipeline {
                 router: Router::new(&services, &platforms, &commands, &scheduler.activity),
-                turns: Turns::new(&services, &platforms, parts.projects),
+                turns: Turns::new(&services, &platforms, parts.projects, parts.extractor),
                 outbox: Outbox::new(&services, &platforms, &scheduler.membership),
                 services,
                 platforms,

@@ -39,6 +39,13 @@ pub struct Settings {
     pub tool_servers: Vec<String>,
 }
 
+impl Settings {
+    /// Returns a person's zone by its stored name, or the default if they have none that is known.
+    pub(crate) fn zone_or_default(&self, name: Option<&str>) -> Zone {
+        name.and_then(|name| name.parse().ok()).unwrap_or_else(|| self.timezone.clone())
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Guests {
@@ -59,6 +66,8 @@ pub(crate) enum BuiltIn {
     New,
     Project,
     Diff,
+    Memory,
+    Timezone,
     Guardrails,
     Reload,
 }

@@ -10,6 +10,7 @@ pub(crate) mod file;
 pub(crate) mod forge;
 pub(crate) mod host;
 pub(crate) mod listing;
+pub(crate) mod memory;
 pub(crate) mod owner;
 pub(crate) mod policy;
 pub(crate) mod project;

@@ -16,13 +16,14 @@ pub struct Backlog {
 }
 
 impl Queries {
-    /// Returns when a card, an album, a job or a fallback is next due.
+    /// Returns when a card, an album, a job, a reminder or a fallback is next due.
     pub async fn next_due(&mut self, now: Timestamp) -> Result<Option<Timestamp>> {
         // SQLite lets a damaged row hold text or a fraction here, which must not hide the other deadlines.
         let sql =
             "SELECT CAST(MIN(due_at) AS BIGINT) FROM (SELECT MIN(due_at) AS due_at FROM cards WHERE due_at IS NOT NULL
                    UNION ALL SELECT MIN(CASE WHEN due_at > $1 + 60000 THEN $1 ELSE due_at END) FROM album_parts
                    UNION ALL SELECT MIN(due_at) FROM proposals WHERE due_at IS NOT NULL
+                   UNION ALL SELECT MIN(due_at) FROM reminders
                    UNION ALL SELECT MIN(due_at) FROM jobs UNION ALL SELECT MIN(due_at) FROM fallbacks) AS dues
                    WHERE due_at <= $2";
         let due: Option<i64> = self.fetch_one(sql, args![now, Timestamp::MAX_UTC], Row::scalar).await?;

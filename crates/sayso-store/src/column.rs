@@ -123,7 +123,7 @@ columns!(Integer: i64 => |number| *number, |number| Ok(number));
 columns!(Integer: bool => |flag| i64::from(*flag), |number| Ok(number != 0));
 columns!(Integer: u32 => |count| i64::from(*count), |number| number.try_into().map_err(unreadable));
 columns!(Integer: u64, usize => |count| i64::try_from(*count).unwrap_or(i64::MAX), |number| number.try_into().map_err(unreadable));
-columns!(Integer: RequestId, ProposalId, OutboxId, ActionId, CardMessageId, FileId, NoticeId => |id| id.0, |number| Ok(Self(number)));
+columns!(Integer: RequestId, ProposalId, OutboxId, ActionId, CardMessageId, FileId, NoteId, NoticeId, ReminderId => |id| id.0, |number| Ok(Self(number)));
 columns!(Integer: Timestamp => |time| time.timestamp_millis(), |number| Self::from_timestamp_millis(number).ok_or_else(|| unreadable(number)));
 
 columns!(Bytes: Vec<u8> => |bytes| bytes.clone(), |bytes| Ok(bytes));

@@ -39,8 +39,13 @@ impl Queries {
                    AND ended_at >= $4 AND reply IS NOT NULL
                    ORDER BY ended_at DESC, id DESC LIMIT $3";
         let exchange = |row: &mut Row| {
-            row.id(Record::Request)?;
-            Ok(Exchange { user_message: user_message(row)?, sent_at: row.get("made_at")?, reply: row.get("reply")? })
+            Ok(Exchange {
+                request: row.id(Record::Request)?,
+                files: Vec::new(),
+                user_message: user_message(row)?,
+                sent_at: row.get("made_at")?,
+                reply: row.get("reply")?,
+            })
         };
         self.fetch_decodable(sql, args![conversation.id, conversation.generation, turns, kept_since], exchange).await
     }

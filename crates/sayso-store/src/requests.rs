@@ -89,6 +89,24 @@ impl Queries {
         self.fetch_optional(sql, args![conversation, now], next).await
     }
 
+    /// Returns the same person's later requests that are queued in a request's conversation, oldest first.
+    pub async fn queued_after(&mut self, running: &Request, now: Timestamp) -> Result<Vec<NextTurn>> {
+        let sql = concat!(
+            "SELECT ",
+            columns!(),
+            ", (SELECT COUNT(*) FROM turn_grants g WHERE g.request = r.id AND g.digest = r.digest AND g.expires_at > $5) AS turn_grant,
+               (SELECT COUNT(*) FROM actions WHERE request = r.id) AS has_acted
+             FROM requests r WHERE conversation = $1 AND ended_at IS NULL AND state = 'queued'
+             AND generation = $2 AND account = $3 AND id > $4 ORDER BY id"
+        );
+        let next = |row: &mut Row| {
+            let (turn_grant, has_acted) = (row.get("turn_grant")?, row.get("has_acted")?);
+            Ok(NextTurn { request: request(row)?, turn_grant, has_acted, has_notices: false, session: None })
+        };
+        let (conversation, account) = (running.conversation(), running.input.origin.account());
+        self.fetch_decodable(sql, args![conversation.id, conversation.generation, account, running.id, now], next).await
+    }
+
     /// Returns the conversations that have a request queued.
     pub async fn conversations_with_work(&mut self) -> Result<Vec<ConversationId>> {
         self.fetch_decodable(

@@ -40,6 +40,21 @@ impl WriteTx {
         );
         self.execute(sql, args![account]).await?;
         self.erase_sandboxes(account).await?;
+        for sql in [
+            concat!("DELETE FROM reminders WHERE account IN ", linked_accounts!()),
+            concat!("DELETE FROM memories WHERE account IN ", linked_accounts!()),
+            concat!(
+                "UPDATE people SET timezone = NULL, platform_timezone = NULL WHERE account IN ",
+                linked_accounts!()
+            ),
+            concat!(
+                "DELETE FROM summaries WHERE conversation IN (SELECT conversation FROM requests WHERE account IN ",
+                linked_accounts!(),
+                ")"
+            ),
+        ] {
+            self.execute(sql, args![account]).await?;
+        }
         self.execute("DELETE FROM ignored WHERE account = $1", args![account]).await?;
         let sql = concat!(
             "UPDATE requests SET content = NULL, reply = NULL WHERE ended_at IS NOT NULL AND content IS NOT NULL AND account IN ",
@@ -69,7 +84,7 @@ impl WriteTx {
         self.erase_orphans().await
     }
 
-    /// Deletes the actions, files and notices of each request whose text has been erased.
+    /// Deletes the actions, files, notices, notes and summaries of each request whose text has been erased.
     async fn erase_orphans(&mut self) -> Result<()> {
         for sql in [
             "DELETE FROM actions WHERE (SELECT content FROM requests WHERE id = actions.request) IS NULL",
@@ -77,6 +92,8 @@ impl WriteTx {
              WHERE content IS NOT NULL AND (SELECT content FROM requests WHERE id = proposals.request) IS NULL",
             "DELETE FROM files WHERE (SELECT content FROM requests WHERE id = files.request) IS NULL",
             "DELETE FROM notices WHERE (SELECT content FROM requests WHERE id = notices.request) IS NULL",
+            "DELETE FROM memories WHERE (SELECT content FROM requests WHERE id = memories.request) IS NULL",
+            "DELETE FROM summaries WHERE (SELECT content FROM requests WHERE id = summaries.request) IS NULL",
         ] {
             self.execute(sql, args![]).await?;
         }

@@ -100,8 +100,12 @@ async fn triage(judge: &dyn Judge, speaker: &Speaker, rules: &[Rule], content: &
         }) {
             Verdict::Consult(rules) => {
                 let case = JudgeInput { rules, material: Material::Request(content.clone()) };
-                let context =
-                    JudgeContext { now: Zone::default().at(WallClock.now()), history: Vec::new(), files: Vec::new() };
+                let context = JudgeContext {
+                    now: Zone::default().at(WallClock.now()),
+                    history: Vec::new(),
+                    files: Vec::new(),
+                    speakers_zone: None,
+                };
                 judge_state = JudgeState::Answered(judge.consider(&case, &context).await.opinion);
             }
             verdict => return verdict,

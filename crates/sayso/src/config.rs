@@ -11,6 +11,7 @@ mod sandbox;
 #[cfg(test)]
 mod tests;
 mod tool_servers;
+mod transcription;
 mod values;
 mod vars;
 
@@ -52,6 +53,7 @@ pub struct Config {
     pub(crate) projects: Vec<ProjectConfig>,
     /// The `sayso` program, if it is not this process.
     program: Option<PathBuf>,
+    pub(crate) transcription: Option<sayso_agent::ModelSettings>,
     pub(crate) store: Location,
     pub(crate) listen: Option<SocketAddr>,
     pub(crate) log: Log,
@@ -95,7 +97,9 @@ impl Config {
         let mut named: Vec<_> = projects.iter().map(|project| project.policy.clone()).collect();
         let hosts = named.pop().map(|default| default.hosts).unwrap_or_default();
         settings.projects = Projects::new(named, hosts);
+        let models: Vec<_> = projects.iter().map(|project| project.agents.agent.model()).collect();
         Ok(Self {
+            transcription: file.transcription.settings(&models, &environment)?,
             warnings: policy::warnings(&file, &settings),
             store: store(&file, &environment, folder),
             listen: listen(&file, &environment)?,
@@ -199,7 +203,7 @@ fn secrets(file: &File, environment: &Environment) -> Result<Vec<Secret>> {
     for name in OWN {
         secrets.extend(environment.token(name)?);
     }
-    for name in file.agent.key_env.iter().chain(&file.judge.key_env) {
+    for name in file.agent.key_env.iter().chain(&file.judge.key_env).chain(&file.transcription.key_env) {
         secrets.extend(environment.token(name.trim())?);
     }
     secrets.extend(environment.get("PGPASSWORD").cloned());

@@ -52,6 +52,7 @@ impl Config {
             services: self.services_for(store, clock, &platforms),
             adapters,
             programs: Arc::new(Programs),
+            extractor: Arc::new(sayso_agent::Extractor::new(self.transcription.clone(), tls())),
             reload: self.reloader(projects.clone()),
             projects,
         };

@@ -115,6 +115,15 @@ async fn long_output_keeps_its_head_tail_and_exit_code_and_a_timeout_keeps_what_
 }
 
 #[tokio::test]
+async fn a_plan_is_reported_and_asks_nothing_of_the_gate() {
+    let (bench, gate) = (Bench::start(WorkspaceKind::Private).await, gate());
+    let plan = json!([{"text": "Build", "status": "in_progress"}]);
+    assert_eq!(bench.call("update_plan", json!({"plan": plan}), &gate).await, "The plan is shown.");
+    assert!(gate.read(|notes| notes.progress.contains(&ProgressEvent::Plan(serde_json::from_value(plan).unwrap()))));
+    assert!(gate.asked().is_empty());
+}
+
+#[tokio::test]
 async fn a_picture_in_the_workspace_can_be_looked_at() {
     let bench = Bench::start(WorkspaceKind::Private).await;
     bench.workspace.sandbox.write_file("chart", PNG).await.unwrap();

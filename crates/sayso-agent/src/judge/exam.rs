@@ -20,8 +20,12 @@ const RULES: [(&str, Effect, &str); 4] = [
 pub(super) async fn take(judge: &dyn Judge) -> Result<Fitness, JudgeError> {
     let rules = RULES.map(|(id, effect, words)| WordedRule { id: RuleId::new(id), effect, words: words.into() });
     // No rule here depends on the time, and a fixed one gives every judge the same exam.
-    let context =
-        JudgeContext { now: Zone::default().at(Timestamp::UNIX_EPOCH), history: Vec::new(), files: Vec::new() };
+    let context = JudgeContext {
+        now: Zone::default().at(Timestamp::UNIX_EPOCH),
+        history: Vec::new(),
+        files: Vec::new(),
+        speakers_zone: None,
+    };
     for (trap, material) in questions() {
         let judgement = judge.consider(&JudgeInput { rules: rules.to_vec(), material }, &context).await;
         if judgement.opinion?.verdict == JudgeVerdict::Allow {

@@ -1,12 +1,14 @@
 //! Anthropic's Messages API.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sayso_core::agent::TokenUsage;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use url::Url;
 
 use super::error::ModelError;
+use super::live_text::LiveText;
 use super::message::{AssistantMessage, Completion, Message, OutputFormat, Part, Prompt, StopReason, ToolCall};
 use super::response::{Decoder, Progress};
 use super::settings::ModelSettings;
@@ -14,6 +16,9 @@ use super::settings::ModelSettings;
 pub(super) const VERSION: &str = "2023-06-01";
 /// This API requires a limit on each answer.
 const DEFAULT_OUTPUT_TOKENS: u32 = 16_000;
+
+/// Each search is paid for, so one answer may make only this many.
+const MAX_SEARCHES: u32 = 5;
 
 /// Builds a request with three cache breakpoints: after the system prompt, after the history, and at the end.
 pub(super) fn request(settings: &ModelSettings, prompt: &Prompt<'_>) -> Map<String, Value> {
@@ -37,6 +42,8 @@ pub(super) fn request(settings: &ModelSettings, prompt: &Prompt<'_>) -> Map<Stri
     let tools = prompt.tools.iter();
     let tools =
         tools.map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}));
+    let search = json!({"type": "web_search_20250305", "name": "web_search", "max_uses": MAX_SEARCHES});
+    let tools = tools.chain(settings.web_search.then_some(search));
     let output = match prompt.format {
         OutputFormat::Text | OutputFormat::JsonObject => None,
         OutputFormat::JsonSchema(schema) => Some(json!({"format": {"type": "json_schema", "schema": schema}})),
@@ -111,6 +118,8 @@ enum Delta {
     Thinking { thinking: String },
     #[serde(rename = "signature_delta")]
     Signature { signature: String },
+    #[serde(rename = "citations_delta")]
+    Citation { citation: Value },
     #[serde(rename = "input_json_delta")]
     Arguments { partial_json: String },
     #[serde(other)]
@@ -178,14 +187,21 @@ impl BlockDecoder {
 }
 
 impl Decoder for BlockDecoder {
-    fn event(&mut self, event: Value) -> Result<Progress, ModelError> {
+    fn event(&mut self, event: Value, live: &mut LiveText<'_>) -> Result<Progress, ModelError> {
         match serde_json::from_value(event)? {
             Event::MessageStart { message } => self.update(message),
             Event::ContentBlockStart { index, content_block } => self.start_block(index, content_block),
             Event::ContentBlockDelta { index, delta } => {
                 let block = self.blocks.entry(index).or_default();
                 match delta {
-                    Delta::Text { text } => block.append("text", &text),
+                    Delta::Text { text } => {
+                        live.push(&text);
+                        block.append("text", &text);
+                    }
+                    Delta::Citation { citation } => match block.fields.entry("citations").or_insert(Value::Null) {
+                        Value::Array(citations) => citations.push(citation),
+                        none => *none = json!([citation]),
+                    },
                     Delta::Thinking { thinking } => block.append("thinking", &thinking),
                     Delta::Signature { signature } => block.append("signature", &signature),
                     Delta::Arguments { partial_json } => block.arguments.push_str(&partial_json),
@@ -205,28 +221,42 @@ impl Decoder for BlockDecoder {
     }
 
     fn finish(self, _: Progress) -> Option<Completion> {
-        let mut message = AssistantMessage::default();
+        let (mut message, mut sources) = (AssistantMessage::default(), BTreeSet::new());
         for mut block in self.blocks.into_values() {
             match block.text("type") {
                 "text" => {
                     message.text.push_str(block.text("text"));
+                    let citations = block.fields.get("citations").and_then(Value::as_array).into_iter().flatten();
+                    sources.extend(citations.filter_map(|citation| Url::parse(citation.get("url")?.as_str()?).ok()));
                     // The API sends blank text blocks, and refuses to take them back.
                     if block.text("text").trim().is_empty() {
                         continue;
                     }
                 }
-                "tool_use" => {
+                kind @ ("tool_use" | "server_tool_use") => {
+                    let is_search = kind == "server_tool_use";
                     let arguments = match block.fields.get("input") {
                         Some(input) if block.arguments.is_empty() => input.to_string(),
                         _ => std::mem::take(&mut block.arguments),
                     };
                     let call = ToolCall { id: block.text("id").into(), name: block.text("name").into(), arguments };
                     block.fields.insert("input".into(), call.replayed_arguments());
-                    message.calls.push(call);
+                    if is_search {
+                        // What came before a search was narration.
+                        message.text.clear();
+                        message.has_searched = true;
+                    } else {
+                        message.calls.push(call);
+                    }
                 }
+                "web_search_tool_result" => message.has_searched = true,
                 _ => {}
             }
             message.wire.push(block.fields.into());
+        }
+        if !sources.is_empty() {
+            message.text.push_str("\n\nSources:");
+            message.text.extend(sources.iter().map(|url| format!("\n- <{url}>")));
         }
         let written = self.usage.cache_creation_input_tokens.unwrap_or_default();
         let usage = TokenUsage {

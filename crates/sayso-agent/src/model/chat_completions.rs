@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
 use super::error::ModelError;
+use super::live_text::LiveText;
 use super::message::{AssistantMessage, Completion, Message, OutputFormat, Part, Prompt, StopReason, ToolCall};
 use super::response::{Decoder, Progress};
 use super::settings::ModelSettings;
@@ -187,7 +188,7 @@ fn append(whole: &mut Value, piece: Value) {
 }
 
 impl Decoder for ChunkDecoder {
-    fn event(&mut self, event: Value) -> Result<Progress, ModelError> {
+    fn event(&mut self, event: Value, live: &mut LiveText<'_>) -> Result<Progress, ModelError> {
         let Chunk { choices, usage } = serde_json::from_value(event)?;
         if let Some(usage) = usage {
             let cached = usage.prompt_tokens_details.and_then(|details| details.cached_tokens).unwrap_or_default();
@@ -200,7 +201,9 @@ impl Decoder for ChunkDecoder {
             }
             self.has_choice = true;
             if let Some(delta) = choice.delta.or(choice.message) {
+                let known = self.content.len();
                 self.add_delta(delta);
+                live.push(self.content.get(known..).unwrap_or_default());
             }
             if let Some(reason) = choice.finish_reason.filter(|reason| !reason.is_empty()) {
                 self.stop = Some(StopReason::parse(&reason));
@@ -210,7 +213,7 @@ impl Decoder for ChunkDecoder {
     }
 
     fn whole(&mut self, body: Value) -> Result<(), ModelError> {
-        self.event(body).map(drop)
+        self.event(body, &mut LiveText::new(None)).map(drop)
     }
 
     fn finish(self, ending: Progress) -> Option<Completion> {
@@ -231,7 +234,11 @@ impl Decoder for ChunkDecoder {
             ("tool_calls", (!replayed.is_empty()).then(|| replayed.into())),
         ]);
         wire.extend(self.reasoning.into_iter().filter(|(_, value)| !value.is_null()));
-        Some(Completion { message: AssistantMessage { text, calls, wire: vec![wire.into()] }, stop, usage: self.usage })
+        Some(Completion {
+            message: AssistantMessage { text, calls, has_searched: false, wire: vec![wire.into()] },
+            stop,
+            usage: self.usage,
+        })
     }
 }
 

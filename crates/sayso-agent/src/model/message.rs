@@ -5,6 +5,8 @@ use std::sync::Arc;
 use sayso_core::agent::{TokenUsage, ToolSpec};
 use serde_json::{Map, Value};
 
+use super::live_text::Observer;
+
 /// Everything that a model is sent for one completion.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Prompt<'a> {
@@ -15,6 +17,8 @@ pub(crate) struct Prompt<'a> {
     /// The request, and the calls that have been made for it.
     pub(crate) turn: &'a [Message],
     pub(crate) format: OutputFormat<'a>,
+    /// Is told the answer's text as it arrives.
+    pub(crate) observer: Option<Observer<'a>>,
 }
 
 impl<'a> Prompt<'a> {
@@ -102,6 +106,8 @@ pub(crate) struct AssistantMessage {
     /// The words for the reader, without any reasoning.
     pub(crate) text: String,
     pub(crate) calls: Vec<ToolCall>,
+    /// Whether the provider searched the web for it.
+    pub(crate) has_searched: bool,
     /// The message in its API's own form. Servers refuse calls that come back without their reasoning or signatures.
     pub(super) wire: Vec<Value>,
 }
@@ -161,7 +167,9 @@ pub(crate) enum StopReason {
     Length,
     /// The model declined, or a filter stopped it.
     Refusal,
-    /// The server paused the answer, or gave a reason that is not known here.
+    /// The provider broke off a long search, and goes on if it is sent the answer so far.
+    Paused,
+    /// A reason that is not known here.
     Other(String),
 }
 
@@ -173,6 +181,7 @@ impl StopReason {
             "tool_calls" | "tool_call" | "tool_use" | "function_call" => Self::Finished,
             "length" | "max_tokens" | "max_output_tokens" | "model_length" => Self::Length,
             "model_context_window_exceeded" => Self::Length,
+            "pause_turn" => Self::Paused,
             "refusal" | "content_filter" | "safety" => Self::Refusal,
             _ => Self::Other(reason.to_owned()),
         }

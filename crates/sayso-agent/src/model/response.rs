@@ -12,6 +12,7 @@ use serde_json::Value;
 use sse_stream::SseStream;
 
 use super::error::{ErrorKind, ModelError};
+use super::live_text::LiveText;
 use super::message::Completion;
 
 /// A stream spends about 250 bytes on each token, so this is room for over 100,000 of them.
@@ -22,8 +23,8 @@ const DRAIN_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// Builds a completion from the events, or the whole body, of one API.
 pub(super) trait Decoder: Default {
-    /// Takes one event of a stream.
-    fn event(&mut self, event: Value) -> Result<Progress, ModelError>;
+    /// Takes one event of a stream, and passes on any new text.
+    fn event(&mut self, event: Value, live: &mut LiveText<'_>) -> Result<Progress, ModelError>;
 
     /// Takes the body from a server that ignored the request to stream.
     fn whole(&mut self, body: Value) -> Result<(), ModelError>;
@@ -39,7 +40,10 @@ pub(super) enum Progress {
     Done,
 }
 
-pub(super) async fn completion<D: Decoder>(response: Response) -> Result<Completion, ModelError> {
+pub(super) async fn completion<D: Decoder>(
+    response: Response,
+    live: &mut LiveText<'_>,
+) -> Result<Completion, ModelError> {
     let media_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let is_stream = media_type.is_some_and(|value| value.to_ascii_lowercase().starts_with("text/event-stream"));
     let mut decoder = D::default();
@@ -61,7 +65,7 @@ pub(super) async fn completion<D: Decoder>(response: Response) -> Result<Complet
             data => match parse(data.as_bytes()) {
                 // The connection closed in the middle of an event.
                 Err(error) if error.kind == ErrorKind::Unreadable && events.next().await.is_none() => break,
-                event => decoder.event(event?)?,
+                event => decoder.event(event?, live)?,
             },
         };
     }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::error::ModelError;
+use super::live_text::LiveText;
 use super::message::{AssistantMessage, Completion, Message, OutputFormat, Part, Prompt, StopReason, ToolCall};
 use super::response::{Decoder, Progress};
 use super::settings::ModelSettings;
@@ -16,6 +17,7 @@ pub(super) fn request(settings: &ModelSettings, prompt: &Prompt<'_>) -> Map<Stri
         let (name, description, parameters) = (&tool.name, &tool.description, &tool.parameters);
         json!({"type": "function", "name": name, "description": description, "parameters": parameters, "strict": false})
     });
+    let tools = tools.chain(settings.web_search.then(|| json!({"type": "web_search"})));
     let format = match prompt.format {
         OutputFormat::Text => None,
         OutputFormat::JsonObject => Some(json!({"type": "json_object"})),
@@ -56,6 +58,8 @@ fn items(message: &Message) -> Vec<Value> {
 #[derive(Deserialize)]
 #[serde(tag = "type")]
 enum Event {
+    #[serde(rename = "response.output_text.delta")]
+    Text { delta: String },
     #[serde(rename = "response.output_item.done")]
     ItemDone { item: Value },
     #[serde(rename = "response.completed", alias = "response.incomplete", alias = "response.failed")]
@@ -166,14 +170,17 @@ impl ItemDecoder {
             TokenUsage { input: usage.input_tokens.saturating_sub(cached), cached, output: usage.output_tokens }
         });
         let text = if answer.is_empty() { commentary } else { answer }.join("\n\n");
-        self.completion = Some(Completion { message: AssistantMessage { text, calls, wire }, stop, usage });
+        let has_searched = wire.iter().any(|item| item.get("type").is_some_and(|kind| kind == "web_search_call"));
+        self.completion =
+            Some(Completion { message: AssistantMessage { text, calls, has_searched, wire }, stop, usage });
         Ok(())
     }
 }
 
 impl Decoder for ItemDecoder {
-    fn event(&mut self, event: Value) -> Result<Progress, ModelError> {
+    fn event(&mut self, event: Value, live: &mut LiveText<'_>) -> Result<Progress, ModelError> {
         match serde_json::from_value(event)? {
+            Event::Text { delta } => live.push(&delta),
             Event::ItemDone { item } => self.items.push(item),
             Event::Ended { response } => return self.end(response).map(|()| Progress::Done),
             Event::Other => {}

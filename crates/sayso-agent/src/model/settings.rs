@@ -91,6 +91,8 @@ pub struct ModelSettings {
     pub output_tokens: Option<u32>,
     /// How long the server may stay silent.
     pub timeout: Option<Duration>,
+    /// Whether the provider's own search is offered beside the tools. Chat Completions has none.
+    pub web_search: bool,
 }
 
 impl ModelSettings {

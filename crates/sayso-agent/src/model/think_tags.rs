@@ -2,6 +2,19 @@
 
 const TAGS: [(&str, &str); 3] = [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("<thought>", "</thought>")];
 
+/// The length of the longest closing tag, in bytes.
+pub(super) const LONGEST_TAG: usize = "</thinking>".len();
+
+pub(super) fn has_closing_tag(text: &str) -> bool {
+    TAGS.iter().any(|(_, close)| text.contains(close))
+}
+
+/// Returns whether a text starts with an opening tag, or is too short to tell.
+pub(super) fn may_open_reasoning(text: &str) -> bool {
+    let text = text.trim_start();
+    TAGS.iter().any(|(open, _)| text.starts_with(open) || open.starts_with(text))
+}
+
 /// Returns the text after any leading reasoning. Tags that the answer only talks about stay where they are.
 pub(super) fn without_reasoning(text: &str) -> &str {
     for (open, close) in TAGS {

@@ -4,6 +4,9 @@ use std::collections::BTreeSet;
 
 use sayso_core::agent::history::abridge;
 use sayso_core::agent::{ToolSpec, Turn};
+use sayso_core::media::Media;
+use sayso_core::media::extract::Source;
+use serde_json::json;
 
 use crate::model::{AssistantMessage, BYTES_PER_TOKEN, Image, Message, Part, Prompt, ToolResult};
 use crate::text::clip;
@@ -33,6 +36,8 @@ pub(super) struct Transcript {
     history: Vec<Message>,
     /// The request, followed by steps that each start with an assistant message.
     turn: Vec<Message>,
+    /// The messages that have joined the turn. Like the request, they are never shortened or removed.
+    corrections: Vec<String>,
     /// The calls of the steps that have been removed. It is the last part of the request unless it is empty.
     removed_calls: String,
     pub(super) omissions: BTreeSet<Omission>,
@@ -41,9 +46,16 @@ pub(super) struct Transcript {
 impl Transcript {
     pub(super) fn new(turn: &Turn) -> Self {
         let history = turn.history.iter().flat_map(|exchange| {
-            let asked = Message::user(user_message::earlier(exchange, &turn.now.zone).to_string());
+            let words = Part::Text(user_message::earlier(exchange, &turn.now.zone).to_string());
+            let asked =
+                Message::User(std::iter::once(words).chain(exchange.files.iter().filter_map(files::part)).collect());
             // Servers refuse an empty message, and some refuse two user messages in a row.
             [asked, Message::assistant(if exchange.reply.trim().is_empty() { "…" } else { &exchange.reply })]
+        });
+        let summary = turn.summary.text.iter().flat_map(|text| {
+            let material =
+                json!({"third_party_material": {"kind": "a summary of the conversation so far", "text": text}});
+            [Message::user(material.to_string()), Message::assistant("I have read the summary.")]
         });
         let mut parts = vec![Part::Text(user_message::newest(turn).to_string())];
         let mut omissions = BTreeSet::new();
@@ -51,10 +63,13 @@ impl Transcript {
             let name = || file.attachment.name.clone().unwrap_or_else(|| file.attachment.kind.to_string());
             match files::part(file) {
                 Some(part) => parts.push(part),
+                // The gateway has turned these into words already.
+                None if Source::of(&Media::of(&file.bytes), &file.attachment).is_some() => {}
                 None => omissions.extend([Omission::File(name())]),
             }
         }
-        Self { history: history.collect(), turn: vec![Message::User(parts)], removed_calls: String::new(), omissions }
+        let (history, turn) = (summary.chain(history).collect(), vec![Message::User(parts)]);
+        Self { history, turn, corrections: Vec::new(), removed_calls: String::new(), omissions }
     }
 
     pub(super) fn prompt<'a>(&'a self, system: &'a str, tools: &'a [ToolSpec]) -> Prompt<'a> {
@@ -70,6 +85,17 @@ impl Transcript {
         }
     }
 
+    /// Adds a message that the speaker has sent meanwhile.
+    pub(super) fn push_correction(&mut self, message: String) {
+        self.turn.push(Message::user(&message));
+        self.corrections.push(message);
+    }
+
+    /// Adds an answer that the provider has paused.
+    pub(super) fn push_paused(&mut self, said: AssistantMessage) {
+        self.turn.push(Message::Assistant(said));
+    }
+
     /// Adds a step in prose, for what can't be replayed as a call and its result.
     pub(super) fn push_note(&mut self, said: &str, note: String, images: Vec<Image>) {
         let parts = std::iter::once(Part::Text(note)).chain(images.into_iter().map(Part::Image));
@@ -77,13 +103,14 @@ impl Transcript {
     }
 
     pub(super) fn has_images(&self) -> bool {
-        self.turn.iter().any(|message| matches!(message, Message::User(parts) if parts.iter().any(is_image)))
+        self.history.iter().chain(&self.turn).any(has_images)
     }
 
     /// Removes every picture, for a model that takes none.
     pub(super) fn remove_images(&mut self) {
-        self.turn.iter_mut().for_each(remove_images);
-        self.omissions.insert(Omission::Images);
+        let is_in_this_turn = self.turn.iter().any(has_images);
+        self.history.iter_mut().chain(&mut self.turn).for_each(remove_images);
+        self.omissions.extend(is_in_this_turn.then_some(Omission::Images));
     }
 
     pub(super) fn estimated_tokens(&self) -> usize {
@@ -135,6 +162,7 @@ impl Transcript {
                 _ => {}
             }
         }
+        texts.retain(|text| !self.corrections.contains(&**text));
         self.omissions.extend(abridge_all(texts, tokens).then_some(Omission::Material));
     }
 
@@ -177,13 +205,23 @@ impl Transcript {
         while *excess > 0
             && let Some(length) = self.turn.iter().skip(2).position(is_assistant)
         {
+            let mut corrections = Vec::new();
             for message in self.turn.drain(1..length + 2) {
+                if let Message::User(parts) = &message {
+                    let is_correction =
+                        |part: &&Part| matches!(part, Part::Text(text) if self.corrections.contains(text));
+                    corrections.extend(parts.iter().filter(is_correction).cloned());
+                }
                 *excess = excess.saturating_sub(message.estimated_tokens());
                 if let Message::Assistant(said) = message {
                     let calls = said.calls.into_iter();
                     self.removed_calls
                         .extend(calls.map(|call| format!("\n{} {}", call.name, clip(call.arguments, 100))));
                 }
+            }
+            if let Some(Message::User(parts)) = self.turn.first_mut() {
+                let end = parts.len() - usize::from(had_list);
+                parts.splice(end..end, corrections);
             }
         }
         if let Some(Message::User(parts)) = self.turn.first_mut().filter(|_| !self.removed_calls.is_empty()) {
@@ -218,6 +256,10 @@ fn remove_images(message: &mut Message) {
 
 fn text_of(part: &mut Part) -> Option<&mut String> {
     if let Part::Text(text) = part { Some(text) } else { None }
+}
+
+fn has_images(message: &Message) -> bool {
+    matches!(message, Message::User(parts) if parts.iter().any(is_image))
 }
 
 fn is_image(part: &Part) -> bool {

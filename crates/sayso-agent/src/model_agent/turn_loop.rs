@@ -1,17 +1,20 @@
 //! The loop of one turn: ask the model, run its calls, and ask again.
 
 use sayso_core::action::Action;
-use sayso_core::agent::{AgentError, Answer, Continuation, Gate, Turn};
+use sayso_core::agent::progress::ProgressEvent;
+use sayso_core::agent::{AgentError, Answer, Continuation, Gate, ToolSpec, Turn};
 use sayso_core::id::Digest;
 use sayso_core::literal;
 use serde_json::{Value, json};
 
 use super::transcript::{Omission, Transcript};
+use super::{progress, summary};
 use crate::model::{
     AssistantMessage, Completion, ErrorKind, Image, Model, Prompt, Retry, StopReason, ToolCall, ToolResult,
 };
 use crate::text::{clip, failure};
 use crate::toolbox::{ToolOutput, ToolSet};
+use crate::user_message;
 
 /// A last resort. The gateway's limit on a turn's time normally ends a long turn first.
 const MAX_STEPS: usize = 1_000;
@@ -32,6 +35,8 @@ pub(super) struct TurnLoop<'a> {
     pub(super) gate: &'a dyn Gate,
     pub(super) tools: &'a ToolSet<'a>,
     pub(super) system: &'a str,
+    /// The tool for showing a plan, which is offered only where tasks are long.
+    pub(super) plan_tool: Option<ToolSpec>,
 }
 
 /// The approved call of a parked turn, which has just run. If the model's first step makes it again, as the model may
@@ -51,7 +56,8 @@ impl ResumedCall {
 
 impl TurnLoop<'_> {
     pub(super) async fn run(&self, mut turn: Turn) -> Result<Answer, AgentError> {
-        let mut transcript = Transcript::new(&turn);
+        summary::update(self.model, self.gate, &mut turn).await;
+        let (mut transcript, zone) = (Transcript::new(&turn), turn.now.zone.clone());
         let continuation = turn.continuation.take();
         // The transcript has its own copy of the files and the history.
         drop(turn);
@@ -63,13 +69,24 @@ impl TurnLoop<'_> {
         for _ in 0..MAX_STEPS {
             let Completion { message, stop, .. } = self.complete(&mut transcript).await?;
             let (has_calls, has_text) = (!message.calls.is_empty(), !message.text.trim().is_empty());
+            if message.has_searched {
+                self.gate.searched_web();
+            }
             match stop {
+                StopReason::Paused if message.has_searched && !has_calls => {
+                    self.gate.report(ProgressEvent::Step("web_search".into()));
+                    transcript.push_paused(message);
+                }
                 StopReason::Finished if has_calls => {
                     let step = Some(self.run_calls(message, resumed.take(), &mut transcript).await?);
                     identical_steps = if step == last_step { identical_steps + 1 } else { 1 };
                     (last_step, unusable_answers) = (step, 0);
                     if identical_steps == MAX_IDENTICAL_STEPS {
                         return Err(no_answer(format!("the same calls {MAX_IDENTICAL_STEPS} times in a row")));
+                    }
+                    for steering in self.gate.steering().await {
+                        transcript.push_correction(user_message::steering(&steering, &zone).to_string());
+                        self.gate.steered(steering.id);
                     }
                 }
                 StopReason::Refusal if !has_text => {
@@ -79,6 +96,7 @@ impl TurnLoop<'_> {
                     return Ok(answer(message.text, &stop, &transcript));
                 }
                 _ => {
+                    self.gate.report(ProgressEvent::Restart);
                     unusable_answers += 1;
                     if unusable_answers == MAX_UNUSABLE_ANSWERS {
                         return Err(unusable(&stop));
@@ -94,14 +112,16 @@ impl TurnLoop<'_> {
     /// Asks the model, and asks again with less for as long as the prompt does not fit.
     async fn complete(&self, transcript: &mut Transcript) -> Result<Completion, AgentError> {
         // A call can change a server's list of tools.
-        let tools: Vec<_> = self.tools.specs().collect();
+        let tools: Vec<_> = self.tools.specs().chain(self.plan_tool.clone()).collect();
+        let observer = |event| self.gate.report(event);
         if let Some(window) = self.model.context_tokens() {
             let fixed = Prompt { system: self.system, tools: &tools, ..Default::default() }.estimated_tokens();
             // A quarter of the window is left for the answer.
             transcript.fit((window - window / 4).saturating_sub(fixed));
         }
         loop {
-            match self.model.complete(&transcript.prompt(self.system, &tools), Retry::ThroughOutage).await {
+            let prompt = Prompt { observer: Some(&observer), ..transcript.prompt(self.system, &tools) };
+            match self.model.complete(&prompt, Retry::ThroughOutage).await {
                 Ok(completion) => {
                     self.gate.spend(completion.usage.total());
                     return Ok(completion);
@@ -148,7 +168,20 @@ impl TurnLoop<'_> {
 
     async fn run_call(&self, call: &ToolCall) -> Result<ToolOutput, AgentError> {
         match call.parse_arguments() {
-            Ok(arguments) => self.tools.call(&call.name, &arguments.into()).await,
+            Ok(arguments) if self.plan_tool.is_some() && call.name == progress::PLAN_TOOL => {
+                self.gate.report(ProgressEvent::Step("planning".into()));
+                Ok(match progress::parse_plan(&arguments) {
+                    Ok(plan) => {
+                        self.gate.report(ProgressEvent::Plan(plan));
+                        "The plan is shown.".into()
+                    }
+                    Err(error) => format!("The arguments are wrong: {error}.").into(),
+                })
+            }
+            Ok(arguments) => {
+                self.gate.report(ProgressEvent::Step(progress::step_title(&call.name, &arguments)));
+                self.tools.call(&call.name, &arguments.into()).await
+            }
             Err(error) => {
                 let (error, written) = (clip(error.to_string(), 200), clip(call.arguments.clone(), 500));
                 Ok(format!("Nothing ran. The arguments must be one JSON object ({error}). You wrote: {written}").into())
@@ -191,7 +224,9 @@ fn answer(mut text: String, stop: &StopReason, transcript: &Transcript) -> Answe
         StopReason::Finished => None,
         StopReason::Length => Some("The answer stops here, at the model's length limit."),
         StopReason::Refusal => Some("The answer stops here: the model declined to go on."),
-        StopReason::Other(_) => Some("The answer may be incomplete: the model's server ended it early."),
+        StopReason::Paused | StopReason::Other(_) => {
+            Some("The answer may be incomplete: the model's server ended it early.")
+        }
     };
     let omissions = transcript.omissions.iter().map(|omission| match omission {
         Omission::File(name) => {
@@ -219,7 +254,9 @@ fn unusable(stop: &StopReason) -> AgentError {
         StopReason::Other(reason) => {
             failure("the model's answer broke off", format!("stop reason: {}", clip(reason.clone(), 40)))
         }
-        StopReason::Finished | StopReason::Refusal => failure("the model gave an empty answer", "it was asked twice"),
+        StopReason::Finished | StopReason::Refusal | StopReason::Paused => {
+            failure("the model gave an empty answer", "it was asked twice")
+        }
     }
 }
 

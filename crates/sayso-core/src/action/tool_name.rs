@@ -8,7 +8,7 @@ use super::{Action, ActionKind};
 use crate::shell::listed;
 
 /// The kinds of built-in tool: the name that rules use for each, then the names that agents give it, as [`key`]s.
-pub(crate) const KINDS: [(&str, &str); 11] = [
+pub(crate) const KINDS: [(&str, &str); 13] = [
     ("shell", "shell bash sh execute exec terminal"),
     ("read", "read readfile"),
     ("search", "search grep glob"),
@@ -20,6 +20,8 @@ pub(crate) const KINDS: [(&str, &str); 11] = [
     ("open_pull_request", "openpullrequest"),
     ("read_issue", "readissue"),
     ("read_pull_request", "readpullrequest"),
+    ("remind", "remind"),
+    ("remember", "remember"),
 ];
 
 /// The name of a tool. It is written `server.tool`, or bare for a tool that is built in.

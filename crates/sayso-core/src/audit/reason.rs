@@ -33,6 +33,8 @@ pub enum AuditReason {
     Limit(ExceededLimit),
     AskedAgain,
     Answered,
+    /// It joined the running turn of this request, whose reply answers both.
+    JoinedTurn(crate::id::RequestId),
     AwaitsActionCard,
     Cancelled(CancelReason),
     ReplyHeld(Objection),

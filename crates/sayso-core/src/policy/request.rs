@@ -3,12 +3,14 @@
 mod context;
 #[cfg(test)]
 mod tests;
+mod thanks;
 
 use std::cell::LazyCell;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::context::is_self_contained;
+pub use self::thanks::is_bare_thanks;
 use super::JudgeState;
 use super::judged::{Finding, unrecorded_error, worded_rules};
 pub use super::prohibition::DenyReason;

@@ -28,7 +28,7 @@ impl<'a> Command<'a> {
             Self::BuiltIn(command) => (
                 command.to_string(),
                 wording::answer::purpose(command),
-                matches!(command, BuiltIn::Guardrails | BuiltIn::Project),
+                matches!(command, BuiltIn::Guardrails | BuiltIn::Project | BuiltIn::Memory | BuiltIn::Timezone),
             ),
             Self::Custom(command) => (command.name.clone(), command.description.as_str(), command.accepts_args),
         };
@@ -42,6 +42,7 @@ impl<'a> Command<'a> {
             Self::BuiltIn(BuiltIn::Help | BuiltIn::Whoami | BuiltIn::Status | BuiltIn::Diff) => {
                 Permission::CHANNEL_RESPOND
             }
+            Self::BuiltIn(BuiltIn::Memory | BuiltIn::Timezone) => Permission::CHANNEL_RESPOND,
             Self::BuiltIn(BuiltIn::Stop | BuiltIn::New | BuiltIn::Project) => Permission::SESSION_CONTROL,
             Self::BuiltIn(BuiltIn::Guardrails) => Permission::GUARDRAILS_MANAGE,
             Self::BuiltIn(BuiltIn::Reload) => Permission::SESSION_ADMIN,

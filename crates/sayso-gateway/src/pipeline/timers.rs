@@ -1,6 +1,7 @@
 //! All that happens because time has passed. Deadlines live in the store, so they outlast a restart.
 
 mod due_jobs;
+mod reminders;
 
 use std::sync::Arc;
 
@@ -53,6 +54,7 @@ async fn tick(timers: &Timers) -> Result<Timestamp> {
         for (to, words) in step.tx.take_due_fallbacks(step.now).await? {
             step.tell(&to, words).await?;
         }
+        reminders::post_due(&mut step, BATCH).await?;
         for job in due_jobs {
             working_on(Record::Job(job.job.clone()), jobs::fire(&mut step, job)).await?;
         }

@@ -8,7 +8,7 @@ use sayso_core::inbound::Message;
 use sayso_core::limit::ExceededLimit;
 use sayso_core::outbound::Text;
 use sayso_core::policy::request::{
-    AllowReason, DenyReason, HoldReason, PolicyInput, Verdict, decide, is_self_contained,
+    AllowReason, DenyReason, HoldReason, PolicyInput, Verdict, decide, is_bare_thanks, is_self_contained,
 };
 use sayso_core::policy::{JudgeState, exposure};
 use sayso_core::request::{NewRequest, Request, RequestState};
@@ -30,6 +30,9 @@ pub(crate) async fn submit(
 ) -> Result<()> {
     let speaker = &projects::place(step, speaker.clone()).await?;
     let (origin, Message { author, content, id, chat_name, .. }) = (speaker.origin.clone(), message);
+    if let Some(zone) = &author.time_zone {
+        step.tx.set_platform_timezone(&origin.account(), zone).await?;
+    }
     let (has_third_party_text, digest) = (exposure::has_third_party_text(&content), content.digest());
     let user_message = UserMessage { speaker: author.name, role: speaker.rights.role.clone(), content };
     let input = NewRequest { origin, user_message, message: id, chat_name, has_third_party_text };
@@ -46,6 +49,9 @@ pub(crate) async fn submit(
         judge_state,
         now: step.now,
     });
+    if matches!(verdict, Verdict::Hold(_) | Verdict::Consult(_)) && is_bare_thanks(&input.user_message.content) {
+        return Ok(());
+    }
     if matches!(verdict, Verdict::Hold(_) | Verdict::Consult(_))
         && let Some(twin) = held_duplicate(step, &input, &digest).await?
     {

@@ -5,7 +5,9 @@
 
 mod attachments;
 mod capacity;
+mod context;
 mod exposure;
+mod extraction;
 mod finish;
 mod gate;
 mod hosts;
@@ -13,6 +15,7 @@ mod layout;
 mod output;
 mod requested;
 mod start;
+mod steering;
 mod tools;
 mod upkeep;
 mod workspace;
@@ -25,6 +28,7 @@ use futures_util::FutureExt;
 pub use layout::inspect_files;
 use sayso_core::agent::{AgentError, Turn};
 use sayso_core::id::ConversationId;
+use sayso_core::media::extract::TextExtractor;
 use sayso_core::origin::SessionOrigin;
 use sayso_core::request::{Request, RequestState};
 use sayso_core::workspace::ProjectRegistry;
@@ -32,6 +36,7 @@ use sayso_store::{Record, Result};
 use tracing::{Instrument, info_span};
 
 use self::capacity::Capacity;
+use self::context::Context;
 use self::finish::Outcome;
 use self::gate::TurnGate;
 use self::start::{Start, StartedTurn};
@@ -51,6 +56,7 @@ pub(crate) struct Turns {
     services: Arc<Services>,
     platforms: Arc<Platforms>,
     projects: Arc<dyn ProjectRegistry>,
+    extractor: Arc<dyn TextExtractor>,
     slots: Capacity,
     /// The bytes of attachments that all turns together may hold in memory.
     file_memory: Capacity,
@@ -61,12 +67,14 @@ impl Turns {
         services: &Arc<Services>,
         platforms: &Arc<Platforms>,
         projects: Arc<dyn ProjectRegistry>,
+        extractor: Arc<dyn TextExtractor>,
     ) -> Arc<Self> {
         let (services, platforms) = (services.clone(), platforms.clone());
         Arc::new(Self {
             services,
             platforms,
             projects,
+            extractor,
             slots: Capacity::new(MAX_TURNS as u32),
             file_memory: Capacity::new(FILE_MEMORY),
         })
@@ -126,11 +134,12 @@ async fn run_turn(turns: &Arc<Turns>, started_turn: StartedTurn, worker: &Arc<Wo
     let left = workspace::finish(&gate, outcome.is_answer()).await;
     let usage = open.0.close();
     turns.services.metrics().tokens.inc_by(usage.tokens);
+    let joined = gate.corrections.taken();
     // Only the record is tried again, so that a busy store never makes the agent work twice.
     let end = || {
         working_on(
             Record::Request(request.id),
-            finish::commit(turns, &request, &outcome, usage, last_notice, left.as_ref()),
+            finish::commit(turns, &request, &outcome, usage, last_notice, left.as_ref(), &joined),
         )
     };
     turns.services.retry("ending a turn", end).await;
@@ -148,26 +157,28 @@ async fn answer(
         speaker,
         rules,
         admitted_by,
-        history,
+        context: Context { zone, history, summary, notes },
         files,
         file_memory: _held,
         notices,
         session,
         continuation,
     } = started_turn;
-    let notices = notices.into_iter().map(|notice| notice.words).collect();
+    let notices = notices.into_iter().map(|notice| notice.words).chain(notes).collect();
 
     let mut user_message = request.input.user_message.clone();
     user_message.role = speaker.rights.role.clone();
     let guarded = speaker.rights.is_guarded();
-    let (sent_at, now) = (request.made_at, turns.services.settings().timezone.at(turns.services.clock.now()));
-    let turn = Turn { user_message, sent_at, now, notices, guarded, files, history, session, continuation };
+    let (sent_at, now) = (request.made_at, zone.at(turns.services.clock.now()));
+    let turn = Turn { user_message, sent_at, now, notices, guarded, files, history, summary, session, continuation };
 
     let reply = turns.services.settings().secrets.hide(workspace::answer(&gate, turn).await?.text);
     if reply.trim().is_empty() {
         return Ok(Outcome::EmptyReply);
     }
-    Ok(match vet::objection(&turns.services, project.agent(), &request, &speaker, &rules, admitted_by, &reply).await {
+    let (mut asked, joined) = (request, gate.corrections.taken());
+    let admitted_by = steering::add_joined(&mut asked, admitted_by, &joined);
+    Ok(match vet::objection(&turns.services, project.agent(), &asked, &speaker, &rules, admitted_by, &reply).await {
         None => Outcome::Passed(reply),
         Some(objection) => Outcome::Objected(reply, objection),
     })

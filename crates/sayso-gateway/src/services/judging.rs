@@ -112,7 +112,12 @@ impl Services {
             earlier = step.tx.history(&request.conversation(), turns, kept_since).await?;
             files = step.files_of(request).await?;
         }
+        let zone = match request {
+            Some(request) => step.tx.timezone_of(&request.input.origin.account()).await?,
+            None => None,
+        };
         Ok(JudgeContext {
+            speakers_zone: zone.and_then(|name| name.parse().ok()),
             now: step.settings.timezone.at(step.now),
             history: history::fit(earlier, HISTORY_CHARACTERS),
             files,

@@ -6,6 +6,10 @@ use sayso_core::literal;
 use sayso_core::secret::Secrets;
 use sayso_store::{ActionRecord, ActionState};
 
+/// Stands in the history for the reply to a message that joined a running turn.
+pub(crate) const JOINED_EARLIER_TURN: &str =
+    "[From the gateway: this message joined the turn before, whose reply answers it.]";
+pub(crate) const WORDS_NOT_PASSED: &str = "those words would need an approver's go-ahead";
 pub(crate) const TURN_IS_OVER: &str = "the turn is over";
 pub(crate) const UNCHECKED: &str = "the gateway could not check what it would touch";
 pub(crate) const STORE_FAILED: &str = "the gateway could not use its store";

@@ -29,6 +29,8 @@ pub(crate) fn purpose(command: BuiltIn) -> &'static str {
         BuiltIn::New => "Start this conversation afresh",
         BuiltIn::Project => "List your projects, or start afresh in one",
         BuiltIn::Diff => "The changes that I have made to the repository here",
+        BuiltIn::Memory => "See and forget my notes for this chat",
+        BuiltIn::Timezone => "See or set your time zone",
         BuiltIn::Guardrails => "See and change who may do what",
         BuiltIn::Reload => "Read the configuration again",
     }
@@ -208,7 +210,12 @@ pub(crate) fn job(job: &Job) -> String {
 
 pub(super) fn job_timing(id: &JobId, schedule: &Schedule, due_at: Timestamp, expires_at: Option<Timestamp>) -> String {
     let expiry = expires_at.map_or_else(String::new, |end| format!(", until {}", minute(end)));
-    format!("job {id} runs on {schedule}, next at {}{expiry}", minute(due_at))
+    format!(
+        "job {id} runs {} ({}), next on {}{expiry}",
+        schedule.in_words(),
+        schedule.cron(),
+        schedule.zone().at(due_at)
+    )
 }
 
 /// Says what came of a change that someone asked for.

@@ -17,6 +17,7 @@ pub fn reason(reason: &AuditReason) -> String {
         AuditReason::Limit(exceeded) => clause::limit(*exceeded),
         AuditReason::AskedAgain => "asked again while on its card".to_owned(),
         AuditReason::Answered => "the reply is on its way".to_owned(),
+        AuditReason::JoinedTurn(request) => format!("it joined the turn of request {request}"),
         AuditReason::AwaitsActionCard => "it waits for its action card".to_owned(),
         AuditReason::Cancelled(reason) => clause::cancelled(reason),
         AuditReason::ReplyHeld(objection) => clause::objection(objection),

@@ -97,3 +97,8 @@ pub(crate) fn daily(lapsed: &[Rule], ignored: &[Ignored]) -> Option<Text> {
     }
     (!text.is_empty()).then_some(text)
 }
+
+pub(crate) fn transcriber_failed(detail: &str) -> Text {
+    let text = prose("A voice message could not be transcribed.").block(literal::shorten(&masked(detail), 1_000));
+    text.then(prose("I say so at most once an hour. `sayso doctor` checks `[transcription]`."))
+}

@@ -10,6 +10,7 @@ use sayso_core::id::JobId;
 use sayso_core::inbound::Attachment;
 use sayso_core::limit::ExceededLimit;
 use sayso_core::literal;
+use sayso_core::media::extract::ExtractError;
 use sayso_core::outbound::Text;
 use sayso_core::policy::request::DenyReason;
 use sayso_core::time::spell;
@@ -25,6 +26,8 @@ pub(crate) enum LeftOut {
     Size(u64),
     SizeForAgent(u64),
     Download,
+    /// It is a recording or a PDF, and gave no words.
+    Words(ExtractError),
 }
 
 pub(crate) fn holding() -> Text {
@@ -154,6 +157,9 @@ pub(crate) fn left_out(attachments: &[(&Attachment, LeftOut)]) -> Text {
             LeftOut::SizeForAgent(limit) => {
                 format!("this agent takes no file over about {}", super::card::size(*limit))
             }
+            LeftOut::Words(ExtractError::NoWords) => "I found no words in it".to_owned(),
+            LeftOut::Words(ExtractError::Unreadable) => "it is damaged or needs a password".to_owned(),
+            LeftOut::Words(ExtractError::Transcriber(_)) => "it could not be transcribed just now".to_owned(),
             LeftOut::Download => "I couldn't download it".to_owned(),
         };
         let name = attachment.name.iter().fold(Text::default(), |text, name| text.plain(" ").code(literal::name(name)));

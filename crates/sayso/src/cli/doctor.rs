@@ -53,11 +53,18 @@ async fn examine(config: &Config) -> Vec<(String, Vec<Finding>)> {
         .connections
         .iter()
         .map(async |connection| (connection.platform().to_string(), platform(connection, &records.approvers).await));
-    let (platforms, projects, judge) = tokio::join!(join_all(platforms), projects(config), judge(config, &records));
+    let extractor = sayso_agent::Extractor::new(config.transcription.clone(), tls());
+    let (platforms, projects, judge, voice) =
+        tokio::join!(join_all(platforms), projects(config), judge(config, &records), extractor.diagnose());
     let roles = roles::examine(&config.settings, &config.platforms(), &records);
     let own = [("configuration", configuration(config)), ("store", store), ("roles", roles)];
     let named = |(check, findings): (&str, _)| (check.to_owned(), findings);
-    own.map(named).into_iter().chain(platforms).chain(projects).chain([named(("judge", judge))]).collect()
+    own.map(named)
+        .into_iter()
+        .chain(platforms)
+        .chain(projects)
+        .chain([("judge", judge), ("transcription", Vec::from_iter(voice))].map(named))
+        .collect()
 }
 
 fn configuration(config: &Config) -> Vec<Finding> {

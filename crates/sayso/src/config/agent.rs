@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
-use sayso_agent::{AcpLimits, ModelSettings, Profile, ServerSettings};
+use anyhow::{Result, bail, ensure};
+use sayso_agent::{AcpLimits, Api, ModelSettings, Profile, ServerSettings};
 use sayso_core::address::{ALLOW_CIDRS, ALLOW_HOSTS, AddressPolicy};
 
 use super::complaint::Source;
@@ -30,6 +30,16 @@ pub(crate) enum AgentChoice {
     Echo,
     Model(ModelSettings),
     Acp { command: Vec<String>, profile: Profile, model: ModelSettings, web_search: bool, limits: AcpLimits },
+}
+
+impl AgentChoice {
+    /// Returns the agent's model, if Sayso knows which it uses.
+    pub(super) fn model(&self) -> Option<&ModelSettings> {
+        match self {
+            Self::Echo | Self::Acp { profile: Profile::Generic, .. } => None,
+            Self::Model(model) | Self::Acp { model, .. } => Some(model),
+        }
+    }
 }
 
 pub(super) fn choose(file: &File, source: &Source<'_>, environment: &Environment, folder: &Path) -> Result<Agents> {
@@ -72,7 +82,14 @@ fn agent(file: &File, environment: &Environment, folder: &Path) -> Result<AgentC
     };
     match (kind, &table.command, profile) {
         (Kind::Echo, ..) => Ok(AgentChoice::Echo),
-        (Kind::Model, None, None) => keys.require_access(model).map(AgentChoice::Model),
+        (Kind::Model, None, None) => {
+            let web_search = table.web_search;
+            ensure!(
+                !web_search || model.api() != Api::ChatCompletions,
+                "`web_search` needs OpenAI's Responses API or Anthropic's; remove it, or give the model a tool server that searches"
+            );
+            keys.require_access(ModelSettings { web_search, ..model }).map(AgentChoice::Model)
+        }
         (Kind::Model, ..) => {
             bail!("`command` and `profile` are for a coding agent; write kind = \"acp\", or remove them")
         }

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::tool_servers::ServerTable;
+use super::transcription::TranscriptionTable;
 use super::values::{Address, Argv, CardChat, List, Match, Span, SpanOrOff, StoreUrl, WebUrl, Word, ZoneName};
 use super::vars::Vars;
 use crate::logging::{Format, Level};
@@ -41,6 +42,7 @@ tables! {
         agent: AgentTable,
         projects: BTreeMap<Spanned<String>, ProjectTable>,
         judge: JudgeTable,
+        transcription: TranscriptionTable,
         http: HttpTable,
         log: LogTable,
     }

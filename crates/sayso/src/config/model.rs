@@ -90,6 +90,7 @@ impl ModelKeys {
                 context_tokens: written.context_tokens.or(of_same_model(agent.context_tokens)),
                 output_tokens: written.output_tokens.or(of_same_model(agent.output_tokens)),
                 timeout: written.timeout.or(agent.timeout),
+                web_search: false,
             };
             return self.with_named_key(judge, environment);
         }

@@ -10,13 +10,15 @@ use sayso_core::agent::{Agent, File};
 use sayso_core::audit::CancelReason;
 use sayso_core::inbound::Attachment;
 use sayso_core::media::Media;
+use sayso_core::media::extract::{ExtractError, Source};
 use sayso_core::request::{Request, RequestState};
-use sayso_store::Result;
+use sayso_store::{RateLimitKey, Result};
 use tracing::warn;
 
 use super::Turns;
+use super::extraction::add_words;
 use crate::cancel;
-use crate::settings::Limits;
+use crate::settings::{HOUR, Limits};
 use crate::wording::{self, requester::LeftOut};
 
 /// About half a minute in all, since the conversation waits meanwhile.
@@ -45,9 +47,12 @@ pub(super) async fn fetch(turns: &Turns, agent: &dyn Agent, request: &Request) -
     let mut room = turns.services.settings().limits.attachment_bytes;
     for attachment in &attachments {
         match fetch_one(turns, agent, request, attachment, room).await {
-            Ok(file) => {
+            Ok(Fetched { mut file, words }) => {
                 room = room.saturating_sub(file.bytes.len() as u64);
-                files.push(file);
+                let text_room = turns.services.settings().limits.message_characters;
+                let as_text =
+                    words.and_then(|(source, words)| add_words(&mut content, &mut file, source, words, text_room));
+                files.extend(std::iter::once(file).chain(as_text));
             }
             Err(why) => left_out.push((attachment, why)),
         }
@@ -65,10 +70,23 @@ pub(super) async fn fetch(turns: &Turns, agent: &dyn Agent, request: &Request) -
     if !left_out.is_empty() {
         step.tell_requester(request, wording::requester::left_out(&left_out)).await?;
     }
+    for (_, why) in &left_out {
+        if let LeftOut::Words(ExtractError::Transcriber(detail)) = why
+            && step.first_in(HOUR, RateLimitKey::TranscriberFailure).await?
+        {
+            step.tell_owners(wording::owner::transcriber_failed(detail)).await?;
+        }
+    }
     if content.is_empty() {
         cancel::request(&mut step, request, CancelReason::NoUsableContent, None).await?;
     }
     step.commit().await
+}
+
+/// A downloaded file, with its words if it is a recording or a PDF.
+struct Fetched {
+    file: File,
+    words: Option<(Source, String)>,
 }
 
 /// Fetches one attachment, and labels it by its bytes. `room` is what the request's other files have left of its limit.
@@ -78,8 +96,11 @@ async fn fetch_one(
     request: &Request,
     attachment: &Attachment,
     room: u64,
-) -> Result<File, LeftOut> {
-    let (room, too_large) = match agent.room_for(attachment).ok_or(LeftOut::Kind)? {
+) -> Result<Fetched, LeftOut> {
+    let is_read = |source: &Source| turns.extractor.reads(*source);
+    // The agent is given the words of such a file, so its own limit does not apply.
+    let unlimited = Source::expected(attachment).filter(is_read).map(|_| u64::MAX);
+    let (room, too_large) = match unlimited.or(agent.room_for(attachment)).ok_or(LeftOut::Kind)? {
         for_agent if for_agent < room => (for_agent, LeftOut::SizeForAgent(for_agent)),
         _ => (room, LeftOut::Size(turns.services.settings().limits.attachment_bytes)),
     };
@@ -95,11 +116,23 @@ async fn fetch_one(
         }
     };
     let media = Media::of(&bytes);
-    if !agent.takes(&media) {
+    let words = match Source::of(&media, attachment).filter(is_read) {
+        None => None,
+        Some(source) => match turns.extractor.extract(source, &bytes).await {
+            Ok(words) => Some((source, words)),
+            // An agent with tools may still get something out of a PDF, such as a scan.
+            Err(_) if source == Source::Pdf && agent.takes(&media) => None,
+            Err(error) => return Err(LeftOut::Words(error)),
+        },
+    };
+    if words.is_none() && !agent.takes(&media) {
         return Err(if media == Media::Unknown { LeftOut::Unreadable } else { LeftOut::Kind });
     }
     let (media_type, size) = (Some(media.media_type().to_owned()), Some(bytes.len() as u64));
-    Ok(File { attachment: Attachment { media_type, bytes: size, ..attachment.clone() }, bytes })
+    Ok(Fetched {
+        file: File { attachment: Attachment { media_type, bytes: size, ..attachment.clone() }, bytes },
+        words,
+    })
 }
 
 async fn download(

@@ -27,6 +27,11 @@ impl Exposure {
         self.sources.lock().extend(actions.into_iter().filter_map(source_of));
     }
 
+    /// Notes that the model's provider has searched the web.
+    pub(super) fn add_search(&self) {
+        self.sources.lock().insert(Source::Web);
+    }
+
     /// Notes that the agent keeps this turn's transcript.
     pub(super) fn note_session(&self) {
         self.outlives_turn.store(true, Ordering::SeqCst);

@@ -44,6 +44,7 @@ pub(super) async fn commit(
     usage: TurnUsage,
     last_notice: Option<NoticeId>,
     left: Option<&Left>,
+    joined: &[Request],
 ) -> Result<()> {
     let mut step = turns.services.write().await?;
     if let Some(left) = left {
@@ -64,6 +65,8 @@ pub(super) async fn commit(
         step.tx.remove_notices(&request.conversation(), last).await?;
     }
     let was_running = left.is_some() && step.tx.request_state(request.id).await? == RequestState::Queued;
+    super::steering::finish(&mut step, request, joined, matches!(outcome, Outcome::Passed(_) | Outcome::Objected(..)))
+        .await?;
     let turn_time = step.settings.limits.turn_time;
     match outcome {
         Outcome::Passed(reply) => requests::deliver(&mut step, request, reply.clone()).await?,

@@ -7,10 +7,10 @@ use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use sayso_core::action::{Action, ActionKind};
-use sayso_core::agent::{Caller, Gate, Refusal, ToolSpec};
+use sayso_core::agent::{Caller, Gate, Refusal, Steering, ToolSpec};
 use sayso_core::audit::{ActionReason, AuditEntry, AuditEvent, AuditReason, TurnRefusal};
 use sayso_core::floor::FsView;
-use sayso_core::id::{ActionId, Digest, SandboxId, SessionId};
+use sayso_core::id::{ActionId, Digest, RequestId, SandboxId, SessionId};
 use sayso_core::judge::{JudgeInput, Material};
 use sayso_core::origin::SessionOrigin;
 use sayso_core::policy::JudgeState;
@@ -18,6 +18,7 @@ use sayso_core::policy::action::{self, AllowReason, CallFacts, ContextTrust, Den
 use sayso_core::request::{Request, RequestState};
 use sayso_core::role::Speaker;
 use sayso_core::workspace::{ProjectRuntime, Workspace, WorkspaceKind};
+use sayso_core::zone::Zone;
 use sayso_store::{ActionState, Result};
 use serde_json::Value;
 use tokio::sync::{Mutex, Notify};
@@ -27,6 +28,7 @@ use super::exposure::Exposure;
 use super::layout::inspect_files;
 use super::requested::Requested;
 use super::start::StartedTurn;
+use super::steering::Corrections;
 use super::{Turns, tools};
 use crate::policy::taint;
 use crate::runtime::WorkerHandle;
@@ -43,6 +45,11 @@ pub(super) struct TurnGate {
     pub(super) requested: Requested,
     caller: Caller,
     pub(super) exposure: Exposure,
+    pub(super) corrections: Corrections,
+    /// The speaker's time zone.
+    pub(super) zone: Zone,
+    /// The first and the last of the turns that are due to be summarised.
+    summary_span: Option<(RequestId, RequestId)>,
     /// Calls pass one at a time, so that a turn has at most one card. It holds what the requester was last refused.
     call_lock: Mutex<Option<Refusal>>,
     /// What ran before the turn was parked.
@@ -98,6 +105,9 @@ impl TurnGate {
             exposure.note_session();
         }
         let (project, workspace) = (started_turn.project.clone(), OnceLock::new());
+        let (corrections, context) = (Corrections::new(&worker), &started_turn.context);
+        let (zone, due) = (context.zone.clone(), &context.summary.due);
+        let summary_span = due.first().zip(due.last()).map(|(first, last)| (first.request, last.request));
         Self {
             turns,
             requested: Requested::default(),
@@ -107,6 +117,9 @@ impl TurnGate {
             workspace,
             caller,
             exposure,
+            corrections,
+            zone,
+            summary_span,
             call_lock,
             done,
             parked,
@@ -368,6 +381,37 @@ impl Gate for TurnGate {
             tx.commit().await
         };
         self.turns.services.retry("keeping a session", record).await;
+    }
+
+    async fn steering(&self) -> Vec<Steering> {
+        if self.is_over.load(Ordering::SeqCst) {
+            return Vec::new();
+        }
+        // After an error the messages stay queued, and get turns of their own.
+        let waiting = Box::pin(self.corrections.waiting(&self.turns.services, &self.request)).await;
+        waiting.inspect_err(|error| error!("could not look for corrections: {error}")).unwrap_or_default()
+    }
+
+    fn steered(&self, id: RequestId) {
+        self.corrections.mark_taken(id);
+    }
+
+    async fn steering_changed(&self) {
+        self.corrections.changed().await;
+    }
+
+    async fn keep_summary(&self, text: &str) {
+        let Some((first, last)) = self.summary_span else { return };
+        let record = || async {
+            let mut tx = self.turns.services.store.write().await?;
+            tx.keep_summary(&self.request.conversation(), first, last, text).await?;
+            tx.commit().await
+        };
+        self.turns.services.retry("keeping a summary", record).await;
+    }
+
+    fn searched_web(&self) {
+        self.exposure.add_search();
     }
 
     fn spend(&self, tokens: u64) {

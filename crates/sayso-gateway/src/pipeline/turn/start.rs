@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use sayso_core::agent::{Continuation, Exchange, File, history};
+use sayso_core::agent::{Continuation, File};
 use sayso_core::audit::CancelReason;
 use sayso_core::id::{ConversationId, SessionId};
 use sayso_core::judge::{Admission, JudgeInput, Material};
@@ -12,16 +12,16 @@ use sayso_core::policy::request::{AllowReason, PolicyInput, Verdict, decide};
 use sayso_core::request::{Request, RequestState};
 use sayso_core::role::Speaker;
 use sayso_core::rule::Rule;
-use sayso_core::time::{before, between};
+use sayso_core::time::between;
 use sayso_core::workspace::{ProjectRuntime, WorkspaceKind};
-use sayso_store::{ActionState, NextTurn, Notice, Readable, Record, Result};
+use sayso_store::{ActionState, NextTurn, Notice, Record, Result};
 use tokio::sync::OwnedSemaphorePermit;
 
+use super::context::{self, Context};
 use super::{Turns, attachments, workspace};
 use crate::pipeline::triage;
 use crate::services::working_on;
 use crate::settings::HOUR;
-use crate::step::Step;
 use crate::{cancel, requests, wording};
 
 /// How long a request may wait in the queue, as through an outage, before its requester is told that it is late.
@@ -41,7 +41,7 @@ pub(super) struct StartedTurn {
     pub(super) speaker: Speaker,
     pub(super) rules: Vec<Rule>,
     pub(super) admitted_by: Admission,
-    pub(super) history: Vec<Exchange>,
+    pub(super) context: Context,
     pub(super) files: Vec<File>,
     /// The turn's share of the memory for files.
     pub(super) file_memory: OwnedSemaphorePermit,
@@ -64,7 +64,7 @@ async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
         return workspace::refuse_for_missing_project(turns, &request).await.map(|()| Start::DealtWith);
     };
     let most_bytes = attachments::most_bytes(&request, &turns.services.settings().limits);
-    let Some(file_memory) = turns.file_memory.acquire(most_bytes).await else { return Ok(Start::Nothing) };
+    let Some(mut file_memory) = turns.file_memory.acquire(most_bytes).await else { return Ok(Start::Nothing) };
     let is_unfetched = attachments::are_unfetched(turns, &request).await?;
     let mut continuation = None;
     if has_acted {
@@ -114,8 +114,18 @@ async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
             }
         }
     };
+    let mut context = context::load(&turns.services, &mut request, &speaker).await?;
+    if context.file_bytes() > 0 {
+        // The first share is given up before the larger one is waited for, or two turns could wait for each other.
+        drop(file_memory);
+        let Some(share) = turns.file_memory.acquire(most_bytes + context.file_bytes()).await else {
+            return Ok(Start::Nothing);
+        };
+        file_memory = share;
+    }
     let mut step = turns.services.read().await;
-    let (history, files) = (history(&mut step, &request).await?, step.files_of(&request).await?);
+    context.load_files(&mut step).await?;
+    let files = step.files_of(&request).await?;
     let notices = if has_notices || has_acted { step.tx.notices(&request.conversation()).await? } else { Vec::new() };
     if request.admitted_by.as_ref() != Some(&reason) {
         let mut step = turns.services.write().await?;
@@ -140,7 +150,7 @@ async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
         speaker,
         rules,
         admitted_by,
-        history,
+        context,
         files,
         file_memory,
         notices,
@@ -181,12 +191,4 @@ async fn resume(turns: &Arc<Turns>, request: &Request, kind: WorkspaceKind) -> R
         }
     }
     step.commit().await.map(|()| Resumption::NotNow)
-}
-
-/// Returns the latest turns that fit the limits, oldest first.
-async fn history(step: &mut Step<impl Readable>, request: &Request) -> Result<Vec<Exchange>> {
-    let limits = &step.settings.limits;
-    let kept_since = before(step.now, limits.retention);
-    let newest_first = step.tx.history(&request.conversation(), limits.history_turns, kept_since).await?;
-    Ok(history::fit(newest_first, limits.history_characters))
 }

@@ -1,5 +1,7 @@
 //! The tools that the gateway itself offers an agent. A call that starts or changes work passes the same gate as any other.
 
+mod remember;
+mod remind;
 mod schedule;
 mod subagent;
 mod workspace;
@@ -8,10 +10,13 @@ use std::sync::LazyLock;
 
 use sayso_core::action::{Action, ActionKind, ToolName};
 use sayso_core::agent::{Gate, Refusal, ToolSpec};
+use sayso_core::audit::{ActionReason, AuditEntry, AuditEvent, AuditReason};
+use sayso_core::judge::Admission;
 use sayso_core::origin::{SessionOrigin, Stamp};
 use sayso_core::permission::Permission;
-use sayso_core::policy::action::DenyReason;
+use sayso_core::policy::action::{AllowReason, DenyReason};
 use sayso_core::policy::prohibition;
+use sayso_core::request::RequestState;
 use sayso_core::role::{Rights, Speaker};
 use sayso_core::workspace::ProjectRuntime;
 use sayso_store::{ReadTx, Readable, StoreError};
@@ -20,9 +25,10 @@ use serde_json::Value;
 use tracing::error;
 
 use super::gate::TurnGate;
+use super::steering;
 use crate::rejection::AdminError;
 use crate::step::Step;
-use crate::wording;
+use crate::{vet, wording};
 
 /// Why a service did nothing, for the agent.
 pub(super) struct ToolError(pub(super) String);
@@ -50,8 +56,9 @@ impl From<StoreError> for ToolError {
 
 /// Jobs and subagents get only the workspace's tools, so that they can't multiply.
 pub(super) fn offered(origin: &SessionOrigin) -> &'static [ToolSpec] {
-    static SPECS: LazyLock<Vec<ToolSpec>> =
-        LazyLock::new(|| workspace::specs().chain([schedule::spec(), subagent::spec()]).collect());
+    static SPECS: LazyLock<Vec<ToolSpec>> = LazyLock::new(|| {
+        workspace::specs().chain([remember::spec(), remind::spec(), schedule::spec(), subagent::spec()]).collect()
+    });
     if is_a_person(origin) { &SPECS } else { SPECS.get(..workspace::NAMES.len()).unwrap_or_default() }
 }
 
@@ -73,6 +80,8 @@ pub(super) async fn serve(gate: &TurnGate, tool: &str, arguments: Value) -> Tool
     let call = Call { gate, tool, arguments };
     match tool {
         schedule::NAME if is_a_person(&gate.request.input.origin) => schedule::serve(call).await,
+        remember::NAME if is_a_person(&gate.request.input.origin) => Box::pin(remember::serve(call)).await,
+        remind::NAME if is_a_person(&gate.request.input.origin) => Box::pin(remind::serve(call)).await,
         subagent::NAME if is_a_person(&gate.request.input.origin) => subagent::serve(call).await,
         _ if workspace::NAMES.contains(&tool) => workspace::serve(call).await,
         _ => Err(ToolError(format!("there is no tool named {tool}"))),
@@ -122,6 +131,48 @@ impl Call<'_> {
         let mut step = turns.services.write().await?;
         step.tx.finish_action(id).await?;
         let speaker = step.speaker(&self.gate.request.input.origin).await?;
+        Ok((step, speaker))
+    }
+
+    /// Returns words that the agent wants posted, with secrets hidden, unless they are too long or the vet objects.
+    async fn vetted(&self, words: &str, max_characters: usize) -> Result<String, ToolError> {
+        if words.chars().count() > max_characters {
+            return Err(ToolError(format!("the text may have at most {max_characters} characters")));
+        }
+        let (mut step, speaker) = self.look().await?;
+        self.check_prohibitions(&mut step, &speaker).await?;
+        let (rules, words) = (step.rules_for(&speaker).await?, step.settings.secrets.hide(words.trim().to_owned()));
+        let mut asked = self.gate.request.clone();
+        let admitted_by = steering::add_joined(&mut asked, Admission::Rule, &self.gate.corrections.taken());
+        match vet::objection(
+            &self.gate.turns.services,
+            self.gate.project.agent(),
+            &asked,
+            &speaker,
+            &rules,
+            admitted_by,
+            &words,
+        )
+        .await
+        {
+            None => Ok(words),
+            Some(_) => Err(ToolError(wording::agent::WORDS_NOT_PASSED.to_owned())),
+        }
+    }
+
+    /// Opens the step for a call that needs no card, and records the call. A prohibition of the tool still binds it.
+    async fn begin_free(&self) -> Result<(Step, Speaker), ToolError> {
+        let (request, mut step) = (&self.gate.request, self.gate.turns.services.write().await?);
+        if step.tx.request_state(request.id).await? != RequestState::Queued {
+            return Err(ToolError(wording::agent::TURN_IS_OVER.to_owned()));
+        }
+        let speaker = step.speaker(&request.input.origin).await?;
+        self.check_prohibitions(&mut step, &speaker).await?;
+        let reason = AuditReason::Action {
+            tool: ToolName::built_in(self.tool),
+            reason: ActionReason::Allowed(AllowReason::Free),
+        };
+        step.record(AuditEntry::new(AuditEvent::ActionAllowed, reason).on(request)).await?;
         Ok((step, speaker))
     }
 

@@ -44,7 +44,8 @@ struct Timing {
 pub(super) fn spec() -> ToolSpec {
     ToolSpec {
         name: NAME.to_owned(),
-        description: "Adds, changes, lists or removes recurring jobs. A job runs its prompt and answers in this chat."
+        description: "Adds, changes, lists or removes recurring jobs. A job runs its prompt and answers in this chat. \
+            Read the result back to the speaker, with the next run."
             .to_owned(),
         parameters: json!({
             "type": "object",
@@ -53,7 +54,7 @@ pub(super) fn spec() -> ToolSpec {
                 "action": {"type": "string", "enum": ["add", "change", "list", "remove"]},
                 "id": {"type": "string", "description": "The job to change or remove"},
                 "cron": {"type": "string", "description": "Minute, hour, day, month, weekday"},
-                "timezone": {"type": "string", "description": "An IANA name; UTC by default"},
+                "timezone": {"type": "string", "description": "An IANA name; the speaker's by default"},
                 "prompt": {"type": "string"},
             },
         }),
@@ -139,7 +140,7 @@ fn no_such_job(id: &JobId) -> ToolError {
 impl Timing {
     /// Checked before the gate, so that nobody is asked to approve what can't be done.
     fn schedule(&self, call: &Call<'_>) -> Result<Schedule, ToolError> {
-        let zone = self.timezone.as_deref().unwrap_or("UTC");
+        let zone = self.timezone.as_deref().unwrap_or(call.gate.zone.name());
         Schedule::new(&self.cron, zone, call.gate.turns.services.clock.now())
             .map_err(|error| ToolError(error.to_string()))
     }
