@@ -14,13 +14,13 @@ CREATE TEMP TABLE numbers AS
 INSERT INTO people (account, person, name, name_key)
     SELECT account, account, 'User ' || user, 'user ' || user FROM numbers, size WHERE n < people;
 
-INSERT INTO rules (id, effect, scope, subject, meaning, author, made_at)
+INSERT INTO rules (id, effect, scope, subject, subject_key, author, made_at)
     SELECT printf('%08x', n * 40503), 'allow', account,
            json_object('request', json_object('digest', printf('%064x', n), 'preview', 'request ' || n)),
            printf('%064x', n), 'telegram:1', at
     FROM numbers, size WHERE n < rules;
 
-INSERT INTO requests (conversation, generation, account, origin, speaker, role, content, digest, borrowed, state, reply,
+INSERT INTO requests (conversation, generation, account, origin, speaker, role, content, digest, has_third_party_text, state, reply,
                       tokens, made_at, ended_at)
     SELECT account, -1, account,
            json_object('kind', 'channel', 'platform', 'telegram', 'chat', '' || user, 'audience', 'direct',
@@ -35,6 +35,6 @@ INSERT INTO audit (at, event, account, chat, request, detail)
 INSERT INTO inbox (event, taken_at) SELECT 'telegram:past:' || n, at FROM numbers;
 
 -- As on any day but the first, the daily sweep has run.
-INSERT INTO tallies (name, times, ends_at) VALUES ('sweep', 1, (unixepoch() + 86400) * 1000);
+INSERT INTO rate_limits (name, times, ends_at) VALUES ('sweep', 1, (unixepoch() + 86400) * 1000);
 COMMIT;
 PRAGMA wal_checkpoint(TRUNCATE);

@@ -1,4 +1,11 @@
--- Stores as facts what version 1 kept only in sentences, and gives columns their standard names.
+-- Stores as facts what version 1 kept only in sentences, and gives tables and columns their standard names.
+
+ALTER TABLE notes RENAME TO state;
+ALTER TABLE tallies RENAME TO rate_limits;
+ALTER TABLE card_copies RENAME COLUMN reader TO viewer;
+ALTER TABLE outbox RENAME COLUMN errand TO operation;
+ALTER TABLE requests RENAME COLUMN borrowed TO has_third_party_text;
+ALTER TABLE rules RENAME COLUMN meaning TO subject_key;
 
 -- A card's status was its footer. The audit says how each closed card ended.
 DROP INDEX cards_open;

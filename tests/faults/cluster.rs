@@ -107,7 +107,7 @@ async fn conversations_are_shared_out_and_each_platform_has_one_reader() {
             world.agent.asked(&question).await;
         }
         assert_eq!(world.agent.prompts().len(), 9 * round);
-        let sql = "SELECT COUNT(DISTINCT holder) FROM duties WHERE platform IS NULL";
+        let sql = "SELECT COUNT(DISTINCT holder) FROM assignments WHERE platform IS NULL";
         if sqlx::query_scalar::<_, i64>(sql).fetch_one(&mut store).await.unwrap() > 1 {
             break;
         }

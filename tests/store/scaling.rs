@@ -48,7 +48,7 @@ async fn usage_is_totalled_by_the_minute_over_an_hour_and_a_day() {
     tx.commit().await.unwrap();
     for minutes_ago in [1441, 1439, 61, 59, 0, 0] {
         let sql = format!(
-            "INSERT INTO requests (conversation, generation, account, origin, speaker, role, digest, borrowed, state, made_at)
+            "INSERT INTO requests (conversation, generation, account, origin, speaker, role, digest, has_third_party_text, state, made_at)
              VALUES ('c', 0, 'telegram:3', '', '', '', '', 0, 'queued', {})",
             now - minutes_ago * MINUTE
         );

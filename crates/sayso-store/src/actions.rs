@@ -3,7 +3,7 @@
 use sayso_core::action::Action;
 use sayso_core::id::{ActionId, RequestId};
 
-use crate::column::args;
+use crate::column::{args, text_columns};
 use crate::row::Row;
 use crate::{Queries, Record, Result, WriteTx};
 
@@ -22,6 +22,8 @@ pub enum ActionState {
     Started,
     Finished,
 }
+
+text_columns!(ActionState);
 
 /// A tool call of a request, with its state.
 #[derive(Clone, Debug)]

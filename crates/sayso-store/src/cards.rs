@@ -7,7 +7,7 @@ use sayso_core::origin::{Account, Chat, Platform};
 use sayso_core::outbound::Destination;
 use sayso_core::time::Timestamp;
 
-use crate::column::args;
+use crate::column::{args, text_columns};
 use crate::people::linked_accounts;
 use crate::row::Row;
 use crate::{Page, Queries, Record, Result, WriteTx};
@@ -29,6 +29,8 @@ pub enum Viewer {
     Owner,
     Deputy,
 }
+
+text_columns!(Viewer);
 
 macro_rules! cards {
     ($($rest:expr),*) => {
@@ -117,7 +119,7 @@ impl Queries {
     /// Returns a card's copies, oldest first.
     pub async fn copies(&mut self, card: &CardId) -> Result<Vec<CardMessage>> {
         let copy = |row: &mut Row| {
-            let (id, destination, viewer) = (row.get("id")?, row.get("destination")?, row.get("reader")?);
+            let (id, destination, viewer) = (row.get("id")?, row.get("destination")?, row.get("viewer")?);
             Ok(CardMessage {
                 id,
                 destination,
@@ -127,7 +129,7 @@ impl Queries {
             })
         };
         self.fetch_decodable(
-            "SELECT id, destination, reader, chat, message, failed FROM card_copies WHERE card = $1 ORDER BY id",
+            "SELECT id, destination, viewer, chat, message, failed FROM card_copies WHERE card = $1 ORDER BY id",
             args![card],
             copy,
         )
@@ -192,7 +194,7 @@ impl WriteTx {
         destination: &Destination,
         viewer: Viewer,
     ) -> Result<CardMessageId> {
-        let sql = "INSERT INTO card_copies (card, destination, reader) VALUES ($1, $2, $3) RETURNING id";
+        let sql = "INSERT INTO card_copies (card, destination, viewer) VALUES ($1, $2, $3) RETURNING id";
         self.fetch_one(sql, args![card, destination, viewer], Row::scalar).await
     }
 

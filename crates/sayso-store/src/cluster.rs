@@ -1,7 +1,7 @@
 //! How several gateways share a PostgreSQL store.
 //!
 //! Each gateway has a lease: a row in `gateways` that it must keep renewing, and whose number is its fencing token. An
-//! assignment is a row in `duties`, held by one gateway or by none. Evicting a gateway frees its assignments, and none of
+//! assignment is a row, held by one gateway or by none. Evicting a gateway frees its assignments, and none of
 //! its writes commits after that. Times here are the server's, so the gateways' own clocks don't matter.
 
 use std::sync::Arc;
@@ -86,13 +86,13 @@ impl Store {
         let mut tx = self.write().await?;
         for platform in platforms {
             tx.execute(
-                "INSERT INTO duties (duty, platform) VALUES ($1, $1) ON CONFLICT DO NOTHING",
+                "INSERT INTO assignments (name, platform) VALUES ($1, $1) ON CONFLICT DO NOTHING",
                 args![platform.to_string()],
             )
             .await?;
         }
         // A store that was copied in has work that nobody has offered.
-        let sql = "INSERT INTO duties (duty) SELECT DISTINCT conversation FROM requests WHERE ended_at IS NULL AND state = 'queued' ON CONFLICT DO NOTHING";
+        let sql = "INSERT INTO assignments (name) SELECT DISTINCT conversation FROM requests WHERE ended_at IS NULL AND state = 'queued' ON CONFLICT DO NOTHING";
         tx.execute(sql, args![]).await?;
         tx.commit().await?;
         Ok(Lease { token, platforms: listed(platforms), writer })
@@ -143,12 +143,12 @@ impl Lease {
 
     /// Takes up to `count` free assignments, and skips any that another gateway is taking.
     pub async fn claim(&self, count: u32) -> Result<Vec<Assignment>> {
-        let sql = "UPDATE duties SET holder = $1 WHERE duty IN (
-                       SELECT duty FROM duties WHERE holder IS NULL AND (platform IS NULL OR platform = ANY (string_to_array($2, ' ')))
+        let sql = "UPDATE assignments SET holder = $1 WHERE name IN (
+                       SELECT name FROM assignments WHERE holder IS NULL AND (platform IS NULL OR platform = ANY (string_to_array($2, ' ')))
                        ORDER BY offered LIMIT $3 FOR UPDATE SKIP LOCKED
-                   ) RETURNING duty";
+                   ) RETURNING name";
         let assignment = |row: &mut Row| {
-            let name: ConversationId = row.get("duty")?;
+            let name: ConversationId = row.get("name")?;
             Ok(name.as_str().parse().map_or(Assignment::Conversation(name), Assignment::Platform))
         };
         self.writer.run_autocommit(Statement::new(sql, args![self.token, self.platforms, count])).await?.all(assignment)
@@ -186,7 +186,7 @@ impl WriteTx {
         let payload = match signal {
             Signal::Lane(lane) => format!("lane {lane}"),
             Signal::Conversation(id) => {
-                self.execute("INSERT INTO duties (duty) VALUES ($1) ON CONFLICT DO NOTHING", args![id]).await?;
+                self.execute("INSERT INTO assignments (name) VALUES ($1) ON CONFLICT DO NOTHING", args![id]).await?;
                 format!("conversation {id}")
             }
             Signal::Timers => "timers ".to_owned(),
@@ -198,9 +198,9 @@ impl WriteTx {
     /// Releases a conversation, unless it has a request queued.
     pub async fn release(&mut self, lease: &Lease, id: &ConversationId) -> Result<Release> {
         let sql = "WITH released AS (
-                       DELETE FROM duties WHERE duty = $1 AND holder = $2
-                       AND NOT EXISTS (SELECT 1 FROM requests WHERE conversation = $1 AND ended_at IS NULL AND state = 'queued') RETURNING duty
-                   ) SELECT COUNT(*) FROM duties WHERE duty = $1 AND holder = $2 AND duty NOT IN (SELECT duty FROM released)";
+                       DELETE FROM assignments WHERE name = $1 AND holder = $2
+                       AND NOT EXISTS (SELECT 1 FROM requests WHERE conversation = $1 AND ended_at IS NULL AND state = 'queued') RETURNING name
+                   ) SELECT COUNT(*) FROM assignments WHERE name = $1 AND holder = $2 AND name NOT IN (SELECT name FROM released)";
         Ok(if self.fetch_one(sql, args![id, lease.token], Row::scalar).await? {
             Release::MoreToDo
         } else {

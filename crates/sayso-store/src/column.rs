@@ -16,10 +16,7 @@ use sayso_core::request::RequestState;
 use sayso_core::rule::{Effect, Scope, Subject};
 use sayso_core::time::Timestamp;
 
-use crate::{
-    ActionState, DropCause, Lane, OutboxOp, Plan, ProposalContent, ProposalProgress, ProposalState, ProposalTarget,
-    Result, StoreError, Viewer,
-};
+use crate::{Result, StoreError};
 
 /// The value of a column or an argument. A null keeps its type, because PostgreSQL needs it.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,12 +71,13 @@ macro_rules! args {
 }
 pub(crate) use args;
 
-fn unreadable(why: impl Display) -> StoreError {
+/// Makes the error for a stored value that can't be decoded.
+pub(crate) fn unreadable(why: impl Display) -> StoreError {
     StoreError::Unreadable(why.to_string())
 }
 
 /// Replaces NUL, which PostgreSQL does not accept in text. JSON needs no such care, as it escapes NUL.
-fn without_nul(value: &impl Display) -> String {
+pub(crate) fn without_nul(value: &impl Display) -> String {
     let text = value.to_string();
     if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text }
 }
@@ -99,25 +97,49 @@ impl<T: Column> Column for Option<T> {
     }
 }
 
+/// Implements [`Column`] for types, given the kind of value and the conversion each way.
 macro_rules! columns {
     ($kind:ident: $($type:ty),+ => |$ours:ident| $encode:expr, |$theirs:ident| $decode:expr) => {$(
-        impl Column for $type {
-            const NULL: Value = Value::$kind(None);
+        impl $crate::column::Column for $type {
+            const NULL: $crate::column::Value = $crate::column::Value::$kind(None);
 
-            fn encode(&self) -> Value {
+            fn encode(&self) -> $crate::column::Value {
                 let $ours = self;
-                Value::from($encode)
+                $crate::column::Value::from($encode)
             }
 
-            fn decode(value: Value) -> Result<Self> {
+            fn decode(value: $crate::column::Value) -> $crate::Result<Self> {
                 match value {
-                    Value::$kind(Some($theirs)) => $decode,
-                    _ => Err(unreadable(concat!("something else in place of ", stringify!($type)))),
+                    $crate::column::Value::$kind(Some($theirs)) => $decode,
+                    _ => Err($crate::column::unreadable(concat!("something else in place of ", stringify!($type)))),
                 }
             }
         }
     )+};
 }
+pub(crate) use columns;
+
+/// Stores types as the text that `Display` writes and `FromStr` reads.
+macro_rules! text_columns {
+    ($($type:ty),+) => {
+        $crate::column::columns!(
+            Text: $($type),+
+            => |value| $crate::column::without_nul(value), |text| text.parse().map_err($crate::column::unreadable)
+        );
+    };
+}
+pub(crate) use text_columns;
+
+/// Stores types as JSON.
+macro_rules! json_columns {
+    ($($type:ty),+) => {
+        $crate::column::columns!(
+            Text: $($type),+
+            => |value| serde_json::to_string(value), |text| serde_json::from_str(&text).map_err($crate::column::unreadable)
+        );
+    };
+}
+pub(crate) use json_columns;
 
 columns!(Integer: i64 => |number| *number, |number| Ok(number));
 columns!(Integer: bool => |flag| i64::from(*flag), |number| Ok(number != 0));
@@ -133,12 +155,20 @@ columns!(
     Text: CardId, ChatId, ConversationId, Digest, GroupName, JobId, MessageId, Nonce, ProjectName, RoleName, RuleId, SandboxId, SessionId
     => |id| without_nul(id), |text| Ok(Self::new(text))
 );
-columns!(
-    Text: ProposalState, Account, ActionState, CardStatus, Chat, DropCause, Effect, AuditEvent, Lane, Viewer, RequestState, Scope
-    => |value| without_nul(value), |text| text.parse().map_err(unreadable)
-);
-
-columns!(
-    Text: ProposalContent, ProposalProgress, ProposalTarget, Action, AllowReason, AuditReason, Content, Destination, OutboxOp, Fault, CardKind, Message, Outbound, Plan, CardQuestion, SessionOrigin, Subject, Text, Vec<FileId>
-    => |value| serde_json::to_string(value), |text| serde_json::from_str(&text).map_err(unreadable)
+text_columns!(Account, CardStatus, Chat, Effect, AuditEvent, RequestState, Scope);
+json_columns!(
+    Action,
+    AllowReason,
+    AuditReason,
+    Content,
+    Destination,
+    Fault,
+    CardKind,
+    Message,
+    Outbound,
+    CardQuestion,
+    SessionOrigin,
+    Subject,
+    Text,
+    Vec<FileId>
 );

@@ -54,11 +54,11 @@ impl Queries {
     pub async fn has_third_party_history(&mut self, conversation: &Conversation, account: &Account) -> Result<bool> {
         let sql = concat!(
             "SELECT 1 FROM (
-                 SELECT account, borrowed FROM requests WHERE conversation = $2 AND generation = $3 AND ended_at IS NOT NULL
+                 SELECT account, has_third_party_text FROM requests WHERE conversation = $2 AND generation = $3 AND ended_at IS NOT NULL
                  AND (state <> 'refused' OR EXISTS (SELECT 1 FROM actions WHERE request = requests.id))
-                 UNION ALL SELECT account, borrowed FROM requests r WHERE conversation = $2 AND generation = $3 AND ended_at IS NULL
+                 UNION ALL SELECT account, has_third_party_text FROM requests r WHERE conversation = $2 AND generation = $3 AND ended_at IS NULL
                  AND (state IN ('parked', 'vetting') OR EXISTS (SELECT 1 FROM actions WHERE request = r.id))
-             ) AS shown WHERE borrowed = 1 OR account NOT IN ",
+             ) AS shown WHERE has_third_party_text = 1 OR account NOT IN ",
             linked_accounts!(),
             " LIMIT 1"
         );

@@ -5,7 +5,7 @@ use sayso_core::id::RoleName;
 use sayso_core::origin::{Account, Chat};
 use sayso_core::time::Timestamp;
 
-use crate::column::args;
+use crate::column::{args, text_columns};
 use crate::people::lowercased;
 use crate::row::Row;
 use crate::{Page, Queries, Result, WriteTx};
@@ -33,6 +33,8 @@ pub enum DropCause {
     Bot,
     Anonymous,
 }
+
+text_columns!(DropCause);
 
 /// Whether a claim code replaces an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

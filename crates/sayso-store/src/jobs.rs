@@ -6,7 +6,7 @@ use sayso_core::schedule::Schedule;
 use sayso_core::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::column::args;
+use crate::column::{args, json_columns};
 use crate::people::linked_accounts;
 use crate::row::Row;
 use crate::{Queries, Record, Result, WriteTx};
@@ -32,6 +32,8 @@ pub struct Plan {
     #[serde(rename = "borrowed")]
     pub has_third_party_text: bool,
 }
+
+json_columns!(Plan);
 
 macro_rules! jobs {
     ($($rest:expr),*) => {

@@ -10,7 +10,7 @@ use sayso_core::outbound::{Destination, Outbound};
 use sayso_core::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::column::args;
+use crate::column::{args, json_columns, text_columns};
 use crate::row::Row;
 use crate::{Queries, Record, Result, WriteTx};
 
@@ -20,6 +20,8 @@ pub enum Lane {
     Chat(Chat),
     Direct(Account),
 }
+
+text_columns!(Lane);
 
 /// What to do with an outgoing message.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,6 +38,8 @@ pub enum OutboxOp {
         copy: Option<CardMessageId>,
     },
 }
+
+json_columns!(OutboxOp);
 
 /// An outgoing message, with how far its sending has come.
 #[derive(Clone, Debug)]
@@ -106,13 +110,13 @@ impl Queries {
     /// Returns the first waiting message of a lane.
     pub async fn next_send(&mut self, lane: &Lane) -> Result<Option<OutboxEntry>> {
         let sql =
-            "SELECT id, destination, errand, message, request, nonce, parts_sent, attempts, made_at, tried_at, due_at FROM outbox
+            "SELECT id, destination, operation, message, request, nonce, parts_sent, attempts, made_at, tried_at, due_at FROM outbox
                    WHERE lane = $1 AND ended_at IS NULL ORDER BY id LIMIT 1";
         let entry = |row: &mut Row| {
             Ok(OutboxEntry {
                 id: row.id(Record::OutboxEntry)?,
                 destination: row.get("destination")?,
-                operation: row.get("errand")?,
+                operation: row.get("operation")?,
                 message: row.get("message")?,
                 request: row.get("request")?,
                 nonce: row.get("nonce")?,
@@ -133,8 +137,8 @@ impl Queries {
 
     /// Returns how far a request's messages have come, not counting copies of cards.
     pub async fn delivery_of(&mut self, request: RequestId) -> Result<Delivery> {
-        let sql = "SELECT (SELECT COUNT(*) FROM outbox WHERE ended_at IS NULL AND request = $1 AND errand = $2) AS waiting,
-                          (SELECT COUNT(*) FROM outbox WHERE fault IS NOT NULL AND request = $1 AND errand = $2) AS failed";
+        let sql = "SELECT (SELECT COUNT(*) FROM outbox WHERE ended_at IS NULL AND request = $1 AND operation = $2) AS waiting,
+                          (SELECT COUNT(*) FROM outbox WHERE fault IS NOT NULL AND request = $1 AND operation = $2) AS failed";
         Ok(
             match self
                 .fetch_one(sql, args![request, OutboxOp::Post], |row| Ok((row.get("waiting")?, row.get("failed")?)))
@@ -167,7 +171,8 @@ impl WriteTx {
         request: Option<RequestId>,
         now: Timestamp,
     ) -> Result<()> {
-        let sql = "INSERT INTO outbox (lane, destination, errand, message, request, nonce, made_at, tried_at, due_at)
+        let sql =
+            "INSERT INTO outbox (lane, destination, operation, message, request, nonce, made_at, tried_at, due_at)
                    VALUES ($1, $2, $3, $4, $5, $6, $7, $7, $7)";
         self.execute(sql, args![Lane::of(to), to, operation, message, request, Nonce::random(), now]).await
     }

@@ -76,7 +76,7 @@ impl Queries {
             linked_rows!(),
             " JOIN group_members g ON g.account = linked.account
              UNION ALL SELECT 'chat', alias, role, NULL, NULL, 0 FROM chats WHERE chat = $2
-             UNION ALL SELECT 'paused', NULL, NULL, NULL, NULL, 0 FROM notes WHERE name = $3"
+             UNION ALL SELECT 'paused', NULL, NULL, NULL, NULL, 0 FROM state WHERE name = $3"
         );
         let fact = |row: &mut Row| {
             Ok(match row.get::<String>("fact")?.as_str() {

@@ -8,7 +8,7 @@ use sayso_core::request::Conversation;
 use sayso_core::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::column::args;
+use crate::column::{args, json_columns, text_columns};
 use crate::row::Row;
 use crate::{Queries, Record, Result, WriteTx};
 
@@ -89,6 +89,9 @@ impl ProposalState {
         matches!(self, Self::Pushed | Self::Watching | Self::Published | Self::Ended | Self::Archived)
     }
 }
+
+text_columns!(ProposalState);
+json_columns!(ProposalContent, ProposalProgress, ProposalTarget);
 
 macro_rules! proposals {
     ($rest:expr) => {

@@ -1,37 +1,11 @@
 //! Quarantining rows that can't be decoded, so that they hold up nothing else.
 
-use std::fmt;
-
-use sayso_core::id::{CardId, JobId, OutboxId, ProposalId, RequestId};
+use sayso_core::id::RequestId;
 use sayso_core::time::Timestamp;
 
 use crate::column::args;
 use crate::row::Row;
-use crate::{Queries, Result, WriteTx};
-
-/// A row that can be quarantined.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Record {
-    Card(CardId),
-    Request(RequestId),
-    OutboxEntry(OutboxId),
-    Job(JobId),
-    Proposal(ProposalId),
-    AlbumPart(i64),
-}
-
-impl fmt::Display for Record {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Card(id) => write!(f, "card {id}"),
-            Self::Request(id) => write!(f, "request {id}"),
-            Self::OutboxEntry(id) => write!(f, "outgoing message {id}"),
-            Self::Job(id) => write!(f, "job {id}"),
-            Self::Proposal(id) => write!(f, "proposal {id}"),
-            Self::AlbumPart(id) => write!(f, "album part {id}"),
-        }
-    }
-}
+use crate::{Queries, Record, Result, WriteTx};
 
 impl Queries {
     /// Returns the request that quarantining the record would end: the record itself, or that of an open card.

@@ -55,7 +55,7 @@ impl Queries {
     /// Returns when the key's window ends, if one is open.
     pub async fn rate_window_end(&mut self, key: RateLimitKey<'_>, now: Timestamp) -> Result<Option<Timestamp>> {
         self.fetch_optional(
-            "SELECT ends_at FROM tallies WHERE name = $1 AND ends_at > $2",
+            "SELECT ends_at FROM rate_limits WHERE name = $1 AND ends_at > $2",
             args![key.to_string(), now],
             Row::scalar,
         )
@@ -66,15 +66,15 @@ impl Queries {
 impl WriteTx {
     /// Counts a hit, and returns how many the window now has. The first hit opens the window.
     pub async fn count_hit(&mut self, key: RateLimitKey<'_>, window: Duration, now: Timestamp) -> Result<u32> {
-        let sql = "INSERT INTO tallies (name, times, ends_at) VALUES ($1, 1, $3) ON CONFLICT (name) DO UPDATE SET
-                   times = CASE WHEN tallies.ends_at > $2 THEN tallies.times + 1 ELSE 1 END,
-                   ends_at = CASE WHEN tallies.ends_at > $2 THEN tallies.ends_at ELSE $3 END RETURNING times";
+        let sql = "INSERT INTO rate_limits (name, times, ends_at) VALUES ($1, 1, $3) ON CONFLICT (name) DO UPDATE SET
+                   times = CASE WHEN rate_limits.ends_at > $2 THEN rate_limits.times + 1 ELSE 1 END,
+                   ends_at = CASE WHEN rate_limits.ends_at > $2 THEN rate_limits.ends_at ELSE $3 END RETURNING times";
         self.fetch_one(sql, args![key.to_string(), now, after(now, window)], Row::scalar).await
     }
 
     /// Starts a new window that has one hit and ends at `ends_at`.
     pub async fn restart_rate_window(&mut self, key: RateLimitKey<'_>, ends_at: Timestamp) -> Result<()> {
-        let sql = "INSERT INTO tallies (name, times, ends_at) VALUES ($1, 1, $2) ON CONFLICT (name) DO UPDATE SET times = 1, ends_at = $2";
+        let sql = "INSERT INTO rate_limits (name, times, ends_at) VALUES ($1, 1, $2) ON CONFLICT (name) DO UPDATE SET times = 1, ends_at = $2";
         self.execute(sql, args![key.to_string(), ends_at]).await
     }
 }

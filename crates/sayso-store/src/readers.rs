@@ -34,7 +34,7 @@ mod tests {
     async fn the_database_refuses_a_write_on_a_reader() {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(&Location::File(folder.path().join("sayso.db"))).await.unwrap();
-        let written = store.read().await.fetch_all("INSERT INTO notes VALUES ('a', 'b')", args![], |_| Ok(())).await;
+        let written = store.read().await.fetch_all("INSERT INTO state VALUES ('a', 'b')", args![], |_| Ok(())).await;
         assert_eq!(written.unwrap_err().to_string(), "attempt to write a readonly database");
     }
 }

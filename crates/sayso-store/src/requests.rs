@@ -26,7 +26,7 @@ pub struct NextTurn {
 
 macro_rules! columns {
     () => {
-        "id, state, generation, made_at, digest, origin, speaker, role, content, message, chat_name, borrowed, admitted_by"
+        "id, state, generation, made_at, digest, origin, speaker, role, content, message, chat_name, has_third_party_text, admitted_by"
     };
 }
 
@@ -51,7 +51,7 @@ fn request(row: &mut Row) -> Result<Request> {
             user_message: user_message(row)?,
             message: row.get("message")?,
             chat_name: row.get("chat_name")?,
-            has_third_party_text: row.get("borrowed")?,
+            has_third_party_text: row.get("has_third_party_text")?,
         },
     })
 }
@@ -180,7 +180,7 @@ impl WriteTx {
         now: Timestamp,
     ) -> Result<Request> {
         let sql = "INSERT INTO requests (conversation, generation, account, origin, speaker, role, content, message, chat_name,
-                                         borrowed, digest, state, made_at, admitted_by)
+                                         has_third_party_text, digest, state, made_at, admitted_by)
                    VALUES ($1, COALESCE((SELECT generation FROM conversations WHERE conversation = $1), 0),
                            $2, $3, $4, $5, $6, $7, $8, $9, $10, 'queued', $11, $12)
                    RETURNING id, generation";

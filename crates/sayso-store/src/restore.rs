@@ -5,7 +5,7 @@ use crate::row::Row;
 use crate::{Result, StateKey, WriteTx};
 
 /// Marks a SQLite file as a backup. Its argument is [`StateKey::Restored`].
-pub(crate) const MARK_RESTORED: &str = "INSERT INTO notes (name, value) VALUES ($1, '') ON CONFLICT DO NOTHING";
+pub(crate) const MARK_RESTORED: &str = "INSERT INTO state (name, value) VALUES ($1, '') ON CONFLICT DO NOTHING";
 
 /// Where a store's contents came from, as a starting gateway finds them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +35,6 @@ impl WriteTx {
     /// take in again the messages that have been answered since.
     pub async fn forget_intake(&mut self) -> Result<()> {
         self.execute("DELETE FROM album_parts", args![]).await?;
-        self.execute("DELETE FROM notes WHERE name LIKE 'adapter %'", args![]).await
+        self.execute("DELETE FROM state WHERE name LIKE 'adapter %'", args![]).await
     }
 }

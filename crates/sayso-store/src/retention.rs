@@ -77,7 +77,7 @@ impl WriteTx {
             ("DELETE FROM recent_usage WHERE last_at <= $1", before(now, USAGE_WINDOW)),
             ("DELETE FROM turn_grants WHERE expires_at <= $1", now),
             ("DELETE FROM claims WHERE expires_at <= $1", now),
-            ("DELETE FROM tallies WHERE ends_at <= $1", now),
+            ("DELETE FROM rate_limits WHERE ends_at <= $1", now),
         ] {
             self.execute(sql, args![time]).await?;
         }

@@ -119,9 +119,9 @@ impl WriteTx {
         expires_at: Option<Timestamp>,
     ) -> Result<Rule> {
         let sql = concat!(
-            "INSERT INTO rules (id, effect, scope, subject, meaning, author, made_at, expires_at, project)
+            "INSERT INTO rules (id, effect, scope, subject, subject_key, author, made_at, expires_at, project)
              SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9 WHERE NOT EXISTS (SELECT 1 FROM rules WHERE id = $1)
-             ON CONFLICT (scope, effect, meaning) DO UPDATE SET subject = $4, author = $6, expires_at = $8 RETURNING ",
+             ON CONFLICT (scope, effect, subject_key) DO UPDATE SET subject = $4, author = $6, expires_at = $8 RETURNING ",
             columns!()
         );
         // Among many rules, eight hex digits do collide.

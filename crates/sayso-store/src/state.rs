@@ -44,19 +44,19 @@ pub enum StateKey<'a> {
 
 impl Queries {
     pub async fn get_state(&mut self, key: StateKey<'_>) -> Result<Option<String>> {
-        self.fetch_optional("SELECT value FROM notes WHERE name = $1", args![key.to_string()], Row::scalar).await
+        self.fetch_optional("SELECT value FROM state WHERE name = $1", args![key.to_string()], Row::scalar).await
     }
 }
 
 impl WriteTx {
     /// Stores a value. Returns false if the key held that value already.
     pub async fn set_state(&mut self, key: StateKey<'_>, value: &str) -> Result<bool> {
-        let sql = "INSERT INTO notes (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2 WHERE notes.value <> $2";
+        let sql = "INSERT INTO state (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2 WHERE state.value <> $2";
         self.execute_any(sql, args![key.to_string(), value.to_owned()]).await
     }
 
     /// Deletes a value. Returns false if there was none.
     pub async fn clear_state(&mut self, key: StateKey<'_>) -> Result<bool> {
-        self.execute_any("DELETE FROM notes WHERE name = $1", args![key.to_string()]).await
+        self.execute_any("DELETE FROM state WHERE name = $1", args![key.to_string()]).await
     }
 }
