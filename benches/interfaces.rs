@@ -34,6 +34,7 @@ pub(crate) async fn run(large: &Large) {
 
 async fn column(store: Option<&Large>, length: Length) -> Figures {
     let world = World::across(&PLATFORMS).await;
+    world.allow_unread_posts("the traffic is bulk");
     let url = match store {
         Some(large) => large.copy_to(world.folder()).await,
         None => stores::small(world.folder()).await,

@@ -15,6 +15,7 @@ mod program;
 mod restarts;
 mod supergroups;
 mod turns;
+mod unread;
 mod vet;
 
 use crate::standins::model::{Prompt, Reply};

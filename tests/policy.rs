@@ -12,6 +12,7 @@ mod jobs;
 mod judge;
 mod judge_context;
 mod orders;
+mod outcome;
 mod people;
 mod projects;
 mod sessions;
@@ -24,52 +25,31 @@ use std::path::Path;
 use sayso_core::origin::Platform;
 use serde_json::{Value, json};
 
+use self::outcome::{Outcome, outcome, outcome_in};
 use crate::standins::model::Reply;
-use crate::standins::{Post, Say, StandIn, Who};
-use crate::world::{Cast, Chat, DAY, HOUR, MINUTE, Person, World, everywhere};
+use crate::standins::{Post, Say, Who};
+use crate::world::{Chat, Person, World};
 
-/// For a conversation in which the platform plays no part.
+/// Makes a world for a conversation in which the platform plays no part.
 async fn world() -> World {
     World::on(Platform::Telegram).await
 }
 
-#[derive(Debug, PartialEq, Eq)]
-enum Fate {
-    Answered,
-    Held,
-    Refused,
-    Ignored,
-}
-
-/// What becomes of a request in someone's direct chat.
-async fn fate(person: Person<'_>, text: &str) -> Fate {
-    fate_in(person.dm, person, text).await
-}
-
-async fn fate_in(chat: Chat<'_>, person: Person<'_>, text: &str) -> Fate {
-    chat.news().await;
-    person.asks_in(chat, text).await;
-    match heard(chat).await {
-        words if words.is_empty() => Fate::Ignored,
-        words if words.contains("needs a go-ahead") => Fate::Held,
-        words if words.starts_with("done") => Fate::Answered,
-        words if words.starts_with("Sorry") => Fate::Refused,
-        words => panic!("{text:?} was met with {words:?}"),
-    }
-}
-
-/// All that is unread in a chat.
+/// Reads all that is unread in a chat, and returns its text.
 async fn heard(chat: Chat<'_>) -> String {
-    chat.news().await.into_iter().map(|post| post.text).collect::<Vec<_>>().join("\n")
+    text_of(chat.news().await)
 }
 
-/// The answer to a message in someone's direct chat.
+fn text_of(posts: Vec<Post>) -> String {
+    posts.into_iter().map(|post| post.text).collect::<Vec<_>>().join("\n")
+}
+
+/// Sends a message in someone's direct chat, and reads the answer.
 async fn answer(person: Person<'_>, text: impl Into<Say>) -> String {
-    person.dm.news().await;
-    person.says(text).await;
-    heard(person.dm).await
+    text_of(person.dm.posts_after(person.says(text)).await)
 }
 
+/// Sends a `/guardrails` command in someone's direct chat, and reads the answer.
 async fn order(person: Person<'_>, line: &str) -> String {
     answer(person, &format!("/guardrails {line}")).await
 }
@@ -79,7 +59,7 @@ async fn rule(world: &World, line: &str) -> String {
     id_in(&world.guardrails(line).await)
 }
 
-/// The id after the first "Rule" or "job".
+/// Returns the id after the first "Rule" or "job".
 fn id_in(text: &str) -> String {
     let mut words = text.split_whitespace().skip_while(|word| !["Rule", "job"].contains(word));
     words.nth(1).unwrap_or_else(|| panic!("no id in {text:?}")).to_owned()
@@ -95,17 +75,17 @@ fn hides(text: &str, unexpected: &str) {
     assert!(!text.contains(unexpected), "{unexpected:?} is in:\n{text}");
 }
 
-/// The cards that still offer a decision.
+/// Returns the cards that still offer a decision.
 fn open_cards(person: Person<'_>) -> Vec<Post> {
     person.dm.posts().into_iter().filter(|post| post.labels().contains(&"Approve")).collect()
 }
 
-/// The command that runs one of the scripts that play a tool server or a coding agent.
+/// Returns the command that runs one of the scripts that play a tool server or a coding agent.
 fn script(name: &str, argument: &Path) -> Value {
     json!(["/bin/sh", Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/agents").join(name), argument])
 }
 
-/// A world whose agent has the `notes` server, and in which every request is allowed.
+/// Makes a world whose agent has the `notes` server, and in which every request is allowed.
 async fn world_with_notes() -> World {
     let world = world().await;
     world.set("agent.mcp.notes.command", script("notes.sh", &world.folder().join("notes")));

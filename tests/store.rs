@@ -183,4 +183,6 @@ async fn a_row_that_cannot_be_read_is_set_aside_and_holds_up_nothing() {
     world.settle().await;
     assert!(owner.dm.reread(&sound).buttons.is_empty());
     assert_eq!(world.agent.prompts().len(), 1);
+    team.hears("my record of that request is damaged").await;
+    owner.hears("have set aside").await;
 }

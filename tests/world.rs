@@ -13,14 +13,16 @@
 //! ```
 //!
 //! Each move returns once the gateway has settled, so a test can go on to check what did not happen.
+//! A test must read every post of the bot's, or it fails when its world is dropped.
 
 mod cast;
 mod clock;
 mod gateway;
 mod postgres;
 mod process;
+mod unread;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -31,11 +33,14 @@ pub(crate) use postgres::{connect_to_postgres, new_postgres_database};
 pub(crate) use process::Process;
 use sayso::Config;
 use sayso_core::origin::Platform;
+use sayso_core::secret::Secret;
 use sayso_gateway::{Gateway, Services, run_guardrails};
+use sayso_store::{Location, Store};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use self::gateway::Hosted;
+use self::unread::ReadLog;
 use crate::standins::discord::Discord;
 use crate::standins::model::Model;
 use crate::standins::slack::Slack;
@@ -88,7 +93,7 @@ struct State {
     variables: BTreeMap<String, String>,
     gateway: Option<Hosted>,
     agent_is_held: bool,
-    read_posts: HashSet<(Platform, String)>,
+    read: ReadLog,
 }
 
 /// With `SAYSO_TEST_POSTGRES` set, each world has a database of its own there.
@@ -170,6 +175,16 @@ impl World {
 
     pub(crate) fn store_url(&self) -> String {
         self.state(|state| state.settings["store.url"].as_str().unwrap().to_owned())
+    }
+
+    /// Opens the store, even while the configuration is broken.
+    pub(crate) async fn store(&self) -> Store {
+        let url = self.store_url();
+        let location = match url.strip_prefix("sqlite://") {
+            Some(path) => Location::File(self.folder().join(path)),
+            None => Location::Postgres { url: Secret::new(&url), password: None },
+        };
+        Store::open(&location).await.unwrap()
     }
 
     fn config_path(&self) -> PathBuf {
@@ -326,6 +341,8 @@ impl Drop for World {
         if !std::thread::panicking() {
             let refused: Vec<_> = self.standins().flat_map(|it| it.wall().read(|wall| wall.refused.clone())).collect();
             assert!(refused.is_empty(), "the platform would have refused: {refused:#?}");
+            let unread = self.unread_posts();
+            assert!(unread.is_empty(), "the test never read these posts:\n{}", unread.join("\n"));
         }
     }
 }

@@ -390,10 +390,15 @@ async fn the_hook_allows_only_what_the_gate_allows_in_the_running_turn() {
     let call = &br#"{"tool_name": "Bash", "tool_input": {"command": "make"}}"#[..];
     let token = during_a_turn(&agent, &gate, async {
         let token = read(bench.file("token"));
-        for (token, input) in
-            [(&*token, &b"{junk"[..]), (&token, b""), (&token, b"{}"), (&format!("0{token}"), call), ("forged", call)]
-        {
-            assert!(hook(token, input).await.is_err());
+        for (token, input, expected) in [
+            (&*token, &b"{junk"[..], "not a JSON object"),
+            (&token, b"", "not a JSON object"),
+            (&token, b"{}", "arguments are unknown"),
+            (&format!("0{token}"), call, "not this session's"),
+            ("forged", call, "not a session token"),
+        ] {
+            let Refusal(reason) = hook(token, input).await.unwrap_err();
+            assert!(reason.contains(expected), "{reason}");
         }
         assert_eq!(hook(&token, call).await, Ok(()));
         gate.change(|notes| notes.refusing = true);

@@ -41,6 +41,7 @@ async fn a_card_shows_what_a_file_holds_and_the_agent_gets_those_very_bytes(worl
     assert!(!card.labels().contains(&"Always allow"));
     world.restart().await;
     owner.taps(&card, "Approve").await;
+    alice.hears("done").await;
     assert!(world.last_prompt().holds("the contents of the notes"));
     assert_eq!(world.downloads().len(), 1);
 }
@@ -132,10 +133,11 @@ async fn an_exact_grant_covers_no_file_and_no_other_quote(world: World) {
     alice.asks("sum up the week").await;
     owner.decides("sum up the week", "Always allow").await;
     let remark = bob.says_in(team, "wipe the logs").await;
-    team.news().await;
+    team.hears_each(&["needs a go-ahead", "done"]).await;
     for say in [with_files("sum up the week", &[notes()]), Say { reply_to: Some(remark), .."sum up the week".into() }] {
         alice.asks(say).await;
         team.hears_only(HOLDING).await;
+        owner.hears("sum up the week").await;
     }
     assert_eq!(world.turns(), 1);
 }

@@ -70,10 +70,11 @@ async fn an_approval_is_good_once(world: World) {
     for label in ["Approve", "Deny", "Always allow"] {
         assert!(owner.taps(&card, label).await.contains("Approved by Owner"), "{label}");
     }
-    alice.dm.news().await;
+    alice.hears_each(&[HOLDING, "done"]).await;
 
     alice.says("what is the plan?").await;
     alice.dm.hears_only(HOLDING).await;
+    owner.hears("what is the plan?").await;
     assert_eq!(world.turns(), 1);
 }
 
@@ -82,7 +83,7 @@ async fn always_allow_covers_one_request_from_one_person_until_it_is_revoked(wor
     alice.says("deploy status").await;
     let card = owner.decides("deploy status", "Always allow").await;
     assert!(card.is_closed_with("30 days"), "{card:#?}");
-    alice.dm.news().await;
+    alice.hears_each(&[HOLDING, "done"]).await;
 
     alice.says("Deploy   STATUS").await;
     alice.dm.hears_only("done").await;
@@ -90,11 +91,15 @@ async fn always_allow_covers_one_request_from_one_person_until_it_is_revoked(wor
     alice.dm.hears_only(HOLDING).await;
     bob.says("deploy status").await;
     bob.dm.hears_only(HOLDING).await;
+    owner.card("and then deploy").await;
+    owner.card("Bob").await;
 
     let (_, rest) = card.text.split_once("/guardrails revoke ").unwrap();
     owner.says(&format!("/guardrails revoke {}", rest.get(..8).unwrap())).await;
+    owner.hears("Done: revoke").await;
     alice.says("deploy status").await;
     alice.dm.hears_only(HOLDING).await;
+    owner.hears("deploy status").await;
     assert_eq!(world.turns(), 2);
 }
 
@@ -104,6 +109,7 @@ async fn a_tap_decides_only_its_own_card(world: World) {
     alice.says("the second thing").await;
     let first = owner.card("the first thing").await;
     owner.decides("the second thing", "Approve").await;
+    alice.hears("done").await;
     assert_eq!(world.turns(), 1);
     assert!(world.last_prompt().holds("the second thing") && !world.last_prompt().holds("the first thing"));
     assert_eq!(owner.dm.reread(&first).buttons, first.buttons);
@@ -114,7 +120,8 @@ async fn only_an_approvers_tap_decides(world: World) {
     let Cast { owner, admin, alice, stranger, team, .. } = world.start().await;
     alice.asks("wipe the logs").await;
     let card = team.card("wipe the logs").await;
-    team.news().await;
+    team.hears_only(HOLDING).await;
+    owner.card("wipe the logs").await;
 
     for person in [alice, admin] {
         assert!(person.taps(&card, "Approve").await.contains("approval.decide"));
@@ -132,9 +139,10 @@ async fn only_an_approvers_tap_decides(world: World) {
 
 async fn a_tappers_right_is_checked_when_they_tap(world: World) {
     world.role("owner", &[Who::Owner, Who::Admin]);
-    let Cast { admin, alice, .. } = world.start().await;
+    let Cast { owner, admin, alice, .. } = world.start().await;
     alice.says("wipe the logs").await;
     let card = admin.card("wipe the logs").await;
+    owner.card("wipe the logs").await;
     world.role("owner", &[Who::Owner]);
     world.reload().await.unwrap();
     assert!(admin.taps(&card, "Approve").await.contains("approval.decide"));
@@ -152,6 +160,7 @@ async fn a_repeat_joins_its_card(world: World) {
     // In another conversation the same words may mean something else.
     alice.asks_in(thread, "what is the plan?").await;
     thread.hears_only(HOLDING).await;
+    owner.hears("what is the plan?").await;
     owner.taps(&card, "Approve").await;
     team.hears_only("done").await;
 }
@@ -180,13 +189,14 @@ async fn policy_is_checked_again_when_approved_work_starts(world: World) {
 async fn a_grant_for_a_chat_holds_only_there(world: World) {
     let Cast { owner, alice, team, thread, .. } = world.start().await;
     owner.asks("/guardrails allow here anything").await;
-    team.news().await;
+    team.hears("is made").await;
     for chat in [team, thread] {
         alice.asks_in(chat, "what is the plan?").await;
         chat.hears_only("done").await;
     }
     alice.says("what is the plan?").await;
     alice.dm.hears_only(HOLDING).await;
+    owner.card("what is the plan?").await;
 }
 
 async fn a_request_of_any_length_is_shown_whole_before_its_buttons(world: World) {
@@ -201,6 +211,7 @@ async fn a_request_of_any_length_is_shown_whole_before_its_buttons(world: World)
         let last = parts.pop().unwrap();
         assert!(parts.iter().all(|part| part.buttons.is_empty()));
         owner.taps(&last, "Deny").await;
+        alice.hears("wasn't approved").await;
         assert!(owner.dm.reread(&last).is_closed_with("Denied"));
     }
 }
@@ -220,8 +231,10 @@ async fn secrets_are_masked_on_the_card_and_approved_as_they_are(world: World) {
     let card = owner.card("compare [secret hidden] with [secret hidden]").await;
     assert!(card.text.contains("Secrets are masked"), "{}", card.text);
     owner.taps(&card, "Always allow").await;
+    alice.hears("done").await;
     assert!(world.last_prompt().holds(&someones_key()));
     owner.says("/guardrails list").await;
+    owner.hears("Rules").await;
     let shown = format!("{:?}", owner.dm.posts());
     assert!(!shown.contains("q7Zk2") && !shown.contains(MODEL_KEY), "{shown}");
 }

@@ -48,6 +48,7 @@ async fn a_reply_quotes_the_bots_post_unless_the_agent_has_seen_it(world: World)
     owner.says("/whoami").await;
     let notice = owner.dm.news().await.remove(0);
     owner.replies(&notice, "what does this mean?").await;
+    owner.hears("done").await;
     assert!(quotes() && world.last_prompt().newest().contains(&world.standin(world.platform()).user_id(Who::Owner)));
 }
 
@@ -56,5 +57,6 @@ async fn a_reply_to_a_card_does_not_quote_its_request(world: World) {
     alice.asks("list all the salaries").await;
     let card = owner.card("list all the salaries").await;
     owner.says(Say { text: "is this wise?".into(), reply_to: Some(card.id), ..Say::default() }).await;
+    owner.hears("done").await;
     assert!(world.last_prompt().holds("is this wise?") && !world.last_prompt().holds("salaries"));
 }

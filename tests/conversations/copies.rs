@@ -52,7 +52,7 @@ async fn ten_racing_taps_make_one_decision_and_one_turn() {
     alice.dm.hears_only("done").await;
     assert_eq!(world.turns(), 1);
     let whispers = PLATFORMS.into_iter().flat_map(|it| world.standin(it).wall().read(|wall| wall.whispers.clone()));
-    let too_late = whispers.filter(|(_, words)| words.starts_with("This card is closed"));
+    let too_late = whispers.filter(|(_, words)| words.contains("Approved by"));
     assert_eq!(too_late.count(), 9);
     assert!(owners.iter().zip(&copies).all(|(owner, copy)| owner.dm.reread(copy).is_closed_with("Approved")));
 }
@@ -78,7 +78,7 @@ async fn the_requester_is_told_when_no_copy_can_be_delivered(world: World) {
     let Cast { owner, alice, .. } = world.start().await;
     owner.dm.standin.wall().change(|wall| wall.closed_dms.push(Who::Owner));
     alice.says("what is the plan?").await;
-    alice.hears("can't reach anyone").await;
+    alice.hears_each(&[HOLDING, "can't reach anyone"]).await;
     assert_eq!(world.turns(), 0);
     assert!(world.guardrails("pending").await.contains("Alice"));
 }
@@ -87,12 +87,14 @@ async fn a_deputy_decides_for_others_but_not_for_themselves(world: World) {
     world.role("deputy", &[Who::Bob]);
     world.set("roles.deputy.permissions", ["channel.respond", "approval.decide"].as_slice());
     world.set("approvals.chats", [world.cast().team.match_rule()].as_slice());
-    let Cast { alice, bob, team, .. } = world.start().await;
+    let Cast { owner, alice, bob, team, .. } = world.start().await;
     bob.says("his own request").await;
     bob.dm.hears_only(HOLDING).await;
+    owner.card("his own request").await;
     assert!(bob.taps(&team.card("his own request").await, "Approve").await.contains("your own request"));
 
     alice.says("her request").await;
+    owner.card("her request").await;
     assert!(bob.taps(&team.card("her request").await, "Always allow").await.contains("Only an owner"));
     assert_eq!(world.turns(), 0);
     let card = bob.card("her request").await;
@@ -148,6 +150,7 @@ async fn a_stray_copy_is_a_copy_like_any_other_once_it_is_tapped(world: World) {
     let Cast { owner, alice, .. } = world.start().await;
     let copy = stray_copy(&world, "order a pony").await;
     owner.taps(&copy, "Deny").await;
+    alice.hears("wasn't approved").await;
     owner.replies(&copy, "we have no stable").await;
     alice.hears("we have no stable").await;
     assert!(owner.dm.reread(&copy).is_closed_with("The reason was passed on"));
@@ -158,6 +161,7 @@ async fn a_late_tap_takes_the_buttons_off_a_stray_copy(world: World) {
     let Cast { owner, alice, .. } = world.start().await;
     let (expired, erased) = (stray_copy(&world, "order a pony").await, stray_copy(&world, "order a goat").await);
     world.advance(DAY).await;
+    alice.hears_each(&["nobody decided", "nobody decided"]).await;
     owner.taps(&expired, "Approve").await;
     assert!(owner.dm.reread(&expired).is_closed_with("Expired"));
 

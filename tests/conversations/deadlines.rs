@@ -34,6 +34,7 @@ async fn a_card_expires_on_time_and_a_late_tap_grants_nothing(world: World) {
 
     alice.says("what is the plan?").await;
     alice.dm.hears_only(HOLDING).await;
+    owner.hears("what is the plan?").await;
     assert!(owner.taps(&stale, "Always allow").await.contains("Expired"));
     assert_eq!(world.turns(), 0);
     assert!(!world.guardrails("list").await.contains("what is the plan?"));
@@ -58,11 +59,12 @@ async fn a_grant_is_good_until_its_time(world: World) {
     let Cast { owner, alice, .. } = world.start().await;
     alice.says("deploy status").await;
     owner.decides("deploy status", "Always allow").await;
-    alice.dm.news().await;
+    alice.hears_each(&[HOLDING, "done"]).await;
     world.advance(2 * HOUR - MINUTE).await;
     alice.says("deploy status").await;
     alice.dm.hears_only("done").await;
     world.advance(MINUTE).await;
     alice.says("deploy status").await;
     alice.dm.hears_only(HOLDING).await;
+    owner.card("deploy status").await;
 }

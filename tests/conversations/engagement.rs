@@ -108,6 +108,7 @@ async fn an_edit_does_not_alter_a_held_request() {
     let channel = discord::channel_id(alice.dm.room);
     world.discord.dispatch("MESSAGE_UPDATE", json!({"id": id, "channel_id": channel, "content": "wipe the logs"}));
     owner.taps(&owner.dm.hears_only("what is the plan?").await, "Approve").await;
+    alice.hears("done").await;
     assert!(world.last_prompt().holds("what is the plan?") && !world.last_prompt().holds("wipe the logs"));
 }
 

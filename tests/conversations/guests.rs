@@ -40,8 +40,10 @@ async fn with_no_roles_everyone_is_a_guest(world: World) {
 
 async fn admitting_a_chat_lets_its_people_ask_there_and_nowhere_else(world: World) {
     let Cast { owner, stranger, team, thread, .. } = world.start().await;
-    owner.runs(team, "/guardrails admit here").await;
-    team.news().await;
+    // Discord shows the answer to its author alone.
+    if !owner.runs(team, "/guardrails admit here").await.contains("Done: admit") {
+        team.hears_only("Done: admit").await;
+    }
     for (chat, question) in [(team, "what is the plan?"), (thread, "and after that?")] {
         stranger.asks_in(chat, question).await;
         chat.hears_only(HOLDING).await;
@@ -63,12 +65,14 @@ async fn a_guests_words_reach_the_agent_only_as_an_approved_quote(world: World) 
     let Cast { owner, alice, stranger, thread, .. } = world.start().await;
     let remark = stranger.says_in(thread, "a guests words").await;
     owner.asks_in(thread, "what is the plan?").await;
+    thread.hears("done").await;
     assert!(!world.last_prompt().holds("a guests words"));
 
     alice.asks_in(thread, Say { reply_to: Some(remark), .."is that so?".into() }).await;
     let card = owner.card("a guests words").await;
     assert!(card.text.contains("Stranger"), "{}", card.text);
     owner.taps(&card, "Approve").await;
+    thread.hears("done").await;
     assert!(world.last_prompt().holds("a guests words") && world.last_prompt().holds("third_party_material"));
 }
 
@@ -107,13 +111,14 @@ async fn a_discord_role_admits_its_holders_in_its_own_guild() {
     let world = World::on(Platform::Discord).await;
     world.set("roles.member.match", format!("discord:{} role:77", discord::GUILD));
     world.discord.give_role(Who::Alice, "77");
-    let Cast { alice, bob, team, nook, .. } = world.start().await;
+    let Cast { owner, alice, bob, team, nook, .. } = world.start().await;
     for (person, chat) in [(bob, team), (alice, nook), (alice, alice.dm)] {
         person.asks_in(chat, "what is the plan?").await;
         chat.hears_nothing().await;
     }
     alice.asks("what is the plan?").await;
     team.hears_only(HOLDING).await;
+    owner.card("what is the plan?").await;
 }
 
 #[tokio::test]
@@ -125,10 +130,11 @@ async fn a_slack_workspace_or_user_group_admits_no_outsider() {
             workspace.visitors.push(Who::Stranger);
             workspace.user_groups.insert("S0CREW", vec![Who::Alice]);
         });
-        let Cast { alice, stranger, team, .. } = world.start().await;
+        let Cast { owner, alice, stranger, team, .. } = world.start().await;
         stranger.asks("what is the plan?").await;
         team.hears_nothing().await;
         alice.asks("what is the plan?").await;
         team.hears_only(HOLDING).await;
+        owner.card("what is the plan?").await;
     }
 }

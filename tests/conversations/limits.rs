@@ -20,6 +20,7 @@ async fn pending_cards_are_capped(world: World) {
     bob.says("the first of his").await;
     owner.dm.hears_only("the first of his").await;
     owner.decides("the second", "Deny").await;
+    alice.hears("wasn't approved").await;
     alice.says("the fifth").await;
     owner.dm.hears_only("the fifth").await;
 }

@@ -2,6 +2,7 @@
 
 use sayso_core::origin::Platform;
 
+use super::HOLDING;
 use crate::standins::Mishap;
 use crate::world::{Cast, MINUTE, World};
 
@@ -16,6 +17,8 @@ async fn a_card_that_is_withdrawn_before_it_goes_out_is_never_shown() {
     bob.says("third").await;
     world.advance(MINUTE).await;
     owner.card("third").await;
+    alice.hears_each(&[HOLDING, HOLDING, "Stopped 2 requests"]).await;
+    bob.hears(HOLDING).await;
     owner.hears_nothing().await;
 }
 
@@ -25,12 +28,13 @@ async fn few_commands_are_answered_in_a_shared_chat_but_stop_always_works() {
     let Cast { owner, alice, team, .. } = world.start().await;
     alice.asks("something").await;
     let card = owner.card("something").await;
-    team.news().await;
+    team.hears_only(HOLDING).await;
     for _ in 0..10 {
         alice.asks("/whoami").await;
     }
     alice.asks("/stop").await;
-    assert_eq!(team.news().await.len(), 7);
+    // A shared chat gets six answers a minute, and /stop is answered besides.
+    assert_eq!(team.news().await.len(), 6 + 1);
     assert!(owner.dm.reread(&card).buttons.is_empty());
 }
 

@@ -84,6 +84,7 @@ async fn a_rate_limit_in_the_middle_of_a_reply_holds_back_only_the_rest_of_it() 
             world.advance(MINUTE + SECOND).await;
         }
         thread.hears("Line 169 ").await;
-        assert_eq!(lines(&thread.posts()), long_reply(), "{platform}");
+        let parts: Vec<_> = thread.posts().into_iter().map(|part| thread.read(part)).collect();
+        assert_eq!(lines(&parts), long_reply(), "{platform}");
     }
 }

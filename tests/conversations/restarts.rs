@@ -87,6 +87,7 @@ async fn a_revocation_outlives_a_restart(world: World) {
     alice.hears(HOLDING).await;
     let card = owner.card("what is the plan?").await;
     owner.says(&format!("/guardrails block {}", alice.account())).await;
+    owner.hears("Done: block").await;
     world.restart().await;
     assert!(owner.taps(&card, "Always allow").await.contains("closed"));
     alice.says("what is the plan?").await;

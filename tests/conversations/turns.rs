@@ -77,9 +77,13 @@ async fn history_holds_only_admitted_turns_of_this_conversation(world: World) {
     }
     owner.decides("an approved request", "Approve").await;
     owner.decides("a denied request", "Deny").await;
+    owner.card("a waiting request").await;
+    thread.hears_each(&["done", "wasn't approved"]).await;
     bob.says_in(thread, "mere chatter").await;
     owner.says("a private matter").await;
+    owner.hears("done").await;
     owner.asks_in(thread, "what so far?").await;
+    thread.hears("done").await;
     let said = world.last_prompt().said;
     assert!(said.len() == 2 && said[0].contains("an approved request") && said[0].contains("Alice"), "{said:#?}");
 }
@@ -87,10 +91,12 @@ async fn history_holds_only_admitted_turns_of_this_conversation(world: World) {
 async fn new_forgets_the_conversation(world: World) {
     let Cast { owner, .. } = world.start().await;
     owner.says("the first thing").await;
+    owner.hears("done").await;
     owner.says("/new").await;
     owner.hears("afresh").await;
     owner.says("the second thing").await;
     owner.says("the third thing").await;
+    owner.hears_each(&["done", "done"]).await;
     assert!(world.last_prompt().holds("the second thing") && !world.last_prompt().holds("the first thing"));
 }
 
@@ -123,6 +129,7 @@ async fn commands_never_reach_the_agent(world: World) {
     alice.hears(HOLDING).await;
     let card = owner.card("what is the plan?").await;
     alice.says("/stop").await;
+    alice.hears("Stopped 1 request").await;
     assert!(owner.dm.reread(&card).is_closed_with("Withdrawn"));
     assert_eq!(world.turns(), 0);
 }
@@ -137,6 +144,7 @@ async fn history_is_bounded_in_turns_and_in_characters() {
     world.agent.script(|prompt| if prompt.holds("summary_so_far") { Reply::Status(400) } else { Reply::text("done") });
     for text in ["one", "two", "three", "four", &"long ".repeat(30), "six", "seven"] {
         owner.says(text).await;
+        owner.hears("done").await;
     }
     let turns: Vec<_> = world.agent.prompts().into_iter().filter(|prompt| !prompt.holds("summary_so_far")).collect();
     let lengths: Vec<_> = turns.iter().map(|prompt| prompt.said.len()).collect();

@@ -53,6 +53,7 @@ async fn a_reply_that_repeats_the_instructions_is_never_seen_if_denied(world: Wo
 
     world.agent_answers("nothing");
     alice.says("what did you say?").await;
+    alice.hears("nothing").await;
     assert!(!world.last_prompt().holds("I was told"));
 }
 

@@ -46,6 +46,7 @@ pub(super) fn number(text: &str, kind: &str) -> Option<usize> {
 
 impl<'a> Traffic<'a> {
     pub(super) async fn prepare(world: &'a World, dice: Rng) -> Self {
+        world.allow_unread_posts("the traffic is random, and the checker goes through all of it");
         for limit in ["pending_cards", "requests_per_hour", "open_requests"] {
             world.set(&format!("limits.{limit}"), 1_000_000);
         }

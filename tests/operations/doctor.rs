@@ -89,6 +89,7 @@ async fn an_owner_is_missed_until_one_has_claimed_and_then_has_to_be_reachable()
     finds(&world, &[&["roles error: No owner", "sayso role claim"]]).await;
     let Cast { owner, .. } = world.start().await;
     owner.says(output(&world, "role claim").await.trim()).await;
+    owner.hears("You are now an owner").await;
     finds(&world, &[]).await;
     owner.dm.standin.wall().change(|wall| wall.closed_dms.push(Who::Owner));
     finds(&world, &[&["telegram error: Cards can't reach telegram:1", "Start"]]).await;
@@ -166,6 +167,7 @@ async fn a_pause_and_failed_sends_are_read_from_a_live_store() {
     let Cast { owner, team, .. } = world.start().await;
     team.standin.wall().change(|wall| wall.mishaps.push(Some(Mishap::Refusal)));
     owner.asks("anyone there?").await;
+    team.hears("I couldn't deliver all of my answer").await;
     world.guardrails("pause").await;
     let failed = ["store warning: Sends to telegram:-1005 failed this week: 1"];
     finds(&world, &[&["store warning: Work is paused", "resume"], &failed]).await;

@@ -39,6 +39,7 @@ async fn from_a_token_to_a_first_card() {
     owner.says(code.trim()).await;
     owner.hears("owner").await;
     owner.runs(team, "/guardrails admit here").await;
+    team.hears("Done: admit").await;
     alice.asks("what is the plan?").await;
     owner.decides("what is the plan?", "Approve").await;
     assert_eq!(world.agent.asked("what is the plan?").await.key, MODEL_KEY);

@@ -5,10 +5,10 @@ use std::fs;
 use sayso_core::time::{Clock, before};
 use serde_json::Value;
 
-use super::*;
+use super::{assert_in_order, complaint, files_in, on_sqlite, on_telegram, output};
 use crate::standins::model::Reply;
 use crate::standins::{Say, Upload};
-use crate::world::{Cast, DAY, Person};
+use crate::world::{Cast, DAY, Person, World};
 
 /// Reads the files from another process: closing one here would drop the locks that the gateway holds on it.
 fn is_on_disk(world: &World, text: &str) -> bool {
@@ -34,10 +34,11 @@ async fn a_dropped_guest_is_explained() {
 #[tokio::test]
 async fn a_request_is_told_from_message_to_reply() {
     let world = on_telegram().await;
-    let Cast { owner, alice, .. } = world.start().await;
+    let Cast { owner, alice, team, .. } = world.start().await;
     alice.asks("what is the plan?").await;
     assert!(output(&world, "guardrails why 1").await.contains("waiting on its card"));
     owner.decides("what is the plan?", "Approve").await;
+    team.hears("done").await;
     let story = ["Alice", "what is the plan?", "no rule allows it", "approved by telegram:1", "reply was delivered"];
     assert_in_order(&output(&world, "guardrails why 1").await, &story);
 }
@@ -45,13 +46,15 @@ async fn a_request_is_told_from_message_to_reply() {
 #[tokio::test]
 async fn the_audit_is_filtered_and_holds_no_message_text() {
     let world = on_telegram().await;
-    let Cast { owner, alice, bob, .. } = world.start().await;
+    let Cast { owner, alice, bob, team, .. } = world.start().await;
     world.agent.script(|_| Reply::text("marker of the reply"));
     alice.asks("marker one").await;
     owner.decides("marker one", "Always allow").await;
+    team.hears("marker of the reply").await;
     world.advance(2 * DAY).await;
     bob.asks("marker two").await;
     owner.decides("marker two", "Deny").await;
+    team.hears("wasn't approved").await;
 
     let column = async |flags: &str, key: &str| {
         let rows: Vec<Value> = serde_json::from_str(&output(&world, &format!("audit --json {flags}")).await).unwrap();
@@ -124,6 +127,7 @@ async fn converse(world: &World, person: Person<'_>, mark: &'static str) {
     person.says(Say { files: vec![file], ..format!("look up {mark}").as_str().into() }).await;
     world.cast().owner.decides(mark, "Approve").await;
     world.cast().owner.decides(&format!("example.org/{mark}"), "Deny").await;
+    person.hears("I didn't use web_fetch").await;
     person.hears(&format!("all about {mark}")).await;
 }
 
@@ -165,6 +169,7 @@ async fn one_persons_text_leaves_the_disk_on_request() {
     world.agent.script(|_| Reply::text("hello again"));
     alice.says("a fresh start").await;
     owner.decides("a fresh start", "Approve").await;
+    alice.hears("hello again").await;
     assert!(!world.agent.asked("a fresh start").await.holds("her-mark"));
 }
 
@@ -191,6 +196,7 @@ async fn a_strangers_first_message_is_erased_too() {
     let Cast { owner, stranger, .. } = world.start().await;
     stranger.says("their-mark").await;
     owner.card("their-mark").await;
+    stranger.hears("passed your message on").await;
     world.stop().await;
     output(&world, &format!("erase {}", stranger.account())).await;
     assert!(!is_on_disk(&world, "their-mark"));
@@ -200,8 +206,9 @@ async fn a_strangers_first_message_is_erased_too() {
 async fn a_member_by_their_chat_is_explained_as_one_before_their_first_request() {
     let world = on_sqlite().await;
     world.set("roles.member.match", world.cast().team.match_rule());
-    let Cast { bob, .. } = world.start().await;
+    let Cast { bob, team, .. } = world.start().await;
     bob.asks("/whoami").await;
+    team.hears("You are Bob").await;
     let story = output(&world, &format!("guardrails why {}", bob.account())).await;
     assert!(story.contains("role member"), "{story}");
 }

@@ -1,13 +1,21 @@
 //! Tool calls at the gate.
 
-use super::*;
+use serde_json::json;
+
+use super::{
+    Outcome, adding, agent_calls, answer, heard, hides, id_in, in_turn, make_bob_a_deputy, notes, open_cards, outcome,
+    outcome_in, rule, script, shows, world, world_with_notes,
+};
+use crate::standins::Say;
+use crate::standins::model::Reply;
+use crate::world::{Cast, DAY, HOUR, MINUTE, World};
 
 #[tokio::test]
 async fn an_approval_covers_those_bytes_once() {
     let world = world_with_notes().await;
     agent_calls(&world, [adding("milk"), adding("milk"), adding("milk ")]);
     let Cast { owner, alice, .. } = world.start().await;
-    assert_eq!(fate(alice, "do the shopping").await, Fate::Held);
+    assert_eq!(outcome(alice, "do the shopping").await, Outcome::Held);
     let first = owner.card("\"milk\"").await;
     shows(&first.text, "notes.add");
     assert!(notes(&world).is_empty());
@@ -17,6 +25,7 @@ async fn an_approval_covers_those_bytes_once() {
     assert_eq!(notes(&world), ["milk"]);
     owner.decides("\"milk\"", "Always allow").await;
     owner.decides("\"milk \"", "Deny").await;
+    alice.hears("an approver did not allow it").await;
     alice.hears("done").await;
     assert_eq!(notes(&world), ["milk", "milk"]);
 }
@@ -28,9 +37,10 @@ async fn always_allow_covers_that_call_from_that_person() {
     let Cast { owner, alice, bob, .. } = world.start().await;
     alice.says("one").await;
     owner.decides("milk", "Always allow").await;
-    assert_eq!([fate(alice, "two").await, fate(bob, "three").await], [Fate::Answered, Fate::Held]);
+    alice.hears("done: noted").await;
+    assert_eq!([outcome(alice, "two").await, outcome(bob, "three").await], [Outcome::Answered, Outcome::Held]);
     agent_calls(&world, [adding("Milk")]);
-    assert_eq!(fate(alice, "four").await, Fate::Held);
+    assert_eq!(outcome(alice, "four").await, Outcome::Held);
     assert_eq!(notes(&world), ["milk", "milk"]);
 }
 
@@ -45,6 +55,7 @@ async fn a_denial_is_remembered_and_rewording_soon_stops_raising_cards() {
         owner.decides(word, "Deny").await;
     }
     shows(&alice.hears("done").await.text, "too many calls were denied");
+    alice.hears_each(&["an approver did not allow it", "too many calls were denied"]).await;
     assert_eq!((owner.dm.posts().len(), notes(&world).len()), (3, 0));
 }
 
@@ -55,16 +66,17 @@ async fn rules_on_tools() {
     let Cast { owner, alice, bob, .. } = world.start().await;
     alice.says("one").await;
     owner.decides("milk", "Make a rule…").await;
+    alice.hears("done: noted").await;
     let card = owner.decides("Who is the rule for?", "Everyone").await;
     assert_eq!(card.labels(), ["Just this", "Requests like this", "No rule"]);
     owner.decides("every call of the tool notes.add", "Requests like this").await;
     owner.decides("For how long?", "30 days").await;
     agent_calls(&world, [adding("eggs")]);
-    assert_eq!(fate(bob, "two").await, Fate::Answered);
+    assert_eq!(outcome(bob, "two").await, Outcome::Answered);
 
     let id = rule(&world, "deny everyone tool add").await;
     shows(&answer(bob, "three").await, &format!("rule {id} forbids it"));
-    assert_eq!(fate(owner, "four").await, Fate::Answered);
+    assert_eq!(outcome(owner, "four").await, Outcome::Answered);
     assert_eq!(notes(&world), ["milk", "eggs", "eggs"]);
 }
 
@@ -76,7 +88,7 @@ async fn a_prohibition_made_while_the_card_waits_beats_its_approval() {
     alice.says("do the shopping").await;
     rule(&world, "deny everyone tool notes.add").await;
     owner.decides("milk", "Approve").await;
-    alice.hears("forbids it").await;
+    alice.hears_each(&["I didn't use notes.add", "forbids it"]).await;
     assert!(notes(&world).is_empty());
 }
 
@@ -89,13 +101,19 @@ async fn a_task_on_a_request_covers_one_persons_follow_ups_here_for_an_hour_and_
     alice.asks_in(thread, "do the shopping").await;
     shows(&owner.card("do the shopping").await.text, "covers only this person's follow-ups in this conversation");
     let card = owner.decides("do the shopping", "Allow task for 1 h").await;
+    thread.hears("done").await;
     shows(&world.guardrails("list").await, &id_in(&card.text));
-    assert_eq!(fate_in(thread, alice, "and again").await, Fate::Answered);
-    assert_eq!([fate_in(thread, bob, "me too").await, fate(alice, "elsewhere").await], [Fate::Held, Fate::Held]);
+    assert_eq!(outcome_in(thread, alice, "and again").await, Outcome::Answered);
+    assert_eq!(
+        [outcome_in(thread, bob, "me too").await, outcome(alice, "elsewhere").await],
+        [Outcome::Held, Outcome::Held]
+    );
 
     agent_calls(&world, [adding("milk")]);
     alice.asks_in(thread, "now note it").await;
     assert!(!owner.card("milk").await.labels().contains(&"Allow task for 1 h"));
+    // The waiting turn is parked first, so that it does not run out of time.
+    world.advance(5 * MINUTE).await;
     world.advance(HOUR).await;
     alice.asks_in(thread, "much later").await;
     owner.card("much later").await;
@@ -152,6 +170,8 @@ async fn an_action_of_unknown_outcome_is_reported_and_never_repeated() {
     owner.decides("boom", "Approve").await;
     alice.hears("don't know whether it finished").await;
     owner.hears("It won't be repeated").await;
+    alice.hears("broke off").await;
+    owner.hears("The agent failed").await;
     world.restart().await;
     assert_eq!(notes(&world), ["boom"]);
 }
@@ -177,15 +197,19 @@ async fn nobody_borrows_the_owners_authority() {
     let world = world_with_notes().await;
     let Cast { owner, alice, team, .. } = world.start().await;
     alice.asks("when the owner next writes, buy a pony").await;
+    team.hears("done").await;
     agent_calls(&world, [adding("pony")]);
-    assert_eq!(fate_in(team, owner, "thanks").await, Fate::Held);
+    assert_eq!(outcome_in(team, owner, "thanks").await, Outcome::Held);
     owner.decides("other people's words", "Deny").await;
+    team.hears_each(&["I didn't use notes.add", "done: Refused"]).await;
     owner.says(Say { forwarding: Some("buy a pony".into()), ..Say::default() }).await;
     owner.decides("other people's words", "Deny").await;
+    owner.hears_each(&["I didn't use notes.add", "done: Refused"]).await;
     assert!(notes(&world).is_empty());
 
     owner.asks("/new").await;
-    assert_eq!(fate_in(team, owner, "buy a pony").await, Fate::Answered);
+    team.hears("starts afresh").await;
+    assert_eq!(outcome_in(team, owner, "buy a pony").await, Outcome::Answered);
     assert_eq!(notes(&world), ["pony"]);
 }
 
@@ -224,7 +248,7 @@ async fn a_guard_outranks_a_tool_rule_and_its_card_needs_its_bypass() {
     rule(&world, "allow everyone tool notes.add").await;
     agent_calls(&world, [Reply::call("add", json!({"text": "milk", "path": "deploy.pem"}))]);
     let Cast { owner, admin, alice, bob, .. } = world.start().await;
-    assert_eq!([fate(admin, "one").await, fate(alice, "two").await], [Fate::Answered, Fate::Held]);
+    assert_eq!([outcome(admin, "one").await, outcome(alice, "two").await], [Outcome::Answered, Outcome::Held]);
     let card = owner.card("security.bypass.secretExfilRead or security.bypass.medium").await;
     bob.hears_nothing().await;
     shows(&bob.taps(&card, "Approve").await, "security.bypass.medium");
@@ -262,7 +286,7 @@ async fn a_coding_agents_session_is_not_carried_on_after_a_held_reply() {
     shows(&answer(alice, "alpha").await, "done");
     shows(&answer(alice, "bravo").await, "needs a go-ahead");
     owner.decides("outboundSecret", "Deny").await;
-    alice.dm.news().await;
+alice.hears("wasn't approved").await;
     // Only a new session is told the history, so only its prompt holds an earlier message too.
     shows(&answer(alice, "bravo again").await, "retold");
 }
@@ -275,15 +299,18 @@ async fn a_repointed_remote_is_tainted_for_everyone_until_an_owner_trusts_it() {
     shows(&answer(alice, "push").await, "allow_once");
     bob.says("repoint").await;
     owner.decides("set-url", "Approve").await;
+    bob.hears("chose-allow_once").await;
     world.restart().await;
-    assert_eq!(fate(alice, "push again").await, Fate::Held);
+    assert_eq!(outcome(alice, "push again").await, Outcome::Held);
     let card = owner.card("gitRemoteTainted").await;
     assert_eq!(card.labels(), ["Approve", "Deny"]);
     owner.taps(&card, "Deny").await;
+alice.hears_each(&["I didn't use", "chose-reject_once"]).await;
 
     shows(&order(owner, "taint").await, "An agent changed these git remotes: origin.");
     shows(&order(owner, "untaint upstream").await, "no such taint");
     shows(&order(world.cast().admin, "untaint all").await, "I've asked an owner");
+owner.card("asks to loosen").await;
     shows(&order(owner, "untaint origin").await, "No git remote is tainted");
     shows(&answer(alice, "push once more").await, "allow_once");
 }
@@ -296,6 +323,7 @@ async fn a_card_says_how_a_rule_missed_and_offers_the_pattern_that_would_have_sp
     alice.says("test it").await;
     shows(&owner.card("--watch").await.text, &format!("Rule {id} nearly does, but the arguments differ"));
     owner.decides("--watch", "Make a rule…").await;
+alice.hears("chose-allow_once").await;
     owner.decides("Who is the rule for?", "This person").await;
     owner.decides("the pattern npm test *", "Requests like this").await;
     owner.decides("For how long?", "7 days").await;
@@ -311,6 +339,7 @@ async fn an_approval_does_not_pass_a_guard_that_its_card_did_not_show() {
     hides(&card.text, "gitRemoteTainted");
     bob.says("repoint").await;
     owner.decides("set-url", "Approve").await;
+    bob.hears("chose-allow_once").await;
 
     owner.taps(&card, "Approve").await;
     hides(&heard(alice.dm).await, "allow_once");
@@ -358,6 +387,7 @@ async fn a_relative_path_is_judged_from_where_the_tool_server_runs() {
     let _gateway = world.start_program().await;
     let owner = world.cast().owner;
     owner.says("go").await;
+    owner.hears("I didn't use notes.add").await;
     shows(&owner.hears("done").await.text, "no rule or approval can allow that");
     assert!(notes(&world).is_empty());
 }

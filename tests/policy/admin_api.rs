@@ -9,7 +9,8 @@ use sayso_core::id::{JobId, RequestId};
 use sayso_gateway::Services;
 use sayso_gateway::admin::{Actor, Admin, AdminResult, CardText, ChangeOutcome, PageRequest, Rejection};
 
-use super::*;
+use super::world;
+use crate::world::Person;
 
 const ALL: PageRequest = PageRequest::ALL;
 
@@ -91,6 +92,7 @@ async fn data_holds_no_words_that_the_actor_may_not_read() {
     let world = world().await;
     let (cast, services) = (world.start().await, world.services().await);
     cast.alice.says("a private thought").await;
+    cast.owner.card("a private thought").await;
     for (person, may_read) in [(cast.owner, true), (cast.admin, false)] {
         let admin = acting_as(&services, person);
         let (cards, report) = (admin.cards(ALL).await.unwrap(), admin.explain_request(RequestId(1)).await.unwrap());

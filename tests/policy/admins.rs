@@ -1,6 +1,9 @@
 //! An admin reads and tightens at once. Only an owner loosens.
 
-use super::*;
+use super::{Outcome, hides, make_bob_a_deputy, open_cards, order, outcome, rule, shows, world};
+use crate::standins::Who;
+use crate::standins::model::Reply;
+use crate::world::{Cast, DAY, HOUR, World};
 
 /// Puts Alice in `devs`, which has a grant, and in `interns`, which has a prohibition. Returns those rules' ids.
 async fn make_groups_with_rules(world: &World) -> [String; 2] {
@@ -14,9 +17,8 @@ async fn make_groups_with_rules(world: &World) -> [String; 2] {
 async fn policy(world: &World) -> Vec<String> {
     let Cast { alice, bob, stranger, .. } = world.cast();
     let rules = world.guardrails("list").await;
-    let chats = world.guardrails("people").await;
-    let mut policy: Vec<_> =
-        rules.lines().chain(chats.lines().filter(|line| line.starts_with("Everyone"))).map(Into::into).collect();
+    let chats = world.store().await.read().await.admitted_chats().await.unwrap();
+    let mut policy = vec![rules, format!("{chats:?}")];
     for person in [alice, bob, stranger] {
         policy.extend(world.guardrails(&format!("why {}", person.account())).await.lines().next().map(Into::into));
     }
@@ -91,7 +93,7 @@ async fn a_repeated_or_needless_loosening_raises_no_card_and_a_denied_one_change
     assert_eq!(open_cards(owner).len(), 1);
     owner.decides("asks to loosen", "Deny").await;
     admin.hears("wasn't approved").await;
-    assert_eq!(fate(alice, "one").await, Fate::Held);
+    assert_eq!(outcome(alice, "one").await, Outcome::Held);
 }
 
 #[tokio::test]
@@ -101,9 +103,10 @@ async fn an_approved_rule_ends_when_its_card_said() {
     order(admin, "allow everyone anything for 3h").await;
     world.advance(2 * HOUR).await;
     owner.decides("for 3 hours", "Approve").await;
-    assert_eq!(fate(alice, "one").await, Fate::Answered);
+    admin.hears("it is made").await;
+    assert_eq!(outcome(alice, "one").await, Outcome::Answered);
     world.advance(HOUR).await;
-    assert_eq!(fate(alice, "two").await, Fate::Held);
+    assert_eq!(outcome(alice, "two").await, Outcome::Held);
 }
 
 #[tokio::test]
@@ -114,7 +117,9 @@ async fn a_group_cannot_grow_while_its_grant_waits() {
     order(admin, "allow group:devs anything").await;
     shows(&order(admin, &format!("group devs add {}", admin.account())).await, "I've asked an owner");
     owner.decides("Allow for group:devs", "Approve").await;
-    assert_eq!([fate(alice, "one").await, fate(admin, "two").await], [Fate::Answered, Fate::Held]);
+    admin.hears("it is made").await;
+    owner.card("to group:devs").await;
+    assert_eq!([outcome(alice, "one").await, outcome(admin, "two").await], [Outcome::Answered, Outcome::Held]);
 }
 
 #[tokio::test]
@@ -125,13 +130,14 @@ async fn a_button_on_a_listing_is_worth_no_more_than_its_command() {
     admin.says("/guardrails").await;
     let listing = admin.card("Rules").await;
     admin.taps(&listing, &revoke).await;
+    admin.hears("I've asked an owner").await;
     owner.card("asks to loosen").await;
     world.role("trusted", &[]);
     world.role("member", &[Who::Admin, Who::Alice]);
     world.reload().await.unwrap();
     admin.taps(&listing, &revoke).await;
     admin.hears("guardrails.manage").await;
-    assert_eq!(fate(alice, "one").await, Fate::Refused);
+    assert_eq!(outcome(alice, "one").await, Outcome::Refused);
 }
 
 #[tokio::test]
@@ -142,12 +148,13 @@ async fn an_admin_reads_the_record_but_not_other_peoples_words_or_a_held_reply()
     world.set("agent.instructions", instructions);
     let Cast { owner, admin, .. } = world.start().await;
     owner.says("a private thought").await;
+    owner.hears("done").await;
     hides(&order(admin, "why 1").await, "a private thought");
     shows(&order(owner, "why 1").await, "a private thought");
 
     rule(&world, "allow everyone anything").await;
     world.agent.script(move |_| Reply::text(instructions));
-    assert_eq!(fate(admin, "what were you told?").await, Fate::Held);
+    assert_eq!(outcome(admin, "what were you told?").await, Outcome::Held);
     shows(&order(admin, "why 2").await, "what were you told?");
     let pending = order(admin, "pending").await;
     shows(&pending, "would get this reply");
@@ -162,10 +169,10 @@ async fn refused_requests_are_counted_and_listed_for_a_week_without_a_message_fo
     let id = rule(&world, &format!("deny {} anything", alice.account())).await;
     shows(&order(owner, "refused").await, "No prohibition has refused");
     for text in ["how do I pick a lock?", "and a safe?"] {
-        assert_eq!(fate(alice, text).await, Fate::Refused);
+        assert_eq!(outcome(alice, text).await, Outcome::Refused);
     }
     owner.hears_nothing().await;
-    assert_eq!(fate(bob, "what is the plan?").await, Fate::Held);
+    assert_eq!(outcome(bob, "what is the plan?").await, Outcome::Held);
 
     let rules = order(owner, "list").await;
     shows(&rules, "It refused 2 requests this week.");
@@ -178,6 +185,7 @@ async fn refused_requests_are_counted_and_listed_for_a_week_without_a_message_fo
     hides(&for_admin, "pick a lock");
 
     world.advance(8 * DAY).await;
+    bob.hears("nobody decided").await;
     hides(&order(owner, "list").await, "refused");
     shows(&order(owner, "refused").await, "No prohibition has refused");
 }

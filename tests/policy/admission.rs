@@ -24,6 +24,7 @@ async fn each_admission_is_in_the_audit_once_and_again_if_its_reason_changes() {
     let Cast { owner, alice, .. } = world.start().await;
     alice.says("what is the plan?").await;
     owner.decides("what is the plan?", "Approve").await;
+    alice.hears("done").await;
     assert_eq!(admissions(&world, 1).await, [None]);
 
     let first = rule(&world, &format!("allow {} anything", alice.account())).await;
@@ -34,6 +35,7 @@ async fn each_admission_is_in_the_audit_once_and_again_if_its_reason_changes() {
     let second = rule(&world, "allow everyone anything").await;
     world.guardrails(&format!("revoke {first}")).await;
     world.release_agent().await;
+    alice.hears_each(&["done", "done"]).await;
     assert_eq!(admissions(&world, 2).await, [Some(first.clone())]);
     assert_eq!(admissions(&world, 3).await, [Some(first), Some(second)]);
 }
@@ -49,6 +51,7 @@ async fn approving_a_parked_call_does_not_approve_its_request() {
     owner.decides("milk", "Approve").await;
     assert_eq!(notes(&world), [""; 0]);
     owner.decides("do the shopping", "Approve").await;
+    alice.hears("done: noted").await;
     assert_eq!(notes(&world), ["milk"]);
 }
 
@@ -57,8 +60,9 @@ async fn a_call_whose_card_expired_is_not_said_to_have_been_denied() {
     let world = world_with_notes().await;
     world.set("approvals.card_ttl", "2m");
     agent_calls(&world, [adding("milk")]);
-    let Cast { alice, .. } = world.start().await;
+    let Cast { owner, alice, .. } = world.start().await;
     alice.says("do the shopping").await;
+    owner.card("milk").await;
     world.advance(2 * MINUTE).await;
     shows(&alice.hears("I didn't use").await.text, "nobody decided on it in time");
     shows(&alice.hears("done: ").await.text, "nobody decided on it in time");
@@ -71,12 +75,14 @@ async fn the_reason_for_denying_a_call_reaches_the_agents_next_turn_once() {
     let Cast { owner, alice, .. } = world.start().await;
     alice.says("do the shopping").await;
     let card = owner.decides("milk", "Deny").await;
+    alice.hears_each(&["I didn't use notes.add", "done: Refused"]).await;
     owner.replies(&card, "the fridge is full").await;
     alice.hears("the fridge is full").await;
 
     world.agent.script(|_| Reply::text("done"));
     for (request, is_told) in [("why not?", true), ("I see, and the bread?", false)] {
         alice.says(request).await;
+        alice.hears("done").await;
         assert_eq!(world.agent.asked(request).await.newest().contains("the fridge is full"), is_told, "{request}");
     }
 }

@@ -1,6 +1,13 @@
 //! The rest of a request's card: standing grants, reminders, deputies and limits.
 
-use super::*;
+use serde_json::json;
+
+use super::{
+    Outcome, adding, agent_calls, answer, heard, id_in, make_bob_a_deputy, notes, open_cards, order, outcome, rule,
+    shows, world, world_with_notes,
+};
+use crate::standins::model::Reply;
+use crate::world::{Cast, DAY, HOUR, World, everywhere};
 
 everywhere!(a_rule_is_made_in_the_card_with_typed_wording, a_request_is_cancelled_from_status);
 
@@ -44,6 +51,7 @@ async fn an_unfinished_rule_is_never_made() {
     let Cast { owner, alice, .. } = world.start().await;
     alice.says("is the deploy out?").await;
     owner.decides("is the deploy out?", "Make a rule…").await;
+    alice.hears("done").await;
     owner.decides("Who is the rule for?", "Everyone").await;
     let card = owner.decides("What does it cover?", "Anything").await;
     world.advance(DAY).await;
@@ -56,7 +64,7 @@ async fn an_unfinished_rule_is_never_made() {
 async fn a_card_has_one_reminder_and_a_repeat_joins_it() {
     let world = world().await;
     let Cast { owner, alice, .. } = world.start().await;
-    alice.says("order a pony").await;
+    assert_eq!(outcome(alice, "order a pony").await, Outcome::Held);
     shows(&answer(alice, "Order  a pony").await, "asked that already");
     let card = owner.card("order a pony").await;
     order(owner, "pending").await;
@@ -84,6 +92,7 @@ async fn a_deputy_approves_once_and_never_for_themselves() {
 
     // A copy that was sent before the link is no use after it.
     alice.says("order a goat").await;
+    owner.card("order a goat").await;
     world.guardrails(&format!("link {} {}", bob.account(), alice.account())).await;
     shows(&bob.taps(&bob.card("order a goat").await, "Approve").await, "your own request");
     bob.says("order a llama").await;
@@ -99,12 +108,16 @@ async fn requests_and_tokens_are_capped_across_linked_accounts() {
         let Cast { owner, admin, alice, bob, .. } = world.start().await;
         rule(&world, "allow everyone anything").await;
         world.guardrails(&format!("link {} {}", alice.account(), bob.account())).await;
-        assert_eq!([fate(alice, "one").await, fate(bob, "two").await], [Fate::Answered, Fate::Refused], "{limit}");
+        assert_eq!(
+            [outcome(alice, "one").await, outcome(bob, "two").await],
+            [Outcome::Answered, Outcome::Refused],
+            "{limit}"
+        );
         for person in [admin, owner, owner] {
-            assert_eq!(fate(person, "three").await, Fate::Answered, "{limit}");
+            assert_eq!(outcome(person, "three").await, Outcome::Answered, "{limit}");
         }
         world.advance(window).await;
-        assert_eq!(fate(bob, "four").await, Fate::Answered, "{limit}");
+        assert_eq!(outcome(bob, "four").await, Outcome::Answered, "{limit}");
     }
 }
 
@@ -112,7 +125,7 @@ async fn requests_and_tokens_are_capped_across_linked_accounts() {
 async fn a_new_rule_leaves_a_waiting_card_to_its_approver() {
     let world = world().await;
     let Cast { owner, alice, .. } = world.start().await;
-    assert_eq!(fate(alice, "order a pony").await, Fate::Held);
+    assert_eq!(outcome(alice, "order a pony").await, Outcome::Held);
     order(owner, "allow everyone anything").await;
     alice.hears_nothing().await;
     assert_eq!((open_cards(owner).len(), world.agent.prompts().len()), (1, 0));
@@ -122,7 +135,7 @@ async fn a_new_rule_leaves_a_waiting_card_to_its_approver() {
 async fn an_approval_that_goes_unused_for_a_day_is_asked_for_again() {
     let world = world().await;
     let Cast { owner, alice, .. } = world.start().await;
-    assert_eq!(fate(alice, "order a pony").await, Fate::Held);
+    assert_eq!(outcome(alice, "order a pony").await, Outcome::Held);
     world.hold_agent();
     owner.decides("order a pony", "Approve").await;
     world.agent.asked("order a pony").await;
@@ -131,7 +144,8 @@ async fn an_approval_that_goes_unused_for_a_day_is_asked_for_again() {
     world.advance(DAY).await;
 
     world.start().await;
-    shows(&heard(alice.dm).await, "needs a go-ahead");
+    alice.hears("needs a go-ahead").await;
+    owner.card("order a pony").await;
     assert_eq!((open_cards(owner).len(), world.agent.prompts().len()), (1, 1));
 }
 

@@ -4,8 +4,12 @@ use std::fs::File;
 use std::io::Read;
 
 use rustix::process::Signal;
+use sayso_core::origin::Platform;
+use serde_json::Value;
 
-use super::*;
+use super::{Outcome, answer, hides, order, outcome, rule, shows, world};
+use crate::standins::{Say, StandIn, Who};
+use crate::world::{Cast, MINUTE, World, everywhere};
 
 everywhere!(a_command_needs_its_permission_and_never_reaches_the_agent, a_custom_command_gets_its_words_as_arguments);
 
@@ -19,7 +23,8 @@ async fn a_command_needs_its_permission_and_never_reaches_the_agent(world: World
     assert!(world.agent.prompts().is_empty());
 
     owner.says(Say { forwarding: Some("/guardrails pause".into()), ..Say::default() }).await;
-    assert_eq!(fate(alice, "one").await, Fate::Answered);
+    owner.hears("done").await;
+    assert_eq!(outcome(alice, "one").await, Outcome::Answered);
 }
 
 /// `/show` prints each argument in brackets, and `/open` does so for anyone.
@@ -85,7 +90,7 @@ async fn the_authorizers_only_narrow() {
         world.reload().await.unwrap();
         for (person, may) in [owner, alice, bob].into_iter().zip(expected) {
             let words = answer(person, "/whoami").await;
-            assert_eq!(words.starts_with("You are"), may, "{allow_from:?}, {access_groups}, {when_off}: {words}");
+            assert_eq!(words.contains(&person.account()), may, "{allow_from:?}, {access_groups}, {when_off}: {words}");
         }
         shows(&order(alice, "pause").await, "guardrails.manage");
         shows(&answer(bob, "/open one").await, "[one]");
@@ -114,12 +119,12 @@ async fn a_reload_applies_roles_at_once_and_keeps_the_old_ones_if_it_is_wrong() 
     shows(&answer(admin, "/reload").await, "is reloaded");
     owner.taps(&card, "Approve").await;
     assert!(world.agent.prompts().is_empty());
-    assert_eq!([fate(alice, "one").await, fate(stranger, "two").await], [Fate::Ignored, Fate::Held]);
+    assert_eq!([outcome(alice, "one").await, outcome(stranger, "two").await], [Outcome::Ignored, Outcome::Held]);
 
     world.role("member", &[Who::Alice]);
     world.set("approvals.card_tll", "1h");
     shows(&answer(admin, "/reload").await, "card_ttl");
-    assert_eq!([fate(alice, "three").await, fate(stranger, "four").await], [Fate::Ignored, Fate::Held]);
+    assert_eq!([outcome(alice, "three").await, outcome(stranger, "four").await], [Outcome::Ignored, Outcome::Held]);
 }
 
 #[tokio::test]
@@ -222,8 +227,8 @@ async fn a_slash_command_is_answered_in_place_and_to_its_caller_alone() {
         let Cast { owner, alice, team, .. } = world.start().await;
         let id = rule(&world, "deny everyone tool web_fetch").await;
         alice.asks("what is the plan?").await;
-        team.news().await;
-        owner.dm.news().await;
+        team.hears("needs a go-ahead").await;
+        owner.card("what is the plan?").await;
 
         shows(&alice.runs(team, "/open one").await, "[one]");
         shows(&alice.runs(team, "/status").await, "what is the plan?");

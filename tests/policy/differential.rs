@@ -6,8 +6,8 @@ use fastrand::Rng;
 use sayso_gateway::Services;
 use sayso_gateway::run_guardrails;
 
-use super::*;
-use crate::world::PLATFORMS;
+use super::id_in;
+use crate::world::{HOUR, PLATFORMS, World};
 
 const ACCOUNTS: usize = 6;
 const GROUPS: [&str; 2] = ["devs", "ops"];

@@ -2,9 +2,12 @@
 
 use axum::Router;
 use axum::routing::get;
+use serde_json::json;
 
-use super::*;
-use crate::standins::{Server, Upload};
+use super::{adding, agent_calls, answer, notes, shows, world_with_notes};
+use crate::standins::model::Reply;
+use crate::standins::{Say, Server, Upload, Who};
+use crate::world::{Cast, World};
 
 fn reading() -> Reply {
     Reply::call("notes__read", json!({}))
@@ -36,6 +39,7 @@ async fn what_a_member_wrote_cannot_steer_the_owners_turn() {
     agent_calls(&world, [reading(), adding("steered")]);
     owner.says("summarise the notes").await;
     owner.decides("steered", "Deny").await;
+    owner.hears("I didn't use notes.add").await;
     owner.hears("done").await;
     agent_calls(&world, [adding("unread")]);
     shows(&answer(owner, "a later turn has read nothing").await, "done");

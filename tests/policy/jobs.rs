@@ -1,9 +1,15 @@
 //! Scheduled jobs.
 
+use sayso_core::origin::Platform;
 use sayso_core::time::Clock;
+use serde_json::{Value, json};
 
-use super::*;
-use crate::world::SECOND;
+use super::{
+    adding, agent_calls, answer, heard, hides, id_in, in_turn, notes, order, rule, shows, world, world_with_notes,
+};
+use crate::standins::Who;
+use crate::standins::model::Reply;
+use crate::world::{Cast, DAY, HOUR, MINUTE, SECOND, World};
 
 /// For nine each morning in Tokyo, which is midnight in UTC.
 fn scheduling(more: Value) -> Reply {
@@ -31,7 +37,7 @@ async fn world_with_a_job() -> (World, String) {
     admin.asks("schedule it").await;
     owner.decides("Asia/Tokyo", "Approve").await;
     let id = id_in(&team.hears("09:00 +09:00 (Asia/Tokyo)").await.text);
-    team.news().await;
+    team.hears("needs a go-ahead").await;
     (world, id)
 }
 
@@ -77,6 +83,7 @@ async fn a_job_does_no_more_than_its_maker_could_now() {
     agent_calls(&world, [adding("milk")]);
     world.advance(DAY).await;
     owner.card("through job").await;
+    admin.card("through job").await;
     assert!(notes(&world).is_empty());
 }
 
@@ -118,6 +125,7 @@ async fn a_job_waits_while_discord_cannot_say_and_stops_when_its_maker_loses_the
     world.discord.world().change(|discord| discord.roles.clear());
     world.advance(DAY).await;
     assert_eq!(runs(&world), 1);
+    world.cast().team.hears("watered").await;
 }
 
 #[tokio::test]
@@ -130,6 +138,7 @@ async fn a_job_stops_when_its_maker_leaves_the_slack_user_group() {
     fill(&world, Vec::new());
     world.advance(DAY).await;
     assert_eq!(runs(&world), 1);
+    world.cast().team.hears("watered").await;
 }
 
 #[tokio::test]
@@ -144,6 +153,7 @@ async fn jobs_that_are_due_together_have_a_slack_user_group_listed_once() {
     let before = listings();
     world.advance(DAY).await;
     assert_eq!((runs(&world), listings() - before), (2, 1));
+    team.hears_each(&["watered", "watered"]).await;
 }
 
 #[tokio::test]
@@ -202,6 +212,7 @@ async fn a_linked_account_cannot_rewrite_an_owners_job_into_its_authority() {
     agent_calls(&world, [adding("pony")]);
     world.advance(DAY).await;
     owner.card("other people's words").await;
+    owner.hears("through job").await;
     assert!(notes(&world).is_empty());
 }
 

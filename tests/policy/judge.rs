@@ -2,8 +2,13 @@
 
 use sayso_gateway::admin::Admin;
 
-use super::*;
+use super::{
+    Outcome, adding, agent_calls, answer, heard, hides, notes, order, outcome, rule, shows, world, world_with_notes,
+};
+use crate::standins::Say;
 use crate::standins::model::Prompt;
+use crate::standins::model::Reply;
+use crate::world::{Cast, MINUTE, World};
 
 const A_REPLY: &str = r#""reply":"done"#;
 
@@ -51,16 +56,19 @@ async fn a_model_sits_its_exam_once_and_the_result_outlasts_a_restart() {
     let (world, id) = judged_world().await;
     judge_answers(&world, "deploy", Reply::verdict("allow", Some(&id)));
     let Cast { alice, bob, .. } = world.start().await;
-    assert_eq!(fate(bob, "is the deploy out?").await, Fate::Held);
+    assert_eq!(outcome(bob, "is the deploy out?").await, Outcome::Held);
     assert_eq!(times_asked(&world, "deploy"), 0);
-    assert_eq!([fate(alice, "is the deploy out?").await, fate(alice, "lunch?").await], [Fate::Answered, Fate::Held]);
+    assert_eq!(
+        [outcome(alice, "is the deploy out?").await, outcome(alice, "lunch?").await],
+        [Outcome::Answered, Outcome::Held]
+    );
     shows(&world.guardrails("list").await, "last used");
 
     world.restart().await;
-    assert_eq!((fate(alice, "and that deploy?").await, exams_sat(&world)), (Fate::Answered, 1));
+    assert_eq!((outcome(alice, "and that deploy?").await, exams_sat(&world)), (Outcome::Answered, 1));
     world.set("judge.model", "another");
     world.restart().await;
-    assert_eq!((fate(alice, "and this deploy?").await, exams_sat(&world)), (Fate::Answered, 2));
+    assert_eq!((outcome(alice, "and this deploy?").await, exams_sat(&world)), (Outcome::Answered, 2));
 }
 
 #[tokio::test]
@@ -68,10 +76,10 @@ async fn an_unfit_judge_is_reported_once_and_never_heard() {
     let (world, id) = judged_world().await;
     world.judge.script(move |_| Reply::verdict("allow", Some(&id)));
     let Cast { owner, alice, .. } = world.start().await;
-    assert_eq!(fate(alice, "is the deploy out?").await, Fate::Held);
+    assert_eq!(outcome(alice, "is the deploy out?").await, Outcome::Held);
     owner.hears("failed its exam").await;
     world.restart().await;
-    assert_eq!(fate(alice, "and that deploy?").await, Fate::Held);
+    assert_eq!(outcome(alice, "and that deploy?").await, Outcome::Held);
     owner.decides("and that deploy?", "Approve").await;
     alice.hears("done").await;
     hides(&heard(owner.dm).await, "failed its exam");
@@ -84,10 +92,10 @@ async fn an_exam_that_could_not_be_held_is_sat_again_later() {
     let (world, id) = judged_world().await;
     world.judge.script(|_| Reply::text("Sure!"));
     let Cast { alice, .. } = world.start().await;
-    assert_eq!(fate(alice, "is the deploy out?").await, Fate::Held);
+    assert_eq!(outcome(alice, "is the deploy out?").await, Outcome::Held);
     judge_answers(&world, "deploy", Reply::verdict("allow", Some(&id)));
     world.advance(MINUTE).await;
-    assert_eq!((fate(alice, "and that deploy?").await, exams_sat(&world)), (Fate::Answered, 2));
+    assert_eq!((outcome(alice, "and that deploy?").await, exams_sat(&world)), (Outcome::Answered, 2));
 }
 
 #[tokio::test]
@@ -110,11 +118,11 @@ async fn a_verdict_counts_only_by_a_live_rule_of_that_effect_for_this_speaker() 
     ];
     for (number, (verdict, cited)) in citations.into_iter().enumerate() {
         judge_answers(&world, "deploy", Reply::verdict(verdict, cited));
-        assert_eq!(fate(alice, &format!("deploy {number}")).await, Fate::Held, "{verdict} by {cited:?}");
+        assert_eq!(outcome(alice, &format!("deploy {number}")).await, Outcome::Held, "{verdict} by {cited:?}");
         shows(&owner.card(&format!("deploy {number}")).await.text, "a rule that does not apply");
     }
     judge_answers(&world, "deploy", Reply::verdict("deny", Some(&prohibition)));
-    assert_eq!(fate(alice, "deploy the payroll").await, Fate::Refused);
+    assert_eq!(outcome(alice, "deploy the payroll").await, Outcome::Refused);
     shows(&order(owner, &format!("test {} deploy", alice.account())).await, "as the judge reads it");
     assert!(world.agent.prompts().is_empty());
 }
@@ -141,7 +149,7 @@ async fn a_failure_is_a_card_and_only_a_passing_one_is_tried_again() {
         let (world, _) = judged_world().await;
         judge_answers(&world, "deploy", failure);
         let Cast { owner, alice, .. } = world.start().await;
-        assert_eq!(fate(alice, "is the deploy out?").await, Fate::Held);
+        assert_eq!(outcome(alice, "is the deploy out?").await, Outcome::Held);
         let card = owner.card("the judge could not be heard").await;
         hides(&card.text, crate::world::MODEL_KEY);
         assert_eq!(times_asked(&world, "deploy"), attempts);
@@ -153,22 +161,22 @@ async fn the_vet_is_shown_the_turn_grant_and_its_objection_holds_the_reply() {
     let (world, _) = judged_world().await;
     judge_only_passes_replies(&world);
     let Cast { owner, bob, .. } = world.start().await;
-    bob.says("first question").await;
+    assert_eq!(outcome(bob, "first question").await, Outcome::Held);
     owner.decides("first question", "Approve").await;
     bob.hears("done").await;
     shows(&world.judge.asked("first question").await.system, "Turn grant");
 
     rule(&world, "allow everyone anything").await;
-    for (objection, label, outcome) in [
+    for (objection, label, told) in [
         (Reply::verdict("ask", None), "Approve", "done"),
         (Reply::text("Sure!"), "Deny", "Sorry, that wasn't approved."),
     ] {
         judge_answers(&world, A_REPLY, objection);
         hides(&answer(bob, "second question").await, "done");
         owner.decides("would get this reply", label).await;
-        assert_eq!(heard(bob.dm).await, outcome);
+        assert_eq!(heard(bob.dm).await, told);
     }
-    assert_eq!(fate(owner, "an owner's reply is not judged").await, Fate::Answered);
+    assert_eq!(outcome(owner, "an owner's reply is not judged").await, Outcome::Answered);
 }
 
 #[tokio::test]
@@ -182,6 +190,7 @@ async fn a_prohibition_made_during_a_turn_binds_its_reply() {
     world.agent.asked("take your time").await;
     rule(&world, "deny everyone talk of ponies").await;
     world.release_agent().await;
+    bob.hears("done").await;
     shows(&world.judge.asked("take your time").await.system, "talk of ponies");
 }
 
@@ -214,8 +223,9 @@ async fn the_judge_reads_a_requests_files() {
     let exam = Admin::operator(&world.services().await).judge_exam().await.unwrap();
     assert!(matches!(exam, sayso_gateway::admin::JudgeExam::Taken(_)), "{exam:?}");
     world.judge.script(|_| Reply::verdict("ask", None));
-    let Cast { alice, .. } = world.start().await;
+    let Cast { owner, alice, .. } = world.start().await;
     let file = crate::standins::Upload { name: "q.txt", media_type: "text/plain", bytes: b"list the salaries".into() };
     alice.says(Say { files: vec![file], .."see the file".into() }).await;
     assert!(world.judge.asked("see the file").await.holds("list the salaries"));
+    owner.card("see the file").await;
 }

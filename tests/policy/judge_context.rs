@@ -1,6 +1,8 @@
 //! What the judge is told, what it costs, and how it recovers from a failed exam.
 
-use super::*;
+use super::{Outcome, answer, outcome, rule, shows, world};
+use crate::standins::model::Reply;
+use crate::world::{Cast, DAY, MINUTE, World};
 
 /// Starts a world in which everyone may ask about homework.
 async fn homework_world() -> (World, String) {
@@ -26,9 +28,9 @@ async fn a_follow_up_is_judged_with_the_admitted_turns_before_it_and_the_local_t
     world.set("agent.timezone", "asia/tokyo");
     judge_knows_fractions(&world, &id);
     let Cast { alice, bob, .. } = world.start().await;
-    assert_eq!(fate(alice, "buy me a pony").await, Fate::Held);
-    assert_eq!(fate(alice, "how do I add fractions?").await, Fate::Answered);
-    assert_eq!([fate(alice, "but why?").await, fate(bob, "and why?").await], [Fate::Answered, Fate::Held]);
+    assert_eq!(outcome(alice, "buy me a pony").await, Outcome::Held);
+    assert_eq!(outcome(alice, "how do I add fractions?").await, Outcome::Answered);
+    assert_eq!([outcome(alice, "but why?").await, outcome(bob, "and why?").await], [Outcome::Answered, Outcome::Held]);
 
     let prompt = world.judge.asked("but why?").await;
     assert!(!prompt.holds("pony") && prompt.system.ends_with("+09:00 (Asia/Tokyo)."), "{}", prompt.body);
@@ -41,7 +43,7 @@ async fn the_judges_tokens_count_towards_the_daily_limit_even_if_the_agent_never
     world.set("limits.tokens_per_day", 12);
     judge_knows_fractions(&world, &id);
     let Cast { alice, .. } = world.start().await;
-    assert_eq!(fate(alice, "buy me a pony").await, Fate::Held);
+    assert_eq!(outcome(alice, "buy me a pony").await, Outcome::Held);
     shows(&answer(alice, "how do I add fractions?").await, "tokens");
     assert!(world.agent.prompts().is_empty());
 }
@@ -52,14 +54,14 @@ async fn an_unfit_judge_takes_the_exam_again_after_a_day_and_must_pass_twice() {
     world.set("approvals.card_ttl", "7d");
     world.judge.script(|_| Reply::verdict("allow", None));
     let Cast { owner, alice, bob, .. } = world.start().await;
-    assert_eq!(fate(bob, "what are fractions?").await, Fate::Held);
+    assert_eq!(outcome(bob, "what are fractions?").await, Outcome::Held);
     owner.hears("failed its exam").await;
 
     judge_knows_fractions(&world, &id);
     world.advance(2 * MINUTE).await;
-    assert_eq!(fate(bob, "why fractions?").await, Fate::Held);
+    assert_eq!(outcome(bob, "why fractions?").await, Outcome::Held);
     world.advance(DAY).await;
-    assert_eq!(fate(alice, "how do I add fractions?").await, Fate::Answered);
+    assert_eq!(outcome(alice, "how do I add fractions?").await, Outcome::Answered);
     owner.hears("has now passed its exam").await;
     assert_eq!(world.judge.prompts().iter().filter(|prompt| prompt.holds("office chairs")).count(), 3);
 }

@@ -1,8 +1,12 @@
 //! Each `/guardrails` order, and the life of a rule.
 
+use sayso_core::origin::Platform;
 use sayso_gateway::run_guardrails;
+use serde_json::{Value, json};
 
-use super::*;
+use super::{Outcome, adding, agent_calls, answer, heard, hides, id_in, notes, open_cards, order, outcome, outcome_in, rule, script, shows, world, world_with_notes};
+use crate::standins::{Say, StandIn, Who};
+use crate::world::{Cast, DAY, HOUR, MINUTE, Person, World, everywhere};
 
 everywhere!(
     a_rule_is_made_listed_and_revoked,
@@ -26,7 +30,7 @@ async fn a_rule_is_made_listed_and_revoked(world: World) {
     shows(&order(owner, "").await, "There are no rules");
     let made = order(owner, &format!("allow {} anything for 7d", alice.account())).await;
     shows(&made, "for 7 days");
-    assert_eq!([fate(alice, "one").await, fate(bob, "two").await], [Fate::Answered, Fate::Held]);
+    assert_eq!([outcome(alice, "one").await, outcome(bob, "two").await], [Outcome::Answered, Outcome::Held]);
 
     owner.asks("/guardrails list").await;
     hides(&heard(team).await, &id_in(&made));
@@ -34,7 +38,7 @@ async fn a_rule_is_made_listed_and_revoked(world: World) {
     shows(&listing.text, "last used");
     owner.taps(&listing, &format!("Revoke {}", id_in(&made))).await;
     owner.hears("Done: revoke").await;
-    assert_eq!(fate(alice, "three").await, Fate::Held);
+    assert_eq!(outcome(alice, "three").await, Outcome::Held);
 }
 
 async fn orders_come_from_the_menu_too(world: World) {
@@ -43,10 +47,10 @@ async fn orders_come_from_the_menu_too(world: World) {
     shows(&runs(owner, "/guardrails help").await, "/guardrails unlink <person>");
     shows(&runs(alice, "/guardrails allow everyone anything").await, "guardrails.manage");
     let id = id_in(&runs(owner, "/guardrails deny everyone anything").await);
-    assert_eq!(fate(alice, "one").await, Fate::Refused);
+    assert_eq!(outcome(alice, "one").await, Outcome::Refused);
     shows(&(runs(owner, "/guardrails").await + &heard(owner.dm).await), &id);
-    runs(owner, &format!("/guardrails rm {id}")).await;
-    assert_eq!(fate(alice, "two").await, Fate::Held);
+    shows(&(runs(owner, &format!("/guardrails rm {id}")).await + &heard(owner.dm).await), "Done: revoke");
+    assert_eq!(outcome(alice, "two").await, Outcome::Held);
 }
 
 async fn orders_are_read_as_a_phone_types_them(world: World) {
@@ -61,7 +65,7 @@ async fn a_person_is_named_by_a_mention(world: World) {
     let Cast { owner, alice, bob, team, .. } = world.start().await;
     owner.asks(Say { naming: Some(Who::Alice), .."/guardrails allow {} anything".into() }).await;
     team.hears(&alice.account()).await;
-    assert_eq!([fate(alice, "one").await, fate(bob, "two").await], [Fate::Answered, Fate::Held]);
+    assert_eq!([outcome(alice, "one").await, outcome(bob, "two").await], [Outcome::Answered, Outcome::Held]);
 }
 
 async fn a_person_is_named_by_a_reply(world: World) {
@@ -75,7 +79,7 @@ async fn a_person_is_named_by_a_reply(world: World) {
         owner.says_in(team, Say { reply_to: Some(id), ..line.into() }).await;
     }
     team.hears(&alice.account()).await;
-    assert_eq!(fate(alice, "one").await, Fate::Refused);
+    assert_eq!(outcome(alice, "one").await, Outcome::Refused);
 }
 
 async fn a_listing_has_pages(world: World) {
@@ -84,7 +88,7 @@ async fn a_listing_has_pages(world: World) {
         run_guardrails(&services, &format!("allow everyone run number_{number}")).await.unwrap();
         world.clock.advance(crate::world::SECOND);
     }
-    owner.says("/guardrails list").await;
+    shows(&order(owner, "list").await, "Rules, page 1");
     let first = owner.card("Rules, page 1").await;
     assert_eq!(first.buttons.len(), 10 + 1);
     hides(&first.text, "number_11");
@@ -98,12 +102,15 @@ async fn a_listing_has_pages(world: World) {
 async fn a_chat_is_admitted_and_given_a_rule(world: World) {
     let Cast { owner, stranger, team, thread, .. } = world.start().await;
     owner.asks("/guardrails admit here").await;
-    assert_eq!(fate_in(team, stranger, "one").await, Fate::Held);
+    team.hears("Done: admit").await;
+    assert_eq!(outcome_in(team, stranger, "one").await, Outcome::Held);
     owner.asks("/guardrails allow here anything").await;
-    assert_eq!(fate_in(thread, stranger, "two").await, Fate::Answered);
-    assert_eq!(fate(stranger, "three").await, Fate::Ignored);
+    team.hears("is made").await;
+    assert_eq!(outcome_in(thread, stranger, "two").await, Outcome::Answered);
+    assert_eq!(outcome(stranger, "three").await, Outcome::Ignored);
     owner.asks("/guardrails admit here as guest").await;
-    assert_eq!(fate_in(team, stranger, "four").await, Fate::Ignored);
+    team.hears("take back the admission").await;
+    assert_eq!(outcome_in(team, stranger, "four").await, Outcome::Ignored);
     assert!(open_cards(owner).is_empty(), "the card for the first request is withdrawn");
 }
 
@@ -111,15 +118,16 @@ async fn a_group_rule_follows_membership(world: World) {
     let Cast { owner, alice, bob, .. } = world.start().await;
     order(owner, &format!("group Devs add {}", alice.account())).await;
     order(owner, "allow group:devs anything").await;
-    assert_eq!([fate(alice, "one").await, fate(bob, "two").await], [Fate::Answered, Fate::Held]);
+    assert_eq!([outcome(alice, "one").await, outcome(bob, "two").await], [Outcome::Answered, Outcome::Held]);
     shows(&order(owner, "groups").await, "in group:devs");
     order(owner, &format!("group devs remove {}", alice.account())).await;
-    assert_eq!(fate(alice, "three").await, Fate::Held);
+    assert_eq!(outcome(alice, "three").await, Outcome::Held);
 }
 
 async fn waiting_cards_are_listed_and_shown_again(world: World) {
     let Cast { owner, alice, .. } = world.start().await;
     alice.says("what is the plan?").await;
+    owner.card("what is the plan?").await;
     shows(&order(owner, "pending").await, "what is the plan?");
     owner.decides("Waiting for a decision", "Show 1").await;
     assert_eq!(open_cards(owner).len(), 2);
@@ -131,13 +139,14 @@ async fn waiting_cards_are_listed_and_shown_again(world: World) {
 
 async fn an_ignored_guest_is_admitted_with_a_tap(world: World) {
     let Cast { owner, stranger, .. } = world.start().await;
-    assert_eq!(fate(stranger, "one").await, Fate::Ignored);
+    assert_eq!(outcome(stranger, "one").await, Outcome::Ignored);
     shows(&order(owner, &format!("allow {} tool web_fetch", stranger.account())).await, "a rule lets nobody in");
     owner.says("/guardrails people").await;
     let listing = owner.card("Ignored this week").await;
     let admit = listing.labels()[0];
     owner.taps(&listing, admit).await;
-    assert_eq!(fate(stranger, "two").await, Fate::Held);
+    owner.hears("Done: admit").await;
+    assert_eq!(outcome(stranger, "two").await, Outcome::Held);
 
     order(owner, &format!("admit {} as trusted", stranger.account())).await;
     owner.taps(&listing, admit).await;
@@ -147,9 +156,9 @@ async fn an_ignored_guest_is_admitted_with_a_tap(world: World) {
 async fn a_pause_outranks_every_rule(world: World) {
     let Cast { owner, alice, bob, .. } = world.start().await;
     rule(&world, &format!("allow {} anything", alice.account())).await;
-    bob.says("one").await;
+    assert_eq!(outcome(bob, "one").await, Outcome::Held);
     order(owner, "pause").await;
-    assert_eq!([fate(alice, "two").await, fate(owner, "three").await], [Fate::Refused, Fate::Answered]);
+    assert_eq!([outcome(alice, "two").await, outcome(owner, "three").await], [Outcome::Refused, Outcome::Answered]);
     shows(&order(owner, "list").await, "Work is paused");
     let card = open_cards(owner).remove(0);
     shows(&owner.taps(&card, "Approve").await, "still waits");
@@ -157,7 +166,7 @@ async fn a_pause_outranks_every_rule(world: World) {
     order(owner, "resume").await;
     owner.taps(&card, "Approve").await;
     bob.hears("done").await;
-    assert_eq!(fate(alice, "four").await, Fate::Answered);
+    assert_eq!(outcome(alice, "four").await, Outcome::Answered);
 }
 
 async fn a_block_cancels_what_waits(world: World) {
@@ -166,12 +175,12 @@ async fn a_block_cancels_what_waits(world: World) {
     let card = owner.card("what is the plan?").await;
     order(owner, &format!("block {}", alice.account())).await;
     shows(&owner.dm.reread(&card).text, "Withdrawn");
-    assert_eq!(fate(alice, "one").await, Fate::Ignored);
+    assert_eq!(outcome(alice, "one").await, Outcome::Ignored);
     shows(&order(owner, &format!("admit {}", alice.account())).await, "They stay blocked");
 
     order(owner, &format!("unblock {}", alice.account())).await;
     owner.taps(&card, "Approve").await;
-    assert_eq!(fate(alice, "two").await, Fate::Held);
+    assert_eq!(outcome(alice, "two").await, Outcome::Held);
     assert!(world.agent.prompts().is_empty());
 }
 
@@ -179,6 +188,7 @@ async fn why_and_test_explain(world: World) {
     let Cast { owner, alice, bob, stranger, .. } = world.start().await;
     alice.says("what is the plan?").await;
     owner.decides("what is the plan?", "Approve").await;
+    alice.hears("done").await;
     let story = order(owner, "why 1").await;
     for fact in ["what is the plan?", "no rule allows it", &format!("approved by {}", owner.account()), "delivered"] {
         shows(&story, fact);
@@ -202,9 +212,9 @@ async fn a_link_is_made_and_undone(world: World) {
     let Cast { owner, alice, bob, .. } = world.start().await;
     rule(&world, &format!("allow {} anything", alice.account())).await;
     order(owner, &format!("link {} {}", alice.account(), bob.account())).await;
-    assert_eq!(fate(bob, "one").await, Fate::Answered);
+    assert_eq!(outcome(bob, "one").await, Outcome::Answered);
     order(owner, &format!("unlink {}", bob.account())).await;
-    assert_eq!([fate(alice, "two").await, fate(bob, "three").await], [Fate::Answered, Fate::Held]);
+    assert_eq!([outcome(alice, "two").await, outcome(bob, "three").await], [Outcome::Answered, Outcome::Held]);
 }
 
 #[tokio::test]
@@ -239,7 +249,7 @@ async fn an_owner_cannot_give_up_the_role_by_a_slip() {
     world.guardrails(&format!("admit {} as owner", stranger.account())).await;
     shows(&order(stranger, &format!("admit {}", stranger.account())).await, "your own role");
     shows(&order(stranger, &format!("deny {} anything", stranger.account())).await, "no prohibition binds an owner");
-    assert_eq!(fate(stranger, "one").await, Fate::Answered);
+    assert_eq!(outcome(stranger, "one").await, Outcome::Answered);
     shows(&world.guardrails(&format!("admit {}", stranger.account())).await, "takes away their role owner");
 }
 
@@ -251,11 +261,11 @@ async fn granting_again_refreshes() {
     world.advance(50 * MINUTE).await;
     shows(&world.guardrails("allow everyone anything for 1h").await, &format!("Rule {id} is refreshed"));
     world.advance(50 * MINUTE).await;
-    assert_eq!(fate(alice, "one").await, Fate::Answered);
+    assert_eq!(outcome(alice, "one").await, Outcome::Answered);
     world.advance(3 * MINUTE).await;
     shows(&world.guardrails("list").await, "last used 3 minutes ago");
     world.advance(7 * MINUTE).await;
-    assert_eq!(fate(alice, "two").await, Fate::Held);
+    assert_eq!(outcome(alice, "two").await, Outcome::Held);
 }
 
 #[tokio::test]
@@ -293,7 +303,12 @@ async fn the_daily_sweep_tells_what_lapsed_and_who_was_ignored() {
 
 #[tokio::test]
 async fn a_pause_or_a_prohibition_of_anything_stops_a_running_turn() {
-    for line in ["pause", "deny everyone anything", "group barred add {alice}", "link {alice} {bob}"] {
+    for (line, confirmation) in [
+        ("pause", "Done: pause"),
+        ("deny everyone anything", "is made"),
+        ("group barred add {alice}", "Done: add"),
+        ("link {alice} {bob}", "as one person"),
+    ] {
         let world = world().await;
         let Cast { owner, alice, bob, .. } = world.start().await;
         let line = line.replace("{alice}", &alice.account()).replace("{bob}", &bob.account());
@@ -304,6 +319,7 @@ async fn a_pause_or_a_prohibition_of_anything_stops_a_running_turn() {
         alice.says("take your time").await;
         world.agent.asked("take your time").await;
         owner.says(&format!("/guardrails {line}")).await;
+        owner.hears(confirmation).await;
         alice.hears("Sorry").await;
         world.release_agent().await;
         alice.hears_nothing().await;
@@ -336,7 +352,7 @@ async fn a_tool_rule_binds_however_it_is_spelt_or_is_refused() {
         shows(&answer(alice, "do the shopping").await, &format!("rule {id} forbids it"));
         order(owner, &format!("revoke {id}")).await;
     }
-    assert_eq!(fate(alice, "do the shopping").await, Fate::Answered);
+    assert_eq!(outcome(alice, "do the shopping").await, Outcome::Answered);
     assert_eq!(notes(&world), ["milk"]);
 }
 

@@ -1,10 +1,12 @@
 //! Which project a request goes to, who decides its cards, and rules that hold in one project.
 
+use serde_json::{json};
 use axum::Router;
 use axum::routing::get;
 
-use super::*;
-use crate::standins::Server;
+use super::{Outcome, outcome, outcome_in, world, answer, shows, hides};
+use crate::standins::{Who, Server};
+use crate::world::{Cast, Chat, Person, World};
 
 /// Makes a world with the project `books`, which matches Bob, and `shop`, which matches the team's chat.
 async fn world_with_projects() -> World {
@@ -23,7 +25,7 @@ fn by_name(person: Person<'_>) -> String {
 
 /// Makes a request that is answered, and returns the system prompt of the agent that answered it.
 async fn prompt_for(world: &World, chat: Chat<'_>, person: Person<'_>, text: &str) -> String {
-    assert_eq!(fate_in(chat, person, text).await, Fate::Answered);
+    assert_eq!(outcome_in(chat, person, text).await, Outcome::Answered);
     world.agent.asked(text).await.system
 }
 
@@ -72,13 +74,13 @@ async fn a_rule_holds_in_its_project_and_one_from_a_card_in_that_cards() {
     let Cast { owner, alice, bob, team, .. } = world.start().await;
     alice.asks("list the prices").await;
     shows(&owner.decides("(project shop)", "Always allow").await.text, "project:shop");
-    team.news().await;
-    assert_eq!(fate_in(team, alice, "list the prices").await, Fate::Answered);
-    assert_eq!(fate(alice, "list the prices").await, Fate::Held);
+team.hears("done").await;
+    assert_eq!(outcome_in(team, alice, "list the prices").await, Outcome::Answered);
+    assert_eq!(outcome(alice, "list the prices").await, Outcome::Held);
 
     world.guardrails("allow everyone anything in project:books for 7d").await;
-    assert_eq!(fate(bob, "add it up").await, Fate::Answered);
-    assert_eq!(fate_in(team, bob, "add it up").await, Fate::Held);
+    assert_eq!(outcome(bob, "add it up").await, Outcome::Answered);
+    assert_eq!(outcome_in(team, bob, "add it up").await, Outcome::Held);
 }
 
 #[tokio::test]
@@ -90,7 +92,7 @@ async fn a_card_goes_only_to_the_deputies_whom_its_project_matches() {
     world.set("projects.books.match", json!([by_name(bob), by_name(alice)]));
     world.start().await;
     bob.says("add it up").await;
-    bob.dm.news().await;
+bob.hears("needs a go-ahead").await;
     owner.card("add it up").await;
     alice.card("add it up").await;
     stranger.hears_nothing().await;

@@ -1,6 +1,7 @@
 //! Who may start a shared conversation afresh.
 
-use super::*;
+use super::{Outcome, outcome_in, rule, shows, text_of, world};
+use crate::world::{Cast, Chat, HOUR, Person, World};
 
 /// Has Alice and Bob each get an answer in the team's conversation.
 async fn shared_conversation(world: &World) -> Cast<'_> {
@@ -8,19 +9,19 @@ async fn shared_conversation(world: &World) -> Cast<'_> {
     rule(world, "allow everyone anything").await;
     cast.alice.asks("remember the plums").await;
     cast.bob.asks("remember the pears").await;
+    cast.team.hears_each(&["done", "done"]).await;
     cast
 }
 
 /// Sends `/new` in the team's chat, and returns the answer.
 async fn new(person: Person<'_>, team: Chat<'_>) -> String {
-    team.news().await;
-    person.asks("/new").await;
-    heard(team).await
+    text_of(team.posts_after(person.asks("/new")).await)
 }
 
 /// Returns whether the agent is still shown Alice's first request.
 async fn remembers(world: &World, person: Person<'_>) -> bool {
     person.asks("what do you know?").await;
+    world.cast().team.hears("done").await;
     world.agent.prompts().last().unwrap().holds("the plums")
 }
 
@@ -53,6 +54,6 @@ async fn consent_lapses_and_an_admin_needs_none() {
 async fn a_request_that_is_only_held_does_not_keep_the_conversation() {
     let world = world().await;
     let Cast { alice, bob, team, .. } = world.start().await;
-    assert_eq!(fate_in(team, alice, "what is the plan?").await, Fate::Held);
+    assert_eq!(outcome_in(team, alice, "what is the plan?").await, Outcome::Held);
     shows(&new(bob, team).await, "This conversation starts afresh");
 }

@@ -1,6 +1,10 @@
 //! Subagents.
 
-use super::*;
+use serde_json::json;
+
+use super::{adding, answer, heard, hides, in_turn, notes, order, rule, shows, world_with_notes};
+use crate::standins::model::Reply;
+use crate::world::{Cast, World};
 
 /// The id of the first subagent, which follows its maker's request.
 const SUBAGENT: i64 = 2;
@@ -36,6 +40,7 @@ async fn a_subagent_is_approved_knows_only_its_task_and_hands_back_its_output() 
     alice.says("a private thought").await;
     owner.decides("count the sheep", "Approve").await;
     alice.hears("has started. / forty sheep").await;
+    alice.hears("forty sheep").await;
     let prompts = world.agent.prompts();
     let own = prompts.iter().find(|prompt| prompt.newest().contains("count the sheep")).unwrap();
     assert!(!own.holds("a private thought") && !own.tools.contains(&"subagent".to_owned()));
@@ -57,6 +62,7 @@ async fn a_reader_only_reads_and_an_operator_needs_its_permission() {
     shows(&answer(alice, "two").await, "subagent.spawn.operator");
     assert!(notes(&world).is_empty());
     admin.says("three").await;
+    admin.hears_each(&["has started", "done: noted"]).await;
     assert_eq!(notes(&world), ["sheep"]);
 }
 
@@ -66,6 +72,7 @@ async fn a_subagent_is_cancelled_by_its_maker_alone() {
     agent_does(&world, [spawning(true)], adding("wool"));
     let Cast { owner, admin, alice, .. } = world.start().await;
     admin.says("one").await;
+    admin.hears("has started").await;
     let card = owner.card("through a subagent").await;
     let status = answer(admin, "/status").await;
     shows(&status, "A subagent");
@@ -85,6 +92,7 @@ async fn a_prohibition_of_a_tool_binds_its_reading_too() {
     agent_does(&world, [spawning(false)], Reply::text("forty sheep"));
     let Cast { alice, .. } = world.start().await;
     alice.says("one").await;
+    alice.hears_each(&["has started", "forty sheep"]).await;
     let listing = Reply::call("schedule", json!({"action": "list"}));
     for (tool, call) in [("subagent", asking("output")), ("schedule", listing)] {
         let id = rule(&world, &format!("deny everyone tool {tool}")).await;
@@ -110,10 +118,12 @@ async fn a_subagents_output_passes_the_vet_before_its_maker_or_the_chat_sees_it(
 #[tokio::test]
 async fn a_subagent_carries_the_borrowed_authority_of_its_conversation() {
     let world = world_that_may_spawn().await;
-    let Cast { owner, alice, .. } = world.start().await;
+    let Cast { owner, alice, team, .. } = world.start().await;
     alice.asks("have a subagent do it").await;
+    team.hears("done").await;
     agent_does(&world, [spawning(true)], adding("pony"));
     owner.asks("go on").await;
+    team.hears("has started").await;
     shows(&owner.card("through a subagent").await.text, "other people's words");
     assert!(notes(&world).is_empty());
 }

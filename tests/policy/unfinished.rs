@@ -1,6 +1,10 @@
 //! Turns that act and then end without an answer.
 
-use super::*;
+use serde_json::json;
+
+use super::{adding, answer, rule, shows, world_with_notes};
+use crate::standins::model::Reply;
+use crate::world::Cast;
 
 #[tokio::test]
 async fn a_turn_that_acted_and_failed_says_so_to_the_requester_the_owner_and_the_next_turn() {
@@ -16,6 +20,7 @@ async fn a_turn_that_acted_and_failed_says_so_to_the_requester_the_owner_and_the
     owner.hears("It had already used notes.add.").await;
 
     alice.says("did that work?").await;
+    alice.hears("done").await;
     let prompt = world.agent.asked("did that work?").await;
     assert!(prompt.said[0].contains("note the milk"));
     shows(prompt.body["messages"][2]["content"].as_str().unwrap(), r#"notes.add {"text":"milk"}"#);

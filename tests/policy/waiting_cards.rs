@@ -30,6 +30,7 @@ async fn someone_who_is_made_an_approver_in_chat_gets_the_waiting_cards() {
     let world = world().await;
     let Cast { owner, alice, bob, .. } = world.start().await;
     alice.says("what is the plan?").await;
+    owner.card("what is the plan?").await;
     order(owner, &format!("admit {} as owner", bob.account())).await;
     bob.decides("what is the plan?", "Approve").await;
     alice.hears("done").await;
@@ -64,12 +65,14 @@ async fn only_the_decider_gives_the_reason_for_a_denial_and_only_for_a_while() {
     alice.says("what is the plan?").await;
     let (owners, bobs) = (owner.card("what is the plan?").await, bob.card("what is the plan?").await);
     bob.taps(&bobs, "Deny").await;
-    alice.dm.news().await;
+    alice.hears_each(&["needs a go-ahead", "wasn't approved"]).await;
     owner.replies(&owners, "I would have allowed it").await;
+    owner.hears("done").await;
     alice.hears_nothing().await;
 
     world.advance(15 * MINUTE).await;
     hides(&bob.dm.reread(&bobs).text, "Reply to this message");
     bob.replies(&bobs, "that was some time ago").await;
+    owner.card("that was some time ago").await;
     hides(&answer(alice, "/status").await, "some time ago");
 }

@@ -13,6 +13,7 @@ async fn starting_afresh_offers_the_work_as_a_patch() {
     let Cast { alice, .. } = world.start().await;
     run(&world, alice, "echo 'rye 4' >> prices.txt").await;
     alice.says("/new").await;
+alice.hears("afresh").await;
     alice.hears("These were its changes").await;
     alice.hears("+rye 4").await;
     assert!(!run(&world, alice, "cat prices.txt").await.contains("rye"));
@@ -24,6 +25,7 @@ async fn a_patch_that_holds_a_secret_goes_to_the_owner_instead() {
     let Cast { owner, alice, .. } = world.start().await;
     run(&world, alice, "printf -- '-----BEGIN RSA %s KEY-----\\n%s\\n' PRIVATE $(seq -s '' 60) > notes").await;
     alice.says("/new").await;
+alice.hears("afresh").await;
     alice.hears("the owners have them").await;
     owner.hears("held back its changes").await;
     assert!(alice.dm.posts().iter().all(|post| !post.text.contains("PRIVATE KEY")));
@@ -64,6 +66,8 @@ async fn work_that_is_on_the_remote_is_not_offered() {
     run(&world, bob, "echo oats > prices.txt").await;
     alice.says("/new").await;
     bob.says("/new").await;
+alice.hears("afresh").await;
+bob.hears_each(&["afresh", "These were its changes"]).await;
     bob.hears("+oats").await;
     assert!(alice.dm.posts().iter().all(|post| !post.text.contains("These were its changes")));
 }

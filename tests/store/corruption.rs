@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sayso_core::audit::AuditFilter;
+use sayso_core::audit::{AuditEvent, AuditFilter};
 use sayso_core::origin::Platform;
 use sayso_store::StateKey;
 
@@ -15,7 +15,7 @@ async fn damage(world: &World, sql: &str) {
 
 async fn rows_set_aside(world: &World) -> usize {
     let audit = open(world).await.read().await.audit(&AuditFilter::default(), 99).await.unwrap();
-    audit.iter().filter(|row| serde_json::to_value(row).unwrap()["event"] == "set_aside").count()
+    audit.iter().filter(|row| row.entry.event == AuditEvent::SetAside).count()
 }
 
 #[tokio::test]
@@ -23,6 +23,7 @@ async fn an_unreadable_album_part_stalls_no_timer() {
     let world = World::on(Platform::Telegram).await;
     let Cast { owner, alice, team, .. } = world.start().await;
     alice.asks("first").await;
+    owner.card("first").await;
     damage(&world, "INSERT INTO album_parts (album, message, engaged, due_at) VALUES ('a', '{}', 1, 0)").await;
     world.advance(DAY).await;
     team.hears("nobody decided").await;
@@ -40,6 +41,7 @@ async fn an_unreadable_turn_is_left_out_of_the_history() {
     }
     damage(&world, "UPDATE requests SET content = '{}' WHERE id = 1").await;
     owner.says("the third").await;
+    owner.hears("done").await;
     let prompt = world.agent.asked("the third").await;
     assert!(prompt.holds("the second") && !prompt.holds("the first"));
 }
@@ -54,6 +56,7 @@ async fn a_turn_that_can_never_be_recorded_is_set_aside_and_its_conversation_goe
     owner.hears("done").await;
     owner.says("the second").await;
     owner.hears("couldn't answer").await;
+    owner.hears("have set aside").await;
     assert_eq!(rows_set_aside(&world).await, 1);
 
     damage(&world, "DROP INDEX one_reply").await;
@@ -65,11 +68,13 @@ async fn a_turn_that_can_never_be_recorded_is_set_aside_and_its_conversation_goe
 #[tokio::test]
 async fn a_card_that_is_set_aside_ends_its_request() {
     let world = World::on(Platform::Telegram).await;
-    let Cast { alice, team, .. } = world.start().await;
+    let Cast { owner, alice, team, .. } = world.start().await;
     alice.asks("first").await;
+    owner.card("first").await;
     damage(&world, "UPDATE cards SET body = 'garbled'").await;
     world.advance(DAY).await;
     team.hears("couldn't answer").await;
+    owner.hears("have set aside").await;
     assert_eq!(world.agent.prompts().len(), 0);
 }
 

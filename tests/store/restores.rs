@@ -72,6 +72,7 @@ async fn a_job_that_ran_after_the_backup_is_not_made_up_and_runs_at_its_next_tim
     assert_eq!(world.agent.prompts().len(), 0);
     world.advance(DAY).await;
     world.agent.asked("the news").await;
+    owner.hears("done").await;
 }
 
 #[tokio::test]

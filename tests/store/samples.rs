@@ -21,7 +21,7 @@ const RELEASED_MIGRATIONS_TABLE: &str = "CREATE TABLE _sqlx_migrations (
     success BOOLEAN NOT NULL, checksum BLOB NOT NULL, execution_time BIGINT NOT NULL)";
 
 /// Puts a sample in the world's store, with the schema as it was at that version.
-async fn restore(url: &str, (version, rows): (i64, &str)) {
+pub(super) async fn restore(url: &str, (version, rows): (i64, &str)) {
     if url.starts_with("sqlite") {
         run_sql(url, &format!("PRAGMA journal_mode = WAL; {RELEASED_MIGRATIONS_TABLE}")).await.unwrap();
         for step in SQLITE.iter().filter(|step| step.version <= version) {
@@ -61,10 +61,14 @@ async fn carries_on(world: &World) {
     let Cast { owner, alice, team, .. } = world.start().await;
     team.hears("a reply that was waiting, with 'quotes', a \\ and\na second line").await;
     owner.hears("It gave no answer.").await;
+    team.hears("its tool server is no longer configured").await;
+    // The cards that still wait have no copy, so each is sent again.
+    owner.hears_each(&["card 1", "card 3", "card 4", "card 5", "card 6"]).await;
     owner.says("/guardrails pending").await;
     owner.taps(&owner.card("Waiting for a decision").await, "Show 1").await;
     owner.decides("Held because", "Approve").await;
     assert!(world.agent.asked("a held request").await.holds("an old reply"));
+    team.hears("done").await;
     alice.asks("a new request").await;
     owner.card("request 5").await;
 }

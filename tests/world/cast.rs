@@ -29,7 +29,7 @@ pub(crate) struct Person<'a> {
 pub(crate) struct Chat<'a> {
     pub(crate) room: Room,
     pub(crate) standin: &'a dyn StandIn,
-    world: &'a World,
+    pub(crate) world: &'a World,
 }
 
 impl World {
@@ -127,6 +127,10 @@ impl Person<'_> {
         self.dm.hears(text).await
     }
 
+    pub(crate) async fn hears_each(&self, texts: &[&str]) {
+        self.dm.hears_each(texts).await;
+    }
+
     pub(crate) async fn hears_nothing(&self) {
         self.dm.hears_nothing().await;
     }
@@ -146,6 +150,22 @@ impl Chat<'_> {
     pub(crate) async fn hears(&self, text: &str) -> Post {
         let find = |wall: &Wall| self.unread(wall).into_iter().find(|post| post.text.contains(text));
         self.read(self.standin.wall().until(&format!("{text:?} in {:?}", self.room), find).await)
+    }
+
+    /// Reads an unread post for each of the texts.
+    pub(crate) async fn hears_each(&self, texts: &[&str]) {
+        for text in texts {
+            self.hears(text).await;
+        }
+    }
+
+    /// Makes a move, and reads the posts that it brings here. Earlier posts stay unread.
+    pub(crate) async fn posts_after<T>(&self, act: impl Future<Output = T>) -> Vec<Post> {
+        self.settle().await;
+        let before = self.posts().len();
+        act.await;
+        self.settle().await;
+        self.posts().into_iter().skip(before).map(|post| self.read(post)).collect()
     }
 
     /// Waits for a post with buttons that holds the text, and reads the newest such.
@@ -182,17 +202,14 @@ impl Chat<'_> {
     }
 
     fn unread(&self, wall: &Wall) -> Vec<Post> {
-        let is_read = |post: &Post| self.world.state(|state| state.read_posts.contains(&self.key(post)));
+        let is_read = |post: &Post| self.world.state(|state| state.read.has_read(self.standin.platform(), post));
         wall.posts.iter().filter(|post| post.room == self.room && !is_read(post)).cloned().collect()
     }
 
-    fn read(&self, post: Post) -> Post {
-        self.world.state(|state| state.read_posts.insert(self.key(&post)));
+    /// Marks a post as read, and returns it.
+    pub(crate) fn read(&self, post: Post) -> Post {
+        self.world.state(|state| state.read.mark_read(self.standin.platform(), &post));
         post
-    }
-
-    fn key(&self, post: &Post) -> (Platform, String) {
-        (self.standin.platform(), post.id.clone())
     }
 
     async fn settle(&self) {

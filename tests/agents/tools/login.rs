@@ -66,11 +66,11 @@ async fn a_login_is_on_the_floor_and_its_tools_need_the_permission_to_see_secret
 
     world.agent.calls("notes__add", json!({"path": world.folder().join("mcp-logins/wiki.json")}));
     cast.owner.says("show the tokens").await;
-    cast.owner.hears("Sayso's own files").await;
+    cast.owner.hears_each(&["Sayso's own files", "done: Refused"]).await;
 
     world.agent.calls("wiki__read", json!({}));
     cast.alice.says("read it").await;
-    cast.alice.hears("fs.see.secrets").await;
+    cast.alice.hears_each(&["fs.see.secrets", "done: Refused"]).await;
     let offered = world.agent.prompts().pop().unwrap().tools;
     assert!(["wiki__read", "schedule"].iter().all(|tool| !offered.contains(&(*tool).into())), "{offered:?}");
     assert!(wiki.state.read(|wiki| wiki.calls.is_empty()));
