@@ -18,6 +18,7 @@ mod restores;
 mod samples;
 mod scaling;
 mod sqlite;
+mod upgrade;
 
 async fn open(world: &World) -> Store {
     world.config().open_store().await.unwrap()

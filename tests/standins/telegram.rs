@@ -101,6 +101,19 @@ impl Telegram {
         })
     }
 
+    /// Adds a message with buttons that the bot posted before the test began.
+    pub(crate) fn plant_post(&self, room: Room, id: i64, buttons: Vec<(String, String)>) -> Post {
+        let text = "an earlier message";
+        self.state().change(|state| {
+            let message = json!({ "message_id": id, "date": 1, "from": bot(), "chat": state.chat(room), "text": text });
+            state.messages.insert(id, message);
+        });
+        let post =
+            Post { id: id.to_string(), room, text: text.into(), buttons, pings: false, raw: json!({ "text": text }) };
+        self.wall().change(|wall| wall.posts.push(post.clone()));
+        post
+    }
+
     /// Gives the team chat a new id, as becoming a supergroup does, and announces that in the old chat and the new.
     pub(crate) fn migrate_team(&self) {
         self.push_message(Who::Owner, Room::Team, json!({ "migrate_to_chat_id": MIGRATED_TEAM }));
