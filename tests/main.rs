@@ -11,6 +11,7 @@ mod operations;
 mod policy;
 mod projects;
 mod proposals;
+mod snapshots;
 mod standins;
 mod store;
 mod world;
