@@ -110,11 +110,14 @@ async fn samples(mut sample: impl AsyncFnMut(usize) -> f64) -> f64 {
 
 /// Milliseconds from a move to the first new post that fits, and that post.
 async fn until_post(standin: &dyn StandIn, act: impl Future, fits: impl Fn(&Post) -> bool) -> (f64, Post) {
-    let (before, mut post) = (standin.wall().read(|wall| wall.posts.len()), None);
+    let (before, mut post) = (standin.transcript().read(|transcript| transcript.posts.len()), None);
     let time = timed(async {
         act.await;
         post = Some(
-            standin.wall().until("a post", |wall| wall.posts[before..].iter().find(|post| fits(post)).cloned()).await,
+            standin
+                .transcript()
+                .until("a post", |transcript| transcript.posts[before..].iter().find(|post| fits(post)).cloned())
+                .await,
         );
     });
     (time.await, post.unwrap())

@@ -19,7 +19,7 @@ mod unread;
 mod vet;
 
 use crate::standins::model::{Prompt, Reply};
-use crate::standins::{Mishap, Post, Say, Upload};
+use crate::standins::{Post, Say, SendFault, Upload};
 use crate::world::{Chat, Person, World};
 
 const HOLDING: &str = "needs a go-ahead first";
@@ -48,7 +48,7 @@ impl World {
     }
 
     fn downloads(&self) -> Vec<String> {
-        self.standin(self.platform()).wall().read(|wall| wall.downloads.clone())
+        self.standin(self.platform()).transcript().read(|transcript| transcript.downloads.clone())
     }
 
     /// Whether the text is anywhere in the files that Sayso keeps.
@@ -68,8 +68,8 @@ impl Chat<'_> {
     }
 
     /// What becomes of the next posts on this chat's platform.
-    fn expect_mishaps(&self, mishaps: &[Option<Mishap>]) {
-        self.standin.wall().change(|wall| wall.mishaps.extend(mishaps));
+    fn inject_send_faults(&self, send_faults: &[Option<SendFault>]) {
+        self.standin.transcript().change(|transcript| transcript.send_faults.extend(send_faults));
     }
 }
 

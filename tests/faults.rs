@@ -4,7 +4,7 @@
 
 mod checker;
 mod cluster;
-mod mishaps;
+mod injector;
 mod traffic;
 
 use std::time::Duration;
@@ -12,7 +12,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use tokio::time::sleep;
 
-use self::mishaps::Mishaps;
+use self::injector::Injector;
 use self::traffic::Traffic;
 use crate::world::{PLATFORMS, World};
 
@@ -27,27 +27,27 @@ async fn the_promises_hold_through_kills_and_faults() {
     let world = World::across(&PLATFORMS).await;
     world.set("store.url", "sqlite://sayso.db");
     let mut traffic = Traffic::prepare(&world, dice.fork()).await;
-    let mut mishaps = Mishaps::prepare(&world, &traffic, dice.fork());
+    let mut injector = Injector::prepare(&world, &traffic, dice.fork());
     world.start_program().await.kill().await;
 
     let kills = setting("SAYSO_FAULT_KILLS", 20);
     for _ in 0..kills {
-        // Some lives end before they have so much as connected. They are spared mishaps: a full disk rightly stops a start.
+        // Some lives end before they have so much as connected. They get no faults, as a full disk rightly stops a start.
         let is_ready = dice.u8(..8) != 0;
         let gateway = if is_ready { world.start_program().await } else { world.spawn(&["run"]) };
         for _ in 0..dice.u8(..24) {
             match dice.u8(..8) {
-                0 if is_ready => mishaps.strike(&gateway).await,
+                0 if is_ready => injector.strike(&gateway).await,
                 _ => traffic.make_a_move().await,
             }
             sleep(Duration::from_millis(dice.u64(..25))).await;
         }
         gateway.kill().await;
-        mishaps.end_those_that_block_a_start();
+        injector.end_those_that_block_a_start();
     }
 
-    mishaps.end_all();
+    injector.end_all();
     let _gateway = world.start_program().await;
     let tally = checker::check(&world, &mut traffic).await;
-    println!("{kills} kills, {mishaps}: {tally:?}");
+    println!("{kills} kills, {injector}: {tally:?}");
 }

@@ -313,10 +313,14 @@ impl World {
     }
 
     pub(crate) async fn connected_by<T>(&self, starting: impl Future<Output = T>) -> T {
-        let before: Vec<_> = self.standins().map(|standin| standin.wall().read(|wall| wall.connections)).collect();
+        let before: Vec<_> =
+            self.standins().map(|standin| standin.transcript().read(|transcript| transcript.connections)).collect();
         let started = starting.await;
         for (standin, before) in self.standins().zip(before) {
-            standin.wall().until("a connection", |wall| (wall.connections > before).then_some(())).await;
+            standin
+                .transcript()
+                .until("a connection", |transcript| (transcript.connections > before).then_some(()))
+                .await;
         }
         started
     }
@@ -339,7 +343,8 @@ impl World {
 impl Drop for World {
     fn drop(&mut self) {
         if !std::thread::panicking() {
-            let refused: Vec<_> = self.standins().flat_map(|it| it.wall().read(|wall| wall.refused.clone())).collect();
+            let refused: Vec<_> =
+                self.standins().flat_map(|it| it.transcript().read(|transcript| transcript.refused.clone())).collect();
             assert!(refused.is_empty(), "the platform would have refused: {refused:#?}");
             let unread = self.unread_posts();
             assert!(unread.is_empty(), "the test never read these posts:\n{}", unread.join("\n"));

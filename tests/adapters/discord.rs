@@ -116,11 +116,11 @@ impl Fixture {
 
     /// The posts that a message becomes.
     async fn show(&self, room: Room, message: Outbound) -> Vec<Post> {
-        let before = self.discord.wall().read(|wall| wall.posts.len());
+        let before = self.discord.transcript().read(|transcript| transcript.posts.len());
         for part in self.adapter.render(&message) {
             self.send_part(room, &part).await.unwrap();
         }
-        self.discord.wall().read(|wall| wall.posts[before..].to_vec())
+        self.discord.transcript().read(|transcript| transcript.posts[before..].to_vec())
     }
 
     fn calls(&self, ending: &str) -> usize {
@@ -131,7 +131,7 @@ impl Fixture {
 impl Drop for Fixture {
     fn drop(&mut self) {
         if !std::thread::panicking() {
-            assert_eq!(self.discord.wall().read(|wall| wall.refused.clone()), [""; 0]);
+            assert_eq!(self.discord.transcript().read(|transcript| transcript.refused.clone()), [""; 0]);
         }
     }
 }

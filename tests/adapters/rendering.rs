@@ -38,7 +38,7 @@ async fn takes_any_text(standin: &dyn StandIn, adapter: &dyn Adapter) {
             let sent = adapter.send(Post { place: &place, reply_to: None, part, nonce: &Nonce::random() }).await;
             assert!(sent.is_ok(), "seed {seed}: {sent:?} for {part:?}");
         }
-        let posts = standin.wall().change(|wall| std::mem::take(&mut wall.posts));
+        let posts = standin.transcript().change(|transcript| std::mem::take(&mut transcript.posts));
         assert!(!posts.is_empty() && posts.iter().all(|post| !post.pings), "seed {seed}: {posts:?}");
         posts.iter().map(|post| visible(&post.text)).collect::<String>()
     };
@@ -55,7 +55,7 @@ async fn takes_any_text(standin: &dyn StandIn, adapter: &dyn Adapter) {
     for (name, media_type) in [("cat.png", "image/png"), ("a.pdf", "application/pdf"), ("odd", "no type")] {
         let part = &Part::Upload { name: name.into(), media_type: media_type.into(), bytes: b"a\xffz".into() };
         adapter.send(Post { place: &place, reply_to: None, part, nonce: &Nonce::random() }).await.unwrap();
-        let post = standin.wall().change(|wall| wall.posts.remove(0));
+        let post = standin.transcript().change(|transcript| transcript.posts.remove(0));
         assert!(post.text == "a\u{fffd}z" && post.raw.to_string().contains(name), "{post:?}");
         let is_photo = name == "cat.png" && adapter.platform() == Platform::Telegram;
         assert_eq!(post.raw.get("photo").is_some(), is_photo);

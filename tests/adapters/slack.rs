@@ -131,13 +131,13 @@ impl Fixture {
     }
 
     fn posts(&self) -> Vec<standins::Post> {
-        self.slack.wall().read(|wall| wall.posts.clone())
+        self.slack.transcript().read(|transcript| transcript.posts.clone())
     }
 }
 
 impl Drop for Fixture {
     fn drop(&mut self) {
-        let refused = self.slack.wall().read(|wall| wall.refused.clone());
+        let refused = self.slack.transcript().read(|transcript| transcript.refused.clone());
         assert!(refused.is_empty() || std::thread::panicking(), "Slack refused {refused:?}");
     }
 }

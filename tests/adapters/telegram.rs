@@ -85,7 +85,7 @@ impl Fixture {
     }
 
     fn posts(&self) -> Vec<standins::Post> {
-        self.telegram.wall().read(|wall| wall.posts.clone())
+        self.telegram.transcript().read(|transcript| transcript.posts.clone())
     }
 
     fn calls(&self, method: &str) -> Vec<Value> {

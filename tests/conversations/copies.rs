@@ -7,7 +7,7 @@ use sayso_gateway::admin::Admin;
 
 use super::HOLDING;
 use crate::standins::telegram::Trouble;
-use crate::standins::{Mishap, Post, Who};
+use crate::standins::{Post, SendFault, Who};
 use crate::world::{Cast, DAY, MINUTE, PLATFORMS, World, everywhere};
 
 everywhere!(
@@ -51,8 +51,10 @@ async fn ten_racing_taps_make_one_decision_and_one_turn() {
     world.settle().await;
     alice.dm.hears_only("done").await;
     assert_eq!(world.turns(), 1);
-    let whispers = PLATFORMS.into_iter().flat_map(|it| world.standin(it).wall().read(|wall| wall.whispers.clone()));
-    let too_late = whispers.filter(|(_, words)| words.contains("Approved by"));
+    let private_answers = PLATFORMS
+        .into_iter()
+        .flat_map(|it| world.standin(it).transcript().read(|transcript| transcript.private_answers.clone()));
+    let too_late = private_answers.filter(|(_, words)| words.contains("Approved by"));
     assert_eq!(too_late.count(), 9);
     assert!(owners.iter().zip(&copies).all(|(owner, copy)| owner.dm.reread(copy).is_closed_with("Approved")));
 }
@@ -60,7 +62,7 @@ async fn ten_racing_taps_make_one_decision_and_one_turn() {
 async fn an_approver_who_cannot_be_reached_is_reported_with_the_fix(world: World) {
     world.role("owner", &[Who::Owner, Who::Admin]);
     let Cast { owner, admin, alice, .. } = world.start().await;
-    admin.dm.standin.wall().change(|wall| wall.closed_dms.push(Who::Admin));
+    admin.dm.standin.transcript().change(|transcript| transcript.closed_dms.push(Who::Admin));
     alice.says("what is the plan?").await;
     let report = owner.hears("couldn't deliver a card").await.text;
     let fix = match world.platform() {
@@ -76,7 +78,7 @@ async fn an_approver_who_cannot_be_reached_is_reported_with_the_fix(world: World
 
 async fn the_requester_is_told_when_no_copy_can_be_delivered(world: World) {
     let Cast { owner, alice, .. } = world.start().await;
-    owner.dm.standin.wall().change(|wall| wall.closed_dms.push(Who::Owner));
+    owner.dm.standin.transcript().change(|transcript| transcript.closed_dms.push(Who::Owner));
     alice.says("what is the plan?").await;
     alice.hears_each(&[HOLDING, "can't reach anyone"]).await;
     assert_eq!(world.turns(), 0);
@@ -123,8 +125,8 @@ async fn platforms_that_are_misconfigured_or_failing_stall_no_other() {
     let world = World::across(&PLATFORMS).await;
     let [telegram, discord, slack] = PLATFORMS.map(|platform| world.cast_on(platform));
     world.discord.world().change(|discord| discord.content_intent_off = true);
-    discord.team.expect_mishaps(&[Some(Mishap::ServerError); 100]);
-    slack.team.expect_mishaps(&[Some(Mishap::RateLimit { seconds: 3_600 })]);
+    discord.team.inject_send_faults(&[Some(SendFault::ServerError); 100]);
+    slack.team.inject_send_faults(&[Some(SendFault::RateLimit { seconds: 3_600 })]);
     world.launch().await;
     telegram.alice.says("what is the plan?").await;
     telegram.owner.decides("what is the plan?", "Approve").await;

@@ -29,7 +29,7 @@ async fn chatter_of_any_kind_starts_nothing(world: World) {
 async fn each_way_of_calling_the_bot_is_a_setting(world: World) {
     world.set("engagement.follow_up", "off");
     world.set("engagement.aliases", "Jeeves");
-    let Cast { owner, alice, team, nook, .. } = world.start().await;
+    let Cast { owner, alice, team, other_channel, .. } = world.start().await;
     world.allow_anything(alice).await;
     owner.asks("something to reply to").await;
     let answer = team.hears("done").await;
@@ -38,7 +38,7 @@ async fn each_way_of_calling_the_bot_is_a_setting(world: World) {
         ("direct", alice.dm, "hello".into()),
         ("mention", team, Say { to_bot: true, .."hello".into() }),
         ("reply", team, Say { reply_to: Some(answer.id), .."hello".into() }),
-        ("lone_human", nook, "hello".into()),
+        ("lone_human", other_channel, "hello".into()),
         ("aliases", team, "jeeves, hello".into()),
     ];
     // Slack has threads in place of replies.

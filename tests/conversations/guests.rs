@@ -21,8 +21,11 @@ async fn a_guest_costs_nothing(world: World) {
     stranger.asks(with_files("a guests words", &[notes()])).await;
     stranger.says("/help").await;
     assert_eq!(stranger.runs(team, "/guardrails admit here").await, "");
-    team.standin.wall().read(|wall| {
-        assert!(wall.posts.is_empty() && wall.typing.is_empty() && wall.downloads.is_empty(), "{wall:#?}");
+    team.standin.transcript().read(|transcript| {
+        assert!(
+            transcript.posts.is_empty() && transcript.typing.is_empty() && transcript.downloads.is_empty(),
+            "{transcript:#?}"
+        );
     });
     assert_eq!(world.turns(), 0);
     assert!(!world.has_stored("a guests words"));
@@ -111,8 +114,8 @@ async fn a_discord_role_admits_its_holders_in_its_own_guild() {
     let world = World::on(Platform::Discord).await;
     world.set("roles.member.match", format!("discord:{} role:77", discord::GUILD));
     world.discord.give_role(Who::Alice, "77");
-    let Cast { owner, alice, bob, team, nook, .. } = world.start().await;
-    for (person, chat) in [(bob, team), (alice, nook), (alice, alice.dm)] {
+    let Cast { owner, alice, bob, team, other_channel, .. } = world.start().await;
+    for (person, chat) in [(bob, team), (alice, other_channel), (alice, alice.dm)] {
         person.asks_in(chat, "what is the plan?").await;
         chat.hears_nothing().await;
     }

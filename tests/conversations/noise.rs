@@ -3,14 +3,18 @@
 use sayso_core::origin::Platform;
 
 use super::HOLDING;
-use crate::standins::Mishap;
+use crate::standins::SendFault;
 use crate::world::{Cast, MINUTE, World};
 
 #[tokio::test]
 async fn a_card_that_is_withdrawn_before_it_goes_out_is_never_shown() {
     let world = World::on(Platform::Telegram).await;
     let Cast { owner, alice, bob, .. } = world.start().await;
-    owner.dm.standin.wall().change(|wall| wall.mishaps = vec![Some(Mishap::RateLimit { seconds: 60 }); 2]);
+    owner
+        .dm
+        .standin
+        .transcript()
+        .change(|transcript| transcript.send_faults = vec![Some(SendFault::RateLimit { seconds: 60 }); 2]);
     alice.says("first").await;
     alice.says("second").await;
     alice.says("/stop").await;

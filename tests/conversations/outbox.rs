@@ -2,7 +2,7 @@
 
 use sayso_core::origin::Platform;
 
-use crate::standins::{Mishap, Post};
+use crate::standins::{Post, SendFault};
 use crate::world::{Cast, DAY, MINUTE, SECOND, World, everywhere};
 
 everywhere!(
@@ -23,14 +23,14 @@ fn lines(posts: &[Post]) -> Vec<&str> {
 async fn replies_outlast_an_outage_and_a_crash_in_order(world: World) {
     world.agent_repeats();
     let Cast { owner, .. } = world.start().await;
-    owner.dm.expect_mishaps(&[Some(Mishap::ServerError); 100]);
+    owner.dm.inject_send_faults(&[Some(SendFault::ServerError); 100]);
     owner.says("the first thing").await;
     owner.says("the second thing").await;
     world.advance(MINUTE).await;
     owner.hears_nothing().await;
 
     world.crash();
-    owner.dm.standin.wall().change(|wall| wall.mishaps.clear());
+    owner.dm.standin.transcript().change(|transcript| transcript.send_faults.clear());
     world.advance(MINUTE).await;
     world.start().await;
     let answers = owner.dm.news().await;
@@ -44,7 +44,7 @@ async fn replies_outlast_an_outage_and_a_crash_in_order(world: World) {
 async fn a_refused_send_is_given_up_and_never_repeated(world: World) {
     world.agent_answers(&long_reply().join("\n"));
     let Cast { owner, thread, .. } = world.start().await;
-    thread.expect_mishaps(&[None, Some(Mishap::Refusal)]);
+    thread.inject_send_faults(&[None, Some(SendFault::Refusal)]);
     owner.asks_in(thread, "tell me all").await;
     thread.hears("Line 0 ").await;
     thread.hears_only("I couldn't deliver all of my answer").await;
@@ -74,7 +74,7 @@ async fn a_rate_limit_in_the_middle_of_a_reply_holds_back_only_the_rest_of_it() 
         let world = World::on(platform).await;
         world.agent_answers(&long_reply().join("\n"));
         let Cast { owner, thread, .. } = world.start().await;
-        thread.expect_mishaps(&[None, Some(Mishap::RateLimit { seconds })]);
+        thread.inject_send_faults(&[None, Some(SendFault::RateLimit { seconds })]);
         owner.asks_in(thread, "tell me all").await;
         if platform != Platform::Discord {
             owner.says("/whoami").await;

@@ -101,7 +101,7 @@ async fn a_rejected_token_is_named_and_never_printed(world: World) {
     world.env(name, &format!("{token}-revoked"));
     let ended = world.sayso(&["run"]).await;
     assert!(ended.code == Some(1) && ended.err.contains(name) && !ended.err.contains(token), "{ended:#?}");
-    standin.wall().change(|wall| wall.refused.clear());
+    standin.transcript().change(|transcript| transcript.refused.clear());
 }
 
 #[tokio::test]

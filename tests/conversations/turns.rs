@@ -159,7 +159,12 @@ async fn a_slow_turn_shows_typing_and_is_stopped_in_the_end() {
     let Cast { owner, .. } = world.start().await;
     world.hold_agent();
     owner.says("something slow").await;
-    owner.dm.standin.wall().until("a typing sign", |wall| wall.typing.contains(&owner.dm.room).then_some(())).await;
+    owner
+        .dm
+        .standin
+        .transcript()
+        .until("a typing sign", |transcript| transcript.typing.contains(&owner.dm.room).then_some(()))
+        .await;
     world.advance(5 * MINUTE).await;
     owner.hears("took over 5 minutes").await;
 }

@@ -43,7 +43,7 @@ pub(super) async fn check(world: &World, traffic: &mut Traffic<'_>) -> Tally {
 
     let posts: Vec<_> = PLATFORMS
         .into_iter()
-        .flat_map(|platform| world.standin(platform).wall().read(|wall| wall.posts.clone()))
+        .flat_map(|platform| world.standin(platform).transcript().read(|transcript| transcript.posts.clone()))
         .collect();
     let mut replies: BTreeMap<usize, usize> = BTreeMap::new();
     posts.iter().filter_map(|post| number(&post.text, "done")).for_each(|n| *replies.entry(n).or_default() += 1);
@@ -91,8 +91,8 @@ pub(super) async fn check(world: &World, traffic: &mut Traffic<'_>) -> Tally {
         assert!(said(&["don't know whether it finished"]) >= count(AuditEvent::ActionUnknown));
 
         let bodies = |platform| {
-            world.standin(platform).wall().read(|wall| {
-                let cards = wall.posts.iter().filter_map(|post| post.text.split_once("Held because"));
+            world.standin(platform).transcript().read(|transcript| {
+                let cards = transcript.posts.iter().filter_map(|post| post.text.split_once("Held because"));
                 cards.map(|(body, _)| (platform, body.to_owned())).collect::<Vec<_>>()
             })
         };
@@ -116,8 +116,12 @@ async fn wind_up(world: &World, traffic: &mut Traffic<'_>, store: &Store) -> BTr
     let (mut ended, mut done) = (BTreeMap::new(), BTreeSet::new());
     let mut last_change = (Instant::now(), String::new());
     loop {
-        let live =
-            |platform| world.standin(platform).wall().read(|wall| live_cards(&wall.posts).cloned().collect::<Vec<_>>());
+        let live = |platform| {
+            world
+                .standin(platform)
+                .transcript()
+                .read(|transcript| live_cards(&transcript.posts).cloned().collect::<Vec<_>>())
+        };
         let cards: Vec<_> = PLATFORMS
             .into_iter()
             .flat_map(|platform| live(platform).into_iter().map(move |card| (platform, card)))

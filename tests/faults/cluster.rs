@@ -10,7 +10,7 @@ use tokio::process::Command;
 use super::checker;
 use super::traffic::Traffic;
 use crate::standins::model::Reply;
-use crate::standins::{Say, Wall};
+use crate::standins::{Say, Transcript};
 use crate::world::{PLATFORMS, Process, World, new_postgres_database};
 
 struct Cluster<'a> {
@@ -113,12 +113,13 @@ async fn conversations_are_shared_out_and_each_platform_has_one_reader() {
         }
         assert!(round < 20, "one gateway took every conversation");
         world.agent.release();
-        let answered = |wall: &Wall| wall.posts.iter().filter(|post| post.text.contains("done")).count();
+        let answered =
+            |transcript: &Transcript| transcript.posts.iter().filter(|post| post.text.contains("done")).count();
         for platform in PLATFORMS {
             world
                 .standin(platform)
-                .wall()
-                .until("the replies", |wall| (answered(wall) >= 3 * round).then_some(()))
+                .transcript()
+                .until("the replies", |transcript| (answered(transcript) >= 3 * round).then_some(()))
                 .await;
         }
     }

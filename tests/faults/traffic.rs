@@ -106,7 +106,8 @@ impl<'a> Traffic<'a> {
             6 => {
                 let made =
                     |post: &Post| post.text.strip_prefix("Rule ").map(|rest| rest.chars().take(8).collect::<String>());
-                let rule = cast.owner.dm.standin.wall().read(|wall| wall.posts.iter().rev().find_map(made));
+                let rule =
+                    cast.owner.dm.standin.transcript().read(|transcript| transcript.posts.iter().rev().find_map(made));
                 let line = match rule.filter(|_| self.dice.bool()) {
                     Some(rule) => {
                         self.ledger.change(|ledger| ledger.revoked.insert(rule.clone()));
@@ -124,8 +125,8 @@ impl<'a> Traffic<'a> {
                     .owner
                     .dm
                     .standin
-                    .wall()
-                    .read(|wall| live_cards(&wall.posts).rev().take(4).cloned().collect::<Vec<_>>());
+                    .transcript()
+                    .read(|transcript| live_cards(&transcript.posts).rev().take(4).cloned().collect::<Vec<_>>());
                 if let Some(card) = self.dice.choice(recent) {
                     self.decide(cast.owner, &card).await;
                 }

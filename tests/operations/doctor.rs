@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::standins::model::Reply;
-use crate::standins::{Mishap, Who};
+use crate::standins::{SendFault, Who};
 use crate::world::{Cast, PLATFORMS};
 
 /// Every warning and error, as `check level: cause fix`.
@@ -39,7 +39,11 @@ async fn a_sound_set_up_passes_and_is_left_as_it_was() {
     );
     assert!(!report.contains("Fix:"), "{report}");
     assert_eq!(files_in(&world), ["sayso.toml"]);
-    assert!(PLATFORMS.iter().all(|platform| world.standin(*platform).wall().read(|wall| wall.posts.is_empty())));
+    assert!(
+        PLATFORMS
+            .iter()
+            .all(|platform| world.standin(*platform).transcript().read(|transcript| transcript.posts.is_empty()))
+    );
 }
 
 #[tokio::test]
@@ -91,7 +95,7 @@ async fn an_owner_is_missed_until_one_has_claimed_and_then_has_to_be_reachable()
     owner.says(output(&world, "role claim").await.trim()).await;
     owner.hears("You are now an owner").await;
     finds(&world, &[]).await;
-    owner.dm.standin.wall().change(|wall| wall.closed_dms.push(Who::Owner));
+    owner.dm.standin.transcript().change(|transcript| transcript.closed_dms.push(Who::Owner));
     finds(&world, &[&["telegram error: Cards can't reach telegram:1", "Start"]]).await;
 }
 
@@ -165,7 +169,7 @@ async fn a_permission_that_no_role_holds_is_found() {
 async fn a_pause_and_failed_sends_are_read_from_a_live_store() {
     let world = on_telegram().await;
     let Cast { owner, team, .. } = world.start().await;
-    team.standin.wall().change(|wall| wall.mishaps.push(Some(Mishap::Refusal)));
+    team.standin.transcript().change(|transcript| transcript.send_faults.push(Some(SendFault::Refusal)));
     owner.asks("anyone there?").await;
     team.hears("I couldn't deliver all of my answer").await;
     world.guardrails("pause").await;

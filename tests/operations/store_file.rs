@@ -18,7 +18,7 @@ async fn with_a_wiped_page() -> World {
 
 #[tokio::test]
 async fn a_gateway_stops_when_its_store_is_no_longer_the_one_at_the_path() {
-    let mishaps: [fn(&Path); 6] = [
+    let damages: [fn(&Path); 6] = [
         |folder| fs::remove_file(folder.join("sayso.db")).unwrap(),
         |folder| fs::rename(folder.join("monday.db"), folder.join("sayso.db")).unwrap(),
         |folder| fs::copy(folder.join("monday.db"), folder.join("sayso.db")).map(drop).unwrap(),
@@ -26,11 +26,11 @@ async fn a_gateway_stops_when_its_store_is_no_longer_the_one_at_the_path() {
         |folder| fs::remove_file(folder.join("sayso.db-wal")).unwrap(),
         |folder| fs::remove_file(folder.join("sayso.db-lock")).unwrap(),
     ];
-    for (index, mishap) in mishaps.into_iter().enumerate() {
+    for (index, damage) in damages.into_iter().enumerate() {
         let world = on_sqlite().await;
         let gateway = world.start_program().await;
         output(&world, "backup monday.db").await;
-        mishap(world.folder());
+        damage(world.folder());
         let ended = gateway.ended().await;
         assert!(ended.code == Some(1) && ended.err.contains("deleted or replaced"), "{index}: {ended:#?}");
     }

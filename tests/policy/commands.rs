@@ -242,7 +242,7 @@ async fn a_slash_command_is_answered_in_place_and_to_its_caller_alone() {
         ] {
             shows(&owner.runs(team, &format!("/guardrails {line}")).await, expected);
         }
-        let listing = team.standin.wall().read(|wall| wall.private_posts.last().cloned()).unwrap();
+        let listing = team.standin.transcript().read(|transcript| transcript.private_posts.last().cloned()).unwrap();
         shows(&owner.taps(&listing, &format!("Revoke {id}")).await, "Done: revoke");
         for chat in [team, owner.dm, alice.dm] {
             chat.hears_nothing().await;

@@ -19,7 +19,7 @@ use sayso_core::origin::Platform;
 use serde_json::{Value, json};
 pub(crate) use socket::ConnectionFault;
 
-use super::{Post, Room, Say, Server, StandIn, Upload, Wall, Watched, Who};
+use super::{Post, Room, Say, Server, StandIn, Transcript, Upload, Watched, Who};
 
 pub(crate) const TOKEN: &str = "OTAwMDAwMDAwMDAwMDAwOTAw.stand1.not-a-real-discord-token-at-all";
 
@@ -141,7 +141,7 @@ impl World {
 
 #[derive(Clone, Debug, Default)]
 struct Shared {
-    wall: Arc<Watched<Wall>>,
+    transcript: Arc<Watched<Transcript>>,
     world: Arc<Watched<World>>,
 }
 
@@ -220,8 +220,8 @@ impl StandIn for Discord {
         Platform::Discord
     }
 
-    fn wall(&self) -> &Arc<Watched<Wall>> {
-        &self.shared.wall
+    fn transcript(&self) -> &Arc<Watched<Transcript>> {
+        &self.shared.transcript
     }
 
     fn api_url(&self) -> String {

@@ -38,7 +38,7 @@ pub(crate) enum Room {
     /// A thread or topic under the team chat, there from the start.
     Thread,
     /// A shared chat that holds only Alice and the bot.
-    Nook,
+    OtherChannel,
     Dm(Who),
 }
 
@@ -80,9 +80,9 @@ pub(crate) struct Post {
     pub(crate) raw: Value,
 }
 
-/// How a stand-in answers the next post in place of taking it.
+/// A failure with which a stand-in answers the next post.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mishap {
+pub(crate) enum SendFault {
     RateLimit {
         seconds: u64,
     },
@@ -91,12 +91,12 @@ pub(crate) enum Mishap {
     Refusal,
 }
 
-/// All that a platform has seen of the bot.
+/// A record of all that the bot has done on a platform.
 #[derive(Debug, Default)]
-pub(crate) struct Wall {
+pub(crate) struct Transcript {
     pub(crate) posts: Vec<Post>,
     /// Answers to taps and native commands, which only their author sees. Empty for a bare acknowledgement.
-    pub(crate) whispers: Vec<(Who, String)>,
+    pub(crate) private_answers: Vec<(Who, String)>,
     /// The same answers as posts, whose buttons can be pressed.
     pub(crate) private_posts: Vec<Post>,
     /// Calls that the real platform would have rejected, and calls that the stand-in doesn't know.
@@ -107,7 +107,7 @@ pub(crate) struct Wall {
     /// How many times a client has begun to listen.
     pub(crate) connections: usize,
     /// For the next posts, in order; `None` lets one through.
-    pub(crate) mishaps: Vec<Option<Mishap>>,
+    pub(crate) send_faults: Vec<Option<SendFault>>,
     /// People whom the bot may not write to.
     pub(crate) closed_dms: Vec<Who>,
 }
@@ -117,7 +117,7 @@ pub(crate) struct Wall {
 pub(crate) trait StandIn: Send + Sync {
     fn platform(&self) -> Platform;
 
-    fn wall(&self) -> &Arc<Watched<Wall>>;
+    fn transcript(&self) -> &Arc<Watched<Transcript>>;
 
     /// The value for the platform's `api_url` setting.
     fn api_url(&self) -> String;

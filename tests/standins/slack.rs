@@ -14,15 +14,15 @@ use sayso_core::origin::Platform;
 use serde_json::{Value, json};
 pub(crate) use workspace::{BOT_USER, Failure, GROUP_DM, HOME, TEAM, THREAD, Workspace};
 
-use self::workspace::{APP, NOOK, channel_of, merged, user_of};
-use super::{Post, Room, Say, Server, StandIn, Upload, Wall, Watched, Who};
+use self::workspace::{APP, OTHER_CHANNEL, channel_of, merged, user_of};
+use super::{Post, Room, Say, Server, StandIn, Transcript, Upload, Watched, Who};
 
 pub(crate) const BOT_TOKEN: &str = "xoxb-standin-bot";
 pub(crate) const APP_TOKEN: &str = "xapp-standin-app";
 
 #[derive(Clone, Debug, Default)]
 struct Shared {
-    wall: Arc<Watched<Wall>>,
+    transcript: Arc<Watched<Transcript>>,
     workspace: Arc<Watched<Workspace>>,
 }
 
@@ -94,7 +94,7 @@ fn routes(shared: &Shared, url: &str) -> Router {
     shared.workspace.change(|workspace| workspace.found(url));
     let commands = workspace::manifest()["features"]["slash_commands"].take();
     let commands = commands.as_array().unwrap().iter().map(|it| it["command"].as_str().unwrap().replace('/', ""));
-    shared.wall.change(|wall| wall.commands = commands.collect());
+    shared.transcript.change(|transcript| transcript.commands = commands.collect());
     Router::new()
         .route("/api/{method}", any(api::call))
         .route("/respond/{user}/{channel}", post(api::respond))
@@ -124,8 +124,8 @@ impl StandIn for Slack {
         Platform::Slack
     }
 
-    fn wall(&self) -> &Arc<Watched<Wall>> {
-        &self.shared.wall
+    fn transcript(&self) -> &Arc<Watched<Transcript>> {
+        &self.shared.transcript
     }
 
     fn api_url(&self) -> String {
@@ -141,7 +141,7 @@ impl StandIn for Slack {
     }
 
     fn match_rule(&self, room: Room) -> String {
-        format!("slack:{HOME}/{}", if room == Room::Nook { NOOK } else { TEAM })
+        format!("slack:{HOME}/{}", if room == Room::OtherChannel { OTHER_CHANNEL } else { TEAM })
     }
 
     async fn say(&self, who: Who, room: Room, say: Say) -> String {

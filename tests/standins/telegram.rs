@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use sayso_core::origin::Platform;
 use serde_json::{Value, json};
 
-use super::{CAST, Post, Room, Say, Server, StandIn, Upload, Wall, Watched, Who};
+use super::{CAST, Post, Room, Say, Server, StandIn, Transcript, Upload, Watched, Who};
 
 pub(crate) const TOKEN: &str = "900:FAKE-telegram-token";
 pub(crate) const BOT: i64 = 900;
@@ -20,7 +20,7 @@ pub(crate) const TEAM: i64 = -1005;
 pub(crate) const MIGRATED_TEAM: i64 = -1009;
 /// The id of `Room::Thread`, a topic that the bot made.
 pub(crate) const TOPIC: i64 = 40;
-const NOOK: i64 = -1006;
+const OTHER_CHANNEL: i64 = -1006;
 
 /// What becomes of a call in place of its answer.
 #[derive(Clone, Debug)]
@@ -56,7 +56,7 @@ pub(crate) struct State {
 #[derive(Clone, Default)]
 struct Shared {
     state: Arc<Watched<State>>,
-    wall: Arc<Watched<Wall>>,
+    transcript: Arc<Watched<Transcript>>,
 }
 
 pub(crate) struct Telegram {
@@ -110,7 +110,7 @@ impl Telegram {
         });
         let post =
             Post { id: id.to_string(), room, text: text.into(), buttons, pings: false, raw: json!({ "text": text }) };
-        self.wall().change(|wall| wall.posts.push(post.clone()));
+        self.transcript().change(|transcript| transcript.posts.push(post.clone()));
         post
     }
 
@@ -150,8 +150,8 @@ impl StandIn for Telegram {
         Platform::Telegram
     }
 
-    fn wall(&self) -> &Arc<Watched<Wall>> {
-        &self.shared.wall
+    fn transcript(&self) -> &Arc<Watched<Transcript>> {
+        &self.shared.transcript
     }
 
     fn api_url(&self) -> String {
@@ -237,7 +237,7 @@ impl State {
             Room::Team | Room::Thread => {
                 json!({ "id": team, "type": "supergroup", "title": "The team", "is_forum": true })
             }
-            Room::Nook => json!({ "id": NOOK, "type": "group", "title": "Nook" }),
+            Room::OtherChannel => json!({ "id": OTHER_CHANNEL, "type": "group", "title": "Other" }),
             Room::Dm(who) => json!({ "id": id_of(who), "type": "private", "first_name": format!("{who:?}") }),
         }
     }

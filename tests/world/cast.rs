@@ -3,7 +3,7 @@
 use sayso_core::origin::Platform;
 
 use super::World;
-use crate::standins::{Post, Room, Say, StandIn, Wall, Who};
+use crate::standins::{Post, Room, Say, StandIn, Transcript, Who};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Cast<'a> {
@@ -15,7 +15,7 @@ pub(crate) struct Cast<'a> {
     pub(crate) robot: Person<'a>,
     pub(crate) team: Chat<'a>,
     pub(crate) thread: Chat<'a>,
-    pub(crate) nook: Chat<'a>,
+    pub(crate) other_channel: Chat<'a>,
 }
 
 #[derive(Clone, Copy)]
@@ -43,8 +43,8 @@ impl World {
         let [owner, admin, alice, bob, stranger, robot] =
             [Who::Owner, Who::Admin, Who::Alice, Who::Bob, Who::Stranger, Who::Robot]
                 .map(|who| Person { who, dm: chat(Room::Dm(who)) });
-        let [team, thread, nook] = [Room::Team, Room::Thread, Room::Nook].map(chat);
-        Cast { owner, admin, alice, bob, stranger, robot, team, thread, nook }
+        let [team, thread, other_channel] = [Room::Team, Room::Thread, Room::OtherChannel].map(chat);
+        Cast { owner, admin, alice, bob, stranger, robot, team, thread, other_channel }
     }
 }
 
@@ -98,12 +98,12 @@ impl Person<'_> {
 
     /// Runs a command from the platform's own menu. Returns what was shown to them alone.
     pub(crate) async fn runs(&self, chat: Chat<'_>, line: &str) -> String {
-        self.whispers_after(chat.standin.native_command(self.who, chat.room, line)).await
+        self.private_answer_to(chat.standin.native_command(self.who, chat.room, line)).await
     }
 
     /// Presses a button of the post as it was when read. Returns what was shown to them alone.
     pub(crate) async fn taps(&self, post: &Post, label: &str) -> String {
-        self.whispers_after(self.presses(post, label)).await
+        self.private_answer_to(self.presses(post, label)).await
     }
 
     /// Does not wait for anything.
@@ -135,21 +135,23 @@ impl Person<'_> {
         self.dm.hears_nothing().await;
     }
 
-    async fn whispers_after(&self, act: impl Future<Output = ()>) -> String {
-        let wall = self.dm.standin.wall();
-        let before = wall.read(|wall| wall.whispers.len());
+    async fn private_answer_to(&self, act: impl Future<Output = ()>) -> String {
+        let transcript = self.dm.standin.transcript();
+        let before = transcript.read(|transcript| transcript.private_answers.len());
         act.await;
         self.dm.settle().await;
         let own = |(who, words): &(Who, String)| (*who == self.who && !words.is_empty()).then(|| words.clone());
-        wall.read(|wall| wall.whispers[before..].iter().filter_map(own).collect::<Vec<_>>().join("\n"))
+        transcript.read(|transcript| {
+            transcript.private_answers[before..].iter().filter_map(own).collect::<Vec<_>>().join("\n")
+        })
     }
 }
 
 impl Chat<'_> {
     /// Waits for an unread post that holds the text, and reads it.
     pub(crate) async fn hears(&self, text: &str) -> Post {
-        let find = |wall: &Wall| self.unread(wall).into_iter().find(|post| post.text.contains(text));
-        self.read(self.standin.wall().until(&format!("{text:?} in {:?}", self.room), find).await)
+        let find = |transcript: &Transcript| self.unread(transcript).into_iter().find(|post| post.text.contains(text));
+        self.read(self.standin.transcript().until(&format!("{text:?} in {:?}", self.room), find).await)
     }
 
     /// Reads an unread post for each of the texts.
@@ -171,14 +173,19 @@ impl Chat<'_> {
     /// Waits for a post with buttons that holds the text, and reads the newest such.
     pub(crate) async fn card(&self, text: &str) -> Post {
         let fits = |post: &&Post| post.room == self.room && !post.buttons.is_empty() && post.text.contains(text);
-        let find = |wall: &Wall| wall.posts.iter().rfind(fits).cloned();
-        self.read(self.standin.wall().until(&format!("a card with {text:?} in {:?}", self.room), find).await)
+        let find = |transcript: &Transcript| transcript.posts.iter().rfind(fits).cloned();
+        self.read(self.standin.transcript().until(&format!("a card with {text:?} in {:?}", self.room), find).await)
     }
 
     /// Reads all that is unread, once the gateway has settled.
     pub(crate) async fn news(&self) -> Vec<Post> {
         self.settle().await;
-        self.standin.wall().read(|wall| self.unread(wall)).into_iter().map(|post| self.read(post)).collect()
+        self.standin
+            .transcript()
+            .read(|transcript| self.unread(transcript))
+            .into_iter()
+            .map(|post| self.read(post))
+            .collect()
     }
 
     /// Nothing is unread.
@@ -189,21 +196,26 @@ impl Chat<'_> {
 
     /// Every post here, read or not, as it is now.
     pub(crate) fn posts(&self) -> Vec<Post> {
-        self.standin.wall().read(|wall| wall.posts.iter().filter(|post| post.room == self.room).cloned().collect())
+        self.standin
+            .transcript()
+            .read(|transcript| transcript.posts.iter().filter(|post| post.room == self.room).cloned().collect())
     }
 
     /// The post as it is now.
     pub(crate) fn reread(&self, post: &Post) -> Post {
-        self.standin.wall().read(|wall| wall.posts.iter().find(|now| now.id == post.id).cloned()).unwrap()
+        self.standin
+            .transcript()
+            .read(|transcript| transcript.posts.iter().find(|now| now.id == post.id).cloned())
+            .unwrap()
     }
 
     pub(crate) fn match_rule(&self) -> String {
         self.standin.match_rule(self.room)
     }
 
-    fn unread(&self, wall: &Wall) -> Vec<Post> {
+    fn unread(&self, transcript: &Transcript) -> Vec<Post> {
         let is_read = |post: &Post| self.world.state(|state| state.read.has_read(self.standin.platform(), post));
-        wall.posts.iter().filter(|post| post.room == self.room && !is_read(post)).cloned().collect()
+        transcript.posts.iter().filter(|post| post.room == self.room && !is_read(post)).cloned().collect()
     }
 
     /// Marks a post as read, and returns it.

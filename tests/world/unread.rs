@@ -63,7 +63,8 @@ impl World {
     }
 
     fn all_posts(&self) -> Vec<(Platform, Post)> {
-        let posts = self.standins().map(|it| (it.platform(), it.wall().read(|wall| wall.posts.clone())));
+        let posts =
+            self.standins().map(|it| (it.platform(), it.transcript().read(|transcript| transcript.posts.clone())));
         posts.flat_map(|(platform, posts)| posts.into_iter().map(move |post| (platform, post))).collect()
     }
 

@@ -14,7 +14,10 @@ impl Fixture {
     }
 
     async fn connections(&self, count: usize) {
-        self.discord.wall().until("another connection", |wall| (wall.connections >= count).then_some(())).await;
+        self.discord
+            .transcript()
+            .until("another connection", |transcript| (transcript.connections >= count).then_some(()))
+            .await;
     }
 
     async fn final_fault(&mut self) -> String {
@@ -31,7 +34,7 @@ async fn a_crash_loses_nothing_that_the_gateway_had_yet_to_take() {
     fixture.discord.dispatch("NEW_THING", json!({}));
     assert!(fixture.fault().await.cause.contains("database is locked"));
     fixture.crash().await;
-    fixture.discord.say(Who::Bob, Room::Nook, words("while down")).await;
+    fixture.discord.say(Who::Bob, Room::OtherChannel, words("while down")).await;
 
     fixture.heard.change(|heard| heard.failures = 1);
     fixture.connect().await;
@@ -58,12 +61,12 @@ async fn a_lost_session_is_made_good_from_history_oldest_first_and_with_roles() 
     let mut fixture = Fixture::live().await;
     fixture.heard.change(|heard| heard.platform_groups_in_use = vec![PlatformGroupId::new("77")]);
     fixture.discord.give_role(Who::Alice, "77");
-    fixture.hears(Who::Stranger, Room::Nook, words("a guest's chat is not watched")).await;
+    fixture.hears(Who::Stranger, Room::OtherChannel, words("a guest's chat is not watched")).await;
     fixture.hears_and_stores(Who::Owner, Room::Dm(Who::Owner)).await;
     fixture.hears_and_stores(Who::Alice, Room::Thread).await;
     fixture.crash().await;
     fixture.discord.forget_session();
-    fixture.discord.say(Who::Stranger, Room::Nook, words("unheard")).await;
+    fixture.discord.say(Who::Stranger, Room::OtherChannel, words("unheard")).await;
     fixture.discord.say(Who::Owner, Room::Dm(Who::Owner), words("direct")).await;
     for n in 0..230 {
         fixture.discord.say(Who::Alice, Room::Thread, words(&n.to_string())).await;
@@ -157,7 +160,7 @@ async fn a_missed_heartbeat_condemns_only_its_own_socket() {
     fixture.connections(2).await;
     let before = fixture.discord.world().read(|world| world.heartbeats);
     fixture.discord.world().until("more heartbeats", |world| (world.heartbeats >= before + 3).then_some(())).await;
-    assert_eq!((fixture.discord.wall().read(|wall| wall.connections), fixture.identifies()), (2, 1));
+    assert_eq!((fixture.discord.transcript().read(|transcript| transcript.connections), fixture.identifies()), (2, 1));
 }
 
 #[tokio::test]
@@ -219,7 +222,7 @@ async fn a_rejected_token_stops_it_and_is_not_shown() {
         let fault = fixture.final_fault().await;
         assert!(fault.contains("DISCORD_BOT_TOKEN") && !fault.contains("wrong-token"), "{fault}");
     }
-    assert_eq!(fixture.discord.wall().change(|wall| std::mem::take(&mut wall.refused)).len(), 1);
+    assert_eq!(fixture.discord.transcript().change(|transcript| std::mem::take(&mut transcript.refused)).len(), 1);
 }
 
 #[tokio::test]

@@ -48,7 +48,7 @@ async fn a_thread_comes_under_its_channel_even_when_no_event_has_named_it() {
     let mut fixture = Fixture::live().await;
     assert_eq!(fixture.hears(Who::Stranger, Room::Thread, to_bot("hi")).await.origin.place(), place(Room::Thread));
 
-    fixture.hears_and_stores(Who::Alice, Room::Nook).await;
+    fixture.hears_and_stores(Who::Alice, Room::OtherChannel).await;
     fixture.crash().await;
     fixture.connect().await;
     fixture.discord.world().change(|world| world.failing_reads = 1);
@@ -64,14 +64,14 @@ async fn a_message_in_a_channel_that_cannot_be_looked_up_is_skipped() {
     let fixture = Fixture::live().await;
     fixture.discord.say_with(Who::Alice, Room::Thread, to_bot("hi"), json!({"channel_id": "404"}));
     fixture.still_hears().await;
-    assert_eq!(fixture.discord.wall().change(|wall| std::mem::take(&mut wall.refused)).len(), 1);
+    assert_eq!(fixture.discord.transcript().change(|transcript| std::mem::take(&mut transcript.refused)).len(), 1);
 }
 
 #[tokio::test]
 async fn a_role_counts_only_in_its_own_guild() {
     let fixture = Fixture::live().await;
     fixture.discord.give_role(Who::Alice, "77");
-    for (room, roles) in [(Room::Team, 1), (Room::Thread, 1), (Room::Nook, 0), (Room::Dm(Who::Alice), 0)] {
+    for (room, roles) in [(Room::Team, 1), (Room::Thread, 1), (Room::OtherChannel, 0), (Room::Dm(Who::Alice), 0)] {
         let message = fixture.hears(Who::Alice, room, words("hi")).await;
         assert_eq!(
             message.origin.channel().unwrap().platform_groups,
@@ -180,7 +180,7 @@ async fn edits_notes_empty_messages_and_unknown_events_start_nothing() {
         fixture.discord.signal(frame);
     }
     fixture.still_hears().await;
-    assert_eq!(fixture.discord.wall().read(|wall| wall.connections), 1);
+    assert_eq!(fixture.discord.transcript().read(|transcript| transcript.connections), 1);
 }
 
 #[tokio::test]
@@ -202,7 +202,7 @@ async fn files_are_described_and_fetched_only_when_asked_for() {
     assert_eq!(files[1].media_type.as_deref(), Some("text/plain"));
     assert_eq!(fixture.adapter.download(&files[0], 4).await, Err(DownloadError::TooLarge));
     assert_eq!(fixture.adapter.download(&files[1], 5).await.unwrap(), b"12345");
-    assert_eq!(fixture.discord.wall().read(|wall| wall.downloads.clone()), ["notes.txt"]);
+    assert_eq!(fixture.discord.transcript().read(|transcript| transcript.downloads.clone()), ["notes.txt"]);
 
     files[0].bytes = Some(1);
     assert_eq!(fixture.adapter.download(&files[0], 4).await, Err(DownloadError::TooLarge));

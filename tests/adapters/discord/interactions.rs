@@ -28,8 +28,10 @@ impl Fixture {
         self.adapter.acknowledge(interaction, words.as_ref()).await.unwrap();
     }
 
-    fn whispers(&self) -> Vec<String> {
-        self.discord.wall().read(|wall| wall.whispers.iter().map(|(_, words)| words.clone()).collect())
+    fn private_answers(&self) -> Vec<String> {
+        self.discord
+            .transcript()
+            .read(|transcript| transcript.private_answers.iter().map(|(_, words)| words.clone()).collect())
     }
 
     async fn until_thinking(&self, commands: usize) {
@@ -50,8 +52,8 @@ async fn a_tap_is_acknowledged_in_silence_or_with_private_words() {
         assert_eq!((origin.author.to_string(), origin.platform_groups.len()), (user_id(Who::Alice), roles));
         fixture.answer(&tap.interaction, words).await;
     }
-    assert_eq!(fixture.whispers(), ["", "Not *yours*, @everyone"]);
-    assert_eq!(fixture.discord.wall().read(|wall| wall.posts.len()), 2);
+    assert_eq!(fixture.private_answers(), ["", "Not *yours*, @everyone"]);
+    assert_eq!(fixture.discord.transcript().read(|transcript| transcript.posts.len()), 2);
 }
 
 #[tokio::test]
@@ -69,7 +71,10 @@ async fn a_slash_command_reads_as_if_typed() {
     assert_eq!((command.content.text.as_str(), command.addressing), ("/guardrails block @Bob", Addressing::Mention));
     assert_eq!((command.id, command.mentions[0].user.to_string()), (None, user_id(Who::Bob)));
     fixture.answer(&command.interaction.unwrap(), Some("Blocked.")).await;
-    assert_eq!(fixture.discord.wall().read(|wall| wall.whispers.clone()), [(Who::Owner, "Blocked.".to_owned())]);
+    assert_eq!(
+        fixture.discord.transcript().read(|transcript| transcript.private_answers.clone()),
+        [(Who::Owner, "Blocked.".to_owned())]
+    );
 }
 
 #[tokio::test]
@@ -78,7 +83,7 @@ async fn a_private_answer_keeps_its_buttons() {
     fixture.discord.native_command(Who::Owner, Room::Team, "/guardrails").await;
     let answer = Outbound::Card(card(Text::default().plain("One rule")));
     fixture.adapter.acknowledge(&fixture.message().await.interaction.unwrap(), Some(&answer)).await.unwrap();
-    let post = fixture.discord.wall().read(|wall| wall.private_posts[0].clone());
+    let post = fixture.discord.transcript().read(|transcript| transcript.private_posts[0].clone());
     fixture.discord.press(Who::Owner, &post, &post.buttons[0].1).await;
     assert_eq!(fixture.tap().await.data, "ok:1");
 }
@@ -90,7 +95,10 @@ async fn a_command_acknowledged_without_words_is_not_left_thinking() {
     let command = fixture.message().await;
     assert_eq!(command.content.text, "/stop");
     fixture.answer(&command.interaction.unwrap(), None).await;
-    assert_eq!((fixture.whispers(), fixture.discord.world().read(standin::World::thinking)), (vec![String::new()], 0));
+    assert_eq!(
+        (fixture.private_answers(), fixture.discord.world().read(standin::World::thinking)),
+        (vec![String::new()], 0)
+    );
 }
 
 #[tokio::test]
@@ -99,8 +107,8 @@ async fn long_words_arrive_whole() {
     for letters in [4500, 50_000] {
         fixture.discord.native_command(Who::Owner, Room::Team, "/guardrails").await;
         fixture.answer(&fixture.message().await.interaction.unwrap(), Some(&"a".repeat(letters))).await;
-        assert_eq!(fixture.whispers().concat().len(), letters);
-        fixture.discord.wall().change(|wall| wall.whispers.clear());
+        assert_eq!(fixture.private_answers().concat().len(), letters);
+        fixture.discord.transcript().change(|transcript| transcript.private_answers.clear());
     }
 }
 
@@ -115,7 +123,11 @@ async fn a_slow_gateway_still_meets_the_deadline() {
         fixture.discord.native_command(who, Room::Team, "/stop").await;
     }
     fixture.until_thinking(3).await;
-    fixture.discord.wall().until("the tap's deferral", |wall| wall.whispers.first().map(drop)).await;
+    fixture
+        .discord
+        .transcript()
+        .until("the tap's deferral", |transcript| transcript.private_answers.first().map(drop))
+        .await;
     fixture.heard.change(|heard| heard.busy = false);
 
     fixture.message().await;
@@ -125,7 +137,7 @@ async fn a_slow_gateway_still_meets_the_deadline() {
     fixture.answer(&tap.interaction, Some("Too late.")).await;
     fixture.answer(&owners.interaction.unwrap(), Some("Stopped.")).await;
     fixture.answer(&alices.interaction.unwrap(), None).await;
-    assert_eq!(fixture.whispers(), ["", "", "Too late.", "Stopped.", ""]);
+    assert_eq!(fixture.private_answers(), ["", "", "Too late.", "Stopped.", ""]);
 }
 
 #[tokio::test]
@@ -137,7 +149,7 @@ async fn nothing_answers_a_guest() {
     // A later command that nobody answers is deferred, so by then the guest's would have been.
     fixture.discord.native_command(Who::Alice, Room::Team, "/stop").await;
     fixture.until_thinking(1).await;
-    assert_eq!((fixture.calls("/callback"), fixture.whispers().len()), (1, 0));
+    assert_eq!((fixture.calls("/callback"), fixture.private_answers().len()), (1, 0));
 }
 
 #[tokio::test]
@@ -148,7 +160,7 @@ async fn taps_are_answered_under_a_global_rate_limit() {
     assert!(matches!(fixture.adapter.typing(&place(Room::Team)).await, Err(SendError::Wait(_))));
     fixture.discord.press(Who::Owner, &card, "ok:1").await;
     fixture.answer(&fixture.tap().await.interaction, None).await;
-    assert_eq!(fixture.whispers(), [""]);
+    assert_eq!(fixture.private_answers(), [""]);
 }
 
 #[tokio::test]

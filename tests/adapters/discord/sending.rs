@@ -7,7 +7,7 @@ use sayso_core::id::UserId;
 use serde_json::json;
 
 use super::*;
-use crate::standins::Mishap;
+use crate::standins::SendFault;
 
 const SUPPRESS_EMBEDS: u64 = 4;
 
@@ -25,7 +25,7 @@ async fn a_send_that_is_repeated_posts_once_even_if_what_it_answers_is_gone() {
     let (nonce, gone) = (Nonce::random().for_part(0), MessageId::new("1"));
     let post = Sending { place: &place(Room::Thread), reply_to: Some(&gone), part: &plain("once"), nonce: &nonce };
     assert_eq!(fixture.adapter.send(post).await.unwrap(), fixture.adapter.send(post).await.unwrap());
-    let posts = fixture.discord.wall().read(|wall| wall.posts.clone());
+    let posts = fixture.discord.transcript().read(|transcript| transcript.posts.clone());
     assert_eq!((posts.len(), posts[0].room, posts[0].pings), (1, Room::Thread, false));
     assert_eq!(posts[0].raw["message_reference"]["message_id"], "1");
 }
@@ -37,7 +37,7 @@ async fn neither_a_send_nor_an_edit_pings_or_previews() {
     let sent = fixture.show(Room::Team, Outbound::Reply(text.into())).await.remove(0);
     assert_eq!(sent.text, text);
     fixture.adapter.edit(&place(Room::Team), &MessageId::new(&sent.id), &plain("@here <@1>")).await.unwrap();
-    let edited = fixture.discord.wall().read(|wall| wall.posts[0].clone());
+    let edited = fixture.discord.transcript().read(|transcript| transcript.posts[0].clone());
     for post in [sent, edited] {
         assert!(!post.pings && post.raw["flags"] == SUPPRESS_EMBEDS, "{post:?}");
     }
@@ -57,7 +57,7 @@ async fn a_card_has_styled_buttons_until_it_is_closed() {
     for _ in 0..2 {
         fixture.adapter.edit(&place(room), &MessageId::new(&post.id), &part).await.unwrap();
     }
-    let post = fixture.discord.wall().read(|wall| wall.posts[0].clone());
+    let post = fixture.discord.transcript().read(|transcript| transcript.posts[0].clone());
     assert_eq!((post.text.as_str(), post.buttons.len()), ("Alice asks:\nls\n\nApproved.", 0));
 }
 
@@ -159,13 +159,16 @@ async fn a_very_long_card_goes_as_a_file_ahead_of_its_buttons() {
 #[tokio::test]
 async fn a_rate_limit_holds_back_one_chat_without_further_calls() {
     let fixture = Fixture::idle().await;
-    fixture.discord.wall().change(|wall| wall.mishaps = vec![Some(Mishap::RateLimit { seconds: 30 })]);
+    fixture
+        .discord
+        .transcript()
+        .change(|transcript| transcript.send_faults = vec![Some(SendFault::RateLimit { seconds: 30 })]);
     assert_eq!(fixture.send_part(Room::Team, &plain("a")).await, Err(SendError::Wait(Duration::from_secs(30))));
     assert!(matches!(fixture.send_part(Room::Team, &plain("a")).await, Err(SendError::Wait(_))));
     assert_eq!(fixture.calls("/messages"), 1);
-    fixture.send_part(Room::Nook, &plain("b")).await.unwrap();
+    fixture.send_part(Room::OtherChannel, &plain("b")).await.unwrap();
     fixture.adapter.typing(&place(Room::Team)).await.unwrap();
-    assert_eq!(fixture.discord.wall().read(|wall| wall.typing.clone()), [Room::Team]);
+    assert_eq!(fixture.discord.transcript().read(|transcript| transcript.typing.clone()), [Room::Team]);
 }
 
 #[tokio::test]
@@ -174,7 +177,7 @@ async fn an_empty_bucket_is_not_tried() {
     fixture.discord.world().change(|world| world.last_in_bucket = true);
     fixture.send_part(Room::Team, &plain("a")).await.unwrap();
     assert!(matches!(fixture.send_part(Room::Team, &plain("b")).await, Err(SendError::Wait(_))));
-    fixture.send_part(Room::Nook, &plain("c")).await.unwrap();
+    fixture.send_part(Room::OtherChannel, &plain("c")).await.unwrap();
     assert_eq!(fixture.calls("/messages"), 2);
 }
 
@@ -182,7 +185,7 @@ async fn an_empty_bucket_is_not_tried() {
 async fn a_global_limit_holds_back_every_chat() {
     let fixture = Fixture::idle().await;
     fixture.discord.world().change(|world| world.globally_limited = true);
-    for room in [Room::Team, Room::Nook] {
+    for room in [Room::Team, Room::OtherChannel] {
         assert!(matches!(fixture.send_part(room, &plain("a")).await, Err(SendError::Wait(_))));
     }
     assert_eq!(fixture.calls("/messages"), 1);
@@ -191,9 +194,9 @@ async fn a_global_limit_holds_back_every_chat() {
 #[tokio::test]
 async fn failures_say_whether_to_try_again_and_what_to_change() {
     let fixture = Fixture::idle().await;
-    fixture.discord.wall().change(|wall| {
-        wall.mishaps = vec![Some(Mishap::ServerError), Some(Mishap::Refusal)];
-        wall.closed_dms = vec![Who::Owner];
+    fixture.discord.transcript().change(|transcript| {
+        transcript.send_faults = vec![Some(SendFault::ServerError), Some(SendFault::Refusal)];
+        transcript.closed_dms = vec![Who::Owner];
     });
     assert!(matches!(fixture.send_part(Room::Team, &plain("a")).await, Err(SendError::Transient(_))));
     for (room, fix) in [(Room::Team, "still exists"), (Room::Dm(Who::Owner), "turn on Direct Messages")] {
@@ -218,7 +221,7 @@ async fn a_direct_chat_is_opened_once() {
 #[tokio::test]
 async fn the_headcount_is_the_guilds() {
     let fixture = Fixture::live().await;
-    for (room, count) in [(Room::Nook, 2), (Room::Thread, 7)] {
+    for (room, count) in [(Room::OtherChannel, 2), (Room::Thread, 7)] {
         let message = fixture.hears(Who::Alice, room, words("hi")).await;
         assert_eq!(fixture.adapter.headcount(message.origin.channel().unwrap()).await, Ok(count));
     }

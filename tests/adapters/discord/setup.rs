@@ -48,5 +48,5 @@ async fn each_fault_comes_with_its_fix() {
 
     let findings = adapter(&fixture.discord.api_url(), "wrong-token").diagnose(&[]).await;
     assert!(errors(&findings)[0].contains("DISCORD_BOT_TOKEN"));
-    assert_eq!(fixture.discord.wall().change(|wall| std::mem::take(&mut wall.refused)).len(), 2);
+    assert_eq!(fixture.discord.transcript().change(|transcript| std::mem::take(&mut transcript.refused)).len(), 2);
 }

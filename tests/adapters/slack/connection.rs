@@ -50,7 +50,7 @@ async fn an_event_that_could_not_be_stored_is_not_acknowledged_and_comes_again()
     let mut fixture = Fixture::listening().await;
     fixture.heard.change(|heard| heard.failures = 1);
     fixture.say(Who::Alice, Room::Team, "first");
-    fixture.say(Who::Alice, Room::Nook, "second");
+    fixture.say(Who::Alice, Room::OtherChannel, "second");
     fixture.texts_until("second").await;
     fixture.until("one envelope to be left", |workspace| workspace.unacknowledged.len() == 1).await;
     fixture.stop().await;

@@ -206,7 +206,7 @@ async fn files_are_described_at_once_and_fetched_only_when_asked_for() {
     assert_eq!((files[2].name.as_deref(), files[2].bytes), (Some("c.txt"), Some(7)));
     assert_eq!(fixture.adapter.download(&files[1], 6).await, Err(DownloadError::TooLarge));
     assert_eq!(fixture.adapter.download(&files[2], 7).await, Ok(b"content".to_vec()));
-    assert_eq!(fixture.slack.wall().read(|wall| wall.downloads.clone()), ["c.txt"]);
+    assert_eq!(fixture.slack.transcript().read(|transcript| transcript.downloads.clone()), ["c.txt"]);
 
     let elsewhere = Fixture::quiet().await;
     let url = elsewhere.slack.api_url().replace("/api", "/files/F1/a.png");
@@ -216,7 +216,7 @@ async fn files_are_described_at_once_and_fetched_only_when_asked_for() {
         fixture.adapter.download(&files[0], 7).await,
         Err(DownloadError::Failed("it is not kept on Slack".into()))
     );
-    assert!(elsewhere.slack.wall().read(|wall| wall.downloads.is_empty()));
+    assert!(elsewhere.slack.transcript().read(|transcript| transcript.downloads.is_empty()));
 
     fixture.arrange(|workspace| workspace.missing_scopes.push("files:read"));
     assert!(fixture.adapter.download(&files[2], 99).await.unwrap_err().to_string().contains("lacks files:read"));
@@ -251,7 +251,12 @@ async fn native_commands_are_spelt_as_if_typed_and_answered_privately() {
         .acknowledge(&interaction, Some(&Text::default().plain("You are ").bold("owner").into()))
         .await
         .unwrap();
-    assert!(fixture.slack.wall().read(|wall| wall.whispers.contains(&(Who::Owner, "You are owner".into()))));
+    assert!(
+        fixture
+            .slack
+            .transcript()
+            .read(|transcript| transcript.private_answers.contains(&(Who::Owner, "You are owner".into())))
+    );
 
     fixture
         .adapter
@@ -259,7 +264,14 @@ async fn native_commands_are_spelt_as_if_typed_and_answered_privately() {
         .await
         .unwrap();
     assert_eq!(fixture.calls_of("respond"), 1 + 5);
-    assert!(fixture.slack.wall().read(|wall| wall.whispers.last().unwrap().1.contains("no more here")));
+    assert!(
+        fixture.slack.transcript().read(|transcript| transcript
+            .private_answers
+            .last()
+            .unwrap()
+            .1
+            .contains("no more here"))
+    );
     assert!(fixture.posts().is_empty());
 }
 

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{Fixture, adapter, origin};
 use crate::standins::slack::{APP_TOKEN, BOT_TOKEN, Failure, Slack, TEAM, THREAD};
-use crate::standins::{Mishap, Room, StandIn, Who};
+use crate::standins::{Room, SendFault, StandIn, Who};
 
 fn thread() -> Place {
     Place { chat: Chat::new(Platform::Slack, TEAM), thread: Some(ThreadId::new(THREAD)) }
@@ -79,7 +79,7 @@ async fn a_private_answer_keeps_its_buttons() {
     fixture.slack.native_command(Who::Owner, Room::Team, "/guardrails").await;
     let answer = Outbound::Card(card(Text::default().plain("One rule")));
     fixture.adapter.acknowledge(&fixture.message().await.interaction.unwrap(), Some(&answer)).await.unwrap();
-    let post = fixture.slack.wall().read(|wall| wall.private_posts[0].clone());
+    let post = fixture.slack.transcript().read(|transcript| transcript.private_posts[0].clone());
     fixture.slack.press(Who::Owner, &post, &post.buttons[0].1).await;
     assert!(matches!(&fixture.events().await[..], [Inbound::Tap(tap)] if tap.data == "approve"));
 }
@@ -135,8 +135,8 @@ async fn a_very_long_reply_is_a_file_in_its_thread() {
 #[tokio::test]
 async fn errors_say_whether_to_wait_retry_or_give_up() {
     let fixture = Fixture::quiet().await;
-    let mishaps = [Mishap::RateLimit { seconds: 30 }, Mishap::ServerError, Mishap::Refusal];
-    fixture.slack.wall().change(|wall| wall.mishaps = mishaps.map(Some).to_vec());
+    let send_faults = [SendFault::RateLimit { seconds: 30 }, SendFault::ServerError, SendFault::Refusal];
+    fixture.slack.transcript().change(|transcript| transcript.send_faults = send_faults.map(Some).to_vec());
     let error = async || fixture.send(&thread(), &reply("hi")).await.unwrap_err();
     assert_eq!(error().await, SendError::Wait(Duration::from_secs(30)));
     assert!(matches!(error().await, SendError::Transient(cause) if cause.contains("503")));
@@ -157,14 +157,14 @@ async fn a_direct_chat_is_opened_once_and_a_closed_one_is_refused() {
         assert_eq!(fixture.adapter.direct_chat(&UserId::new("U0OWNER")).await.unwrap().as_str(), "D0OWNER");
     }
     assert_eq!(fixture.calls_of("conversations.open"), 1);
-    fixture.slack.wall().change(|wall| wall.closed_dms.push(Who::Admin));
+    fixture.slack.transcript().change(|transcript| transcript.closed_dms.push(Who::Admin));
     assert!(matches!(fixture.adapter.direct_chat(&UserId::new("U0ADMIN")).await, Err(SendError::Refused(_))));
 }
 
 #[tokio::test]
 async fn members_are_counted_with_the_bot() {
     let fixture = Fixture::listening().await;
-    for (room, members) in [(Room::Nook, 2), (Room::Team, 7), (Room::Nook, 2)] {
+    for (room, members) in [(Room::OtherChannel, 2), (Room::Team, 7), (Room::OtherChannel, 2)] {
         let message = fixture.hear(Who::Alice, room, "hi").await;
         assert_eq!(fixture.adapter.headcount(origin(&message)).await, Ok(members));
     }
@@ -185,10 +185,10 @@ async fn a_checkup_names_each_token_scope_and_approver_at_fault() {
     assert_eq!(errors(APP_TOKEN, BOT_TOKEN).await, swapped);
 
     slack.workspace().change(|workspace| workspace.missing_scopes = vec!["files:write", "users:read"]);
-    slack.wall().change(|wall| wall.closed_dms.push(Who::Admin));
+    slack.transcript().change(|transcript| transcript.closed_dms.push(Who::Admin));
     let unreachable = "Cards can't reach slack:U0ADMIN. Slack refused conversations.open (user_disabled).";
     assert_eq!(errors(BOT_TOKEN, APP_TOKEN).await, ["SLACK_BOT_TOKEN lacks files:write, users:read.", unreachable]);
-    assert!(slack.wall().read(|wall| wall.posts.is_empty()));
+    assert!(slack.transcript().read(|transcript| transcript.posts.is_empty()));
 }
 
 #[tokio::test]

@@ -63,7 +63,11 @@ async fn no_offset_outlives_a_restart_or_a_quiet_poll() {
     fixture.telegram.state().change(|state| state.calls.clear());
     fixture.adapter = Arc::new(client(&fixture.telegram.api_url(), TOKEN).polling_for(1));
     fixture.listen();
-    fixture.telegram.wall().until("a new listener", |wall| (wall.connections == 2).then_some(())).await;
+    fixture
+        .telegram
+        .transcript()
+        .until("a new listener", |transcript| (transcript.connections == 2).then_some(()))
+        .await;
     fixture.hears_nothing_else().await;
     let polls = |state: &standins::telegram::State| state.calls.iter().filter(|(name, _)| name == "getupdates").count();
     fixture.telegram.state().until("a quiet poll", |state| (polls(state) == 3).then_some(())).await;
@@ -182,7 +186,7 @@ async fn a_checkup_gives_the_fix_for_each_switch_and_posts_nothing() {
         .telegram
         .state()
         .change(|state| (state.privacy_mode, state.webhook) = (true, Some("https://example.org/hook")));
-    fixture.telegram.wall().change(|wall| wall.closed_dms.push(Who::Owner));
+    fixture.telegram.transcript().change(|transcript| transcript.closed_dms.push(Who::Owner));
     let findings = fixture.adapter.diagnose(&owner).await;
     let [Finding::Ok { .. }, Finding::Warning(privacy), Finding::Error(webhook), Finding::Error(approver)] =
         &findings[..]

@@ -6,7 +6,7 @@ use sayso_core::adapter::CommandInfo;
 use sayso_core::id::{ChatId, UserId};
 
 use super::*;
-use crate::standins::Mishap;
+use crate::standins::SendFault;
 use crate::standins::telegram::MIGRATED_TEAM;
 
 fn text_of(posts: &[standins::Post]) -> String {
@@ -116,8 +116,8 @@ async fn a_tap_is_answered_and_its_card_is_closed() {
     }
     let post = fixture.posts().remove(0);
     assert_eq!((&*post.text, post.buttons), ("Alice asks:\nls\n\nApproved", Vec::new()));
-    let whispers = fixture.telegram.wall().read(|wall| wall.whispers.clone());
-    assert_eq!(whispers, [(Who::Owner, String::new()), (Who::Owner, "🌻".repeat(99) + "…")]);
+    let private_answers = fixture.telegram.transcript().read(|transcript| transcript.private_answers.clone());
+    assert_eq!(private_answers, [(Who::Owner, String::new()), (Who::Owner, "🌻".repeat(99) + "…")]);
 }
 
 #[tokio::test]
@@ -132,8 +132,8 @@ async fn an_answer_goes_though_its_question_is_gone_and_general_is_never_named()
 #[tokio::test]
 async fn a_failed_send_says_whether_and_when_to_try_again() {
     let (fixture, hi) = (Fixture::idle().await, reply("hi"));
-    let mishaps = [Mishap::RateLimit { seconds: 30 }, Mishap::ServerError, Mishap::Refusal];
-    fixture.telegram.wall().change(|wall| wall.mishaps = mishaps.map(Some).into());
+    let send_faults = [SendFault::RateLimit { seconds: 30 }, SendFault::ServerError, SendFault::Refusal];
+    fixture.telegram.transcript().change(|transcript| transcript.send_faults = send_faults.map(Some).into());
     assert_eq!(fixture.post(&team(), &hi).await.unwrap_err(), SendError::Wait(Duration::from_secs(30)));
     assert!(matches!(fixture.post(&team(), &hi).await, Err(SendError::Transient(_))));
     assert!(matches!(fixture.post(&team(), &hi).await, Err(SendError::Refused(_))));
@@ -142,7 +142,7 @@ async fn a_failed_send_says_whether_and_when_to_try_again() {
     fixture.telegram.migrate_team_unannounced();
     assert_eq!(fixture.post(&team(), &hi).await.unwrap_err(), SendError::Moved(ChatId::new(MIGRATED_TEAM.to_string())));
 
-    fixture.telegram.wall().change(|wall| wall.closed_dms.push(Who::Owner));
+    fixture.telegram.transcript().change(|transcript| transcript.closed_dms.push(Who::Owner));
     for (user, fix) in
         [(&*fixture.telegram.user_id(Who::Owner), "press Start"), ("777", "Check the id"), ("@pat", "by number")]
     {
@@ -159,14 +159,14 @@ async fn it_types_counts_heads_and_sets_the_menu() {
     let command = |n| CommandInfo { name: format!("c{n}"), description: String::new(), accepts_args: false };
     fixture.adapter.publish_commands(&(0..101).map(command).collect::<Vec<_>>()).await.unwrap();
     assert_eq!(
-        fixture.telegram.wall().read(|wall| (wall.typing.clone(), wall.commands.len())),
+        fixture.telegram.transcript().read(|transcript| (transcript.typing.clone(), transcript.commands.len())),
         (vec![Room::Thread], 100)
     );
 
     fixture.hear(json!({ "text": "this is a forum" })).await;
     fixture.adapter.typing(&team()).await.unwrap();
-    assert_eq!(fixture.telegram.wall().read(|wall| wall.typing.clone()), [Room::Thread, Room::Team]);
+    assert_eq!(fixture.telegram.transcript().read(|transcript| transcript.typing.clone()), [Room::Thread, Room::Team]);
 
-    fixture.telegram.say(Who::Alice, Room::Nook, words("just us?")).await;
+    fixture.telegram.say(Who::Alice, Room::OtherChannel, words("just us?")).await;
     assert_eq!(fixture.adapter.headcount(fixture.message().await.origin.channel().unwrap()).await, Ok(2));
 }

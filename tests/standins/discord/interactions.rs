@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::rest::{Answer, Call, Refusal, invalid};
 use super::{APPLICATION, World, channel_id, objects};
-use crate::standins::{Post, Room, Wall, Who};
+use crate::standins::{Post, Room, Transcript, Who};
 
 const DEADLINE: Duration = Duration::from_secs(3);
 const EPHEMERAL: u64 = 1 << 6;
@@ -81,8 +81,8 @@ impl World {
 }
 
 impl Pending {
-    pub(super) fn callback(&mut self, call: &Call, wall: &mut Wall) -> Answer {
-        let refuse = if self.replayed { Refusal::mishap } else { Refusal::mistake };
+    pub(super) fn callback(&mut self, call: &Call, transcript: &mut Transcript) -> Answer {
+        let refuse = if self.replayed { Refusal::send_fault } else { Refusal::mistake };
         if self.stage != Stage::Unanswered {
             return Err(refuse(400, 40060, "Interaction has already been acknowledged."));
         }
@@ -91,39 +91,39 @@ impl Pending {
         }
         let data = &call.body["data"];
         match (call.body["type"].as_u64(), self.kind) {
-            (Some(4), _) => self.whisper(private(data)?, call, wall),
+            (Some(4), _) => self.answer_privately(private(data)?, call, transcript),
             (Some(5), _) => private(data).map(|_| self.stage = Stage::Thinking).map(|()| None),
-            (Some(6), TAP) => Ok(self.settle(String::new(), wall)),
+            (Some(6), TAP) => Ok(self.settle(String::new(), transcript)),
             _ => Err(invalid("type")),
         }
     }
 
-    pub(super) fn follow_up(&mut self, call: &Call, wall: &mut Wall) -> Answer {
-        self.require(Stage::Answered)?.whisper(private(&call.body)?, call, wall)
+    pub(super) fn follow_up(&mut self, call: &Call, transcript: &mut Transcript) -> Answer {
+        self.require(Stage::Answered)?.answer_privately(private(&call.body)?, call, transcript)
     }
 
     /// On a tap the original is the card itself, which an answer must leave alone.
-    pub(super) fn edit_original(&mut self, call: &Call, wall: &mut Wall) -> Answer {
-        self.require(Stage::Thinking)?.whisper(&call.body, call, wall)
+    pub(super) fn edit_original(&mut self, call: &Call, transcript: &mut Transcript) -> Answer {
+        self.require(Stage::Thinking)?.answer_privately(&call.body, call, transcript)
     }
 
-    pub(super) fn delete_original(&mut self, wall: &mut Wall) -> Answer {
-        Ok(self.require(Stage::Thinking)?.settle(String::new(), wall))
+    pub(super) fn delete_original(&mut self, transcript: &mut Transcript) -> Answer {
+        Ok(self.require(Stage::Thinking)?.settle(String::new(), transcript))
     }
 
     fn require(&mut self, stage: Stage) -> Result<&mut Self, Refusal> {
         (self.stage == stage).then_some(self).ok_or(Refusal::mistake(404, 10015, "Unknown Webhook"))
     }
 
-    fn whisper(&mut self, message: &Value, call: &Call, wall: &mut Wall) -> Answer {
-        let post = call.post((wall.private_posts.len() + 1).to_string(), self.room, message.clone())?;
-        wall.private_posts.push(post.clone());
-        Ok(self.settle(post.text, wall))
+    fn answer_privately(&mut self, message: &Value, call: &Call, transcript: &mut Transcript) -> Answer {
+        let post = call.post((transcript.private_posts.len() + 1).to_string(), self.room, message.clone())?;
+        transcript.private_posts.push(post.clone());
+        Ok(self.settle(post.text, transcript))
     }
 
-    fn settle(&mut self, words: String, wall: &mut Wall) -> Option<Value> {
+    fn settle(&mut self, words: String, transcript: &mut Transcript) -> Option<Value> {
         self.stage = Stage::Answered;
-        wall.whispers.push((self.who, words));
+        transcript.private_answers.push((self.who, words));
         None
     }
 }

@@ -6,7 +6,7 @@ use super::World;
 use crate::standins::{CAST, Room, Who};
 
 pub(crate) const GUILD: &str = "900000000000000500";
-const NOOK_GUILD: &str = "900000000000000510";
+const OTHER_GUILD: &str = "900000000000000510";
 const CATEGORY: &str = "900000000000000599";
 pub(crate) const BOT: &str = "900000000000000900";
 /// Differs from the bot's id, as it does for older applications.
@@ -28,19 +28,22 @@ pub(crate) fn channel_id(room: Room) -> String {
     match room {
         Room::Team => "900000000000000600".into(),
         Room::Thread => "900000000000000601".into(),
-        Room::Nook => "900000000000000602".into(),
+        Room::OtherChannel => "900000000000000602".into(),
         Room::Dm(who) => format!("90000000000000070{}", who as u8),
     }
 }
 
 pub(super) fn room_of(id: &str) -> Option<Room> {
-    [Room::Team, Room::Thread, Room::Nook].into_iter().chain(CAST.map(Room::Dm)).find(|room| channel_id(*room) == id)
+    [Room::Team, Room::Thread, Room::OtherChannel]
+        .into_iter()
+        .chain(CAST.map(Room::Dm))
+        .find(|room| channel_id(*room) == id)
 }
 
 pub(super) fn guild_of(room: Room) -> Option<&'static str> {
     match room {
         Room::Team | Room::Thread => Some(GUILD),
-        Room::Nook => Some(NOOK_GUILD),
+        Room::OtherChannel => Some(OTHER_GUILD),
         Room::Dm(_) => None,
     }
 }
@@ -66,7 +69,7 @@ pub(super) fn bot() -> Value {
 pub(super) fn channel(room: Room) -> Value {
     let own = match room {
         Room::Team => json!({"type": 0, "name": "team", "guild_id": GUILD, "parent_id": CATEGORY}),
-        Room::Nook => json!({"type": 0, "name": "nook", "guild_id": NOOK_GUILD, "parent_id": null}),
+        Room::OtherChannel => json!({"type": 0, "name": "other", "guild_id": OTHER_GUILD, "parent_id": null}),
         Room::Thread => json!({"type": 11, "name": "plans", "guild_id": GUILD, "parent_id": channel_id(Room::Team)}),
         Room::Dm(who) => json!({"type": 1, "recipients": [user(who)]}),
     };
@@ -84,16 +87,18 @@ pub(super) fn roles(guild: &str) -> Value {
 
 /// How many members a guild has, the bot included.
 pub(super) fn headcount(guild: &str) -> Option<usize> {
-    [(GUILD, CAST.len() + 1), (NOOK_GUILD, 2)].into_iter().find(|(id, _)| *id == guild).map(|(_, count)| count)
+    [(GUILD, CAST.len() + 1), (OTHER_GUILD, 2)].into_iter().find(|(id, _)| *id == guild).map(|(_, count)| count)
 }
 
 pub(super) fn guilds() -> [Value; 2] {
-    [(GUILD, Room::Team, vec![channel(Room::Thread)]), (NOOK_GUILD, Room::Nook, vec![])].map(|(id, room, threads)| {
-        json!({
-            "id": id, "name": "Guild", "member_count": headcount(id), "roles": roles(id),
-            "channels": [channel(room)], "threads": threads,
-        })
-    })
+    [(GUILD, Room::Team, vec![channel(Room::Thread)]), (OTHER_GUILD, Room::OtherChannel, vec![])].map(
+        |(id, room, threads)| {
+            json!({
+                "id": id, "name": "Guild", "member_count": headcount(id), "roles": roles(id),
+                "channels": [channel(room)], "threads": threads,
+            })
+        },
+    )
 }
 
 /// The part of a message that survives forwarding.

@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
 use super::{APPLICATION, Shared, TOKEN, World, markdown, objects};
-use crate::standins::{Mishap, Post, Room, Wall, Who};
+use crate::standins::{Post, Room, SendFault, Transcript, Who};
 
 /// None is an empty response.
 pub(super) type Answer = Result<Option<Value>, Refusal>;
@@ -27,7 +27,7 @@ impl Refusal {
         Self { status, body: json!({"code": code, "message": message}), mistake: true }
     }
 
-    pub(super) fn mishap(status: u16, code: u32, message: &str) -> Self {
+    pub(super) fn send_fault(status: u16, code: u32, message: &str) -> Self {
         Self { mistake: false, ..Self::mistake(status, code, message) }
     }
 
@@ -142,14 +142,16 @@ pub(super) async fn serve(State(shared): State<Shared>, request: Request) -> Res
     let posting = call.method == "POST" && call.path.ends_with("/messages");
     let (answer, last_in_bucket) = shared.world.change(|world| {
         world.calls.push(line.clone());
-        (shared.wall.change(|wall| world.answer(&call, wall)), posting && world.last_in_bucket)
+        (shared.transcript.change(|transcript| world.answer(&call, transcript)), posting && world.last_in_bucket)
     });
     let spent = [("x-ratelimit-bucket", "posts"), ("x-ratelimit-remaining", "0"), ("x-ratelimit-reset-after", "59.5")];
     match answer {
         Ok(Some(body)) => (last_in_bucket.then_some(spent), Json(body)).into_response(),
         Ok(None) => StatusCode::NO_CONTENT.into_response(),
         Err(Refusal { status, body, mistake }) => {
-            shared.wall.change(|wall| wall.refused.extend(mistake.then(|| format!("{line}: {}", body["message"]))));
+            shared.transcript.change(|transcript| {
+                transcript.refused.extend(mistake.then(|| format!("{line}: {}", body["message"])))
+            });
             let wait = body["retry_after"].as_f64().map(|seconds| [("retry-after", seconds.ceil().to_string())]);
             (StatusCode::from_u16(status).unwrap(), wait, Json(body)).into_response()
         }
@@ -157,19 +159,21 @@ pub(super) async fn serve(State(shared): State<Shared>, request: Request) -> Res
 }
 
 impl World {
-    fn answer(&mut self, call: &Call, wall: &mut Wall) -> Answer {
+    fn answer(&mut self, call: &Call, transcript: &mut Transcript) -> Answer {
         if !call.header("user-agent").starts_with("DiscordBot (https://") {
             return Err(Refusal::mistake(403, 40333, "internal network error"));
         }
         let path: Vec<_> = call.path.split('/').skip(1).collect();
         let found = match (call.method.as_str(), path.as_slice()) {
-            ("POST", ["interactions", _, token, "callback"]) => return self.interaction(token)?.callback(call, wall),
-            ("POST", ["webhooks", APPLICATION, token]) => return self.interaction(token)?.follow_up(call, wall),
+            ("POST", ["interactions", _, token, "callback"]) => {
+                return self.interaction(token)?.callback(call, transcript);
+            }
+            ("POST", ["webhooks", APPLICATION, token]) => return self.interaction(token)?.follow_up(call, transcript),
             ("PATCH", ["webhooks", APPLICATION, token, "messages", "@original"]) => {
-                return self.interaction(token)?.edit_original(call, wall);
+                return self.interaction(token)?.edit_original(call, transcript);
             }
             ("DELETE", ["webhooks", APPLICATION, token, "messages", "@original"]) => {
-                return self.interaction(token)?.delete_original(wall);
+                return self.interaction(token)?.delete_original(transcript);
             }
             _ if call.header("authorization") != format!("Bot {TOKEN}") => {
                 return Err(Refusal::mistake(401, 0, "401: Unauthorized"));
@@ -177,19 +181,21 @@ impl World {
             _ if self.globally_limited => return Err(Refusal::rate_limit(60, true)),
             ("GET", _) if self.failing_reads > 0 => {
                 self.failing_reads -= 1;
-                return Err(Refusal::mishap(503, 0, "Service Unavailable"));
+                return Err(Refusal::send_fault(503, 0, "Service Unavailable"));
             }
             ("GET", path) => self.read(path, &call.query)?,
             ("POST", ["users", "@me", "channels"]) => {
                 objects::channel(Room::Dm(person(call.body["recipient_id"].as_str())?))
             }
-            ("POST", ["channels", id, "messages"]) => self.create(room(id)?, call, wall)?,
-            ("PATCH", ["channels", id, "messages", message]) => self.edit(room(id)?, message, call, wall)?,
+            ("POST", ["channels", id, "messages"]) => self.create(room(id)?, call, transcript)?,
+            ("PATCH", ["channels", id, "messages", message]) => self.edit(room(id)?, message, call, transcript)?,
             ("POST", ["channels", id, "typing"]) if call.header("content-length").is_empty() => {
                 return Err(Refusal::mistake(411, 0, &format!("Length Required for typing in {id}")));
             }
-            ("POST", ["channels", id, "typing"]) => return room(id).map(|room| wall.typing.push(room)).map(|()| None),
-            ("PUT", ["applications", APPLICATION, "commands"]) => self.publish(list(&call.body), wall)?,
+            ("POST", ["channels", id, "typing"]) => {
+                return room(id).map(|room| transcript.typing.push(room)).map(|()| None);
+            }
+            ("PUT", ["applications", APPLICATION, "commands"]) => self.publish(list(&call.body), transcript)?,
             _ => return Err(Refusal::mistake(404, 0, "404: Not Found")),
         };
         Ok(Some(found))
@@ -214,7 +220,7 @@ impl World {
                 objects::merged(self.member(Some(who), id), json!({"user": objects::user(who)}))
             }
             ["channels", id] if self.deleted_channels.iter().any(|deleted| deleted == id) => {
-                return Err(Refusal::mishap(404, 10003, "Unknown Channel"));
+                return Err(Refusal::send_fault(404, 10003, "Unknown Channel"));
             }
             ["channels", id] => objects::channel(room(id)?),
             ["channels", id, "messages"] => {
@@ -227,21 +233,21 @@ impl World {
                 page.into_iter().rev().map(|message| self.signed(message)).collect()
             }
             ["channels", _, "messages", id] => {
-                self.signed(self.find(id).ok_or(Refusal::mishap(404, 10008, "Unknown Message"))?.clone())
+                self.signed(self.find(id).ok_or(Refusal::send_fault(404, 10008, "Unknown Message"))?.clone())
             }
             _ => return Err(Refusal::mistake(404, 0, "404: Not Found")),
         })
     }
 
-    fn create(&mut self, room: Room, call: &Call, wall: &mut Wall) -> Result<Value, Refusal> {
-        match (!wall.mishaps.is_empty()).then(|| wall.mishaps.remove(0)).flatten() {
-            Some(Mishap::RateLimit { seconds }) => return Err(Refusal::rate_limit(seconds, false)),
-            Some(Mishap::ServerError) => return Err(Refusal::mishap(502, 0, "Bad Gateway")),
-            Some(Mishap::Refusal) => return Err(Refusal::mishap(404, 10003, "Unknown Channel")),
+    fn create(&mut self, room: Room, call: &Call, transcript: &mut Transcript) -> Result<Value, Refusal> {
+        match (!transcript.send_faults.is_empty()).then(|| transcript.send_faults.remove(0)).flatten() {
+            Some(SendFault::RateLimit { seconds }) => return Err(Refusal::rate_limit(seconds, false)),
+            Some(SendFault::ServerError) => return Err(Refusal::send_fault(502, 0, "Bad Gateway")),
+            Some(SendFault::Refusal) => return Err(Refusal::send_fault(404, 10003, "Unknown Channel")),
             None => {}
         }
-        if matches!(room, Room::Dm(who) if wall.closed_dms.contains(&who)) {
-            return Err(Refusal::mishap(403, 50007, "Cannot send messages to this user"));
+        if matches!(room, Room::Dm(who) if transcript.closed_dms.contains(&who)) {
+            return Err(Refusal::send_fault(403, 50007, "Cannot send messages to this user"));
         }
         let (nonce, reference) = (&call.body["nonce"], &call.body["message_reference"]);
         if nonce.is_string() && !fits(nonce, 25) {
@@ -256,14 +262,14 @@ impl World {
         }
         let post = call.post(self.snowflake(), room, call.body.clone())?;
         let message = as_message(&post);
-        wall.posts.push(post);
+        transcript.posts.push(post);
         self.nonces.insert(nonce.to_string(), message.clone());
         self.announce(None, room, message.clone());
         Ok(message)
     }
 
-    fn edit(&mut self, room: Room, id: &str, call: &Call, wall: &mut Wall) -> Result<Value, Refusal> {
-        let post = wall.posts.iter_mut().find(|post| post.id == id && post.room == room);
+    fn edit(&mut self, room: Room, id: &str, call: &Call, transcript: &mut Transcript) -> Result<Value, Refusal> {
+        let post = transcript.posts.iter_mut().find(|post| post.id == id && post.room == room);
         let post = post.ok_or(Refusal::mistake(404, 10008, "Unknown Message"))?;
         // A field that is left out keeps its value.
         let kept = json!({"content": post.raw["content"], "components": post.raw["components"]});
@@ -274,12 +280,12 @@ impl World {
         Ok(message)
     }
 
-    fn publish(&mut self, commands: &[Value], wall: &mut Wall) -> Result<Value, Refusal> {
+    fn publish(&mut self, commands: &[Value], transcript: &mut Transcript) -> Result<Value, Refusal> {
         let sound = |named: &Value| fits(&named["name"], 32) && fits(&named["description"], 100);
         if commands.len() > 100 || !commands.iter().all(|it| sound(it) && list(&it["options"]).iter().all(sound)) {
             return Err(invalid("commands"));
         }
-        wall.commands = commands.iter().map(|command| command["name"].as_str().unwrap().to_owned()).collect();
+        transcript.commands = commands.iter().map(|command| command["name"].as_str().unwrap().to_owned()).collect();
         self.commands =
             commands.iter().map(|it| objects::merged(it.clone(), json!({"id": self.snowflake()}))).collect();
         Ok(self.commands.clone().into())
@@ -299,10 +305,12 @@ pub(super) async fn download(
     headers: HeaderMap,
 ) -> Result<Vec<u8>, StatusCode> {
     if headers.contains_key("authorization") {
-        shared.wall.change(|wall| wall.refused.push(format!("a token was sent to the file server for {id}")));
+        shared
+            .transcript
+            .change(|transcript| transcript.refused.push(format!("a token was sent to the file server for {id}")));
     }
     let file = shared.world.read(|world| world.files.get(&id).filter(|_| link["ex"] == world.day).cloned());
     let file = file.ok_or(StatusCode::NOT_FOUND)?;
-    shared.wall.change(|wall| wall.downloads.push(file.name.to_owned()));
+    shared.transcript.change(|transcript| transcript.downloads.push(file.name.to_owned()));
     Ok(file.bytes)
 }

@@ -145,5 +145,5 @@ fn answer(
         (Some(6), _) => shared.world.change(|world| world.resume(request, client)),
         _ => Err(closing(4001)),
     };
-    begun.map(|()| shared.wall.change(|wall| wall.connections += 1)).err()
+    begun.map(|()| shared.transcript.change(|transcript| transcript.connections += 1)).err()
 }

@@ -10,10 +10,10 @@ use axum::response::{Html, IntoResponse, Response};
 use serde_json::{Value, json};
 
 use super::blocks::{self, Refusal, Shown};
-use super::workspace::{BOT, BOT_USER, Failure, GROUP_DM, HOME, NOOK, TEAM, Workspace};
+use super::workspace::{BOT, BOT_USER, Failure, GROUP_DM, HOME, OTHER_CHANNEL, TEAM, Workspace};
 use super::workspace::{channel_of, manifest, merged, name_of, room_of, user_of, who_is};
 use super::{APP_TOKEN, BOT_TOKEN, Shared, escape};
-use crate::standins::{CAST, Mishap, Post, Room, Who};
+use crate::standins::{CAST, Post, Room, SendFault, Who};
 
 type Answer = Result<Value, Refusal>;
 
@@ -31,7 +31,7 @@ fn arg<'a>(args: &'a Value, name: &str) -> Result<&'a str, Refusal> {
 /// The scope that a method needs.
 fn scope_for(method: &str, args: &Value) -> Option<String> {
     let chats = match args["channel"].as_str() {
-        Some(TEAM | NOOK) => "channels",
+        Some(TEAM | OTHER_CHANNEL) => "channels",
         Some(GROUP_DM) => "mpim",
         _ => "im",
     };
@@ -82,18 +82,20 @@ pub(super) async fn call(
         (workspace.failures.get(method.as_str()).copied(), workspace.scopes())
     });
     let posts = matches!(method.as_str(), "chat.postMessage" | "files.completeUploadExternal");
-    let mishap = shared.wall.change(|wall| (posts && !wall.mishaps.is_empty()).then(|| wall.mishaps.remove(0))?);
+    let send_fault = shared.transcript.change(|transcript| {
+        (posts && !transcript.send_faults.is_empty()).then(|| transcript.send_faults.remove(0))?
+    });
     let error = |code: &str| json!({"ok": false, "error": code});
-    let body = match (failure, mishap, scope_for(&method, &args)) {
+    let body = match (failure, send_fault, scope_for(&method, &args)) {
         (Some(Failure::NoAnswer), ..) => std::future::pending().await,
         (Some(Failure::Status(status)), ..) => return StatusCode::from_u16(status).unwrap().into_response(),
         (Some(Failure::Code(code)), ..) => error(code),
-        (_, Some(Mishap::RateLimit { seconds }), _) => {
+        (_, Some(SendFault::RateLimit { seconds }), _) => {
             let wait = [("retry-after", seconds.to_string())];
             return (StatusCode::TOO_MANY_REQUESTS, wait, Json(error("ratelimited"))).into_response();
         }
-        (_, Some(Mishap::ServerError), _) => return StatusCode::SERVICE_UNAVAILABLE.into_response(),
-        (_, Some(Mishap::Refusal), _) => error("channel_not_found"),
+        (_, Some(SendFault::ServerError), _) => return StatusCode::SERVICE_UNAVAILABLE.into_response(),
+        (_, Some(SendFault::Refusal), _) => error("channel_not_found"),
         _ if !bears(&headers, if method == "apps.connections.open" { APP_TOKEN } else { BOT_TOKEN }) => {
             let swapped = bears(&headers, APP_TOKEN) || bears(&headers, BOT_TOKEN);
             error(if swapped { "not_allowed_token_type" } else { "invalid_auth" })
@@ -104,7 +106,7 @@ pub(super) async fn call(
             Err(code) => {
                 // People and chats come and go, so asking after one is no mistake of the bot's.
                 if !matches!(code, "user_disabled" | "user_not_found") && method != "conversations.info" {
-                    shared.wall.change(|wall| wall.refused.push(format!("{method}: {code}")));
+                    shared.transcript.change(|transcript| transcript.refused.push(format!("{method}: {code}")));
                 }
                 error(code)
             }
@@ -132,7 +134,9 @@ impl Shared {
                 let who = who_is(args["users"][0].as_str().map_or_else(|| arg(args, "users"), Ok)?)
                     .ok_or("user_not_found")?;
                 let open = json!({"channel": {"id": channel_of(Room::Dm(who))}});
-                self.wall.read(|wall| if wall.closed_dms.contains(&who) { Err("user_disabled") } else { Ok(open) })
+                self.transcript.read(
+                    |transcript| if transcript.closed_dms.contains(&who) { Err("user_disabled") } else { Ok(open) },
+                )
             }
             _ => self.workspace.change(|workspace| look_up(workspace, method, args)),
         }
@@ -140,7 +144,7 @@ impl Shared {
 
     fn post(&self, channel: &str, shown: Shown, args: &Value) -> Answer {
         let room = room_of(channel, args["thread_ts"].as_str()).ok_or("channel_not_found")?;
-        if matches!(room, Room::Dm(who) if self.wall.read(|wall| wall.closed_dms.contains(&who))) {
+        if matches!(room, Room::Dm(who) if self.transcript.read(|transcript| transcript.closed_dms.contains(&who))) {
             return Err("user_disabled");
         }
         let Shown { text, buttons, pings } = shown;
@@ -148,8 +152,9 @@ impl Shared {
             let message = json!({"channel": channel, "user": BOT_USER, "bot_id": BOT, "ts": workspace.stamp()});
             workspace.publish(merged(message, json!({"text": escape(&text), "thread_ts": args["thread_ts"]})))
         });
-        self.wall
-            .change(|wall| wall.posts.push(Post { id: id.clone(), room, text, buttons, pings, raw: args.clone() }));
+        self.transcript.change(|transcript| {
+            transcript.posts.push(Post { id: id.clone(), room, text, buttons, pings, raw: args.clone() })
+        });
         Ok(json!({"channel": channel, "ts": id}))
     }
 
@@ -157,9 +162,9 @@ impl Shared {
         let who = who_is(user).ok_or("user_not_found")?;
         let room = room_of(channel, args["thread_ts"].as_str()).ok_or("channel_not_found")?;
         let (Shown { text, buttons, pings }, id) = (blocks::show(args)?, self.workspace.change(Workspace::stamp));
-        self.wall.change(|wall| {
-            wall.whispers.push((who, text.clone()));
-            wall.private_posts.push(Post { id: id.clone(), room, text, buttons, pings, raw: args.clone() });
+        self.transcript.change(|transcript| {
+            transcript.private_answers.push((who, text.clone()));
+            transcript.private_posts.push(Post { id: id.clone(), room, text, buttons, pings, raw: args.clone() });
         });
         Ok(id)
     }
@@ -176,8 +181,8 @@ impl Shared {
             workspace.raise(event);
             Ok::<_, Refusal>(())
         })?;
-        self.wall.change(|wall| {
-            let post = wall.posts.iter_mut().find(|post| post.id == ts).ok_or("cant_update_message")?;
+        self.transcript.change(|transcript| {
+            let post = transcript.posts.iter_mut().find(|post| post.id == ts).ok_or("cant_update_message")?;
             // Unless told not to, an update turns a typed `@name` into a mention.
             post.pings = shown.pings || (args["parse"] != "none" && shown.text.contains('@'));
             (post.text, post.buttons, post.raw) = (shown.text, shown.buttons, args.clone());
@@ -205,7 +210,7 @@ fn look_up(workspace: &mut Workspace, method: &str, args: &Value) -> Answer {
         "conversations.info" => {
             let (chat, members) = match arg(args, "channel")? {
                 TEAM => (json!({"name": "team"}), CAST.len() + 1),
-                NOOK => (json!({"name": "nook"}), 2),
+                OTHER_CHANNEL => (json!({"name": "other"}), 2),
                 GROUP_DM => (json!({"name": "mpdm-alice--bob--sayso-1", "is_mpim": true}), 3),
                 other => (room_of(other, None).map(|_| json!({"is_im": true})).ok_or("channel_not_found")?, 2),
             };
@@ -244,7 +249,7 @@ pub(super) async fn respond(
     match if private { shared.post_privately(&user, &channel, &args) } else { Err("not private") } {
         Ok(_) => "ok".into_response(),
         Err(code) => {
-            shared.wall.change(|wall| wall.refused.push(format!("response_url: {code}")));
+            shared.transcript.change(|transcript| transcript.refused.push(format!("response_url: {code}")));
             (StatusCode::BAD_REQUEST, code).into_response()
         }
     }
@@ -261,7 +266,7 @@ pub(super) async fn download(
     Path((file, name)): Path<(String, String)>,
     headers: HeaderMap,
 ) -> Response {
-    shared.wall.change(|wall| wall.downloads.push(name));
+    shared.transcript.change(|transcript| transcript.downloads.push(name));
     shared.workspace.read(|workspace| match workspace.files.get(&file) {
         // Slack answers a request that it won't serve with its sign-in page, and calls that a success.
         _ if !bears(&headers, BOT_TOKEN) || workspace.missing_scopes.contains(&"files:read") => {

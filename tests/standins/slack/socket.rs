@@ -29,7 +29,7 @@ async fn serve(shared: &Shared, mut socket: WebSocket) {
         workspace.send(|envelope| envelope.sent.is_none());
         id
     });
-    shared.wall.change(|wall| wall.connections += 1);
+    shared.transcript.change(|transcript| transcript.connections += 1);
     let mut retries = tokio::time::interval(PATIENCE / 3);
     loop {
         if shared.workspace.read(|workspace| workspace.dead_sockets.contains(&id)) {
@@ -63,13 +63,13 @@ async fn serve(shared: &Shared, mut socket: WebSocket) {
 
 fn acknowledged(shared: &Shared, ack: &Value) {
     if !ack["envelope_id"].is_string() {
-        shared.wall.change(|wall| wall.refused.push(format!("an acknowledgement of nothing: {ack}")));
+        shared.transcript.change(|transcript| transcript.refused.push(format!("an acknowledgement of nothing: {ack}")));
     }
     let envelope = shared.workspace.change(|workspace| {
         let waiting = &mut workspace.unacknowledged;
         waiting.extract_if(.., |envelope| envelope.frame["envelope_id"] == ack["envelope_id"]).next()
     });
     if let Some(who) = envelope.and_then(|envelope| envelope.author) {
-        shared.wall.change(|wall| wall.whispers.push((who, String::new())));
+        shared.transcript.change(|transcript| transcript.private_answers.push((who, String::new())));
     }
 }

@@ -16,7 +16,7 @@ pub(crate) const TEAM: &str = "C0TEAM";
 pub(crate) const GROUP_DM: &str = "C0GROUPDM";
 /// The root of [`Room::Thread`].
 pub(crate) const THREAD: &str = "1700000000.000100";
-pub(super) const NOOK: &str = "C0NOOK";
+pub(super) const OTHER_CHANNEL: &str = "C0OTHER";
 pub(super) const BOT: &str = "B0SAYSO";
 pub(super) const APP: &str = "A0SAYSO";
 
@@ -171,7 +171,7 @@ pub(super) fn name_of(user: &str) -> String {
 pub(super) fn channel_of(room: Room) -> String {
     match room {
         Room::Team | Room::Thread => TEAM.into(),
-        Room::Nook => NOOK.into(),
+        Room::OtherChannel => OTHER_CHANNEL.into(),
         Room::Dm(who) => user_of(who).replacen('U', "D", 1),
     }
 }
@@ -180,7 +180,7 @@ pub(super) fn room_of(channel: &str, thread: Option<&str>) -> Option<Room> {
     match channel {
         TEAM if thread == Some(THREAD) => Some(Room::Thread),
         TEAM | GROUP_DM => Some(Room::Team),
-        NOOK => Some(Room::Nook),
+        OTHER_CHANNEL => Some(Room::OtherChannel),
         _ => CAST.into_iter().map(Room::Dm).find(|&room| channel_of(room) == channel),
     }
 }

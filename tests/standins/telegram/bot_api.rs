@@ -10,7 +10,7 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 
 use super::{CAST, MIGRATED_TEAM, Shared, State, TEAM, TOKEN, TOPIC, Trouble, bot, html, merged, units};
-use crate::standins::{Mishap, Post, Room};
+use crate::standins::{Post, Room, SendFault};
 
 const TEXT_LIMIT: usize = 4096;
 const DATA_LIMIT: usize = 64;
@@ -18,7 +18,7 @@ const ANSWER_LIMIT: usize = 200;
 const DOWNLOAD_LIMIT: usize = 20 << 20;
 
 enum Refusal {
-    /// The caller broke a rule, which goes on the wall.
+    /// The caller broke a rule, which goes in the transcript.
     Mistake(String),
     /// No fault of the caller's.
     Circumstance(u16, &'static str, Option<Value>),
@@ -68,7 +68,7 @@ async fn call(
         Ok(result) => return Json(json!({ "ok": true, "result": result })).into_response(),
         Err(Refusal::Circumstance(code, description, parameters)) => (code, description.into(), parameters),
         Err(Refusal::Mistake(complaint)) => {
-            shared.wall.change(|wall| wall.refused.push(format!("{method}: {complaint}")));
+            shared.transcript.change(|transcript| transcript.refused.push(format!("{method}: {complaint}")));
             (400, format!("Bad Request: {complaint}"), None)
         }
     };
@@ -114,7 +114,9 @@ impl Shared {
             "answercallbackquery" => self.answer_tap(arguments),
             "setmycommands" => self.set_commands(arguments),
             "getfile" => self.find_file(arguments["file_id"].as_str().unwrap_or_default()),
-            "getchatmembercount" => Ok(json!(if self.room(arguments)? == Room::Nook { 2 } else { CAST.len() + 1 })),
+            "getchatmembercount" => {
+                Ok(json!(if self.room(arguments)? == Room::OtherChannel { 2 } else { CAST.len() + 1 }))
+            }
             "sendchataction" => {
                 // In a forum, General shows the sign only if it is named, though a message must not name it.
                 let in_general = arguments["message_thread_id"] == 1;
@@ -123,7 +125,8 @@ impl Shared {
                     self.room(&if in_general { merged(arguments.clone(), no_topic) } else { arguments.clone() })?;
                 require(!in_general || room == Room::Team, "message thread not found")?;
                 require(arguments["action"] == "typing", "wrong parameter action in request")?;
-                self.wall.change(|wall| wall.typing.extend((room != Room::Team || in_general).then_some(room)));
+                self.transcript
+                    .change(|transcript| transcript.typing.extend((room != Room::Team || in_general).then_some(room)));
                 Ok(json!(true))
             }
             _ => Err(Refusal::Mistake("unknown method".into())),
@@ -141,7 +144,7 @@ impl Shared {
             (state.polls, std::mem::take(&mut state.idled))
         });
         if offset.is_none() && !idled {
-            self.wall.change(|wall| wall.connections += 1);
+            self.transcript.change(|transcript| transcript.connections += 1);
         }
         let limit = arguments["limit"].as_u64().unwrap_or(100) as usize;
         let news = self.state.until("an update", |state| match state.unconfirmed.as_slice() {
@@ -162,7 +165,7 @@ impl Shared {
     /// Where a call is aimed, if the bot may write there.
     fn room(&self, arguments: &Value) -> Answer<Room> {
         let id = &arguments["chat_id"];
-        let mut rooms = CAST.map(Room::Dm).into_iter().chain([Room::Team, Room::Nook]);
+        let mut rooms = CAST.map(Room::Dm).into_iter().chain([Room::Team, Room::OtherChannel]);
         let room = self.state.read(|state| rooms.find(|room| state.chat(*room)["id"] == *id));
         match (room, arguments["message_thread_id"].as_i64()) {
             (None, _) if *id == TEAM => Err(Refusal::Circumstance(
@@ -171,7 +174,7 @@ impl Shared {
                 Some(json!({ "migrate_to_chat_id": MIGRATED_TEAM })),
             )),
             (None, _) => Err(Refusal::Mistake("chat not found".into())),
-            (Some(Room::Dm(who)), _) if self.wall.read(|wall| wall.closed_dms.contains(&who)) => {
+            (Some(Room::Dm(who)), _) if self.transcript.read(|transcript| transcript.closed_dms.contains(&who)) => {
                 refuse(403, "Forbidden: bot can't initiate conversation with a user")
             }
             (Some(room), None) => Ok(room),
@@ -188,19 +191,21 @@ impl Shared {
         let may_go =
             reply["allow_sending_without_reply"] == true || reply["message_id"].as_i64().is_none_or(answerable);
         require(may_go, "message to be replied not found")?;
-        match self.wall.change(|wall| (!wall.mishaps.is_empty()).then(|| wall.mishaps.remove(0)).flatten()) {
-            Some(Mishap::RateLimit { seconds }) => {
+        match self.transcript.change(|transcript| {
+            (!transcript.send_faults.is_empty()).then(|| transcript.send_faults.remove(0)).flatten()
+        }) {
+            Some(SendFault::RateLimit { seconds }) => {
                 return Err(Refusal::Circumstance(429, "Too Many Requests", Some(json!({ "retry_after": seconds }))));
             }
-            Some(Mishap::ServerError) => return refuse(502, "Bad Gateway"),
-            Some(Mishap::Refusal) => return refuse(403, "Forbidden: the group chat was deleted"),
+            Some(SendFault::ServerError) => return refuse(502, "Bad Gateway"),
+            Some(SendFault::Refusal) => return refuse(403, "Forbidden: the group chat was deleted"),
             None => {}
         }
         let fields = json!({ "text": seen.text, "reply_markup": arguments["reply_markup"] });
         let message = self.state.change(|state| state.record(bot(), room, fields));
         let id = message["message_id"].to_string();
         let post = Post { id, room, text: seen.text, buttons, pings: seen.pings, raw: arguments.clone() };
-        self.wall.change(|wall| wall.posts.push(post));
+        self.transcript.change(|transcript| transcript.posts.push(post));
         Ok(message)
     }
 
@@ -210,8 +215,9 @@ impl Shared {
         let id = arguments["message_id"].as_i64().unwrap_or_default();
         require(self.state.read(|state| state.holds(id, arguments)), "message to edit not found")?;
         let fields = json!({ "text": seen.text, "reply_markup": arguments["reply_markup"] });
-        self.wall.change(|wall| {
-            let post = wall.posts.iter_mut().find(|post| post.id == id.to_string() && post.raw.get("text").is_some());
+        self.transcript.change(|transcript| {
+            let post =
+                transcript.posts.iter_mut().find(|post| post.id == id.to_string() && post.raw.get("text").is_some());
             let post = post.ok_or(Refusal::Mistake("message can't be edited".into()))?;
             if post.raw["text"] == arguments["text"] && post.buttons == buttons {
                 return refuse(400, "Bad Request: message is not modified: the content and reply markup are the same");
@@ -232,7 +238,7 @@ impl Shared {
         let Some(who) = self.state.change(|state| state.unanswered_taps.remove(id)) else {
             return refuse(400, "Bad Request: query is too old and response timeout expired or query ID is invalid");
         };
-        self.wall.change(|wall| wall.whispers.push((who, text.into())));
+        self.transcript.change(|transcript| transcript.private_answers.push((who, text.into())));
         Ok(json!(true))
     }
 
@@ -246,7 +252,7 @@ impl Shared {
             names.push(name.to_owned());
         }
         require(names.len() <= 100, "BOT_COMMANDS_TOO_MUCH")?;
-        self.wall.change(|wall| wall.commands = names);
+        self.transcript.change(|transcript| transcript.commands = names);
         Ok(json!(true))
     }
 
@@ -256,7 +262,7 @@ impl Shared {
         if size > DOWNLOAD_LIMIT {
             return refuse(400, "Bad Request: file is too big");
         }
-        self.wall.change(|wall| wall.downloads.push(name.into()));
+        self.transcript.change(|transcript| transcript.downloads.push(name.into()));
         Ok(json!({ "file_id": id, "file_unique_id": id, "file_size": size, "file_path": format!("files/{id}") }))
     }
 }

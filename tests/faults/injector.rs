@@ -1,4 +1,4 @@
-//! What goes wrong besides the kills.
+//! Injects the faults other than kills.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -12,7 +12,7 @@ use strum::VariantArray;
 use super::traffic::{Ledger, Traffic};
 use crate::standins::slack::Failure;
 use crate::standins::telegram::Trouble;
-use crate::standins::{Mishap, Watched};
+use crate::standins::{SendFault, Watched};
 use crate::world::{PLATFORMS, Process, World};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, VariantArray)]
@@ -29,7 +29,7 @@ enum Kind {
     ClockJump,
 }
 
-pub(super) struct Mishaps<'a> {
+pub(super) struct Injector<'a> {
     world: &'a World,
     dice: Rng,
     ledger: Arc<Watched<Ledger>>,
@@ -38,11 +38,11 @@ pub(super) struct Mishaps<'a> {
     struck: BTreeMap<Kind, usize>,
 }
 
-impl<'a> Mishaps<'a> {
+impl<'a> Injector<'a> {
     /// The clock jumps only if `SAYSO_TEST_FAKETIME` is the path of libfaketime, which then moves it for the gateway.
     pub(super) fn prepare(world: &'a World, traffic: &Traffic<'_>, dice: Rng) -> Self {
         let library = std::env::var("SAYSO_TEST_FAKETIME").ok();
-        let mishaps = Self {
+        let send_faults = Self {
             world,
             dice,
             ledger: traffic.ledger.clone(),
@@ -51,21 +51,25 @@ impl<'a> Mishaps<'a> {
             struck: BTreeMap::new(),
         };
         if let Some(library) = library {
-            mishaps.set_clock(0);
+            send_faults.set_clock(0);
             world.env("LD_PRELOAD", &library);
             world.env("FAKETIME_TIMESTAMP_FILE", world.folder().join("clock").to_str().unwrap());
             world.env("FAKETIME_NO_CACHE", "1");
             world.env("FAKETIME_DONT_FAKE_MONOTONIC", "1");
         }
-        mishaps
+        send_faults
     }
 
     pub(super) async fn strike(&mut self, gateway: &Process) {
         let (world, kind) = (self.world, *self.dice.choice(Kind::VARIANTS).unwrap());
-        let wall = world.standin(self.dice.choice(PLATFORMS).unwrap()).wall();
+        let transcript = world.standin(self.dice.choice(PLATFORMS).unwrap()).transcript();
         match kind {
-            Kind::RateLimit => wall.change(|wall| wall.mishaps.push(Some(Mishap::RateLimit { seconds: 1 }))),
-            Kind::ServerError => wall.change(|wall| wall.mishaps.push(Some(Mishap::ServerError))),
+            Kind::RateLimit => {
+                transcript.change(|transcript| transcript.send_faults.push(Some(SendFault::RateLimit { seconds: 1 })))
+            }
+            Kind::ServerError => {
+                transcript.change(|transcript| transcript.send_faults.push(Some(SendFault::ServerError)))
+            }
             Kind::HungCall if self.dice.bool() => {
                 world.telegram.state().change(|state| state.troubles.push(("sendmessage", Trouble::Silence)))
             }
@@ -110,9 +114,9 @@ impl<'a> Mishaps<'a> {
     pub(super) fn end_all(&mut self) {
         self.end_those_that_block_a_start();
         self.world.telegram.state().change(|state| state.troubles.clear());
-        PLATFORMS
-            .into_iter()
-            .for_each(|platform| self.world.standin(platform).wall().change(|wall| wall.mishaps.clear()));
+        PLATFORMS.into_iter().for_each(|platform| {
+            self.world.standin(platform).transcript().change(|transcript| transcript.send_faults.clear())
+        });
     }
 
     /// By renaming, so that the gateway never reads half a file.
@@ -123,7 +127,7 @@ impl<'a> Mishaps<'a> {
     }
 }
 
-impl fmt::Display for Mishaps<'_> {
+impl fmt::Display for Injector<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}", self.struck)
     }
