@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::{
-    Outcome, adding, agent_calls, answer, heard, hides, id_in, in_turn, make_bob_a_deputy, notes, open_cards, outcome,
-    outcome_in, rule, script, shows, world, world_with_notes,
+    Outcome, adding, agent_calls, answer, heard, hides, id_in, in_turn, make_bob_a_deputy, notes, open_cards, order,
+    outcome, outcome_in, rule, script, shows, world, world_with_notes,
 };
 use crate::standins::Say;
 use crate::standins::model::Reply;
@@ -286,7 +286,7 @@ async fn a_coding_agents_session_is_not_carried_on_after_a_held_reply() {
     shows(&answer(alice, "alpha").await, "done");
     shows(&answer(alice, "bravo").await, "needs a go-ahead");
     owner.decides("outboundSecret", "Deny").await;
-alice.hears("wasn't approved").await;
+    alice.hears("wasn't approved").await;
     // Only a new session is told the history, so only its prompt holds an earlier message too.
     shows(&answer(alice, "bravo again").await, "retold");
 }
@@ -305,12 +305,12 @@ async fn a_repointed_remote_is_tainted_for_everyone_until_an_owner_trusts_it() {
     let card = owner.card("gitRemoteTainted").await;
     assert_eq!(card.labels(), ["Approve", "Deny"]);
     owner.taps(&card, "Deny").await;
-alice.hears_each(&["I didn't use", "chose-reject_once"]).await;
+    alice.hears_each(&["I didn't use", "chose-reject_once"]).await;
 
     shows(&order(owner, "taint").await, "An agent changed these git remotes: origin.");
     shows(&order(owner, "untaint upstream").await, "no such taint");
     shows(&order(world.cast().admin, "untaint all").await, "I've asked an owner");
-owner.card("asks to loosen").await;
+    owner.card("asks to loosen").await;
     shows(&order(owner, "untaint origin").await, "No git remote is tainted");
     shows(&answer(alice, "push once more").await, "allow_once");
 }
@@ -323,7 +323,7 @@ async fn a_card_says_how_a_rule_missed_and_offers_the_pattern_that_would_have_sp
     alice.says("test it").await;
     shows(&owner.card("--watch").await.text, &format!("Rule {id} nearly does, but the arguments differ"));
     owner.decides("--watch", "Make a rule…").await;
-alice.hears("chose-allow_once").await;
+    alice.hears("chose-allow_once").await;
     owner.decides("Who is the rule for?", "This person").await;
     owner.decides("the pattern npm test *", "Requests like this").await;
     owner.decides("For how long?", "7 days").await;

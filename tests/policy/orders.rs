@@ -4,7 +4,10 @@ use sayso_core::origin::Platform;
 use sayso_gateway::run_guardrails;
 use serde_json::{Value, json};
 
-use super::{Outcome, adding, agent_calls, answer, heard, hides, id_in, notes, open_cards, order, outcome, outcome_in, rule, script, shows, world, world_with_notes};
+use super::{
+    Outcome, adding, agent_calls, answer, heard, hides, id_in, notes, open_cards, order, outcome, outcome_in, rule,
+    script, shows, world, world_with_notes,
+};
 use crate::standins::{Say, StandIn, Who};
 use crate::world::{Cast, DAY, HOUR, MINUTE, Person, World, everywhere};
 

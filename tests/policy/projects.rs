@@ -1,11 +1,11 @@
 //! Which project a request goes to, who decides its cards, and rules that hold in one project.
 
-use serde_json::{json};
 use axum::Router;
 use axum::routing::get;
+use serde_json::json;
 
-use super::{Outcome, outcome, outcome_in, world, answer, shows, hides};
-use crate::standins::{Who, Server};
+use super::{Outcome, answer, hides, outcome, outcome_in, shows, world};
+use crate::standins::{Server, Who};
 use crate::world::{Cast, Chat, Person, World};
 
 /// Makes a world with the project `books`, which matches Bob, and `shop`, which matches the team's chat.
@@ -74,7 +74,7 @@ async fn a_rule_holds_in_its_project_and_one_from_a_card_in_that_cards() {
     let Cast { owner, alice, bob, team, .. } = world.start().await;
     alice.asks("list the prices").await;
     shows(&owner.decides("(project shop)", "Always allow").await.text, "project:shop");
-team.hears("done").await;
+    team.hears("done").await;
     assert_eq!(outcome_in(team, alice, "list the prices").await, Outcome::Answered);
     assert_eq!(outcome(alice, "list the prices").await, Outcome::Held);
 
@@ -92,7 +92,7 @@ async fn a_card_goes_only_to_the_deputies_whom_its_project_matches() {
     world.set("projects.books.match", json!([by_name(bob), by_name(alice)]));
     world.start().await;
     bob.says("add it up").await;
-bob.hears("needs a go-ahead").await;
+    bob.hears("needs a go-ahead").await;
     owner.card("add it up").await;
     alice.card("add it up").await;
     stranger.hears_nothing().await;

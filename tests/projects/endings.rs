@@ -27,7 +27,7 @@ async fn a_patch_that_holds_a_secret_goes_to_the_owner_instead() {
     alice.says("/new").await;
 alice.hears("afresh").await;
     alice.hears("the owners have them").await;
-    owner.hears("held back its changes").await;
+owner.hears_each(&["held back its changes", "PRIVATE KEY"]).await;
     assert!(alice.dm.posts().iter().all(|post| !post.text.contains("PRIVATE KEY")));
 }
 
@@ -39,7 +39,7 @@ async fn work_is_offered_before_retention_deletes_it() {
     world.stop().await;
     world.advance(29 * DAY).await;
     world.start().await;
-    alice.hears("+rye 4").await;
+alice.hears_each(&["These were its changes", "+rye 4"]).await;
 }
 
 #[tokio::test]
