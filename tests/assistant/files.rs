@@ -92,7 +92,7 @@ async fn a_picture_stays_for_a_few_turns(world: World) {
     }
     let shown: Vec<_> = world.agent.prompts().iter().map(|prompt| prompt.holds("data:image/jpeg")).collect();
     assert_eq!(
-        (&shown[..], owner.dm.standin.wall().read(|wall| wall.downloads.len())),
+        (&shown[..], owner.dm.standin.transcript().read(|transcript| transcript.downloads.len())),
         (&[true, true, true, true, true, true, false][..], 1)
     );
 }

@@ -13,7 +13,7 @@ async fn starting_afresh_offers_the_work_as_a_patch() {
     let Cast { alice, .. } = world.start().await;
     run(&world, alice, "echo 'rye 4' >> prices.txt").await;
     alice.says("/new").await;
-alice.hears("afresh").await;
+    alice.hears("afresh").await;
     alice.hears("These were its changes").await;
     alice.hears("+rye 4").await;
     assert!(!run(&world, alice, "cat prices.txt").await.contains("rye"));
@@ -25,9 +25,9 @@ async fn a_patch_that_holds_a_secret_goes_to_the_owner_instead() {
     let Cast { owner, alice, .. } = world.start().await;
     run(&world, alice, "printf -- '-----BEGIN RSA %s KEY-----\\n%s\\n' PRIVATE $(seq -s '' 60) > notes").await;
     alice.says("/new").await;
-alice.hears("afresh").await;
+    alice.hears("afresh").await;
     alice.hears("the owners have them").await;
-owner.hears_each(&["held back its changes", "PRIVATE KEY"]).await;
+    owner.hears_each(&["held back its changes", "PRIVATE KEY"]).await;
     assert!(alice.dm.posts().iter().all(|post| !post.text.contains("PRIVATE KEY")));
 }
 
@@ -39,7 +39,7 @@ async fn work_is_offered_before_retention_deletes_it() {
     world.stop().await;
     world.advance(29 * DAY).await;
     world.start().await;
-alice.hears_each(&["These were its changes", "+rye 4"]).await;
+    alice.hears_each(&["These were its changes", "+rye 4"]).await;
 }
 
 #[tokio::test]
@@ -66,8 +66,8 @@ async fn work_that_is_on_the_remote_is_not_offered() {
     run(&world, bob, "echo oats > prices.txt").await;
     alice.says("/new").await;
     bob.says("/new").await;
-alice.hears("afresh").await;
-bob.hears_each(&["afresh", "These were its changes"]).await;
+    alice.hears("afresh").await;
+    bob.hears_each(&["afresh", "These were its changes"]).await;
     bob.hears("+oats").await;
     assert!(alice.dm.posts().iter().all(|post| !post.text.contains("These were its changes")));
 }

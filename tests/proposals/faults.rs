@@ -8,7 +8,7 @@ use sayso_core::origin::Platform;
 use tokio::time::sleep;
 
 use super::{Shop, pull_request, push, shell};
-use crate::standins::{Post, Room, Wall, Who};
+use crate::standins::{Post, Room, Transcript, Who};
 use crate::world::{Cast, Person, World, new_postgres_database};
 
 /// Returns the number in the first `kind-N` of a text.
@@ -35,7 +35,7 @@ async fn kills_lose_no_saved_work_and_publish_only_what_was_approved_once() {
     }
     world.set("limits.history_turns", 2);
     let Cast { owner, alice, .. } = world.cast();
-    let (wall, kills) = (alice.dm.standin.wall(), setting("SAYSO_FAULT_KILLS", 8));
+    let (transcript, kills) = (alice.dm.standin.transcript(), setting("SAYSO_FAULT_KILLS", 8));
     for life in 0..kills {
         let gateway = world.start_program().await;
         let n = shop.tasks.lock().unwrap().len();
@@ -75,13 +75,13 @@ async fn kills_lose_no_saved_work_and_publish_only_what_was_approved_once() {
         pressed.extend(number(&card.text, "branch"));
         owner.presses(&card, "Approve").await;
     }
-    let settled = |wall: &Wall| {
-        let cards: Vec<_> = wall.posts.iter().filter(|post| post.room == Room::Dm(Who::Owner)).cloned().collect();
+    let settled = |transcript: &Transcript| {
+        let cards: Vec<_> = transcript.posts.iter().filter(|post| post.room == Room::Dm(Who::Owner)).cloned().collect();
         let approved = numbers(&cards, "Approved by", "branch");
         let is_done = cards.iter().all(|card| !card.labels().contains(&"Approve"));
-        (is_done && approved == numbers(&wall.posts, "Its pull request", "branch")).then_some(approved)
+        (is_done && approved == numbers(&transcript.posts, "Its pull request", "branch")).then_some(approved)
     };
-    let approved = wall.until("every approved proposal to be announced", settled).await;
+    let approved = transcript.until("every approved proposal to be announced", settled).await;
     let published: BTreeSet<_> = shop.forge.branches().await.keys().filter_map(|name| number(name, "branch")).collect();
     let mut pulls: Vec<_> =
         shop.forge.pulls().iter().filter_map(|pull| number(pull["head"]["ref"].as_str()?, "branch")).collect();
