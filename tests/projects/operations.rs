@@ -13,7 +13,12 @@ async fn a_broken_bubblewrap_refuses_the_owner_and_names_the_fix() {
     let Cast { owner, .. } = world.start().await;
     assert_holds(&owner.hears("no uid map").await.text, "AppArmor");
     owner.says("list the files").await;
-    owner.hears("the sandbox does not start on this machine").await;
+    owner
+        .hears_each(&[
+            "The agent failed: the sandbox does not start",
+            "Sorry, I couldn't answer: the sandbox does not start",
+        ])
+        .await;
     assert!(world.agent.prompts().is_empty());
 }
 
@@ -25,6 +30,7 @@ async fn a_missing_repository_is_named_to_the_owner_alone() {
     owner.hears("The repository can't be fetched").await;
     alice.says("list the files").await;
     let refusal = alice.hears("the project's repository could not be reached").await;
+    owner.hears("The agent failed").await;
     assert!(!refusal.text.contains(world.folder().to_str().unwrap()));
 }
 

@@ -39,6 +39,7 @@ async fn a_later_push_replaces_the_card_and_keeps_its_pull_request() {
     owner.taps(&old, "Approve").await;
     assert!(shop.forge.branches().await.is_empty());
     owner.decides("+spelt", "Approve").await;
+    alice.hears("I've published grains").await;
     assert_eq!(shop.forge.branches().await["grains"], "spelt");
     assert_eq!(shop.forge.pulls()[0]["title"], "Sell rye");
 }
@@ -49,11 +50,14 @@ async fn a_pull_request_can_be_asked_for_in_a_later_turn() {
     let Cast { owner, alice, .. } = shop.world.start().await;
     assert!(shop.does(alice, [pull_request("Too soon")]).await[0].contains("no branch is pushed"));
     shop.does(alice, [push("prices.txt", "rye", "grains")]).await;
+    owner.card("+rye").await;
     shop.does(alice, [pull_request("Sell rye")]).await;
     owner.decides("Sell rye", "Approve").await;
+    alice.hears("I've published grains").await;
     shop.does(alice, [pull_request("Sell flour")]).await;
     assert_eq!(shop.forge.pulls()[0]["title"], "Sell rye");
     owner.decides("Sell flour", "Approve").await;
+    alice.hears("I've published grains").await;
     assert_eq!(shop.forge.pulls().iter().map(|pull| &pull["title"]).collect::<Vec<_>>(), ["Sell flour"]);
 }
 
@@ -63,6 +67,7 @@ async fn a_denial_or_an_expiry_keeps_the_work_and_reaches_the_agent() {
     let Cast { owner, alice, .. } = shop.world.start().await;
     shop.does(alice, [push("prices.txt", "rye", "grains")]).await;
     let card = owner.decides("grains", "Deny").await;
+    alice.hears("Publishing grains wasn't approved").await;
     owner.replies(&card, "out of season").await;
     alice.hears("out of season").await;
     assert!(shop.tells_the_agent(alice, "out of season").await);
@@ -105,6 +110,7 @@ async fn a_prohibition_of_pushing_binds_even_after_the_card() {
     let Cast { owner, alice, .. } = shop.world.start().await;
     shop.does(alice, [push("prices.txt", "rye", "grains")]).await;
     owner.says(&format!("/guardrails deny {} push", alice.account())).await;
+    owner.hears("is made").await;
     owner.decides("grains", "Approve").await;
     alice.hears("I didn't publish").await;
     shop.does(alice, [push("prices.txt", "spelt", "more")]).await;
@@ -116,9 +122,11 @@ async fn a_prohibition_of_pushing_binds_even_after_the_card() {
 async fn a_failed_turn_proposes_nothing_and_says_so() {
     let shop = Shop::new().await;
     shop.world.guardrails("allow everyone push").await;
-    let Cast { alice, .. } = shop.world.start().await;
+    let Cast { owner, alice, .. } = shop.world.start().await;
     alice.says(&format!("task-{}.", shop.plan([push("prices.txt", "rye", "grains"), Reply::Status(400)]))).await;
     alice.hears("wasn't proposed").await;
+    alice.hears("I couldn't answer").await;
+    owner.hears("The agent failed").await;
     assert!(shop.forge.branches().await.is_empty());
 }
 

@@ -30,6 +30,7 @@ async fn kills_lose_no_saved_work_and_publish_only_what_was_approved_once() {
     let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
     let (mut dice, shop) = (Rng::with_seed(setting("SAYSO_FAULT_SEED", 1)), Shop::new().await);
     let (world, mut pressed) = (&shop.world, BTreeSet::new());
+    world.allow_unread_posts("the kills fall at random, and so does what is posted");
     for limit in ["pending_cards", "requests_per_hour", "open_requests"] {
         world.set(&format!("limits.{limit}"), 1_000_000);
     }

@@ -29,9 +29,13 @@ async fn a_file_or_a_diff_that_seems_to_hold_a_credential_waits_for_a_card() {
     let has_key = || alice.dm.posts().iter().filter(|post| post.text.contains("q8Zr2Lx9Kd41")).count();
     shop.does(alice, [shell("echo password=q8Zr2Lx9Kd41 > settings"), send_file("settings")]).await;
     owner.decides("would get the file", "Deny").await;
+    owner.hears("password=q8Zr2Lx9Kd41").await;
+    alice.hears("wasn't approved").await;
     alice.says("/diff").await;
     assert_eq!(has_key(), 0);
     owner.decides("changes.diff", "Approve").await;
+    owner.hears("diff --git").await;
+    alice.hears("diff --git").await;
     assert_eq!(has_key(), 1);
 }
 
@@ -46,5 +50,5 @@ async fn diff_shows_this_conversations_changes_committed_or_not() {
     bob.hears("no checkout").await;
     shop.does(alice, [shell("seq 3000 > list")]).await;
     alice.says("/diff").await;
-    alice.hears("+2999").await;
+    alice.hears_each(&["come as a file", "+2999"]).await;
 }

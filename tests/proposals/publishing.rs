@@ -94,5 +94,6 @@ async fn an_issue_is_read_freely_as_third_party_text_unless_the_tool_is_prohibit
     assert!(results[1].contains("does not exist") && results[2].contains("whole number"), "{results:?}");
     owner.hears_nothing().await;
     owner.says("/guardrails deny everyone tool read_issue").await;
+    owner.hears("is made").await;
     assert!(!shop.does(alice, [read("40")]).await[0].contains("No rye"));
 }
