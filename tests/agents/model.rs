@@ -1,6 +1,7 @@
 //! The echo agent, and what the model agent sends to a model.
 
 mod answers;
+mod compatibility;
 mod context;
 mod progress;
 #[cfg(target_os = "linux")]

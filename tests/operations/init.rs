@@ -113,6 +113,22 @@ async fn an_awkward_key_and_model_name_are_read_back_as_they_were() {
 }
 
 #[tokio::test]
+async fn a_dollar_sign_never_shortens_a_value_in_silence() {
+    let world = unconfigured(&[]).await;
+    let load = async |line: &str| {
+        std::fs::write(world.folder().join(".env"), format!("# It costs $5.\n{line}\n")).unwrap();
+        world.sayso(&["guardrails", "help"]).await
+    };
+    for line in ["WORD=pa$sw0rd", "WORD=pa$$sw0rd"] {
+        let ended = load(line).await;
+        assert!(ended.err.contains("line 2: a `$`") && !ended.err.contains("sw0rd"), "{ended:#?}");
+    }
+    for line in ["WORD='pa$sw0rd'", "WORD=pa\\$sw0rd", "WORD=$UNSET", "WORD=a${UNSET}", "WORD=/bin:$PATH # or $5"] {
+        assert_eq!(load(line).await.code, Some(0), "{line}");
+    }
+}
+
+#[tokio::test]
 async fn a_coding_agent_that_is_not_installed_is_refused() {
     let world = unconfigured(&[]).await;
     world.env("PATH", "/usr/bin:/bin");

@@ -48,6 +48,24 @@ async fn an_empty_file_is_not_taken_for_a_new_store() {
 }
 
 #[tokio::test]
+async fn a_line_feed_or_another_database_is_not_taken_for_a_new_store() {
+    let world = on_sqlite().await;
+    let path = world.folder().join("sayso.db");
+    output(&world, "guardrails deny everyone anything").await;
+    let mut foreign = fs::read(&path).unwrap();
+    for at in 0..foreign.len() {
+        if foreign[at..].starts_with(b"_sqlx_migrations") {
+            foreign[at] = b'x';
+        }
+    }
+    for (bytes, cause) in [(b"\n".to_vec(), "sayso.db is empty"), (foreign, "not a Sayso store")] {
+        fs::write(&path, &bytes).unwrap();
+        assert!(complaint(&world, "guardrails list").await.contains(cause), "{cause}");
+        assert!(fs::read(&path).unwrap() == bytes, "{cause}");
+    }
+}
+
+#[tokio::test]
 async fn commands_that_start_together_make_one_store_and_leave_no_log() {
     let world = on_sqlite().await;
     futures_util::future::join_all((0..6).map(|_| output(&world, "role claim"))).await;

@@ -23,6 +23,11 @@ pub(crate) fn is_readable(media: &Media<'_>) -> bool {
     matches!(media, Media::Picture(_) | Media::Text(_))
 }
 
+/// Returns whether the file is a text of which [`part`] gives only the start.
+pub(crate) fn is_cut(file: &File) -> bool {
+    matches!(Media::of(&file.bytes), Media::Text(text) if text.chars().nth(LONGEST_OUTPUT).is_some())
+}
+
 /// Returns the file as a picture or as text, or nothing if it is neither or is too large.
 pub(crate) fn part(file: &File) -> Option<Part> {
     match Media::of(&file.bytes) {

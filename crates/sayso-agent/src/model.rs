@@ -8,6 +8,7 @@ mod diagnose;
 mod error;
 mod live_text;
 mod message;
+mod rejected_tools;
 mod response;
 mod responses;
 mod settings;
@@ -25,6 +26,7 @@ pub(crate) use message::{
     ToolResult,
 };
 use parking_lot::Mutex;
+use rejected_tools::RejectedTools;
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, ClientBuilder, Method, RequestBuilder, redirect};
 use rustls::ClientConfig;
@@ -49,6 +51,10 @@ const MAX_OUTAGE: Duration = Duration::from_secs(600);
 /// The request fields that an answer does not depend on, each with the words by which a server rejects it.
 const OPTIONAL_FIELDS: [(&str, &str); 3] =
     [("stream_options", "stream_options"), ("prompt_cache_key", "prompt_cache_key"), ("include", "encrypted")];
+
+/// The words by which a server says that it won't stream this model, or not with tools.
+const NO_STREAMING: [&str; 5] =
+    ["verified to stream", "streaming is not supported", "not support stream", "tools with stream", "'stream'"];
 
 /// Lists the names of the models that a server offers to this key.
 pub async fn list_models(settings: ModelSettings, tls: Arc<ClientConfig>) -> Result<Vec<String>, AgentError> {
@@ -88,11 +94,18 @@ pub(crate) struct Model {
     client: OnceLock<Result<Client, ModelError>>,
     /// Those of [`OPTIONAL_FIELDS`] that this server has rejected.
     rejected_fields: Mutex<Vec<&'static str>>,
+    rejected_tools: RejectedTools,
 }
 
 impl Model {
     pub(crate) fn new(settings: ModelSettings, tls: Arc<ClientConfig>) -> Self {
-        Self { settings, tls, client: OnceLock::new(), rejected_fields: Mutex::default() }
+        Self {
+            settings,
+            tls,
+            client: OnceLock::new(),
+            rejected_fields: Mutex::default(),
+            rejected_tools: RejectedTools::default(),
+        }
     }
 
     /// Names the model and its server, without any credentials that the address holds.
@@ -121,6 +134,10 @@ impl Model {
                 tokio::time::timeout(timeout, self.with_retries(prompt, 1, timeout / 3)).await.map_err(late)??
             }
         };
+        if completion.stop == StopReason::Finished && !prompt.tools.is_empty() && completion.message.is_unparsed_call()
+        {
+            completion.stop = StopReason::MalformedCall;
+        }
         // The daily limit must also bind on a server that reports no usage.
         if completion.usage == TokenUsage::default() {
             completion.usage.input = prompt.estimated_tokens() as u64;
@@ -150,9 +167,11 @@ impl Model {
             .await
     }
 
-    /// Sends the request, and sends it again without any optional field that the server rejects.
+    /// Sends the request, and sends it again without any optional field or tool that the server rejects.
     async fn attempt(&self, prompt: &Prompt<'_>) -> Result<Completion, ModelError> {
         loop {
+            let tools = self.rejected_tools.remove_from(prompt.tools);
+            let prompt = &Prompt { tools: &tools, ..*prompt };
             let mut body = match self.settings.api() {
                 Api::Responses => responses::request(&self.settings, prompt),
                 Api::ChatCompletions => chat_completions::request(&self.settings, prompt),
@@ -160,6 +179,7 @@ impl Model {
             };
             body.extend(fields([("model", Some(self.settings.model().into())), ("stream", Some(true.into()))]));
             body.retain(|field, _| !self.rejected_fields.lock().contains(&field.as_str()));
+            let is_streamed = body.contains_key("stream");
             let optional: Vec<_> = OPTIONAL_FIELDS.iter().filter(|(field, _)| body.contains_key(*field)).collect();
             let bytes = serde_json::to_vec(&body)?;
             drop(body);
@@ -167,6 +187,17 @@ impl Model {
                 Ok(completion) => return Ok(completion),
                 Err(error) => error,
             };
+            if error.kind == ErrorKind::MalformedCall {
+                let (message, usage) = Default::default();
+                return Ok(Completion { message, stop: StopReason::MalformedCall, usage });
+            }
+            if self.rejected_tools.learn_from(&error, &tools) {
+                continue;
+            }
+            if is_streamed && error.rejects(&NO_STREAMING) {
+                self.rejected_fields.lock().extend(["stream", "stream_options"]);
+                continue;
+            }
             // "Could not be verified" is about one item of this request, and says nothing of the server.
             let is_unsupported = |words| error.rejects(&[words]) && !error.rejects(&["verif", "decrypt"]);
             match optional.into_iter().find(|(_, words)| is_unsupported(words)) {

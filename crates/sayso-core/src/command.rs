@@ -20,9 +20,12 @@ pub struct CommandLine<'a> {
 impl<'a> CommandLine<'a> {
     /// Reads a message as a command, whatever punctuation follows its name. A path such as `/etc/hosts` is none.
     pub fn parse(text: &'a str) -> Option<Self> {
-        let text = Words::new(text).rest();
+        // Taking the mention out of "@bot, /stop" leaves its comma.
+        let text = Words::new(Words::new(text).rest().trim_start_matches([',', ':', '，', '：'])).rest();
         let closed = trim_closing(text);
-        let wrapped = quoted(closed).or_else(|| closed.strip_prefix('`')?.strip_suffix('`'));
+        let wrapped = quoted(closed).or_else(|| {
+            ["`", "**", "*", "_"].into_iter().find_map(|mark| closed.strip_prefix(mark)?.strip_suffix(mark))
+        });
         let line = wrapped.unwrap_or(text).strip_prefix(['/', '／'])?;
         let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
         let (name, rest) = line.split_at(line.find(|c| !is_in_name(c)).unwrap_or(line.len()));
@@ -161,6 +164,9 @@ mod tests {
         for text in
             ["/stop.", "/Stop!!", "/stop…", "/stop🙏", "/stop@demo_bot?", "\u{200e}/stop。", "`/stop`", "“/stop”."]
         {
+            assert_eq!(CommandLine::parse(text), Some(CommandLine { name: "stop".into(), arguments: "" }), "{text}");
+        }
+        for text in [", /stop", ": /stop", "*/stop*", "**/stop**.", "_/stop_"] {
             assert_eq!(CommandLine::parse(text), Some(CommandLine { name: "stop".into(), arguments: "" }), "{text}");
         }
         for text in ["/guardrails, pause", "/guardrails:pause"] {

@@ -41,6 +41,8 @@ pub enum StoreError {
         "{0} is empty, so the rules and roles that it held are gone; restore a backup, or delete it to start a new store"
     )]
     Empty(String),
+    #[error("{0} is a database, but not a Sayso store, and has been left untouched")]
+    Foreign(String),
     #[error("{0} was deleted or replaced while the gateway ran, so the gateway has stopped serving from it")]
     Replaced(String),
     #[error("the store is damaged: {0}")]
@@ -96,6 +98,7 @@ impl StoreError {
             | Self::Migration(_)
             | Self::Newer { .. }
             | Self::InUse(_)
+            | Self::Foreign(_)
             | Self::Replaced(_)
             | Self::File { .. } => ErrorCause::Configuration,
             Self::Disconnected | Self::Aborted | Self::CommitFailed(_) => ErrorCause::Unavailable,

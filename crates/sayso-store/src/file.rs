@@ -10,7 +10,7 @@ use std::time::SystemTime;
 use tokio::sync::Mutex;
 
 use crate::connection::{Access, sqlite};
-use crate::migrations::migrate_sqlite;
+use crate::migrations::{has_schema, migrate_sqlite};
 use crate::{Result, StoreError};
 
 /// The file that a SQLite store was opened from.
@@ -54,11 +54,15 @@ impl StoreFile {
         let path = configured.canonicalize().map_err(StoreError::file(&configured))?;
         let metadata = path.metadata().map_err(StoreError::file(&path))?;
         // SQLite would take an empty file for a new database, and every prohibition would silently be gone.
-        if metadata.len() == 0 && !is_new {
+        // It counts a file of one byte as empty too, and that is what `echo > sayso.db` leaves.
+        if metadata.len() <= 1 && !is_new {
             return Err(StoreError::Empty(configured.display().to_string()));
         }
 
         let mut connection = sqlite::Connection::new(&path, Access::ReadWrite);
+        if !is_new && !has_schema(connection.connect().await?).await? {
+            return Err(StoreError::Foreign(configured.display().to_string()));
+        }
         let migrated = async { migrate_sqlite(connection.connect().await?).await }.await;
         if migrated.is_err() && is_new {
             // The next attempt would otherwise refuse the empty file. The first error is the one to report.
@@ -98,7 +102,7 @@ impl StoreFile {
         // Copying a backup over the file keeps its inode. Only a checkpoint should write to it, and that is rare.
         let (mut checked_write, last_write) = (self.checked_write.lock().await, metadata.modified().ok());
         if *checked_write != last_write {
-            if metadata.len() == 0 || sqlite::user_version_on_disk(&self.path).await? != self.lineage {
+            if metadata.len() <= 1 || sqlite::user_version_on_disk(&self.path).await? != self.lineage {
                 return Err(StoreError::Replaced(self.configured.display().to_string()));
             }
             *checked_write = last_write;

@@ -18,6 +18,12 @@ enum Schema {
     Outdated,
 }
 
+/// Returns whether a SQLite database has ever been migrated.
+pub(crate) async fn has_schema(connection: &mut SqliteConnection) -> Result<bool> {
+    let sql = "SELECT EXISTS (SELECT 1 FROM sqlite_master WHERE name = '_sqlx_migrations')";
+    Ok(sqlx::query_scalar(sql).fetch_one(connection).await?)
+}
+
 /// Migrates a SQLite store. All its migrations share one transaction, so a failure leaves the store as it was.
 pub(crate) async fn migrate_sqlite(connection: &mut SqliteConnection) -> Result<()> {
     let schema = compare(sqlx::query_scalar(VERSION).fetch_one(&mut *connection).await, &SQLITE)?;

@@ -30,6 +30,11 @@ impl Environment {
     pub(crate) fn with_file(self, path: &Path) -> Result<Self> {
         let mut variables = Vec::new();
         for (number, line) in (1..).zip(read_text(path)?.unwrap_or_default().lines()) {
+            ensure!(
+                !loses_text_to_dollar(line),
+                "{}, line {number}: a `$` in the value would be taken for a variable; put the value in single quotes",
+                path.display()
+            );
             variables.extend(variables_in(line).ok_or_else(|| {
                 let path = path.display();
                 anyhow!("{path}, line {number}: write NAME=value, with quotes around a value that has spaces")
@@ -69,6 +74,21 @@ impl Environment {
 pub(crate) fn variables_in(line: &str) -> Option<Vec<(String, String)>> {
     let line = line.replace(['“', '”'], "\"").replace(['‘', '’'], "'");
     dotenvy::from_read_iter(line.trim().as_bytes()).map(Result::ok).collect()
+}
+
+/// Returns whether a value has `$name` in its middle with no such variable set, as a password may. The library would
+/// drop that part of it.
+fn loses_text_to_dollar(line: &str) -> bool {
+    const STAND_IN: &str = "\u{e000}";
+    let literal = variables_in(&line.replace('$', STAND_IN)).unwrap_or_default();
+    let is_unset = |rest: &str| {
+        let name = rest.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
+        !rest.starts_with('{') && (name.is_empty() || std::env::var_os(name).is_none())
+    };
+    literal.iter().zip(variables_in(line).unwrap_or_default()).any(|((_, written), (_, read))| {
+        written.replace(STAND_IN, "$") != read
+            && written.strip_prefix(STAND_IN).unwrap_or(written).split(STAND_IN).skip(1).any(is_unset)
+    })
 }
 
 /// None if there is no such file.

@@ -97,6 +97,16 @@ async fn the_answer_is_found_wherever_a_server_puts_it() {
             whole(json!({"refusal": "No."})),
             "No.\n\n(The answer stops here: the model declined to go on.)",
         ),
+        (Api::ChatCompletions, whole(json!({"content": "<reasoning>Hm.</reasoning>Yes."})), "Yes."),
+        (Api::ChatCompletions, whole(json!({"content": "[THINK]Hm.[/THINK]\n<think>So.</think>Yes."})), "Yes."),
+        (
+            Api::ChatCompletions,
+            Reply::Whole(
+                json!({"error": {}, "usage": {"prompt_tokens": -1}, "choices": [{"message": {"content": "Yes."}}]}),
+            ),
+            "Yes.",
+        ),
+        (Api::Responses, Reply::Whole(json!({"status": "completed", "usage": {}, "output": output})), "Yes."),
         (Api::Responses, Reply::Whole(json!({"status": "completed", "error": null, "output": output})), "Yes."),
         (
             Api::Messages,

@@ -111,6 +111,33 @@ async fn a_malformed_tool_is_left_out_and_doctor_says_why() {
 }
 
 #[tokio::test]
+async fn a_tool_whose_schema_the_provider_refuses_is_left_out_and_doctor_says_so() {
+    let refusals: [fn(usize) -> String; 3] = [
+        |_| "Invalid schema for function 'wiki__find': it is not a 'regex'.".into(),
+        |position| format!("tools.{position}.custom.input_schema: JSON schema is invalid"),
+        |position| format!("tools[0].function_declarations[{position}].parameters: unknown field"),
+    ];
+    for refusal in refusals {
+        let wiki = ToolServer::start(&[]).await;
+        wiki.state.change(|wiki| wiki.tools.extend(["find", "find_all"].map(|name| json!({"name": name}))));
+        let bench = bench_for(&wiki).await;
+        bench.model.script(move |prompt| match prompt.tools.iter().position(|tool| tool == "wiki__find") {
+            Some(position) => Reply::Whole(json!({"error": {"message": refusal(position)}})),
+            None if prompt.holds("connection_check") && prompt.results.is_empty() => {
+                Reply::call("connection_check", json!({}))
+            }
+            None => Reply::text("done"),
+        });
+        for _ in 0..2 {
+            assert_eq!(answer(&bench.agent, turn("hello"), &gate()).await.unwrap(), "done");
+        }
+        assert_eq!((offered(&bench), bench.model.prompts().len()), (vec!["wiki__find_all".to_owned()], 3));
+        let findings = format!("{:?}", bench.agent.diagnose().await);
+        assert!(findings.contains("left out: wiki__find."), "{findings}");
+    }
+}
+
+#[tokio::test]
 async fn the_gate_and_the_server_see_a_renamed_parameter_under_its_real_name() {
     let wiki = ToolServer::start(&[]).await;
     wiki.state.change(|wiki| wiki.tools.push(json!({"name": "list", "inputSchema": {"properties": {"$top": {}}}})));

@@ -65,7 +65,8 @@ fn content(parts: &[Part]) -> Value {
 #[derive(Deserialize)]
 struct Chunk {
     choices: Option<Vec<Choice>>,
-    usage: Option<Usage>,
+    /// It is read apart, since counts that can't be read are no reason to lose the answer.
+    usage: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -88,7 +89,7 @@ struct Delta {
 
 #[derive(Deserialize)]
 struct CallDelta {
-    index: Option<u64>,
+    index: Option<i64>,
     id: Option<String>,
     function: Option<FunctionDelta>,
     #[serde(flatten)]
@@ -115,7 +116,7 @@ struct UsageDetails {
 }
 
 struct PartialCall {
-    index: Option<u64>,
+    index: Option<i64>,
     call: ToolCall,
     /// Fields such as Gemini's thought signature, which must go back with the call.
     other: Map<String, Value>,
@@ -190,7 +191,7 @@ fn append(whole: &mut Value, piece: Value) {
 impl Decoder for ChunkDecoder {
     fn event(&mut self, event: Value, live: &mut LiveText<'_>) -> Result<Progress, ModelError> {
         let Chunk { choices, usage } = serde_json::from_value(event)?;
-        if let Some(usage) = usage {
+        if let Some(usage) = usage.and_then(|usage| Usage::deserialize(usage).ok()) {
             let cached = usage.prompt_tokens_details.and_then(|details| details.cached_tokens).unwrap_or_default();
             let input = usage.prompt_tokens.unwrap_or_default().saturating_sub(cached);
             self.usage = TokenUsage { input, cached, output: usage.completion_tokens.unwrap_or_default() };

@@ -51,6 +51,17 @@ impl Model {
             said.calls.iter().map(|call| ToolResult { call_id: call.id.clone(), text: "OK".into() }).collect();
         let turn = &[question, Message::Assistant(said), Message::ToolResults(results)];
         self.check(Prompt { turn, ..prompt }).await?;
+        let rejected = self.rejected_tools.names();
+        if !rejected.is_empty() {
+            return Ok(Finding::Warning(Fault::new(
+                format!(
+                    "{} refuses the schemas of these tools, so they are left out: {}.",
+                    self.name(),
+                    rejected.join(", ")
+                ),
+                "Update their tool server, or leave them out of its `tools` list.",
+            )));
+        }
         Ok(Finding::Ok { detail: format!("{} answers, and calls tools.", self.name()) })
     }
 

@@ -24,6 +24,9 @@ const OVERFLOW_PHRASES: [&str; 12] = [
     "request too large",
 ];
 
+/// How servers say that they could not read a call that the model wrote.
+const MALFORMED_CALL_PHRASES: [&str; 3] = ["tool_use_failed", "failed to parse tool call", "error parsing tool call"];
+
 /// A failed request to a model.
 #[derive(Clone, Debug)]
 pub(crate) struct ModelError {
@@ -46,6 +49,7 @@ pub(crate) enum ErrorKind {
     Unauthorized,
     NotFound,
     ContextOverflow,
+    MalformedCall,
     BadRequest,
     Unreadable,
     TooLarge,
@@ -64,6 +68,7 @@ impl ModelError {
             402 => ErrorKind::Quota,
             // OpenAI reports an empty account with the status of a rate limit.
             _ if lower.contains("insufficient_quota") => ErrorKind::Quota,
+            _ if MALFORMED_CALL_PHRASES.iter().any(|phrase| lower.contains(phrase)) => ErrorKind::MalformedCall,
             413 => ErrorKind::ContextOverflow,
             _ if OVERFLOW_PHRASES.iter().any(|phrase| lower.contains(phrase)) => ErrorKind::ContextOverflow,
             300..=399 | 404 | 405 => ErrorKind::NotFound,
@@ -117,6 +122,7 @@ impl ModelError {
             ErrorKind::Unauthorized => "the model's provider did not accept the API key",
             ErrorKind::NotFound => "the model was not found at its address",
             ErrorKind::ContextOverflow => "the request is too long for the model's context window",
+            ErrorKind::MalformedCall => "the model's tool call was malformed",
             ErrorKind::BadRequest => "the model's provider refused the request",
             ErrorKind::Unreadable => "the model's answer could not be read",
             ErrorKind::TooLarge => "the model's answer was too large",

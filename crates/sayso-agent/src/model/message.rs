@@ -113,6 +113,13 @@ pub(crate) struct AssistantMessage {
 }
 
 impl AssistantMessage {
+    /// Returns whether the text is a call in a chat template's own syntax, which the server failed to recognise.
+    pub(super) fn is_unparsed_call(&self) -> bool {
+        let text = self.text.trim();
+        let opens_call = ["<tool_call>", "[TOOL_CALLS]", "<function="].iter().any(|mark| text.starts_with(mark));
+        self.calls.is_empty() && (opens_call || text.ends_with("</tool_call>"))
+    }
+
     pub(super) fn estimated_tokens(&self) -> usize {
         let wire: usize = self.wire.iter().map(|item| item.to_string().len()).sum();
         wire.max(self.text.len()) / BYTES_PER_TOKEN
@@ -163,6 +170,8 @@ pub(crate) struct Completion {
 pub(crate) enum StopReason {
     /// The model finished its answer or its calls. Only then may a call run.
     Finished,
+    /// The model tried to call a tool, and the server could not read the call.
+    MalformedCall,
     /// The answer reached the limit on its length, or filled the context window.
     Length,
     /// The model declined, or a filter stopped it.
@@ -177,6 +186,7 @@ impl StopReason {
     /// Reads the stop reason of any of the three APIs, and the spellings of compatible servers.
     pub(super) fn parse(reason: &str) -> Self {
         match reason.to_ascii_lowercase().as_str() {
+            reason if reason.ends_with("malformed_function_call") => Self::MalformedCall,
             "stop" | "end_turn" | "stop_sequence" | "completed" | "eos" | "eos_token" => Self::Finished,
             "tool_calls" | "tool_call" | "tool_use" | "function_call" => Self::Finished,
             "length" | "max_tokens" | "max_output_tokens" | "model_length" => Self::Length,

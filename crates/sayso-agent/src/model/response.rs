@@ -47,13 +47,23 @@ pub(super) async fn completion<D: Decoder>(
     let media_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let is_stream = media_type.is_some_and(|value| value.to_ascii_lowercase().starts_with("text/event-stream"));
     let mut decoder = D::default();
-    if !is_stream || !response.status().is_success() {
-        decoder.whole(json(response).await?)?;
+    let mut chunks = pin!(limited(successful(response).await?, MAX_BODY_BYTES).fuse());
+    // Servers and proxies mislabel both forms of answer, so the first bytes count for more than the media type.
+    let mut first = Bytes::new();
+    while first.trim_ascii().is_empty()
+        && let Some(chunk) = chunks.try_next().await?
+    {
+        first = chunk;
+    }
+    let starts_with = |prefix: &str| first.trim_ascii_start().starts_with(prefix.as_bytes());
+    let is_stream = if is_stream { !starts_with("{") } else { starts_with("data:") || starts_with("event:") };
+    let chunks = stream::iter([Ok(first)]).chain(chunks);
+    if !is_stream {
+        decoder.whole(collect_json(chunks).await?)?;
         return decoder.finish(Progress::Done).ok_or(ModelError::new(ErrorKind::Unreadable, "it holds no answer"));
     }
-
     // Some servers leave out the blank line that ends the last event.
-    let bytes = limited(response, MAX_BODY_BYTES).chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))]));
+    let bytes = chunks.chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))]));
     let mut events = pin!(SseStream::from_bytes_stream(bytes));
     let mut progress = Progress::Open;
     while progress == Progress::Open
@@ -77,16 +87,25 @@ pub(super) async fn completion<D: Decoder>(
 
 /// Reads a whole body as JSON. An error status, or an error in the body, is an error.
 pub(super) async fn json(response: Response) -> Result<Value, ModelError> {
-    let status = response.status();
-    let retry_after = response.headers().get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok());
-    let mut chunks = pin!(limited(response, if status.is_success() { MAX_BODY_BYTES } else { MAX_ERROR_BYTES }));
-    let mut body = Vec::new();
-    if status.is_success() {
-        while let Some(chunk) = chunks.try_next().await? {
-            body.extend_from_slice(&chunk);
-        }
-        return parse(&body);
+    collect_json(limited(successful(response).await?, MAX_BODY_BYTES)).await
+}
+
+async fn collect_json(chunks: impl Stream<Item = Result<Bytes, ModelError>>) -> Result<Value, ModelError> {
+    let (mut chunks, mut body) = (pin!(chunks), Vec::new());
+    while let Some(chunk) = chunks.try_next().await? {
+        body.extend_from_slice(&chunk);
     }
+    parse(&body)
+}
+
+/// Returns the response, or the error that its status and body describe.
+async fn successful(response: Response) -> Result<Response, ModelError> {
+    let status = response.status();
+    if status.is_success() {
+        return Ok(response);
+    }
+    let retry_after = response.headers().get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+    let (mut chunks, mut body) = (pin!(limited(response, MAX_ERROR_BYTES)), Vec::new());
     // The status is the error, however much of its explanation arrives.
     while let Some(Ok(chunk)) = chunks.next().await {
         body.extend_from_slice(&chunk);
@@ -97,7 +116,8 @@ pub(super) async fn json(response: Response) -> Result<Value, ModelError> {
 
 fn parse(json: &[u8]) -> Result<Value, ModelError> {
     let value: Value = serde_json::from_slice(json)?;
-    match value.get("error").filter(|error| !error.is_null()) {
+    let is_blank = |error: &Value| error.is_null() || error == "" || error.as_object().is_some_and(|it| it.is_empty());
+    match value.get("error").filter(|error| !is_blank(error)) {
         Some(error) => Err(ModelError::from_body(error)),
         None if value.get("type").is_some_and(|kind| kind == "error") => Err(ModelError::from_body(&value)),
         None => Ok(value),

@@ -74,7 +74,7 @@ struct Response {
     incomplete_details: Option<IncompleteDetails>,
     error: Option<Value>,
     output: Option<Vec<Value>>,
-    usage: Option<Usage>,
+    usage: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -165,7 +165,8 @@ impl ItemDecoder {
                 Item::Other => {}
             }
         }
-        let usage = response.usage.map_or_else(TokenUsage::default, |usage| {
+        let usage = response.usage.and_then(|usage| Usage::deserialize(usage).ok());
+        let usage = usage.map_or_else(TokenUsage::default, |usage| {
             let cached = usage.input_tokens_details.and_then(|details| details.cached_tokens).unwrap_or_default();
             TokenUsage { input: usage.input_tokens.saturating_sub(cached), cached, output: usage.output_tokens }
         });

@@ -1,6 +1,12 @@
 //! Removes the reasoning that some servers leave in an answer's text.
 
-const TAGS: [(&str, &str); 3] = [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("<thought>", "</thought>")];
+const TAGS: [(&str, &str); 5] = [
+    ("<think>", "</think>"),
+    ("<thinking>", "</thinking>"),
+    ("<thought>", "</thought>"),
+    ("<reasoning>", "</reasoning>"),
+    ("[THINK]", "[/THINK]"),
+];
 
 /// The length of the longest closing tag, in bytes.
 pub(super) const LONGEST_TAG: usize = "</thinking>".len();
@@ -17,10 +23,8 @@ pub(super) fn may_open_reasoning(text: &str) -> bool {
 
 /// Returns the text after any leading reasoning. Tags that the answer only talks about stay where they are.
 pub(super) fn without_reasoning(text: &str) -> &str {
-    for (open, close) in TAGS {
-        if let Some(rest) = text.trim_start().strip_prefix(open) {
-            return rest.split_once(close).map_or("", |(_, answer)| answer.trim_start());
-        }
+    if let Some(answer) = std::iter::successors(after_block(text), |rest| after_block(rest)).last() {
+        return answer;
     }
     // Some chat templates put the opening tag in the prompt, so only the closing one is in the answer.
     let [(open, close), ..] = TAGS;
@@ -28,6 +32,14 @@ pub(super) fn without_reasoning(text: &str) -> &str {
         Some((before, answer)) if !before.contains(open) && !is_quoted(before, answer) => answer.trim_start(),
         _ => text,
     }
+}
+
+/// Returns what follows a leading block of reasoning, if the text starts with one.
+fn after_block(text: &str) -> Option<&str> {
+    TAGS.into_iter().find_map(|(open, close)| {
+        let rest = text.trim_start().strip_prefix(open)?;
+        Some(rest.split_once(close).map_or("", |(_, answer)| answer.trim_start()))
+    })
 }
 
 /// Returns whether a tag between these two texts is inside code, JSON, quotation marks or a sentence.

@@ -25,6 +25,8 @@ const MIN_CHARACTERS: usize = 300;
 pub(super) enum Omission {
     /// A file, by its name, that is neither a picture nor text.
     File(String),
+    /// The end of a long text file, by its name.
+    EndOfFile(String),
     Images,
     History,
     Material,
@@ -61,6 +63,7 @@ impl Transcript {
         let mut omissions = BTreeSet::new();
         for file in &turn.files {
             let name = || file.attachment.name.clone().unwrap_or_else(|| file.attachment.kind.to_string());
+            omissions.extend(files::is_cut(file).then(|| Omission::EndOfFile(name())));
             match files::part(file) {
                 Some(part) => parts.push(part),
                 // The gateway has turned these into words already.

@@ -12,7 +12,7 @@ use super::{progress, summary};
 use crate::model::{
     AssistantMessage, Completion, ErrorKind, Image, Model, Prompt, Retry, StopReason, ToolCall, ToolResult,
 };
-use crate::text::{clip, failure};
+use crate::text::{LONGEST_OUTPUT, clip, failure};
 use crate::toolbox::{ToolOutput, ToolSet};
 use crate::user_message;
 
@@ -25,6 +25,8 @@ const MAX_UNUSABLE_ANSWERS: usize = 2;
 /// The words by which a server says that it takes no pictures, or not these.
 const IMAGE_WORDS: [&str; 4] = ["image", "vision", "multimodal", "multi-modal"];
 
+const CALL_MALFORMED: &str = "From the gateway: your tool call was malformed, so nothing ran. Make it again as a proper \
+tool call, with one JSON object as its arguments, or answer in words.";
 const CALLS_CUT_OFF: &str = "From the gateway: your answer was cut off, so none of its tool calls ran. Make them again, \
 in smaller pieces if they were long.";
 const NO_ANSWER: &str = "From the gateway: your answer was empty. Answer the newest chat message now, in words.";
@@ -92,7 +94,7 @@ impl TurnLoop<'_> {
                 StopReason::Refusal if !has_text => {
                     return Err(failure("the model declined to answer", "its stop reason was a refusal"));
                 }
-                _ if stop == StopReason::Refusal || (has_text && !has_calls) => {
+                _ if stop == StopReason::Refusal || (has_text && !has_calls && stop != StopReason::MalformedCall) => {
                     return Ok(answer(message.text, &stop, &transcript));
                 }
                 _ => {
@@ -101,7 +103,11 @@ impl TurnLoop<'_> {
                     if unusable_answers == MAX_UNUSABLE_ANSWERS {
                         return Err(unusable(&stop));
                     }
-                    let note = if has_calls { CALLS_CUT_OFF } else { NO_ANSWER };
+                    let note = match stop {
+                        StopReason::MalformedCall => CALL_MALFORMED,
+                        _ if has_calls => CALLS_CUT_OFF,
+                        _ => NO_ANSWER,
+                    };
                     transcript.push_note(if has_text { &message.text } else { "…" }, note.into(), Vec::new());
                 }
             }
@@ -221,7 +227,7 @@ fn split(output: ToolOutput) -> (String, Vec<Image>) {
 /// Adds to the model's words whatever the reader must know to trust them.
 fn answer(mut text: String, stop: &StopReason, transcript: &Transcript) -> Answer {
     let ending = match stop {
-        StopReason::Finished => None,
+        StopReason::Finished | StopReason::MalformedCall => None,
         StopReason::Length => Some("The answer stops here, at the model's length limit."),
         StopReason::Refusal => Some("The answer stops here: the model declined to go on."),
         StopReason::Paused | StopReason::Other(_) => {
@@ -232,6 +238,10 @@ fn answer(mut text: String, stop: &StopReason, transcript: &Transcript) -> Answe
         Omission::File(name) => {
             let name = literal::name(name).replace('`', "'");
             format!("I couldn't read `{name}`: it is neither a picture nor UTF-8 text.")
+        }
+        Omission::EndOfFile(name) => {
+            let name = literal::name(name).replace('`', "'");
+            format!("The model was shown only the first {LONGEST_OUTPUT} characters of `{name}`.")
         }
         Omission::Images => "The model couldn't take the pictures, so they were left out.".into(),
         Omission::History => "Earlier messages were left out to fit the model's context; /new starts afresh.".into(),
@@ -248,6 +258,9 @@ fn answer(mut text: String, stop: &StopReason, transcript: &Transcript) -> Answe
 
 fn unusable(stop: &StopReason) -> AgentError {
     match stop {
+        StopReason::MalformedCall => {
+            failure("the model's tool calls were malformed", "check that the model and its server support tools")
+        }
         StopReason::Length => {
             failure("the model reached its length limit before it could answer", "raise output_tokens")
         }

@@ -20,7 +20,7 @@ const UNTIL: &str = "until untill till til";
 const INTRODUCERS: &str = "for through thru by expires expire expiring ends ending";
 const QUANTIFIERS: &str = "a an this next another few couple several some";
 const FILLERS: &str = "the of and half rest end just only to in on at more whole am pm";
-const TIMES: &str = "now while moment bit weekend morning afternoon evening night noon midnight good";
+const TIMES: &str = "now while moment bit weekend morning afternoon evening night noon midnight good eod eow";
 pub(super) const WEEKDAYS: &str =
     "monday tuesday wednesday thursday friday saturday sunday mon tue tues wed thu thurs fri sat sun";
 /// Words that limit a rule in time by themselves.
@@ -88,7 +88,7 @@ pub(super) fn time_phrase_start(text: &str) -> Option<usize> {
             false
         }
         Some(["for", rest @ ..]) => starts_duration(rest),
-        Some(["before", day]) => listed(WEEKDAYS, day),
+        Some(["before", day]) => listed(WEEKDAYS, day) || date::month(day).is_some(),
         _ => false,
     });
     let start = words.iter().rposition(|word| !is_time_word(word)).map_or(0, |other| other + 1);
@@ -135,7 +135,10 @@ fn limits_time(tail: &[&str]) -> bool {
                 || (is_unit(last) && last.len() > 1)
                 || (is_number(last) && last.len() <= 3)
         });
-    is_introduced || tail.iter().any(is_limit) || tail.windows(2).any(is_span_or_date)
+    // "through March" is an end, whereas "for March" is usually a topic.
+    let ends_with_month = tail.last().is_some_and(|last| date::month(last).is_some())
+        && tail.iter().any(|word| *word == "rest" || (*word != "for" && listed(INTRODUCERS, word)));
+    is_introduced || ends_with_month || tail.iter().any(is_limit) || tail.windows(2).any(is_span_or_date)
 }
 
 fn is_named_time(word: &str) -> bool {
@@ -168,5 +171,20 @@ fn token(word: &str) -> String {
         "til".to_owned()
     } else {
         word.replace(['–', '‑'], "-")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_month_that_is_an_end_reads_as_an_expiry_and_one_that_is_a_topic_does_not() {
+        for tail in ["through March", "before March", "by the end of May", "for the rest of June", "by EOD"] {
+            assert_eq!(time_phrase_start(&format!("lunch orders {tail}")), Some(2), "{tail}");
+        }
+        for tail in ["for March", "in March", "about May"] {
+            assert_eq!(time_phrase_start(&format!("lunch orders {tail}")), None, "{tail}");
+        }
     }
 }

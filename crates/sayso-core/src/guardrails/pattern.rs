@@ -9,7 +9,8 @@ use crate::typed::{Words, is_invisible, quoted, trim_closing};
 const DETERMINERS: &str = "a an the my our your their his her this that these those some any every anything about of";
 /// Anywhere in a pattern, any of these starts a remark that would keep it from matching.
 const CONNECTIVES: &str = "and or but nor please pls plz thanks thank except unless without with when while if because \
-    for in on at after before during between ever again anymore anywhere etc commands now always ok okay over here too 24/7";
+    for in on at after before during between ever again anymore anywhere etc commands now always ok okay over here too 24/7 \
+    to into onto from against via as through command files stuff things";
 /// Programs whose names do start with a capital.
 const CAPITALISED: &str = "R Rscript Xvfb Xorg MSBuild";
 
@@ -127,4 +128,25 @@ fn undo_sentence_form(text: &str) -> String {
     let (program, arguments) = stem.split_at(stem.find(char::is_whitespace).unwrap_or(stem.len()));
     let is_name = !program.contains(['/', '=', '"', '\'']) && !listed(CAPITALISED, program);
     format!("{}{arguments}{kept}", if is_name { program.to_lowercase() } else { program.to_owned() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_remark_is_refused_in_a_new_pattern_and_dropped_from_a_stored_one() {
+        for (typed, meant) in [
+            ("git push to main", "git push"),
+            ("curl from outside", "curl"),
+            ("make as root", "make"),
+            ("rm files", "rm"),
+            ("rm * command", "rm *"),
+        ] {
+            assert!(parse_pattern(typed).unwrap_err().to_string().contains("words or a shell pattern"), "{typed}");
+            assert_eq!(parse_pattern(&format!("\"{typed}\"")).unwrap(), typed);
+            assert_eq!(repair_pattern(typed), meant);
+        }
+        assert_eq!(parse_pattern("git ls-files --from to.txt").unwrap(), "git ls-files --from to.txt");
+    }
 }

@@ -30,10 +30,18 @@ fn read_subject(text: &str) -> Parsed<Subject> {
     let mut words = Words::new(text);
     words.skip_punctuation();
     let whole = words.rest();
-    let first = bare(words.next().unwrap_or_default()).to_lowercase();
+    let mut first = bare(words.next().unwrap_or_default()).to_lowercase();
+    // Scopes are written with a colon, as in `group:devs`, so people write subjects that way too.
+    if let Some((keyword, after)) = whole.split_once(':')
+        && ["run", "tool"].iter().any(|known| keyword.eq_ignore_ascii_case(known))
+    {
+        (first, words) = (keyword.to_lowercase(), Words::new(after));
+    }
     let rest = bare(words.rest()).to_lowercase();
     // "anything at all" is the wording of a listing, typed back.
-    if first == "anything" && matches!(rest.as_str(), "" | "at all" | "please" | "thanks") {
+    if first == "anything"
+        && (matches!(rest.as_str(), "at all" | "please" | "thanks") || !rest.contains(char::is_alphanumeric))
+    {
         return Ok(Subject::Anything);
     }
     if rest.is_empty() && quoted(trim_closing(whole)).is_none() && means_anything(&first) {

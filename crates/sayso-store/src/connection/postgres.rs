@@ -1,6 +1,7 @@
 //! PostgreSQL. A connection that breaks is opened again before the next transaction.
 
 use std::net::IpAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -72,12 +73,22 @@ async fn start_session(options: &PgConnectOptions, access: Access) -> sqlx::Resu
 
 /// Parses a URL. Unless `sslmode` says otherwise, a server on another machine must prove its name over TLS.
 pub(crate) fn options(url: &Secret, password: Option<&Secret>) -> Result<PgConnectOptions> {
+    let cert_file = std::env::var_os("SSL_CERT_FILE").filter(|_| std::env::var_os("PGSSLROOTCERT").is_none());
+    options_trusting(url, password, cert_file.map(PathBuf::from).filter(|file| file.is_file()))
+}
+
+/// The authorities in `cert_file` are trusted beside the public ones, unless the URL names its own.
+fn options_trusting(url: &Secret, password: Option<&Secret>, cert_file: Option<PathBuf>) -> Result<PgConnectOptions> {
     // The libraries' errors may repeat the URL, with its password.
     let malformed = || StoreError::Unsupported("the URL is not of the form postgres://user@host/database");
     let url: Url = url.expose().parse().map_err(|_| malformed())?;
     let mut options = PgConnectOptions::from_url(&url).map_err(|_| malformed())?;
     if let Some(password) = password {
         options = options.password(password.expose());
+    }
+    let names_authority = url.query_pairs().any(|(key, _)| ["sslrootcert", "ssl-root-cert", "ssl-ca"].contains(&&*key));
+    if let Some(file) = cert_file.filter(|_| !names_authority) {
+        options = options.ssl_root_cert(file);
     }
     let names_ssl_mode = url.query_pairs().any(|(key, _)| key == "sslmode" || key == "ssl-mode")
         || std::env::var("PGSSLMODE").is_ok_and(|mode| mode.parse::<PgSslMode>().is_ok());
@@ -132,6 +143,15 @@ mod tests {
         ] {
             let mode = options(&Secret::new(url), None).unwrap().get_ssl_mode();
             assert_eq!(format!("{mode:?}"), expected, "{url}");
+        }
+    }
+
+    #[test]
+    fn the_certificate_file_is_trusted_unless_the_url_names_an_authority() {
+        for (query, expected) in [("", "company.pem"), ("?sslrootcert=own.pem", "own.pem")] {
+            let url = Secret::new(format!("postgres://sayso@db.example.com/sayso{query}"));
+            let used = options_trusting(&url, None, Some("company.pem".into())).unwrap().to_url_lossy();
+            assert!(used.query_pairs().any(|(key, file)| key == "sslrootcert" && file.contains(expected)), "{used}");
         }
     }
 
