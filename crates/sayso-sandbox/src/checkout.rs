@@ -136,7 +136,12 @@ impl Checkout {
 
     /// Marks the checkout as in use, and moves it to the newest commit if it has no work of its own.
     pub(crate) async fn update(&mut self, sandbox: &Sandbox) -> Result<Opened> {
-        let (commit, mut opened) = (self.newest_commit().await?, Opened::Kept);
+        let commit = self.newest_commit().await?;
+        self.update_to(sandbox, commit).await
+    }
+
+    pub(crate) async fn update_to(&mut self, sandbox: &Sandbox, commit: String) -> Result<Opened> {
+        let mut opened = Opened::Kept;
         if commit != self.record.commit {
             self.template.refresh_in_background();
             match self.run(UPDATE, sandbox, &[("commit", &commit)], &[]).await {
@@ -189,7 +194,7 @@ impl Checkout {
         is_older(&record, idle).await && matches!(read_record(&record).await, Ok(Some(Record { is_saved: true, .. })))
     }
 
-    async fn newest_commit(&self) -> Result<String> {
+    pub(crate) async fn newest_commit(&self) -> Result<String> {
         git::newest_commit(&self.template.profile.host, &self.template.repository).await
     }
 

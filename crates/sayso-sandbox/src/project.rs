@@ -166,9 +166,10 @@ impl Project {
         }
         slot.stop().await;
         let mut checkout = Checkout::take(template, &layout.root).await?;
-        let sandbox = slot.start(&self.profile, Layout { mounts: checkout.layout().mounts, ..layout }).await?;
+        let layout = Layout { mounts: checkout.layout().mounts, ..layout };
+        let (sandbox, commit) = tokio::try_join!(slot.start(&self.profile, layout), checkout.newest_commit())?;
         checkout.set_up(&sandbox, saved).await?;
-        checkout.update(&sandbox).await?;
+        checkout.update_to(&sandbox, commit).await?;
         Ok((checkout, sandbox, if saved.is_some() { Opened::Rebuilt } else { Opened::New }))
     }
 

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, RwLock};
@@ -16,6 +17,8 @@ use crate::state::{Scratch, State, read_record, rename, write_record};
 
 /// The branch of a checkout that no conversation has taken yet.
 const SPARE_BRANCH: &str = "sayso/spare";
+/// Copying keeps the disk busy, so the turn that took the spare gets a head start.
+const REFILL_DELAY: Duration = Duration::from_millis(300);
 const RECORD: &str = "template.json";
 
 /// What a base or a copy of it was built from.
@@ -68,6 +71,7 @@ impl Template {
     pub(super) fn refresh_in_background(self: &Arc<Self>) {
         let template = self.clone();
         tokio::spawn(async move {
+            tokio::time::sleep(REFILL_DELAY).await;
             if let Err(error) = template.refresh().await {
                 tracing::warn!(%error, "could not prepare a spare checkout");
             }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use sayso_core::agent::{AgentError, Answer, Gate, Turn};
@@ -25,6 +26,9 @@ use super::agent::AnyAgent;
 use super::checkouts::{self, Checkouts, FETCH_PATIENCE, Freshness};
 use super::machine::{Machine, failure};
 use crate::tls::tls;
+
+/// The sandbox starts first. No model answers sooner than this, so no call is delayed.
+const LATE_FETCH_DELAY: Duration = Duration::from_millis(100);
 
 /// What all turns of a project use.
 pub(super) struct ProjectParts {
@@ -70,7 +74,10 @@ pub(super) async fn fetch(
         && let Some(head) = checkouts.mirror().head().await
     {
         let mirror = checkouts.mirror().clone();
-        let fetching = tokio::spawn(async move { drop(timeout(FETCH_PATIENCE, mirror.refresh()).await) });
+        let fetching = tokio::spawn(async move {
+            tokio::time::sleep(LATE_FETCH_DELAY).await;
+            drop(timeout(FETCH_PATIENCE, mirror.refresh()).await);
+        });
         return Ok((Some(head), Fetch::Running(fetching)));
     }
     checkouts.fetch().await.map(|(head, freshness)| (Some(head), Fetch::Done(freshness)))
