@@ -51,6 +51,7 @@ async fn a_voice_message_is_words_on_the_card_and_is_transcribed_once(world: Wor
     let Cast { owner, alice, stranger, .. } = world.start().await;
     stranger.says(voice()).await;
     alice.says(voice()).await;
+    assert_holds(&unread(owner.dm).await, "voice note");
     owner.decides("Please book the room.", "Approve").await;
     assert_eq!(alice.hears("done").await.text, "done");
     assert_holds(last_prompt(&world).newest(), r#""text":"Please book the room.""#);
@@ -70,6 +71,7 @@ async fn a_file_that_gives_no_words_is_declined_before_any_card() {
         let Cast { owner, alice, .. } = world.start().await;
         alice.says(message).await;
         alice.hears(cause).await;
+        assert_eq!(unread(owner.dm).await.contains("could not be transcribed"), cause.contains("transcribed"));
         assert!(owner.dm.posts().iter().all(|post| post.buttons.is_empty()) && world.agent.prompts().is_empty());
     }
 }
@@ -77,10 +79,12 @@ async fn a_file_that_gives_no_words_is_declined_before_any_card() {
 async fn a_pdfs_words_are_on_the_card_and_last_for_a_follow_up(world: World) {
     let Cast { owner, alice, .. } = world.start().await;
     alice.says(pdf(r"BT /F 9 Tf (Caf\351: nine loaves) Tj ET")).await;
+    assert_holds(&unread(owner.dm).await, "bill.pdf.txt");
     owner.decides("Café: nine loaves", "Approve").await;
     assert_eq!(alice.hears("done").await.text, "done");
     alice.says("how many?").await;
     owner.decides("how many?", "Approve").await;
+    alice.hears("done").await;
     assert_holds(&last_prompt(&world).said[0], r#"{"file":"bill.pdf.txt","text":"[Page 1]\nCafé: nine loaves"#);
 }
 
@@ -90,6 +94,7 @@ async fn a_picture_stays_for_a_few_turns(world: World) {
     for number in 0..6 {
         owner.says(&format!("question {number}")).await;
     }
+    assert_eq!(unread(owner.dm).await, ["done"; 7].join("\n"));
     let shown: Vec<_> = world.agent.prompts().iter().map(|prompt| prompt.holds("data:image/jpeg")).collect();
     assert_eq!(
         (&shown[..], owner.dm.standin.transcript().read(|transcript| transcript.downloads.len())),

@@ -10,17 +10,19 @@ async fn has_remembered(world: &World, person: Person<'_>, chat: Chat<'_>, text:
     person.asks_in(chat, "keep that in mind").await;
     world.agent.replies([Reply::text("done")]);
     chat.hears(text).await;
+    chat.hears("done: It is kept").await;
 }
 
 async fn knows(world: &World, person: Person<'_>, chat: Chat<'_>, text: &str) -> bool {
     person.asks_in(chat, "what do you know?").await;
+    chat.hears("done").await;
     last_prompt(world).holds(text)
 }
 
 async fn a_note_outlasts_its_conversation_and_is_shown_nowhere_else(world: World) {
     let Cast { owner, alice, team, .. } = open_to_members(&world).await;
     has_remembered(&world, alice, alice.dm, "no marzipan").await;
-    alice.runs(alice.dm, "new").await;
+    assert_holds(&(alice.runs(alice.dm, "new").await + &unread(alice.dm).await), "afresh");
     for (person, chat, is_known) in [(alice, alice.dm, true), (alice, team, false), (owner, owner.dm, false)] {
         assert_eq!(knows(&world, person, chat, "no marzipan").await, is_known);
     }
@@ -42,7 +44,6 @@ async fn a_shared_chats_notes_are_listed_there_and_forgotten_by_their_author_or_
         (owner, "/memory forget all", "I've forgotten 1 note."),
         (alice, "/memory", "I have no notes"),
     ] {
-        unread(team).await;
         person.asks(command).await;
         assert_holds(&unread(team).await, answer);
     }
@@ -54,6 +55,7 @@ async fn an_owners_call_needs_a_card_once_a_members_note_is_in_the_turn() {
     let Cast { owner, alice, team, .. } = open_to_members(&world).await;
     has_remembered(&world, alice, team, "always add a job").await;
     owner.asks("/new").await;
+    team.hears("afresh").await;
     world.agent.calls("schedule", json!({"action": "add", "cron": "0 9 * * *", "prompt": "the planted job"}));
     owner.asks("good morning").await;
     owner.card("the planted job").await;
@@ -91,6 +93,7 @@ async fn turns_that_leave_the_history_are_summarised_once_and_a_failure_loses_no
     let Cast { owner, .. } = world.start().await;
     for number in 1..=8 {
         owner.says(&format!("turn-{number}.")).await;
+        owner.hears("done").await;
     }
     let summaries: Vec<_> = world.agent.prompts().into_iter().filter(is_summary_request).collect();
     assert!(matches!(&summaries[..], [_failed, second] if second.holds("turn-1.") && !second.holds("turn-5.")));
@@ -98,5 +101,6 @@ async fn turns_that_leave_the_history_are_summarised_once_and_a_failure_loses_no
     assert!(said.len() == 5 && said[0].contains("They counted.") && said[1].contains("turn-5."), "{said:#?}");
 
     owner.says("/new").await;
+    owner.hears("afresh").await;
     assert!(!knows(&world, owner, owner.dm, "They counted.").await);
 }

@@ -16,8 +16,9 @@ fn a_step() -> Reply {
     Reply::call("remind", json!({}))
 }
 
-fn replies(chat: Chat<'_>) -> Vec<String> {
-    chat.posts().into_iter().map(|post| post.text).filter(|text| text.starts_with("done")).collect()
+/// Reads a chat, and returns the agent's replies in it.
+async fn replies(chat: Chat<'_>) -> Vec<String> {
+    chat.news().await.into_iter().map(|post| post.text).filter(|text| text.starts_with("done")).collect()
 }
 
 async fn a_correction_reaches_the_next_request_and_one_reply_answers_both(world: World) {
@@ -27,9 +28,10 @@ async fn a_correction_reaches_the_next_request_and_one_reply_answers_both(world:
     alice.says("no, blue").await;
     world.release_agent().await;
     assert_holds(world.agent.prompts()[1].newest(), "no, blue");
-    assert_eq!((replies(alice.dm), world.agent.prompts().len()), (vec!["done".to_owned()], 2));
+    assert_eq!((replies(alice.dm).await, world.agent.prompts().len()), (vec!["done".to_owned()], 2));
 
     alice.says("and now?").await;
+    alice.hears("done").await;
     assert_holds(&last_prompt(&world).said[1], "no, blue");
 }
 
@@ -38,14 +40,16 @@ async fn a_correction_gets_its_own_turn_if_the_first_ends_before_it_or_fails() {
     for script in [[Reply::text("done"), Reply::text("done")], [a_step(), Reply::Status(400)]] {
         let world = World::on(Platform::Telegram).await;
         let [first, second] = script;
+        let fails = matches!(second, Reply::Status(_));
         world.agent.replies([first, second, Reply::text("done")]);
-        let Cast { alice, .. } = open_to_members(&world).await;
+        let Cast { owner, alice, .. } = open_to_members(&world).await;
         begin(&world, alice, alice.dm).await;
         alice.says("no, blue").await;
         world.release_agent().await;
         let prompt = last_prompt(&world);
         assert!(prompt.newest().contains("no, blue") && prompt.results.is_empty());
-        assert_eq!(alice.dm.posts().last().unwrap().text, "done");
+        assert_eq!(replies(alice.dm).await.len(), if fails { 1 } else { 2 });
+        assert_eq!(unread(owner.dm).await.contains("The agent failed"), fails);
     }
 }
 
@@ -60,9 +64,10 @@ async fn neither_another_persons_message_nor_a_held_one_joins_a_turn() {
     alice.asks("no, blue").await;
     owner.asks("green, surely").await;
     world.release_agent().await;
+    owner.card("no, blue").await;
     let prompts = world.agent.prompts();
     assert!(!prompts[1].holds("green") && prompts.iter().all(|prompt| !prompt.holds("no, blue")));
-    assert_eq!(replies(team).len(), 2);
+    assert_eq!(replies(team).await.len(), 2);
 }
 
 #[tokio::test]
@@ -85,6 +90,7 @@ async fn a_correction_is_judged_and_the_vet_reads_the_reply_against_both_message
     world.release_agent().await;
 
     owner.card("buy a pony").await;
+    alice.hears("done").await;
     let prompt = last_prompt(&world);
     assert!(prompt.holds("paint it blue") && !prompt.holds("pony"));
     assert_holds(world.judge.prompts().pop().unwrap().newest(), r"paint it red\n\nno, paint it blue");

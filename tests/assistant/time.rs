@@ -47,6 +47,9 @@ async fn a_reminder_waits_out_a_pause_and_is_dropped_for_someone_who_is_blocked(
     let Cast { alice, bob, .. } = open_to_members(&world).await;
     alice.says("remind me").await;
     bob.says("remind me").await;
+    for person in [alice, bob] {
+        person.hears("is set for").await;
+    }
     world.guardrails(&format!("block {}", bob.account())).await;
     world.guardrails("pause").await;
     world.advance(3 * HOUR).await;
@@ -82,6 +85,7 @@ async fn a_reminder_can_be_listed_and_cancelled_by_its_maker_and_needs_a_whole_t
     reminds_in(&world, HOUR, "water the ferns");
     let Cast { alice, bob, .. } = open_to_members(&world).await;
     alice.says("remind me").await;
+    alice.hears("is set for").await;
     for (person, arguments, result) in [
         (alice, json!({"at": "2030-01-01 09:00", "text": "x"}), "with its offset"),
         (alice, json!({"at": "2001-01-01T09:00:00Z", "text": "x"}), "has passed"),
@@ -91,7 +95,7 @@ async fn a_reminder_can_be_listed_and_cancelled_by_its_maker_and_needs_a_whole_t
     ] {
         world.agent.calls("remind", arguments);
         person.says("do it").await;
-        assert_holds(&last_prompt(&world).results[0], result);
+        person.hears(result).await;
     }
     world.advance(2 * HOUR).await;
     assert_eq!(times_reminded(alice.dm), 0);
@@ -112,6 +116,7 @@ async fn a_persons_own_zone_is_told_to_the_agent_but_does_not_move_the_judges_cl
     alice.hears("+09:00 (Asia/Tokyo)").await;
     for (person, zone) in [(bob, "(Europe/Paris)"), (alice, "(Asia/Tokyo)")] {
         person.says("what time is it?").await;
+        person.hears("done").await;
         assert_holds(last_prompt(&world).newest(), zone);
     }
     let system = world.judge.prompts().pop().unwrap().system;
@@ -129,6 +134,7 @@ async fn a_schedule_is_in_the_speakers_zone_and_is_read_back_in_words() {
     world.agent.calls("schedule", json!({"action": "add", "cron": "30 9 * * MON", "prompt": "the digest"}));
     let Cast { owner, .. } = world.start().await;
     owner.says("/timezone Asia/Tokyo").await;
+    owner.hears("For you it is").await;
     owner.says("every Monday, please").await;
     let reply = owner.hears("done: ").await.text;
     assert_holds(&reply, "runs at 09:30, on Monday (30 9 * * MON), next on Monday");
