@@ -16,7 +16,6 @@ mod output;
 mod requested;
 mod start;
 mod steering;
-mod tools;
 mod upkeep;
 mod workspace;
 

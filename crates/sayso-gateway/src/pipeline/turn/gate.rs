@@ -1,6 +1,7 @@
 //! The gate that one turn's agent is handed: it gathers the facts for the pure decision, and carries out the verdict.
 
 mod card;
+mod tools;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -24,12 +25,12 @@ use serde_json::Value;
 use tokio::sync::{Mutex, Notify};
 use tracing::error;
 
+use super::Turns;
 use super::exposure::Exposure;
 use super::layout::inspect_files;
 use super::requested::Requested;
 use super::start::StartedTurn;
 use super::steering::Corrections;
-use super::{Turns, tools};
 use crate::policy::taint;
 use crate::runtime::WorkerHandle;
 use crate::step::Step;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use sayso_core::action::ActionKind;
 use sayso_core::agent::{Continuation, File};
 use sayso_core::audit::CancelReason;
 use sayso_core::id::{ConversationId, SessionId};
@@ -14,11 +15,11 @@ use sayso_core::role::Speaker;
 use sayso_core::rule::Rule;
 use sayso_core::time::between;
 use sayso_core::workspace::{ProjectRuntime, WorkspaceKind};
-use sayso_store::{ActionState, NextTurn, Notice, Record, Result};
+use sayso_store::{ActionRecord, ActionState, NextTurn, Notice, Record, Result};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::context::{self, Context};
-use super::{Turns, attachments, workspace};
+use super::{Turns, attachments};
 use crate::pipeline::triage;
 use crate::services::working_on;
 use crate::settings::HOUR;
@@ -61,7 +62,7 @@ pub(super) async fn next(turns: &Arc<Turns>, conversation: &ConversationId) -> R
 async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
     let NextTurn { mut request, turn_grant, has_acted, has_notices, session } = next;
     let Some(project) = turns.services.project(&request.input.origin.project()) else {
-        return workspace::refuse_for_missing_project(turns, &request).await.map(|()| Start::DealtWith);
+        return refuse_for_missing_project(turns, &request).await.map(|()| Start::DealtWith);
     };
     let most_bytes = attachments::most_bytes(&request, &turns.services.settings().limits);
     let Some(mut file_memory) = turns.file_memory.acquire(most_bytes).await else { return Ok(Start::Nothing) };
@@ -176,7 +177,7 @@ async fn resume(turns: &Arc<Turns>, request: &Request, kind: WorkspaceKind) -> R
         (None, Some(_), _) => requests::park(&mut step, request).await?,
         (None, None, Some(approved)) => return Ok(Resumption::From(Box::new(Continuation { done, approved }))),
         (None, None, None) if done.is_empty() => return Ok(Resumption::Afresh),
-        _ if kind == WorkspaceKind::Checkout && workspace::stayed_inside(&records) => {
+        _ if kind == WorkspaceKind::Checkout && stayed_inside(&records) => {
             for action in those(ActionState::Started) {
                 step.tx.move_action(request.id, &action, ActionState::Started, ActionState::Finished).await?;
             }
@@ -191,4 +192,28 @@ async fn resume(turns: &Arc<Turns>, request: &Request, kind: WorkspaceKind) -> R
         }
     }
     step.commit().await.map(|()| Resumption::NotNow)
+}
+
+/// Ends a request whose project a reload has removed.
+async fn refuse_for_missing_project(turns: &Turns, request: &Request) -> Result<()> {
+    let (mut step, why) = (turns.services.write().await?, wording::workspace::PROJECT_IS_GONE);
+    if cancel::request(&mut step, request, CancelReason::AgentFailed(why.into()), None).await? {
+        step.tell_requester(request, wording::workspace::refused(why)).await?;
+    }
+    step.commit().await
+}
+
+/// Whether a turn in a checkout did nothing that left it, so that it can safely be run again after a crash.
+fn stayed_inside(records: &[ActionRecord]) -> bool {
+    records.iter().all(|ActionRecord { state, action }| {
+        let is_inside = matches!(
+            action.kind,
+            ActionKind::Shell { .. } | ActionKind::Read { .. } | ActionKind::Search { .. } | ActionKind::Edit { .. }
+        );
+        match state {
+            ActionState::Started | ActionState::Finished => is_inside && action.tool.server.is_none(),
+            ActionState::Denied | ActionState::Expired => true,
+            ActionState::Asked | ActionState::Granted => false,
+        }
+    })
 }

@@ -4,23 +4,20 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
-use sayso_core::action::ActionKind;
 use sayso_core::agent::{AgentError, Answer, Gate, Refusal, Turn};
-use sayso_core::audit::CancelReason;
 use sayso_core::id::SandboxId;
 use sayso_core::proxy::{CallUsage, ModelGate};
 use sayso_core::request::Request;
 use sayso_core::workspace::{BranchStart, CheckoutChange, Finished, OpenRequest, SavedWork, WorkspaceKind};
-use sayso_store::{ActionRecord, ActionState, RateLimitKey, Result};
+use sayso_store::{RateLimitKey, Result};
 use tracing::warn;
 
-use super::Turns;
 use super::gate::TurnGate;
 use super::hosts::TurnHosts;
 use super::output::Output;
 use crate::settings::DAY;
 use crate::step::Step;
-use crate::{cancel, proposals, wording};
+use crate::{proposals, wording};
 
 /// What a turn left in its workspace, to be committed with its end.
 pub(super) struct Left {
@@ -77,15 +74,6 @@ async fn open_request(gate: &Arc<TurnGate>, writable: &[PathBuf]) -> Result<Open
     })
 }
 
-/// Ends a request whose project a reload has removed.
-pub(super) async fn refuse_for_missing_project(turns: &Turns, request: &Request) -> Result<()> {
-    let (mut step, why) = (turns.services.write().await?, wording::workspace::PROJECT_IS_GONE);
-    if cancel::request(&mut step, request, CancelReason::AgentFailed(why.into()), None).await? {
-        step.tell_requester(request, wording::workspace::refused(why)).await?;
-    }
-    step.commit().await
-}
-
 /// Closes the workspace, if the turn got as far as opening one. Only an answer brings its pushes and files along.
 pub(super) async fn finish(gate: &TurnGate, has_answered: bool) -> Option<Left> {
     let (id, handle) = gate.workspace.get()?;
@@ -121,21 +109,6 @@ pub(super) async fn commit(step: &mut Step, request: &Request, Left { id, finish
     // The conversation may have been replaced while this turn ran.
     step.wake_upkeep();
     Ok(())
-}
-
-/// Whether a turn in a checkout did nothing that left it, so that it can safely be run again after a crash.
-pub(super) fn stayed_inside(records: &[ActionRecord]) -> bool {
-    records.iter().all(|ActionRecord { state, action }| {
-        let is_inside = matches!(
-            action.kind,
-            ActionKind::Shell { .. } | ActionKind::Read { .. } | ActionKind::Search { .. } | ActionKind::Edit { .. }
-        );
-        match state {
-            ActionState::Started | ActionState::Finished => is_inside && action.tool.server.is_none(),
-            ActionState::Denied | ActionState::Expired => true,
-            ActionState::Asked | ActionState::Granted => false,
-        }
-    })
 }
 
 /// Counts the calls that go through the model's proxy.

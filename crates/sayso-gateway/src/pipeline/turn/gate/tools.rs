@@ -24,8 +24,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tracing::error;
 
-use super::gate::TurnGate;
-use super::steering;
+use super::TurnGate;
+use crate::pipeline::turn::steering;
 use crate::rejection::AdminError;
 use crate::step::Step;
 use crate::{vet, wording};
