@@ -132,6 +132,8 @@ impl World {
         world.set("agent.base_url", world.agent.base_url());
         world.set("agent.model", "standin");
         world.set("judge.enabled", false);
+        // A slow machine would otherwise add status messages at random.
+        world.set("limits.status_after", "off");
         world.role("owner", &[Who::Owner]);
         world.role("trusted", &[Who::Admin]);
         world.role("member", &[Who::Alice, Who::Bob]);

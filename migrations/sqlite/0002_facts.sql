@@ -181,3 +181,9 @@ CREATE TABLE reminders (
 );
 CREATE INDEX reminders_by_due_at ON reminders (due_at);
 CREATE INDEX reminders_by_account ON reminders (account);
+
+-- What each request's status message should show, and what its platform shows so far.
+CREATE TABLE statuses (
+    request BIGINT PRIMARY KEY REFERENCES requests (id),
+    record  TEXT NOT NULL
+);

@@ -86,7 +86,7 @@ async fn calls_and_sockets_follow_the_proxy_and_trust_the_certificate_file() {
     // Every address names a server that only answers 404, so only the proxy leads to a platform.
     let decoy = Server::start_tls(|_| Router::new()).await;
     let (discord, slack) = (discord::Discord::start_tls().await, slack::Slack::start_tls().await);
-    discord.world().change(|world| world.url = decoy.url.clone());
+    discord.world().change(|world| (world.url, world.may_open_threads) = (decoy.url.clone(), true));
     slack.workspace().change(|workspace| workspace.socket_url = decoy.url.replace("https", "wss") + "/link");
     for standin in [&discord as &dyn StandIn, &slack, &telegram::Telegram::start_tls().await] {
         let (real, listener) =

@@ -47,7 +47,7 @@ async fn requests_and_tokens_are_capped(world: World) {
 }
 
 async fn an_overlong_message_is_refused_whole(world: World) {
-    world.toml("[limits]\nmessage_characters = 10");
+    world.set("limits.message_characters", 10);
     let Cast { owner, alice, .. } = world.start().await;
     alice.says(&"語".repeat(11)).await;
     alice.dm.hears_only("10 characters at most").await;

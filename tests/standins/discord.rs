@@ -40,6 +40,10 @@ pub(crate) struct World {
     /// For the next connections, in order.
     pub(crate) connection_faults: VecDeque<ConnectionFault>,
     pub(crate) content_intent_off: bool,
+    /// Whether the bot may open threads. One that was invited by an earlier version may not.
+    pub(crate) may_open_threads: bool,
+    /// The threads that the bot has opened, by the id that each shares with its message. They count as [`Room::Team`].
+    pub(crate) threads: HashMap<String, String>,
     /// Fields to put over the application's own.
     pub(crate) application: Option<Value>,
     pub(crate) heartbeat_ms: Option<u64>,

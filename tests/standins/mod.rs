@@ -102,6 +102,8 @@ pub(crate) struct Transcript {
     /// Calls that the real platform would have rejected, and calls that the stand-in doesn't know.
     pub(crate) refused: Vec<String>,
     pub(crate) typing: Vec<Room>,
+    /// The messages that bear the bot's reaction now.
+    pub(crate) marked: Vec<String>,
     pub(crate) downloads: Vec<String>,
     pub(crate) commands: Vec<String>,
     /// How many times a client has begun to listen.
@@ -141,4 +143,16 @@ pub(crate) trait StandIn: Send + Sync {
 
     /// Waits until the bot has taken in all that was sent so far.
     async fn drained(&self);
+}
+
+impl Transcript {
+    fn mark(&mut self, message: &str, is_marked: bool) {
+        self.marked.retain(|marked| marked != message);
+        self.marked.extend(is_marked.then(|| message.to_owned()));
+    }
+
+    /// Deletes a post, and says whether there was one.
+    fn delete(&mut self, id: &str) -> bool {
+        self.posts.extract_if(.., |post| post.id == id).count() > 0
+    }
 }

@@ -12,6 +12,7 @@ use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
 use super::{Server, Watched};
@@ -39,6 +40,10 @@ pub(crate) enum Reply {
     Events(Vec<Value>),
     /// This body, although a stream was asked for.
     Whole(Value),
+    /// Another reply, after which the model holds until it is released.
+    ThenHold(Box<Reply>),
+    /// A streamed chat completion that holds between these two pieces until the model is released.
+    Halves(&'static str, &'static str),
 }
 
 impl Reply {
@@ -158,6 +163,11 @@ impl Model {
         self.log.change(|log| log.holding = true);
     }
 
+    /// Has it give this reply, and hold before it answers "done".
+    pub(crate) fn holds_after(&self, reply: Reply) {
+        self.replies([Reply::ThenHold(Box::new(reply)), Reply::text("done")]);
+    }
+
     pub(crate) fn release(&self) {
         self.log.change(|log| log.holding = false);
     }
@@ -200,6 +210,10 @@ async fn answer(
     let Script(script) = log.until("the model's release", |log| (!log.holding).then(|| log.script.clone())).await;
     let (reply, stop) = match script(&prompt) {
         Reply::Stopped(reply, reason) => (*reply, Some(reason)),
+        Reply::ThenHold(reply) => {
+            log.change(|log| log.holding = true);
+            (*reply, None)
+        }
         reply => (reply, None),
     };
     let call = |tool: String, arguments| {
@@ -223,7 +237,19 @@ async fn answer(
         Reply::Junk => return "<html>Welcome</html>".into_response(),
         Reply::Events(events) => return wire::stream(&events, ""),
         Reply::Whole(body) => return Json(body).into_response(),
-        Reply::Stopped(..) => panic!("a reply has one stop reason"),
+        Reply::Halves(first, second) => return halves(log, first, second),
+        Reply::Stopped(..) | Reply::ThenHold(_) => panic!("a reply is wrapped once"),
     };
     wire::write(uri.path(), &prompt.body, number, output, stop)
+}
+
+fn halves(log: Arc<Watched<Log>>, first: &str, second: &str) -> Response {
+    let chunk = |text, finish: Option<&str>| {
+        format!("data: {}\n\n", json!({"choices": [{"index": 0, "delta": {"content": text}, "finish_reason": finish}]}))
+    };
+    let (first, second) = (chunk(first, None), chunk(second, Some("stop")) + "data: [DONE]\n\n");
+    log.change(|log| log.holding = true);
+    let rest = async move { log.until("the model's release", |log| (!log.holding).then(|| second.clone())).await };
+    let pieces = stream::iter([first]).chain(stream::once(rest)).map(Ok::<_, std::convert::Infallible>);
+    ([("content-type", "text/event-stream")], axum::body::Body::from_stream(pieces)).into_response()
 }

@@ -54,7 +54,9 @@ impl Slack {
             let ts = workspace.stamp();
             let mut message = json!({"type": "message", "channel": channel_of(room), "user": user_of(who), "ts": ts});
             match who {
-                Who::Robot => message["bot_id"] = "B0ROBOT".into(),
+                Who::Robot => {
+                    (message["bot_id"], message["bot_profile"]) = ("B0ROBOT".into(), json!({"name": "Robot"}))
+                }
                 _ => message["client_msg_id"] = format!("client-{ts}").into(),
             }
             if room == Room::Thread {

@@ -170,9 +170,11 @@ impl Chat<'_> {
         self.posts().into_iter().skip(before).map(|post| self.read(post)).collect()
     }
 
-    /// Waits for a post with buttons that holds the text, and reads the newest such.
+    /// Waits for a post that holds the text and has buttons, other than a status message, and reads the newest such.
     pub(crate) async fn card(&self, text: &str) -> Post {
-        let fits = |post: &&Post| post.room == self.room && !post.buttons.is_empty() && post.text.contains(text);
+        let fits = |post: &&Post| {
+            post.room == self.room && !matches!(post.labels()[..], [] | ["Stop"]) && post.text.contains(text)
+        };
         let find = |transcript: &Transcript| transcript.posts.iter().rfind(fits).cloned();
         self.read(self.standin.transcript().until(&format!("a card with {text:?} in {:?}", self.room), find).await)
     }

@@ -11,6 +11,8 @@ use crate::standins::Post;
 
 /// The words by which every holding line tells a requester that a card was raised.
 const HOLDING_LINE: &str = "needs a go-ahead";
+/// What a holding line that is a status message says in the end.
+const STATUS_ENDINGS: [&str; 5] = ["Answered.", "Not approved.", "Refused.", "Stopped.", "Ended without an answer."];
 
 /// What a test has read.
 #[derive(Default)]
@@ -45,7 +47,9 @@ impl Post {
     }
 
     fn is_holding_line(&self) -> bool {
-        self.text.contains(HOLDING_LINE) && self.card_id().is_none()
+        (self.text.contains(HOLDING_LINE) && self.card_id().is_none())
+            || self.labels() == ["Stop"]
+            || STATUS_ENDINGS.contains(&self.text.as_str())
     }
 }
 

@@ -100,6 +100,7 @@ fn quoted_text(quote: &Quote) -> QuotedText<'_> {
     let kind = match quote.kind {
         QuoteKind::Reply => "a message that the speaker replied to",
         QuoteKind::Forward => "a message that the speaker forwarded",
+        QuoteKind::Thread => "earlier messages of the thread that the speaker wrote in, each after its author's name",
     };
     QuotedText { kind, said_to_be_by: quote.author.as_deref(), text: &quote.text }
 }

@@ -18,6 +18,7 @@ mod resume;
 mod setup;
 mod socket;
 mod state;
+mod threads;
 mod wire;
 
 use std::str::FromStr;
@@ -27,10 +28,11 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures_util::future::try_join_all;
 use sayso_core::adapter::{
-    Adapter, Capabilities, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Part, Post, Rate, SendError,
+    Adapter, Capabilities, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Mark, Part, Post, Rate,
+    SendError, ThreadQuery, Threading,
 };
-use sayso_core::id::{ChatId, MessageId, PlatformGroupId, UserId};
-use sayso_core::inbound::{Attachment, Interaction};
+use sayso_core::id::{ChatId, MessageId, PlatformGroupId, ThreadId, UserId};
+use sayso_core::inbound::{Attachment, Interaction, Message};
 use sayso_core::origin::{ChannelOrigin, Place, Platform};
 use sayso_core::outbound::Outbound;
 use sayso_core::secret::Secret;
@@ -89,7 +91,7 @@ impl Adapter for Discord {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities::default()
+        Capabilities { threading: Threading::OnRequest, edits_in_place: true, ..Capabilities::default() }
     }
 
     fn limits(&self) -> Limits {
@@ -97,7 +99,7 @@ impl Adapter for Discord {
     }
 
     async fn listen(&self, intake: Arc<dyn Intake>) -> Result<(), Fault> {
-        let bot = retry_until_refused(&*intake, errors::of, || self.directory.bot()).await?.id;
+        let bot = retry_until_refused(&*intake, errors::of, || self.directory.bot()).await?;
         let state = StateStore::new(&*intake, bot, self.rest.api_url());
         let feed = Feed::open(self, &*intake, &state, bot).await;
         let (events, backlog) = mpsc::channel(BACKLOG);
@@ -153,6 +155,32 @@ impl Adapter for Discord {
     async fn typing(&self, place: &Place) -> Result<(), SendError> {
         let call = Call::post("channels/{}/typing", &[&channel_of(place)?]);
         self.rest.run(call).await
+    }
+
+    async fn delete(&self, place: &Place, message: &MessageId) -> Result<(), SendError> {
+        let message: api::MessageId = snowflake(message.as_str())?;
+        self.rest.run(Call::delete("channels/{}/messages/{}", &[&channel_of(place)?, &message])).await
+    }
+
+    async fn mark(&self, place: &Place, message: &MessageId, mark: Mark) -> Result<(), SendError> {
+        const REACTION: &str = "channels/{}/messages/{}/reactions/👀/@me";
+        // The message that a thread was opened under stays in the channel. A forum post's first is in the post.
+        let chat = snowflake(place.chat.id.as_str())?;
+        let is_in_chat =
+            self.capabilities().opens_thread(place, Some(message)) && self.directory.channel(chat).await?.takes_threads;
+        let channel = if is_in_chat { chat } else { channel_of(place)? };
+        let message: api::MessageId = snowflake(message.as_str())?;
+        let call = if mark == Mark::Working { Call::put } else { Call::delete };
+        let call = call(REACTION, &[&channel, &message]);
+        self.rest.run(call).await
+    }
+
+    async fn open_thread(&self, message: &Message) -> Result<Option<ThreadId>, SendError> {
+        threads::open(&self.rest, &self.directory, message).await
+    }
+
+    async fn thread_history(&self, query: ThreadQuery<'_>) -> Result<Vec<Message>, SendError> {
+        threads::history(&self.rest, &self.directory, query).await
     }
 
     async fn download(&self, attachment: &Attachment, limit: u64) -> Result<Vec<u8>, DownloadError> {

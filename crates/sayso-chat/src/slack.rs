@@ -14,8 +14,10 @@ mod inbound;
 mod listen;
 mod render;
 mod responder;
+mod signs;
 mod socket;
 mod text;
+mod threads;
 mod wire;
 
 use std::sync::Arc;
@@ -23,18 +25,18 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use sayso_core::adapter::{
-    Adapter, Capabilities, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Part, Post, Rate, SendError,
-    Threading,
+    Adapter, Capabilities, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Mark, Part, Post, Rate,
+    SendError, ThreadQuery, Threading,
 };
 use sayso_core::id::{ChatId, MessageId, PlatformGroupId, UserId};
-use sayso_core::inbound::{Attachment, Interaction};
+use sayso_core::inbound::{Attachment, Interaction, Message};
 use sayso_core::origin::{ChannelOrigin, Place, Platform};
 use sayso_core::outbound::Outbound;
 use sayso_core::secret::Secret;
 use serde::{Deserialize, Serialize};
 use slack_morphism::api::{
-    SlackApiChatPostMessageRequest, SlackApiChatUpdateRequest, SlackApiConversationsInfoRequest,
-    SlackApiConversationsOpenRequest,
+    SlackApiChatDeleteRequest, SlackApiChatPostMessageRequest, SlackApiChatUpdateRequest,
+    SlackApiConversationsInfoRequest, SlackApiConversationsOpenRequest,
 };
 
 use self::api::Api;
@@ -55,7 +57,8 @@ const HEADCOUNT_LIFE: Duration = Duration::from_secs(60);
 /// The adapter for one Slack app in one workspace.
 #[derive(Debug)]
 pub struct Slack {
-    api: Api,
+    api: Arc<Api>,
+    directory: Directory,
     ping_after: Duration,
     direct_chats: Cache<UserId, ChatId>,
     headcounts: Cache<ChatId, u64>,
@@ -77,8 +80,10 @@ struct PostMessage {
 impl Slack {
     /// Makes the adapter. The endpoint's address is normally `https://slack.com/api`.
     pub fn new(endpoint: Endpoint, bot_token: Secret, app_token: Secret) -> Self {
+        let api = Arc::new(Api::new(endpoint, bot_token, app_token));
         Self {
-            api: Api::new(endpoint, bot_token, app_token),
+            directory: Directory::new(api.clone()),
+            api,
             ping_after: Duration::from_secs(5),
             direct_chats: Cache::new(CACHE_CAPACITY, DIRECT_CHAT_LIFE),
             headcounts: Cache::new(CACHE_CAPACITY, HEADCOUNT_LIFE),
@@ -98,7 +103,7 @@ impl Adapter for Slack {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities { threading: Threading::PerMessage, ..Capabilities::default() }
+        Capabilities { threading: Threading::PerMessage, edits_in_place: true, ..Capabilities::default() }
     }
 
     fn limits(&self) -> Limits {
@@ -112,7 +117,7 @@ impl Adapter for Slack {
     }
 
     async fn listen(&self, intake: Arc<dyn Intake>) -> Result<(), Fault> {
-        listen::listen(&self.api, &*intake, self.ping_after).await
+        listen::listen(&self.api, &self.directory, &*intake, self.ping_after).await
     }
 
     /// Does nothing. Only the manifest can name commands, so `/sayso` stands for all that it doesn't.
@@ -165,9 +170,22 @@ impl Adapter for Slack {
         Responder::decode(interaction)?.respond(&self.api, answer).await
     }
 
-    /// Does nothing, as Slack has no such sign for bots.
-    async fn typing(&self, _: &Place) -> Result<(), SendError> {
-        Ok(())
+    /// Shows a status line in a thread. Slack has no such sign elsewhere.
+    async fn typing(&self, place: &Place) -> Result<(), SendError> {
+        signs::set_status(&self.api, place, signs::WORKING).await
+    }
+
+    async fn delete(&self, place: &Place, message: &MessageId) -> Result<(), SendError> {
+        let request = SlackApiChatDeleteRequest::new(slack_id(&place.chat.id), slack_id(message));
+        self.api.post::<Receipt>("chat.delete", &request).await.map(drop)
+    }
+
+    async fn mark(&self, place: &Place, message: &MessageId, mark: Mark) -> Result<(), SendError> {
+        signs::mark(&self.api, place, message, mark).await
+    }
+
+    async fn thread_history(&self, query: ThreadQuery<'_>) -> Result<Vec<Message>, SendError> {
+        threads::history(&self.api, &self.directory, query).await
     }
 
     async fn download(&self, attachment: &Attachment, limit: u64) -> Result<Vec<u8>, DownloadError> {
@@ -190,7 +208,7 @@ impl Adapter for Slack {
         among: &[PlatformGroupId],
     ) -> Result<Vec<Vec<PlatformGroupId>>, SendError> {
         let unanswered = |_| SendError::Transient("Slack did not list a user group".into());
-        let (directory, mut held) = (Directory::new(&self.api), vec![Vec::new(); authors.len()]);
+        let (directory, mut held) = (Directory::new(self.api.clone()), vec![Vec::new(); authors.len()]);
         for group in among {
             for (origin, held) in authors.iter().zip(&mut held) {
                 held.extend(directory.is_in(&origin.author, group).await.map_err(unanswered)?.then(|| group.clone()));

@@ -6,6 +6,7 @@ mod content;
 mod diagnose;
 mod html;
 mod inbound;
+mod keyboard;
 mod poll;
 mod rich;
 mod text;
@@ -18,23 +19,27 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use sayso_core::adapter::{
-    Adapter, Capabilities, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Part, Post, Rate, SendError,
+    Adapter, Capabilities, CommandInfo, DownloadError, Fault, Finding, Intake, Limits, Mark, Part, Post, Rate,
+    SendError,
 };
+use sayso_core::claim::ClaimCode;
 use sayso_core::id::{ChatId, MessageId, UserId};
 use sayso_core::inbound::{Attachment, Interaction};
 use sayso_core::origin::{ChannelOrigin, Place, Platform};
-use sayso_core::outbound::{Button, Outbound};
+use sayso_core::outbound::Outbound;
 use sayso_core::secret::Secret;
 use serde::de::IgnoredAny;
 use teloxide_core::payloads::{
-    AnswerCallbackQuery, EditMessageText, GetChatMemberCount, GetFile, SendChatAction, SendMessage, SetMyCommands,
+    AnswerCallbackQuery, DeleteMessage, EditMessageText, GetChatMemberCount, GetFile, GetMe, SendChatAction,
+    SendMessage, SetMessageReaction, SetMyCommands,
 };
 use teloxide_core::types::{
-    self as tg, BotCommand, CallbackQueryId, ChatAction, FileId, InlineKeyboardButton, InlineKeyboardMarkup,
-    LinkPreviewOptions, ParseMode, ReplyParameters,
+    self as tg, BotCommand, CallbackQueryId, ChatAction, FileId, LinkPreviewOptions, ParseMode, ReactionType,
+    ReplyParameters,
 };
 
 use self::api::Api;
+use self::keyboard::WithKeyboard;
 use crate::cache::Cache;
 use crate::{Endpoint, markup};
 
@@ -85,7 +90,7 @@ impl Adapter for Telegram {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities { typed_commands_are_native: true, ..Capabilities::default() }
+        Capabilities { typed_commands_are_native: true, edits_in_place: true, ..Capabilities::default() }
     }
 
     fn limits(&self) -> Limits {
@@ -136,10 +141,10 @@ impl Adapter for Telegram {
                 parse_mode: Some(ParseMode::Html),
                 link_preview_options: Some(NO_PREVIEW),
                 reply_parameters: reply,
-                reply_markup: keyboard(buttons).map(Into::into),
+
                 ..SendMessage::new(chat, markup)
             };
-            self.api.call(&call).await?
+            self.api.call(&WithKeyboard::new(call, buttons)).await?
         };
         Ok(MessageId::new(sent.message_id.to_string()))
     }
@@ -151,10 +156,10 @@ impl Adapter for Telegram {
         let call = EditMessageText {
             parse_mode: Some(ParseMode::Html),
             link_preview_options: Some(NO_PREVIEW),
-            reply_markup: keyboard(buttons),
+
             ..EditMessageText::new(chat(&place.chat.id)?, message(id)?, markup)
         };
-        match self.api.call(&call).await {
+        match self.api.call(&WithKeyboard::new(call, buttons)).await {
             Err(error) if !error.says("message is not modified") => Err(error.into()),
             Ok(IgnoredAny) | Err(_) => Ok(()),
         }
@@ -175,6 +180,21 @@ impl Adapter for Telegram {
         let general = (self.is_forum.get(&chat.0) == Some(true)).then_some(tg::ThreadId(tg::MessageId(GENERAL_TOPIC)));
         let call = SendChatAction::new(chat, ChatAction::Typing);
         Ok(self.api.run(&SendChatAction { message_thread_id: topic(place)?.or(general), ..call }).await?)
+    }
+
+    async fn delete(&self, place: &Place, id: &MessageId) -> Result<(), SendError> {
+        Ok(self.api.run(&DeleteMessage::new(chat(&place.chat.id)?, message(id)?)).await?)
+    }
+
+    async fn mark(&self, place: &Place, id: &MessageId, mark: Mark) -> Result<(), SendError> {
+        let eyes = (mark == Mark::Working).then(|| ReactionType::Emoji { emoji: "👀".into() });
+        let call = SetMessageReaction::new(chat(&place.chat.id)?, message(id)?);
+        Ok(self.api.run(&SetMessageReaction { reaction: Some(eyes.into_iter().collect()), ..call }).await?)
+    }
+
+    async fn claim_link(&self, code: &ClaimCode) -> Option<String> {
+        let bot: wire::User = self.api.call(&GetMe::new()).await.ok()?;
+        Some(format!("https://t.me/{}?start={code}", bot.username?))
     }
 
     async fn download(&self, attachment: &Attachment, limit: u64) -> Result<Vec<u8>, DownloadError> {
@@ -215,12 +235,6 @@ fn message(id: &MessageId) -> Result<tg::MessageId, SendError> {
 fn topic(place: &Place) -> Result<Option<tg::ThreadId>, SendError> {
     let id = place.thread.as_ref().map(|id| number(id.as_str())).transpose()?;
     Ok(id.filter(|id| *id != GENERAL_TOPIC).map(|id| tg::ThreadId(tg::MessageId(id))))
-}
-
-/// Builds the buttons, if there are any. An edit that names no keyboard removes the old one.
-fn keyboard(rows: &[Vec<Button>]) -> Option<InlineKeyboardMarkup> {
-    let key = |button: &Button| InlineKeyboardButton::callback(&button.label, &button.data);
-    (!rows.is_empty()).then(|| InlineKeyboardMarkup::new(rows.iter().map(|row| row.iter().map(key))))
 }
 
 fn clip(text: String) -> String {

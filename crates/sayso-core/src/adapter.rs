@@ -1,13 +1,17 @@
 //! The contract between a platform and the gateway. Adapters translate and render; they never decide.
 
+mod capabilities;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::id::{ChatId, MessageId, Nonce, PlatformGroupId, UserId};
-use crate::inbound::{Attachment, Inbound, Interaction};
+pub use self::capabilities::{Capabilities, Limits, Rate, Threading};
+use crate::claim::ClaimCode;
+use crate::id::{ChatId, MessageId, Nonce, PlatformGroupId, ThreadId, UserId};
+use crate::inbound::{Attachment, Inbound, Interaction, Message};
 use crate::origin::{ChannelOrigin, Place, Platform};
 use crate::outbound::{Button, Outbound};
 
@@ -51,6 +55,33 @@ pub trait Adapter: Send + Sync {
     /// Shows that the bot is at work, for five seconds or more, where the platform can.
     async fn typing(&self, place: &Place) -> Result<(), SendError>;
 
+    /// Deletes one of the bot's own messages.
+    async fn delete(&self, _place: &Place, _message: &MessageId) -> Result<(), SendError> {
+        Ok(())
+    }
+
+    /// Puts the platform's own sign of work on someone's message, or takes it off. Repeating either is harmless.
+    async fn mark(&self, _place: &Place, _message: &MessageId, _mark: Mark) -> Result<(), SendError> {
+        Ok(())
+    }
+
+    /// Opens a thread under a top-level message, where threading is [`Threading::OnRequest`].
+    ///
+    /// Returns `None` if this chat has no threads, or the bot may not open one.
+    async fn open_thread(&self, _message: &Message) -> Result<Option<ThreadId>, SendError> {
+        Ok(None)
+    }
+
+    /// Reads the latest of what others wrote earlier in a thread, oldest first. A platform with no history gives none.
+    async fn thread_history(&self, _query: ThreadQuery<'_>) -> Result<Vec<Message>, SendError> {
+        Ok(Vec::new())
+    }
+
+    /// Returns a link that sends the bot a claim code in one tap, where the platform has such links.
+    async fn claim_link(&self, _code: &ClaimCode) -> Option<String> {
+        None
+    }
+
     /// Fetches an attachment, and gives up as soon as it is seen to pass `limit` bytes.
     async fn download(&self, attachment: &Attachment, limit: u64) -> Result<Vec<u8>, DownloadError>;
 
@@ -69,6 +100,31 @@ pub trait Adapter: Send + Sync {
     /// Checks the token, the connection, the platform's settings and that each approver can be written to. It sends
     /// no message.
     async fn diagnose(&self, approvers: &[UserId]) -> Vec<Finding>;
+}
+
+/// What a message should show of the work on it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mark {
+    #[default]
+    None,
+    Working,
+}
+
+/// The arguments of [`Adapter::thread_history`].
+#[derive(Clone, Copy, Debug)]
+pub struct ThreadQuery<'a> {
+    /// Someone in the thread.
+    pub origin: &'a ChannelOrigin,
+    /// The request's own message.
+    pub before: &'a MessageId,
+    /// The roles or user groups to look up for each author.
+    pub groups: &'a [PlatformGroupId],
+}
+
+impl ThreadQuery<'_> {
+    /// How many messages are read, besides the thread's first, which comes however old it is.
+    pub const LIMIT: usize = 50;
 }
 
 /// The gateway, as one adapter sees it.
@@ -139,61 +195,6 @@ pub enum Finding {
     Ok { detail: String },
     Warning(Fault),
     Error(Fault),
-}
-
-/// The ways in which platforms differ that the gateway has to allow for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Capabilities {
-    pub threading: Threading,
-    /// Whether a typed `/command` is the platform's own form of command, as it has no separate slash commands.
-    pub typed_commands_are_native: bool,
-}
-
-/// How a platform's threads begin.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Threading {
-    /// A thread exists only where someone has made one.
-    #[default]
-    Explicit,
-    /// Each top-level message in a shared chat opens a thread, whose id is the message's own.
-    PerMessage,
-}
-
-impl Capabilities {
-    /// Says whether a message is the first of the thread that it is in.
-    pub fn opens_thread(&self, place: &Place, message: Option<&MessageId>) -> bool {
-        self.threading == Threading::PerMessage
-            && message.zip(place.thread.as_ref()).is_some_and(|(message, thread)| message.as_str() == thread.as_str())
-    }
-}
-
-/// How fast a platform lets a bot post and edit.
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    /// The rates for all posts and edits together.
-    pub overall: &'static [Rate],
-    /// The further rates for all edits together.
-    pub edits: &'static [Rate],
-    /// Returns the rates for one chat, which may depend on its kind.
-    pub chat: fn(&ChatId) -> &'static [Rate],
-}
-
-impl Limits {
-    /// The limits of a platform that has none.
-    pub const NONE: Self = Self { overall: &[], edits: &[], chat: |_| &[] };
-}
-
-/// A limit of `count` calls in any span of `window`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Rate {
-    pub count: usize,
-    pub window: Duration,
-}
-
-impl Rate {
-    pub const fn new(count: usize, seconds: u64) -> Self {
-        Self { count, window: Duration::from_secs(seconds) }
-    }
 }
 
 /// An entry in a platform's menu of commands.

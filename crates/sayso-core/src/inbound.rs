@@ -116,6 +116,8 @@ pub struct Quote {
 pub enum QuoteKind {
     Reply,
     Forward,
+    /// What was said earlier in the thread, with each author's name before their words.
+    Thread,
 }
 
 /// A file as its message describes it. Nothing has been downloaded.

@@ -27,6 +27,7 @@ mod restore;
 mod runtime;
 mod services;
 mod settings;
+mod status;
 mod step;
 mod vet;
 mod views;

@@ -11,6 +11,7 @@ use sayso_core::time::after;
 use sayso_store::{ActionState, OutboxOp, Result};
 
 use crate::settings::DAY;
+use crate::status::{self, Status};
 use crate::step::{Step, Wake, return_address};
 use crate::wording;
 
@@ -22,6 +23,7 @@ pub(crate) async fn deliver(step: &mut Step, request: &Request, reply: String) -
         )
         .await?;
         step.send(&return_address(&request.input), OutboxOp::Post, Outbound::Reply(reply), Some(request.id)).await?;
+        status::update(step, request.id, Status::Answered).await?;
         wake_maker(step, request);
     }
     Ok(())
@@ -42,6 +44,7 @@ pub(crate) async fn queue_approved(step: &mut Step, request: &Request, approver:
         step.tx.grant_turn(request.id, after(step.now, DAY)).await?;
         step.tx.set_admitted_by(request.id, &AllowReason::TurnGrant).await?;
         step.record(admission(request, AllowReason::TurnGrant).by(approver)).await?;
+        status::update(step, request.id, Status::Waiting(wording::status::approved())).await?;
         step.wake_conversation(request);
     }
     Ok(())
@@ -53,6 +56,7 @@ pub(crate) async fn resume(step: &mut Step, request: &Request) -> Result<()> {
         if request.admitted_by == Some(AllowReason::TurnGrant) {
             step.tx.grant_turn(request.id, after(step.now, DAY)).await?;
         }
+        status::update(step, request.id, Status::Waiting(wording::status::resumed())).await?;
         step.wake_conversation(request);
     }
     Ok(())
@@ -76,6 +80,7 @@ pub(crate) async fn end(
     if !step.tx.move_request(request, request.state.when_cancelled(), step.now).await? {
         return Ok(false);
     }
+    status::update(step, request.id, Status::Ended(wording::status::cancelled(&reason))).await?;
     report_unknown_outcomes(step, request).await?;
     let (event, rule) = match &reason {
         CancelReason::Interrupted

@@ -113,6 +113,8 @@ pub struct Limits {
     pub history_turns: u32,
     pub history_characters: usize,
     pub turn_time: Duration,
+    /// How long a turn runs before it gets a status message. With None, progress is never shown.
+    pub status_after: Option<Duration>,
     /// How long what people wrote is kept.
     pub retention: Duration,
 }
@@ -129,6 +131,7 @@ impl Default for Limits {
             history_turns: 40,
             history_characters: 100_000,
             turn_time: 30 * MINUTE,
+            status_after: Some(Duration::from_secs(4)),
             retention: 30 * DAY,
         }
     }

@@ -18,8 +18,10 @@ pub(crate) mod proposal;
 pub(crate) mod reason;
 mod rejection;
 pub(crate) mod requester;
+pub(crate) mod status;
 pub(crate) mod story;
 pub(crate) mod tap;
+pub(crate) mod thread;
 pub(crate) mod tool_rules;
 pub(crate) mod workspace;
 

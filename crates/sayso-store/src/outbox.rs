@@ -19,6 +19,8 @@ use crate::{Queries, Record, Result, WriteTx};
 pub enum Lane {
     Chat(Chat),
     Direct(Account),
+    /// The changes to a chat's status messages.
+    Status(Chat),
 }
 
 text_columns!(Lane);
@@ -37,6 +39,8 @@ pub enum OutboxOp {
         file: FileId,
         copy: Option<CardMessageId>,
     },
+    /// Make the next call that a request's status message needs.
+    SyncStatus(RequestId),
 }
 
 json_columns!(OutboxOp);
@@ -83,7 +87,7 @@ impl Lane {
 
     pub fn platform(&self) -> Platform {
         match self {
-            Self::Chat(chat) => chat.platform,
+            Self::Chat(chat) | Self::Status(chat) => chat.platform,
             Self::Direct(account) => account.platform,
         }
     }
@@ -94,6 +98,7 @@ impl fmt::Display for Lane {
         match self {
             Self::Chat(chat) => write!(f, "chat:{chat}"),
             Self::Direct(account) => account.fmt(f),
+            Self::Status(chat) => write!(f, "status:{chat}"),
         }
     }
 }
@@ -102,7 +107,11 @@ impl FromStr for Lane {
     type Err = QualifiedIdError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        text.strip_prefix("chat:").map_or_else(|| text.parse().map(Self::Direct), |chat| chat.parse().map(Self::Chat))
+        match text.split_once(':') {
+            Some(("chat", chat)) => chat.parse().map(Self::Chat),
+            Some(("status", chat)) => chat.parse().map(Self::Status),
+            _ => text.parse().map(Self::Direct),
+        }
     }
 }
 
@@ -171,10 +180,23 @@ impl WriteTx {
         request: Option<RequestId>,
         now: Timestamp,
     ) -> Result<()> {
+        self.enqueue_in(&Lane::of(to), to, operation, message, request, now).await
+    }
+
+    /// Adds a message to the end of the lane that is given.
+    pub async fn enqueue_in(
+        &mut self,
+        lane: &Lane,
+        to: &Destination,
+        operation: &OutboxOp,
+        message: &Outbound,
+        request: Option<RequestId>,
+        now: Timestamp,
+    ) -> Result<()> {
         let sql =
             "INSERT INTO outbox (lane, destination, operation, message, request, nonce, made_at, tried_at, due_at)
                    VALUES ($1, $2, $3, $4, $5, $6, $7, $7, $7)";
-        self.execute(sql, args![Lane::of(to), to, operation, message, request, Nonce::random(), now]).await
+        self.execute(sql, args![lane, to, operation, message, request, Nonce::random(), now]).await
     }
 
     /// Stores a message's destination, progress and next attempt.

@@ -84,7 +84,7 @@ impl WriteTx {
         self.erase_orphans().await
     }
 
-    /// Deletes the actions, files, notices, notes and summaries of each request whose text has been erased.
+    /// Deletes the actions, files, notices, notes, summaries and status of each request whose text has been erased.
     async fn erase_orphans(&mut self) -> Result<()> {
         for sql in [
             "DELETE FROM actions WHERE (SELECT content FROM requests WHERE id = actions.request) IS NULL",
@@ -94,6 +94,7 @@ impl WriteTx {
             "DELETE FROM notices WHERE (SELECT content FROM requests WHERE id = notices.request) IS NULL",
             "DELETE FROM memories WHERE (SELECT content FROM requests WHERE id = memories.request) IS NULL",
             "DELETE FROM summaries WHERE (SELECT content FROM requests WHERE id = summaries.request) IS NULL",
+            "DELETE FROM statuses WHERE (SELECT content FROM requests WHERE id = statuses.request) IS NULL",
         ] {
             self.execute(sql, args![]).await?;
         }

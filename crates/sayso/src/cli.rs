@@ -1,6 +1,7 @@
 //! The command line.
 
 mod audit;
+mod claim_link;
 mod cron;
 mod doctor;
 mod guardrails;
@@ -156,12 +157,15 @@ async fn dispatch(Arguments { config, command }: Arguments) -> Result<()> {
         Command::Mcp(command) => mcp::run(&load()?, command).await,
         Command::Audit(arguments) => audit::run(&load()?, arguments).await,
         Command::Role(Role::Claim { role }) => {
-            let services = store::services(&load()?).await?;
+            let config = load()?;
+            let services = store::services(&config).await?;
             let code = Admin::operator(&services).new_claim(&role).await.map_err(shell_error)?;
             eprintln!(
                 "Send this to the bot in a direct chat within ten minutes. It works once, and gives the role {role}:"
             );
-            print(code)
+            print(&code)?;
+            claim_link::print(&config, &code).await;
+            Ok(())
         }
         Command::Backup { file } => store::back_up(&load()?, &file).await,
         Command::CopyStore { from } => store::copy(&load()?, from).await,

@@ -62,7 +62,7 @@ async fn fields_that_discord_may_leave_out_cost_no_message_tap_or_checkup() {
     assert!(matches!(fixture.heard.next_event().await, Inbound::Tap(tap) if tap.data == "ok:1"));
 
     let team = json!({"team": {"id": "9", "members": [{"user": user}]}});
-    fixture.discord.world().change(|world| world.application = Some(team));
+    fixture.discord.world().change(|world| (world.application, world.may_open_threads) = (Some(team), true));
     let findings = fixture.adapter.diagnose(&[]).await;
     assert!(findings.iter().all(|it| matches!(it, sayso_core::adapter::Finding::Ok { .. })), "{findings:?}");
 }

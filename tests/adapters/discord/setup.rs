@@ -18,13 +18,20 @@ async fn the_invitation_asks_only_for_what_is_used() {
     let link = Fixture::idle().await.adapter.invite_link().await.unwrap();
     let query: HashMap<_, _> = link.query_pairs().collect();
     assert_eq!((&*query["client_id"], &*query["scope"]), (APPLICATION, "bot applications.commands"));
-    // View Channel, Send Messages, Attach Files, Read Message History, Send Messages in Threads.
-    assert_eq!(query["permissions"], [10, 11, 15, 16, 38].map(|bit| 1u64 << bit).iter().sum::<u64>().to_string());
+    // Add Reactions, View Channel, Send Messages, Attach Files, Read Message History, and two for threads.
+    assert_eq!(
+        query["permissions"],
+        [6, 10, 11, 15, 16, 35, 38].map(|bit| 1u64 << bit).iter().sum::<u64>().to_string()
+    );
 }
 
 #[tokio::test]
 async fn a_sound_set_up_passes_and_nothing_is_posted() {
     let fixture = Fixture::idle().await;
+    let findings = fixture.adapter.diagnose(&[]).await;
+    assert!(matches!(findings.last(), Some(Finding::Warning(fault)) if fault.fix.contains("Create Public Threads")));
+
+    fixture.discord.world().change(|world| world.may_open_threads = true);
     let findings = fixture.adapter.diagnose(&[UserId::new(user_id(Who::Owner))]).await;
     assert!(findings.len() == 4 && findings.iter().all(|it| matches!(it, Finding::Ok { .. })), "{findings:?}");
     assert_eq!((fixture.calls("/messages"), fixture.discord.world().read(|world| world.identifies)), (0, 0));

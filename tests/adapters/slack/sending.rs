@@ -184,7 +184,9 @@ async fn a_checkup_names_each_token_scope_and_approver_at_fault() {
         ["SLACK_BOT_TOKEN", "SLACK_APP_TOKEN"].map(|it| format!("Slack rejected {it} (not_allowed_token_type)."));
     assert_eq!(errors(APP_TOKEN, BOT_TOKEN).await, swapped);
 
-    slack.workspace().change(|workspace| workspace.missing_scopes = vec!["files:write", "users:read"]);
+    slack
+        .workspace()
+        .change(|workspace| workspace.missing_scopes = vec!["files:write", "reactions:write", "users:read"]);
     slack.transcript().change(|transcript| transcript.closed_dms.push(Who::Admin));
     let unreachable = "Cards can't reach slack:U0ADMIN. Slack refused conversations.open (user_disabled).";
     assert_eq!(errors(BOT_TOKEN, APP_TOKEN).await, ["SLACK_BOT_TOKEN lacks files:write, users:read.", unreachable]);

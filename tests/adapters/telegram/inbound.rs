@@ -1,6 +1,7 @@
 //! What the gateway is told of what people send.
 
 use sayso_core::adapter::DownloadError;
+use sayso_core::claim::ClaimCode;
 use sayso_core::id::UserId;
 use sayso_core::inbound::{Addressing, AttachmentKind, AuthorKind, Content, Mention, Quote, QuoteKind};
 use sayso_core::origin::Audience;
@@ -185,6 +186,10 @@ async fn a_command_is_for_the_bot_that_it_names() {
     assert_eq!(fixture.message().await.content.text, "/guardrails list");
     fixture.telegram.native_command(Who::Alice, Room::Dm(Who::Alice), "/start").await;
     assert_eq!(fixture.message().await.content.text, "/help");
+    let code = ClaimCode::random();
+    assert_eq!(fixture.adapter.claim_link(&code).await, Some(format!("https://t.me/demo_bot?start={code}")));
+    fixture.telegram.native_command(Who::Alice, Room::Dm(Who::Alice), &format!("/start {code}")).await;
+    assert_eq!(fixture.message().await.content.text, code.to_string());
 
     fixture.telegram.say(Who::Alice, Room::Team, words("/revoke@other_bot 7")).await;
     fixture.hears_nothing_else().await;

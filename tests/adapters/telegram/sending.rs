@@ -99,6 +99,7 @@ async fn a_card_of_any_length_is_shown_whole_before_its_buttons() {
 async fn a_tap_is_answered_and_its_card_is_closed() {
     let fixture = Fixture::listening().await;
     let post = fixture.post(&topic(), &Outbound::Card(card("ls"))).await.unwrap().remove(0);
+    assert_eq!(post.raw["reply_markup"]["inline_keyboard"][0][0]["style"], "success");
     for words in [None, Some(Text::default().plain("🌻".repeat(101)).into())] {
         fixture.telegram.press(Who::Owner, &post, &post.buttons[0].1).await;
         let Inbound::Tap(tap) = fixture.heard.next_event().await else { panic!("not a tap") };

@@ -187,18 +187,55 @@ impl World {
             ("POST", ["users", "@me", "channels"]) => {
                 objects::channel(Room::Dm(person(call.body["recipient_id"].as_str())?))
             }
-            ("POST", ["channels", id, "messages"]) => self.create(room(id)?, call, transcript)?,
-            ("PATCH", ["channels", id, "messages", message]) => self.edit(room(id)?, message, call, transcript)?,
+            ("POST", ["channels", id, "messages"]) => self.create(self.room(id)?, call, transcript)?,
+            ("PATCH", ["channels", id, "messages", message]) => self.edit(self.room(id)?, message, call, transcript)?,
+            ("DELETE", ["channels", _, "messages", message]) => {
+                return transcript.delete(message).then_some(None).ok_or(Refusal::mistake(
+                    404,
+                    10008,
+                    "Unknown Message",
+                ));
+            }
+            (
+                method @ ("PUT" | "DELETE"),
+                ["channels", id, "messages", message, "reactions", "%F0%9F%91%80", "@me"],
+            ) => {
+                self.find(message).filter(|it| it["channel_id"] == *id).ok_or(Refusal::mistake(
+                    404,
+                    10008,
+                    "Unknown Message",
+                ))?;
+                transcript.mark(message, method == "PUT");
+                return Ok(None);
+            }
+            ("POST", ["channels", _, "messages", message, "threads"]) => {
+                self.open_thread(message, &call.body["name"])?
+            }
             ("POST", ["channels", id, "typing"]) if call.header("content-length").is_empty() => {
                 return Err(Refusal::mistake(411, 0, &format!("Length Required for typing in {id}")));
             }
             ("POST", ["channels", id, "typing"]) => {
-                return room(id).map(|room| transcript.typing.push(room)).map(|()| None);
+                return self.room(id).map(|room| transcript.typing.push(room)).map(|()| None);
             }
             ("PUT", ["applications", APPLICATION, "commands"]) => self.publish(list(&call.body), transcript)?,
             _ => return Err(Refusal::mistake(404, 0, "404: Not Found")),
         };
         Ok(Some(found))
+    }
+
+    fn room(&self, id: &str) -> Result<Room, Refusal> {
+        if self.threads.contains_key(id) { Ok(Room::Team) } else { room(id) }
+    }
+
+    fn open_thread(&mut self, message: &str, name: &Value) -> Result<Value, Refusal> {
+        if !self.may_open_threads {
+            return Err(Refusal::send_fault(403, 50013, "Missing Permissions"));
+        }
+        let name = name.as_str().filter(|name| (1..=100).contains(&name.encode_utf16().count()));
+        match self.threads.insert(message.to_owned(), name.ok_or(invalid("name"))?.to_owned()) {
+            Some(_) => Err(Refusal::send_fault(400, 160_004, "A thread has already been created for this message")),
+            None => Ok(objects::merged(objects::channel(Room::Thread), json!({"id": message}))),
+        }
     }
 
     fn read(&self, path: &[&str], query: &HashMap<String, String>) -> Result<Value, Refusal> {
@@ -210,6 +247,10 @@ impl World {
                 json!({"url": self.socket_url("socket"), "shards": 1, "session_start_limit": limit})
             }
             ["users", "@me"] => objects::bot(),
+            ["users", "@me", "guilds"] => {
+                let permissions: u64 = (1 << 6) | (u64::from(self.may_open_threads) << 35);
+                json!([{"id": objects::GUILD, "name": "Guild", "permissions": permissions.to_string()}])
+            }
             ["applications", "@me"] => self.application(),
             ["guilds", id] if query.get("with_counts").is_some_and(|counts| counts == "true") => {
                 json!({"id": id, "approximate_member_count": objects::headcount(id)})
@@ -222,7 +263,15 @@ impl World {
             ["channels", id] if self.deleted_channels.iter().any(|deleted| deleted == id) => {
                 return Err(Refusal::send_fault(404, 10003, "Unknown Channel"));
             }
+            ["channels", id] if self.threads.contains_key(*id) => {
+                objects::merged(objects::channel(Room::Thread), json!({"id": id}))
+            }
             ["channels", id] => objects::channel(room(id)?),
+            ["channels", id, "messages"] if let Some(before) = query.get("before") => {
+                let older =
+                    self.history.iter().rev().filter(|it| it["channel_id"] == *id && it["id"].as_str() < Some(before));
+                older.take(query["limit"].parse().unwrap()).map(|message| self.signed(message.clone())).collect()
+            }
             ["channels", id, "messages"] => {
                 let number = |text: &str| text.parse::<u64>().unwrap();
                 let limit = query.get("limit").map_or(Ok(50), |limit| limit.parse()).ok().filter(|limit| *limit <= 100);
@@ -260,7 +309,8 @@ impl World {
         if gone && reference["fail_if_not_exists"] != false {
             return Err(invalid("message_reference"));
         }
-        let post = call.post(self.snowflake(), room, call.body.clone())?;
+        let channel = json!({"channel_id": call.path.split('/').nth(2)});
+        let post = call.post(self.snowflake(), room, objects::merged(call.body.clone(), channel))?;
         let message = as_message(&post);
         transcript.posts.push(post);
         self.nonces.insert(nonce.to_string(), message.clone());
@@ -272,7 +322,7 @@ impl World {
         let post = transcript.posts.iter_mut().find(|post| post.id == id && post.room == room);
         let post = post.ok_or(Refusal::mistake(404, 10008, "Unknown Message"))?;
         // A field that is left out keeps its value.
-        let kept = json!({"content": post.raw["content"], "components": post.raw["components"]});
+        let kept = json!({"channel_id": post.raw["channel_id"], "content": post.raw["content"], "components": post.raw["components"]});
         *post = call.post(id.to_owned(), room, objects::merged(kept, call.body.clone()))?;
         let message = as_message(post);
         *self.history.iter_mut().find(|old| old["id"] == id).unwrap() = message.clone();
@@ -295,7 +345,7 @@ impl World {
 fn as_message(post: &Post) -> Value {
     let content = post.raw["content"].as_str().unwrap_or_default();
     let message = objects::message(&post.id, post.room, objects::bot(), content);
-    objects::merged(message, json!({"components": list(&post.raw["components"])}))
+    objects::merged(message, json!({"channel_id": post.raw["channel_id"], "components": list(&post.raw["components"])}))
 }
 
 pub(super) async fn download(

@@ -36,7 +36,9 @@ fn scope_for(method: &str, args: &Value) -> Option<String> {
         _ => "im",
     };
     Some(match method {
-        "chat.postEphemeral" | "chat.postMessage" | "chat.update" => "chat:write".into(),
+        "assistant.threads.setStatus" => "chat:write".into(),
+        "chat.delete" | "chat.postEphemeral" | "chat.postMessage" | "chat.update" => "chat:write".into(),
+        "reactions.add" | "reactions.remove" => "reactions:write".into(),
         "conversations.history" | "conversations.replies" => format!("{chats}:history"),
         "conversations.info" => format!("{chats}:read"),
         "conversations.open" => "im:write".into(),
@@ -121,6 +123,28 @@ impl Shared {
             "chat.postMessage" => self.post(arg(args, "channel")?, blocks::show(args)?, args),
             "chat.postEphemeral" => {
                 Ok(json!({"message_ts": self.post_privately(arg(args, "user")?, arg(args, "channel")?, args)?}))
+            }
+            "chat.delete" => {
+                let ts = arg(args, "ts")?;
+                self.transcript
+                    .change(|transcript| transcript.delete(ts))
+                    .then(|| json!({"ts": ts}))
+                    .ok_or("message_not_found")
+            }
+            "reactions.add" | "reactions.remove" => {
+                let (ts, _) = (arg(args, "timestamp")?, arg(args, "name")?);
+                self.workspace
+                    .read(|it| it.message(ts).filter(|it| it["channel"] == args["channel"]).map(drop))
+                    .ok_or("message_not_found")?;
+                self.transcript.change(|transcript| transcript.mark(ts, method == "reactions.add"));
+                Ok(json!({}))
+            }
+            "assistant.threads.setStatus" => {
+                let room =
+                    room_of(arg(args, "channel_id")?, Some(arg(args, "thread_ts")?)).ok_or("channel_not_found")?;
+                let is_set = !arg(args, "status")?.is_empty();
+                self.transcript.change(|transcript| transcript.typing.extend(is_set.then_some(room)));
+                Ok(json!({}))
             }
             "chat.update" => self.update(blocks::show(args)?, args),
             "files.completeUploadExternal" => {

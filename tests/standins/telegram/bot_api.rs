@@ -111,6 +111,19 @@ impl Shared {
             ),
             "sendmessage" | "senddocument" | "sendphoto" => self.send(arguments),
             "editmessagetext" => self.edit(arguments),
+            "deletemessage" => {
+                let id = arguments["message_id"].to_string();
+                require(self.transcript.change(|transcript| transcript.delete(&id)), "message to delete not found")
+                    .map(|()| json!(true))
+            }
+            "setmessagereaction" => {
+                let (id, reaction) = (arguments["message_id"].as_i64().unwrap(), &arguments["reaction"]);
+                require(self.state.read(|state| state.holds(id, arguments)), "message to react not found")?;
+                let is_marked = *reaction == json!([{ "type": "emoji", "emoji": "👀" }]);
+                require(is_marked || *reaction == json!([]), "REACTION_INVALID")?;
+                self.transcript.change(|transcript| transcript.mark(&id.to_string(), is_marked));
+                Ok(json!(true))
+            }
             "answercallbackquery" => self.answer_tap(arguments),
             "setmycommands" => self.set_commands(arguments),
             "getfile" => self.find_file(arguments["file_id"].as_str().unwrap_or_default()),

@@ -4,7 +4,7 @@ use sayso_core::adapter::{Part, Post};
 use sayso_core::outbound::{Button, Tone};
 use serenity::all::{
     ButtonStyle, ChannelId, CreateActionRow, CreateAllowedMentions, CreateButton, CreateInteractionResponseMessage,
-    CreateMessage, EditMessage, InteractionResponseFlags, MessageFlags, MessageReference, Nonce,
+    CreateMessage, EditMessage, InteractionResponseFlags, MessageFlags, MessageId, MessageReference, Nonce,
 };
 
 pub(super) fn message(channel: ChannelId, post: Post<'_>) -> CreateMessage {
@@ -15,7 +15,8 @@ pub(super) fn message(channel: ChannelId, post: Post<'_>) -> CreateMessage {
         .flags(MessageFlags::SUPPRESS_EMBEDS)
         .nonce(Nonce::String(post.nonce.to_string()))
         .enforce_nonce(true);
-    match post.reply_to.and_then(|id| id.as_str().parse().ok()) {
+    // A thread shows the message that it was opened under, which has the thread's id and is not in it.
+    match post.reply_to.and_then(|id| id.as_str().parse::<MessageId>().ok()).filter(|id| id.get() != channel.get()) {
         Some(id) => message.reference_message(MessageReference::from((channel, id)).fail_if_not_exists(false)),
         None => message,
     }

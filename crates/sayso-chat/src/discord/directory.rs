@@ -16,6 +16,7 @@ use crate::cache::Cache;
 
 const CAPACITY: usize = 4096;
 const LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
+const REFUSAL_LIFETIME: Duration = Duration::from_secs(10 * 60);
 /// No event tells the bot that someone has joined.
 const HEADCOUNT_LIFETIME: Duration = Duration::from_secs(60);
 
@@ -24,6 +25,8 @@ pub(super) struct Channel {
     pub(super) name: Option<String>,
     /// For a thread, the channel that it hangs under.
     pub(super) parent: Option<ChannelId>,
+    /// Whether a thread can be opened under one of its messages.
+    pub(super) takes_threads: bool,
 }
 
 impl Channel {
@@ -33,7 +36,8 @@ impl Channel {
         let is_thread =
             matches!(channel.kind, ChannelType::PublicThread | ChannelType::PrivateThread | ChannelType::NewsThread);
         let parent = if is_thread { Some(channel.parent_id?) } else { None };
-        Some(Self { name: channel.name.clone(), parent })
+        let takes_threads = matches!(channel.kind, ChannelType::Text | ChannelType::News);
+        Some(Self { name: channel.name.clone(), parent, takes_threads })
     }
 }
 
@@ -56,6 +60,9 @@ struct Counts {
 pub(super) struct Directory {
     rest: Arc<Rest>,
     application_id: OnceCell<ApplicationId>,
+    bot: OnceCell<UserId>,
+    /// The channels in which the bot was lately not allowed to open a thread.
+    pub(super) threads_refused: Cache<ChannelId, ()>,
     channels: Cache<ChannelId, Channel>,
     bot_roles: Cache<GuildId, Option<RoleId>>,
     direct_chats: Cache<UserId, ChannelId>,
@@ -67,6 +74,8 @@ impl Directory {
         Self {
             rest,
             application_id: OnceCell::new(),
+            bot: OnceCell::new(),
+            threads_refused: Cache::new(CAPACITY, REFUSAL_LIFETIME),
             channels: Cache::new(CAPACITY, LIFETIME),
             bot_roles: Cache::new(CAPACITY, LIFETIME),
             direct_chats: Cache::new(CAPACITY, LIFETIME),
@@ -74,8 +83,9 @@ impl Directory {
         }
     }
 
-    pub(super) async fn bot(&self) -> Result<Identified<UserId>, SendError> {
-        self.rest.fetch(Call::get("users/@me", &[])).await
+    pub(super) async fn bot(&self) -> Result<UserId, SendError> {
+        let fetch = || async { Ok(self.rest.fetch::<Identified<_>>(Call::get("users/@me", &[])).await?.id) };
+        self.bot.get_or_try_init(fetch).await.copied()
     }
 
     pub(super) async fn application(&self) -> Result<Application, SendError> {

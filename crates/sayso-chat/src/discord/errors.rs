@@ -24,6 +24,7 @@ const INVALID_RECIPIENT: u32 = 50033;
 const THREAD_ARCHIVED: u32 = 50083;
 const NO_MUTUAL_GUILD: u32 = 50278;
 const CANNOT_REPLY_WITHOUT_HISTORY: u32 = 160_002;
+const THREAD_EXISTS: u32 = 160_004;
 const THREAD_LOCKED: u32 = 160_005;
 const BLOCKED_BY_AUTOMOD: u32 = 200_000;
 
@@ -69,6 +70,11 @@ pub(super) fn classify(status: StatusCode, code: Option<u32>, message: &str) -> 
     };
     let cause = format!("Discord refused: {} (error {code}).", message.trim_end_matches('.'));
     SendError::Refused(Fault::new(cause, fix))
+}
+
+/// Says whether Discord refused to open a thread because the message has one.
+pub(super) fn is_thread_exists(fault: &Fault) -> bool {
+    fault.cause.ends_with(&format!("(error {THREAD_EXISTS})."))
 }
 
 /// Returns the fault behind a close code after which Discord forbids connecting again.

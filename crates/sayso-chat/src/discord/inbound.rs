@@ -69,9 +69,9 @@ pub(super) fn is_speech(message: &wire::Message, bot: api::UserId) -> bool {
 
 /// Translates a message. Returns `None` if there is nothing in it.
 pub(super) fn message(message: &wire::Message, location: &Location, bot: Bot) -> Option<Inbound> {
-    // The embeds of a message that has words are previews of its links, which its author did not write.
-    let has_words = !message.body.content.is_empty();
-    let embeds = if has_words { Vec::new() } else { content::embeds(&message.body.embeds) };
+    // The embeds beside a person's words are previews of links, which they did not write.
+    let are_previews = !message.body.content.is_empty() && !message.author.bot;
+    let embeds = if are_previews { Vec::new() } else { content::embeds(&message.body.embeds) };
     let PlainText { text, mentions, names_bot } = words(&message.body, embeds, bot);
     let earlier = message.referenced_message.as_deref().filter(|_| message.kind == api::MessageType::InlineReply);
     let replies_to_bot = earlier.is_some_and(|earlier| earlier.author.id == bot.user);

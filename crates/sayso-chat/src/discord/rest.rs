@@ -171,7 +171,7 @@ impl Rest {
                 request.multipart(form.part("files[0]", file))
             }
             (Some(body), None) => request.json(&body),
-            (None, _) if call.route.method == Method::POST => request.header(CONTENT_LENGTH, 0),
+            (None, _) if matches!(call.route.method, Method::POST | Method::PUT) => request.header(CONTENT_LENGTH, 0),
             (None, _) => request,
         })
     }

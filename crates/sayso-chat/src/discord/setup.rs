@@ -2,6 +2,7 @@
 
 use sayso_core::adapter::{CommandInfo, Fault, Finding, SendError};
 use sayso_core::id::UserId;
+use serde::Deserialize;
 use serenity::all::{
     ApplicationFlags, ApplicationId, BotGateway, CommandOptionType, CreateCommand, CreateCommandOption,
     InstallationContext, InteractionContext, Permissions,
@@ -18,7 +19,22 @@ const PERMISSIONS: Permissions = Permissions::VIEW_CHANNEL
     .union(Permissions::SEND_MESSAGES)
     .union(Permissions::SEND_MESSAGES_IN_THREADS)
     .union(Permissions::ATTACH_FILES)
-    .union(Permissions::READ_MESSAGE_HISTORY);
+    .union(Permissions::READ_MESSAGE_HISTORY)
+    .union(Permissions::CREATE_PUBLIC_THREADS)
+    .union(Permissions::ADD_REACTIONS);
+
+/// The permissions that the bot works without, each with its name and what then happens.
+const OPTIONAL_PERMISSIONS: [(Permissions, &str, &str); 2] = [
+    (Permissions::CREATE_PUBLIC_THREADS, "Create Public Threads", "answers in the channel itself"),
+    (Permissions::ADD_REACTIONS, "Add Reactions", "marks no request that it is working on"),
+];
+
+/// A server that the bot is in, with the permissions that its roles give it there.
+#[derive(Deserialize)]
+struct Membership {
+    name: String,
+    permissions: Permissions,
+}
 
 pub(super) fn invite_link(application: ApplicationId) -> Result<Url, Fault> {
     let query = [
@@ -53,6 +69,9 @@ pub(super) async fn diagnose(discord: &Discord, approvers: &[UserId]) -> Vec<Fin
         Ok(()) => Finding::Ok { detail: "Discord's socket opens.".into() },
         Err(error) => Finding::Error(errors::of(error)),
     });
+    if application.approximate_guild_count.is_some_and(|count| count > 0) {
+        findings.extend(check_permissions(discord).await);
+    }
     for approver in approvers {
         let opened: Result<_, SendError> = async { directory.direct_chat(snowflake(approver.as_str())?).await }.await;
         findings.push(match opened.map_err(errors::of) {
@@ -64,6 +83,22 @@ pub(super) async fn diagnose(discord: &Discord, approvers: &[UserId]) -> Vec<Fin
         });
     }
     findings
+}
+
+/// Warns of each optional permission that the bot lacks in some server.
+async fn check_permissions(discord: &Discord) -> Vec<Finding> {
+    let servers: Vec<Membership> = match discord.rest.fetch(Call::get("users/@me/guilds", &[])).await {
+        Ok(servers) => servers,
+        Err(error) => return vec![Finding::Warning(errors::of(error))],
+    };
+    let check = |(permission, name, effect): (Permissions, &str, &str)| {
+        let lacking = servers.iter().filter(|it| !it.permissions.intersects(permission | Permissions::ADMINISTRATOR));
+        let lacking: Vec<_> = lacking.map(|server| server.name.as_str()).collect();
+        let cause = format!("The bot lacks {name} in {}, so there it {effect}.", lacking.join(", "));
+        let fix = format!("Give its role {name} under Server Settings, Roles.");
+        (!lacking.is_empty()).then(|| Finding::Warning(Fault::new(cause, fix)))
+    };
+    OPTIONAL_PERMISSIONS.into_iter().filter_map(check).collect()
 }
 
 /// Opens the socket as far as Discord's hello, which starts no session.

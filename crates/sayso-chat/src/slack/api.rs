@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use slack_morphism::api::SlackApiAppsConnectionOpenRequest;
+use tokio::sync::OnceCell;
 
 use super::wire::Installation;
 use crate::Endpoint;
@@ -44,6 +45,7 @@ pub(super) struct Api {
 
     pub(super) bot_token: Token,
     app_token: Token,
+    installation: OnceCell<Installation>,
 }
 
 impl Api {
@@ -52,6 +54,7 @@ impl Api {
         let app_source = "an app-level token (xapp-…) with connections:write, from the app's Basic Information page";
         Self {
             http: Http::new(endpoint),
+            installation: OnceCell::new(),
             bot_token: Token { secret: bot_token, variable: "SLACK_BOT_TOKEN", source: bot_source },
             app_token: Token { secret: app_token, variable: "SLACK_APP_TOKEN", source: app_source },
         }
@@ -108,6 +111,11 @@ impl Api {
             status if status.is_server_error() => Err(SendError::Transient(answered)),
             _ => Err(SendError::Refused(Fault::new(answered + ".", "Such an address is short-lived: ask again."))),
         }
+    }
+
+    /// Returns who the bot is, and asks Slack only the first time.
+    pub(super) async fn own_installation(&self) -> Result<&Installation, SendError> {
+        self.installation.get_or_try_init(|| self.installation()).await
     }
 
     pub(super) async fn installation(&self) -> Result<Installation, SendError> {

@@ -29,8 +29,8 @@ const WORD_FIELDS: [&str; 14] = [
 pub(super) fn message_text(message: &MessageEvent) -> String {
     let own = body(&message.text, &message.blocks);
     let attached = message.attachments.iter().filter(|attachment| !attachment.is_shared_message());
-    // Beside words, any other attachment is the preview of a link, which its author did not write.
-    let attached: Vec<_> = match own.is_empty() {
+    // Beside a person's words, any other attachment is the preview of a link, which they did not write.
+    let attached: Vec<_> = match own.is_empty() || message.bot_id.is_some() {
         true => attached.map(attachment_text).collect(),
         false => attached.filter_map(|attachment| attachment.content.get("blocks")).map(tables).collect(),
     };

@@ -31,7 +31,7 @@ const CAPACITY: usize = 2000;
 /// Slack gave no answer this time, and may later.
 pub(super) struct LookupFailed;
 
-#[derive(Default, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Person {
     pub(super) name: String,
@@ -43,7 +43,7 @@ pub(super) struct Person {
     enterprise_user: Memberships,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Profile {
     display_name: String,
@@ -51,7 +51,7 @@ pub(super) struct Profile {
     pub(super) email: Option<String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 struct Memberships {
     teams: Vec<WorkspaceId>,
@@ -72,7 +72,7 @@ impl Person {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Conversation {
     name: Option<String>,
@@ -98,16 +98,17 @@ struct GroupResponse {
 }
 
 /// Cached lookups, each with a short deadline.
-pub(super) struct Directory<'a> {
-    api: &'a Api,
+#[derive(Debug)]
+pub(super) struct Directory {
+    api: Arc<Api>,
     people: Lookup<Person>,
     chats: Lookup<Conversation>,
     groups: Lookup<HashSet<UserId>>,
     texts: Lookup<String>,
 }
 
-impl<'a> Directory<'a> {
-    pub(super) fn new(api: &'a Api) -> Self {
+impl Directory {
+    pub(super) fn new(api: Arc<Api>) -> Self {
         Self {
             api,
             people: Lookup::new(NAME_LIFE),
@@ -163,6 +164,7 @@ impl<'a> Directory<'a> {
 }
 
 /// The cache for one method, which stops calling it for a while when Slack is slow or asks for that.
+#[derive(Debug)]
 struct Lookup<T> {
     answers: Cache<String, Arc<T>>,
     cooldown_until: watch::Sender<Instant>,

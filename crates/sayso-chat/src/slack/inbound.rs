@@ -6,8 +6,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use sayso_core::adapter::Intake;
-use sayso_core::id::{ChatId, EventKey, MessageId, ThreadId, UserId};
+use sayso_core::id::{ChatId, EventKey, MessageId, PlatformGroupId, ThreadId, UserId};
 use sayso_core::inbound::{
     Addressing, Author, AuthorKind, Content, Inbound, Mention, Message, Quote, QuoteKind, Replied,
 };
@@ -44,17 +43,20 @@ struct Speaker {
     in_doubt: bool,
 }
 
+/// Lists the user groups that match rules name just now.
+type GroupsInUse<'a> = dyn Fn() -> Vec<PlatformGroupId> + Sync + 'a;
+
 /// Translates events, looking up the names that they need.
 pub(super) struct Translator<'a> {
-    directory: Directory<'a>,
+    directory: &'a Directory,
     bot: &'a Installation,
-    intake: &'a dyn Intake,
+    groups_in_use: &'a GroupsInUse<'a>,
     keys: Cache<(ChatId, Ts), EventKey>,
 }
 
 impl<'a> Translator<'a> {
-    pub(super) fn new(directory: Directory<'a>, bot: &'a Installation, intake: &'a dyn Intake) -> Self {
-        Self { directory, bot, intake, keys: Cache::new(KEY_CAPACITY, KEY_LIFE) }
+    pub(super) fn new(directory: &'a Directory, bot: &'a Installation, groups_in_use: &'a GroupsInUse<'a>) -> Self {
+        Self { directory, bot, groups_in_use, keys: Cache::new(KEY_CAPACITY, KEY_LIFE) }
     }
 
     /// Says whether an event may lack its message's files. A mention raises two events, and only `message` is sure
@@ -97,7 +99,8 @@ impl<'a> Translator<'a> {
         };
 
         let (speaker, chat_name) = if posted.bot_id.is_some() || user.as_str() == SLACKBOT {
-            (self.bot_speaker(&chat, user, posted.username.as_deref()), None)
+            let name = posted.username.as_deref().or(posted.bot_profile.as_ref().and_then(|it| it.name.as_deref()));
+            (self.bot_speaker(&chat, user, name), None)
         } else {
             let typed_command = written.trim_start().starts_with('/');
             let chatter = !direct && !typed_command && addressing == Addressing::Nobody && replied.is_none();
@@ -167,7 +170,7 @@ impl<'a> Translator<'a> {
 
     /// Looks up an author. The team ids in an event can be those of a shared channel's other side, so are not used.
     async fn speaker(&self, chat: &ChatId, user: &UserId) -> Speaker {
-        let groups = self.intake.platform_groups_in_use();
+        let groups = (self.groups_in_use)();
         let memberships = join_all(groups.iter().map(|group| self.directory.is_in(user, group)));
         let (person, memberships) = tokio::join!(self.directory.person(user), memberships);
         let in_doubt = person.is_err() || memberships.iter().any(Result::is_err);
@@ -202,7 +205,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    async fn learn_names(&self, users: impl Iterator<Item = UserId>) {
+    pub(super) async fn learn_names(&self, users: impl Iterator<Item = UserId>) {
         let users: BTreeSet<_> = users.filter(|user| *user != self.bot.user_id).collect();
         join_all(users.iter().take(NAME_LIMIT).map(|user| self.directory.person(user))).await;
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::{FutureExt, TryFutureExt};
-use sayso_core::adapter::{Disposition, Fault, Health, Intake, IntakeError, SendError};
+use sayso_core::adapter::{Disposition, Fault, Finding, Health, Intake, IntakeError, SendError};
 
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
@@ -53,16 +53,24 @@ pub(super) enum DeliveryError {
     Author,
 }
 
-pub(super) async fn listen(api: &Api, intake: &dyn Intake, ping_after: Duration) -> Result<(), Fault> {
-    let installation = retry_until_refused(intake, not_connected, || api.installation()).await?;
+pub(super) async fn listen(
+    api: &Api,
+    directory: &Directory,
+    intake: &dyn Intake,
+    ping_after: Duration,
+) -> Result<(), Fault> {
+    let installation = retry_until_refused(intake, not_connected, || api.own_installation()).await?;
     let recall =
         || Cursors::recall(intake, &installation.team_id).map_err(|error| SendError::Transient(error.to_string()));
     let cursors = retry_until_refused(intake, not_connected, recall).await?;
-    let translator = Translator::new(Directory::new(api), &installation, intake);
+    let groups_in_use = || intake.platform_groups_in_use();
+    let translator = Translator::new(directory, installation, &groups_in_use);
     let listener = Listener { api, translator, cursors, intake, store_is_down: AtomicBool::new(false) };
     let warn_of_scopes = async {
-        if let Some(fault) = diagnose::missing_scopes(api).await {
-            tracing::warn!("{fault}");
+        for finding in diagnose::check_scopes(api).await {
+            if let Finding::Error(fault) = finding {
+                tracing::warn!("{fault}");
+            }
         }
     };
     let background = async { tokio::join!(listener.catch_up(), listener.cursors.keep(intake), warn_of_scopes) };

@@ -38,6 +38,11 @@ pub(super) enum EventKind {
 
 /// A message, from an event or from history.
 #[derive(Deserialize)]
+pub(super) struct BotProfile {
+    pub(super) name: Option<String>,
+}
+
+#[derive(Deserialize)]
 pub(super) struct MessageEvent {
     pub(super) ts: Ts,
     pub(super) thread_ts: Option<Ts>,
@@ -49,6 +54,7 @@ pub(super) struct MessageEvent {
     pub(super) parent_user_id: Option<UserId>,
     pub(super) bot_id: Option<UserId>,
     pub(super) username: Option<String>,
+    pub(super) bot_profile: Option<BotProfile>,
     pub(super) edited: Option<serde::de::IgnoredAny>,
     #[serde(default)]
     pub(super) text: String,
@@ -135,7 +141,7 @@ pub(super) fn slack_id<Id: From<String>>(id: &impl fmt::Display) -> Id {
 }
 
 /// Who the bot token belongs to.
-#[derive(Deserialize)]
+#[derive(Debug, Deserialize)]
 pub(super) struct Installation {
     pub(super) team: String,
     pub(super) team_id: WorkspaceId,

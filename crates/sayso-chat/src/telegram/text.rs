@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use sayso_core::claim::ClaimCode;
 use sayso_core::id::UserId;
 use sayso_core::inbound::Mention;
 use sayso_core::origin::Audience;
@@ -37,9 +38,9 @@ pub(super) fn read(text: String, entities: &[Entity], bot: &User, audience: Audi
         words.text = format!("/{command}{arguments}");
         words.names_bot = true;
     }
-    // Telegram sends `/start` for the Start button.
+    // Telegram sends `/start` for the Start button, followed by a claim link's code if one led there.
     if audience == Audience::Direct && words.text.split(' ').next() == Some("/start") {
-        words.text = "/help".into();
+        words.text = ClaimCode::find(&words.text).map_or_else(|| "/help".into(), |code| code.to_string());
     }
     Some(words)
 }

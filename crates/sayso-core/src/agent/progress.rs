@@ -45,6 +45,12 @@ pub struct Progress {
 }
 
 impl Progress {
+    /// Returns all of the agent's text.
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let plan = self.plan.iter_mut().map(|item| &mut item.text);
+        plan.chain(&mut self.step).chain([&mut self.narration, &mut self.draft])
+    }
+
     /// Takes in one event.
     pub fn apply(&mut self, event: ProgressEvent) {
         match event {

@@ -15,6 +15,8 @@ pub enum ButtonData {
     Answer(CardId, WizardAnswer),
     /// Send me a copy of this card.
     Show(CardId),
+    /// The Stop button of a status message.
+    Stop(RequestId),
     Shortcut(Shortcut),
 }
 
@@ -36,6 +38,7 @@ impl fmt::Display for ButtonData {
             Self::Answer(card, WizardAnswer::Group(group)) => write!(f, "group {card} {group}"),
             Self::Answer(card, pick) => write!(f, "answer {card} {pick}"),
             Self::Show(card) => write!(f, "show {card}"),
+            Self::Stop(request) => write!(f, "stop {request}"),
             Self::Shortcut(Shortcut::Cancel(request)) => write!(f, "cancel {request}"),
             Self::Shortcut(Shortcut::Revoke(rule)) => write!(f, "revoke {rule}"),
             Self::Shortcut(Shortcut::Admit(account)) => write!(f, "admit {account}"),
@@ -61,6 +64,7 @@ impl FromStr for ButtonData {
             ["group", card, group] => Self::Answer(CardId::new(*card), WizardAnswer::Group(GroupName::new(*group))),
             ["answer", card, pick] => Self::Answer(CardId::new(*card), read(pick)?),
             ["show", card] => Self::Show(CardId::new(*card)),
+            ["stop", request] => Self::Stop(RequestId(read(request)?)),
             ["cancel", request] => Self::Shortcut(Shortcut::Cancel(RequestId(read(request)?))),
             ["revoke", rule] => Self::Shortcut(Shortcut::Revoke(RuleId::new(*rule))),
             ["admit", account] => Self::Shortcut(Shortcut::Admit(read(account)?)),
@@ -83,6 +87,7 @@ mod tests {
             ButtonData::Answer(card(), WizardAnswer::ThisPerson),
             ButtonData::Answer(card(), WizardAnswer::Group(GroupName::new("g".repeat(32)))),
             ButtonData::Show(card()),
+            ButtonData::Stop(RequestId(i64::MAX)),
             ButtonData::Shortcut(Shortcut::Cancel(RequestId(i64::MAX))),
             ButtonData::Shortcut(Shortcut::Revoke(RuleId::random())),
             ButtonData::Shortcut(Shortcut::Admit("discord:18446744073709551615".parse().unwrap())),

@@ -8,7 +8,7 @@ use crate::guard;
 use crate::judge::{JudgeVerdict, Objection};
 use crate::origin::Audience;
 use crate::role::Speaker;
-use crate::rule::Rule;
+use crate::rule::{Effect, Rule};
 use crate::time::Timestamp;
 
 /// The facts that the vet decides on.
@@ -48,6 +48,15 @@ pub fn decide(PolicyInput { speaker, reply, instructions, rules, judge_state, no
         }
         JudgeState::Answered(Ok(_)) | JudgeState::NoJudge => Verdict::Allow(()),
     }
+}
+
+/// Says whether a turn's progress may be shown while it runs.
+///
+/// The judge reads no progress, so none is shown to a speaker who is bound by a prohibition that only it can apply.
+pub fn may_show_progress(input: PolicyInput<'_>) -> bool {
+    let worded = worded_rules(input.rules, input.speaker, input.now);
+    worded.iter().all(|rule| rule.effect == Effect::Allow)
+        && matches!(decide(PolicyInput { judge_state: &JudgeState::NoJudge, ..input }), Verdict::Allow(()))
 }
 
 #[cfg(test)]

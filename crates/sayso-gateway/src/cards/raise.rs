@@ -13,6 +13,7 @@ use sayso_core::time::after;
 use sayso_store::Result;
 
 use super::messages;
+use crate::status::{self, Status};
 use crate::step::{Step, Wake, hide_in};
 use crate::wording;
 use crate::wording::card::CardBody;
@@ -79,11 +80,17 @@ pub(crate) async fn raise_for(
     body: impl Into<CardBody>,
     holding: Text,
 ) -> Result<()> {
+    // Any other card may outlive the request, whose status would then no longer tell of it.
+    let holds_request = matches!(kind, CardKind::Request { .. } | CardKind::Action { .. } | CardKind::Reply { .. });
     let words = match raise(step, &request.input.origin.account(), kind, body).await? {
         CardDelivery::Sent => holding,
         CardDelivery::Unsent => wording::requester::nobody_reachable(),
     };
-    step.tell_requester(request, words).await
+    if holds_request {
+        status::show(step, request, Status::Waiting(words)).await
+    } else {
+        step.tell_requester(request, words).await
+    }
 }
 
 /// Returns the scopes that "Make a rule…" offers for this speaker, narrowest first.

@@ -1,6 +1,7 @@
 //! Sends what the other stages have committed. One worker for each lane sends its messages in order, a part at a time.
 
 mod pacer;
+mod status_sync;
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use sayso_core::adapter::{Adapter, Fault, Part, Post, SendError};
 use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason};
-use sayso_core::id::{ChatId, FileId, MessageId};
+use sayso_core::id::{ChatId, FileId, MessageId, RequestId};
 use sayso_core::media::Media;
 use sayso_core::origin::{Chat, Place};
 use sayso_core::outbound::{Destination, Outbound};
@@ -22,7 +23,7 @@ use crate::policy::changes;
 use crate::runtime::{Membership, Platforms, WaitEnd, WorkerHandle};
 use crate::services::{Services, working_on};
 use crate::settings::{DAY, MINUTE};
-use crate::{cards, wording};
+use crate::{cards, status, wording};
 
 /// The delays between attempts after a passing error.
 const BACKOFF: ExponentialBuilder =
@@ -57,10 +58,37 @@ impl Outbox {
                 while worker.idle(&mut wakes, due.as_mut()).await == WaitEnd::Woken {}
             }
             let record = Record::OutboxEntry(entry.id);
+            if let OutboxOp::SyncStatus(request) = entry.operation {
+                working_on(record, self.sync_status(adapter.as_ref(), &entry, request)).await?;
+                continue;
+            }
             let outcome = working_on(record.clone(), attempt(self, adapter.as_ref(), &mut entry)).await?;
             // Only the record is tried again, so that a busy store never makes a message repeat.
             self.services.retry(lane, || working_on(record.clone(), conclude(self, entry.clone(), &outcome))).await;
         }
+    }
+
+    /// Makes the next call that a status needs, and records it. If more is needed, that queues another entry.
+    async fn sync_status(&self, adapter: &dyn Adapter, entry: &OutboxEntry, request: RequestId) -> Result<()> {
+        let services = &self.services;
+        let read = || async { services.store.read().await.status(request).await };
+        if let Some(record) = read().await? {
+            let kind = if record.message.is_some() { CallKind::Status } else { CallKind::Post };
+            pace(self, adapter, &record.place, kind).await;
+        }
+        // It is read again after the wait, so that the latest wins.
+        match status_sync::call(adapter, entry, read().await?).await {
+            Ok(change) => {
+                services
+                    .retry("recording a status", || status_sync::record(services, entry, request, change.clone()))
+                    .await
+            }
+            Err(error) => {
+                let failure = Err(error);
+                services.retry("recording a send", || conclude(self, entry.clone(), &failure)).await
+            }
+        };
+        Ok(())
     }
 }
 
@@ -164,7 +192,7 @@ async fn fail(outbox: &Outbox, entry: &OutboxEntry, fault: &Fault) -> Result<()>
     if step.tx.end_send(entry, Some(fault), step.now).await? {
         let (account, chat) = match &lane {
             Lane::Direct(account) => (Some(account.clone()), None),
-            Lane::Chat(chat) => (None, Some(chat.clone())),
+            Lane::Chat(chat) | Lane::Status(chat) => (None, Some(chat.clone())),
         };
         step.record(AuditEntry {
             account,
@@ -181,6 +209,9 @@ async fn fail(outbox: &Outbox, entry: &OutboxEntry, fault: &Fault) -> Result<()>
                 }
             }
         }
+        if let OutboxOp::SyncStatus(request) = entry.operation {
+            status::note_refusal(&mut step, request).await?;
+        }
         // The notice is no reply or file itself, so its own failure causes no further one.
         if matches!(entry.message, Outbound::Reply(_)) || matches!(entry.operation, OutboxOp::PostFile { .. }) {
             step.tell(&entry.destination, wording::requester::undelivered(&entry.operation, fault)).await?;
@@ -193,11 +224,10 @@ async fn fail(outbox: &Outbox, entry: &OutboxEntry, fault: &Fault) -> Result<()>
 async fn follow_move(outbox: &Outbox, mut entry: OutboxEntry, to: &ChatId) -> Result<()> {
     // Message ids mean nothing in the new chat, so an edit can't follow.
     let place = match (&entry.operation, &entry.destination) {
-        (OutboxOp::Post | OutboxOp::PostCopy(_) | OutboxOp::PostFile { .. }, Destination::Place { place, .. })
-            if place.chat.id != *to =>
-        {
-            place
-        }
+        (
+            OutboxOp::Post | OutboxOp::PostCopy(_) | OutboxOp::PostFile { .. } | OutboxOp::SyncStatus(_),
+            Destination::Place { place, .. },
+        ) if place.chat.id != *to => place,
         _ => return fail(outbox, &entry, &wording::owner::gave_up(&SendError::Moved(to.clone()))).await,
     };
     let mut step = outbox.services.write().await?;

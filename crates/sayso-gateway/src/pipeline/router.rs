@@ -6,6 +6,8 @@ mod engagement;
 mod first_contact;
 mod own_posts;
 mod screen;
+mod stop_button;
+mod threads;
 
 use std::sync::Arc;
 
@@ -24,6 +26,7 @@ use tracing::error;
 
 use self::drops::Drops;
 use self::engagement::{Addressed, Headcounts};
+use self::threads::History;
 use crate::admin::Actor;
 use crate::cards::rule_wizard;
 use crate::commands::{self, Commands};
@@ -132,15 +135,22 @@ async fn route(router: &Router, events: &[Inbound]) -> Result<Vec<Disposition>> 
             Inbound::Tap(_) | Inbound::ChatMoved { .. } => Addressed::Yes,
         };
         if addressed != Addressed::No {
-            work.push((event.clone(), addressed, disposition));
+            let mut event = event.clone();
+            let history = match &mut event {
+                Inbound::Message(message) if addressed == Addressed::Yes => {
+                    threads::prepare(&router.services, &router.platforms, message).await?
+                }
+                _ => History::None,
+            };
+            work.push((event, addressed, history, disposition));
         }
     }
     if !work.is_empty() {
         let mut step = router.services.write().await?;
-        for (event, addressed, disposition) in work {
+        for (event, addressed, history, disposition) in work {
             match event {
                 Inbound::Message(message) => {
-                    *disposition = route_message(router, &mut step, *message, addressed).await?
+                    *disposition = route_message(router, &mut step, *message, addressed, history).await?
                 }
                 Inbound::Tap(tap) => *disposition = route_tap(router, &mut step, *tap).await?,
                 Inbound::ChatMoved { from, to } => changes::move_chat(&mut step, &from, &to).await?,
@@ -175,6 +185,7 @@ async fn route_message(
     step: &mut Step,
     mut message: Message,
     addressed: Addressed,
+    history: History,
 ) -> Result<Disposition> {
     let (account, chat) = (message.origin.account(), message.origin.chat());
     let account_record = step.tx.account_record(&account, Some(&chat)).await?;
@@ -209,6 +220,7 @@ async fn route_message(
     } else if message.album.is_some() {
         albums::gather(step, message, addressed == Addressed::Yes).await?;
     } else {
+        threads::quote(step, &mut message, history).await?;
         triage::submit(step, &speaker, message, &router.services.judging.initial_state()).await?;
     }
     Ok(Disposition::Admitted)
@@ -227,6 +239,7 @@ async fn route_tap(router: &Router, step: &mut Step, tap: Tap) -> Result<Disposi
         Ok(ButtonData::Decide(card, choice)) => decide_card(step, &tap, &approver, &card, choice).await?,
         Ok(ButtonData::Answer(card, pick)) => rule_wizard::answer(step, &tap, &approver, &card, pick).await?,
         Ok(ButtonData::Show(card)) => cards::messages::show(step, &approver, &card).await?,
+        Ok(ButtonData::Stop(request)) => stop_button::press(step, &speaker, request).await?,
         Ok(ButtonData::Shortcut(shortcut)) => {
             commands::run_shortcut(&router.commands, step, speaker, &tap, shortcut).await?;
             return Ok(Disposition::Admitted);

@@ -18,6 +18,7 @@ use sayso_store::{RateLimitKey, Result};
 
 use crate::policy::{limits, projects};
 use crate::settings::MINUTE;
+use crate::status::{self, Status};
 use crate::step::{Step, return_address};
 use crate::{cards, requests, wording};
 
@@ -114,6 +115,7 @@ pub(crate) async fn hold(step: &mut Step, speaker: &Speaker, request: &Request, 
     if let Some(limit) = limits::exceeded_by_card(step, speaker).await? {
         if step.tx.move_request(request, RequestState::Refused, step.now).await? {
             step.record(AuditEntry::new(AuditEvent::RequestRefused, AuditReason::Limit(limit)).on(request)).await?;
+            status::update(step, request.id, Status::Ended(wording::status::refused())).await?;
             tell_once_a_minute(step, &request.input, wording::requester::over_limit(limit)).await?;
         }
         return Ok(());
@@ -154,6 +156,7 @@ pub(crate) async fn refuse(step: &mut Step, request: &Request, reason: &DenyReas
             .under(reason.rule()),
     )
     .await?;
+    status::update(step, request.id, Status::Ended(wording::status::refused())).await?;
     requests::wake_maker(step, request);
     match wording::requester::refused(reason) {
         Some(text) => step.tell_requester(request, text).await,

@@ -13,6 +13,7 @@ mod gate;
 mod hosts;
 mod layout;
 mod output;
+mod progress;
 mod requested;
 mod start;
 mod steering;
@@ -38,6 +39,7 @@ use self::capacity::Capacity;
 use self::context::Context;
 use self::finish::Outcome;
 use self::gate::TurnGate;
+use self::progress::Reporter;
 use self::start::{Start, StartedTurn};
 use crate::runtime::{MAX_TURNS, Platforms, WakeReceiver, WorkerHandle};
 use crate::services::{Services, working_on};
@@ -127,6 +129,7 @@ async fn run_turn(turns: &Arc<Turns>, started_turn: StartedTurn, worker: &Arc<Wo
         () = cancelled(turns, &request, wakes) => Outcome::Cancelled,
         () = turns.services.sleep(turns.services.settings().limits.turn_time) => Outcome::OutOfTime,
         never = keep_typing(turns, &request.input.origin, worker) => match never {},
+        never = Reporter::new(&turns.services, &request, gate.project.agent().instructions(), &gate.progress).run() => match never {},
     };
     gate.close();
     // Calls to the model are counted until the workspace has closed its proxy.

@@ -1,12 +1,20 @@
 //! Places a person in a project: the one that was chosen where they speak, or else the first that fits.
 
 use sayso_core::id::ProjectName;
-use sayso_core::origin::{Audience, Place};
+use sayso_core::origin::{Audience, Place, SessionOrigin};
 use sayso_core::project::Project;
+use sayso_core::request::Conversation;
 use sayso_core::role::Speaker;
 use sayso_store::{Readable, Result, StateKey};
 
 use crate::step::Step;
+
+/// Returns the conversation that a request from this origin would join.
+pub(crate) async fn conversation_at(step: &mut Step, origin: &SessionOrigin) -> Result<Conversation> {
+    let speaker = step.speaker(origin).await?;
+    let placed = place(step, speaker).await?.origin;
+    step.tx.current_conversation(placed.conversation_id()).await
+}
 
 /// Returns the speaker as they are in the project of the place where they speak.
 pub(crate) async fn place(step: &mut Step<impl Readable>, speaker: Speaker) -> Result<Speaker> {

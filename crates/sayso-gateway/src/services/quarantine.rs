@@ -7,6 +7,7 @@ use tracing::{error, warn};
 
 use super::Services;
 use crate::settings::HOUR;
+use crate::status::{self, Status};
 use crate::wording;
 
 impl Services {
@@ -38,11 +39,12 @@ impl Services {
 
     async fn tell_of_quarantine(&self, record: &Record, request: Option<RequestId>) -> Result<()> {
         let mut step = self.write().await?;
-        if let Some(id) = request
-            && let Ok(Some(request)) = step.tx.request(id).await
-        {
-            step.tell_requester(&request, wording::requester::set_aside()).await?;
-            step.wake_conversation(&request);
+        if let Some(id) = request {
+            status::update(&mut step, id, Status::Ended(wording::status::failed())).await?;
+            if let Ok(Some(request)) = step.tx.request(id).await {
+                step.tell_requester(&request, wording::requester::set_aside()).await?;
+                step.wake_conversation(&request);
+            }
         }
         if step.first_in(HOUR, RateLimitKey::Quarantine).await? {
             step.tell_owners(wording::owner::set_aside(record)).await?;

@@ -160,9 +160,13 @@ fn content(content: &Content, files: &[StoredFile]) -> CardBody {
         Text::default().block(masked_prose(&content.text))
     };
     if let Some(quote) = &content.quote {
-        let verb = if quote.kind == QuoteKind::Forward { "Forwarded from" } else { "Quoting" };
         let author = quote.author.as_deref().map_or_else(|| "someone".to_owned(), literal::name);
-        text = text.plain(format!("{verb} {author}:")).block(masked_prose(&quote.text));
+        let heading = match quote.kind {
+            QuoteKind::Reply => format!("Quoting {author}:"),
+            QuoteKind::Forward => format!("Forwarded from {author}:"),
+            QuoteKind::Thread => "Earlier in the thread:".to_owned(),
+        };
+        text = text.plain(heading).block(masked_prose(&quote.text));
     }
     let mut sent_beside = Vec::new();
     for (index, attachment) in content.attachments.iter().enumerate() {

@@ -128,5 +128,7 @@ async fn hand_over(config: &Config, start: &str) -> Result<()> {
         "\nNow run `{start}`, and send the bot this code in a direct chat to become its owner.\n\
         It is good for ten minutes, as is the one that each start prints until there is an owner:"
     );
-    print(code)
+    print(&code)?;
+    super::claim_link::print(config, &code).await;
+    Ok(())
 }

@@ -58,6 +58,9 @@ pub(super) async fn run(config: &Config, console: Console) -> Result<()> {
         && let Some(code) = Admin::operator(gateway.services()).first_claim().await.map_err(shell_error)?
     {
         announce(&code, config.log.format);
+        if config.log.format == Format::Text {
+            tokio::spawn(super::claim_link::print(config, &code));
+        }
     }
     gateway.run(signals.until_stopped(gateway)).await?;
     info!("stopped");

@@ -101,6 +101,7 @@ tables! {
         history_turns: Option<u32>,
         history_characters: Option<usize>,
         turn_time: Option<Span>,
+        status_after: Option<SpanOrOff>,
     }
     SandboxLimitsTable {
         processes: Option<NonZeroU64>,

@@ -116,6 +116,7 @@ fn limits(file: &File) -> Limits {
         history_turns: table.history_turns.unwrap_or(default.history_turns),
         history_characters: table.history_characters.unwrap_or(default.history_characters),
         turn_time: table.turn_time.as_ref().map_or(default.turn_time, |span| span.0),
+        status_after: table.status_after.as_ref().map_or(default.status_after, |span| span.0),
         retention: file.store.retention.as_ref().map_or(default.retention, |span| span.0),
     }
 }

@@ -19,6 +19,8 @@ pub(crate) struct Pacer {
 pub(super) enum CallKind {
     Post,
     Edit,
+    /// A change to a status message. It counts as an edit, and takes only a slot that can be spared.
+    Status,
 }
 
 /// The times at which the latest slots stop counting against each rate.
@@ -28,7 +30,10 @@ struct Slots(Vec<VecDeque<Instant>>);
 impl Pacer {
     /// A chat's own wait comes first, so that a slow chat holds none of its platform's slots.
     pub(super) async fn wait(&self, chat: &Chat, limits: Limits, kind: CallKind) {
-        if kind == CallKind::Edit {
+        if kind == CallKind::Status {
+            self.wait_for_spare(chat, limits).await;
+        }
+        if kind != CallKind::Post {
             let slot = self.edits.lock().entry(chat.platform).or_default().reserve(limits.edits, Instant::now());
             wait_for(slot).await;
         }
@@ -43,6 +48,21 @@ impl Pacer {
         let slot = self.platforms.lock().entry(chat.platform).or_default().reserve(limits.overall, Instant::now());
         wait_for(slot).await;
     }
+
+    /// Waits until every rate has room to spare. It reserves nothing, so answers and cards go first.
+    async fn wait_for_spare(&self, chat: &Chat, limits: Limits) {
+        loop {
+            let times = [
+                self.edits.lock().get(&chat.platform).and_then(|slots| slots.spare_at(limits.edits)),
+                self.chats.lock().get(chat).and_then(|slots| slots.spare_at((limits.chat)(&chat.id))),
+                self.platforms.lock().get(&chat.platform).and_then(|slots| slots.spare_at(limits.overall)),
+            ];
+            match times.into_iter().flatten().max() {
+                Some(time) if time > Instant::now() => sleep_until(time).await,
+                _ => return,
+            }
+        }
+    }
 }
 
 /// Timers round up to a millisecond, which a slot that is free must not cost.
@@ -53,6 +73,15 @@ async fn wait_for(slot: Instant) {
 }
 
 impl Slots {
+    /// Returns the time from which a call would still leave a quarter of each rate free, and at least two slots.
+    fn spare_at(&self, rates: &[Rate]) -> Option<Instant> {
+        let freed = self.0.iter().zip(rates).filter_map(|(ends, rate)| {
+            let usable = rate.count.saturating_sub((rate.count / 4).max(2));
+            ends.iter().nth_back(usable.saturating_sub(1))
+        });
+        freed.max().copied()
+    }
+
     fn reserve(&mut self, rates: &[Rate], now: Instant) -> Instant {
         self.0.resize_with(rates.len(), VecDeque::new);
         let freed = self
@@ -81,6 +110,15 @@ mod tests {
         let calls = [CallKind::Edit, CallKind::Post, CallKind::Edit, CallKind::Edit, CallKind::Post];
         let at_once = calls.map(|kind| pacer.wait(&chat, limits, kind).now_or_never().is_some());
         assert_eq!(at_once, [true, true, true, false, true]);
+    }
+
+    #[tokio::test]
+    async fn statuses_leave_room_for_answers() {
+        let (pacer, chat) = (Pacer::default(), Chat::new(Platform::Terminal, "a"));
+        let limits = Limits { chat: |_| &const { [Rate::new(5, 60)] }, ..Limits::NONE };
+        let at_once = |kind| pacer.wait(&chat, limits, kind).now_or_never().is_some();
+        assert_eq!([CallKind::Status; 5].map(at_once), [true, true, true, false, false]);
+        assert_eq!([CallKind::Post; 3].map(at_once), [true, true, false]);
     }
 
     #[test]

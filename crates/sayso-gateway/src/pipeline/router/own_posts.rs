@@ -4,6 +4,7 @@ use sayso_core::inbound::{Message, Quote, QuoteKind};
 use sayso_core::time::before;
 use sayso_store::Result;
 
+use crate::policy::projects;
 use crate::step::Step;
 
 /// Quotes the post, unless it is in the conversation's history already.
@@ -15,7 +16,7 @@ pub(super) async fn quote(step: &mut Step, message: &mut Message) -> Result<()> 
     if step.tx.card_shown_as(&message.origin.chat(), &replied.message).await?.is_some() {
         return Ok(());
     }
-    let conversation = step.tx.current_conversation(message.origin.conversation_id()).await?;
+    let conversation = projects::conversation_at(step, &message.origin).await?;
     let limits = &step.settings.limits;
     let history = step.tx.history(&conversation, limits.history_turns, before(step.now, limits.retention)).await?;
     let is_known = history.iter().any(|exchange| {

@@ -9,6 +9,8 @@ use std::sync::{Arc, OnceLock};
 use async_trait::async_trait;
 use sayso_core::action::{Action, ActionKind};
 use sayso_core::agent::{Caller, Gate, Refusal, Steering, ToolSpec};
+
+use sayso_core::agent::progress::{Progress, ProgressEvent};
 use sayso_core::audit::{ActionReason, AuditEntry, AuditEvent, AuditReason, TurnRefusal};
 use sayso_core::floor::FsView;
 use sayso_core::id::{ActionId, Digest, RequestId, SandboxId, SessionId};
@@ -57,6 +59,7 @@ pub(super) struct TurnGate {
     done: Vec<Digest>,
     /// Told once the request is parked, which an approval may undo before anyone reads its state.
     pub(super) parked: Notify,
+    pub(super) progress: parking_lot::Mutex<Progress>,
     tokens: AtomicU64,
     was_asked: AtomicBool,
     is_over: AtomicBool,
@@ -93,7 +96,7 @@ impl TurnGate {
     pub(super) fn new(turns: &Arc<Turns>, started_turn: &StartedTurn, worker: &Arc<WorkerHandle>) -> Self {
         let (turns, request, worker) = (turns.clone(), started_turn.request.clone(), worker.clone());
         let done = started_turn.continuation.iter().flat_map(|point| &point.done).map(Action::digest).collect();
-        let (call_lock, parked, tokens, was_asked, is_over) = Default::default();
+        let (call_lock, parked, progress, tokens, was_asked, is_over) = Default::default();
         let rights = started_turn.speaker.rights.clone();
         let caller = Caller {
             conversation: request.conversation(),
@@ -124,6 +127,7 @@ impl TurnGate {
             call_lock,
             done,
             parked,
+            progress,
             tokens,
             was_asked,
             is_over,
@@ -413,6 +417,10 @@ impl Gate for TurnGate {
 
     fn searched_web(&self) {
         self.exposure.add_search();
+    }
+
+    fn report(&self, event: ProgressEvent) {
+        self.progress.lock().apply(event);
     }
 
     fn spend(&self, tokens: u64) {

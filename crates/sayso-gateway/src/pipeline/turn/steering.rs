@@ -16,6 +16,7 @@ use sayso_store::{NextTurn, Result};
 use crate::pipeline::triage;
 use crate::runtime::{WakeReceiver, WorkerHandle};
 use crate::services::Services;
+use crate::status::{self, Status};
 use crate::step::Step;
 use crate::{cancel, wording};
 
@@ -141,6 +142,7 @@ pub(super) async fn finish(step: &mut Step, turn: &Request, joined: &[Request], 
                 if step.tx.answer_request(request, wording::agent::JOINED_EARLIER_TURN, step.now).await? {
                     let entry = AuditEntry::new(AuditEvent::RequestAnswered, AuditReason::JoinedTurn(turn.id));
                     step.record(entry.on(request)).await?;
+                    status::update(step, request.id, Status::Answered).await?;
                 }
             }
             _ => {}

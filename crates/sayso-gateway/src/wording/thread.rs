@@ -1,0 +1,32 @@
+//! The earlier messages of a thread, as the card and the agent see them.
+
+use sayso_core::inbound::{Message, Quote};
+use sayso_core::literal;
+
+/// Stands in for a thread that the platform did not give.
+pub(crate) const UNREADABLE: &str = "[The earlier messages of this thread could not be read.]";
+/// The most characters that the notes here add to a quote.
+pub(crate) const OVERHEAD: usize = 200;
+
+/// Writes one message after its author's name. Further lines are indented, so that none can pass for someone else's.
+pub(crate) fn line(message: &Message) -> String {
+    let content = &message.content;
+    let quoted = content.quote.iter().map(|quote| format!("> {}", quote.text));
+    let files = content.attachments.iter().map(|file| match &file.name {
+        Some(name) => format!("[{} {name}]", file.kind),
+        None => format!("[{}]", file.kind),
+    });
+    let pieces: Vec<_> =
+        [content.text.clone()].into_iter().chain(quoted).chain(files).filter(|it| !it.is_empty()).collect();
+    format!("{}: {}", literal::name(&message.author.name), pieces.join("\n").replace('\n', "\n  "))
+}
+
+pub(crate) fn left_out(count: usize) -> String {
+    format!("[Messages left out for length: {count}.]")
+}
+
+/// Writes the message that a request itself replies to or forwards.
+pub(crate) fn also_quoted(quote: &Quote) -> String {
+    let author = quote.author.as_deref().map_or_else(|| "someone".to_owned(), literal::name);
+    format!("[The request quotes {author}:]\n{}", quote.text)
+}
