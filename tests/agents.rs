@@ -14,7 +14,7 @@ use sayso_agent::{ModelAgent, ModelAgentSettings, ModelSettings, Program, Provid
 use sayso_core::action::Action;
 use sayso_core::address::AddressPolicy;
 use sayso_core::agent::progress::ProgressEvent;
-use sayso_core::agent::{Agent, AgentError, Caller, Exchange, Gate, Refusal, ToolSpec, Turn, UserMessage};
+use sayso_core::agent::{Agent, AgentError, Caller, Exchange, Gate, Refusal, Steering, ToolSpec, Turn, UserMessage};
 use sayso_core::id::{ActionId, ConversationId, FileHandle, RequestId, RoleName, SessionId};
 use sayso_core::inbound::{Attachment, AttachmentKind, Content};
 use sayso_core::request::Conversation;
@@ -41,6 +41,8 @@ struct Notes {
     tokens: u64,
     progress: Vec<ProgressEvent>,
     has_searched: bool,
+    /// The messages that wait to join the turn.
+    steering: Vec<Steering>,
     refusing: bool,
     conversation: &'static str,
     /// Whether the speaker has a member's rights, and not an owner's.
@@ -101,6 +103,19 @@ impl Gate for Watched<Notes> {
         self.change(|notes| notes.has_searched = true);
     }
 
+    async fn steering(&self) -> Vec<Steering> {
+        self.read(|notes| notes.steering.clone())
+    }
+
+    fn steered(&self, id: RequestId) {
+        self.change(|notes| notes.steering.retain(|message| message.id != id));
+    }
+
+    async fn steering_changed(&self) {
+        let before = self.read(|notes| notes.steering.len());
+        self.until_ever(|notes| notes.steering.len() != before).await;
+    }
+
     fn spend(&self, tokens: u64) {
         self.change(|notes| notes.tokens += tokens);
     }
@@ -109,6 +124,12 @@ impl Gate for Watched<Notes> {
 impl Watched<Notes> {
     fn asked(&self) -> Vec<Action> {
         self.read(|notes| notes.asked.clone())
+    }
+
+    /// Has the speaker send another message.
+    fn steer(&self, text: &str) {
+        let message = Steering { id: RequestId(2), user_message: user_message("Alice", text), sent_at: noon() };
+        self.change(|notes| notes.steering.push(message));
     }
 
     /// The next turn of the conversation that this gate has seen.

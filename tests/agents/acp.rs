@@ -126,6 +126,32 @@ async fn the_plan_and_the_narration_are_progress_and_not_part_of_the_reply() {
 }
 
 #[tokio::test]
+async fn a_newer_message_counts_as_taken_only_if_the_agent_says_so() {
+    for (outcome, left) in [("injected", 0), ("promptRequired", 1)] {
+        let turn_script = format!(
+            r#"read -r offer; printf '%s\n' "$offer" >>received; offer=${{offer#*\"id\":}}
+            send "\"id\":${{offer%%[,\}}]*}},\"result\":{{\"outcome\":\"{outcome}\"}}"; say done"#
+        );
+        let (bench, gate) = (Bench::scripted(Profile::Generic, &turn_script), gate());
+        fs::write(bench.file("steers"), "").unwrap();
+        gate.steer("no, @rye");
+        assert_eq!(answer(&bench.agent(), turn("go"), &gate).await.unwrap(), "done");
+        let offer = &bench.received("_session/steering")[0];
+        assert!(offer["prompt"][0]["text"].as_str().unwrap().contains(r"no, \u0040rye"), "{offer}");
+        assert_eq!(offer["_meta"]["steering"]["idleBehavior"], "promptRequired");
+        assert_eq!(gate.read(|notes| notes.steering.len()), left);
+    }
+}
+
+#[tokio::test]
+async fn an_agent_that_cannot_be_steered_is_not_sent_the_newer_message() {
+    let (bench, gate) = (Bench::scripted(Profile::Generic, "shell ls"), gate());
+    gate.steer("no, rye");
+    answer(&bench.agent(), turn("go"), &gate).await.unwrap();
+    assert!(!read(bench.file("received")).contains("no, rye") && gate.read(|notes| notes.steering.len()) == 1);
+}
+
+#[tokio::test]
 async fn a_reply_that_was_cut_short_says_so() {
     for (reason, cause) in [
         ("max_tokens", "the model reached its length limit"),

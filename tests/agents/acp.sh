@@ -26,7 +26,7 @@ while read -r line; do
   id="\"id\":${id%%[,\}]*}"
   case $line in
     *'"method":"initialize"'*)
-      send "$id,\"result\":{\"protocolVersion\":1,\"agentInfo\":{\"version\":\"0.0.1\"},\"agentCapabilities\":{\"loadSession\":true,\"mcpCapabilities\":{\"http\":true}}}" ;;
+      send "$id,\"result\":{\"protocolVersion\":1,\"_meta\":{\"steering\":{\"supported\":$([ -e steers ] && echo true || echo false)}},\"agentInfo\":{\"version\":\"0.0.1\"},\"agentCapabilities\":{\"loadSession\":true,\"mcpCapabilities\":{\"http\":true}}}" ;;
     *'"method":"session/new"'*) send "$id,\"result\":{\"sessionId\":\"s\"}" ;;
     *'"method":"session/load"'*)
       say "a replayed reply"

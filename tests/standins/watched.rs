@@ -22,6 +22,11 @@ impl<T: Debug> Watched<T> {
         result.unwrap()
     }
 
+    /// Waits with no time limit, for something that a passing test may never do.
+    pub(crate) async fn until_ever(&self, holds: impl FnMut(&T) -> bool) {
+        drop(self.0.subscribe().wait_for(holds).await);
+    }
+
     /// The first answer of `probe`, which is asked again after each change.
     pub(crate) async fn until<R>(&self, what: &str, mut probe: impl FnMut(&T) -> Option<R>) -> R {
         let mut found = None;

@@ -18,6 +18,7 @@ mod protocol;
 mod reply;
 mod server;
 mod session;
+mod steering;
 mod transcript;
 
 use std::sync::Arc;
@@ -131,7 +132,7 @@ impl AcpAgent {
         let tools = self.tools(&*gate, &workspace).await;
         let caller = gate.caller();
         let mut permit = self.pool.acquire(&caller.conversation.id).await;
-        let outcome = self.take_turn(&turn, &*gate, &workspace, &tools, &mut permit, listener).await;
+        let outcome = self.take_turn(&turn, &gate, &workspace, &tools, &mut permit, listener).await;
         match outcome {
             Ok(answer) => {
                 permit.keep_agent();
@@ -167,7 +168,7 @@ impl AcpAgent {
     async fn take_turn<'a>(
         &'a self,
         turn: &'a Turn,
-        gate: &'a dyn Gate,
+        gate: &'a Arc<dyn Gate>,
         workspace: &'a Workspace,
         tools: &'a ToolSet<'a>,
         permit: &mut AgentPermit,
@@ -189,7 +190,7 @@ impl AcpAgent {
         };
         let session = permit.session.insert(session);
         let _server = server::serve(listener, session.channel().clone(), session.token().clone());
-        let mut driver = TurnDriver::new(&self.settings, workspace, gate, tools, session.channel().open());
+        let mut driver = TurnDriver::new(&self.settings, workspace, &**gate, tools, session.channel().open());
 
         let (name, prior) = driver.set_up(session.open()).await?;
         let id = Transcript::new(name, &rights).id();
@@ -198,7 +199,7 @@ impl AcpAgent {
         }
         let prompt = Prompt { turn, prior, instructions: &self.instructions, tools, workspace };
         let prompt = prompt.write(&session.refusals).await?;
-        let answer = driver.run_prompt(session.prompt(prompt)).await?;
+        let answer = driver.run_prompt(steering::prompt(session, prompt, gate, &turn.now.zone)).await?;
         session.refusals = driver.into_refusals();
         Ok(answer)
     }

@@ -89,6 +89,17 @@ async fn works_in_a_checkout(dialect: &'static Dialect, instruction_file: &str) 
     assert!(prompts.iter().any(|prompt| prompt.holds(HOUSE_RULE)), "{instruction_file} did not reach the model");
     assert_eq!(agent.usage.read(Vec::len), prompts.len());
 
+    // A correction that is sent during a command reaches the model within the same turn.
+    let gate = gate_in("rye");
+    script_one_call(&model, (dialect.own_shell)("sleep 3"));
+    model.log.change(|log| log.prompts.clear());
+    let correct = async {
+        gate.until("the command", |notes| notes.asked.first().map(drop)).await;
+        gate.steer("make it spelt instead");
+    };
+    tokio::join!(answer(&agent, turn("go"), &gate), correct).0.unwrap();
+    assert!(model.prompts()[1].holds("make it spelt instead") && gate.read(|notes| notes.steering.is_empty()));
+
     // A speaker who may see less gets none of the transcript, by way of the model or of the shell.
     let gate = gate_in("oats");
     script_one_call(&model, (dialect.own_shell)("echo owners-$((6*7))-only"));

@@ -199,6 +199,9 @@ impl<'a> TurnDriver<'a> {
                 }
             }
             SessionUpdate::ToolCall(call) => {
+                if self.settings.web_search && call.is_web_search() {
+                    self.gate.searched_web();
+                }
                 self.report_step(&call);
                 self.track(call)?;
             }

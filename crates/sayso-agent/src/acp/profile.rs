@@ -121,11 +121,20 @@ pub(super) struct LaunchConfig {
     pub(super) hook_to_trust: Option<String>,
     /// Whether `env` tells the agent of the bridge already.
     pub(super) configures_bridge: bool,
+    /// Whether a prompt that is sent during a turn joins that turn.
+    pub(super) joins_prompts: bool,
 }
 
 impl LaunchConfig {
     fn with_env(env: Vec<(&'static str, String)>) -> Self {
-        Self { env, session_meta: json!({}), before_turn: &[], hook_to_trust: None, configures_bridge: false }
+        Self {
+            env,
+            session_meta: json!({}),
+            before_turn: &[],
+            hook_to_trust: None,
+            configures_bridge: false,
+            joins_prompts: false,
+        }
     }
 }
 

@@ -39,6 +39,9 @@ impl Prompt<'_> {
         }
         if prior == PriorContext::Empty {
             parts.push(format!("Where you work: {}", quoted(json!(workspace.instructions().await.trim()))));
+            parts.extend(
+                turn.summary.text.as_ref().map(|text| format!("A summary of older turns: {}", quoted(json!(text)))),
+            );
             let history = turn.history.iter();
             let history = history
                 .map(|past| json!({"message": user_message::earlier(past, &turn.now.zone), "your_reply": past.reply}));

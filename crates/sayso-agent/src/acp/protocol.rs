@@ -16,6 +16,23 @@ pub(super) struct InitializeResponse {
     pub(super) agent_capabilities: agent_client_protocol::v1::schema::AgentCapabilities,
     #[serde(deserialize_with = "lenient")]
     pub(super) agent_info: Option<AgentInfo>,
+    #[serde(rename = "_meta")]
+    meta: Value,
+}
+
+impl InitializeResponse {
+    pub(super) fn supports_steering(&self) -> bool {
+        self.meta.pointer("/steering/supported") == Some(&Value::Bool(true))
+    }
+}
+
+/// The answer to `_session/steering`.
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+#[serde(tag = "outcome", rename_all = "camelCase")]
+pub(super) enum SteeringResponse {
+    Injected,
+    #[serde(other)]
+    NotInjected,
 }
 
 #[derive(Debug, Deserialize)]
@@ -126,6 +143,12 @@ pub(super) struct ToolCall {
 }
 
 impl ToolCall {
+    /// Whether this may be the provider's own web search, which no permission request announces.
+    pub(super) fn is_web_search(&self) -> bool {
+        let has_query = self.raw_input.as_ref().is_some_and(|input| input.get("query").is_some());
+        self.kind == Some(ToolKind::Fetch) || (self.kind == Some(ToolKind::Search) && has_query)
+    }
+
     /// Returns the plan in a call of opencode's `todowrite`, which sends no `plan` updates.
     pub(super) fn todos(&self) -> Option<Vec<PlanEntry>> {
         Vec::deserialize(self.raw_input.as_ref()?.get("todos")?).ok()

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
-    CancelNotification, HttpHeader, Implementation, InitializeRequest, LoadSessionRequest, McpServer, McpServerHttp,
-    NewSessionRequest, NewSessionResponse, PromptRequest,
+    AgentCapabilities, CancelNotification, HttpHeader, Implementation, InitializeRequest, LoadSessionRequest,
+    McpServer, McpServerHttp, NewSessionRequest, NewSessionResponse, PromptRequest,
 };
 use sayso_core::agent::{AgentError, Refusal};
 use sayso_core::id::Digest;
@@ -19,7 +19,8 @@ use tokio::sync::watch;
 use super::channel::{SessionToken, TurnChannel};
 use super::connection::Connection;
 use super::profile::{BridgeAddress, LaunchConfig, LaunchContext};
-use super::protocol::{InitializeResponse, PromptResponse};
+use super::protocol::{InitializeResponse, PromptResponse, SteeringResponse};
+use super::steering::Method;
 use super::transcript::{self, Transcript};
 use super::{AcpSettings, bridge, hook};
 use crate::text::failure;
@@ -42,6 +43,8 @@ pub(super) struct Session {
     bridge: BridgeAddress,
     launch_config: LaunchConfig,
     stage: Stage,
+    /// Whether the agent announced the steering extension.
+    supports_steering: bool,
     /// Has one receiver for each prompt that the agent has yet to answer.
     prompts: watch::Sender<()>,
 }
@@ -109,6 +112,7 @@ impl Session {
             bridge,
             launch_config,
             stage: Stage::Started { earlier: earlier.map(|transcript| transcript.name) },
+            supports_steering: false,
             prompts: watch::Sender::new(()),
         })
     }
@@ -131,7 +135,11 @@ impl Session {
     pub(super) async fn open(&mut self) -> Result<(String, PriorContext), AgentError> {
         let (name, prior) = match &self.stage {
             Stage::Open(name) => (name.clone(), PriorContext::Current),
-            Stage::Started { earlier } => self.load_or_create(earlier.as_deref(), self.sandbox.workspace()).await?,
+            Stage::Started { earlier } => {
+                let agent = self.initialize().await?;
+                self.supports_steering = agent.supports_steering();
+                self.load_or_create(&agent.agent_capabilities, earlier.as_deref(), self.sandbox.workspace()).await?
+            }
         };
         for (method, parameter, value) in self.launch_config.before_turn {
             self.connection.request::<IgnoredAny>(method, json!({"sessionId": name, *parameter: value})).await?;
@@ -152,10 +160,10 @@ impl Session {
 
     async fn load_or_create(
         &self,
+        capabilities: &AgentCapabilities,
         earlier: Option<&str>,
         workspace: &Path,
     ) -> Result<(String, PriorContext), AgentError> {
-        let capabilities = self.initialize().await?.agent_capabilities;
         if let Some(command) = &self.launch_config.hook_to_trust {
             self.trust_hook(command, workspace).await?;
         }
@@ -207,6 +215,20 @@ impl Session {
             answer.await
         });
         task.await.map_err(|error| failure("the agent stopped unexpectedly", error.to_string()))?
+    }
+
+    pub(super) fn steering_method(&self) -> Option<Method> {
+        self.supports_steering
+            .then_some(Method::Extension)
+            .or(self.launch_config.joins_prompts.then_some(Method::SecondPrompt))
+    }
+
+    /// Offers the running turn more text, and returns whether the agent took it.
+    pub(super) async fn inject(&self, text: String) -> bool {
+        // Without `idleBehavior`, a message that comes too late starts a turn that nobody waits for.
+        let meta = json!({"steering": {"idleBehavior": "promptRequired"}});
+        let params = json!({"sessionId": self.name(), "prompt": [{"type": "text", "text": text}], "_meta": meta});
+        self.connection.request("_session/steering", params).await == Ok(SteeringResponse::Injected)
     }
 
     /// Tells the agent to stop, gives it a moment to finish what it is writing, and then kills it.
