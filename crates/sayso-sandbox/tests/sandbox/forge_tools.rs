@@ -11,8 +11,12 @@ async fn in_a_checkout_they_name_the_tools_to_use_instead() {
         &world.path(""),
         "git init -qb main source; git -C source commit -qm Start --allow-empty; git clone -q --bare source mirror",
     );
-    let workspace =
-        Workspace::Repository(Repository { mirror: world.path("mirror"), branch: "main".into(), setup: None, submodules: Vec::new() });
+    let workspace = Workspace::Repository(Repository {
+        mirror: world.path("mirror"),
+        branch: "main".into(),
+        setup: None,
+        submodules: Vec::new(),
+    });
     let project = world.project(Settings { name: "shop".into(), workspace, ..Settings::default() }).await;
     let lease = open(&project, "alice").await;
     for program in ["gh pr create", "glab mr create"] {
