@@ -1,5 +1,6 @@
 //! The terminal chat, in which one person plays the owner and everyone else.
 
+mod editor;
 mod input;
 mod screen;
 mod theme;
@@ -39,6 +40,9 @@ pub enum Console {
 pub struct Terminal {
     console: Console,
     theme: Theme,
+    /// Whether the streams are the process's own terminal, which a line editor can take over.
+    edits_lines: bool,
+
     input: Mutex<Option<Box<dyn Read + Send>>>,
     screen: Mutex<Screen>,
 }
@@ -48,14 +52,15 @@ impl Terminal {
     pub fn new() -> Self {
         let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         let is_tty = io::stdin().is_terminal() && io::stdout().is_terminal();
-        Self::over(io::stdin(), tokio::io::stdout(), if is_tty { Console::Tty { colour } } else { Console::Pipe })
+        let console = if is_tty { Console::Tty { colour } } else { Console::Pipe };
+        Self { edits_lines: is_tty, ..Self::over(io::stdin(), tokio::io::stdout(), console) }
     }
 
     /// Makes a chat on any pair of streams.
     pub fn over(input: impl Read + Send + 'static, output: impl AsyncWrite + Send + 'static, console: Console) -> Self {
         let theme = Theme { colour: console == Console::Tty { colour: true }, wraps: console != Console::Pipe };
         let screen = Mutex::new(Screen::new(Box::pin(output), theme));
-        Self { console, theme, input: Mutex::new(Some(Box::new(input))), screen }
+        Self { console, theme, edits_lines: false, input: Mutex::new(Some(Box::new(input))), screen }
     }
 
     async fn converse(&self, intake: &dyn Intake) -> io::Result<()> {
@@ -63,7 +68,14 @@ impl Terminal {
         self.screen.lock().await.print(&self.theme.welcome()).await?;
         intake.report(Health::Delivering);
         intake.settled().await;
-        let mut lines = input::lines(input);
+        let (mut lines, _restores) = match self.edits_lines.then(editor::open).flatten() {
+            Some((editor, printer, restores)) => {
+                self.screen.lock().await.print_through(printer);
+                let is_last = |line: &str| matches!(input::parse(line), Ok(Typed::Quit));
+                (editor.lines(self.theme.prompt(), is_last), Some(restores))
+            }
+            None => (input::lines(input), None),
+        };
         loop {
             if self.console != Console::Pipe {
                 self.screen.lock().await.prompt().await?;

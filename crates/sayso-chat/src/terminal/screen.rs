@@ -10,6 +10,7 @@ use sayso_core::origin::OPERATOR;
 use sayso_core::outbound::Button;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 
+use super::editor::Printer;
 use super::theme::{FOOTER_MARK, Theme, addressed};
 
 /// An older card can no longer be tapped, and an edit shows it whole.
@@ -19,6 +20,8 @@ const ECHO_LIMIT: usize = 500;
 
 pub(super) struct Screen {
     output: Pin<Box<dyn AsyncWrite + Send>>,
+    /// With a line editor, all output goes through it, and it draws the prompt.
+    printer: Option<Printer>,
     theme: Theme,
     /// Whether the cursor is behind a prompt, which has to make way for output.
     prompting: bool,
@@ -37,7 +40,11 @@ struct Shown {
 
 impl Screen {
     pub(super) fn new(output: Pin<Box<dyn AsyncWrite + Send>>, theme: Theme) -> Self {
-        Self { output, theme, prompting: false, cards: VecDeque::new() }
+        Self { output, printer: None, theme, prompting: false, cards: VecDeque::new() }
+    }
+
+    pub(super) fn print_through(&mut self, printer: Printer) {
+        self.printer = Some(printer);
     }
 
     /// Prints a paragraph.
@@ -47,13 +54,16 @@ impl Screen {
     }
 
     pub(super) async fn prompt(&mut self) -> io::Result<()> {
+        if self.printer.is_some() {
+            return Ok(());
+        }
         self.prompting = true;
         self.write(&self.theme.prompt()).await
     }
 
     /// Ends the prompt. A line from a pipe is echoed, so that the output reads as a conversation.
     pub(super) async fn entered(&mut self, line: &str) -> io::Result<()> {
-        if std::mem::take(&mut self.prompting) {
+        if std::mem::take(&mut self.prompting) || self.printer.is_some() {
             return self.write("\n").await;
         }
         let mut chars = line.trim().chars();
@@ -132,6 +142,9 @@ impl Screen {
     }
 
     async fn write(&mut self, text: &str) -> io::Result<()> {
+        if let Some(printer) = &self.printer {
+            return printer.print(text.to_owned()).await;
+        }
         self.output.write_all(text.as_bytes()).await?;
         self.output.flush().await
     }
