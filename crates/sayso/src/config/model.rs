@@ -59,10 +59,10 @@ impl ModelKeys {
         self.provider.is_some() || base_url.is_some() || model.is_some() || key_env.is_some() || api.is_some()
     }
 
-    /// Returns the agent's model. Its key is the provider's usual variable, wherever `base_url` points.
+    /// Returns the agent's model. Its key is the provider's usual variable, except at another provider's own host.
     pub(super) fn agent_model(&self, of_profile: Option<Provider>, environment: &Environment) -> Result<ModelSettings> {
         let provider = self.stated_provider()?.or(of_profile).unwrap_or_else(|| self.likely_provider(environment));
-        let key = environment.token(provider.key_variable())?;
+        let key = environment.token(self.host_provider().unwrap_or(provider).key_variable())?;
         self.with_named_key(ModelSettings { provider, key, ..self.written.clone() }, environment)
     }
 
@@ -114,7 +114,14 @@ impl ModelKeys {
         Ok(model)
     }
 
-    /// Returns the provider that `provider`, `api` or a whole endpoint in `base_url` names.
+    /// Returns the provider whose own host `base_url` names.
+    fn host_provider(&self) -> Option<Provider> {
+        self.written.base_url.as_ref()?;
+        let is_host = |&provider: &Provider| ModelSettings { provider, ..self.written.clone() }.is_at_provider();
+        [Provider::OpenAi, Provider::Anthropic].into_iter().find(is_host)
+    }
+
+    /// Returns the provider that `provider`, `api` or `base_url` names.
     fn stated_provider(&self) -> Result<Option<Provider>> {
         let of_api = self.written.api.or_else(|| Api::of_endpoint(self.written.base_url.as_ref()?)).map(Api::provider);
         ensure!(
@@ -122,7 +129,7 @@ impl ModelKeys {
             "`provider` under {} does not go with its `api` or the end of its `base_url`: \"anthropic\" has the API \"messages\", and \"openai\" has \"responses\" and \"chat\"",
             self.table
         );
-        Ok(self.provider.or(of_api))
+        Ok(self.provider.or(of_api).or(self.host_provider()))
     }
 
     /// Takes a `base_url` to be OpenAI-compatible. Without one, the keys that are set and the model's name decide.
@@ -170,6 +177,12 @@ mod tests {
             ("", "base_url = 'https://j.example/v1', key_env = ' mine '", "https://j.example/v1 key-of-mine"),
             ("", "base_url = 'https://j.example/v1/messages'", "https://j.example/v1 none"),
             ("", "provider = 'anthropic'", "https://api.anthropic.com/v1 key-of-anthropic"),
+            ("agent.base_url = 'https://api.anthropic.com'", "", "https://api.anthropic.com/v1 key-of-anthropic"),
+            (
+                "agent = { provider = 'openai', base_url = 'https://api.anthropic.com/v1' }",
+                "",
+                "https://api.anthropic.com/v1 key-of-anthropic",
+            ),
             ("agent.key_env = 'MINE'", "model = 'small'", "https://api.openai.com/v1 key-of-mine"),
             (elsewhere, "", "https://a.example/v1 key-of-openai"),
             (elsewhere, "base_url = 'https://a.example/v1/'", "https://a.example/v1 key-of-openai"),
