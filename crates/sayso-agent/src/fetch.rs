@@ -14,7 +14,8 @@ use rustls::ClientConfig;
 use sayso_core::address::AddressPolicy;
 use sayso_core::agent::ToolSpec;
 use sayso_core::host::HostName;
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use url::Url;
 
 use crate::model::http_client;
@@ -27,6 +28,12 @@ const MAX_REDIRECTS: usize = 5;
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
+/// Fetches a public http or https address with GET, and returns its text.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct FetchArguments {
+    pub(crate) url: String,
+}
+
 /// Fetches public pages as text.
 #[derive(Debug)]
 pub(crate) struct Fetcher {
@@ -38,11 +45,7 @@ pub(crate) struct Fetcher {
 
 impl Fetcher {
     pub(crate) fn new(policy: AddressPolicy, tls: Arc<ClientConfig>) -> Self {
-        let spec = ToolSpec {
-            name: "web_fetch".into(),
-            description: "Fetches a public http or https address with GET, and returns its text.".into(),
-            parameters: json!({"type": "object", "properties": {"url": {"type": "string"}}, "required": ["url"]}),
-        };
+        let spec = ToolSpec::of::<FetchArguments>("web_fetch");
         Self { spec, policy: Arc::new(policy), tls, client: OnceLock::new() }
     }
 

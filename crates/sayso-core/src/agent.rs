@@ -2,12 +2,14 @@
 
 pub mod history;
 pub mod progress;
+mod tool_spec;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde_json::Value;
 
+pub use self::tool_spec::ToolSpec;
 use crate::action::{Action, ToolName};
 use crate::conversation::Conversation;
 use crate::id::{ActionId, RequestId, RoleName, SessionId};
@@ -134,15 +136,6 @@ impl TokenUsage {
     pub fn total(self) -> u64 {
         self.input.saturating_add(self.cached).saturating_add(self.output)
     }
-}
-
-/// A tool as it is described to a model.
-#[derive(Clone, Debug)]
-pub struct ToolSpec {
-    pub name: String,
-    pub description: String,
-    /// A JSON Schema.
-    pub parameters: Value,
 }
 
 /// The names of an agent's tools, against which a rule's `tool <name>` is checked.

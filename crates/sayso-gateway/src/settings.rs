@@ -20,6 +20,7 @@ pub(crate) const DAY: Duration = Duration::from_secs(86_400);
 /// The names that a custom command can't take.
 pub const BUILT_IN_COMMANDS: &[&str] = BuiltIn::VARIANTS;
 
+/// All of the configuration that the gateway reads.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub roles: Roles,
@@ -46,6 +47,7 @@ impl Settings {
     }
 }
 
+/// What happens to a message from someone who has no role.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Guests {
@@ -72,6 +74,7 @@ pub(crate) enum BuiltIn {
     Reload,
 }
 
+/// A chat command that runs one of the operator's programs.
 #[derive(Clone, Debug)]
 pub struct CustomCommand {
     pub name: String,
@@ -85,6 +88,7 @@ pub struct CustomCommand {
     pub needs: Requirement,
 }
 
+/// Where cards go, and how long they and their grants last.
 #[derive(Clone, Debug)]
 pub struct Approvals {
     pub card_ttl: Duration,
@@ -99,6 +103,7 @@ impl Default for Approvals {
     }
 }
 
+/// Caps on what people may ask for and spend.
 #[derive(Clone, Debug)]
 pub struct Limits {
     /// For each guarded person, as are the next two.

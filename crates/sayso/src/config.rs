@@ -39,6 +39,7 @@ use crate::logging::Log;
 
 pub(crate) const FILE_NAME: &str = "sayso.toml";
 
+/// The configuration file and its environment, read and checked.
 #[derive(Debug)]
 pub struct Config {
     /// Absolute. The file need not exist.

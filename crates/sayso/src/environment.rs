@@ -10,6 +10,7 @@ use sayso_core::secret::Secret;
 /// Far more than any configuration, and little enough to read at once.
 const FILE_BYTES: u64 = 10_000_000;
 
+/// The process's variables, together with those of `.env`.
 #[derive(Clone, Debug, Default)]
 pub struct Environment(BTreeMap<String, Secret>);
 

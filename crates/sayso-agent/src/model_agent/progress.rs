@@ -3,28 +3,26 @@
 use sayso_core::agent::ToolSpec;
 use sayso_core::agent::progress::PlanItem;
 use sayso_core::literal;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 pub(super) const PLAN_TOOL: &str = "update_plan";
 
+/// Shows the speaker a short checklist while you work. Use it for a task of several steps, and send the whole list
+/// again as steps are done.
+#[derive(Deserialize, JsonSchema)]
+struct UpdatePlan {
+    plan: Vec<PlanItem>,
+}
+
 /// Describes the tool for showing a plan. It does nothing else, so it does not pass the gate.
 pub(super) fn plan_tool() -> ToolSpec {
-    let status = json!({"type": "string", "enum": ["pending", "in_progress", "completed"]});
-    let properties = json!({"text": {"type": "string"}, "status": status});
-    let item = json!({"type": "object", "properties": properties, "required": ["text", "status"]});
-    ToolSpec {
-        name: PLAN_TOOL.into(),
-        description:
-            "Shows the speaker a short checklist while you work. Use it for a task of several steps, and send \
-            the whole list again as steps are done."
-                .into(),
-        parameters: json!({"type": "object", "properties": {"plan": {"type": "array", "items": item}}, "required": ["plan"]}),
-    }
+    ToolSpec::of::<UpdatePlan>(PLAN_TOOL)
 }
 
 pub(super) fn parse_plan(arguments: &Map<String, Value>) -> serde_json::Result<Vec<PlanItem>> {
-    Vec::deserialize(arguments.get("plan").unwrap_or(&Value::Null))
+    UpdatePlan::deserialize(arguments).map(|update| update.plan)
 }
 
 /// Names a step by its command, or by its tool and what that works on.

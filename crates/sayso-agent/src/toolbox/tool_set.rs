@@ -7,10 +7,12 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 use sayso_core::action::{Action, ActionKind, ToolName};
 use sayso_core::agent::{AgentError, Caller, Gate, ToolSpec};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::MAX_TOOLS;
 use super::tool::{Tool, insert, model_name};
+use crate::fetch::FetchArguments;
 use crate::mcp::{Server, ToolList};
 use crate::text::{LONGEST_OUTPUT, clip};
 use crate::tool_output::ToolOutput;
@@ -121,7 +123,7 @@ impl<'a> ToolSet<'a> {
         };
         let output = match &tool {
             Tool::Fetch(fetcher) => {
-                let Some(Value::String(url)) = arguments.get("url") else {
+                let Ok(FetchArguments { url }) = &FetchArguments::deserialize(arguments) else {
                     return Ok("web_fetch needs a `url`, as a string. Nothing ran.".into());
                 };
                 let kind = ActionKind::Fetch { url: url.clone() };

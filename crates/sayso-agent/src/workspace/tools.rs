@@ -9,8 +9,6 @@ use sayso_core::action::ActionKind;
 use sayso_core::agent::{AgentError, ToolSpec};
 use sayso_sandbox::{Ending, Error, Occurrences};
 use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
-use schemars::transform::RecursiveTransform;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -108,20 +106,7 @@ impl WorkspaceTool {
 
     /// Describes a tool by the doc comments of its arguments' type.
     fn new<T: JsonSchema>(name: &str, parse: fn(&Value) -> serde_json::Result<WorkspaceCall>) -> Self {
-        // Some servers refuse a list of types, or a format that they don't know.
-        let simplify = RecursiveTransform(|schema: &mut schemars::Schema| {
-            schema.remove("format");
-            if let Some(first) = schema.get("type").and_then(Value::as_array).and_then(|types| types.first()).cloned() {
-                schema.insert("type".into(), first);
-            }
-        });
-        let settings = SchemaSettings::draft07().with(|settings| settings.meta_schema = None).with_transform(simplify);
-        let mut schema = settings.into_generator().into_root_schema_for::<T>();
-        schema.remove("title");
-        let description = schema.remove("description").and_then(|text| Some(text.as_str()?.replace('\n', " ")));
-        let spec =
-            ToolSpec { name: name.into(), description: description.unwrap_or_default(), parameters: schema.into() };
-        Self { spec, parse }
+        Self { spec: ToolSpec::of::<T>(name), parse }
     }
 }
 

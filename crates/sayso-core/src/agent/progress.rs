@@ -1,5 +1,6 @@
 //! What an agent reports while it works, for the status message and for streaming.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// One piece of news from a running turn. All of its text is the agent's own, and is checked before anyone sees it.
@@ -17,14 +18,14 @@ pub enum ProgressEvent {
 }
 
 /// One line of an agent's plan.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct PlanItem {
     pub text: String,
     pub status: PlanStatus,
 }
 
 /// How far one line of a plan has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum PlanStatus {
     Pending,

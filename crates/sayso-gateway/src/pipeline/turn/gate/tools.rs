@@ -183,6 +183,11 @@ impl Call<'_> {
     }
 }
 
+/// Returns an argument that only some of a tool's actions need. Providers refuse a schema that would say which.
+fn required<T>(argument: Option<T>, name: &str) -> Result<T, ToolError> {
+    argument.ok_or_else(|| ToolError(format!("the arguments are wrong: missing field `{name}`")))
+}
+
 fn stamp(speaker: &Speaker) -> Stamp {
     Stamp { maker: Box::new(speaker.origin.clone()), role: speaker.rights.role.clone() }
 }

@@ -3,8 +3,8 @@
 use sayso_core::agent::ToolSpec;
 use sayso_core::id::NoteId;
 use sayso_core::policy::action::ContextTrust;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 
 use super::{Call, ToolError, ToolResult};
 use crate::admin::memory;
@@ -15,26 +15,18 @@ pub(super) const NAME: &str = "remember";
 const MAX_NOTES: usize = 50;
 const MAX_CHARACTERS: usize = 500;
 
-#[derive(Deserialize)]
+/// Keeps a short note for later conversations in this chat, such as a preference or a decision. Everyone in the chat is
+/// shown it. A note permits nothing.
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     text: Option<String>,
+    /// The id of a note to remove, or to replace by `text`.
+    #[schemars(with = "Option<i64>")]
     forget: Option<NoteId>,
 }
 
 pub(super) fn spec() -> ToolSpec {
-    ToolSpec {
-        name: NAME.to_owned(),
-        description: "Keeps a short note for later conversations in this chat, such as a preference or a decision. \
-            Everyone in the chat is shown it. A note permits nothing."
-            .to_owned(),
-        parameters: json!({
-            "type": "object",
-            "properties": {
-                "text": {"type": "string"},
-                "forget": {"type": "integer", "description": "The id of a note to remove, or to replace by `text`"},
-            },
-        }),
-    }
+    ToolSpec::of::<Arguments>(NAME)
 }
 
 pub(super) async fn serve(call: Call<'_>) -> ToolResult {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use sayso_core::agent::ToolSpec;
 use sayso_core::id::ReminderId;
 use sayso_core::time::{Timestamp, after, before};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -17,28 +18,19 @@ const MAX_REMINDERS: usize = 25;
 const MAX_CHARACTERS: usize = 1_000;
 const MAX_DELAY: Duration = Duration::from_secs(400 * 86_400);
 
-#[derive(Deserialize)]
+/// Posts `text` in this chat once, at the time `at`. With no arguments it lists the speaker's reminders here.
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
+    /// RFC 3339, with the offset that holds on that day: 2027-03-01T09:00:00+01:00
     at: Option<String>,
     text: Option<String>,
+    /// The id of a reminder to cancel.
+    #[schemars(with = "Option<i64>")]
     cancel: Option<ReminderId>,
 }
 
 pub(super) fn spec() -> ToolSpec {
-    ToolSpec {
-        name: NAME.to_owned(),
-        description:
-            "Posts `text` in this chat once, at the time `at`. With no arguments it lists the speaker's reminders here."
-                .to_owned(),
-        parameters: json!({
-            "type": "object",
-            "properties": {
-                "at": {"type": "string", "description": "RFC 3339, with the offset that holds on that day: 2027-03-01T09:00:00+01:00"},
-                "text": {"type": "string"},
-                "cancel": {"type": "integer", "description": "The id of a reminder to cancel"},
-            },
-        }),
-    }
+    ToolSpec::of::<Arguments>(NAME)
 }
 
 pub(super) async fn serve(call: Call<'_>) -> ToolResult {

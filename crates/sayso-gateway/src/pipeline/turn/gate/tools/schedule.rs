@@ -9,64 +9,58 @@ use sayso_core::permission::Permission;
 use sayso_core::policy::action::ContextTrust;
 use sayso_core::schedule::Schedule;
 use sayso_store::{Job, Plan};
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 
-use super::{Call, ToolError, ToolResult, stamp};
+use super::{Call, ToolError, ToolResult, required, stamp};
 use crate::policy::jobs;
 use crate::rejection::Rejection;
 use crate::wording;
 
 pub(super) const NAME: &str = "schedule";
 
-#[derive(Deserialize)]
-#[serde(tag = "action", rename_all = "snake_case")]
-enum Arguments {
-    List,
-    Add(Timing),
-    Change {
-        id: JobId,
-        #[serde(flatten)]
-        timing: Timing,
-    },
-    Remove {
-        id: JobId,
-    },
+/// Adds, changes, lists or removes recurring jobs. A job runs its prompt and answers in this chat. Read the result back
+/// to the speaker, with the next run.
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    action: Verb,
+    /// The job to change or remove.
+    #[schemars(with = "Option<String>")]
+    id: Option<JobId>,
+    #[serde(flatten)]
+    job: JobArguments,
 }
 
-#[derive(Deserialize)]
-struct Timing {
-    cron: String,
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Verb {
+    Add,
+    Change,
+    List,
+    Remove,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct JobArguments {
+    /// Minute, hour, day, month, weekday.
+    cron: Option<String>,
+    /// An IANA name; the speaker's by default.
     timezone: Option<String>,
-    prompt: String,
+    prompt: Option<String>,
 }
 
 pub(super) fn spec() -> ToolSpec {
-    ToolSpec {
-        name: NAME.to_owned(),
-        description: "Adds, changes, lists or removes recurring jobs. A job runs its prompt and answers in this chat. \
-            Read the result back to the speaker, with the next run."
-            .to_owned(),
-        parameters: json!({
-            "type": "object",
-            "required": ["action"],
-            "properties": {
-                "action": {"type": "string", "enum": ["add", "change", "list", "remove"]},
-                "id": {"type": "string", "description": "The job to change or remove"},
-                "cron": {"type": "string", "description": "Minute, hour, day, month, weekday"},
-                "timezone": {"type": "string", "description": "An IANA name; the speaker's by default"},
-                "prompt": {"type": "string"},
-            },
-        }),
-    }
+    ToolSpec::of::<Arguments>(NAME)
 }
 
 pub(super) async fn serve(call: Call<'_>) -> ToolResult {
-    match call.read()? {
-        Arguments::List => list(&call).await,
-        Arguments::Add(timing) => add(&call, timing).await,
-        Arguments::Change { id, timing } => change(&call, &id, timing).await,
-        Arguments::Remove { id } => {
+    let Arguments { action, id, job } = call.read()?;
+    match action {
+        Verb::List => list(&call).await,
+        Verb::Add => add(&call, job).await,
+        Verb::Change => change(&call, &required(id, "id")?, job).await,
+        Verb::Remove => {
+            let id = required(id, "id")?;
             let (job, own) = find(&call, &id).await?;
             let kind = if own { ScheduleChange::RemoveOwn } else { ScheduleChange::RemoveOther };
             let (mut step, speaker) = call.begin(ActionKind::Schedule(kind)).await?;
@@ -99,18 +93,18 @@ async fn list(call: &Call<'_>) -> ToolResult {
     Ok(lines.reduce(|all, line| all + "\n" + &line).unwrap_or_else(|| "There are no jobs.".to_owned()))
 }
 
-async fn add(call: &Call<'_>, timing: Timing) -> ToolResult {
-    let schedule = timing.schedule(call)?;
+async fn add(call: &Call<'_>, arguments: JobArguments) -> ToolResult {
+    let (schedule, prompt) = arguments.parse(call)?;
     let (mut step, speaker) = call.begin(ActionKind::Schedule(ScheduleChange::Add)).await?;
     let has_third_party_text = call.gate.trust(&mut step, &speaker).await? == ContextTrust::ThirdParty;
     let maker_name = call.gate.request.input.user_message.speaker.clone();
-    let plan = Plan { stamp: stamp(&speaker), maker_name, schedule, prompt: timing.prompt, has_third_party_text };
+    let plan = Plan { stamp: stamp(&speaker), maker_name, schedule, prompt, has_third_party_text };
     let added = jobs::add(&mut step, &speaker, plan).await.map_err(ToolError::from);
     call.finish(step, added.map(|job| wording::answer::job(&job))).await
 }
 
-async fn change(call: &Call<'_>, id: &JobId, timing: Timing) -> ToolResult {
-    let schedule = timing.schedule(call)?;
+async fn change(call: &Call<'_>, id: &JobId, arguments: JobArguments) -> ToolResult {
+    let (schedule, prompt) = arguments.parse(call)?;
     let (job, own) = find(call, id).await?;
     let kind = ScheduleChange::Change { job: job.id.clone(), stamped: job.plan.stamp.role.clone(), own };
     let (mut step, speaker) = call.begin(ActionKind::Schedule(kind)).await?;
@@ -120,7 +114,7 @@ async fn change(call: &Call<'_>, id: &JobId, timing: Timing) -> ToolResult {
     let is_maker = job.plan.stamp.maker.account() == speaker.origin.account();
     job.plan.has_third_party_text =
         !is_maker || call.gate.trust(&mut step, &speaker).await? == ContextTrust::ThirdParty;
-    (job.plan.schedule, job.plan.prompt) = (schedule, timing.prompt);
+    (job.plan.schedule, job.plan.prompt) = (schedule, prompt);
     let changed = jobs::change(&mut step, job, &speaker.origin.account()).await.map_err(ToolError::from);
     call.finish(step, changed.map(|job| wording::answer::job(&job))).await
 }
@@ -137,11 +131,12 @@ fn no_such_job(id: &JobId) -> ToolError {
     ToolError(Rejection::NoSuchJob(id.clone()).to_string())
 }
 
-impl Timing {
-    /// Checked before the gate, so that nobody is asked to approve what can't be done.
-    fn schedule(&self, call: &Call<'_>) -> Result<Schedule, ToolError> {
+impl JobArguments {
+    /// Returns the schedule and the prompt. They are checked before the gate, so that nobody is asked to approve what
+    /// can't be done.
+    fn parse(self, call: &Call<'_>) -> Result<(Schedule, String), ToolError> {
         let zone = self.timezone.as_deref().unwrap_or(call.gate.zone.name());
-        Schedule::new(&self.cron, zone, call.gate.turns.services.clock.now())
-            .map_err(|error| ToolError(error.to_string()))
+        let schedule = Schedule::new(&required(self.cron, "cron")?, zone, call.gate.turns.services.clock.now());
+        Ok((schedule.map_err(|error| ToolError(error.to_string()))?, required(self.prompt, "prompt")?))
     }
 }

@@ -11,10 +11,10 @@ use sayso_core::policy::action::ContextTrust;
 use sayso_core::request::{NewRequest, Request, RequestState};
 use sayso_core::time::after;
 use sayso_store::Readable;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 
-use super::{Call, ToolError, ToolResult, stamp};
+use super::{Call, ToolError, ToolResult, required, stamp};
 use crate::policy::jobs::{self, Started};
 use crate::runtime::WaitEnd;
 use crate::settings::MINUTE;
@@ -23,49 +23,41 @@ use crate::{cancel, wording};
 
 pub(super) const NAME: &str = "subagent";
 
-#[derive(Deserialize)]
-#[serde(tag = "action", rename_all = "snake_case")]
-enum Arguments {
-    Spawn {
-        task: String,
-        #[serde(default)]
-        operator: bool,
-    },
-    Output {
-        id: RequestId,
-    },
-    Cancel {
-        id: RequestId,
-    },
+/// Spawns a subagent on a task, fetches its output or cancels it. It works in the background, knows only its task, and
+/// answers in this chat.
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    action: Verb,
+    task: Option<String>,
+    /// Whether it may do more than read.
+    operator: Option<bool>,
+    /// What spawn returned.
+    #[schemars(with = "Option<i64>")]
+    id: Option<RequestId>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Verb {
+    Spawn,
+    Output,
+    Cancel,
 }
 
 pub(super) fn spec() -> ToolSpec {
-    ToolSpec {
-        name: NAME.to_owned(),
-        description:
-            "Spawns a subagent on a task, fetches its output or cancels it. It works in the background, knows only \
-                      its task, and answers in this chat."
-                .to_owned(),
-        parameters: json!({
-            "type": "object",
-            "required": ["action"],
-            "properties": {
-                "action": {"type": "string", "enum": ["spawn", "output", "cancel"]},
-                "task": {"type": "string"},
-                "operator": {"type": "boolean", "description": "Whether it may do more than read"},
-                "id": {"type": "integer", "description": "What spawn returned"},
-            },
-        }),
-    }
+    ToolSpec::of::<Arguments>(NAME)
 }
 
 pub(super) async fn serve(call: Call<'_>) -> ToolResult {
-    match call.read()? {
-        Arguments::Spawn { task, operator } => {
-            spawn(&call, task, if operator { SubagentAccess::Operator } else { SubagentAccess::Reader }).await
+    let Arguments { action, task, operator, id } = call.read()?;
+    match action {
+        Verb::Spawn => {
+            let access = if operator == Some(true) { SubagentAccess::Operator } else { SubagentAccess::Reader };
+            spawn(&call, required(task, "task")?, access).await
         }
-        Arguments::Output { id } => output(&call, id).await,
-        Arguments::Cancel { id } => {
+        Verb::Output => output(&call, required(id, "id")?).await,
+        Verb::Cancel => {
+            let id = required(id, "id")?;
             let mut step = call.gate.turns.services.write().await?;
             let subagent = find(&call, &mut step, id, Permission::SUBAGENT_CANCEL).await?;
             let stopped = cancel::request(&mut step, &subagent, CancelReason::ByParent, None).await?;

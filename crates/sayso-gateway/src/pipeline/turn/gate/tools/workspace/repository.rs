@@ -7,8 +7,9 @@ use sayso_core::forge::repository::{Push, Repository};
 use sayso_core::forge::{Forge, ForgeError};
 use sayso_core::proposal::{BranchUpdate, Proposal, PullRequestText};
 use sayso_store::{BranchOwner, ProposalState, ProposalTarget};
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Call, ToolError, ToolResult};
 use crate::wording;
@@ -21,41 +22,31 @@ pub(super) const READ_PULL_REQUEST: &str = "read_pull_request";
 const LONGEST_TITLE: usize = 200;
 const LONGEST_BODY: usize = 10_000;
 
-#[derive(Deserialize)]
+/// Asks for a draft pull request for the branch last pushed to origin, or gives its pull request new words. Commit and
+/// `git push` first. It is opened after this turn, once the push is approved.
+#[derive(Deserialize, JsonSchema)]
 struct Words {
     title: String,
+    /// Markdown.
     #[serde(default)]
     body: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Number {
+    #[schemars(with = "i64")]
     number: Value,
 }
 
 pub(super) fn specs() -> [ToolSpec; 3] {
-    let spec = |name: &str, description: &str, parameters| ToolSpec {
-        name: name.into(),
-        description: description.into(),
-        parameters,
-    };
-    let by_number = || json!({"type": "object", "required": ["number"], "properties": {"number": {"type": "integer"}}});
+    let by_number =
+        |name, description: &str| ToolSpec { description: description.into(), ..ToolSpec::of::<Number>(name) };
     [
-        spec(
-            OPEN_PULL_REQUEST,
-            "Asks for a draft pull request for the branch last pushed to origin, or gives its pull request new words. \
-             Commit and `git push` first. It is opened after this turn, once the push is approved.",
-            json!({
-                "type": "object",
-                "required": ["title", "body"],
-                "properties": {"title": {"type": "string"}, "body": {"type": "string", "description": "Markdown"}},
-            }),
-        ),
-        spec(READ_ISSUE, "Reads an issue of this repository, with its comments.", by_number()),
-        spec(
+        ToolSpec::of::<Words>(OPEN_PULL_REQUEST),
+        by_number(READ_ISSUE, "Reads an issue of this repository, with its comments."),
+        by_number(
             READ_PULL_REQUEST,
             "Reads a pull request of this repository, with its comments, reviews and failed checks.",
-            by_number(),
         ),
     ]
 }

@@ -1,8 +1,8 @@
 //! The `send_file` tool.
 
 use sayso_core::agent::ToolSpec;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 
 use super::{Call, ToolError, ToolResult};
 use crate::files::{MAX_FILE_BYTES, OutgoingFile};
@@ -11,19 +11,14 @@ use crate::wording;
 pub(super) const NAME: &str = "send_file";
 const FILES_PER_TURN: usize = 5;
 
-#[derive(Deserialize)]
+/// Sends a file from the workspace to this chat, along with your answer. Pictures are shown as pictures.
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     path: String,
 }
 
 pub(super) fn spec() -> ToolSpec {
-    ToolSpec {
-        name: NAME.to_owned(),
-        description:
-            "Sends a file from the workspace to this chat, along with your answer. Pictures are shown as pictures."
-                .to_owned(),
-        parameters: json!({"type": "object", "required": ["path"], "properties": {"path": {"type": "string"}}}),
-    }
+    ToolSpec::of::<Arguments>(NAME)
 }
 
 pub(super) async fn serve(call: Call<'_>) -> ToolResult {
