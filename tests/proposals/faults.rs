@@ -37,17 +37,23 @@ async fn kills_lose_no_saved_work_and_publish_only_what_was_approved_once() {
     world.set("limits.history_turns", 2);
     let Cast { owner, alice, .. } = world.cast();
     let (transcript, kills) = (alice.dm.standin.transcript(), setting("SAYSO_FAULT_KILLS", 8));
+    let is_answered = |n: usize, transcript: &Transcript| numbers(&transcript.posts, "done-", "done").contains(&n);
+    let mut running = None;
     for life in 0..kills {
         let gateway = world.start_program().await;
-        let n = shop.tasks.lock().unwrap().len();
-        // Each task leaves a note uncommitted, and pushes one commit on `main` to a branch of its own.
-        let work = format!(
-            "touch note-{n}; git push origin $(git commit-tree -m work-{n} -p origin/main origin/main^{{tree}}):refs/heads/branch-{n}"
-        );
-        alice.sends(alice.dm, &format!("task-{}.", shop.plan([shell(&work), pull_request("Work")]))).await;
+        // A message sent during a turn would join it, so the next task waits until a turn that was cut has carried on.
+        running.take_if(|n| transcript.read(|transcript| is_answered(*n, transcript)));
+        if running.is_none() {
+            let n = shop.tasks.lock().unwrap().len();
+            // Each task leaves a note uncommitted, and pushes one commit on `main` to a branch of its own.
+            let commit = format!("git commit-tree -m work-{n} -p origin/main origin/main^{{tree}}");
+            let work = format!("touch note-{n}; git push origin $({commit}):refs/heads/branch-{n}");
+            running = Some(shop.plan([shell(&work), pull_request("Work")]));
+            alice.sends(alice.dm, &format!("task-{n}.")).await;
+        }
         // Some lives last until the answer, so that there is work to lose however slow the machine is.
-        if life % 4 == 0 {
-            alice.hears(&format!("done-{n}.")).await;
+        if let Some(n) = running.filter(|_| life % 4 == 0) {
+            transcript.until("the answer", |transcript| is_answered(n, transcript).then_some(())).await;
         }
         for _ in 0..dice.u8(1..8) {
             if let Some(card) = dice.choice(open_cards(owner)) {
@@ -65,6 +71,9 @@ async fn kills_lose_no_saved_work_and_publish_only_what_was_approved_once() {
     }
 
     let _gateway = world.start_program().await;
+    transcript
+        .until("the last answer", |transcript| running.is_none_or(|n| is_answered(n, transcript)).then_some(()))
+        .await;
     let notes = shop.does(alice, [shell("ls | tr '\\n' ' '")]).await.remove(0);
     let answered = numbers(&alice.dm.posts(), "done-", "done");
     let last = shop.tasks.lock().unwrap().len() - 1;

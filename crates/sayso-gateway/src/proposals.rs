@@ -7,6 +7,7 @@
 //!
 //! Each arrow is one commit to the store, and the work between two of them is safe to repeat.
 
+mod due;
 mod publish;
 mod watch;
 mod work;
@@ -21,7 +22,7 @@ use sayso_core::time::Timestamp;
 use sayso_core::workspace::BranchStart;
 use sayso_store::{ProposalState, Result, StoredProposal};
 
-pub(crate) use self::work::start_due;
+pub(crate) use self::due::start_due;
 use crate::step::{Step, Wake};
 use crate::wording;
 
