@@ -37,7 +37,7 @@ async fn world_with_a_job() -> (World, String) {
     admin.asks("schedule it").await;
     owner.decides("Asia/Tokyo", "Approve").await;
     let id = id_in(&team.hears("09:00 +09:00 (Asia/Tokyo)").await.text);
-    team.hears("needs a go-ahead").await;
+    team.hears("Answered.").await;
     (world, id)
 }
 

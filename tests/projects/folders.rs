@@ -111,8 +111,7 @@ async fn a_card_says_where_a_link_leads_what_is_replaced_and_what_a_push_does() 
         let card = owner.card("Held because").await;
         said.iter().for_each(|part| assert_holds(&card.text.replace('`', "").replace("**", ""), part));
         owner.taps(&card, "Deny").await;
-        // The gateway says that the call was denied, and then the agent answers.
-        alice.hears("an approver did not allow it").await;
-        assert_eq!(alice.dm.news().await.iter().filter(|post| !post.text.contains("go-ahead")).count(), 1);
+        let answer = if script.contains("chosen") { "chose-reject_once" } else { "refused" };
+        alice.hears_each(&["an approver did not allow it", answer]).await;
     }
 }
