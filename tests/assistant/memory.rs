@@ -22,7 +22,7 @@ async fn knows(world: &World, person: Person<'_>, chat: Chat<'_>, text: &str) ->
 async fn a_note_outlasts_its_conversation_and_is_shown_nowhere_else(world: World) {
     let Cast { owner, alice, team, .. } = open_to_members(&world).await;
     has_remembered(&world, alice, alice.dm, "no marzipan").await;
-    assert_holds(&(alice.runs(alice.dm, "new").await + &unread(alice.dm).await), "afresh");
+    assert_holds(&(alice.runs(alice.dm, "/new").await + &unread(alice.dm).await), "afresh");
     for (person, chat, is_known) in [(alice, alice.dm, true), (alice, team, false), (owner, owner.dm, false)] {
         assert_eq!(knows(&world, person, chat, "no marzipan").await, is_known);
     }
