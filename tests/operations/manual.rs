@@ -51,7 +51,9 @@ fn the_reference_has_every_key() {
         listed.lines().next().unwrap().split(", ").map(str::to_owned).collect::<Vec<_>>()
     };
     let reference = fs::read_to_string(project("docs/configuration.md")).unwrap();
-    let tables = keys_of("").into_iter().map(|name| if name == "roles" { "roles.NAME".into() } else { name });
+    let tables = keys_of("")
+        .into_iter()
+        .map(|name| if ["roles", "projects"].contains(&name.as_str()) { format!("{name}.NAME") } else { name });
     for table in tables.chain(["commands.custom.NAME".into(), "agent.mcp.NAME".into()]).map(|name| format!("[{name}]"))
     {
         let has_heading = |section: &&str| section.lines().next().unwrap().contains(&table);
