@@ -152,6 +152,19 @@ async fn an_agent_that_cannot_be_steered_is_not_sent_the_newer_message() {
 }
 
 #[tokio::test]
+async fn opencode_is_sent_a_newer_message_while_its_turn_runs_and_each_answer_is_a_paragraph() {
+    let turn_script = r#"read -r second; second=${second#*\"id\":}
+        for message in one two; do
+            update "{\"sessionUpdate\":\"agent_message_chunk\",\"messageId\":\"$message\",\"content\":{\"text\":\"$message\"}}"
+        done
+        send "\"id\":${second%%[,\}]*},\"result\":{\"stopReason\":\"end_turn\"}""#;
+    let (bench, gate) = (Bench::scripted(Profile::Opencode, turn_script), gate());
+    gate.steer("no, rye");
+    assert_eq!(answer(&bench.agent(), turn("go"), &gate).await.unwrap(), "one\n\ntwo");
+    assert!(gate.read(|notes| notes.steering.is_empty()));
+}
+
+#[tokio::test]
 async fn a_reply_that_was_cut_short_says_so() {
     for (reason, cause) in [
         ("max_tokens", "the model reached its length limit"),

@@ -36,7 +36,7 @@ fn task(dialect: &Dialect, product: &str) -> Vec<Call> {
         shell(FIND_KEYS),
         (dialect.delegate)(SUBTASK),
         // Codex does not wait for its subagent.
-        shell("timeout 30 sh -c 'until grep -q counted prices.out; do sleep 0.1; done'"),
+        shell("timeout 30 sh -c 'until grep -qs counted count.out; do sleep 0.1; done'"),
     ]
 }
 
@@ -45,7 +45,9 @@ fn next_step(dialect: &Dialect, prompt: &Prompt) -> Reply {
     let product = ["oats", "rye"].into_iter().find(|product| said.contains(&format!("price {product}")));
     let calls = match product {
         _ if prompt.tools.is_empty() => Vec::new(),
-        _ if said.contains(SUBTASK) => vec![(dialect.subagent_shell)("echo counted > prices.out")],
+        _ if said.contains(SUBTASK) => vec![(dialect.subagent_shell)("echo counted > count.out")],
+        // Codex tells the model again when a subagent ends, which may be after the answer.
+        _ if said.contains("subagent_notification") => Vec::new(),
         Some(product) => task(dialect, product),
         None => Vec::new(),
     };
@@ -79,7 +81,7 @@ async fn works_in_a_checkout(dialect: &'static Dialect, instruction_file: &str) 
         assert!(ran("echo counted"), "the subagent's command did not reach the gate: {reply}");
 
         let (_lease, workspace) = agent.open(product).await;
-        let log = workspace.sandbox.run("git log -1 --format=%an --name-only; cat prices.out", PATIENCE).await.unwrap();
+        let log = workspace.sandbox.run("git log -1 --format=%an --name-only; cat count.out", PATIENCE).await.unwrap();
         assert_eq!(log.text, format!("Alice\n\nprice.{product}\ncounted\n"));
     };
     tokio::join!(converse("oats"), converse("rye"));
@@ -98,7 +100,8 @@ async fn works_in_a_checkout(dialect: &'static Dialect, instruction_file: &str) 
         gate.steer("make it spelt instead");
     };
     tokio::join!(answer(&agent, turn("go"), &gate), correct).0.unwrap();
-    assert!(model.prompts()[1].holds("make it spelt instead") && gate.read(|notes| notes.steering.is_empty()));
+    let next = model.prompts().into_iter().filter(|prompt| !prompt.tools.is_empty()).nth(1).unwrap();
+    assert!(next.holds("make it spelt instead") && gate.read(|notes| notes.steering.is_empty()));
 
     // A speaker who may see less gets none of the transcript, by way of the model or of the shell.
     let gate = gate_in("oats");

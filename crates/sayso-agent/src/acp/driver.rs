@@ -191,8 +191,8 @@ impl<'a> TurnDriver<'a> {
 
     fn on_update(&mut self, update: SessionUpdate) -> Result<(), AgentError> {
         match update {
-            SessionUpdate::AgentMessageChunk { content } => {
-                let text = content.text.unwrap_or_default();
+            SessionUpdate::AgentMessageChunk { content, message_id } => {
+                let text = self.reply.separator(message_id).to_owned() + &content.text.unwrap_or_default();
                 if !self.reply.is_full() {
                     self.reply.push(&text);
                     self.gate.report(ProgressEvent::Text(text));

@@ -123,6 +123,8 @@ pub(super) struct LaunchConfig {
     pub(super) configures_bridge: bool,
     /// Whether a prompt that is sent during a turn joins that turn.
     pub(super) joins_prompts: bool,
+    /// Files that are written before the agent starts, each a path and its content.
+    pub(super) files: &'static [(&'static str, &'static str)],
 }
 
 impl LaunchConfig {
@@ -134,6 +136,7 @@ impl LaunchConfig {
             hook_to_trust: None,
             configures_bridge: false,
             joins_prompts: false,
+            files: &[],
         }
     }
 }

@@ -68,6 +68,8 @@ pub(super) struct SessionNotification {
 pub(super) enum SessionUpdate {
     AgentMessageChunk {
         content: Content,
+        #[serde(default, rename = "messageId", deserialize_with = "lenient")]
+        message_id: Option<String>,
     },
     #[serde(alias = "tool_call_update")]
     ToolCall(ToolCall),

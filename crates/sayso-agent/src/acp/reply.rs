@@ -14,12 +14,20 @@ pub(super) struct Reply {
     text: String,
     /// What it last said before a call. It is the reply only if the agent says nothing afterwards.
     narration: String,
+    /// The agent's id for the message that it is writing.
+    message_id: Option<String>,
     /// Refusals that never reached the gate. The gateway itself tells the requester of the gate's.
     unreported: Vec<Refusal>,
     has_reported_refusal: bool,
 }
 
 impl Reply {
+    /// Returns what must come before the next chunk: a blank line if it begins another message.
+    pub(super) fn separator(&mut self, message_id: Option<String>) -> &'static str {
+        let is_another = message_id.is_some() && std::mem::replace(&mut self.message_id, message_id) != self.message_id;
+        if is_another && !self.is_empty() { "\n\n" } else { "" }
+    }
+
     pub(super) fn push(&mut self, chunk: &str) {
         self.text.push_str(chunk);
     }

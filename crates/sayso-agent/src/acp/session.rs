@@ -98,6 +98,9 @@ impl Session {
             bridge: &bridge,
             hook_token: hook::token(&token, tools),
         })?;
+        for (path, content) in launch_config.files {
+            sandbox.write_file(path, content.as_bytes()).await.map_err(unstarted)?;
+        }
         let vars = launch_config.env.iter().map(|(name, value)| ((*name).into(), value.clone())).collect();
         let program = Program { argv: settings.command.clone(), vars, env: Vec::new() };
         let (process, stdout, stdin) = sandbox.spawn(&program).await.map_err(unstarted)?;

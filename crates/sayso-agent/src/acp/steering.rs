@@ -62,6 +62,7 @@ pub(super) async fn prompt(
                 }
             }
             Some(()) = injections.next() => {}
+            Some(joined) = second_prompts.next() => drop(joined?),
         }
     };
     let _left_for_their_own_turns = tokio::time::timeout(CONFIRMATION_TIMEOUT, injections.count()).await;

@@ -22,6 +22,9 @@ skill_mcp_dependency_install";
 /// The features that are also off in an operator's folder. The hook is shown a command, but not its folder or shell.
 const PRIVATE_FEATURES: &str = "shell_tool view_image multi_agent";
 
+/// Codex fetches plugins as it starts, before it is given `CODEX_CONFIG`, and that would raise a card.
+const FILES: &[(&str, &str)] = &[("~/.codex/config.toml", "[features]\nplugins = false\napps = false\n")];
+
 fn launch_config(context: &LaunchContext) -> LaunchConfig {
     let LaunchContext { settings, bridge, workspace, .. } = context;
     let hook =
@@ -66,7 +69,13 @@ fn launch_config(context: &LaunchContext) -> LaunchConfig {
         // Without this, a second model is asked for a title, in a thread where every feature is still on.
         ("session/set_title", "title", "Sayso"),
     ];
-    LaunchConfig { before_turn, hook_to_trust: Some(hook), configures_bridge: true, ..LaunchConfig::with_env(env) }
+    LaunchConfig {
+        before_turn,
+        hook_to_trust: Some(hook),
+        configures_bridge: true,
+        files: FILES,
+        ..LaunchConfig::with_env(env)
+    }
 }
 
 fn shell_word(text: &str) -> String {

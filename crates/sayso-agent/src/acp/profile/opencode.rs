@@ -29,6 +29,12 @@ pub(super) const SPEC: ProfileSpec = ProfileSpec {
     launch_config,
 };
 
+/// opencode installs its plugin package as it starts unless that seems done, and the download would raise a card.
+const FILES: &[(&str, &str)] = &[
+    ("~/.config/opencode/node_modules/.keep", ""),
+    ("~/.config/opencode/package-lock.json", r#"{"packages":{"":{"dependencies":{"@opencode-ai/plugin":"*"}}}}"#),
+];
+
 fn launch_config(context: &LaunchContext) -> LaunchConfig {
     let model = &context.settings.model;
     let package = match (model.provider, &model.base_url) {
@@ -77,7 +83,7 @@ fn launch_config(context: &LaunchContext) -> LaunchConfig {
     env.push(("OPENCODE_CONFIG_CONTENT", config.to_string()));
     // Without this, its HTTP API on loopback answers anyone.
     env.push(("OPENCODE_SERVER_PASSWORD", SessionToken::random().expose().into()));
-    LaunchConfig { joins_prompts: true, ..LaunchConfig::with_env(env) }
+    LaunchConfig { joins_prompts: true, files: FILES, ..LaunchConfig::with_env(env) }
 }
 
 /// Appends permissions. Of those that match a tool, opencode takes the last.
