@@ -185,7 +185,7 @@ async fn a_job_that_runs_while_its_change_waits_is_still_changed() {
     world.advance(3 * MINUTE).await;
     team.hears("watered").await;
     owner.decides("0 10 * * *", "Approve").await;
-    team.hears("01:00 UTC").await;
+    team.hears("10:00 +09:00 (Asia/Tokyo)").await;
 }
 
 #[tokio::test]
