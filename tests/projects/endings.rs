@@ -1,4 +1,4 @@
-//! `/new`, retention and `erase`.
+//! `/new`, retention, `erase` and the limit on tokens.
 
 use super::*;
 use crate::world::DAY;
@@ -70,4 +70,29 @@ async fn work_that_is_on_the_remote_is_not_offered() {
     bob.hears_each(&["afresh", "These were its changes"]).await;
     bob.hears("+oats").await;
     assert!(alice.dm.posts().iter().all(|post| !post.text.contains("These were its changes")));
+}
+
+#[tokio::test]
+async fn the_patch_also_holds_other_branches_and_stashes() {
+    let world = shop("").await;
+    let Cast { alice, .. } = world.start().await;
+    let branch = "git switch -qc side; echo rye > prices.txt; git commit -qam Rye; git switch -q -";
+    run(&world, alice, &format!("{branch}; echo oats > new.txt; git stash -qu")).await;
+    alice.says("/new").await;
+    alice.hears("afresh").await;
+    alice.hears("These were its changes").await;
+    assert_holds(&alice.hears("+rye").await.text, "+oats");
+}
+
+#[tokio::test]
+async fn a_turn_ends_at_the_daily_limit_of_tokens_and_keeps_its_work() {
+    let world = shop("").await;
+    // The stand-in counts 12 tokens an answer, so the third call is past the limit.
+    world.set("limits.tokens_per_day", 30);
+    let Cast { alice, .. } = world.start().await;
+    world.agent.script(|_| Reply::call("shell", json!({"command": "echo rye >> prices.txt"})));
+    alice.says("go on").await;
+    alice.hears("30 tokens a day").await;
+    assert_eq!(world.agent.prompts().len(), 3);
+    assert_eq!(outside(world.folder(), "cat sandboxes/conversations/*/*/workspace/prices.txt"), "tea 3\nrye\nrye\n");
 }

@@ -136,6 +136,11 @@ impl TokenUsage {
     pub fn total(self) -> u64 {
         self.input.saturating_add(self.cached).saturating_add(self.output)
     }
+
+    /// Returns what counts towards `tokens_per_day`. A cached token costs about a tenth of another, and counts so.
+    pub fn counted(self) -> u64 {
+        self.input.saturating_add(self.cached / 10).saturating_add(self.output)
+    }
 }
 
 /// The names of an agent's tools, against which a rule's `tool <name>` is checked.

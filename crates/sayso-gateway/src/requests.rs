@@ -86,6 +86,7 @@ pub(crate) async fn end(
         CancelReason::Interrupted
         | CancelReason::EmptyReply
         | CancelReason::OutOfTime
+        | CancelReason::OutOfTokens
         | CancelReason::AgentFailed(_) => (AuditEvent::RequestFailed, None),
         CancelReason::Prohibited(reason) => (AuditEvent::RequestStopped, reason.rule().cloned()),
         _ => (AuditEvent::RequestStopped, None),

@@ -39,7 +39,7 @@ pub(super) async fn update(model: &Model, gate: &dyn Gate, turn: &mut Turn) {
         .await
     {
         Ok(completion) => {
-            gate.spend(completion.usage.total());
+            gate.spend(completion.usage.counted());
             let mut text = completion.message.text;
             if matches!(completion.stop, StopReason::Finished | StopReason::Length) && !text.trim().is_empty() {
                 abridge(&mut text, turn.summary.max_characters);

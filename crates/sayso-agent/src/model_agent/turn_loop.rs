@@ -129,7 +129,7 @@ impl TurnLoop<'_> {
             let prompt = Prompt { observer: Some(&observer), ..transcript.prompt(self.system, &tools) };
             match self.model.complete(&prompt, Retry::ThroughOutage).await {
                 Ok(completion) => {
-                    self.gate.spend(completion.usage.total());
+                    self.gate.spend(completion.usage.counted());
                     return Ok(completion);
                 }
                 Err(error) if error.kind == ErrorKind::ContextOverflow => {

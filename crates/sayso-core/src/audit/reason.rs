@@ -137,6 +137,8 @@ pub enum CancelReason {
     NoUsableContent,
     EmptyReply,
     OutOfTime,
+    /// The requester reached `tokens_per_day` in mid-turn.
+    OutOfTokens,
     /// The agent failed. This is Sayso's own summary, and holds none of a provider's words.
     AgentFailed(String),
 }

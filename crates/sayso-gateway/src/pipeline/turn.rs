@@ -126,6 +126,7 @@ async fn run_turn(turns: &Arc<Turns>, started_turn: StartedTurn, worker: &Arc<Wo
         biased;
         outcome = answering => outcome.unwrap_or_else(|_panic| Err(wording::agent::panicked())).unwrap_or_else(Outcome::Failed),
         () = gate.parked.notified() => Outcome::Cancelled,
+        () = gate.out_of_tokens.notified() => Outcome::OutOfTokens,
         () = cancelled(turns, &request, wakes) => Outcome::Cancelled,
         () = turns.services.sleep(turns.services.settings().limits.turn_time) => Outcome::OutOfTime,
         never = keep_typing(turns, &request.input.origin, worker) => match never {},

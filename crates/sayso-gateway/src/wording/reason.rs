@@ -107,6 +107,7 @@ pub(crate) fn cancelled(reason: &CancelReason) -> String {
         CancelReason::NoUsableContent => "the agent can take none of it",
         CancelReason::EmptyReply => "the agent said nothing",
         CancelReason::OutOfTime => "the turn ran out of time",
+        CancelReason::OutOfTokens => "the requester had used their tokens for the day",
         CancelReason::AgentFailed(summary) => summary,
     }
     .to_owned()

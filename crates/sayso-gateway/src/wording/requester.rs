@@ -113,6 +113,10 @@ pub(crate) fn out_of_time(limit: Duration) -> Text {
     prose(&format!("Sorry, that took over {}, so I stopped.", spell(limit)))
 }
 
+pub(crate) fn out_of_tokens(limit: u64) -> Text {
+    prose(&format!("Sorry, I had to stop: {}. Ask again later.", reason::limit(ExceededLimit::TokensPerDay(limit))))
+}
+
 pub(crate) fn interrupted(done: &[Action]) -> Text {
     prose("I was interrupted while working on that, and haven't started again, so that nothing is done twice.")
         .then(already_used(done))

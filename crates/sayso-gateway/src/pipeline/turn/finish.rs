@@ -25,6 +25,7 @@ pub(super) enum Outcome {
     EmptyReply,
     Failed(AgentError),
     OutOfTime,
+    OutOfTokens,
     /// Stopped or parked, by whoever also said so.
     Cancelled,
 }
@@ -76,6 +77,10 @@ pub(super) async fn commit(
         }
         Outcome::OutOfTime => {
             fail(&mut step, request, CancelReason::OutOfTime, wording::requester::out_of_time(turn_time)).await?
+        }
+        Outcome::OutOfTokens => {
+            let words = wording::requester::out_of_tokens(step.settings.limits.tokens_per_day);
+            fail(&mut step, request, CancelReason::OutOfTokens, words).await?
         }
         Outcome::Failed(error) => {
             let detail = step.settings.secrets.hide(error.detail.clone());

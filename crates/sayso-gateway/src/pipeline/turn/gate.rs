@@ -59,6 +59,8 @@ pub(super) struct TurnGate {
     done: Vec<Digest>,
     /// Told once the request is parked, which an approval may undo before anyone reads its state.
     pub(super) parked: Notify,
+    /// Told once the speaker has used their tokens for the day.
+    pub(super) out_of_tokens: Notify,
     pub(super) progress: parking_lot::Mutex<Progress>,
     tokens: AtomicU64,
     was_asked: AtomicBool,
@@ -127,6 +129,7 @@ impl TurnGate {
             call_lock,
             done,
             parked,
+            out_of_tokens: Notify::new(),
             progress,
             tokens,
             was_asked,
@@ -152,8 +155,25 @@ impl TurnGate {
         }
     }
 
+    /// Ends the turn, and never returns, if it has taken a guarded speaker to `tokens_per_day`.
+    pub(super) async fn check_tokens(&self) -> Result<()> {
+        let spent = self.tokens.load(Ordering::SeqCst);
+        if spent == 0 || !self.caller.rights.is_guarded() {
+            return Ok(());
+        }
+        let (services, account) = (&self.turns.services, self.request.input.origin.account());
+        let usage = services.store.read().await.usage(&account, services.clock.now()).await?;
+        if usage.tokens_today.saturating_add(spent) < services.settings().limits.tokens_per_day {
+            return Ok(());
+        }
+        self.out_of_tokens.notify_one();
+        std::future::pending().await
+    }
+
     async fn pass(&self, action: &Action) -> Result<ActionId, GateError> {
         self.was_asked.store(true, Ordering::SeqCst);
+        // Each call leads to another answer of the model, which the built-in agent gets through no proxy.
+        self.check_tokens().await?;
         if let Some(workspace) = self.workspace() {
             workspace.ready().await;
         }

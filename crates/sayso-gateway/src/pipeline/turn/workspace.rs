@@ -111,13 +111,17 @@ pub(super) async fn commit(step: &mut Step, request: &Request, Left { id, finish
     Ok(())
 }
 
-/// Counts the calls that go through the model's proxy.
+/// Counts the calls that go through the model's proxy, and holds them to `tokens_per_day`.
 struct TokenCounter(Weak<TurnGate>);
 
 #[async_trait]
 impl ModelGate for TokenCounter {
     async fn permit(&self, _model: &str) -> std::result::Result<(), Refusal> {
-        Ok(())
+        let Some(gate) = self.0.upgrade() else { return Err(Refusal(wording::agent::TURN_IS_OVER.to_owned())) };
+        gate.check_tokens().await.map_err(|error| {
+            warn!(request = gate.request.id.0, "a call to the model was refused, as the store failed: {error}");
+            Refusal(wording::agent::STORE_FAILED.to_owned())
+        })
     }
 
     fn record(&self, _model: &str, usage: CallUsage) {
