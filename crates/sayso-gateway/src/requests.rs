@@ -24,7 +24,7 @@ pub(crate) async fn deliver(step: &mut Step, request: &Request, reply: String) -
         .await?;
         step.send(&return_address(&request.input), OutboxOp::Post, Outbound::Reply(reply), Some(request.id)).await?;
         status::update(step, request.id, Status::Answered).await?;
-        wake_maker(step, request);
+        wake_parent_turn(step, request);
     }
     Ok(())
 }
@@ -99,7 +99,7 @@ pub(crate) async fn end(
     keep_actions_in_history(step, request).await?;
     step.record(AuditEntry { actor: actor.cloned(), rule, ..AuditEntry::new(event, reason).on(request) }).await?;
     step.wake_conversation(request);
-    wake_maker(step, request);
+    wake_parent_turn(step, request);
     Ok(true)
 }
 
@@ -120,7 +120,7 @@ async fn keep_actions_in_history(step: &mut Step, request: &Request) -> Result<(
 }
 
 /// Wakes the turn that spawned a subagent, as it may be waiting for the subagent to end.
-pub(crate) fn wake_maker(step: &mut Step, request: &Request) {
+pub(crate) fn wake_parent_turn(step: &mut Step, request: &Request) {
     if let SessionOrigin::Subagent { stamp, .. } = &request.input.origin {
         step.wake(Wake::Conversation(stamp.maker.conversation_id()));
     }

@@ -82,7 +82,7 @@ impl PostCommit {
 /// What the scheduler is to run once a step has committed.
 pub(crate) enum Wake {
     Lane(Lane),
-    /// Also makes a running turn look at its request again.
+    /// Starts the conversation's worker, or makes its running turn read its request again.
     Conversation(ConversationId),
     Timers,
     /// Work that a crash may lose without harm, such as acknowledging a tap.
@@ -99,12 +99,14 @@ impl<T: Readable> Step<T> {
         Self { tx, now, settings, context, post_commit: PostCommit::default() }
     }
 
+    /// Returns the person at an origin, with their current role there.
     pub(crate) async fn speaker(&mut self, origin: &SessionOrigin) -> Result<Speaker> {
         let account_record = self.tx.account_record(&origin.account(), Some(&origin.chat())).await?;
         let speaker = self.settings.roles.speaker(origin.clone(), account_record.profile);
         Ok(Speaker { is_outside_project: !self.settings.projects.admits(&speaker), ..speaker })
     }
 
+    /// Returns the live rules whose scope includes the speaker.
     pub(crate) async fn rules_for(&mut self, speaker: &Speaker) -> Result<Vec<Rule>> {
         self.tx.rules_for(&speaker.origin, &speaker.profile, self.now).await
     }
@@ -114,6 +116,7 @@ impl<T: Readable> Step<T> {
         self.tx.rules_for_request(&speaker.origin, &speaker.profile, digest, self.now).await
     }
 
+    /// Returns an account with the rights and the projects by which it may decide cards.
     pub(crate) async fn approver(&mut self, account: Account) -> Result<Approver> {
         let profile = self.tx.account_record(&account, None).await?.profile;
         let rights = self.settings.roles.by_name(&account, &profile);
@@ -148,28 +151,29 @@ impl<T: Readable> Step<T> {
             .collect()
     }
 
-    /// Everyone who may decide cards, on the platforms that are on.
+    /// Returns everyone who may decide cards, on the platforms that are on.
     pub(crate) async fn approvers(&mut self) -> Result<Vec<Approver>> {
         let settings = self.settings.clone();
-        let mut approvers = self.named_in(settings.roles.deciding().collect()).await?;
+        let mut approvers = self.holders_of_roles(settings.roles.deciding().collect()).await?;
         approvers.retain(|approver| approver.rights.has(&Permission::APPROVAL_DECIDE));
         Ok(approvers)
     }
 
-    /// The owners who are named, on the platforms that are on.
+    /// Returns the owners whose accounts are known, on the platforms that are on.
     pub(crate) async fn owners(&mut self) -> Result<Vec<Account>> {
         let settings = self.settings.clone();
-        let named = self.named_in(settings.roles.named(OWNER).into_iter().collect()).await?;
+        let named = self.holders_of_roles(settings.roles.named(OWNER).into_iter().collect()).await?;
         Ok(named.into_iter().filter(|named| named.rights.is_owner()).map(|owner| owner.account).collect())
     }
 
-    async fn named_in(&mut self, roles: Vec<&Role>) -> Result<Vec<Approver>> {
+    /// Returns the accounts that the configuration or the store gives any of these roles, and the terminal's.
+    async fn holders_of_roles(&mut self, roles: Vec<&Role>) -> Result<Vec<Approver>> {
         let mut accounts = vec![SessionOrigin::Tui.account()];
         for role in roles {
             accounts.extend(role.matches.iter().filter_map(|rule| rule.account()));
             accounts.extend(self.tx.holders_of(&role.name).await?);
         }
-        accounts.retain(|account| self.reaches(account.platform));
+        accounts.retain(|account| self.can_send_to(account.platform));
         accounts.sort();
         accounts.dedup();
         let mut named = Vec::new();
@@ -188,7 +192,7 @@ impl<T: Readable> Step<T> {
         Ok(attachments.iter().zip(stored).map(file).collect())
     }
 
-    pub(crate) fn reaches(&self, platform: Platform) -> bool {
+    pub(crate) fn can_send_to(&self, platform: Platform) -> bool {
         self.context.platforms.contains(&platform)
     }
 }
@@ -231,18 +235,19 @@ impl Step {
         self.wake(Wake::Conversation(request.input.origin.conversation_id()));
     }
 
+    /// Writes an audit row, which is also logged after the commit.
     pub(crate) async fn record(&mut self, entry: AuditEntry) -> Result<()> {
         self.tx.record(&entry, self.now).await?;
         self.post_commit.entries.push(entry);
         Ok(())
     }
 
-    /// True for the first call in each window.
-    pub(crate) async fn first_in(&mut self, window: Duration, count_hit: RateLimitKey<'_>) -> Result<bool> {
-        Ok(self.tx.count_hit(count_hit, window, self.now).await? == 1)
+    /// Counts a hit on a key, and returns whether it is the first in its window.
+    pub(crate) async fn once_per(&mut self, window: Duration, key: RateLimitKey<'_>) -> Result<bool> {
+        Ok(self.tx.count_hit(key, window, self.now).await? == 1)
     }
 
-    /// The one way into the outbox, so that no message can carry Sayso's own secrets.
+    /// Masks Sayso's own secrets in a message, and puts it in the outbox. Every queued message goes through here.
     pub(crate) async fn send(
         &mut self,
         to: &Destination,
@@ -256,6 +261,7 @@ impl Step {
         Ok(())
     }
 
+    /// Queues a notice in the gateway's own words.
     pub(crate) async fn tell(&mut self, to: &Destination, text: Text) -> Result<()> {
         self.send(to, OutboxOp::Post, Outbound::Notice(text), None).await
     }
@@ -272,6 +278,7 @@ impl Step {
     }
 }
 
+/// Returns where the answers to a request go.
 pub(crate) fn return_address(input: &NewRequest) -> Destination {
     Destination::answering(&input.origin, input.message.as_ref())
 }
@@ -280,12 +287,14 @@ pub(crate) fn return_address(input: &NewRequest) -> Destination {
 pub(crate) fn hide_secrets(message: &mut Outbound, secrets: &Secrets) {
     match message {
         Outbound::Reply(reply) => *reply = secrets.hide(std::mem::take(reply)),
-        Outbound::Notice(text) => hide_in(text, secrets),
-        Outbound::Card(card) => [&mut card.body, &mut card.footer].into_iter().for_each(|text| hide_in(text, secrets)),
+        Outbound::Notice(text) => hide_secrets_in(text, secrets),
+        Outbound::Card(card) => {
+            [&mut card.body, &mut card.footer].into_iter().for_each(|text| hide_secrets_in(text, secrets))
+        }
     }
 }
 
-pub(crate) fn hide_in(text: &mut Text, secrets: &Secrets) {
+pub(crate) fn hide_secrets_in(text: &mut Text, secrets: &Secrets) {
     for Span::Plain(words) | Span::Bold(words) | Span::Code(words) | Span::Block(words) in &mut text.0 {
         *words = secrets.hide(std::mem::take(words));
     }

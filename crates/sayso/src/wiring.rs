@@ -25,6 +25,7 @@ use crate::programs::Programs;
 use crate::projects::Registry;
 pub(crate) use crate::tls::{install_crypto, tls};
 
+/// Says whether the gateway runs with the terminal chat.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Console {
     /// The terminal chat is on.

@@ -20,7 +20,6 @@ use super::channel::{SessionToken, TurnChannel};
 use super::connection::Connection;
 use super::profile::{BridgeAddress, LaunchConfig, LaunchContext};
 use super::protocol::{InitializeResponse, PromptResponse, SteeringResponse};
-use super::steering::Method;
 use super::transcript::{self, Transcript};
 use super::{AcpSettings, bridge, hook};
 use crate::text::failure;
@@ -28,6 +27,14 @@ use crate::workspace::Workspace;
 
 /// How long a cancelled agent is given to finish what it is writing.
 const CANCEL_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// How an agent is given a message in the middle of a turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum SteeringMethod {
+    /// The `_session/steering` request.
+    Extension,
+    SecondPrompt,
+}
 
 /// A running agent. Dropping it kills the agent and all that it started.
 pub(super) struct Session {
@@ -220,10 +227,10 @@ impl Session {
         task.await.map_err(|error| failure("the agent stopped unexpectedly", error.to_string()))?
     }
 
-    pub(super) fn steering_method(&self) -> Option<Method> {
+    pub(super) fn steering_method(&self) -> Option<SteeringMethod> {
         self.supports_steering
-            .then_some(Method::Extension)
-            .or(self.launch_config.joins_prompts.then_some(Method::SecondPrompt))
+            .then_some(SteeringMethod::Extension)
+            .or(self.launch_config.joins_prompts.then_some(SteeringMethod::SecondPrompt))
     }
 
     /// Offers the running turn more text, and returns whether the agent took it.

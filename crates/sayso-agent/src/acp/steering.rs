@@ -16,19 +16,11 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::prompt::quoted;
 use super::protocol::PromptResponse;
-use super::session::Session;
+use super::session::{Session, SteeringMethod};
 use crate::user_message;
 
 /// How long an agent has, once its turn is over, to say whether it took a message.
 const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(5);
-
-/// How an agent is given a message in the middle of a turn.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Method {
-    /// The `_session/steering` request.
-    Extension,
-    SecondPrompt,
-}
 
 /// Sends the prompt, passes on each newer message while it runs, and returns the response that ends the turn.
 pub(super) async fn prompt(
@@ -50,12 +42,12 @@ pub(super) async fn prompt(
                 let (id, quotation) = (message.id, quoted(user_message::steering(&message, zone)));
                 let text = format!("A newer message, which changes or adds to the one that you are working on: {quotation}");
                 match method {
-                    Method::Extension => injections.push(async move {
+                    SteeringMethod::Extension => injections.push(async move {
                         if session.inject(text).await {
                             gate.steered(id);
                         }
                     }),
-                    Method::SecondPrompt => {
+                    SteeringMethod::SecondPrompt => {
                         let response = session.prompt(text);
                         second_prompts.push(async move { response.await.inspect(|_| gate.steered(id)) });
                     }

@@ -48,6 +48,7 @@ impl fmt::Display for ButtonData {
     }
 }
 
+/// The error for button data that Sayso did not write.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("not one of Sayso's buttons")]
 pub struct UnknownButton;

@@ -53,7 +53,7 @@ pub(crate) async fn has_chat_owner(step: &mut Step<impl Readable>) -> Result<boo
 
 /// Returns whether a match rule makes owners in a chat. It may do so without naming them, as by their platform group.
 fn has_owner_match_rule(step: &Step<impl Readable>) -> bool {
-    let is_on = |platform| platform != Platform::Terminal && step.reaches(platform);
+    let is_on = |platform| platform != Platform::Terminal && step.can_send_to(platform);
     let mut rules = step.settings.roles.named(OWNER).into_iter().flat_map(|role| &role.matches);
     rules.any(|rule| *rule != MatchRule::TERMINAL && rule.inert().is_none() && rule.platform().is_none_or(is_on))
 }

@@ -46,7 +46,7 @@ async fn obsolete(step: &mut Step, card: &Card, is_shared_store: bool) -> Result
     let Some(request) = step.tx.request(id).await? else { return Ok(None) };
     let platform = card.requester.platform;
     // The terminal comes and goes, and on a shared store another gateway may have the platform.
-    let is_gone = !step.reaches(platform) && platform != Platform::Terminal && !is_shared_store;
+    let is_gone = !step.can_send_to(platform) && platform != Platform::Terminal && !is_shared_store;
     let server = if let CardKind::Action { action, .. } = &card.kind { action.tool.server.as_ref() } else { None };
     Ok(if is_gone {
         Some(CancelReason::PlatformRemoved)

@@ -94,6 +94,7 @@ pub(crate) async fn on_due(step: &mut Step, mut card: Card) -> Result<()> {
     }
 }
 
+/// Closes a card that nobody decided in time.
 async fn expire(step: &mut Step, card: &Card) -> Result<()> {
     if let Some(card) = card.closed(CardEnding::Expired, wording::card::expired(), step.now)
         && step.tx.close_card(&card).await?
@@ -122,6 +123,7 @@ fn standing_grant(card: &Card, choice: Choice) -> Option<NewRule> {
     })
 }
 
+/// Returns whether the work that a card would let go on is paused.
 async fn is_paused(step: &mut Step, card: &Card) -> Result<bool> {
     let (CardKind::Request { request, .. }
     | CardKind::Action { request, .. }

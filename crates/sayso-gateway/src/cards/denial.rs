@@ -13,7 +13,7 @@ use crate::wording;
 pub(super) const WINDOW: Duration = Duration::from_mins(15);
 
 /// Tells the requester, and the agent at its next turn, why `card` was denied. `name` is the decider's.
-pub(super) async fn pass_on(step: &mut Step, card: &mut Card, name: &str, reason: &str) -> Result<()> {
+pub(super) async fn forward_reason(step: &mut Step, card: &mut Card, name: &str, reason: &str) -> Result<()> {
     if messages::advance(step, card, None, Some(wording::card::reason_passed_on())).await? {
         messages::tell_requester(step, card, wording::requester::reason(name, reason)).await?;
         // A request that was denied never reached the agent, and must not reach it this way either.

@@ -1,4 +1,4 @@
-//! What the end of a card brings about, for each kind of card.
+//! Carries out what follows from the end of a card, for each kind of card.
 
 use sayso_core::approval::{CardKind, Choice};
 use sayso_core::audit::CancelReason;
@@ -52,7 +52,7 @@ pub(super) async fn apply(step: &mut Step, card: &Card, ending: CardEnding<'_>) 
             return Ok(Some(note));
         }
         (CardKind::Change { .. }, None) => messages::tell_requester(step, card, not_approved(ending)).await?,
-        (CardKind::FirstContact(message), Some(owner)) => let_in(step, message, owner).await?,
+        (CardKind::FirstContact(message), Some(owner)) => admit_first_contact(step, message, owner).await?,
         (CardKind::FirstContact(_), None) => {
             if let CardEnding::Decided(..) = ending {
                 step.tx
@@ -73,6 +73,7 @@ pub(super) async fn apply(step: &mut Step, card: &Card, ending: CardEnding<'_>) 
     Ok(None)
 }
 
+/// Moves on the request that waited on a card: it is queued, answered, woken or ended.
 async fn apply_to_request(step: &mut Step, kind: &CardKind, request: &Request, ending: CardEnding<'_>) -> Result<()> {
     if let CardKind::Action { action, .. } = kind {
         let state = match ending {
@@ -107,7 +108,8 @@ fn not_approved(ending: CardEnding<'_>) -> Text {
     }
 }
 
-async fn let_in(step: &mut Step, message: &Message, owner: &Account) -> Result<()> {
+/// Makes a guest a member, and submits the message with which they first wrote.
+async fn admit_first_contact(step: &mut Step, message: &Message, owner: &Account) -> Result<()> {
     let account = message.origin.account();
     merging::upsert_person(step, &message.origin, &message.author).await?;
     // They may have been given a role since, which this must not lower.

@@ -1,4 +1,4 @@
-//! Cards about hosts: one that a turn tried to reach, or those that a project's `setup` read.
+//! Raises and carries out cards about hosts: one that a turn tried to reach, or those that a project's `setup` read.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -75,11 +75,11 @@ pub(super) async fn open(step: &mut Step, card: &Card, ending: CardEnding<'_>) -
     step.wake_conversation(&request);
     let is_held =
         request.state == RequestState::Queued && *access == Access::Read && step.now < after(card.raised_at, HOLD_TIME);
-    if is_held { Ok(()) } else { carry_on(step, &request, &wording::host::opened(host, *access)).await }
+    if is_held { Ok(()) } else { requeue_with_notice(step, &request, &wording::host::opened(host, *access)).await }
 }
 
 /// Queues a person's request again, with a notice that tells the agent what has changed.
-async fn carry_on(step: &mut Step, request: &Request, notice: &str) -> Result<()> {
+async fn requeue_with_notice(step: &mut Step, request: &Request, notice: &str) -> Result<()> {
     let origin = &request.input.origin;
     if origin.person() != origin || !step.tx.is_current(&request.conversation()).await? {
         return Ok(());

@@ -1,4 +1,4 @@
-//! Proposing that two accounts are one person. A shared name only ever raises a card.
+//! Proposes that two accounts are one person. A shared name only ever raises a card.
 
 use sayso_core::approval::CardKind;
 use sayso_core::inbound::Author;
@@ -36,6 +36,7 @@ pub(crate) async fn upsert_person(step: &mut Step, origin: &SessionOrigin, autho
     Ok(())
 }
 
+/// Stops two accounts from being proposed as one person again.
 pub(crate) async fn never_propose(step: &mut Step, one: &Account, other: &Account) -> Result<()> {
     step.tx
         .restart_rate_window(RateLimitKey::MergeProposal(one.min(other), one.max(other)), after(step.now, 36_500 * DAY))

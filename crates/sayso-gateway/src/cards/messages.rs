@@ -1,4 +1,4 @@
-//! The messages in which a card is shown, which are called its copies.
+//! Posts and edits the messages in which a card is shown, which are called its copies.
 
 use std::collections::BTreeMap;
 
@@ -28,6 +28,7 @@ pub(crate) async fn show_backlog_in_terminal(step: &mut Step) -> Result<()> {
     Ok(())
 }
 
+/// Queues a new copy of a card, after the files that go beside it.
 pub(crate) async fn post(step: &mut Step, card: &Card, to: &Destination, viewer: Viewer) -> Result<()> {
     let copy = step.tx.add_copy(&card.id, to, viewer).await?;
     for &file in &card.files {
@@ -37,6 +38,7 @@ pub(crate) async fn post(step: &mut Step, card: &Card, to: &Destination, viewer:
     draw(step, card, to, viewer, OutboxOp::PostCopy(copy)).await
 }
 
+/// Queues an edit of every copy, so that each shows the card's present state.
 pub(crate) async fn redraw(step: &mut Step, card: &Card) -> Result<()> {
     for copy in step.tx.copies(&card.id).await?.into_iter().filter(|copy| !copy.failed) {
         draw(step, card, &copy.destination, copy.viewer, OutboxOp::EditCopy(copy.id)).await?;
@@ -76,7 +78,7 @@ pub(crate) async fn remind(step: &mut Step, card: &Card) -> Result<()> {
     copies.retain(|copy| recipients.iter().any(|(to, _)| Lane::of(to) == Lane::of(&copy.destination)));
     let newest: BTreeMap<_, _> = copies.into_iter().filter_map(|copy| copy.posted).collect();
     for (chat, message) in newest {
-        if step.reaches(chat.platform) {
+        if step.can_send_to(chat.platform) {
             let beside_the_card = Destination::Place { place: chat.into(), reply_to: Some(message) };
             step.tell(&beside_the_card, wording::owner::reminder(&requester, card, step.now)).await?;
         }
@@ -96,7 +98,7 @@ pub(crate) fn viewer(approver: &Approver) -> Viewer {
 
 /// Answers a tap on a card that is no longer stored. A client can claim any button of any message, so only an
 /// approver's tap blanks the message.
-pub(crate) async fn gone(step: &mut Step, tap: &Tap, approver: &Approver) -> Result<Option<Text>> {
+pub(crate) async fn answer_missing_card(step: &mut Step, tap: &Tap, approver: &Approver) -> Result<Option<Text>> {
     if approver.rights.has(&Permission::APPROVAL_DECIDE) {
         blank(step, tap.origin.place(), tap.message.clone(), wording::tap::gone()).await?;
     }
@@ -118,7 +120,7 @@ pub(super) async fn recipients(step: &mut Step, card: &Card) -> Result<Vec<(Dest
     let project = step.settings.projects.get(&card.project);
     let chats = chats.filter(|chat| {
         project.is_some_and(|project| project.names_chat(chat))
-            && step.reaches(chat.platform)
+            && step.can_send_to(chat.platform)
             && Some(*chat) != kept_from.as_ref()
     });
     Ok(eligible

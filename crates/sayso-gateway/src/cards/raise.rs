@@ -14,7 +14,7 @@ use sayso_store::Result;
 
 use super::messages;
 use crate::status::{self, Status};
-use crate::step::{Step, Wake, hide_in};
+use crate::step::{Step, Wake, hide_secrets_in};
 use crate::wording;
 use crate::wording::card::CardBody;
 
@@ -36,7 +36,7 @@ pub(crate) async fn raise(
     body: impl Into<CardBody>,
 ) -> Result<CardDelivery> {
     let CardBody { text: mut body, files } = body.into();
-    hide_in(&mut body, &step.settings.secrets);
+    hide_secrets_in(&mut body, &step.settings.secrets);
     let ttl = step.settings.approvals.card_ttl;
     let expires_at = after(step.now, ttl);
     let project = match (&kind, kind.request()) {

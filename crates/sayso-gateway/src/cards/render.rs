@@ -1,4 +1,4 @@
-//! How a card looks to one reader, in its present state.
+//! Renders a card for one reader, in its present state.
 
 use sayso_core::approval::{ButtonData, Choice};
 use sayso_core::card::{Card, CardStatus};
@@ -9,6 +9,7 @@ use super::rule_options;
 use crate::settings::Approvals;
 use crate::wording;
 
+/// Returns the body, the footer and the buttons that this viewer is to see.
 pub(super) fn card(card: &Card, viewer: Viewer, settings: &Approvals) -> outbound::Card {
     let body = card.body.clone();
     match (card.status, &card.question) {

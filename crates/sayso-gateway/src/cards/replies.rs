@@ -30,7 +30,7 @@ pub(crate) async fn take(step: &mut Step, message: &Message) -> Result<bool> {
     if step.tx.take_event(account.platform, &message.key, step.now).await? {
         match card.question.clone() {
             Some(CardQuestion::Wording(scope)) => rule_wizard::take_words(step, &mut card, scope, message).await?,
-            _ => denial::pass_on(step, &mut card, &message.author.name, text).await?,
+            _ => denial::forward_reason(step, &mut card, &message.author.name, text).await?,
         }
     }
     Ok(true)

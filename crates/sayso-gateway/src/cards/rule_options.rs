@@ -1,4 +1,4 @@
-//! The questions of "Make a rule…", and where each answer leads.
+//! Lists the answers to each question of "Make a rule…", and where each leads.
 
 use sayso_core::approval::{CardKind, CardQuestion, WizardAnswer};
 use sayso_core::card::Card;
@@ -7,13 +7,14 @@ use sayso_core::rule::{Effect, Scope, Subject};
 
 use crate::settings::DAY;
 
+/// What the rule wizard does after an answer.
 pub(crate) enum Next {
     Ask(CardQuestion),
     Grant(NewRule),
     Stop,
 }
 
-/// The answers to a question, narrowest first.
+/// Returns the answers to a question, narrowest first.
 pub(crate) fn answers(card: &Card, asked: &CardQuestion) -> Vec<(WizardAnswer, Next)> {
     let Some(offer) = card.kind.offer().filter(|_| asked.makes_a_rule()) else { return Vec::new() };
     let mut answers = Vec::new();

@@ -1,4 +1,4 @@
-//! The questions that follow "Make a rule…": for whom, covering what, and for how long.
+//! Asks the questions that follow "Make a rule…": for whom, covering what, and for how long.
 
 use sayso_core::approval::{Approver, CardQuestion, WizardAnswer};
 use sayso_core::card::Card;
@@ -27,7 +27,9 @@ pub(crate) async fn answer(
     if let Err(why) = approver.check_owner() {
         return Ok(Some(wording::tap::ineligible(&why)));
     }
-    let Some(mut card) = step.tx.card(id).await? else { return messages::gone(step, tap, approver).await };
+    let Some(mut card) = step.tx.card(id).await? else {
+        return messages::answer_missing_card(step, tap, approver).await;
+    };
     messages::adopt_if_stray(step, &card, tap, approver).await?;
     let offered = card.question.iter().flat_map(|asked| answers(&card, asked)).find(|(offered, _)| *offered == pick);
     match offered {
@@ -55,10 +57,10 @@ pub(super) async fn grant(step: &mut Step, rule: &NewRule, owner: &Account) -> R
 }
 
 async fn take_next(step: &mut Step, card: &mut Card, next: Next, owner: &Account) -> Result<()> {
-    let (asks, adds) = match next {
+    let (next_question, note) = match next {
         Next::Ask(question) => (Some(question), None),
         Next::Stop => (None, Some(wording::card::no_rule())),
         Next::Grant(rule) => (None, Some(grant(step, &rule, owner).await?)),
     };
-    messages::advance(step, card, asks, adds).await.map(drop)
+    messages::advance(step, card, next_question, note).await.map(drop)
 }

@@ -25,7 +25,7 @@ use crate::services::{Services, working_on};
 use crate::settings::{DAY, MINUTE};
 use crate::{cards, status, wording};
 
-/// The delays between attempts after a passing error.
+/// The delays between attempts after a transient error.
 const BACKOFF: ExponentialBuilder =
     ExponentialBuilder::new().with_min_delay(Duration::from_millis(500)).with_max_delay(MINUTE).without_max_times();
 /// How long a platform may keep failing before a message is given up on.
@@ -64,7 +64,9 @@ impl Outbox {
             }
             let outcome = working_on(record.clone(), attempt(self, adapter.as_ref(), &mut entry)).await?;
             // Only the record is tried again, so that a busy store never makes a message repeat.
-            self.services.retry(lane, || working_on(record.clone(), conclude(self, entry.clone(), &outcome))).await;
+            self.services
+                .retry(lane, || working_on(record.clone(), record_outcome(self, entry.clone(), &outcome)))
+                .await;
         }
     }
 
@@ -85,7 +87,7 @@ impl Outbox {
             }
             Err(error) => {
                 let failure = Err(error);
-                services.retry("recording a send", || conclude(self, entry.clone(), &failure)).await
+                services.retry("recording a send", || record_outcome(self, entry.clone(), &failure)).await
             }
         };
         Ok(())
@@ -95,6 +97,7 @@ impl Outbox {
 /// What came of an attempt. A success holds where the last part was posted, unless nothing new was.
 type Outcome = std::result::Result<Option<(Chat, MessageId)>, SendError>;
 
+/// Tries once to post or edit an entry's message, starting at the first part that has not been sent.
 async fn attempt(outbox: &Outbox, adapter: &dyn Adapter, entry: &mut OutboxEntry) -> Result<Outcome> {
     let (place, target) = match (&entry.operation, &entry.destination) {
         // Skip a card that is no longer wanted: otherwise asking and cancelling, over and over, would bury an approver.
@@ -123,22 +126,23 @@ async fn attempt(outbox: &Outbox, adapter: &dyn Adapter, entry: &mut OutboxEntry
         return Ok(adapter.edit(&place, &message, part).await.map(|()| None));
     }
 
-    let mut landed = None;
+    let mut last_posted = None;
     for (index, part) in parts.iter().enumerate().skip(entry.parts_sent) {
-        if landed.is_some() {
+        if last_posted.is_some() {
             outbox.services.retry("recording a send", || save(outbox, entry)).await;
         }
         pace(outbox, adapter, &place, CallKind::Post).await;
         let reply_to = entry.destination.reply_to().filter(|_| index == 0);
         match adapter.send(Post { place: &place, reply_to, part, nonce: &entry.nonce.for_part(index) }).await {
-            Ok(message) => landed = Some((place.chat.clone(), message)),
+            Ok(message) => last_posted = Some((place.chat.clone(), message)),
             Err(error) => return Ok(Err(error)),
         }
         entry.parts_sent = index + 1;
     }
-    Ok(Ok(landed))
+    Ok(Ok(last_posted))
 }
 
+/// Waits until the platform's rate limits allow a call, and checks that this gateway's lease still holds.
 async fn pace(outbox: &Outbox, adapter: &dyn Adapter, place: &Place, kind: CallKind) {
     if !outbox.services.settings().unpaced.contains(&place.chat.platform) {
         outbox.pacer.wait(&place.chat, adapter.limits(), kind).await;
@@ -146,21 +150,23 @@ async fn pace(outbox: &Outbox, adapter: &dyn Adapter, place: &Place, kind: CallK
     outbox.membership.ensure_lease().await;
 }
 
+/// Stores an entry's progress and the time of its next attempt.
 async fn save(outbox: &Outbox, entry: &OutboxEntry) -> Result<()> {
     let mut tx = outbox.services.store.write().await?;
     tx.update_send(entry).await?;
     tx.commit().await
 }
 
-async fn conclude(outbox: &Outbox, mut entry: OutboxEntry, outcome: &Outcome) -> Result<()> {
+/// Records an attempt as delivered or failed, or schedules the next one.
+async fn record_outcome(outbox: &Outbox, mut entry: OutboxEntry, outcome: &Outcome) -> Result<()> {
     let now = outbox.services.clock.now();
     let age = between(entry.made_at, now);
     let wait = match outcome {
-        Ok(landed) => return delivered(outbox, &entry, landed, age).await,
-        Err(SendError::Refused(fault)) => return fail(outbox, &entry, fault).await,
+        Ok(last_posted) => return record_delivery(outbox, &entry, last_posted, age).await,
+        Err(SendError::Refused(fault)) => return record_failure(outbox, &entry, fault).await,
         Err(SendError::Moved(to)) => return follow_move(outbox, entry, to).await,
         Err(error) if age > GIVE_UP_AFTER && entry.attempts >= 10 => {
-            return fail(outbox, &entry, &wording::owner::gave_up(error)).await;
+            return record_failure(outbox, &entry, &wording::owner::gave_up(error)).await;
         }
         Err(SendError::Wait(wait)) => *wait,
         Err(SendError::Transient(_)) => BACKOFF.build().nth(entry.attempts.min(10) as usize).unwrap_or(MINUTE),
@@ -172,21 +178,22 @@ async fn conclude(outbox: &Outbox, mut entry: OutboxEntry, outcome: &Outcome) ->
     save(outbox, &entry).await
 }
 
-async fn delivered(
+async fn record_delivery(
     outbox: &Outbox,
     entry: &OutboxEntry,
-    landed: &Option<(Chat, MessageId)>,
+    last_posted: &Option<(Chat, MessageId)>,
     age: Duration,
 ) -> Result<()> {
     let mut tx = outbox.services.store.write().await?;
     tx.end_send(entry, None, outbox.services.clock.now()).await?;
-    if let (OutboxOp::PostCopy(copy), Some((chat, message))) = (&entry.operation, landed) {
+    if let (OutboxOp::PostCopy(copy), Some((chat, message))) = (&entry.operation, last_posted) {
         tx.copy_posted(*copy, chat, message).await?;
     }
     tx.commit().await.inspect(|()| outbox.services.metrics().delivery_seconds.observe(age.as_secs_f64()))
 }
 
-async fn fail(outbox: &Outbox, entry: &OutboxEntry, fault: &Fault) -> Result<()> {
+/// Gives an entry up, records why, and tells whoever was waiting for it.
+async fn record_failure(outbox: &Outbox, entry: &OutboxEntry, fault: &Fault) -> Result<()> {
     let lane = Lane::of(&entry.destination);
     let mut step = outbox.services.write().await?;
     if step.tx.end_send(entry, Some(fault), step.now).await? {
@@ -203,7 +210,7 @@ async fn fail(outbox: &Outbox, entry: &OutboxEntry, fault: &Fault) -> Result<()>
         .await?;
         if let OutboxOp::PostCopy(copy) = entry.operation {
             cards::messages::copy_failed(&mut step, copy).await?;
-            if step.first_in(DAY, RateLimitKey::Unreachable(&lane)).await? {
+            if step.once_per(DAY, RateLimitKey::Unreachable(&lane)).await? {
                 for owner in step.owners().await?.into_iter().filter(|owner| Lane::Direct(owner.clone()) != lane) {
                     step.tell(&Destination::Direct(owner), wording::owner::unreachable(&lane, fault)).await?;
                 }
@@ -221,6 +228,7 @@ async fn fail(outbox: &Outbox, entry: &OutboxEntry, fault: &Fault) -> Result<()>
     step.commit().await
 }
 
+/// Redirects an entry to the new id of a chat that has moved.
 async fn follow_move(outbox: &Outbox, mut entry: OutboxEntry, to: &ChatId) -> Result<()> {
     // Message ids mean nothing in the new chat, so an edit can't follow.
     let place = match (&entry.operation, &entry.destination) {
@@ -228,7 +236,7 @@ async fn follow_move(outbox: &Outbox, mut entry: OutboxEntry, to: &ChatId) -> Re
             OutboxOp::Post | OutboxOp::PostCopy(_) | OutboxOp::PostFile { .. } | OutboxOp::SyncStatus(_),
             Destination::Place { place, .. },
         ) if place.chat.id != *to => place,
-        _ => return fail(outbox, &entry, &wording::owner::gave_up(&SendError::Moved(to.clone()))).await,
+        _ => return record_failure(outbox, &entry, &wording::owner::gave_up(&SendError::Moved(to.clone()))).await,
     };
     let mut step = outbox.services.write().await?;
     changes::move_chat(&mut step, &place.chat, to).await?;

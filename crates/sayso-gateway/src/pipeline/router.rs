@@ -1,4 +1,4 @@
-//! The way in. Every event, whatever its kind, is admitted or dropped here, and then handed to the stage that it is for.
+//! Admits or drops every incoming event, and hands each admitted one to the stage that it is for.
 
 mod claims;
 mod drops;
@@ -79,13 +79,13 @@ impl Intake for PlatformIntake {
             Err(error) if error.cause() == ErrorCause::BadData => route_singly(&self.router, &events).await,
             outcome => outcome,
         }
-        .map_err(untaken)
+        .map_err(intake_error)
     }
 
     async fn remember(&self, key: &str, value: &str) -> Result<(), IntakeError> {
-        let mut tx = self.router.services.store.write().await.map_err(untaken)?;
-        tx.set_state(StateKey::Adapter { platform: self.platform, key }, value).await.map_err(untaken)?;
-        tx.commit().await.map_err(untaken)
+        let mut tx = self.router.services.store.write().await.map_err(intake_error)?;
+        tx.set_state(StateKey::Adapter { platform: self.platform, key }, value).await.map_err(intake_error)?;
+        tx.commit().await.map_err(intake_error)
     }
 
     async fn recall(&self, key: &str) -> Result<Option<String>, IntakeError> {
@@ -96,7 +96,7 @@ impl Intake for PlatformIntake {
             .await
             .get_state(StateKey::Adapter { platform: self.platform, key })
             .await
-            .map_err(untaken)
+            .map_err(intake_error)
     }
 
     fn report(&self, health: Health) {
@@ -119,11 +119,12 @@ impl Intake for PlatformIntake {
     }
 }
 
-fn untaken(error: StoreError) -> IntakeError {
+fn intake_error(error: StoreError) -> IntakeError {
     IntakeError(error.to_string())
 }
 
-/// Guests and chatter are sorted out first, so that a batch of nothing else never takes the write lock.
+/// Routes a batch of events in one step, and returns what became of each. Guests and messages that are not for the bot
+/// are sorted out first, so that a batch of nothing else never takes the write lock.
 async fn route(router: &Router, events: &[Inbound]) -> Result<Vec<Disposition>> {
     let mut dispositions = screen::screen(router, events).await?;
     let mut work = Vec::new();
@@ -161,7 +162,8 @@ async fn route(router: &Router, events: &[Inbound]) -> Result<Vec<Disposition>> 
     Ok(dispositions)
 }
 
-/// An event that keeps running into a row that can't be read is dropped, so that it holds up no others.
+/// Routes a batch one event at a time, after it has failed on bad data. An event that keeps running into a row that
+/// can't be read is dropped, so that it holds up no others.
 async fn route_singly(router: &Router, events: &[Inbound]) -> Result<Vec<Disposition>> {
     let mut dispositions = Vec::new();
     for event in events.chunks(1) {
@@ -180,6 +182,7 @@ async fn route_singly(router: &Router, events: &[Inbound]) -> Result<Vec<Disposi
     Ok(dispositions)
 }
 
+/// Handles a message as a claim, a reply to a card, a command, a part of an album or a request.
 async fn route_message(
     router: &Router,
     step: &mut Step,
@@ -200,8 +203,8 @@ async fn route_message(
         return Ok(Disposition::Admitted);
     }
     if !speaker.rights.is_admitted() {
-        first_contact::consider(step, &speaker, &message).await?;
-        router.drops.note(&message.origin, &message.author, &speaker.rights, step.now);
+        first_contact::raise_card(step, &speaker, &message).await?;
+        router.drops.record(&message.origin, &message.author, &speaker.rights, step.now);
         return Ok(Disposition::Dropped);
     }
     if (addressed == Addressed::Perhaps && message.album.is_none())
@@ -226,11 +229,12 @@ async fn route_message(
     Ok(Disposition::Admitted)
 }
 
+/// Carries out a tap on a button, and acknowledges it to the platform.
 async fn route_tap(router: &Router, step: &mut Step, tap: Tap) -> Result<Disposition> {
     let speaker = step.speaker(&tap.origin).await?;
     let approver = step.approver_at(&tap.origin).await?;
     if !speaker.rights.is_admitted() && !approver.rights.has(&Permission::APPROVAL_DECIDE) {
-        router.drops.note(&tap.origin, &tap.author, &speaker.rights, step.now);
+        router.drops.record(&tap.origin, &tap.author, &speaker.rights, step.now);
         return Ok(Disposition::Dropped);
     }
     let is_new = step.tx.take_event(approver.account.platform, &tap.key, step.now).await?;
@@ -264,7 +268,9 @@ async fn decide_card(
     id: &CardId,
     choice: Choice,
 ) -> Result<Option<Text>> {
-    let Some(card) = step.tx.card(id).await? else { return cards::messages::gone(step, tap, approver).await };
+    let Some(card) = step.tx.card(id).await? else {
+        return cards::messages::answer_missing_card(step, tap, approver).await;
+    };
     if card.check(approver).is_ok() {
         cards::messages::adopt_if_stray(step, &card, tap, approver).await?;
     }

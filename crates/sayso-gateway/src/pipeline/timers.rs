@@ -1,4 +1,4 @@
-//! All that happens because time has passed. Deadlines live in the store, so they outlast a restart.
+//! Does the work that falls due with time. Deadlines live in the store, so they outlast a restart.
 
 mod due_jobs;
 mod reminders;
@@ -68,7 +68,8 @@ async fn tick(timers: &Timers) -> Result<Timestamp> {
     Ok(due.into_iter().fold(after(now, MINUTE), Timestamp::min))
 }
 
-/// Once a day. It only tidies: what has expired was already of no effect.
+/// Erases what is past retention, removes expired rules and sends the owners' daily notice. It only tidies: what has
+/// expired was already of no effect.
 async fn sweep(timers: &Timers) -> Result<()> {
     let cutoff = before(timers.services.clock.now(), timers.services.settings().limits.retention);
     let mut step = timers.services.write().await?;
@@ -76,7 +77,7 @@ async fn sweep(timers: &Timers) -> Result<()> {
         step.commit().await?;
         step = timers.services.write().await?;
     }
-    if !step.first_in(DAY, RateLimitKey::Sweep).await? {
+    if !step.once_per(DAY, RateLimitKey::Sweep).await? {
         return Ok(());
     }
     step.tx.apply_retention(cutoff, step.now).await?;

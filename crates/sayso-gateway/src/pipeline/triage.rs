@@ -1,4 +1,4 @@
-//! Triage: each request is queued, held on a card or refused, before any agent sees it.
+//! Queues each request, holds it on a card or refuses it, before any agent sees it.
 
 use sayso_core::agent::UserMessage;
 use sayso_core::approval::{CardKind, Offer};
@@ -38,7 +38,7 @@ pub(crate) async fn submit(
     let user_message = UserMessage { speaker: author.name, role: speaker.rights.role.clone(), content };
     let input = NewRequest { origin, user_message, message: id, chat_name, has_third_party_text };
     if let Some(limit) = limits::exceeded_by_request(step, speaker, &input.user_message.content).await? {
-        return turn_away(step, &input, limit).await;
+        return refuse_over_limit(step, &input, limit).await;
     }
 
     let rules = step.rules_for_request(speaker, &digest).await?;
@@ -54,11 +54,11 @@ pub(crate) async fn submit(
         return Ok(());
     }
     if matches!(verdict, Verdict::Hold(_) | Verdict::Consult(_))
-        && let Some(twin) = held_duplicate(step, &input, &digest).await?
+        && let Some(duplicate) = held_duplicate(step, &input, &digest).await?
     {
         let joined = AuditEntry::new(AuditEvent::RequestJoined, AuditReason::AskedAgain).about(&input.origin.account());
         if tell_once_a_minute(step, &input, wording::requester::already_waiting()).await? {
-            step.record(AuditEntry { request: Some(twin), ..joined }).await?;
+            step.record(AuditEntry { request: Some(duplicate), ..joined }).await?;
         }
         return Ok(());
     }
@@ -89,14 +89,20 @@ async fn held_duplicate(step: &mut Step, input: &NewRequest, digest: &Digest) ->
     if !opens_a_thread(input) {
         return step.tx.held_duplicate(&input.origin, digest).await;
     }
-    let is_twin = |earlier: &Request| {
+    let is_duplicate = |earlier: &Request| {
         earlier.state == RequestState::Held
             && opens_a_thread(&earlier.input)
             && (earlier.input.origin.account(), earlier.input.origin.chat())
                 == (input.origin.account(), input.origin.chat())
             && earlier.digest == *digest
     };
-    Ok(step.tx.open_requests_of(&input.origin.account()).await?.into_iter().find(is_twin).map(|twin| twin.id))
+    Ok(step
+        .tx
+        .open_requests_of(&input.origin.account())
+        .await?
+        .into_iter()
+        .find(is_duplicate)
+        .map(|duplicate| duplicate.id))
 }
 
 /// Records that a request is let through, and why.
@@ -143,6 +149,7 @@ pub(crate) async fn hold(step: &mut Step, speaker: &Speaker, request: &Request, 
     cards::raise_for(step, request, kind, body, wording::requester::holding()).await
 }
 
+/// Marks a request as refused by policy, records why, and tells the requester if the reason is one to tell.
 pub(crate) async fn refuse(step: &mut Step, request: &Request, reason: &DenyReason) -> Result<()> {
     if !step.tx.move_request(request, RequestState::Refused, step.now).await? {
         return Ok(());
@@ -157,7 +164,7 @@ pub(crate) async fn refuse(step: &mut Step, request: &Request, reason: &DenyReas
     )
     .await?;
     status::update(step, request.id, Status::Ended(wording::status::refused())).await?;
-    requests::wake_maker(step, request);
+    requests::wake_parent_turn(step, request);
     match wording::requester::refused(reason) {
         Some(text) => step.tell_requester(request, text).await,
         None => Ok(()),
@@ -165,7 +172,7 @@ pub(crate) async fn refuse(step: &mut Step, request: &Request, reason: &DenyReas
 }
 
 /// Refuses a request that is past a limit, without storing it.
-async fn turn_away(step: &mut Step, input: &NewRequest, limit: ExceededLimit) -> Result<()> {
+async fn refuse_over_limit(step: &mut Step, input: &NewRequest, limit: ExceededLimit) -> Result<()> {
     let entry = AuditEntry::new(AuditEvent::RequestRefused, AuditReason::Limit(limit)).about(&input.origin.account());
     if tell_once_a_minute(step, input, wording::requester::over_limit(limit)).await? {
         step.record(AuditEntry { chat: Some(input.origin.chat()), ..entry }).await?;
@@ -176,7 +183,7 @@ async fn turn_away(step: &mut Step, input: &NewRequest, limit: ExceededLimit) ->
 /// Sends a notice at most once a minute, and returns whether it did. One person's flood then fills neither a chat's
 /// share of the outbox nor the audit.
 async fn tell_once_a_minute(step: &mut Step, input: &NewRequest, text: Text) -> Result<bool> {
-    let is_due = step.first_in(MINUTE, RateLimitKey::Told(&input.origin.account(), &text.to_string())).await?;
+    let is_due = step.once_per(MINUTE, RateLimitKey::Told(&input.origin.account(), &text.to_string())).await?;
     if is_due {
         step.tell(&return_address(input), text).await?;
     }

@@ -1,4 +1,4 @@
-//! Turns. One worker for each conversation takes its queued requests in order.
+//! Runs turns. One worker for each conversation takes its queued requests in order.
 //!
 //! Beginning a turn writes nothing: a request stays queued until its end is committed, so after a crash it is simply
 //! taken up again, unless it has acted.
@@ -45,11 +45,12 @@ use crate::runtime::{MAX_TURNS, Platforms, WakeReceiver, WorkerHandle};
 use crate::services::{Services, working_on};
 use crate::{vet, wording};
 
-/// A quick answer needs no typing sign.
+/// How long a turn runs before the typing indicator shows. A quick answer needs none.
 const TYPING_DELAY: Duration = Duration::from_millis(400);
 const TYPING_INTERVAL: Duration = Duration::from_secs(5);
 
-/// A file takes several times its size while a request to the model is built.
+/// The most bytes of attachments in memory at once. A file takes several times its size while a request to the model is
+/// built.
 const FILE_MEMORY: u32 = 64_000_000;
 
 /// The stage that runs the agent.
@@ -92,7 +93,7 @@ impl Turns {
             let wakes = worker.subscribe();
             match start::next(self, id).await? {
                 Start::Nothing => break,
-                Start::DealtWith => {}
+                Start::Skipped => {}
                 Start::Ready(turn) => {
                     let span = info_span!("request", id = turn.request.id.0);
                     run_turn(self, *turn, worker, wakes).instrument(span).await;
@@ -105,7 +106,7 @@ impl Turns {
     }
 }
 
-/// An agent may keep its gate, so the gate is closed however the turn ends.
+/// Closes a gate however its turn ends, because an agent may keep a reference to it.
 struct ClosesOnDrop(Arc<TurnGate>);
 
 impl Drop for ClosesOnDrop {
@@ -114,6 +115,7 @@ impl Drop for ClosesOnDrop {
     }
 }
 
+/// Runs a turn until it answers, fails, times out, is stopped or is parked, and commits the outcome.
 async fn run_turn(turns: &Arc<Turns>, started_turn: StartedTurn, worker: &Arc<WorkerHandle>, wakes: WakeReceiver) {
     let started = Instant::now();
     let request = started_turn.request.clone();
@@ -134,21 +136,22 @@ async fn run_turn(turns: &Arc<Turns>, started_turn: StartedTurn, worker: &Arc<Wo
     };
     gate.close();
     // Calls to the model are counted until the workspace has closed its proxy.
-    let left = workspace::finish(&gate, outcome.is_answer()).await;
+    let workspace_result = workspace::finish(&gate, outcome.is_answer()).await;
     let usage = open.0.close();
     turns.services.metrics().tokens.inc_by(usage.tokens);
-    let joined = gate.corrections.taken();
+    let joined = gate.steering_queue.taken();
     // Only the record is tried again, so that a busy store never makes the agent work twice.
     let end = || {
         working_on(
             Record::Request(request.id),
-            finish::commit(turns, &request, &outcome, usage, last_notice, left.as_ref(), &joined),
+            finish::commit(turns, &request, &outcome, usage, last_notice, workspace_result.as_ref(), &joined),
         )
     };
     turns.services.retry("ending a turn", end).await;
     turns.services.metrics().turn_seconds.observe(started.elapsed().as_secs_f64());
 }
 
+/// Asks the agent for its reply, and vets it.
 async fn answer(
     turns: &Arc<Turns>,
     started_turn: StartedTurn,
@@ -179,7 +182,7 @@ async fn answer(
     if reply.trim().is_empty() {
         return Ok(Outcome::EmptyReply);
     }
-    let (mut asked, joined) = (request, gate.corrections.taken());
+    let (mut asked, joined) = (request, gate.steering_queue.taken());
     let admitted_by = steering::add_joined(&mut asked, admitted_by, &joined);
     Ok(match vet::objection(&turns.services, project.agent(), &asked, &speaker, &rules, admitted_by, &reply).await {
         None => Outcome::Passed(reply),

@@ -22,7 +22,7 @@ const RENEW_EVERY: Duration = Duration::from_secs(1);
 /// A gateway stops this long before any other could take its lease to have run out.
 const MARGIN: Duration = Duration::from_secs(1);
 const CLAIM_BATCH: usize = 32;
-/// SQLite can't signal another process, so a gateway asks it this often whether one has written.
+/// How often SQLite is asked whether another process has written, since it can't signal that.
 const POLL_EVERY: Duration = Duration::from_millis(500);
 
 /// Why a gateway can no longer rely on its lease.
@@ -112,7 +112,8 @@ impl Member<'_> {
             self.gateways.store(status.gateways, Ordering::Relaxed);
 
             for platform in platforms.all().filter(|platform| !membership.holds(*platform)) {
-                let health = if status.delivering.contains(&platform) { Health::Delivering } else { unread() };
+                let health =
+                    if status.delivering.contains(&platform) { Health::Delivering } else { no_reader_health() };
                 platforms.set_remote_health(platform, health);
             }
             if status.has_expired_leases {
@@ -171,7 +172,7 @@ impl Member<'_> {
     }
 }
 
-fn unread() -> Health {
+fn no_reader_health() -> Health {
     Health::Down(Fault::new("No gateway is reading it yet.", "If this lasts, see the log of the one that holds it."))
 }
 

@@ -1,4 +1,4 @@
-//! Reaching the projects' agents, checkouts and repositories.
+//! Gives access to the projects' agents, checkouts and repositories.
 
 use std::collections::HashSet;
 use std::sync::Arc;

@@ -46,7 +46,7 @@ impl Services {
                 step.wake_conversation(&request);
             }
         }
-        if step.first_in(HOUR, RateLimitKey::Quarantine).await? {
+        if step.once_per(HOUR, RateLimitKey::Quarantine).await? {
             step.tell_owners(wording::owner::set_aside(record)).await?;
         }
         step.commit().await

@@ -1,4 +1,4 @@
-//! Retries work on the store while it fails for a passing reason, and gives up on work that can never succeed.
+//! Retries work on the store after a transient error, and gives up on work that can never succeed.
 
 use std::fmt::Display;
 use std::panic::AssertUnwindSafe;

@@ -46,7 +46,7 @@ pub(crate) fn already_waiting() -> Text {
     prose("You've asked that already, and it is still waiting for a go-ahead. `/status` shows your requests.")
 }
 
-pub(crate) fn knocked() -> Text {
+pub(crate) fn owners_asked() -> Text {
     prose("I've passed your message on, and will answer if you are let in.")
 }
 

@@ -1,4 +1,4 @@
-//! Keeping within each platform's rates. Slots are handed out in the order that they are asked for.
+//! Keeps sends within each platform's rate limits. Slots are handed out in the order that they are asked for.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -7,6 +7,7 @@ use sayso_core::adapter::{Limits, Rate};
 use sayso_core::origin::{Chat, Platform};
 use tokio::time::{Instant, sleep_until};
 
+/// Limits the rate of calls for each chat and each platform.
 #[derive(Default)]
 pub(crate) struct Pacer {
     chats: Mutex<HashMap<Chat, Slots>>,
@@ -28,7 +29,8 @@ pub(super) enum CallKind {
 struct Slots(Vec<VecDeque<Instant>>);
 
 impl Pacer {
-    /// A chat's own wait comes first, so that a slow chat holds none of its platform's slots.
+    /// Waits until a call fits every rate limit. A chat's own wait comes first, so that a slow chat holds none of its
+    /// platform's slots.
     pub(super) async fn wait(&self, chat: &Chat, limits: Limits, kind: CallKind) {
         if kind == CallKind::Status {
             self.wait_for_spare(chat, limits).await;
@@ -65,7 +67,7 @@ impl Pacer {
     }
 }
 
-/// Timers round up to a millisecond, which a slot that is free must not cost.
+/// Sleeps until a slot, unless it has come already. Timers round up to a millisecond, which a free slot must not cost.
 async fn wait_for(slot: Instant) {
     if slot > Instant::now() {
         sleep_until(slot).await;
@@ -82,6 +84,7 @@ impl Slots {
         freed.max().copied()
     }
 
+    /// Takes the earliest slot that fits every rate, and returns its time.
     fn reserve(&mut self, rates: &[Rate], now: Instant) -> Instant {
         self.0.resize_with(rates.len(), VecDeque::new);
         let freed = self

@@ -1,4 +1,4 @@
-//! Redeeming claim codes.
+//! Redeems claim codes.
 
 use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason, ClaimRefusal};
 use sayso_core::claim::{self, ClaimCode};
@@ -14,10 +14,11 @@ use crate::settings::DAY;
 use crate::step::Step;
 use crate::wording;
 
-/// For each account, within one code's lifetime.
+/// How many codes one account may try within a code's lifetime.
 const ATTEMPTS: u32 = 5;
 
-/// True if the message was an attempt at a claim, and so is nothing else.
+/// Redeems the claim code in a message, and returns whether the message was an attempt at a claim. The caller then does
+/// nothing more with it.
 pub(super) async fn redeem(step: &mut Step, speaker: &Speaker, message: &Message) -> Result<bool> {
     let Some(code) = ClaimCode::find(&message.content.text) else { return Ok(false) };
     let (account, here) = (speaker.origin.account(), speaker.origin.place().into());
@@ -40,7 +41,7 @@ pub(super) async fn redeem(step: &mut Step, speaker: &Speaker, message: &Message
     match step.tx.take_claim(&code, step.now).await? {
         None => {
             // Audit rows are for ever, and anyone can send a wrong code.
-            if step.first_in(DAY, RateLimitKey::WrongClaim).await? {
+            if step.once_per(DAY, RateLimitKey::WrongClaim).await? {
                 step.record(refused(ClaimRefusal::Invalid)).await?;
             }
             step.tell(&here, wording::claim::invalid()).await?;

@@ -1,4 +1,4 @@
-//! Counting who was dropped, in bounded memory, so that `why` and `people` can say so later.
+//! Counts who was dropped, in bounded memory, so that `why` and `people` can say so later.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -21,10 +21,11 @@ const FLUSH_DELAY: Duration = Duration::from_millis(500);
 const ACCOUNTS_PER_FLUSH: usize = 64;
 const LOG_LINES_PER_MINUTE: usize = 20;
 
+/// Collects dropped events in memory until they are written to the store.
 #[derive(Default)]
 pub(crate) struct Drops {
     state: Mutex<State>,
-    noted: Notify,
+    recorded: Notify,
 }
 
 #[derive(Default)]
@@ -36,8 +37,8 @@ struct State {
 }
 
 impl Drops {
-    pub(super) fn note(&self, origin: &SessionOrigin, author: &Author, rights: &Rights, now: Timestamp) {
-        self.note_as(
+    pub(super) fn record(&self, origin: &SessionOrigin, author: &Author, rights: &Rights, now: Timestamp) {
+        self.record_with_cause(
             origin,
             author,
             if rights.basis == Basis::Blocked { DropCause::Blocked } else { DropCause::Guest },
@@ -45,7 +46,7 @@ impl Drops {
         );
     }
 
-    pub(super) fn note_as(&self, origin: &SessionOrigin, author: &Author, cause: DropCause, now: Timestamp) {
+    pub(super) fn record_with_cause(&self, origin: &SessionOrigin, author: &Author, cause: DropCause, now: Timestamp) {
         let account = origin.account();
         let mut state = self.state.lock();
         *state.counts.entry(cause).or_default() += 1;
@@ -62,20 +63,20 @@ impl Drops {
                 Ignored { account: account.clone(), name, handle, chat: origin.chat(), cause, events: 1, last_at: now };
             state.unflushed.insert(account, ignored);
         }
-        self.noted.notify_one();
+        self.recorded.notify_one();
     }
 }
 
 impl State {
-    /// One line a minute for each account, and only so many in all.
+    /// Returns whether a drop may be logged, and counts it if so. Each account gets one line a minute, up to a total.
     fn may_log(&mut self, account: &Account, now: Timestamp) -> bool {
         if now >= self.logged_until {
             self.logged.clear();
             self.logged_until = after(now, MINUTE);
         }
-        let may = self.logged.len() < LOG_LINES_PER_MINUTE && !self.logged.contains(account);
-        self.logged.extend(may.then(|| account.clone()));
-        may
+        let is_allowed = self.logged.len() < LOG_LINES_PER_MINUTE && !self.logged.contains(account);
+        self.logged.extend(is_allowed.then(|| account.clone()));
+        is_allowed
     }
 }
 
@@ -83,7 +84,7 @@ impl Router {
     /// Writes the drops to the store soon after they happen, so that a flood costs two commits a second.
     pub(crate) async fn keep_flushing_drops(self: Arc<Self>) {
         loop {
-            self.drops.noted.notified().await;
+            self.drops.recorded.notified().await;
             tokio::time::sleep(FLUSH_DELAY).await;
             self.flush_drops().await;
         }

@@ -16,7 +16,7 @@ use crate::policy::projects;
 use crate::settings::MINUTE;
 
 const CHATS_REMEMBERED: usize = 1_024;
-/// Some platforms want an event acknowledged within three seconds.
+/// How long to wait for a chat's member count. Some platforms want an event acknowledged within three seconds.
 const HEADCOUNT_DEADLINE: Duration = Duration::from_secs(1);
 
 /// Whether a message is for the bot.

@@ -1,4 +1,4 @@
-//! With `guests = "ask"`, a stranger's first words raise a card.
+//! Raises a card for a guest's first message, when `guests = "ask"`.
 
 use sayso_core::approval::CardKind;
 use sayso_core::command::CommandLine;
@@ -14,15 +14,16 @@ use crate::wording;
 
 const CARDS_PER_HOUR: u32 = 10;
 
-pub(super) async fn consider(step: &mut Step, speaker: &Speaker, message: &Message) -> Result<()> {
+/// Asks the owners whether to admit a guest who has addressed the bot, within the rate limits on such cards.
+pub(super) async fn raise_card(step: &mut Step, speaker: &Speaker, message: &Message) -> Result<()> {
     let account = speaker.origin.account();
     // Some clients open every chat with `/start`, and the card should show what the person really wants.
-    let is_knocking = step.settings.guests == Guests::Ask
+    let asks_to_join = step.settings.guests == Guests::Ask
         && speaker.rights.basis == Basis::Unmatched
         && step.settings.engagement.is_called(message)
         && CommandLine::parse(&message.content.text).is_none()
         && !limits::is_too_long(&message.content, &step.settings.limits);
-    if !is_knocking
+    if !asks_to_join
         || step.tx.rate_window_end(RateLimitKey::FirstContact(&account), step.now).await?.is_some()
         || step.tx.count_hit(RateLimitKey::FirstContacts, HOUR, step.now).await? > CARDS_PER_HOUR
         || !step.tx.take_event(account.platform, &message.key, step.now).await?
@@ -32,7 +33,7 @@ pub(super) async fn consider(step: &mut Step, speaker: &Speaker, message: &Messa
     step.tx.count_hit(RateLimitKey::FirstContact(&account), step.settings.approvals.card_ttl, step.now).await?;
     let kind = CardKind::FirstContact(Box::new(message.clone()));
     if cards::raise(step, &account, kind, wording::card::first_contact(message)).await? == CardDelivery::Sent {
-        step.tell(&speaker.origin.place().into(), wording::requester::knocked()).await?;
+        step.tell(&speaker.origin.place().into(), wording::requester::owners_asked()).await?;
     }
     Ok(())
 }

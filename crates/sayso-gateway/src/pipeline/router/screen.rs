@@ -1,4 +1,4 @@
-//! Dropping guests by the batch, for at most one read and no write.
+//! Drops guests and bots by the batch, with at most one read and no write.
 
 use sayso_core::adapter::Disposition;
 use sayso_core::claim::ClaimCode;
@@ -12,11 +12,11 @@ use sayso_store::{DropCause, Result};
 use super::Router;
 use crate::settings::{Guests, Settings};
 
-/// `Dropped` is final. `Admitted` means only that the event needs a closer look.
+/// Marks the events that can be dropped at once. `Admitted` means only that the event needs a closer look.
 pub(super) async fn screen(router: &Router, events: &[Inbound]) -> Result<Vec<Disposition>> {
     let settings = router.services.settings();
-    let strangers: Vec<_> = events.iter().map(|event| stranger(&settings, event)).collect();
-    let senders: Vec<_> = strangers.iter().flatten().map(|(origin, _)| *origin).collect();
+    let unknown_senders: Vec<_> = events.iter().map(|event| unknown_sender(&settings, event)).collect();
+    let senders: Vec<_> = unknown_senders.iter().flatten().map(|(origin, _)| *origin).collect();
     let (accounts, chats) = match senders.is_empty() {
         true => Default::default(),
         false => router.services.store.read().await.on_file(&senders).await?,
@@ -25,8 +25,8 @@ pub(super) async fn screen(router: &Router, events: &[Inbound]) -> Result<Vec<Di
     let now = router.services.clock.now();
     // A command, a tap or a claim may let in someone who speaks later in the same batch.
     let mut roles_may_change = false;
-    let dispositions = events.iter().zip(strangers).map(|(event, stranger)| {
-        let dropped = match (event, stranger) {
+    let dispositions = events.iter().zip(unknown_senders).map(|(event, unknown_sender)| {
+        let dropped = match (event, unknown_sender) {
             (Inbound::Message(message), _) if message.author.kind != AuthorKind::Human => {
                 let cause = if message.author.kind == AuthorKind::Bot { DropCause::Bot } else { DropCause::Anonymous };
                 Some((&message.origin, &message.author, cause))
@@ -38,17 +38,20 @@ pub(super) async fn screen(router: &Router, events: &[Inbound]) -> Result<Vec<Di
             _ => None,
         };
         let Some((origin, author, cause)) = dropped else {
-            roles_may_change |= !matches!(event, Inbound::Message(message) if !may_change_roles(message));
+            roles_may_change |= match event {
+                Inbound::Message(message) => may_change_roles(message),
+                Inbound::Tap(_) | Inbound::ChatMoved { .. } => true,
+            };
             return Disposition::Admitted;
         };
-        router.drops.note_as(origin, author, cause, now);
+        router.drops.record_with_cause(origin, author, cause, now);
         Disposition::Dropped
     });
     Ok(dispositions.collect())
 }
 
-/// The sender, if the configuration gives them no standing at all and nothing else lets the event through.
-fn stranger<'a>(settings: &Settings, event: &'a Inbound) -> Option<(&'a SessionOrigin, &'a Author)> {
+/// Returns the sender, if the configuration gives them no role and nothing else lets the event through.
+fn unknown_sender<'a>(settings: &Settings, event: &'a Inbound) -> Option<(&'a SessionOrigin, &'a Author)> {
     let (origin, author, may_answer_a_card) = match event {
         Inbound::Message(message) if ClaimCode::find(&message.content.text).is_some() => return None,
         Inbound::Message(message) if settings.guests == Guests::Ask && settings.engagement.is_called(message) => {

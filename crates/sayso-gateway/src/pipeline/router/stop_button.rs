@@ -1,4 +1,4 @@
-//! The Stop button of a status message.
+//! Handles a tap on the Stop button of a status message.
 
 use sayso_core::audit::CancelReason;
 use sayso_core::id::RequestId;

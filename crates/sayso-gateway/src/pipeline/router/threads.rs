@@ -1,4 +1,4 @@
-//! Threads: opening one for a request, and bringing what was said earlier in one.
+//! Opens a thread for a request, or quotes what was said earlier in its thread.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -19,7 +19,7 @@ use crate::services::Services;
 use crate::step::Step;
 use crate::wording;
 
-/// Some platforms want an event acknowledged within three seconds.
+/// How long to wait for the platform. Some platforms want an event acknowledged within three seconds.
 const DEADLINE: Duration = Duration::from_secs(2);
 /// The most characters of a thread that one request brings.
 const CHARACTER_LIMIT: usize = 6_000;

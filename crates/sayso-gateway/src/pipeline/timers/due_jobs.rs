@@ -1,4 +1,4 @@
-//! Finding the jobs that are due. Their makers may have lost a role or a user group on their platform since making them.
+//! Finds the jobs that are due. Their makers may have lost a role or a user group on their platform since making them.
 
 use std::time::Duration;
 
@@ -10,10 +10,10 @@ use tracing::warn;
 use super::Timers;
 use crate::policy::jobs::Due;
 
-/// For each platform. Every other timer waits meanwhile.
+/// How long to wait for each platform's answer. Every other timer waits meanwhile.
 const DEADLINE: Duration = Duration::from_secs(5);
 
-/// It may ask the platforms, so no step may be open.
+/// Returns the due jobs, with their makers' current platform groups. It may ask the platforms, so no step may be open.
 pub(super) async fn find(timers: &Timers, count: u32) -> Result<Vec<Due>> {
     let jobs = timers.services.store.read().await.due_jobs(timers.services.clock.now(), count).await?;
     let mut due: Vec<_> =

@@ -21,7 +21,7 @@ use crate::cancel;
 use crate::settings::{HOUR, Limits};
 use crate::wording::{self, requester::LeftOut};
 
-/// About half a minute in all, since the conversation waits meanwhile.
+/// The delays between attempts at a download. They total about half a minute, since the conversation waits meanwhile.
 const BACKOFF: ExponentialBuilder =
     ExponentialBuilder::new().with_min_delay(Duration::from_millis(250)).with_max_times(7);
 
@@ -72,7 +72,7 @@ pub(super) async fn fetch(turns: &Turns, agent: &dyn Agent, request: &Request) -
     }
     for (_, why) in &left_out {
         if let LeftOut::Words(ExtractError::Transcriber(detail)) = why
-            && step.first_in(HOUR, RateLimitKey::TranscriberFailure).await?
+            && step.once_per(HOUR, RateLimitKey::TranscriberFailure).await?
         {
             step.tell_owners(wording::owner::transcriber_failed(detail)).await?;
         }

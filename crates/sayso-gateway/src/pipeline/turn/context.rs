@@ -68,7 +68,7 @@ impl Context {
             let Some(exchange) = self.history.get_mut(position) else { continue };
             let stored = step.tx.attached_files(exchange.request).await?;
             let files = exchange.user_message.content.attachments.iter().zip(stored);
-            let files = files.filter(|(attachment, _)| lasts(attachment));
+            let files = files.filter(|(attachment, _)| is_model_readable(attachment));
             exchange.files =
                 files.map(|(attachment, file)| File { attachment: attachment.clone(), bytes: file.bytes }).collect();
         }
@@ -79,26 +79,28 @@ impl Context {
     fn turns_with_files(&self) -> Vec<usize> {
         let (mut count, mut bytes) = (0, 0);
         let latest = self.history.iter().enumerate().rev().take(TURNS_WITH_FILES);
-        let fitting = latest.filter(|(_, exchange)| lasting(exchange).next().is_some()).take_while(|(_, exchange)| {
-            (count, bytes) = (count + lasting(exchange).count(), bytes + bytes_of(exchange));
-            count <= MAX_EARLIER_FILES && bytes <= MAX_EARLIER_FILE_BYTES
-        });
+        let fitting = latest.filter(|(_, exchange)| readable_attachments(exchange).next().is_some()).take_while(
+            |(_, exchange)| {
+                (count, bytes) = (count + readable_attachments(exchange).count(), bytes + bytes_of(exchange));
+                count <= MAX_EARLIER_FILES && bytes <= MAX_EARLIER_FILE_BYTES
+            },
+        );
         fitting.map(|(position, _)| position).collect()
     }
 }
 
 /// Returns whether a fetched attachment is a picture or text, which are what a model reads.
-fn lasts(attachment: &Attachment) -> bool {
+fn is_model_readable(attachment: &Attachment) -> bool {
     attachment
         .media_type
         .as_deref()
         .is_some_and(|media_type| media_type.starts_with("image/") || media_type == "text/plain")
 }
 
-fn lasting(exchange: &Exchange) -> impl Iterator<Item = &Attachment> {
-    exchange.user_message.content.attachments.iter().filter(|attachment| lasts(attachment))
+fn readable_attachments(exchange: &Exchange) -> impl Iterator<Item = &Attachment> {
+    exchange.user_message.content.attachments.iter().filter(|attachment| is_model_readable(attachment))
 }
 
 fn bytes_of(exchange: &Exchange) -> u64 {
-    lasting(exchange).filter_map(|attachment| attachment.bytes).fold(0, u64::saturating_add)
+    readable_attachments(exchange).filter_map(|attachment| attachment.bytes).fold(0, u64::saturating_add)
 }

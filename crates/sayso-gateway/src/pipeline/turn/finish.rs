@@ -1,4 +1,4 @@
-//! Committing the end of a turn.
+//! Commits the end of a turn.
 
 use std::sync::Arc;
 
@@ -14,11 +14,12 @@ use tracing::warn;
 
 use super::Turns;
 use super::gate::TurnUsage;
-use super::workspace::{self, Left};
+use super::workspace::{self, WorkspaceResult};
 use crate::settings::HOUR;
 use crate::step::Step;
 use crate::{cancel, cards, requests, wording};
 
+/// How a turn ended. `Passed` and `Objected` hold a reply, and say what the vet made of it.
 pub(super) enum Outcome {
     Passed(String),
     Objected(String, Objection),
@@ -26,7 +27,7 @@ pub(super) enum Outcome {
     Failed(AgentError),
     OutOfTime,
     OutOfTokens,
-    /// Stopped or parked, by whoever also said so.
+    /// The request was stopped or parked. Whoever did that has told the requester.
     Cancelled,
 }
 
@@ -44,12 +45,12 @@ pub(super) async fn commit(
     outcome: &Outcome,
     usage: TurnUsage,
     last_notice: Option<NoticeId>,
-    left: Option<&Left>,
+    workspace_result: Option<&WorkspaceResult>,
     joined: &[Request],
 ) -> Result<()> {
     let mut step = turns.services.write().await?;
-    if let Some(left) = left {
-        workspace::commit(&mut step, request, left).await?;
+    if let Some(workspace_result) = workspace_result {
+        workspace::commit(&mut step, request, workspace_result).await?;
     }
     if usage.tokens > 0 {
         step.tx.add_tokens(request.id, usage.tokens).await?;
@@ -65,7 +66,7 @@ pub(super) async fn commit(
     if let (Some(last), Outcome::Passed(_) | Outcome::Objected(..)) = (last_notice, outcome) {
         step.tx.remove_notices(&request.conversation(), last).await?;
     }
-    let was_running = left.is_some() && step.tx.request_state(request.id).await? == RequestState::Queued;
+    let was_running = workspace_result.is_some() && step.tx.request_state(request.id).await? == RequestState::Queued;
     super::steering::finish(&mut step, request, joined, matches!(outcome, Outcome::Passed(_) | Outcome::Objected(..)))
         .await?;
     let turn_time = step.settings.limits.turn_time;
@@ -92,7 +93,7 @@ pub(super) async fn commit(
                 wording::requester::failed(&error.summary),
             )
             .await?;
-            if step.first_in(HOUR, RateLimitKey::AgentFailure).await? {
+            if step.once_per(HOUR, RateLimitKey::AgentFailure).await? {
                 let done = requests::finished_actions(&mut step, request).await?;
                 step.tell_owners(wording::owner::agent_failed(&error.summary, &detail, &done)).await?;
             }
@@ -100,14 +101,15 @@ pub(super) async fn commit(
         Outcome::Cancelled => {}
     }
     // This comes last, since ending a request withdraws its cards, and a proposal's must outlive it.
-    match left {
-        Some(Left { output, .. }) if was_running => output.commit(&mut step, request).await?,
-        Some(Left { output, .. }) => output.discarded().commit(&mut step, request).await?,
+    match workspace_result {
+        Some(WorkspaceResult { output, .. }) if was_running => output.commit(&mut step, request).await?,
+        Some(WorkspaceResult { output, .. }) => output.discarded().commit(&mut step, request).await?,
         None => {}
     }
     step.commit().await
 }
 
+/// Puts a reply that the vet objects to on a card.
 async fn hold_reply(step: &mut Step, request: &Request, reply: &str, objection: &Objection) -> Result<()> {
     if !step.tx.move_request(request, RequestState::Vetting, step.now).await? {
         return Ok(());

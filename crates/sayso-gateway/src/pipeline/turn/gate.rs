@@ -1,4 +1,4 @@
-//! The gate that one turn's agent is handed: it gathers the facts for the pure decision, and carries out the verdict.
+//! Checks one turn's tool calls: it gathers the facts for core's pure decision, and carries out the verdict.
 
 mod card;
 mod tools;
@@ -32,34 +32,36 @@ use super::exposure::Exposure;
 use super::layout::inspect_files;
 use super::requested::Requested;
 use super::start::StartedTurn;
-use super::steering::Corrections;
+use super::steering::SteeringQueue;
 use crate::policy::taint;
 use crate::runtime::WorkerHandle;
 use crate::step::Step;
 use crate::{requests, wording};
 
+/// The gate that one turn's agent is handed, with the state that its tool calls share.
 pub(super) struct TurnGate {
     pub(super) turns: Arc<Turns>,
     pub(super) request: Request,
     pub(super) worker: Arc<WorkerHandle>,
     pub(super) project: Arc<dyn ProjectRuntime>,
-    /// Set once it is open, if the project has one.
+    /// The open workspace, if the project has one.
     pub(super) workspace: OnceLock<(SandboxId, Arc<dyn Workspace>)>,
     pub(super) requested: Requested,
     caller: Caller,
     pub(super) exposure: Exposure,
-    pub(super) corrections: Corrections,
+    pub(super) steering_queue: SteeringQueue,
     /// The speaker's time zone.
     pub(super) zone: Zone,
     /// The first and the last of the turns that are due to be summarised.
     summary_span: Option<(RequestId, RequestId)>,
-    /// Calls pass one at a time, so that a turn has at most one card. It holds what the requester was last refused.
+    /// Lets one call be checked at a time, so that a turn has at most one action card. It holds the last refusal that
+    /// the requester was told of.
     call_lock: Mutex<Option<Refusal>>,
-    /// What ran before the turn was parked.
+    /// The digests of the calls that ran before the turn was parked.
     done: Vec<Digest>,
-    /// Told once the request is parked, which an approval may undo before anyone reads its state.
+    /// Signals that the request was parked. The stored state can't, as an approval may undo it before anyone reads it.
     pub(super) parked: Notify,
-    /// Told once the speaker has used their tokens for the day.
+    /// Signals that the speaker has used their tokens for the day.
     pub(super) out_of_tokens: Notify,
     pub(super) progress: parking_lot::Mutex<Progress>,
     tokens: AtomicU64,
@@ -67,22 +69,23 @@ pub(super) struct TurnGate {
     is_over: AtomicBool,
 }
 
-/// What a turn made of its gate.
+/// The tokens that a turn used, and whether it asked for any tool call.
 #[derive(Clone, Copy)]
 pub(super) struct TurnUsage {
     pub(super) tokens: u64,
     pub(super) asked_for_actions: bool,
 }
 
+/// The result of one check of a tool call.
 enum GateOutcome {
-    Through(ActionId),
-    /// Only the first may repeat a part of the call.
+    Allowed(ActionId),
+    /// The call may not run. Only `to_agent` may quote the call, since the requester's chat has other readers.
     Refused {
         to_agent: Refusal,
         to_requester: Refusal,
     },
-    Judge(JudgeInput),
-    Card,
+    NeedsJudge(JudgeInput),
+    Held,
 }
 
 /// Why a tool call did not pass the gate.
@@ -98,7 +101,6 @@ impl TurnGate {
     pub(super) fn new(turns: &Arc<Turns>, started_turn: &StartedTurn, worker: &Arc<WorkerHandle>) -> Self {
         let (turns, request, worker) = (turns.clone(), started_turn.request.clone(), worker.clone());
         let done = started_turn.continuation.iter().flat_map(|point| &point.done).map(Action::digest).collect();
-        let (call_lock, parked, progress, tokens, was_asked, is_over) = Default::default();
         let rights = started_turn.speaker.rights.clone();
         let caller = Caller {
             conversation: request.conversation(),
@@ -111,7 +113,7 @@ impl TurnGate {
             exposure.note_session();
         }
         let (project, workspace) = (started_turn.project.clone(), OnceLock::new());
-        let (corrections, context) = (Corrections::new(&worker), &started_turn.context);
+        let (steering_queue, context) = (SteeringQueue::new(&worker), &started_turn.context);
         let (zone, due) = (context.zone.clone(), &context.summary.due);
         let summary_span = due.first().zip(due.last()).map(|(first, last)| (first.request, last.request));
         Self {
@@ -123,17 +125,17 @@ impl TurnGate {
             workspace,
             caller,
             exposure,
-            corrections,
+            steering_queue,
             zone,
             summary_span,
-            call_lock,
+            call_lock: Mutex::default(),
             done,
-            parked,
+            parked: Notify::new(),
             out_of_tokens: Notify::new(),
-            progress,
-            tokens,
-            was_asked,
-            is_over,
+            progress: parking_lot::Mutex::default(),
+            tokens: AtomicU64::new(0),
+            was_asked: AtomicBool::new(false),
+            is_over: AtomicBool::new(false),
         }
     }
 
@@ -142,11 +144,12 @@ impl TurnGate {
         self.workspace.get().map(|(_, workspace)| &**workspace)
     }
 
-    /// Whether the files that git and agents obey are mounted read-only for this turn.
+    /// Returns whether the files that git and agents obey are mounted read-only for this turn.
     pub(super) fn mounts_protect_files(&self) -> bool {
         self.project.kind() == WorkspaceKind::Folder && self.caller.rights.is_guarded()
     }
 
+    /// Makes the gate refuse every later call, and returns what the turn used.
     pub(super) fn close(&self) -> TurnUsage {
         self.is_over.store(true, Ordering::SeqCst);
         TurnUsage {
@@ -170,7 +173,8 @@ impl TurnGate {
         std::future::pending().await
     }
 
-    async fn pass(&self, action: &Action) -> Result<ActionId, GateError> {
+    /// Checks a call until it is allowed or refused, waiting for the judge or a card between checks.
+    async fn check(&self, action: &Action) -> Result<ActionId, GateError> {
         self.was_asked.store(true, Ordering::SeqCst);
         // Each call leads to another answer of the model, which the built-in agent gets through no proxy.
         self.check_tokens().await?;
@@ -197,23 +201,24 @@ impl TurnGate {
                 step.tell_requester(&self.request, wording::requester::action_refused(action, refusal)).await?;
             }
             // Mounts can't change under a running agent, so the turn starts again once the card is approved.
-            if matches!(outcome, GateOutcome::Card)
+            if matches!(outcome, GateOutcome::Held)
                 && self.mounts_protect_files()
                 && !facts.protected_files().is_empty()
             {
                 requests::park(&mut step, &self.request).await?;
                 step.commit().await?;
                 self.parked.notify_one();
+                // `run_turn` drops this future when it sees `parked`.
                 return std::future::pending().await;
             }
             step.commit().await?;
             match outcome {
-                GateOutcome::Through(id) => return Ok(id),
+                GateOutcome::Allowed(id) => return Ok(id),
                 GateOutcome::Refused { to_agent, .. } => return Err(GateError::Refused(to_agent)),
-                GateOutcome::Judge(case) => {
-                    judge_state = self.turns.services.consult_judge(&case, Some(&self.request)).await
+                GateOutcome::NeedsJudge(judge_input) => {
+                    judge_state = self.turns.services.consult_judge(&judge_input, Some(&self.request)).await
                 }
-                GateOutcome::Card => self.await_card(action).await?,
+                GateOutcome::Held => self.await_card(action).await?,
             }
         }
     }
@@ -237,6 +242,7 @@ impl TurnGate {
         gathered.inspect_err(|error| error!("a tool call could not be checked: {error}")).ok()
     }
 
+    /// Asks policy about a call once, and records the verdict in the step.
     async fn decide(
         &self,
         step: &mut Step,
@@ -285,24 +291,26 @@ impl TurnGate {
             }
             Verdict::Refuse(reason) => self.refuse_by_policy(step, action, &reason).await,
             Verdict::Consult(rules) => {
-                Ok(GateOutcome::Judge(JudgeInput { rules, material: Material::Action(action.clone()) }))
+                Ok(GateOutcome::NeedsJudge(JudgeInput { rules, material: Material::Action(action.clone()) }))
             }
-            Verdict::Hold(_) if states.contains(&ActionState::Asked) => Ok(GateOutcome::Card),
+            Verdict::Hold(_) if states.contains(&ActionState::Asked) => Ok(GateOutcome::Held),
             Verdict::Hold(reason) => self.hold(step, speaker, action, &reason).await,
         }
     }
 
-    /// Only an unguarded speaker has authority to borrow, so only then is the conversation searched.
+    /// Returns whether the turn holds third-party text. Such text can only misuse the rights of an unguarded speaker,
+    /// so only then is the conversation searched.
     pub(super) async fn trust(&self, step: &mut Step, speaker: &Speaker) -> Result<ContextTrust> {
         let request = &self.request;
-        let others = request.input.has_third_party_text
+        let has_third_party_text = request.input.has_third_party_text
             || (!speaker.rights.is_guarded()
                 && (self.exposure.has_third_party_text(step).await?
                     || step.tx.has_third_party_history(&request.conversation(), &speaker.origin.account()).await?));
-        Ok(if others { ContextTrust::ThirdParty } else { ContextTrust::SpeakerOnly })
+        Ok(if has_third_party_text { ContextTrust::ThirdParty } else { ContextTrust::SpeakerOnly })
     }
 
-    /// The start is committed before the call is let go, so no crash can make it start twice.
+    /// Records that an allowed call starts. That is committed before the call runs, so no crash can make it start
+    /// twice.
     async fn start(
         &self,
         step: &mut Step,
@@ -330,10 +338,10 @@ impl TurnGate {
                 .under(reason.rules().first()),
         )
         .await?;
-        Ok(GateOutcome::Through(id))
+        Ok(GateOutcome::Allowed(id))
     }
 
-    /// For a verdict of policy.
+    /// Records that policy refuses a call.
     async fn refuse_by_policy(&self, step: &mut Step, action: &Action, reason: &DenyReason) -> Result<GateOutcome> {
         if let Some(rule) = reason.rule() {
             step.tx.touch_rule(rule, step.now).await?;
@@ -346,7 +354,7 @@ impl TurnGate {
         Ok(GateOutcome::Refused { to_agent: Refusal(reason.to_string()), to_requester: Refusal(summary) })
     }
 
-    /// For a reason that lies in the course of this turn.
+    /// Records that a call is refused because of something earlier in this turn, such as a denied card.
     async fn refuse(&self, step: &mut Step, action: &Action, why: TurnRefusal) -> Result<GateOutcome> {
         step.record(self.entry(AuditEvent::ActionRefused, action, ActionReason::RefusedByTurn(why))).await?;
         let why = wording::reason::turn_refusal(why);
@@ -368,7 +376,7 @@ async fn tainted_remotes(step: &mut Step, action: &Action) -> Result<Vec<String>
 #[async_trait]
 impl Gate for TurnGate {
     async fn permit(&self, action: &Action) -> Result<ActionId, Refusal> {
-        self.pass(action).await.map_err(|error| match error {
+        self.check(action).await.map_err(|error| match error {
             GateError::Refused(refusal) => refusal,
             GateError::Store(error) => {
                 error!(request = self.request.id.0, "an action was refused, as the store failed: {error}");
@@ -413,16 +421,16 @@ impl Gate for TurnGate {
             return Vec::new();
         }
         // After an error the messages stay queued, and get turns of their own.
-        let waiting = Box::pin(self.corrections.waiting(&self.turns.services, &self.request)).await;
+        let waiting = Box::pin(self.steering_queue.waiting(&self.turns.services, &self.request)).await;
         waiting.inspect_err(|error| error!("could not look for corrections: {error}")).unwrap_or_default()
     }
 
     fn steered(&self, id: RequestId) {
-        self.corrections.mark_taken(id);
+        self.steering_queue.mark_taken(id);
     }
 
     async fn steering_changed(&self) {
-        self.corrections.changed().await;
+        self.steering_queue.changed().await;
     }
 
     async fn keep_summary(&self, text: &str) {

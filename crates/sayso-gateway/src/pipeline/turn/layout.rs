@@ -1,4 +1,4 @@
-//! What the action gate needs to know of this machine's files.
+//! Answers the gate's questions about this machine's files.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -8,13 +8,14 @@ use sayso_core::floor::{FsView, is_credential_store};
 use sayso_core::workspace::WorkspaceLayout;
 use walkdir::WalkDir;
 
-/// As many links as Linux follows in one path.
+/// The most links that are followed in one path, which is Linux's limit.
 const LINK_LIMIT: usize = 40;
-/// For one decision. What is left unsearched is taken to hold credentials.
+/// The most directory entries searched for one decision. What is left unsearched is taken to hold credentials.
 const ENTRY_LIMIT: usize = 20_000;
 
-/// Shows `look` the files as they are now. Links are followed anew each time, since any of them may have changed.
-pub fn inspect_files<T>(layout: &WorkspaceLayout, look: impl FnOnce(FsView<'_>) -> T) -> T {
+/// Calls `inspect` with a view of the files as they are now. Links are followed anew each time, since any of them may
+/// have changed.
+pub fn inspect_files<T>(layout: &WorkspaceLayout, inspect: impl FnOnce(FsView<'_>) -> T) -> T {
     let mut own: Vec<_> = layout.own.iter().map(|path| resolve(path)).collect();
     let (workspace, home) = (&resolve(&layout.workspace), &resolve(&layout.home));
     let folder = resolve(&layout.folder);
@@ -22,7 +23,7 @@ pub fn inspect_files<T>(layout: &WorkspaceLayout, look: impl FnOnce(FsView<'_>) 
         layout.served.iter().map(|path| resolve(path)).filter(|path| path.is_dir() && !folder.starts_with(path));
     own.extend(entries_except(&folder, &served.chain([workspace.clone()]).collect::<Vec<_>>()));
     let search = RefCell::new(CredentialSearch::default());
-    look(FsView {
+    inspect(FsView {
         workspace,
         home,
         own: &own,
@@ -61,7 +62,8 @@ fn entries_except(folder: &Path, open: &[PathBuf]) -> Vec<PathBuf> {
     entries.flatten().map(|entry| entry.path()).flat_map(closed).collect()
 }
 
-/// Where the kernel would end up. Unlike `canonicalize`, it follows a dangling link and keeps a tail that is not there.
+/// Resolves a path as the kernel would. Unlike `canonicalize`, it follows a dangling link and keeps a tail that is not
+/// there.
 fn resolve(path: &Path) -> PathBuf {
     let mut links = 0;
     let mut resolved = PathBuf::new();

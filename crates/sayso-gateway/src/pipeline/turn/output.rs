@@ -1,4 +1,4 @@
-//! What a turn puts out besides its reply: proposals and files. Both wait for its end, and pass the vet.
+//! Vets and sends a turn's proposals and files. Both wait for the turn's end.
 
 use sayso_core::approval::CardKind;
 use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason, CancelReason, PublishFailure};

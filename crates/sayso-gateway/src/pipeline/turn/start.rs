@@ -32,10 +32,11 @@ const LATE_AFTER: Duration = HOUR;
 pub(super) enum Start {
     Nothing,
     /// The request has left the queue, or must be looked at again.
-    DealtWith,
+    Skipped,
     Ready(Box<StartedTurn>),
 }
 
+/// An admitted request, with all that its turn needs.
 pub(super) struct StartedTurn {
     pub(super) request: Request,
     pub(super) project: Arc<dyn ProjectRuntime>,
@@ -51,6 +52,7 @@ pub(super) struct StartedTurn {
     pub(super) continuation: Option<Continuation>,
 }
 
+/// Prepares the turn of the conversation's next queued request.
 pub(super) async fn next(turns: &Arc<Turns>, conversation: &ConversationId) -> Result<Start> {
     let mut step = turns.services.read().await;
     match step.tx.next_turn(conversation, step.now).await? {
@@ -59,10 +61,11 @@ pub(super) async fn next(turns: &Arc<Turns>, conversation: &ConversationId) -> R
     }
 }
 
+/// Checks policy again for a request, and loads its files and context if it may run.
 async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
     let NextTurn { mut request, turn_grant, has_acted, has_notices, session } = next;
     let Some(project) = turns.services.project(&request.input.origin.project()) else {
-        return refuse_for_missing_project(turns, &request).await.map(|()| Start::DealtWith);
+        return refuse_for_missing_project(turns, &request).await.map(|()| Start::Skipped);
     };
     let most_bytes = attachments::most_bytes(&request, &turns.services.settings().limits);
     let Some(mut file_memory) = turns.file_memory.acquire(most_bytes).await else { return Ok(Start::Nothing) };
@@ -70,9 +73,9 @@ async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
     let mut continuation = None;
     if has_acted {
         match resume(turns, &request, project.kind()).await? {
-            Resumption::Afresh => {}
+            Resumption::FromStart => {}
             Resumption::From(point) => continuation = Some(*point),
-            Resumption::NotNow => return Ok(Start::DealtWith),
+            Resumption::ParkedOrEnded => return Ok(Start::Skipped),
         }
     }
 
@@ -91,7 +94,7 @@ async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
         }) {
             // Files come before any decision but a refusal, so that the card and the judge see them.
             Verdict::Allow(_) | Verdict::Consult(_) | Verdict::Hold(_) if is_unfetched => {
-                return attachments::fetch(turns, project.agent(), &request).await.map(|()| Start::DealtWith);
+                return attachments::fetch(turns, project.agent(), &request).await.map(|()| Start::Skipped);
             }
             Verdict::Allow(reason) => break (speaker, rules, reason),
             Verdict::Consult(rules) => {
@@ -100,18 +103,18 @@ async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
                     .consult_judge(&JudgeInput { rules, material: Material::Request(content.clone()) }, Some(&request))
                     .await;
                 if turns.services.read().await.tx.request_state(request.id).await? != RequestState::Queued {
-                    return Ok(Start::DealtWith);
+                    return Ok(Start::Skipped);
                 }
             }
             Verdict::Hold(reason) => {
                 let mut step = turns.services.write().await?;
                 triage::hold(&mut step, &speaker, &request, &reason).await?;
-                return step.commit().await.map(|()| Start::DealtWith);
+                return step.commit().await.map(|()| Start::Skipped);
             }
             Verdict::Refuse(reason) => {
                 let mut step = turns.services.write().await?;
                 triage::refuse(&mut step, &request, &reason).await?;
-                return step.commit().await.map(|()| Start::DealtWith);
+                return step.commit().await.map(|()| Start::Skipped);
             }
         }
     };
@@ -160,29 +163,35 @@ async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
     })))
 }
 
+/// Where a turn that has made tool calls before starts again.
 enum Resumption {
-    Afresh,
+    FromStart,
     From(Box<Continuation>),
     /// It has been parked or ended.
-    NotNow,
+    ParkedOrEnded,
 }
 
-/// How a request that has asked for actions before may go on.
+/// Decides how a request goes on if an earlier run of its turn asked for tool calls.
 async fn resume(turns: &Arc<Turns>, request: &Request, kind: WorkspaceKind) -> Result<Resumption> {
     let mut step = turns.services.write().await?;
     let records = step.tx.actions_of(request.id).await?;
-    let those = |state| records.iter().filter(move |record| record.state == state).map(|record| record.action.clone());
-    let done: Vec<_> = those(ActionState::Finished).collect();
-    match (those(ActionState::Started).next(), those(ActionState::Asked).next(), those(ActionState::Granted).next()) {
+    let actions_in =
+        |state| records.iter().filter(move |record| record.state == state).map(|record| record.action.clone());
+    let done: Vec<_> = actions_in(ActionState::Finished).collect();
+    match (
+        actions_in(ActionState::Started).next(),
+        actions_in(ActionState::Asked).next(),
+        actions_in(ActionState::Granted).next(),
+    ) {
         (None, Some(_), _) => requests::park(&mut step, request).await?,
         (None, None, Some(approved)) => return Ok(Resumption::From(Box::new(Continuation { done, approved }))),
-        (None, None, None) if done.is_empty() => return Ok(Resumption::Afresh),
+        (None, None, None) if done.is_empty() => return Ok(Resumption::FromStart),
         _ if kind == WorkspaceKind::Checkout && stayed_inside(&records) => {
-            for action in those(ActionState::Started) {
+            for action in actions_in(ActionState::Started) {
                 step.tx.move_action(request.id, &action, ActionState::Started, ActionState::Finished).await?;
             }
             step.tx.add_notice(request, wording::workspace::CARRYING_ON).await?;
-            return step.commit().await.map(|()| Resumption::Afresh);
+            return step.commit().await.map(|()| Resumption::FromStart);
         }
         // Asking the agent again might make it do again what it has done.
         _ => {
@@ -191,7 +200,7 @@ async fn resume(turns: &Arc<Turns>, request: &Request, kind: WorkspaceKind) -> R
             }
         }
     }
-    step.commit().await.map(|()| Resumption::NotNow)
+    step.commit().await.map(|()| Resumption::ParkedOrEnded)
 }
 
 /// Ends a request whose project a reload has removed.
@@ -203,7 +212,7 @@ async fn refuse_for_missing_project(turns: &Turns, request: &Request) -> Result<
     step.commit().await
 }
 
-/// Whether a turn in a checkout did nothing that left it, so that it can safely be run again after a crash.
+/// Returns whether a turn did nothing outside its checkout, so that it can safely be run again after a crash.
 fn stayed_inside(records: &[ActionRecord]) -> bool {
     records.iter().all(|ActionRecord { state, action }| {
         let is_inside = matches!(

@@ -21,7 +21,7 @@ use crate::step::Step;
 use crate::{cancel, wording};
 
 /// The messages that have been offered to one turn, and those that it has taken.
-pub(super) struct Corrections {
+pub(super) struct SteeringQueue {
     /// Keeps two callers from judging one message twice.
     triage_lock: tokio::sync::Mutex<()>,
     offered: Mutex<Vec<Request>>,
@@ -29,7 +29,7 @@ pub(super) struct Corrections {
     wakes: tokio::sync::Mutex<WakeReceiver>,
 }
 
-impl Corrections {
+impl SteeringQueue {
     pub(super) fn new(worker: &WorkerHandle) -> Self {
         Self {
             triage_lock: Default::default(),

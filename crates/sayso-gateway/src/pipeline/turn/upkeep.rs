@@ -1,4 +1,4 @@
-//! What happens to projects outside any turn: fetches, reports to the owners, and the end of a conversation's sandbox.
+//! Maintains projects outside any turn: it fetches, reports to the owners, and ends finished conversations' sandboxes.
 
 use std::sync::Arc;
 
@@ -47,7 +47,7 @@ impl Turns {
         match event {
             ProjectEvent::Broken(fault) => {
                 // A gateway that restarts again and again must not say so each time.
-                if step.first_in(HOUR, RateLimitKey::ProjectFault(project)).await? {
+                if step.once_per(HOUR, RateLimitKey::ProjectFault(project)).await? {
                     step.tell_owners(wording::workspace::broken(project, fault)).await?;
                 }
             }

@@ -1,4 +1,4 @@
-//! Opening a turn's workspace, and recording what the turn left in it.
+//! Opens a turn's workspace, and records what the turn left in it.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
@@ -20,7 +20,7 @@ use crate::step::Step;
 use crate::{proposals, wording};
 
 /// What a turn left in its workspace, to be committed with its end.
-pub(super) struct Left {
+pub(super) struct WorkspaceResult {
     id: SandboxId,
     finished: Finished,
     pub(super) output: Output,
@@ -75,7 +75,7 @@ async fn open_request(gate: &Arc<TurnGate>, writable: &[PathBuf]) -> Result<Open
 }
 
 /// Closes the workspace, if the turn got as far as opening one. Only an answer brings its pushes and files along.
-pub(super) async fn finish(gate: &TurnGate, has_answered: bool) -> Option<Left> {
+pub(super) async fn finish(gate: &TurnGate, has_answered: bool) -> Option<WorkspaceResult> {
     let (id, handle) = gate.workspace.get()?;
     let mut finished = handle.finish().await;
     let pushes = std::mem::take(&mut finished.pushes);
@@ -84,15 +84,19 @@ pub(super) async fn finish(gate: &TurnGate, has_answered: bool) -> Option<Left> 
     } else {
         None
     };
-    Some(Left { id: id.clone(), finished, output: vetted.unwrap_or_else(|| Output::discard(&pushes)) })
+    Some(WorkspaceResult { id: id.clone(), finished, output: vetted.unwrap_or_else(|| Output::discard(&pushes)) })
 }
 
 /// Stores the work, and says what went wrong or was set aside.
-pub(super) async fn commit(step: &mut Step, request: &Request, Left { id, finished, .. }: &Left) -> Result<()> {
+pub(super) async fn commit(
+    step: &mut Step,
+    request: &Request,
+    WorkspaceResult { id, finished, .. }: &WorkspaceResult,
+) -> Result<()> {
     match &finished.work {
         SavedWork::Bytes(work) => step.tx.save_work(id, work.clone()).await?,
         SavedWork::OnDiskOnly => {
-            if step.first_in(DAY, RateLimitKey::Told(&request.input.origin.account(), id.as_str())).await? {
+            if step.once_per(DAY, RateLimitKey::Told(&request.input.origin.account(), id.as_str())).await? {
                 step.tell_requester(request, wording::workspace::on_disk_only()).await?;
             }
         }

@@ -1,4 +1,4 @@
-//! Putting a call on a card, and waiting for the decision.
+//! Puts a tool call on a card, and waits for the decision.
 
 use std::time::Duration;
 
@@ -21,10 +21,12 @@ use crate::step::Step;
 use crate::{cards, requests, wording};
 
 const PARK_AFTER: Duration = Duration::from_mins(5);
-/// An agent that rewords a denied call gets this many cards denied, and then no more.
+/// How many of a turn's cards may be denied or expire before it gets no more. An agent may keep rewording a denied
+/// call.
 const DENIALS_PER_TURN: u32 = 3;
 
 impl TurnGate {
+    /// Raises a card for a call, or refuses the call if a limit on cards has been reached.
     pub(super) async fn hold(
         &self,
         step: &mut Step,
@@ -63,7 +65,7 @@ impl TurnGate {
         let body = wording::card::action(request, action, reason);
         cards::raise_for(step, request, kind, body, wording::requester::holding_action(action))
             .await
-            .map(|()| GateOutcome::Card)
+            .map(|()| GateOutcome::Held)
     }
 
     /// Returns once the card has ended, or the request is parked.
@@ -96,14 +98,14 @@ impl TurnGate {
                 requests::park(&mut step, request).await?;
                 step.commit().await?;
                 self.parked.notify_one();
-                // The turn is about to be dropped, and must not take this for a refusal meanwhile.
+                // `run_turn` drops this future when it sees `parked`. Returning would look like a refusal to the agent.
                 return std::future::pending().await;
             }
         }
     }
 }
 
-/// The guards that were named on the cards for this call.
+/// Returns the guards that were named on the approved cards for this call.
 pub(super) async fn guards_shown(step: &mut Step, request: &Request, call: &Action) -> Result<Vec<Guard>> {
     let digest = call.digest();
     let guards = step.tx.approved_cards_for(request.id).await?.into_iter().flat_map(|card| match card.kind {

@@ -30,7 +30,7 @@ use crate::rejection::AdminError;
 use crate::step::Step;
 use crate::{vet, wording};
 
-/// Why a service did nothing, for the agent.
+/// Why one of these tools did nothing, in words for the agent.
 pub(super) struct ToolError(pub(super) String);
 
 type ToolResult = Result<String, ToolError>;
@@ -54,7 +54,7 @@ impl From<StoreError> for ToolError {
     }
 }
 
-/// Jobs and subagents get only the workspace's tools, so that they can't multiply.
+/// Lists the tools on offer. Jobs and subagents get only the workspace's tools, so that they can't multiply.
 pub(super) fn offered(origin: &SessionOrigin) -> &'static [ToolSpec] {
     static SPECS: LazyLock<Vec<ToolSpec>> = LazyLock::new(|| {
         workspace::specs().chain([remember::spec(), remind::spec(), schedule::spec(), subagent::spec()]).collect()
@@ -76,6 +76,7 @@ pub(super) fn unusable(rights: &Rights, project: &dyn ProjectRuntime) -> Vec<&'s
         .collect()
 }
 
+/// Runs a call to one of these tools, and returns its result for the agent.
 pub(super) async fn serve(gate: &TurnGate, tool: &str, arguments: Value) -> ToolResult {
     let call = Call { gate, tool, arguments };
     match tool {
@@ -92,6 +93,7 @@ fn is_a_person(origin: &SessionOrigin) -> bool {
     matches!(origin, SessionOrigin::Tui | SessionOrigin::Channel(_))
 }
 
+/// One call to a tool of the gateway's.
 struct Call<'a> {
     gate: &'a TurnGate,
     tool: &'a str,
@@ -103,13 +105,15 @@ impl Call<'_> {
         T::deserialize(&self.arguments).map_err(|error| ToolError(format!("the arguments are wrong: {error}")))
     }
 
-    async fn look(&self) -> Result<(Step<ReadTx>, Speaker), ToolError> {
+    /// Opens a read-only step, and returns it with the speaker as they are now.
+    async fn read_step(&self) -> Result<(Step<ReadTx>, Speaker), ToolError> {
         let mut step = self.gate.turns.services.read().await;
         let speaker = step.speaker(&self.gate.request.input.origin).await?;
         Ok((step, speaker))
     }
 
-    /// For what only reads or stops the speaker's own work: it needs no grant, but a prohibition of the tool binds it.
+    /// Fails if a prohibition forbids the tool. A call that only reads or stops the speaker's own work needs no other
+    /// check.
     async fn check_prohibitions(&self, step: &mut Step<impl Readable>, speaker: &Speaker) -> Result<(), ToolError> {
         let (tool, rules) = (ToolName::built_in(self.tool), step.rules_for(speaker).await?);
         match prohibition::forbids_tool(&tool, speaker, &rules, step.now) {
@@ -139,11 +143,11 @@ impl Call<'_> {
         if words.chars().count() > max_characters {
             return Err(ToolError(format!("the text may have at most {max_characters} characters")));
         }
-        let (mut step, speaker) = self.look().await?;
+        let (mut step, speaker) = self.read_step().await?;
         self.check_prohibitions(&mut step, &speaker).await?;
         let (rules, words) = (step.rules_for(&speaker).await?, step.settings.secrets.hide(words.trim().to_owned()));
         let mut asked = self.gate.request.clone();
-        let admitted_by = steering::add_joined(&mut asked, Admission::Rule, &self.gate.corrections.taken());
+        let admitted_by = steering::add_joined(&mut asked, Admission::Rule, &self.gate.steering_queue.taken());
         match vet::objection(
             &self.gate.turns.services,
             self.gate.project.agent(),
@@ -161,7 +165,7 @@ impl Call<'_> {
     }
 
     /// Opens the step for a call that needs no card, and records the call. A prohibition of the tool still binds it.
-    async fn begin_free(&self) -> Result<(Step, Speaker), ToolError> {
+    async fn begin_without_card(&self) -> Result<(Step, Speaker), ToolError> {
         let (request, mut step) = (&self.gate.request, self.gate.turns.services.write().await?);
         if step.tx.request_state(request.id).await? != RequestState::Queued {
             return Err(ToolError(wording::agent::TURN_IS_OVER.to_owned()));

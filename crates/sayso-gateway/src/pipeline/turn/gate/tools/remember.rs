@@ -11,7 +11,7 @@ use crate::admin::memory;
 use crate::wording;
 
 pub(super) const NAME: &str = "remember";
-/// Every turn in the chat is given all of its notes.
+/// The most notes in one chat. Every turn in the chat is given all of them.
 const MAX_NOTES: usize = 50;
 const MAX_CHARACTERS: usize = 500;
 
@@ -37,7 +37,7 @@ pub(super) async fn serve(call: Call<'_>) -> ToolResult {
         None if forget.is_none() => return Err(ToolError("`text` is missing".to_owned())),
         None => None,
     };
-    let (mut step, speaker) = call.begin_free().await?;
+    let (mut step, speaker) = call.begin_without_card().await?;
     let request = &call.gate.request;
     if let Some(id) = forget.filter(|id| id.0 > 0) {
         if memory::forget(&mut step, &speaker, Some(id)).await? == 0 {

@@ -43,7 +43,7 @@ pub(super) async fn serve(call: Call<'_>) -> ToolResult {
         (None, None) => None,
         _ => return Err(ToolError("a reminder needs both `at` and `text`".to_owned())),
     };
-    let (mut step, _) = call.begin_free().await?;
+    let (mut step, _) = call.begin_without_card().await?;
     let request = &call.gate.request;
     let (origin, zone) = (&request.input.origin, &call.gate.zone);
     let mut reminders = step.tx.reminders_of(&origin.account()).await?;

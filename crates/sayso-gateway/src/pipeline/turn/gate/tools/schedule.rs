@@ -70,10 +70,10 @@ pub(super) async fn serve(call: Call<'_>) -> ToolResult {
     }
 }
 
-/// A prompt is shown only to its maker, in its own chat or a direct one, and only if nobody else had a hand in it:
-/// their words would enter this conversation unmarked.
+/// Lists jobs. A prompt is shown only to its maker, in its own chat or a direct one, and only if nobody else had a
+/// hand in it: their words would enter this conversation unmarked.
 async fn list(call: &Call<'_>) -> ToolResult {
-    let (mut step, speaker) = call.look().await?;
+    let (mut step, speaker) = call.read_step().await?;
     call.check_prohibitions(&mut step, &speaker).await?;
     let jobs = match speaker.rights.has(&Permission::CRON_MODIFY) {
         true => step.tx.jobs().await?,
@@ -119,9 +119,9 @@ async fn change(call: &Call<'_>, id: &JobId, arguments: JobArguments) -> ToolRes
     call.finish(step, changed.map(|job| wording::answer::job(&job))).await
 }
 
-/// The job, and whether it is the speaker's own.
+/// Returns the job, and whether it is the speaker's own.
 async fn find(call: &Call<'_>, id: &JobId) -> Result<(Job, bool), ToolError> {
-    let (mut step, speaker) = call.look().await?;
+    let (mut step, speaker) = call.read_step().await?;
     let job = step.tx.job(id).await?.ok_or_else(|| no_such_job(id))?;
     let own = speaker.is(&job.plan.stamp.maker.account());
     Ok((job, own))

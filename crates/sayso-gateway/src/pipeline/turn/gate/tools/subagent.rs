@@ -82,7 +82,7 @@ async fn spawn(call: &Call<'_>, task: String, reach: SubagentAccess) -> ToolResu
     call.finish(step, outcome).await
 }
 
-/// Waits a minute for a subagent that is still at work.
+/// Returns a subagent's output, waiting up to a minute if it is still running.
 async fn output(call: &Call<'_>, id: RequestId) -> ToolResult {
     let (turns, worker) = (&call.gate.turns, &call.gate.worker);
     let deadline = after(turns.services.clock.now(), MINUTE);
@@ -104,7 +104,7 @@ async fn output(call: &Call<'_>, id: RequestId) -> ToolResult {
     }
 }
 
-/// Only the speaker's own subagents from this place, so that no output crosses to another chat.
+/// Finds one of the speaker's own subagents from this place, so that no output crosses to another chat.
 async fn find(
     call: &Call<'_>,
     step: &mut Step<impl Readable>,

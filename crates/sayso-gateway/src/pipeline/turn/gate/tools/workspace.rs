@@ -27,7 +27,7 @@ pub(super) fn unusable(project: &dyn ProjectRuntime) -> impl Iterator<Item = &'s
     NAMES.into_iter().filter(move |name| if *name == send_file::NAME { !has_files } else { !has_forge })
 }
 
-/// Only a sandbox's mounts keep a read from what the speaker may not see.
+/// Returns whether the project runs in a sandbox. Only its mounts keep a read from what the speaker may not see.
 fn is_sandboxed(project: &dyn ProjectRuntime) -> bool {
     matches!(project.kind(), WorkspaceKind::Checkout | WorkspaceKind::Folder)
 }
@@ -43,7 +43,7 @@ pub(super) async fn serve(call: Call<'_>) -> ToolResult {
 
 impl Call<'_> {
     /// Checks that the turn is still running and that no prohibition forbids the tool, and records the call.
-    async fn permit_free(&self) -> Result<(), ToolError> {
+    async fn permit_without_card(&self) -> Result<(), ToolError> {
         let (mut step, request) = (self.gate.turns.services.write().await?, &self.gate.request);
         if step.tx.request_state(request.id).await? != RequestState::Queued {
             return Err(ToolError(wording::agent::TURN_IS_OVER.into()));
@@ -64,7 +64,7 @@ impl Call<'_> {
     }
 
     /// Gives the agent other people's text, after which an owner's calls are checked as they are after a web page.
-    async fn take_in(&self, text: String) -> ToolResult {
+    async fn return_third_party_text(&self, text: String) -> ToolResult {
         let mut step = self.gate.turns.services.write().await?;
         self.gate.exposure.record_third_party(&mut step, self.gate.request.id).await?;
         step.commit().await?;

@@ -103,13 +103,13 @@ async fn earlier_push(call: &Call<'_>, repository: &dyn Repository) -> Result<Op
 pub(super) async fn read_issue(call: Call<'_>) -> ToolResult {
     let (number, repository) = (number(&call)?, permit(&call).await?);
     let issue = forge_of(&*repository)?.read_issue(number).await?;
-    call.take_in(wording::forge::issue(number, &issue)).await
+    call.return_third_party_text(wording::forge::issue(number, &issue)).await
 }
 
 pub(super) async fn read_pull_request(call: Call<'_>) -> ToolResult {
     let (number, repository) = (number(&call)?, permit(&call).await?);
     let pull_request = forge_of(&*repository)?.read_pull_request(number).await?;
-    call.take_in(wording::forge::pull_request(number, &pull_request)).await
+    call.return_third_party_text(wording::forge::pull_request(number, &pull_request)).await
 }
 
 /// Reads the number, which models also write as `"12"` or `"#12"`.
@@ -120,7 +120,7 @@ fn number(call: &Call<'_>) -> Result<u64, ToolError> {
 }
 
 async fn permit(call: &Call<'_>) -> Result<Arc<dyn Repository>, ToolError> {
-    call.permit_free().await?;
+    call.permit_without_card().await?;
     call.gate.project.repository().ok_or_else(|| ToolError(wording::forge::NO_FORGE.into()))
 }
 

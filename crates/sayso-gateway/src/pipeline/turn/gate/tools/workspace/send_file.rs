@@ -23,7 +23,7 @@ pub(super) fn spec() -> ToolSpec {
 
 pub(super) async fn serve(call: Call<'_>) -> ToolResult {
     let Arguments { path } = call.read()?;
-    call.permit_free().await?;
+    call.permit_without_card().await?;
     let bytes = call.workspace()?.read_file(&path, MAX_FILE_BYTES).await.map_err(|error| ToolError(error.summary))?;
     if bytes.is_empty() {
         return Err(ToolError(wording::file::EMPTY.into()));
