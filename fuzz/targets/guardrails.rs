@@ -15,6 +15,9 @@ libfuzzer_sys::fuzz_target!(|line: &str| {
     if let Ok(GuardrailsCommand::Change(Change::Rule(rule))) = parse(line, context) {
         assert_eq!(rule.scope.to_string().parse().ok(), Some(rule.scope.clone()));
         assert!(rule.expiry(now, Duration::from_secs(1)).is_none_or(|end| end > now));
-        assert!(matches!(rule.subject, Subject::Anything | Subject::Push) || (1..=CHARACTER_LIMIT).contains(&rule.subject.characters()));
+        assert!(
+            matches!(rule.subject, Subject::Anything | Subject::Push)
+                || (1..=CHARACTER_LIMIT).contains(&rule.subject.characters())
+        );
     }
 });

@@ -6,14 +6,14 @@
 use std::path::Path;
 
 use sayso_core::action::{Action, ActionKind, Confinement, ToolName};
-use sayso_core::policy::action::{CallFacts, remotes_changed, ContextTrust, PolicyInput, Verdict, decide};
 use sayso_core::floor::FsView;
 use sayso_core::id::{ChatId, RoleName, RuleId, UserId};
 use sayso_core::origin::{Audience, ChannelOrigin, Platform, SessionOrigin};
+use sayso_core::policy::JudgeState;
+use sayso_core::policy::action::{CallFacts, ContextTrust, PolicyInput, Verdict, decide, remotes_changed};
 use sayso_core::role::{Roles, StoredProfile};
 use sayso_core::rule::{Effect, Rule, Scope, Subject};
 use sayso_core::time::Timestamp;
-use sayso_core::policy::JudgeState;
 
 libfuzzer_sys::fuzz_target!(|line: &str| {
     let _ = sayso_core::shell::check_pattern(line);
@@ -36,8 +36,8 @@ fn is_allowed(line: &str) -> bool {
         platform_groups: Vec::new(),
         placement: None,
     });
-    let speaker =
-        &roles.speaker(origin, StoredProfile { account_role: Some(RoleName::new("member")), ..StoredProfile::default() });
+    let speaker = &roles
+        .speaker(origin, StoredProfile { account_role: Some(RoleName::new("member")), ..StoredProfile::default() });
     let rules = &[Rule {
         id: RuleId::new("0badc0de"),
         effect: Effect::Allow,
