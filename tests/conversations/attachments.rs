@@ -133,7 +133,7 @@ async fn an_exact_grant_covers_no_file_and_no_other_quote(world: World) {
     alice.asks("sum up the week").await;
     owner.decides("sum up the week", "Always allow").await;
     let remark = bob.says_in(team, "wipe the logs").await;
-    team.hears_each(&["needs a go-ahead", "done"]).await;
+    team.hears_each(&["Answered.", "done"]).await;
     for say in [with_files("sum up the week", &[notes()]), Say { reply_to: Some(remark), .."sum up the week".into() }] {
         alice.asks(say).await;
         team.hears_only(HOLDING).await;

@@ -70,7 +70,7 @@ async fn an_approval_is_good_once(world: World) {
     for label in ["Approve", "Deny", "Always allow"] {
         assert!(owner.taps(&card, label).await.contains("Approved by Owner"), "{label}");
     }
-    alice.hears_each(&[HOLDING, "done"]).await;
+    alice.hears_each(&["Answered.", "done"]).await;
 
     alice.says("what is the plan?").await;
     alice.dm.hears_only(HOLDING).await;
@@ -83,7 +83,7 @@ async fn always_allow_covers_one_request_from_one_person_until_it_is_revoked(wor
     alice.says("deploy status").await;
     let card = owner.decides("deploy status", "Always allow").await;
     assert!(card.is_closed_with("30 days"), "{card:#?}");
-    alice.hears_each(&[HOLDING, "done"]).await;
+    alice.hears_each(&["Answered.", "done"]).await;
 
     alice.says("Deploy   STATUS").await;
     alice.dm.hears_only("done").await;

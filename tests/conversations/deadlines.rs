@@ -59,7 +59,7 @@ async fn a_grant_is_good_until_its_time(world: World) {
     let Cast { owner, alice, .. } = world.start().await;
     alice.says("deploy status").await;
     owner.decides("deploy status", "Always allow").await;
-    alice.hears_each(&[HOLDING, "done"]).await;
+    alice.hears_each(&["Answered.", "done"]).await;
     world.advance(2 * HOUR - MINUTE).await;
     alice.says("deploy status").await;
     alice.dm.hears_only("done").await;

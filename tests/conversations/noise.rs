@@ -21,7 +21,7 @@ async fn a_card_that_is_withdrawn_before_it_goes_out_is_never_shown() {
     bob.says("third").await;
     world.advance(MINUTE).await;
     owner.card("third").await;
-    alice.hears_each(&[HOLDING, HOLDING, "Stopped 2 requests"]).await;
+    alice.dm.hears_only("Stopped 2 requests").await;
     bob.hears(HOLDING).await;
     owner.hears_nothing().await;
 }

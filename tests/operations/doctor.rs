@@ -32,6 +32,7 @@ async fn finds(world: &World, expected: &[&[&str]]) {
 #[tokio::test]
 async fn a_sound_set_up_passes_and_is_left_as_it_was() {
     let world = World::across(&PLATFORMS).await;
+    world.discord.world().change(|discord| discord.may_open_threads = true);
     let report = output(&world, "doctor").await;
     assert_in_order(
         &report,
@@ -67,10 +68,11 @@ async fn each_platforms_switches_are_checked() {
     world.telegram.state().change(|state| (state.privacy_mode, state.webhook) = (true, Some("https://example.org")));
     world.discord.world().change(|discord| discord.content_intent_off = true);
     world.slack.workspace().change(|workspace| workspace.missing_scopes = vec!["files:write"]);
-    let expected: [&[&str]; 4] = [
+    let expected: [&[&str]; 5] = [
         &["telegram warning", "privacy mode", "/setprivacy"],
         &["telegram error", "deleteWebhook"],
         &["discord warning", "Message Content Intent"],
+        &["discord warning", "lacks Create Public Threads"],
         &["slack error", "lacks files:write"],
     ];
     finds(&world, &expected).await;

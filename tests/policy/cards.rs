@@ -144,7 +144,7 @@ async fn an_approval_that_goes_unused_for_a_day_is_asked_for_again() {
     world.advance(DAY).await;
 
     world.start().await;
-    alice.hears("needs a go-ahead").await;
+    shows(&alice.dm.posts()[0].text, "needs a go-ahead");
     owner.card("order a pony").await;
     assert_eq!((open_cards(owner).len(), world.agent.prompts().len()), (1, 1));
 }

@@ -65,7 +65,7 @@ async fn only_the_decider_gives_the_reason_for_a_denial_and_only_for_a_while() {
     alice.says("what is the plan?").await;
     let (owners, bobs) = (owner.card("what is the plan?").await, bob.card("what is the plan?").await);
     bob.taps(&bobs, "Deny").await;
-    alice.hears_each(&["needs a go-ahead", "wasn't approved"]).await;
+    alice.hears_each(&["Not approved.", "wasn't approved"]).await;
     owner.replies(&owners, "I would have allowed it").await;
     owner.hears("done").await;
     alice.hears_nothing().await;
