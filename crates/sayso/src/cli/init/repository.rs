@@ -31,7 +31,7 @@ pub(super) fn set_up(draft: &mut Draft, arguments: &Arguments, interview: Interv
     let remote = Remote::parse(&address, Path::new("."), None)?;
     // The file reads a relative path from its own folder, which need not be the working one.
     let address = if remote.is_local() { std::path::absolute(&address)?.display().to_string() } else { address };
-    let mut keys: Vec<(_, Value)> = vec![("match", ["*"].into()), ("repository", address.as_str().into())];
+    let mut keys: Vec<(_, Value)> = vec![("match", ["*", "tui"].into()), ("repository", address.as_str().into())];
 
     let variable = match remote.forge_kind() {
         Some(ForgeKind::GitHub) => "GITHUB_TOKEN",
