@@ -224,4 +224,6 @@ async fn submodules_are_checked_out_and_work_in_one_stays_on_disk() {
     let lease = open(&project, "alice").await;
     sh(&lease, "echo mine > vendor/code").await;
     assert_eq!(lease.finish().await.unwrap().saved, Some(Saved::OnDiskOnly));
+    let refusal = project.diff(&id("alice"), None, DiffFormat::Patch).await.unwrap_err();
+    assert!(format!("{refusal:?}").contains("in a submodule"), "{refusal:?}");
 }

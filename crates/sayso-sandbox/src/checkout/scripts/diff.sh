@@ -1,6 +1,11 @@
 # Prints the changes since the checkout left $branch, committed or not. A patch also has other branches and stashes.
 if ! fits; then echo "the changed files are too large" >&2; exit 1; fi
 tree=$(snapshot)
+# A patch stands in for the checkout, which is then deleted, so it must not leave work out.
+if [ "$options" = --binary ] && { has_work_in_submodules || has_new_repository "$tree"; }; then
+    echo "some of the work is in a submodule or a nested repository" >&2
+    exit 1
+fi
 # With an empty work tree and no index, the checkout's .gitattributes can't pass text off as binary.
 export GIT_DIR="$PWD/.git" GIT_WORK_TREE=. GIT_INDEX_FILE=absent
 cd "$(mktemp -d)"

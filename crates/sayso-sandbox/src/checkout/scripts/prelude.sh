@@ -34,6 +34,11 @@ has_work_in_submodules() {
     [ -n "$(git submodule --quiet foreach --recursive 'git status --porcelain; git rev-list -1 HEAD --branches --not --remotes --tags')" ]
 }
 
+# A new repository inside the checkout is recorded in a tree only as a pointer.
+has_new_repository() {
+    git diff-tree -r refs/sayso/clean "$1" | grep -q '^:000000 160000'
+}
+
 # Checks out $commit on the branch $own. The local copy of $branch follows, unless it has commits of its own.
 move() {
     git checkout --quiet --force -B "$own" "$commit"

@@ -5,8 +5,7 @@ tree=$(snapshot)
 stashes=$(if git show-ref --quiet --verify refs/stash; then git reflog show --format=%H refs/stash --; fi)
 commits=$(git rev-list --max-count=1 --branches --not refs/sayso/base --)
 if is_at_base && is_clean "$tree" && [ -z "$stashes$commits" ]; then exit; fi
-# A new repository inside the checkout is recorded only as a pointer.
-if git diff-tree -r refs/sayso/clean "$tree" | grep -q '^:000000 160000'; then echo unsaveable; exit; fi
+if has_new_repository "$tree"; then echo unsaveable; exit; fi
 
 wrap() {
     GIT_AUTHOR_DATE='@1 +0000' GIT_COMMITTER_DATE='@1 +0000' git commit-tree --no-gpg-sign -p refs/sayso/base -m . "$1"
