@@ -67,6 +67,19 @@ async fn env_reaches_only_a_speaker_who_may_see_secrets() {
 }
 
 #[tokio::test]
+async fn env_is_withheld_where_someone_else_could_have_planted_a_hook() {
+    let world = shop("").await;
+    world.toml("[projects.shop.agent]\nenv = [\"DEPLOY_TOKEN\"]");
+    world.env("DEPLOY_TOKEN", "twelve-bytes");
+    let Cast { admin, alice, thread, .. } = world.start().await;
+    for (person, expected) in [(admin, "length-12"), (alice, "length-0"), (admin, "length-0")] {
+        world.agent.calls("shell", json!({"command": "echo length-${#DEPLOY_TOKEN}"}));
+        person.says_in(thread, "go on").await;
+        assert_holds(&thread.hears("done: ").await.text, expected);
+    }
+}
+
+#[tokio::test]
 async fn a_reload_keeps_an_unchanged_projects_processes_and_replaces_a_changed_one() {
     let world = shop("").await;
     let Cast { alice, .. } = world.start().await;

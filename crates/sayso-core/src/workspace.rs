@@ -127,6 +127,8 @@ pub struct OpenRequest {
     /// The speaker's display name, which is git's author.
     pub name: String,
     pub rights: Rights,
+    /// Whether others have worked in this conversation. They could have planted a hook that runs in this turn.
+    pub has_other_speakers: bool,
     /// What the conversation's last turn saved.
     pub saved: Option<Vec<u8>>,
     pub start: BranchStart,
@@ -184,6 +186,8 @@ pub enum CheckoutChange {
     Rebuilt,
     /// The repository could not be fetched in time, so the newest commit may be missing.
     Stale,
+    /// The variables of `env` are left out, because others have worked in it.
+    SecretsWithheld,
 }
 
 /// What a turn left behind. One part failing does not lose the others.

@@ -30,6 +30,17 @@ impl Queries {
         self.fetch_optional(sql, args![conversation.id, conversation.generation], record).await
     }
 
+    /// Returns whether anyone but this person has had a tool call or a turn in the conversation.
+    pub async fn has_other_speakers(&mut self, conversation: &Conversation, account: &Account) -> Result<bool> {
+        let sql = concat!(
+            "SELECT COUNT(*) FROM requests r WHERE conversation = $2 AND generation = $3
+             AND (state NOT IN ('refused', 'held', 'queued') OR EXISTS (SELECT 1 FROM actions WHERE request = r.id))
+             AND account NOT IN ",
+            linked_accounts!()
+        );
+        self.fetch_one(sql, args![account, conversation.id, conversation.generation], Row::scalar).await
+    }
+
     /// Returns a sandbox that no open request needs, and that `/new` has replaced or that was last used before a time.
     pub async fn finished_sandbox(&mut self, used_before: Timestamp) -> Result<Option<SandboxRecord>> {
         let sql = "SELECT id, request, work FROM sandboxes s

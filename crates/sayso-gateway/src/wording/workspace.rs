@@ -34,6 +34,9 @@ pub(crate) fn change(change: CheckoutChange) -> &'static str {
             "The checkout was rebuilt from its saved commits and changes. Ignored files, your home folder and any running \
             processes are gone. Say so if that affects the request."
         }
+        CheckoutChange::SecretsWithheld => {
+            "Secret variables are not set, because other people have worked in this checkout. If the request needs them, say that it takes a new conversation."
+        }
         CheckoutChange::Stale => {
             "The repository could not be fetched just now, so the checkout may lack the newest commits. Say so in your answer."
         }

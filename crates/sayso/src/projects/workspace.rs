@@ -129,6 +129,7 @@ pub(super) async fn open(
         }
     }
     changes.extend(matches!(fetch, Fetch::Done(Freshness::Stale)).then_some(CheckoutChange::Stale));
+    changes.extend(withholds_env(parts, &request).then_some(CheckoutChange::SecretsWithheld));
 
     let sandbox = lease.sandbox().clone();
     let Listeners { http, model, tools, git } = sandbox.listeners()?;
@@ -162,14 +163,21 @@ pub(super) async fn open(
     })
 }
 
-fn speaker(parts: &ProjectParts, OpenRequest { account, name, rights, .. }: &OpenRequest) -> Speaker {
+/// Returns whether a speaker who may see `env` goes without it, since what others left in the checkout could copy it.
+fn withholds_env(parts: &ProjectParts, request: &OpenRequest) -> bool {
+    let would_have_it = !parts.env.is_empty() && request.rights.has(&Permission::SEE_SECRETS);
+    would_have_it && parts.kind == WorkspaceKind::Checkout && request.has_other_speakers
+}
+
+fn speaker(parts: &ProjectParts, request: &OpenRequest) -> Speaker {
+    let OpenRequest { account, name, rights, .. } = request;
     let see_secrets = rights.has(&Permission::SEE_SECRETS);
     Speaker {
         account: account.to_string(),
         name: name.clone(),
         // Chat platforms give no address, and this domain can never be anyone's.
         email: format!("{}@{}.invalid", account.user, account.platform),
-        env: if see_secrets { parts.env.clone() } else { Vec::new() },
+        env: if see_secrets && !withholds_env(parts, request) { parts.env.clone() } else { Vec::new() },
         folder: FolderRights {
             see_private: rights.has(&Permission::SEE_PRIVATE),
             see_secrets,

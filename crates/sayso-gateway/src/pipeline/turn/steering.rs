@@ -139,7 +139,8 @@ pub(super) async fn finish(step: &mut Step, turn: &Request, joined: &[Request], 
                 cancel::request(step, request, CancelReason::TurnEnded, None).await?;
             }
             RequestState::Queued if has_reply => {
-                if step.tx.answer_request(request, wording::agent::JOINED_EARLIER_TURN, step.now).await? {
+                let was_open = step.tx.answer_request(request, wording::agent::JOINED_EARLIER_TURN, step.now).await?;
+                if was_open {
                     let entry = AuditEntry::new(AuditEvent::RequestAnswered, AuditReason::JoinedTurn(turn.id));
                     step.record(entry.on(request)).await?;
                     status::update(step, request.id, Status::Answered).await?;

@@ -52,6 +52,8 @@ async fn open_request(gate: &Arc<TurnGate>, writable: &[PathBuf]) -> Result<Open
     let request = &gate.request;
     let mut step = gate.turns.services.write().await?;
     let sandbox = step.tx.use_sandbox(request, step.now).await?;
+    let account = request.input.origin.account();
+    let has_other_speakers = step.tx.has_other_speakers(&request.conversation(), &account).await?;
     let (start, published) = match gate.project.repository() {
         Some(repository) => (
             proposals::take_branch_start(&mut step, request).await?,
@@ -62,9 +64,10 @@ async fn open_request(gate: &Arc<TurnGate>, writable: &[PathBuf]) -> Result<Open
     step.commit().await?;
     Ok(OpenRequest {
         id: sandbox.id,
-        account: request.input.origin.account(),
+        account,
         name: request.input.user_message.speaker.clone(),
         rights: gate.caller().rights,
+        has_other_speakers,
         saved: sandbox.work,
         start,
         published,
