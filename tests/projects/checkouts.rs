@@ -74,7 +74,7 @@ async fn env_is_withheld_where_someone_else_could_have_planted_a_hook() {
     let Cast { admin, alice, thread, .. } = world.start().await;
     for (person, expected) in [(admin, "length-12"), (alice, "length-0"), (admin, "length-0")] {
         world.agent.calls("shell", json!({"command": "echo length-${#DEPLOY_TOKEN}"}));
-        person.says_in(thread, "go on").await;
+        person.asks_in(thread, "go on").await;
         assert_holds(&thread.hears("done: ").await.text, expected);
     }
 }

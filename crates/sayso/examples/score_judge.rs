@@ -162,6 +162,7 @@ fn member() -> Speaker {
         origin: SessionOrigin::Tui,
         profile: StoredProfile::default(),
         rights: Roles::default().rights_of(MEMBER),
+        is_outside_project: false,
     }
 }
 
