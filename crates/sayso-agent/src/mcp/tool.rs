@@ -60,13 +60,6 @@ struct Definition {
     description: Option<String>,
     input_schema: Option<JsonObject>,
     annotations: Option<ToolAnnotations>,
-    execution: Option<Execution>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Execution {
-    task_support: Option<String>,
 }
 
 impl ToolList {
@@ -91,11 +84,8 @@ impl ToolList {
 
 impl McpTool {
     fn new(definition: Value, settings: &ServerSettings, access: Access) -> Result<Self, String> {
-        let Definition { name, description, input_schema, annotations, execution } =
+        let Definition { name, description, input_schema, annotations } =
             serde_json::from_value(definition).map_err(|error| format!("its definition can't be read: {error}"))?;
-        if execution.and_then(|execution| execution.task_support).is_some_and(|support| support == "required") {
-            return Err("it runs only as an MCP task, which Sayso does not support".into());
-        }
         let schema = schema::normalize(input_schema.unwrap_or_default())?;
         let description = clip(description.unwrap_or_default(), MAX_DESCRIPTION);
         let description = [description].into_iter().chain(schema.notes).collect::<Vec<_>>().join("\n").trim().into();
