@@ -46,7 +46,11 @@ pub(super) async fn check(world: &World, traffic: &mut Traffic<'_>) -> Tally {
         .flat_map(|platform| world.standin(platform).transcript().read(|transcript| transcript.posts.clone()))
         .collect();
     let mut replies: BTreeMap<usize, usize> = BTreeMap::new();
-    posts.iter().filter_map(|post| number(&post.text, "done")).for_each(|n| *replies.entry(n).or_default() += 1);
+    posts
+        .iter()
+        .flat_map(|post| post.text.split_whitespace())
+        .filter_map(|word| number(word, "done"))
+        .for_each(|n| *replies.entry(n).or_default() += 1);
     assert!(!posts.iter().any(|post| post.room == Room::Dm(Who::Stranger)), "a guest was answered");
     let failed = store.read().await.failed_sends(Timestamp::UNIX_EPOCH, 10).await.unwrap();
     assert!(failed.is_empty(), "messages were given up on: {failed:#?}");

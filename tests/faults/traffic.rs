@@ -75,12 +75,17 @@ impl<'a> Traffic<'a> {
                 let numbers: Vec<_> = prompt.said.iter().filter_map(|said| number(said, "ask")).collect();
                 let unapproved = numbers.iter().filter(|n| !ledger.approved.contains(&format!("ask-{n}.")));
                 ledger.unapproved_turns.extend(unapproved);
-                let (n, fails) = (numbers.last().unwrap(), ledger.model_failures > 0);
+                // Only the turn's own message has the time. Those after it have joined the turn, and share its reply.
+                let own = prompt.said.iter().rposition(|said| said.contains("\"now\":")).unwrap();
+                let asked: Vec<_> = prompt.said[own..].iter().filter_map(|said| number(said, "ask")).collect();
+                let (n, fails) = (asked[0], ledger.model_failures > 0);
                 ledger.model_failures -= usize::from(fails);
                 match n % 3 == 0 && prompt.results.is_empty() {
                     _ if fails => Reply::Status(500),
                     true => Reply::call("web_fetch", json!({ "url": format!("{url}/act-{n}.") })),
-                    false => Reply::text(format!("done-{n}.")),
+                    false => Reply::text(
+                        BTreeSet::from_iter(asked).iter().map(|n| format!("done-{n}.")).collect::<Vec<_>>().join(" "),
+                    ),
                 }
             })
         });

@@ -43,6 +43,8 @@ async fn from_a_token_to_a_first_card() {
     alice.asks("what is the plan?").await;
     owner.decides("what is the plan?", "Approve").await;
     assert_eq!(world.agent.asked("what is the plan?").await.key, MODEL_KEY);
+    // The model answers everything with a verdict, so as the judge it objects to its own reply.
+    owner.hears("would get this reply").await;
     output(&world, "doctor").await;
 }
 

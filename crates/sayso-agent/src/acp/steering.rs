@@ -36,26 +36,28 @@ pub(super) async fn prompt(
     let (mut injections, mut second_prompts) = (FuturesUnordered::new(), FuturesUnordered::new());
     let mut response = loop {
         tokio::select! {
-            biased;
-            response = &mut prompt => break response?,
-            Some(message) = messages.recv() => {
-                let (id, quotation) = (message.id, quoted(user_message::steering(&message, zone)));
-                let text = format!("A newer message, which changes or adds to the one that you are working on: {quotation}");
-                match method {
-                    SteeringMethod::Extension => injections.push(async move {
-                        if session.inject(text).await {
-                            gate.steered(id);
-                        }
-                    }),
-                    SteeringMethod::SecondPrompt => {
-                        let response = session.prompt(text);
-                        second_prompts.push(async move { response.await.inspect(|_| gate.steered(id)) });
-                    }
-                }
-            }
-            Some(()) = injections.next() => {}
-            Some(joined) = second_prompts.next() => drop(joined?),
+                   biased;
+                   response = &mut prompt => break response?,
+                   Some(message) = messages.recv() => {
+                       let (id, quotation) = (message.id, quoted(user_message::steering(&message, zone)));
+                       let text = format!("A newer message, which changes or adds to the one that you are working on: {quotation}");
+                       match method {
+                           SteeringMethod::Extension => injections.push(async move {
+                               if session.inject(text).await {
+                                   gate.steered(id);
+                               }
+                           }),
+                           SteeringMethod::SecondPrompt => {
+                               let response = session.prompt(text);
+                               second_prompts.push(async move { response.await.inspect(|_| gate.steered(id)) });
+                           }
+                       }
+                   }
+                   Some(()) = injections.next() => {}
+                   Some(joined) = second_prompts.next() => {
+        joined?;
         }
+               }
     };
     let _left_for_their_own_turns = tokio::time::timeout(CONFIRMATION_TIMEOUT, injections.count()).await;
     // A prompt that came too late to join the turn is answered after it.
