@@ -8,7 +8,7 @@ use axum::extract::Path;
 use axum::routing::get;
 use fastrand::Rng;
 use sayso_core::origin::Platform;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::standins::model::Reply;
 use crate::standins::{Post, Room, Say, Server, Watched, Who};
@@ -75,9 +75,13 @@ impl<'a> Traffic<'a> {
                 let numbers: Vec<_> = prompt.said.iter().filter_map(|said| number(said, "ask")).collect();
                 let unapproved = numbers.iter().filter(|n| !ledger.approved.contains(&format!("ask-{n}.")));
                 ledger.unapproved_turns.extend(unapproved);
-                // Only the turn's own message has the time. Those after it have joined the turn, and share its reply.
-                let own = prompt.said.iter().rposition(|said| said.contains("\"now\":")).unwrap();
-                let asked: Vec<_> = prompt.said[own..].iter().filter_map(|said| number(said, "ask")).collect();
+                // The first of these is the turn's own request. Any others have joined it, and share its reply.
+                let messages = prompt.body["messages"].as_array().unwrap();
+                let is_reply = |message: &Value| message["role"] == "assistant" && message["tool_calls"].is_null();
+                let of_turn =
+                    messages.rsplit(is_reply).next().unwrap().iter().filter(|message| message["role"] == "user");
+                let asked: Vec<_> =
+                    of_turn.filter_map(|message| number(&message["content"].to_string(), "ask")).collect();
                 let (n, fails) = (asked[0], ledger.model_failures > 0);
                 ledger.model_failures -= usize::from(fails);
                 match n % 3 == 0 && prompt.results.is_empty() {
