@@ -8,7 +8,7 @@ use axum::extract::Path;
 use axum::routing::get;
 use fastrand::Rng;
 use sayso_core::origin::Platform;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::standins::model::Reply;
 use crate::standins::{Post, Room, Say, Server, Watched, Who};
@@ -75,13 +75,17 @@ impl<'a> Traffic<'a> {
                 let numbers: Vec<_> = prompt.said.iter().filter_map(|said| number(said, "ask")).collect();
                 let unapproved = numbers.iter().filter(|n| !ledger.approved.contains(&format!("ask-{n}.")));
                 ledger.unapproved_turns.extend(unapproved);
-                // The first of these is the turn's own request. Any others have joined it, and share its reply.
-                let messages = prompt.body["messages"].as_array().unwrap();
-                let is_reply = |message: &Value| message["role"] == "assistant" && message["tool_calls"].is_null();
-                let of_turn =
-                    messages.rsplit(is_reply).next().unwrap().iter().filter(|message| message["role"] == "user");
-                let asked: Vec<_> =
-                    of_turn.filter_map(|message| number(&message["content"].to_string(), "ask")).collect();
+                // A turn's own request follows an earlier reply. One that follows a tool's result has joined the turn.
+                let mut asked = Vec::new();
+                for pair in
+                    prompt.body["messages"].as_array().unwrap().windows(2).filter(|pair| pair[1]["role"] == "user")
+                {
+                    let Some(n) = number(&pair[1]["content"].to_string(), "ask") else { continue };
+                    if pair[0]["role"] == "assistant" {
+                        asked.clear();
+                    }
+                    asked.push(n);
+                }
                 let (n, fails) = (asked[0], ledger.model_failures > 0);
                 ledger.model_failures -= usize::from(fails);
                 match n % 3 == 0 && prompt.results.is_empty() {
