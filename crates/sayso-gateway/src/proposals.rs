@@ -106,11 +106,18 @@ pub(crate) async fn tell(step: &mut Step, request: &Request, words: Text) -> Res
     step.tell_requester(request, words).await
 }
 
-/// Returns where a conversation's checkout is to start this turn. It starts afresh once after its pull request has ended.
-pub(crate) async fn take_branch_start(step: &mut Step, request: &Request) -> Result<BranchStart> {
+/// Returns where a conversation's checkout is to start this turn. It starts afresh after its pull request has ended.
+pub(crate) async fn branch_start(step: &mut Step, request: &Request) -> Result<BranchStart> {
     let newest = step.tx.proposals_of(&request.conversation()).await?.into_iter().next();
-    let Some(mut ended) = newest.filter(|stored| stored.state == ProposalState::Ended) else {
-        return Ok(BranchStart::Continue);
-    };
-    advance(step, &mut ended, ProposalState::Archived, None).await.map(|_| BranchStart::Afresh)
+    let has_ended = newest.is_some_and(|stored| stored.state == ProposalState::Ended);
+    Ok(if has_ended { BranchStart::Afresh } else { BranchStart::Continue })
+}
+
+/// Records that the checkout has started afresh. Call it once the workspace is open, so that a failure is tried again.
+pub(crate) async fn record_fresh_start(mut step: Step, request: &Request) -> Result<()> {
+    let newest = step.tx.proposals_of(&request.conversation()).await?.into_iter().next();
+    if let Some(mut ended) = newest.filter(|stored| stored.state == ProposalState::Ended) {
+        advance(&mut step, &mut ended, ProposalState::Archived, None).await?;
+    }
+    step.commit().await
 }

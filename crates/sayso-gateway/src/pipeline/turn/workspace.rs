@@ -39,8 +39,14 @@ pub(super) async fn answer(gate: &Arc<TurnGate>, mut turn: Turn) -> std::result:
     let prepare = || async { open_request(gate, writable).await };
     let request = gate.turns.services.retry("opening a workspace", prepare).await;
     let request = request.ok_or_else(wording::workspace::not_recorded)?;
-    let (id, handle) = (request.id.clone(), gate.project.open(request).await?);
+    let (id, starts_afresh) = (request.id.clone(), request.start == BranchStart::Afresh);
+    let handle = gate.project.open(request).await?;
     gate.workspace.get_or_init(|| (id, handle.clone()));
+    if starts_afresh {
+        let services = &gate.turns.services;
+        let record = || async { proposals::record_fresh_start(services.write().await?, &gate.request).await };
+        services.retry("recording a new branch", record).await.ok_or_else(wording::workspace::not_recorded)?;
+    }
     turn.notices.extend(handle.changes().iter().map(|change| wording::workspace::change(*change).to_owned()));
     if handle.changes().contains(&CheckoutChange::Rebuilt) {
         turn.session = None;
@@ -56,7 +62,7 @@ async fn open_request(gate: &Arc<TurnGate>, writable: &[PathBuf]) -> Result<Open
     let has_other_speakers = step.tx.has_other_speakers(&request.conversation(), &account).await?;
     let (start, published) = match gate.project.repository() {
         Some(repository) => (
-            proposals::take_branch_start(&mut step, request).await?,
+            proposals::branch_start(&mut step, request).await?,
             step.tx.published_branches(&request.conversation(), &repository.address()).await?,
         ),
         None => (BranchStart::Continue, Default::default()),
