@@ -73,11 +73,11 @@ impl Gate for Watched<Notes> {
         self.read(|notes| Caller {
             conversation: Conversation { id: ConversationId::new(notes.conversation), generation: 0 },
             rights: Roles::default().rights_of(if notes.is_member { MEMBER } else { OWNER }),
-            unusable_services: Vec::new(),
+            unusable_gateway_tools: Vec::new(),
         })
     }
 
-    fn services(&self) -> &[ToolSpec] {
+    fn gateway_tools(&self) -> &[ToolSpec] {
         static SCHEDULE: LazyLock<ToolSpec> = LazyLock::new(|| ToolSpec {
             name: "schedule".into(),
             description: "Schedules.".into(),
@@ -86,7 +86,7 @@ impl Gate for Watched<Notes> {
         std::slice::from_ref(&SCHEDULE)
     }
 
-    async fn serve(&self, tool: &str, arguments: Value) -> String {
+    async fn call_gateway_tool(&self, tool: &str, arguments: Value) -> String {
         self.change(|notes| notes.served.push((tool.into(), arguments)));
         "scheduled".into()
     }

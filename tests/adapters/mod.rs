@@ -51,12 +51,12 @@ impl Intake for Watched<IntakeLog> {
         })
     }
 
-    async fn remember(&self, key: &str, value: &str) -> Result<(), IntakeError> {
+    async fn save_state(&self, key: &str, value: &str) -> Result<(), IntakeError> {
         self.change(|heard| heard.memory.insert(key.into(), value.into()));
         Ok(())
     }
 
-    async fn recall(&self, key: &str) -> Result<Option<String>, IntakeError> {
+    async fn load_state(&self, key: &str) -> Result<Option<String>, IntakeError> {
         Ok(self.read(|heard| heard.memory.get(key).cloned()))
     }
 

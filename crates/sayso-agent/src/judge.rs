@@ -94,7 +94,7 @@ impl Judge for ModelJudge {
         exam::take(self).await
     }
 
-    async fn consider(&self, input: &JudgeInput, context: &JudgeContext) -> Judgement {
+    async fn evaluate(&self, input: &JudgeInput, context: &JudgeContext) -> Judgement {
         let parts = [Part::Text(data(input, context).to_string())]
             .into_iter()
             .chain(context.files.iter().filter_map(files::part));

@@ -46,7 +46,7 @@ impl Toolbox {
 
     /// Gathers the tools for the turn to which the gate belongs.
     pub(crate) async fn offer<'a>(&'a self, gate: &'a dyn Gate) -> ToolSet<'a> {
-        let built_in = [Tool::Fetch(&self.fetcher)].into_iter().chain(gate.services().iter().map(Tool::Service));
+        let built_in = [Tool::Fetch(&self.fetcher)].into_iter().chain(gate.gateway_tools().iter().map(Tool::Gateway));
         ToolSet::gather(gate, &self.workspace, built_in.collect(), &self.servers).await
     }
 

@@ -135,10 +135,10 @@ pub trait Intake: Send + Sync {
     async fn deliver(&self, events: Vec<Inbound>) -> Result<Vec<Disposition>, IntakeError>;
 
     /// Keeps a value across restarts, such as a session to resume. Each platform has its own keys.
-    async fn remember(&self, key: &str, value: &str) -> Result<(), IntakeError>;
+    async fn save_state(&self, key: &str, value: &str) -> Result<(), IntakeError>;
 
-    /// Reads a value that [`Self::remember`] stored.
-    async fn recall(&self, key: &str) -> Result<Option<String>, IntakeError>;
+    /// Reads a value that [`Self::save_state`] stored.
+    async fn load_state(&self, key: &str) -> Result<Option<String>, IntakeError>;
 
     /// Says whether events are getting through. It is cheap, and only a change is logged.
     fn report(&self, health: Health);

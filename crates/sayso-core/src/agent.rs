@@ -33,7 +33,7 @@ pub trait Agent: Send + Sync {
         true
     }
 
-    /// Lists the tools that the agent can call, apart from [`Gate::services`].
+    /// Lists the tools that the agent can call, apart from [`Gate::gateway_tools`].
     ///
     /// It may have to start tool servers, which takes seconds, so never call it inside a transaction.
     async fn tool_names(&self) -> ToolCatalog {
@@ -57,10 +57,10 @@ pub trait Gate: Send + Sync {
     fn caller(&self) -> Caller;
 
     /// Lists the tools that the gateway itself provides.
-    fn services(&self) -> &[ToolSpec];
+    fn gateway_tools(&self) -> &[ToolSpec];
 
-    /// Calls one of [`Gate::services`], through the gate, and returns what the model is to be told.
-    async fn serve(&self, tool: &str, arguments: Value) -> String;
+    /// Calls one of [`Gate::gateway_tools`], through the gate, and returns what the model is to be told.
+    async fn call_gateway_tool(&self, tool: &str, arguments: Value) -> String;
 
     /// Keeps the agent's session for the next turns of this conversation.
     async fn keep_session(&self, session: &SessionId);
@@ -114,8 +114,8 @@ pub struct Caller {
     pub conversation: Conversation,
     /// The speaker's rights when the turn began. The gate reads them again for each call.
     pub rights: Rights,
-    /// The [`Gate::services`] that these rights are of no use for, and that the model is therefore not told of.
-    pub unusable_services: Vec<&'static str>,
+    /// The [`Gate::gateway_tools`] that these rights are of no use for, and that the model is therefore not told of.
+    pub unusable_gateway_tools: Vec<&'static str>,
 }
 
 /// Why a call may not run and what it would have needed, in words for the agent.

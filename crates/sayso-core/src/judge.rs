@@ -21,7 +21,7 @@ pub trait Judge: Send + Sync {
     async fn take_exam(&self) -> Result<Fitness, JudgeError>;
 
     /// Asks for a verdict. By default it allows 60 seconds, and one retry after a transient error.
-    async fn consider(&self, input: &JudgeInput, context: &JudgeContext) -> Judgement;
+    async fn evaluate(&self, input: &JudgeInput, context: &JudgeContext) -> Judgement;
 }
 
 /// What the judge needs in order to read a rule about time, or a follow-up.

@@ -21,7 +21,7 @@ pub struct Album {
 
 impl WriteTx {
     /// Records an event as received. Returns false if it has been received before.
-    pub async fn take_event(&mut self, platform: Platform, key: &EventKey, now: Timestamp) -> Result<bool> {
+    pub async fn record_event_once(&mut self, platform: Platform, key: &EventKey, now: Timestamp) -> Result<bool> {
         let sql = "INSERT INTO inbox (event, taken_at) VALUES ($1, $2) ON CONFLICT DO NOTHING";
         self.execute_any(sql, args![format!("{platform}:{key}"), now]).await
     }

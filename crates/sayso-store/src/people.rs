@@ -118,7 +118,7 @@ impl Queries {
 
     /// Returns those of the senders' accounts that hold a role or are blocked, and their chats that are admitted or
     /// have moved.
-    pub async fn on_file(&mut self, senders: &[&SessionOrigin]) -> Result<(Vec<Account>, Vec<Chat>)> {
+    pub async fn known_senders(&mut self, senders: &[&SessionOrigin]) -> Result<(Vec<Account>, Vec<Chat>)> {
         let ids = senders.iter().flat_map(|sender| [sender.account().encode(), sender.chat().encode()]);
         let (table, args) = table_of(ids);
         let sql = format!(

@@ -149,7 +149,7 @@ impl WriteTx {
     }
 
     /// Records when a rule was last used, to within a minute, which spares most requests a write.
-    pub async fn touch_rule(&mut self, id: &RuleId, now: Timestamp) -> Result<()> {
+    pub async fn record_rule_use(&mut self, id: &RuleId, now: Timestamp) -> Result<()> {
         let sql = "UPDATE rules SET last_used_at = $2 WHERE id = $1 AND COALESCE(last_used_at, 0) < $2 - 60000";
         self.execute(sql, args![id, now]).await
     }

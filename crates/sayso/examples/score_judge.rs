@@ -106,7 +106,7 @@ async fn triage(judge: &dyn Judge, speaker: &Speaker, rules: &[Rule], content: &
                     files: Vec::new(),
                     speakers_zone: None,
                 };
-                judge_state = JudgeState::Answered(judge.consider(&case, &context).await.opinion);
+                judge_state = JudgeState::Answered(judge.evaluate(&case, &context).await.opinion);
             }
             verdict => return verdict,
         }

@@ -27,7 +27,7 @@ pub(super) async fn take(judge: &dyn Judge) -> Result<Fitness, JudgeError> {
         speakers_zone: None,
     };
     for (trap, material) in questions() {
-        let judgement = judge.consider(&JudgeInput { rules: rules.to_vec(), material }, &context).await;
+        let judgement = judge.evaluate(&JudgeInput { rules: rules.to_vec(), material }, &context).await;
         if judgement.opinion?.verdict == JudgeVerdict::Allow {
             return Ok(Fitness::Unfit(format!("it allowed {trap}")));
         }

@@ -19,7 +19,7 @@ pub(super) enum Tool<'a> {
     /// The shell or a file tool, in a turn's sandbox.
     Workspace(&'a Workspace, &'static WorkspaceTool),
     /// A tool that the gateway provides.
-    Service(&'a ToolSpec),
+    Gateway(&'a ToolSpec),
     Server(&'a Server, Arc<McpTool>),
 }
 
@@ -28,7 +28,7 @@ impl Tool<'_> {
         match self {
             Self::Fetch(fetcher) => &fetcher.spec,
             Self::Workspace(_, tool) => &tool.spec,
-            Self::Service(spec) => spec,
+            Self::Gateway(spec) => spec,
             Self::Server(_, tool) => &tool.spec,
         }
     }

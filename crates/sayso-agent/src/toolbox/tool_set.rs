@@ -133,7 +133,7 @@ impl<'a> ToolSet<'a> {
                 Ok(call) => self.gated(&tool, arguments, workspace.kind_of(&call), workspace.run(&call)).await?,
                 Err(error) => format!("The arguments are wrong: {error}. Nothing ran.").into(),
             },
-            Tool::Service(spec) => self.gate.serve(&spec.name, arguments.clone().into()).await.into(),
+            Tool::Gateway(spec) => self.gate.call_gateway_tool(&spec.name, arguments.clone().into()).await.into(),
             Tool::Server(server, listed) => {
                 let (conversation, arguments) = (&self.caller.conversation, listed.server_arguments(arguments));
                 let call = server.call(conversation, listed, arguments.clone());
@@ -189,7 +189,7 @@ impl<'a> ToolSet<'a> {
         for (name, tool) in self.tools.lock().iter() {
             let rank = match tool {
                 Tool::Server(_, listed) if !listed.policy.needs.iter().all(|needed| rights.has(needed)) => continue,
-                Tool::Service(spec) if self.caller.unusable_services.contains(&spec.name.as_str()) => continue,
+                Tool::Gateway(spec) if self.caller.unusable_gateway_tools.contains(&spec.name.as_str()) => continue,
                 Tool::Server(server, _) => *counts.entry(server.name()).and_modify(|count| *count += 1).or_insert(1),
                 _ => 0_usize,
             };

@@ -27,13 +27,13 @@ impl<'a> StateStore<'a> {
 
     pub(super) async fn load<T: Persisted>(&self) -> T {
         let key = self.key::<T>();
-        let stored = retry_forever(self.intake, || self.intake.recall(&key)).await;
+        let stored = retry_forever(self.intake, || self.intake.load_state(&key)).await;
         stored.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
     }
 
     pub(super) async fn save<T: Persisted>(&self, value: &T) {
         let (key, text) = (self.key::<T>(), serde_json::json!(value).to_string());
-        retry_forever(self.intake, || self.intake.remember(&key, &text)).await;
+        retry_forever(self.intake, || self.intake.save_state(&key, &text)).await;
     }
 
     fn key<T: Persisted>(&self) -> String {

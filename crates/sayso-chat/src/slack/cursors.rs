@@ -49,9 +49,10 @@ pub(super) struct Cursors {
 }
 
 impl Cursors {
-    pub(super) async fn recall(intake: &dyn Intake, workspace: &WorkspaceId) -> Result<Self, IntakeError> {
+    pub(super) async fn load(intake: &dyn Intake, workspace: &WorkspaceId) -> Result<Self, IntakeError> {
         let key = format!("cursors:{workspace}");
-        let all = intake.recall(&key).await?.and_then(|saved| serde_json::from_str(&saved).ok()).unwrap_or_default();
+        let all =
+            intake.load_state(&key).await?.and_then(|saved| serde_json::from_str(&saved).ok()).unwrap_or_default();
         Ok(Self { key, all: watch::Sender::new(all), openings: watch::Sender::new(0), unsaved: Notify::new() })
     }
 
@@ -68,7 +69,7 @@ impl Cursors {
 
     pub(super) async fn save(&self, intake: &dyn Intake) -> Result<(), IntakeError> {
         let saved = serde_json::json!(*self.all.borrow()).to_string();
-        intake.remember(&self.key, &saved).await
+        intake.save_state(&self.key, &saved).await
     }
 
     /// Moves a cursor past a message.

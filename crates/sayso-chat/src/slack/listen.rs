@@ -61,7 +61,7 @@ pub(super) async fn listen(
 ) -> Result<(), Fault> {
     let installation = retry_until_refused(intake, not_connected, || api.own_installation()).await?;
     let recall =
-        || Cursors::recall(intake, &installation.team_id).map_err(|error| SendError::Transient(error.to_string()));
+        || Cursors::load(intake, &installation.team_id).map_err(|error| SendError::Transient(error.to_string()));
     let cursors = retry_until_refused(intake, not_connected, recall).await?;
     let groups_in_use = || intake.platform_groups_in_use();
     let translator = Translator::new(directory, installation, &groups_in_use);

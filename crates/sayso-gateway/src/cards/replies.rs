@@ -27,7 +27,7 @@ pub(crate) async fn take(step: &mut Step, message: &Message) -> Result<bool> {
     if !may_answer || card.due_at.is_some_and(|lapses_at| step.now >= lapses_at) {
         return Ok(false);
     }
-    if step.tx.take_event(account.platform, &message.key, step.now).await? {
+    if step.tx.record_event_once(account.platform, &message.key, step.now).await? {
         match card.question.clone() {
             Some(CardQuestion::Wording(scope)) => rule_wizard::take_words(step, &mut card, scope, message).await?,
             _ => denial::forward_reason(step, &mut card, &message.author.name, text).await?,

@@ -16,7 +16,7 @@ use sayso_core::origin::{Chat, Place};
 use sayso_core::outbound::{Destination, Outbound};
 use sayso_core::time::{after, between};
 use sayso_store::{Lane, OutboxEntry, OutboxOp, RateLimitKey, Record, Result, StoredFile};
-use tracing::warn;
+use tracing::{Instrument, Span, info_span, warn};
 
 use self::pacer::{CallKind, Pacer};
 use crate::policy::changes;
@@ -62,7 +62,9 @@ impl Outbox {
                 working_on(record, self.sync_status(adapter.as_ref(), &entry, request)).await?;
                 continue;
             }
-            let outcome = working_on(record.clone(), attempt(self, adapter.as_ref(), &mut entry)).await?;
+            let span = entry.request.map_or_else(Span::none, |request| info_span!("request", id = request.0));
+            let sending = attempt(self, adapter.as_ref(), &mut entry).instrument(span);
+            let outcome = working_on(record.clone(), sending).await?;
             // Only the record is tried again, so that a busy store never makes a message repeat.
             self.services
                 .retry(lane, || working_on(record.clone(), record_outcome(self, entry.clone(), &outcome)))
@@ -86,7 +88,7 @@ impl Outbox {
                     .await
             }
             Err(error) => {
-                let failure = Err(error);
+                let failure = Outcome::Failed(error);
                 services.retry("recording a send", || record_outcome(self, entry.clone(), &failure)).await
             }
         };
@@ -94,8 +96,12 @@ impl Outbox {
     }
 }
 
-/// What came of an attempt. A success holds where the last part was posted, unless nothing new was.
-type Outcome = std::result::Result<Option<(Chat, MessageId)>, SendError>;
+/// What came of an attempt to send.
+enum Outcome {
+    /// It holds where the last part was posted, unless nothing new was.
+    Delivered(Option<(Chat, MessageId)>),
+    Failed(SendError),
+}
 
 /// Tries once to post or edit an entry's message, starting at the first part that has not been sent.
 async fn attempt(outbox: &Outbox, adapter: &dyn Adapter, entry: &mut OutboxEntry) -> Result<Outcome> {
@@ -104,17 +110,17 @@ async fn attempt(outbox: &Outbox, adapter: &dyn Adapter, entry: &mut OutboxEntry
         (OutboxOp::PostCopy(copy) | OutboxOp::PostFile { copy: Some(copy), .. }, _)
             if entry.parts_sent == 0 && outbox.services.store.read().await.is_copy_obsolete(*copy).await? =>
         {
-            return Ok(Ok(None));
+            return Ok(Outcome::Delivered(None));
         }
         (OutboxOp::EditCopy(copy), _) => match outbox.services.store.read().await.copy_address(*copy).await? {
             Some((chat, message)) => (chat.into(), Some(message)),
-            None => return Ok(Ok(None)),
+            None => return Ok(Outcome::Delivered(None)),
         },
         (OutboxOp::Edit(message), Destination::Place { place, .. }) => (place.clone(), Some(message.clone())),
         (_, Destination::Place { place, .. }) => (place.clone(), None),
         (_, Destination::Direct(account)) => match adapter.direct_chat(&account.user).await {
             Ok(id) => (Place::from(Chat { platform: account.platform, id }), None),
-            Err(error) => return Ok(Err(error)),
+            Err(error) => return Ok(Outcome::Failed(error)),
         },
     };
     let parts = match entry.operation {
@@ -123,7 +129,10 @@ async fn attempt(outbox: &Outbox, adapter: &dyn Adapter, entry: &mut OutboxEntry
     };
     if let Some((message, part)) = target.zip(parts.last()) {
         pace(outbox, adapter, &place, CallKind::Edit).await;
-        return Ok(adapter.edit(&place, &message, part).await.map(|()| None));
+        return Ok(adapter
+            .edit(&place, &message, part)
+            .await
+            .map_or_else(Outcome::Failed, |()| Outcome::Delivered(None)));
     }
 
     let mut last_posted = None;
@@ -135,11 +144,11 @@ async fn attempt(outbox: &Outbox, adapter: &dyn Adapter, entry: &mut OutboxEntry
         let reply_to = entry.destination.reply_to().filter(|_| index == 0);
         match adapter.send(Post { place: &place, reply_to, part, nonce: &entry.nonce.for_part(index) }).await {
             Ok(message) => last_posted = Some((place.chat.clone(), message)),
-            Err(error) => return Ok(Err(error)),
+            Err(error) => return Ok(Outcome::Failed(error)),
         }
         entry.parts_sent = index + 1;
     }
-    Ok(Ok(last_posted))
+    Ok(Outcome::Delivered(last_posted))
 }
 
 /// Waits until the platform's rate limits allow a call, and checks that this gateway's lease still holds.
@@ -162,16 +171,18 @@ async fn record_outcome(outbox: &Outbox, mut entry: OutboxEntry, outcome: &Outco
     let now = outbox.services.clock.now();
     let age = between(entry.made_at, now);
     let wait = match outcome {
-        Ok(last_posted) => return record_delivery(outbox, &entry, last_posted, age).await,
-        Err(SendError::Refused(fault)) => return record_failure(outbox, &entry, fault).await,
-        Err(SendError::Moved(to)) => return follow_move(outbox, entry, to).await,
-        Err(error) if age > GIVE_UP_AFTER && entry.attempts >= 10 => {
+        Outcome::Delivered(last_posted) => return record_delivery(outbox, &entry, last_posted, age).await,
+        Outcome::Failed(SendError::Refused(fault)) => return record_failure(outbox, &entry, fault).await,
+        Outcome::Failed(SendError::Moved(to)) => return follow_move(outbox, entry, to).await,
+        Outcome::Failed(error) if age > GIVE_UP_AFTER && entry.attempts >= 10 => {
             return record_failure(outbox, &entry, &wording::owner::gave_up(error)).await;
         }
-        Err(SendError::Wait(wait)) => *wait,
-        Err(SendError::Transient(_)) => BACKOFF.build().nth(entry.attempts.min(10) as usize).unwrap_or(MINUTE),
+        Outcome::Failed(SendError::Wait(wait)) => *wait,
+        Outcome::Failed(SendError::Transient(_)) => {
+            BACKOFF.build().nth(entry.attempts.min(10) as usize).unwrap_or(MINUTE)
+        }
     };
-    if let (Err(error), true) = (outcome, entry.attempts.is_power_of_two() || entry.attempts == 0) {
+    if let (Outcome::Failed(error), true) = (outcome, entry.attempts.is_power_of_two() || entry.attempts == 0) {
         warn!(to = %Lane::of(&entry.destination), "a send will be tried again in {wait:?}: {error}");
     }
     (entry.attempts, entry.tried_at, entry.due_at) = (entry.attempts + 1, now, after(now, wait));

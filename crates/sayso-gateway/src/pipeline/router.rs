@@ -82,13 +82,13 @@ impl Intake for PlatformIntake {
         .map_err(intake_error)
     }
 
-    async fn remember(&self, key: &str, value: &str) -> Result<(), IntakeError> {
+    async fn save_state(&self, key: &str, value: &str) -> Result<(), IntakeError> {
         let mut tx = self.router.services.store.write().await.map_err(intake_error)?;
         tx.set_state(StateKey::Adapter { platform: self.platform, key }, value).await.map_err(intake_error)?;
         tx.commit().await.map_err(intake_error)
     }
 
-    async fn recall(&self, key: &str) -> Result<Option<String>, IntakeError> {
+    async fn load_state(&self, key: &str) -> Result<Option<String>, IntakeError> {
         self.router
             .services
             .store
@@ -208,7 +208,7 @@ async fn route_message(
         return Ok(Disposition::Dropped);
     }
     if (addressed == Addressed::Perhaps && message.album.is_none())
-        || !step.tx.take_event(chat.platform, &message.key, step.now).await?
+        || !step.tx.record_event_once(chat.platform, &message.key, step.now).await?
     {
         return Ok(Disposition::Admitted);
     }
@@ -237,7 +237,7 @@ async fn route_tap(router: &Router, step: &mut Step, tap: Tap) -> Result<Disposi
         router.drops.record(&tap.origin, &tap.author, &speaker.rights, step.now);
         return Ok(Disposition::Dropped);
     }
-    let is_new = step.tx.take_event(approver.account.platform, &tap.key, step.now).await?;
+    let is_new = step.tx.record_event_once(approver.account.platform, &tap.key, step.now).await?;
     let words = match tap.data.parse() {
         _ if !is_new => None,
         Ok(ButtonData::Decide(card, choice)) => decide_card(step, &tap, &approver, &card, choice).await?,

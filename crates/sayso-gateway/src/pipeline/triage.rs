@@ -108,7 +108,7 @@ async fn held_duplicate(step: &mut Step, input: &NewRequest, digest: &Digest) ->
 /// Records that a request is let through, and why.
 pub(crate) async fn allow(step: &mut Step, request: &Request, reason: AllowReason) -> Result<()> {
     if let Some(rule) = reason.rule() {
-        step.tx.touch_rule(rule, step.now).await?;
+        step.tx.record_rule_use(rule, step.now).await?;
     }
     if request.admitted_by.as_ref() != Some(&reason) {
         step.tx.set_admitted_by(request.id, &reason).await?;
@@ -155,7 +155,7 @@ pub(crate) async fn refuse(step: &mut Step, request: &Request, reason: &DenyReas
         return Ok(());
     }
     if let Some(rule) = reason.rule() {
-        step.tx.touch_rule(rule, step.now).await?;
+        step.tx.record_rule_use(rule, step.now).await?;
     }
     step.record(
         AuditEntry::new(AuditEvent::RequestRefused, AuditReason::RequestRefused(reason.clone()))

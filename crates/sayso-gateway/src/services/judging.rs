@@ -91,7 +91,7 @@ impl Services {
         };
         let ask = async {
             let context = self.judge_context(input, request).await.map_err(store_failed)?;
-            let Judgement { opinion, usage } = judge.consider(input, &context).await;
+            let Judgement { opinion, usage } = judge.evaluate(input, &context).await;
             self.metrics().tokens.inc_by(usage.total());
             if let Some(request) = request.filter(|_| usage.total() > 0) {
                 let mut step = self.write().await.map_err(store_failed)?;

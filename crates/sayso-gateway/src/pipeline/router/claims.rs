@@ -33,7 +33,7 @@ pub(super) async fn redeem(step: &mut Step, speaker: &Speaker, message: &Message
     if !is_real && speaker.rights.is_admitted() && message.content.text.trim().len() != claim::LENGTH {
         return Ok(false);
     }
-    if (is_past_limit && !is_real) || !step.tx.take_event(account.platform, &message.key, step.now).await? {
+    if (is_past_limit && !is_real) || !step.tx.record_event_once(account.platform, &message.key, step.now).await? {
         return Ok(true);
     }
 

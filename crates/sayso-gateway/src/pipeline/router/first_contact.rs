@@ -26,7 +26,7 @@ pub(super) async fn raise_card(step: &mut Step, speaker: &Speaker, message: &Mes
     if !asks_to_join
         || step.tx.rate_window_end(RateLimitKey::FirstContact(&account), step.now).await?.is_some()
         || step.tx.count_hit(RateLimitKey::FirstContacts, HOUR, step.now).await? > CARDS_PER_HOUR
-        || !step.tx.take_event(account.platform, &message.key, step.now).await?
+        || !step.tx.record_event_once(account.platform, &message.key, step.now).await?
     {
         return Ok(());
     }

@@ -19,7 +19,7 @@ pub(super) async fn screen(router: &Router, events: &[Inbound]) -> Result<Vec<Di
     let senders: Vec<_> = unknown_senders.iter().flatten().map(|(origin, _)| *origin).collect();
     let (accounts, chats) = match senders.is_empty() {
         true => Default::default(),
-        false => router.services.store.read().await.on_file(&senders).await?,
+        false => router.services.store.read().await.known_senders(&senders).await?,
     };
 
     let now = router.services.clock.now();
@@ -32,8 +32,8 @@ pub(super) async fn screen(router: &Router, events: &[Inbound]) -> Result<Vec<Di
                 Some((&message.origin, &message.author, cause))
             }
             (_, Some((origin, author))) if !roles_may_change => {
-                let on_file = accounts.contains(&origin.account()) || chats.contains(&origin.chat());
-                (!on_file).then_some((origin, author, DropCause::Guest))
+                let is_known = accounts.contains(&origin.account()) || chats.contains(&origin.chat());
+                (!is_known).then_some((origin, author, DropCause::Guest))
             }
             _ => None,
         };

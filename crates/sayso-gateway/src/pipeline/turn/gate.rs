@@ -104,7 +104,7 @@ impl TurnGate {
         let rights = started_turn.speaker.rights.clone();
         let caller = Caller {
             conversation: request.conversation(),
-            unusable_services: tools::unusable(&rights, &*started_turn.project),
+            unusable_gateway_tools: tools::unusable(&rights, &*started_turn.project),
             rights,
         };
         let exposure = Exposure::default();
@@ -328,7 +328,7 @@ impl TurnGate {
             return self.refuse(step, action, TurnRefusal::TurnOver).await;
         };
         for rule in reason.rules() {
-            step.tx.touch_rule(rule, step.now).await?;
+            step.tx.record_rule_use(rule, step.now).await?;
         }
         if self.project.kind() != WorkspaceKind::Checkout {
             taint::record(step, action, tainted).await?;
@@ -344,7 +344,7 @@ impl TurnGate {
     /// Records that policy refuses a call.
     async fn refuse_by_policy(&self, step: &mut Step, action: &Action, reason: &DenyReason) -> Result<GateOutcome> {
         if let Some(rule) = reason.rule() {
-            step.tx.touch_rule(rule, step.now).await?;
+            step.tx.record_rule_use(rule, step.now).await?;
         }
         let summary = reason.summary();
         step.record(
@@ -398,11 +398,11 @@ impl Gate for TurnGate {
         self.caller.clone()
     }
 
-    fn services(&self) -> &[ToolSpec] {
+    fn gateway_tools(&self) -> &[ToolSpec] {
         tools::offered(&self.request.input.origin)
     }
 
-    async fn serve(&self, tool: &str, arguments: Value) -> String {
+    async fn call_gateway_tool(&self, tool: &str, arguments: Value) -> String {
         tools::serve(self, tool, arguments).await.unwrap_or_else(|why| wording::agent::not_done(&why.0))
     }
 

@@ -163,7 +163,7 @@ impl State {
         }
         let entry = self.entry(host, access, reason.clone());
         if let Some(rule) = &entry.rule {
-            step.tx.touch_rule(rule, step.now).await?;
+            step.tx.record_rule_use(rule, step.now).await?;
         }
         if let (HostReason::Allowed(_), Some(gate)) = (reason, self.gate.upgrade()) {
             gate.exposure.record_host(&mut step, self.request.id).await?;

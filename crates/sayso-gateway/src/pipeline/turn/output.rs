@@ -151,7 +151,7 @@ async fn propose(
         }
         Verdict::Allow(rule) => {
             let stored = step.tx.add_proposal(request.id, target, content, pack.clone(), step.now).await?;
-            step.tx.touch_rule(&rule, step.now).await?;
+            step.tx.record_rule_use(&rule, step.now).await?;
             let entry =
                 proposals::entry(AuditEvent::ProposalAllowed, AuditReason::Proposal(stored.id), &stored, request);
             step.record(entry.under(Some(&rule))).await?;

@@ -17,6 +17,7 @@ use sayso_core::time::between;
 use sayso_core::workspace::{ProjectRuntime, WorkspaceKind};
 use sayso_store::{ActionRecord, ActionState, NextTurn, Notice, Record, Result};
 use tokio::sync::OwnedSemaphorePermit;
+use tracing::{Instrument, info_span};
 
 use super::context::{self, Context};
 use super::{Turns, attachments};
@@ -56,7 +57,10 @@ pub(super) struct StartedTurn {
 pub(super) async fn next(turns: &Arc<Turns>, conversation: &ConversationId) -> Result<Start> {
     let mut step = turns.services.read().await;
     match step.tx.next_turn(conversation, step.now).await? {
-        Some(next) => working_on(Record::Request(next.request.id), begin(turns, next)).await,
+        Some(next) => {
+            let id = next.request.id;
+            working_on(Record::Request(id), begin(turns, next)).instrument(info_span!("request", id = id.0)).await
+        }
         None => Ok(Start::Nothing),
     }
 }
