@@ -113,9 +113,12 @@ impl Client {
             let found = items(parse(&answer)?);
             let is_empty = found.is_empty();
             listing.items.extend(found);
+            // GitLab hides notes after it has cut the pages, so a page with a link to the next may be empty.
             let has_more = header(&answer.headers, "link").is_some_and(|link| link.contains("rel=\"next\""))
-                || number(&answer.headers, "x-total-count").is_some_and(|total| total > listing.items.len() as u64);
-            if is_empty || !has_more {
+                || (!is_empty
+                    && number(&answer.headers, "x-total-count")
+                        .is_some_and(|total| total > listing.items.len() as u64));
+            if !has_more {
                 listing.truncated = false;
                 break;
             }

@@ -152,7 +152,11 @@ impl Forge for GitHub {
                 "open pull requests",
             ),
             (is_denied(client.get("/issues?per_page=1").await)?, "Issues: read", "read issues"),
-            (is_denied(client.get(&format!("{commit}/check-runs")).await)?, "Checks: read", "report failed checks"),
+            (
+                is_denied(client.get(&format!("{commit}/check-runs")).await)?,
+                "Checks: read (only a GitHub App or a classic token can have it)",
+                "report failed checks",
+            ),
             (
                 is_denied(client.get(&format!("{commit}/status")).await)?,
                 "Commit statuses: read",

@@ -59,6 +59,17 @@ struct Pipeline {
     id: u64,
     status: String,
     web_url: Option<String>,
+    sha: Option<CommitId>,
+    r#ref: Option<String>,
+}
+
+impl Pipeline {
+    /// Returns whether it may have run for this commit. Just after a push, a merge request still names the last one's.
+    fn is_for(&self, tip: &CommitId) -> bool {
+        // A pipeline for the merged result runs on a commit of GitLab's own making.
+        let is_merged_result = |name: &str| name.starts_with("refs/merge-requests/") && !name.ends_with("/head");
+        self.sha.as_ref().is_none_or(|sha| sha == tip) || self.r#ref.as_deref().is_some_and(is_merged_result)
+    }
 }
 
 #[derive(Deserialize)]
@@ -208,13 +219,18 @@ impl Forge for GitLab {
         let state = request.item.state();
         let tip =
             request.sha.ok_or_else(|| ForgeError::Unreachable("GitLab is still preparing the merge request".into()))?;
-        let failed_checks = self.failed_jobs(request.head_pipeline.filter(|_| state == IssueState::Open)).await?;
+        let pipeline = request.head_pipeline.filter(|pipeline| state == IssueState::Open && pipeline.is_for(&tip));
+        let failed_checks = self.failed_jobs(pipeline).await?;
         Ok(PullRequestStatus { state, tip, failed_checks })
     }
 
     async fn missing_rights(&self) -> Result<Vec<MissingRight>, ForgeError> {
         let mut missing = Vec::new();
-        let token: Option<Token> = optional(self.client.get("//personal_access_tokens/self").await)?;
+        let token: Option<Token> = match self.client.get("//personal_access_tokens/self").await {
+            // GitLab answers 400 to an OAuth token, whose scopes can't be read here.
+            Err(ForgeError::Rejected(_)) => None,
+            answer => optional(answer)?,
+        };
         if token.is_some_and(|token| !token.scopes.iter().any(|scope| scope == "api" || scope == "granular")) {
             return Ok(vec![MissingRight { right: "api", needed_to: "publish branches and open merge requests" }]);
         }
@@ -227,5 +243,25 @@ impl Forge for GitLab {
             });
         }
         Ok(missing)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_earlier_commits_pipeline_is_not_the_tips() {
+        let (old, new) = ("a".repeat(40), "b".repeat(40));
+        let tip: CommitId = serde_json::from_value(json!(new)).unwrap();
+        for (sha, name, expected) in [
+            (&new, "sayso/1", true),
+            (&old, "sayso/1", false),
+            (&old, "refs/merge-requests/1/head", false),
+            (&old, "refs/merge-requests/1/merge", true),
+        ] {
+            let pipeline = json!({"id": 1, "status": "failed", "sha": sha, "ref": name});
+            assert_eq!(serde_json::from_value::<Pipeline>(pipeline).unwrap().is_for(&tip), expected, "{sha} {name}");
+        }
     }
 }
