@@ -13,6 +13,7 @@ const ROUNDS: usize = 5;
 pub(crate) async fn run() {
     for files in [5_000, 50_000] {
         let world = World::on(Platform::Telegram).await;
+        world.allow_unread_posts("a benchmark only times them");
         generate(&world.folder().join("shop"), files);
         world.toml("[projects.shop]\nmatch = [\"*\"]\nrepository = \"shop\"");
         let _gateway = world.start_program().await;
