@@ -3,9 +3,9 @@
 
 use std::sync::Arc;
 
-use rusqlite::Connection;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use sqlx::{Connection, SqliteConnection};
 use tokio::sync::Mutex;
 
 use crate::firehose::TOKEN;
@@ -37,8 +37,8 @@ struct Chat {
 }
 
 pub(crate) async fn relay(url: &str) {
-    let store = Connection::open("relay.db").unwrap();
-    store.execute_batch(SCHEMA).unwrap();
+    let mut store = crate::world::connect_to_sqlite("relay.db").await;
+    sqlx::raw_sql(SCHEMA).execute(&mut store).await.unwrap();
     let store = Arc::new(Mutex::new(store));
     let http =
         reqwest::Client::builder().tls_backend_preconfigured((*crate::standins::client_tls()).clone()).build().unwrap();
@@ -71,13 +71,11 @@ pub(crate) async fn relay(url: &str) {
     }
 }
 
-/// On another thread, so that nothing else waits for the disk.
-async fn commit(store: &Arc<Mutex<Connection>>, sql: &'static str, rows: Vec<(i64, String)>) {
-    let mut store = store.clone().lock_owned().await;
-    let write = move || {
-        let tx = store.transaction()?;
-        rows.into_iter().try_for_each(|row| tx.prepare_cached(sql)?.execute(row).map(drop))?;
-        tx.commit()
-    };
-    tokio::task::spawn_blocking(write).await.unwrap().unwrap();
+async fn commit(store: &Mutex<SqliteConnection>, sql: &'static str, rows: Vec<(i64, String)>) {
+    let mut store = store.lock().await;
+    let mut tx = store.begin().await.unwrap();
+    for (id, text) in rows {
+        sqlx::query(sql).bind(id).bind(text).execute(&mut *tx).await.unwrap();
+    }
+    tx.commit().await.unwrap();
 }

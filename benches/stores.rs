@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use sayso_core::secret::Secret;
 use sayso_store::{Location, Store};
-use sqlx::Connection;
+use sqlx::{AssertSqlSafe, Connection};
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
-use crate::world::new_postgres_database;
+use crate::world::{connect_to_sqlite, new_postgres_database};
 
 struct Size {
     people: u32,
@@ -71,7 +71,9 @@ async fn fill(path: &Path, Size { people, rules, requests }: Size) {
     Store::open(&Location::File(path.to_owned())).await.unwrap();
     let size =
         format!("CREATE TEMP TABLE size AS SELECT {people} AS people, {rules} AS rules, {requests} AS requests;");
-    rusqlite::Connection::open(path).unwrap().execute_batch(&(size + include_str!("past.sql"))).unwrap();
+    let mut connection = connect_to_sqlite(path).await;
+    sqlx::raw_sql(AssertSqlSafe(size + include_str!("past.sql"))).execute(&mut connection).await.unwrap();
+    connection.close().await.unwrap();
 }
 
 /// Or the first commit to be timed would wait for the whole file to reach the disk. Returns the store's URL.

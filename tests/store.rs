@@ -10,7 +10,7 @@ use sayso_core::time::Timestamp;
 use sayso_store::{Assignment, Location, Release, Signal, StateKey, Store};
 use sqlx::AssertSqlSafe;
 
-use crate::world::{Cast, DAY, World, connect_to_postgres, new_postgres_database};
+use crate::world::{Cast, DAY, World, connect_to_postgres, connect_to_sqlite, new_postgres_database};
 
 mod commits;
 mod corruption;
@@ -33,7 +33,7 @@ async fn shared_store() -> (String, impl AsyncFn() -> Store) {
 /// Runs SQL on a connection of its own, as another program would.
 async fn run_sql(url: &str, sql: &str) -> anyhow::Result<()> {
     match url.strip_prefix("sqlite://") {
-        Some(path) => rusqlite::Connection::open(path)?.execute_batch(sql)?,
+        Some(path) => _ = sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connect_to_sqlite(path).await).await?,
         None => _ = sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connect_to_postgres(url).await).await?,
     }
     Ok(())

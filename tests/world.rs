@@ -20,6 +20,7 @@ mod clock;
 mod gateway;
 mod postgres;
 mod process;
+mod sqlite;
 mod unread;
 
 use std::collections::BTreeMap;
@@ -37,6 +38,7 @@ use sayso_core::secret::Secret;
 use sayso_gateway::{Gateway, Services, run_guardrails};
 use sayso_store::{Location, Store};
 use serde_json::{Value, json};
+pub(crate) use sqlite::connect_to_sqlite;
 use tempfile::TempDir;
 
 use self::gateway::Hosted;

@@ -33,7 +33,7 @@ pub(super) struct Injector<'a> {
     world: &'a World,
     dice: Rng,
     ledger: Arc<Watched<Ledger>>,
-    lock: Option<rusqlite::Connection>,
+    lock: Option<sqlx::SqliteConnection>,
     moves_the_clock: bool,
     struck: BTreeMap<Kind, usize>,
 }
@@ -84,8 +84,8 @@ impl<'a> Injector<'a> {
             Kind::FailingModel => self.ledger.change(|ledger| ledger.model_failures = 2),
             Kind::LockedStore if self.lock.is_some() => self.lock = None,
             Kind::LockedStore => {
-                let connection = rusqlite::Connection::open(world.folder().join("sayso.db")).unwrap();
-                connection.execute_batch("BEGIN IMMEDIATE").unwrap();
+                let mut connection = crate::world::connect_to_sqlite(world.folder().join("sayso.db")).await;
+                sqlx::raw_sql("BEGIN IMMEDIATE").execute(&mut connection).await.unwrap();
                 self.lock = Some(connection);
             }
             Kind::FullDisk => {

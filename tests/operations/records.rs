@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{assert_in_order, complaint, files_in, on_sqlite, on_telegram, output};
 use crate::standins::model::Reply;
 use crate::standins::{Say, Upload};
-use crate::world::{Cast, DAY, Person, World};
+use crate::world::{Cast, DAY, Person, World, connect_to_sqlite};
 
 /// Reads the files from another process: closing one here would drop the locks that the gateway holds on it.
 fn is_on_disk(world: &World, text: &str) -> bool {
@@ -219,7 +219,9 @@ async fn a_store_from_a_newer_version_is_refused_untouched() {
     output(&world, "guardrails pause").await;
     let path = world.folder().join("sayso.db");
     let upgrade = "UPDATE _sqlx_migrations SET version = version + 100";
-    rusqlite::Connection::open(&path).unwrap().execute_batch(upgrade).unwrap();
+    let mut connection = connect_to_sqlite(&path).await;
+    sqlx::raw_sql(upgrade).execute(&mut connection).await.unwrap();
+    sqlx::Connection::close(connection).await.unwrap();
 
     let before = fs::read(&path).unwrap();
     for line in ["run", "audit", "guardrails resume", "erase telegram:3", "backup copy.db"] {

@@ -1,5 +1,7 @@
 //! Rows as each released version of the schema stored them. They are never edited: a release brings a new sample.
 
+use std::path::Path;
+
 use sayso_core::audit::AuditFilter;
 use sayso_core::origin::Platform;
 use sayso_core::time::Timestamp;
@@ -9,9 +11,6 @@ use sqlx::migrate::Migrator;
 use super::{open, run_sql};
 use crate::world::{Cast, World, connect_to_postgres, new_postgres_database};
 
-static SQLITE: Migrator = sqlx::migrate!("../../migrations/sqlite");
-static POSTGRES: Migrator = sqlx::migrate!("../../migrations/postgres");
-
 /// By schema version. Their times are far in the future, so that nothing in them has expired.
 const SAMPLES: [(i64, &str); 1] = [(1, include_str!("0001.sql"))];
 
@@ -20,11 +19,16 @@ const RELEASED_MIGRATIONS_TABLE: &str = "CREATE TABLE _sqlx_migrations (
     version BIGINT PRIMARY KEY, description TEXT NOT NULL, installed_on TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP,
     success BOOLEAN NOT NULL, checksum BLOB NOT NULL, execution_time BIGINT NOT NULL)";
 
+/// Reads the migrations of one dialect from their folder.
+async fn migrations(dialect: &str) -> Migrator {
+    Migrator::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../migrations").join(dialect)).await.unwrap()
+}
+
 /// Puts a sample in the world's store, with the schema as it was at that version.
 pub(super) async fn restore(url: &str, (version, rows): (i64, &str)) {
     if url.starts_with("sqlite") {
         run_sql(url, &format!("PRAGMA journal_mode = WAL; {RELEASED_MIGRATIONS_TABLE}")).await.unwrap();
-        for step in SQLITE.iter().filter(|step| step.version <= version) {
+        for step in migrations("sqlite").await.iter().filter(|step| step.version <= version) {
             let checksum: String = step.checksum.iter().map(|byte| format!("{byte:02x}")).collect();
             let entry = format!(
                 "INSERT INTO _sqlx_migrations VALUES ({}, '', CURRENT_TIMESTAMP, TRUE, x'{checksum}', -1)",
@@ -33,7 +37,7 @@ pub(super) async fn restore(url: &str, (version, rows): (i64, &str)) {
             run_sql(url, &format!("{}; {entry}", step.sql.as_str())).await.unwrap();
         }
     } else {
-        POSTGRES.run_to(version, &mut connect_to_postgres(url).await).await.unwrap();
+        migrations("postgres").await.run_to(version, &mut connect_to_postgres(url).await).await.unwrap();
     }
     run_sql(url, rows).await.unwrap();
 }
@@ -73,11 +77,20 @@ async fn carries_on(world: &World) {
     owner.card("request 5").await;
 }
 
-#[test]
-fn both_databases_have_every_version() {
+#[tokio::test]
+async fn both_databases_have_every_version_and_the_binary_holds_them_all() {
     let versions = |migrator: &Migrator| migrator.iter().map(|migration| migration.version).collect::<Vec<_>>();
 
-    assert_eq!(versions(&POSTGRES), versions(&SQLITE));
+    let in_folder = versions(&migrations("sqlite").await);
+    assert_eq!(versions(&migrations("postgres").await), in_folder);
+
+    let world = World::on(Platform::Telegram).await;
+    super::open(&world).await;
+    let repeat =
+        format!("INSERT INTO _sqlx_migrations SELECT * FROM _sqlx_migrations WHERE version = {}", in_folder.len());
+    let error =
+        run_sql(&world.store_url(), &repeat).await.expect_err("the last migration has run, so its row is there");
+    assert!(error.to_string().to_lowercase().contains("unique"), "{error}");
 }
 
 #[tokio::test]

@@ -1,13 +1,28 @@
 //! Bringing a store's schema up to date, with sqlx's migrator.
 
-use sqlx::migrate::Migrator;
-use sqlx::{Connection, Executor, PgConnection, SqliteConnection};
+use std::sync::LazyLock;
+
+use sqlx::migrate::{Migration, MigrationType, Migrator};
+use sqlx::{Connection, Executor, PgConnection, SqlStr, SqliteConnection};
 
 use crate::restore::MARK_RESTORED;
 use crate::{Result, StateKey, StoreError};
 
-static SQLITE: Migrator = sqlx::migrate!("./migrations/sqlite");
-static POSTGRES: Migrator = sqlx::migrate!("./migrations/postgres");
+// sqlx's `migrate!` would find these files itself, but it compiles sqlx and SQLite a second time, for the compiler.
+static SQLITE: LazyLock<Migrator> = LazyLock::new(|| {
+    migrator([
+        ("initial", include_str!("../migrations/sqlite/0001_initial.sql")),
+        ("facts", include_str!("../migrations/sqlite/0002_facts.sql")),
+        ("team", include_str!("../migrations/sqlite/0003_team.sql")),
+    ])
+});
+static POSTGRES: LazyLock<Migrator> = LazyLock::new(|| {
+    migrator([
+        ("initial", include_str!("../migrations/postgres/0001_initial.sql")),
+        ("facts", include_str!("../migrations/postgres/0002_facts.sql")),
+        ("team", include_str!("../migrations/postgres/0003_team.sql")),
+    ])
+});
 
 const VERSION: &str = "SELECT MAX(version) FROM _sqlx_migrations";
 
@@ -16,6 +31,14 @@ enum Schema {
     Missing,
     Current,
     Outdated,
+}
+
+/// Makes a migrator from each migration's name and SQL, in order of version.
+fn migrator(files: impl IntoIterator<Item = (&'static str, &'static str)>) -> Migrator {
+    let migration = |(version, (name, sql)): (i64, (&'static str, _))| {
+        Migration::new(version, name.into(), MigrationType::Simple, SqlStr::from_static(sql), false)
+    };
+    Migrator::with_migrations((1..).zip(files).map(migration).collect())
 }
 
 /// Returns whether a SQLite database has ever been migrated.

@@ -1,0 +1,1 @@
+//! The console: web pages that render the gateway's `admin` API.

@@ -1,0 +1,1 @@
+-- What a team adds: usage and its cost, rules offered from taps, the digest, and the console's logins.
