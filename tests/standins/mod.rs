@@ -4,6 +4,7 @@ pub(crate) mod discord;
 pub(crate) mod forge;
 pub(crate) mod mcp;
 pub(crate) mod model;
+mod protocols;
 mod server;
 pub(crate) mod slack;
 pub(crate) mod telegram;

@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use axum::Json;
 use axum::body::to_bytes;
-use axum::extract::{FromRequest, Multipart, Path, Query, Request, State};
+use axum::extract::{Path, Query, Request, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
 use super::{APPLICATION, Shared, TOKEN, World, markdown, objects};
+use crate::standins::protocols::multipart;
 use crate::standins::{Post, Room, SendFault, Transcript, Who};
 
 /// None is an empty response.
@@ -61,7 +62,7 @@ impl Call {
             file: None,
         };
         if call.header("content-type").starts_with("multipart/") {
-            let mut form = Multipart::from_request(request, &()).await.unwrap();
+            let mut form = multipart(request);
             while let Some(field) = form.next_field().await.unwrap() {
                 match field.name() {
                     Some("payload_json") => call.body = field.text().await.unwrap().parse().unwrap(),

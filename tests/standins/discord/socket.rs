@@ -1,12 +1,16 @@
 //! The gateway: one session at a time, whose events are replayed to a client that resumes it.
 
-use axum::extract::State;
-use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade};
+use axum::extract::{Request, State};
 use axum::response::Response;
+use futures_util::{SinkExt, StreamExt};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{self, UnboundedSender};
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::protocol::CloseFrame;
+use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 
 use super::{APPLICATION, Shared, TOKEN, World, objects};
+use crate::standins::protocols::{WebSocket, accept_websocket};
 
 const MESSAGE_CONTENT: u64 = 1 << 15;
 
@@ -33,7 +37,7 @@ impl Drop for Session {
 }
 
 pub(super) fn closing(code: u16) -> Message {
-    Message::Close(Some(CloseFrame { code, reason: "".into() }))
+    Message::Close(Some(CloseFrame { code: code.into(), reason: "".into() }))
 }
 
 fn frame(op: u8, data: Value) -> Message {
@@ -97,8 +101,8 @@ impl World {
     }
 }
 
-pub(super) async fn open(State(shared): State<Shared>, upgrade: WebSocketUpgrade) -> Response {
-    upgrade.on_upgrade(|socket| converse(shared, socket))
+pub(super) async fn open(State(shared): State<Shared>, request: Request) -> Response {
+    accept_websocket(request, |socket| converse(shared, socket))
 }
 
 async fn converse(shared: Shared, mut socket: WebSocket) {
@@ -110,13 +114,13 @@ async fn converse(shared: Shared, mut socket: WebSocket) {
     loop {
         tokio::select! {
             Some(frame) = outgoing.recv() => drop(socket.send(frame).await),
-            heard = socket.recv() => match heard {
+            heard = socket.next() => match heard {
                 Some(Ok(Message::Text(text))) => {
                     if let Some(answer) = answer(&shared, fault, &serde_json::from_str(&text).unwrap(), &client) {
                         client.send(answer).unwrap();
                     }
                 }
-                Some(Ok(Message::Close(Some(CloseFrame { code: 1000 | 1001, .. })))) => {
+                Some(Ok(Message::Close(Some(CloseFrame { code: CloseCode::Normal | CloseCode::Away, .. })))) => {
                     shared.world.change(|world| world.session.take_if(|session| session.client.same_channel(&client)));
                 }
                 Some(Ok(_)) => {}

@@ -2,21 +2,25 @@
 
 use std::time::Duration;
 
-use axum::extract::ws::{Message, WebSocket};
-use axum::extract::{State, WebSocketUpgrade};
+use axum::extract::{Request, State};
 use axum::response::Response;
+use futures_util::{SinkExt, StreamExt};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
+use tokio_tungstenite::tungstenite::Message;
 
 use super::Shared;
+use crate::standins::protocols::{WebSocket, accept_websocket};
 
 /// How long Slack waits for an acknowledgement.
 const PATIENCE: Duration = Duration::from_secs(3);
 
-pub(super) async fn open(State(shared): State<Shared>, upgrade: WebSocketUpgrade) -> Response {
-    upgrade.on_upgrade(async move |mut socket| match shared.workspace.change(|state| state.greetings.pop_front()) {
-        Some(greeting) => socket.send(Message::text(greeting.to_string())).await.unwrap_or_default(),
-        None => serve(&shared, socket).await,
+pub(super) async fn open(State(shared): State<Shared>, request: Request) -> Response {
+    accept_websocket(request, async move |mut socket| {
+        match shared.workspace.change(|state| state.greetings.pop_front()) {
+            Some(greeting) => socket.send(Message::text(greeting.to_string())).await.unwrap_or_default(),
+            None => serve(&shared, socket).await,
+        }
     })
 }
 
@@ -40,7 +44,7 @@ async fn serve(shared: &Shared, mut socket: WebSocket) {
                 let Some(frame) = frame else { break };
                 socket.send(Message::text(frame.to_string())).await.unwrap_or_default();
             }
-            frame = socket.recv() => match frame {
+            frame = socket.next() => match frame {
                 Some(Ok(Message::Text(text))) => acknowledged(shared, &serde_json::from_str(&text).unwrap()),
                 Some(Ok(Message::Ping(_))) => shared.workspace.change(|workspace| workspace.pings += 1),
                 Some(Ok(Message::Pong(_))) => {}

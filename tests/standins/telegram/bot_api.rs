@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use axum::extract::{self, FromRequest, Multipart, Path, Request};
+use axum::extract::{self, FromRequest, Path, Request};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -10,6 +10,7 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 
 use super::{CAST, MIGRATED_TEAM, Shared, State, TEAM, TOKEN, TOPIC, Trouble, bot, html, merged, units};
+use crate::standins::protocols::multipart;
 use crate::standins::{Post, Room, SendFault};
 
 const TEXT_LIMIT: usize = 4096;
@@ -81,7 +82,7 @@ async fn arguments(request: Request) -> Value {
     if request.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/json") {
         return Json::from_request(request, &()).await.map(|Json(arguments)| arguments).unwrap_or_default();
     }
-    let (mut form, mut arguments) = (Multipart::from_request(request, &()).await.unwrap(), json!({}));
+    let (mut form, mut arguments) = (multipart(request), json!({}));
     while let Some(field) = form.next_field().await.unwrap() {
         let (name, file_name) = (field.name().unwrap().to_owned(), field.file_name().map(str::to_owned));
         let text = field.text().await.unwrap();
