@@ -70,10 +70,11 @@ async fn serve_tunnels(listener: TcpListener, port: u16) {
 }
 
 /// Runs `sayso doctor` for one platform, and returns that platform's findings.
-async fn doctor(standin: &dyn StandIn, api_url: &Url, variables: &[(&str, &str)]) -> Vec<Value> {
+async fn doctor(standin: &dyn StandIn, api_url: &Url, variables: &[(&str, &str)], dotenv: &str) -> Vec<Value> {
     let (folder, platform) = (tempfile::tempdir().unwrap(), standin.platform().to_string());
     std::fs::write(folder.path().join("sayso.toml"), format!("[{platform}]\napi_url = \"{api_url}\"\n")).unwrap();
     std::fs::write(folder.path().join("company.pem"), certificate_pem()).unwrap();
+    std::fs::write(folder.path().join(".env"), dotenv).unwrap();
     let mut command = tokio::process::Command::new(env!("CARGO_BIN_EXE_sayso"));
     command.args(["doctor", "--json"]).current_dir(&folder).env_clear().envs(standin.tokens());
     let output = command.envs(variables.iter().copied()).output().await.unwrap();
@@ -95,9 +96,13 @@ async fn calls_and_sockets_follow_the_proxy_and_trust_the_certificate_file() {
         let _serving = AbortOnDropHandle::new(tokio::spawn(serve_tunnels(listener, real.port().unwrap())));
         let api_url = format!("{}{}", decoy.url, real.path()).parse().unwrap();
 
-        let untrusted = doctor(standin, &api_url, &[("HTTPS_PROXY", &proxy)]).await;
+        let untrusted = doctor(standin, &api_url, &[("HTTPS_PROXY", &proxy)], "").await;
         assert!(untrusted[0].to_string().contains("UnknownIssuer"), "{untrusted:?}");
-        let trusted = doctor(standin, &api_url, &[("HTTPS_PROXY", &proxy), ("SSL_CERT_FILE", "company.pem")]).await;
-        assert!(!trusted.is_empty() && trusted.iter().all(|finding| finding["level"] == "ok"), "{trusted:?}");
+        let variables = [("HTTPS_PROXY", &*proxy), ("SSL_CERT_FILE", "company.pem")];
+        let dotenv = format!("https_proxy={proxy}\nSSL_CERT_FILE=company.pem\n");
+        for (variables, dotenv) in [(&variables[..], ""), (&[], &dotenv)] {
+            let trusted = doctor(standin, &api_url, variables, dotenv).await;
+            assert!(!trusted.is_empty() && trusted.iter().all(|finding| finding["level"] == "ok"), "{trusted:?}");
+        }
     }
 }

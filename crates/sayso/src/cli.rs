@@ -24,8 +24,8 @@ use sayso_core::role::OWNER;
 use sayso_gateway::admin::{Admin, AdminError};
 use sayso_sandbox::launcher;
 
-use crate::config::{Config, FILE_NAME};
-use crate::environment::Environment;
+use crate::config::{Config, FILE_NAME, dotenv_beside};
+use crate::environment::{Environment, restart_with_network_variables};
 use crate::wiring::{Console, install_crypto};
 
 /// What a PreToolUse hook exits with to block a call. Any other failure would let the call run.
@@ -140,6 +140,10 @@ pub fn main() -> ExitCode {
 }
 
 async fn dispatch(Arguments { config, command }: Arguments) -> Result<()> {
+    if !matches!(command, Some(Command::Hook { .. })) {
+        let file = std::path::absolute(config.as_deref().unwrap_or(Path::new(FILE_NAME)))?;
+        restart_with_network_variables(&dotenv_beside(&file))?;
+    }
     let load = || load(config.as_deref());
     match command.unwrap_or(Command::Run) {
         Command::Run => run::run(&load()?, Console::Detached).await,

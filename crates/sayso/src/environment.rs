@@ -1,11 +1,16 @@
 //! Variables from the process and from `.env`.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::io::ErrorKind;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use sayso_core::secret::Secret;
+
+use crate::tls::CERT_FILE;
 
 /// Far more than any configuration, and little enough to read at once.
 const FILE_BYTES: u64 = 10_000_000;
@@ -69,6 +74,33 @@ impl Environment {
         );
         Ok((!token.is_empty()).then(|| Secret::new(token)))
     }
+}
+
+/// Starts this program again if `.env` names a proxy or certificates that the process's own variables don't.
+///
+/// Libraries and git read those variables straight from the process, which can't safely change its own.
+pub(crate) fn restart_with_network_variables(dotenv: &Path) -> Result<()> {
+    // A file that can't be read is reported when the configuration is.
+    let on_file = Environment::default().with_file(dotenv).unwrap_or_default();
+    let is_set = |name: &str| {
+        [name, &name.to_lowercase()].iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+    };
+    let missing =
+        ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", CERT_FILE].into_iter().filter(|name| !is_set(name));
+    let mut variables: Vec<(String, OsString)> = Vec::new();
+    for (name, value) in missing.filter_map(|name| Some((name, on_file.text(name)?))) {
+        if name == CERT_FILE {
+            variables.push((name.into(), dotenv.with_file_name("").join(value).into()));
+        } else {
+            // curl, and so git, reads some of these only in lower case.
+            variables.extend([name.to_owned(), name.to_lowercase()].map(|name| (name, value.into())));
+        }
+    }
+    if variables.is_empty() {
+        return Ok(());
+    }
+    let error = Command::new(std::env::current_exe()?).args(std::env::args_os().skip(1)).envs(variables).exec();
+    Err(error).context("could not start again with the network's variables from .env")
 }
 
 /// What one line of `.env` sets. The library's own error would repeat the line, which holds a secret.

@@ -10,7 +10,7 @@ use rustls::{ClientConfig, RootCertStore};
 use sayso_core::adapter::{Fault, Finding};
 
 /// The variable that names a PEM file of further certificate authorities.
-const CERT_FILE: &str = "SSL_CERT_FILE";
+pub(crate) const CERT_FILE: &str = "SSL_CERT_FILE";
 
 /// The client configuration, with the outcome of reading `SSL_CERT_FILE` if it is set.
 static TLS: LazyLock<(Arc<ClientConfig>, Option<Finding>)> = LazyLock::new(|| {
