@@ -102,6 +102,7 @@ async fn a_malformed_tool_is_left_out_and_doctor_says_why() {
     let tools = [("broken", json!("none")), ("dangling", json!({"$ref": "#/gone"})), ("bare", json!(null))];
     wiki.state
         .change(|wiki| wiki.tools.extend(tools.map(|(name, schema)| json!({"name": name, "inputSchema": schema}))));
+    wiki.state.change(|wiki| wiki.tools.push(json!({"name": "slow", "execution": {"taskSupport": "required"}})));
     let bench = bench_for(&wiki).await;
     answer(&bench.agent, turn("hello"), &gate()).await.unwrap();
     assert_eq!(offered(&bench), ["wiki__bare"]);

@@ -84,6 +84,9 @@ impl ToolList {
 
 impl McpTool {
     fn new(definition: Value, settings: &ServerSettings, access: Access) -> Result<Self, String> {
+        if definition.pointer("/execution/taskSupport").is_some_and(|support| support == "required") {
+            return Err("it can be called only as an MCP task, which Sayso does not use".into());
+        }
         let Definition { name, description, input_schema, annotations } =
             serde_json::from_value(definition).map_err(|error| format!("its definition can't be read: {error}"))?;
         let schema = schema::normalize(input_schema.unwrap_or_default())?;
