@@ -13,13 +13,13 @@ use reqwest::{Client, redirect};
 use rustls::ClientConfig;
 use sayso_core::address::AddressPolicy;
 use sayso_core::agent::ToolSpec;
+use sayso_core::error::describe;
 use sayso_core::host::HostName;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
 use crate::model::http_client;
-use crate::text::describe;
 
 /// The limit on a whole fetch, redirects included.
 const TIMEOUT: Duration = Duration::from_secs(30);

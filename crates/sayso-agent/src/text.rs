@@ -1,7 +1,5 @@
 //! Prepares other programs' output for a log, a chat or a model.
 
-use std::error::Error;
-
 use sayso_core::agent::AgentError;
 use sayso_core::secret::Secrets;
 
@@ -21,12 +19,6 @@ pub(crate) fn clip(mut text: String, limit: usize) -> String {
 /// Makes one short line of the text, with the secrets hidden.
 pub(crate) fn scrub(text: String, secrets: &Secrets) -> String {
     clip(secrets.hide(text), LONGEST_DETAIL).replace(char::is_control, " ")
-}
-
-/// Writes an error with its chain of causes.
-pub(crate) fn describe(error: &(dyn Error + 'static)) -> String {
-    let causes: Vec<_> = std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string).collect();
-    causes.join(": ")
 }
 
 pub(crate) fn failure(summary: impl Into<String>, detail: impl Into<String>) -> AgentError {

@@ -105,8 +105,7 @@ pub(crate) async fn read_file(mut response: Response, limit: u64) -> Result<Vec<
 
 /// Describes an error and its causes on one short line, without the secrets. Strip a reqwest error's address first.
 pub(crate) fn describe(error: &(dyn Error + 'static), secrets: &[&Secret]) -> String {
-    let causes: Vec<_> = std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string).collect();
-    scrub(&causes.join(": "), secrets)
+    scrub(&sayso_core::error::describe(error), secrets)
 }
 
 /// Makes a server's or a library's words fit for a log or a chat.

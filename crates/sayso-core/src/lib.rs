@@ -13,6 +13,7 @@ pub mod claim;
 pub mod command;
 mod conversation;
 pub mod engagement;
+pub mod error;
 pub mod floor;
 pub mod forge;
 pub mod guard;

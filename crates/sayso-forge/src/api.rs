@@ -6,6 +6,7 @@ mod gitea;
 mod github;
 mod gitlab;
 mod text;
+mod upsert;
 
 use std::sync::Arc;
 

@@ -10,11 +10,11 @@ use hyper::body::Incoming;
 use hyper::{Request, StatusCode};
 use rustls::ClientConfig;
 use sayso_core::agent::Refusal;
+use sayso_core::error::describe;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::channel::{Event, MAX_MESSAGE_BYTES, SessionToken, TurnChannel};
 use crate::model::http_client;
-use crate::text::describe;
 
 pub(super) const PATH: &str = "/hook";
 

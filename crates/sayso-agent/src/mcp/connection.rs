@@ -15,6 +15,7 @@ use rmcp::service::{
 };
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::auth::AuthClient;
+use sayso_core::error::describe;
 use sayso_core::secret::Secrets;
 use sayso_sandbox::process::{ProcessTree, Program};
 use serde::Deserialize;
@@ -27,7 +28,7 @@ use super::oauth::{self, TokenFile};
 use super::output;
 use super::settings::{RemoteServer, ServerAddress, ServerSettings};
 use super::tool::{Access, McpTool, ToolList};
-use crate::text::{describe, scrub};
+use crate::text::scrub;
 use crate::tool_output::ToolOutput;
 
 const START_TIMEOUT: Duration = Duration::from_secs(20);

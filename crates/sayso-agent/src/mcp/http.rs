@@ -1,5 +1,6 @@
 //! The HTTP side of a remote tool server: its client, its redirects, and what its errors mean.
 
+use sayso_core::error::describe;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
@@ -14,7 +15,6 @@ use url::Url;
 
 use super::settings::RemoteServer;
 use crate::model::http_client;
-use crate::text::describe;
 
 const MAX_REDIRECTS: usize = 5;
 

@@ -11,13 +11,14 @@ use rmcp::transport::auth::{
     OAuthHttpRequest,
 };
 use rustls::ClientConfig;
+use sayso_core::error::describe;
 use sayso_core::secret::Secret;
 use url::Url;
 
 pub(super) use self::token_file::TokenFile;
 use super::settings::RemoteServer;
 use crate::model::http_client;
-use crate::text::{describe, scrub};
+use crate::text::scrub;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_RESPONSE_BYTES: usize = 1 << 20;

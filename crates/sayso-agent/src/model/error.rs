@@ -4,9 +4,10 @@ use std::fmt;
 use std::time::Duration;
 
 use sayso_core::agent::AgentError;
+use sayso_core::error::describe;
 use serde_json::Value;
 
-use crate::text::{describe, failure};
+use crate::text::failure;
 
 /// How servers say that a prompt does not fit. There is no common error code for it.
 const OVERFLOW_PHRASES: [&str; 12] = [

@@ -1,6 +1,5 @@
 //! HTTP for one repository on a forge: the token, pages, conditional requests and rate limits.
 
-use std::error::Error;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -238,9 +237,7 @@ fn parse<T: DeserializeOwned>(answer: &Answer) -> Result<T, ForgeError> {
 }
 
 fn unreachable(error: reqwest::Error) -> ForgeError {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
-    ForgeError::Unreachable(causes.last().map(ToString::to_string).unwrap_or_default())
+    ForgeError::Unreachable(sayso_core::error::root_cause(&error.without_url()).to_string())
 }
 
 /// Encodes a value for a query.

@@ -10,6 +10,7 @@ use serde_json::json;
 use super::client::{Client, Listing, is_denied};
 use super::common::{self, Pull, Remark, Repository};
 use super::text;
+use super::upsert::upsert;
 
 /// A pull request is a draft for as long as its title starts with this.
 const DRAFT_PREFIX: &str = "WIP: ";
@@ -33,16 +34,10 @@ impl Gitea {
 #[async_trait]
 impl Forge for Gitea {
     async fn open_pull_request(&self, draft: &Draft) -> Result<PullRequestLink, ForgeError> {
-        if let Some(link) = self.update_existing(draft).await? {
-            return Ok(link);
-        }
         let title = format!("{DRAFT_PREFIX}{}", text::title(draft));
         let fields = json!({"title": title, "body": text::body(draft), "head": draft.branch, "base": draft.base});
-        match self.client.send(Method::POST, "/pulls", &fields).await {
-            // Another try may have opened it in the meantime.
-            Err(error @ ForgeError::Rejected(_)) => self.update_existing(draft).await?.ok_or(error),
-            created => created.map(Pull::link),
-        }
+        let create = async { self.client.send(Method::POST, "/pulls", &fields).await.map(Pull::link) };
+        upsert(|| self.update_existing(draft), create).await
     }
 
     async fn read_issue(&self, number: u64) -> Result<Issue, ForgeError> {

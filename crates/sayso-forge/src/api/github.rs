@@ -12,6 +12,7 @@ use serde_json::json;
 use super::client::{Client, encode, is_denied, optional};
 use super::common::{self, Pull, Repository};
 use super::text;
+use super::upsert::upsert;
 
 /// One repository on GitHub.
 pub(super) struct GitHub {
@@ -102,14 +103,8 @@ impl GitHub {
 #[async_trait]
 impl Forge for GitHub {
     async fn open_pull_request(&self, draft: &Draft) -> Result<PullRequestLink, ForgeError> {
-        if let Some(link) = self.update_existing(draft).await? {
-            return Ok(link);
-        }
-        match self.create(draft).await {
-            // Another try may have opened it in the meantime.
-            Err(error @ ForgeError::Rejected(_)) => self.update_existing(draft).await?.ok_or(error),
-            created => created.map(Pull::link),
-        }
+        let create = async { self.create(draft).await.map(Pull::link) };
+        upsert(|| self.update_existing(draft), create).await
     }
 
     async fn read_issue(&self, number: u64) -> Result<Issue, ForgeError> {

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use super::client::{Client, Listing, encode, optional};
 use super::text;
+use super::upsert::upsert;
 
 /// A merge request is a draft for as long as its title starts with this.
 const DRAFT_PREFIX: &str = "Draft: ";
@@ -186,18 +187,12 @@ impl GitLab {
 #[async_trait]
 impl Forge for GitLab {
     async fn open_pull_request(&self, draft: &Draft) -> Result<PullRequestLink, ForgeError> {
-        if let Some(link) = self.update_existing(draft).await? {
-            return Ok(link);
-        }
         let fields = json!({
             "title": format!("{DRAFT_PREFIX}{}", text::title(draft)), "description": text::body(draft),
             "source_branch": draft.branch, "target_branch": draft.base,
         });
-        match self.client.send(Method::POST, "/merge_requests", &fields).await {
-            // Another try may have opened it in the meantime.
-            Err(error @ ForgeError::Rejected(_)) => self.update_existing(draft).await?.ok_or(error),
-            created => created.map(Item::link),
-        }
+        let create = async { self.client.send(Method::POST, "/merge_requests", &fields).await.map(Item::link) };
+        upsert(|| self.update_existing(draft), create).await
     }
 
     async fn read_issue(&self, number: u64) -> Result<Issue, ForgeError> {

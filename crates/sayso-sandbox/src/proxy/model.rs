@@ -15,6 +15,7 @@ use hyper::{Method, Request, Response, StatusCode};
 use reqwest::{Body, Client};
 use rustls::ClientConfig;
 use sayso_core::agent::Refusal;
+use sayso_core::error::root_cause;
 use sayso_core::proxy::ModelGate;
 use sayso_core::secret::{Secret, Secrets};
 use serde_json::json;
@@ -25,7 +26,7 @@ use self::endpoint::Endpoint;
 pub use self::endpoint::{ModelApi, ModelRoute};
 use self::usage::Meter;
 use super::ProxyError;
-use super::server::{CLOSED, OpenProxy, Server, client_builder, root_cause, serve_requests};
+use super::server::{CLOSED, OpenProxy, Server, client_builder, serve_requests};
 
 /// Anthropic's own limit for a request.
 const MAX_REQUEST_BYTES: usize = 32 << 20;

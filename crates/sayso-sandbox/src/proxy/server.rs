@@ -1,7 +1,6 @@
 //! What both proxies share: a listener whose connections each belong to one turn.
 
 use std::convert::Infallible;
-use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -115,9 +114,4 @@ pub(super) fn client_builder(tls: &ClientConfig) -> ClientBuilder {
     let builder = reqwest::Client::builder().tls_backend_preconfigured(tls.clone());
     let builder = builder.no_gzip().no_brotli().no_zstd().no_deflate().redirect(redirect::Policy::none());
     builder.connect_timeout(CONNECT_TIMEOUT).tcp_nodelay(true)
-}
-
-/// Returns the innermost cause of an error, which names what went wrong and holds no address.
-pub(super) fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
-    error.source().map_or(error, root_cause)
 }

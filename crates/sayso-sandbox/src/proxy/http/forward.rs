@@ -8,13 +8,14 @@ use hyper::{Method, Request, Response, Uri};
 use reqwest::{Body, Client};
 use sayso_core::address::{AddressPolicy, Blocked};
 use sayso_core::agent::Refusal;
+use sayso_core::error::root_cause;
 use sayso_core::host::{HostName, HostNameError};
 use sayso_core::proxy::{Access, HostGate};
 use url::Url;
 
 use super::rejection::Rejection;
 use super::{HostRules, access};
-use crate::proxy::server::{CLOSED, root_cause};
+use crate::proxy::server::CLOSED;
 
 /// Headers that concern one connection only. `Host` is set anew, so that a request cannot name a second host.
 const HOP_HEADERS: &str = "connection keep-alive proxy-connection proxy-authorization proxy-authenticate te trailer \
