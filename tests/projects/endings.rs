@@ -96,3 +96,22 @@ async fn a_turn_ends_at_the_daily_limit_of_tokens_and_keeps_its_work() {
     assert_eq!(world.agent.prompts().len(), 3);
     assert_eq!(outside(world.folder(), "cat sandboxes/conversations/*/*/workspace/prices.txt"), "tea 3\nrye\nrye\n");
 }
+
+#[tokio::test]
+async fn work_whose_project_was_removed_is_kept_and_offered_when_the_project_returns() {
+    let world = shop("").await;
+    let Cast { alice, .. } = world.start().await;
+    run(&world, alice, "echo 'rye 4' >> prices.txt").await;
+    world.stop().await;
+    let config = world.folder().join("sayso.toml");
+    let with_project = std::fs::read_to_string(&config).unwrap();
+    std::fs::write(&config, with_project.replace("projects.shop", "projects.store")).unwrap();
+    world.advance(28 * DAY + DAY / 2).await;
+    world.start().await;
+    alice.hears("no longer configured").await;
+
+    world.stop().await;
+    std::fs::write(&config, with_project).unwrap();
+    world.start().await;
+    alice.hears_each(&["These were its changes", "+rye 4"]).await;
+}

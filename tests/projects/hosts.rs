@@ -101,3 +101,13 @@ async fn the_hosts_that_setup_read_are_offered_on_one_card() {
     assert_holds(&owner.decides("localhost", "Approve").await.text, "That made 1 rule");
     assert_holds(&run(&world, alice, &site.curl("")).await, "Soup");
 }
+
+#[tokio::test]
+async fn setup_may_not_read_a_host_that_is_forbidden_to_everyone() {
+    let site = Site::start().await;
+    let world = online_shop(&format!("setup = {:?}", format!("{}; false", site.curl("")))).await;
+    world.guardrails("deny everyone host localhost").await;
+    let Cast { owner, .. } = world.start().await;
+    assert_holds(&owner.hears("failed in the project").await.text, "forbids localhost to everyone");
+    assert!(site.reached().is_empty());
+}

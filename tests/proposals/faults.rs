@@ -128,3 +128,30 @@ async fn a_gateway_with_another_disk_carries_on_the_work_and_publishes_the_propo
     assert_eq!(shop.forge.branches().await["grains"], "rye");
     assert!(other_disk.path().join(STATE).exists());
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn work_that_is_on_one_disk_alone_is_not_carried_on_from_an_older_save_by_another_gateway() {
+    let world = World::on(Platform::Telegram).await;
+    world.set("store.url", new_postgres_database(None).await.expect("SAYSO_TEST_POSTGRES, as .ci/postgres sets it"));
+    let shop = Shop::in_world(world).await;
+    let (world, other_disk) = (&shop.world, tempfile::tempdir().unwrap());
+    let Cast { owner, alice, .. } = world.cast();
+    let first = world.start_program().await;
+    shop.does(alice, [shell("git init -q nested; cd nested; git commit -q --allow-empty -m Nested")]).await;
+    alice.hears("only on this gateway's disk").await;
+
+    let config = other_disk.path().join("sayso.toml");
+    std::fs::copy(world.folder().join("sayso.toml"), &config).unwrap();
+    let second = world.spawn(&["--config", config.to_str().unwrap(), "run"]);
+    second.logs("has a lease").await;
+    world.connected_by(first.kill()).await;
+    alice.says("go on").await;
+    alice.hears("on another gateway's disk").await;
+    owner.hears("over 20 MB").await;
+
+    let restarted = world.spawn(&["run"]);
+    restarted.logs("has a lease").await;
+    world.connected_by(second.kill()).await;
+    assert!(shop.does(alice, [shell("git -C nested log --format=%s")]).await[0].contains("Nested"));
+}

@@ -80,6 +80,8 @@ text_ids! {
     SessionId,
     /// A conversation's sandbox, which names its folder on the gateways' disks.
     SandboxId,
+    /// The folder in which one gateway keeps its sandboxes. It outlasts a restart.
+    DiskId,
     /// A SHA-256 hash, in hex.
     Digest,
     /// The name of a role, in lower case.

@@ -8,10 +8,10 @@ use async_trait::async_trait;
 
 use crate::adapter::Fault;
 use crate::address::AddressPolicy;
-use crate::agent::{Agent, AgentError, Answer, Gate, ToolCatalog, Turn};
+use crate::agent::{Agent, AgentError, Answer, Gate, Refusal, ToolCatalog, Turn};
 use crate::forge::repository::{PublishedBranches, Push, Repository};
 use crate::host::HostName;
-use crate::id::{ProjectName, SandboxId};
+use crate::id::{DiskId, ProjectName, SandboxId};
 use crate::origin::Account;
 use crate::proposal::BranchName;
 use crate::proxy::{HostGate, ModelGate};
@@ -49,6 +49,12 @@ pub trait ProjectRegistry: Send + Sync {
     /// Waits for the next thing that the owners should hear of.
     async fn next_event(&self) -> (ProjectName, ProjectEvent);
 
+    /// Says who decides which hosts `setup` may read. Until then it may read any public one.
+    fn set_setup_gate(&self, gate: Arc<dyn SetupGate>);
+
+    /// Returns the name of this gateway's disk, if it has ever held a sandbox.
+    async fn disk(&self) -> Option<DiskId>;
+
     /// Lists the conversations that have files on this gateway's disk.
     async fn on_disk(&self) -> Vec<SandboxId>;
 
@@ -58,6 +64,12 @@ pub trait ProjectRegistry: Send + Sync {
     /// Fetches the repositories, prepares spares, stops idle sandboxes and deletes what is no longer needed.
     /// `retention` is how long attachments are kept. It returns at once, and the work goes on in the background.
     fn maintain(&self, retention: Duration);
+}
+
+/// Holds `setup` to the prohibitions of hosts.
+#[async_trait]
+pub trait SetupGate: Send + Sync {
+    async fn permit(&self, project: &ProjectName, host: &HostName) -> Result<(), Refusal>;
 }
 
 /// Something that happened to a project outside any turn.
@@ -210,7 +222,7 @@ pub enum SavedWork {
     /// Bytes for the store, to be given back with the next turn.
     Bytes(Vec<u8>),
     /// The work is too large for the store, and stays on this gateway's disk.
-    OnDiskOnly,
+    OnDiskOnly(DiskId),
 }
 
 /// The form in which changes are listed.

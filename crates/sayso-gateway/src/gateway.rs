@@ -23,7 +23,7 @@ use crate::pipeline::timers::Timers;
 use crate::pipeline::turn::Turns;
 use crate::restore;
 use crate::runtime::{Platforms, Scheduler, Stages, WorkerHandle, cluster};
-use crate::services::Services;
+use crate::services::{Services, SetupHosts};
 
 /// How long turns and sends get to finish at shutdown. What is cut short carries on at the next start.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
@@ -70,6 +70,7 @@ impl Gateway {
         parts.services.set_capabilities(&parts.adapters);
         let (services, platforms) = (Arc::new(parts.services), Arc::new(Platforms::new(parts.adapters)));
         services.set_projects(parts.projects.clone());
+        parts.projects.set_setup_gate(Arc::new(SetupHosts(Arc::downgrade(&services))));
         Self(Arc::new_cyclic(|pipeline: &Weak<Pipeline>| {
             let scheduler = Scheduler::new(services.clone(), pipeline.clone());
             let commands = Commands::new(&services, &platforms, &scheduler, parts.programs, parts.reload);

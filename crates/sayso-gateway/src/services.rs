@@ -17,6 +17,7 @@ use sayso_core::workspace::ProjectRegistry;
 use sayso_store::{ReadTx, Readable, Result, Store};
 
 use self::judging::Judging;
+pub(crate) use self::projects::SetupHosts;
 use self::retry::Stalls;
 pub(crate) use self::retry::{catching_panics, working_on};
 use crate::metrics::Metrics;

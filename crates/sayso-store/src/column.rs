@@ -152,7 +152,7 @@ columns!(Bytes: Vec<u8> => |bytes| bytes.clone(), |bytes| Ok(bytes));
 
 columns!(Text: String => |text| without_nul(text), |text| Ok(text));
 columns!(
-    Text: CardId, ChatId, ConversationId, Digest, GroupName, JobId, MessageId, Nonce, ProjectName, RoleName, RuleId, SandboxId, SessionId
+    Text: CardId, ChatId, ConversationId, Digest, DiskId, GroupName, JobId, MessageId, Nonce, ProjectName, RoleName, RuleId, SandboxId, SessionId
     => |id| without_nul(id), |text| Ok(Self::new(text))
 );
 text_columns!(Account, CardStatus, Chat, Effect, AuditEvent, RequestState, Scope);

@@ -45,6 +45,8 @@ pub enum RateLimitKey<'a> {
     AgentFailure,
     #[strum(to_string = "project-fault {0}")]
     ProjectFault(&'a sayso_core::id::ProjectName),
+    #[strum(to_string = "no-patch {0}")]
+    NoPatch(&'a sayso_core::id::SandboxId),
     #[strum(to_string = "transcriber-failure")]
     TranscriberFailure,
     #[strum(to_string = "quarantine")]

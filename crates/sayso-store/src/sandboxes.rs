@@ -1,6 +1,6 @@
 //! Each conversation's sandbox: the name of its folder on the gateways' disks, and its saved work.
 
-use sayso_core::id::{RequestId, SandboxId};
+use sayso_core::id::{DiskId, RequestId, SandboxId};
 use sayso_core::origin::Account;
 use sayso_core::request::{Conversation, Request};
 use sayso_core::time::Timestamp;
@@ -18,15 +18,19 @@ pub struct SandboxRecord {
     pub request: RequestId,
     /// Its checkout's commits and uncommitted changes, as last saved.
     pub work: Option<Vec<u8>>,
+    /// The disk that holds newer work, which was too large to save.
+    pub disk: Option<DiskId>,
+    pub used_at: Timestamp,
 }
 
 fn record(row: &mut Row) -> Result<SandboxRecord> {
-    Ok(SandboxRecord { id: row.get("id")?, request: row.get("request")?, work: row.get("work")? })
+    let (work, disk, used_at) = (row.get("work")?, row.get("disk")?, row.get("used_at")?);
+    Ok(SandboxRecord { id: row.get("id")?, request: row.get("request")?, work, disk, used_at })
 }
 
 impl Queries {
     pub async fn sandbox(&mut self, conversation: &Conversation) -> Result<Option<SandboxRecord>> {
-        let sql = "SELECT id, request, work FROM sandboxes WHERE conversation = $1 AND generation = $2";
+        let sql = "SELECT id, request, work, disk, used_at FROM sandboxes WHERE conversation = $1 AND generation = $2";
         self.fetch_optional(sql, args![conversation.id, conversation.generation], record).await
     }
 
@@ -42,12 +46,18 @@ impl Queries {
     }
 
     /// Returns a sandbox that no open request needs, and that `/new` has replaced or that was last used before a time.
-    pub async fn finished_sandbox(&mut self, used_before: Timestamp) -> Result<Option<SandboxRecord>> {
-        let sql = "SELECT id, request, work FROM sandboxes s
+    /// They come in order of id, starting after `after`.
+    pub async fn finished_sandbox(
+        &mut self,
+        used_before: Timestamp,
+        after: Option<&SandboxId>,
+    ) -> Result<Option<SandboxRecord>> {
+        let sql = "SELECT id, request, work, disk, used_at FROM sandboxes s
                    WHERE (used_at < $1 OR generation < (SELECT generation FROM conversations WHERE conversation = s.conversation))
                    AND NOT EXISTS (SELECT 1 FROM requests WHERE conversation = s.conversation AND generation = s.generation AND ended_at IS NULL)
-                   LIMIT 1";
-        self.fetch_optional(sql, args![used_before], record).await
+                   AND id > $2 ORDER BY id LIMIT 1";
+        let after = after.map(ToString::to_string).unwrap_or_default();
+        self.fetch_optional(sql, args![used_before, after], record).await
     }
 
     /// Returns the sandboxes whose files every gateway is to have deleted by now.
@@ -60,7 +70,7 @@ impl WriteTx {
     /// Records that a request uses its conversation's sandbox, and names one if there is none.
     pub async fn use_sandbox(&mut self, request: &Request, now: Timestamp) -> Result<SandboxRecord> {
         let sql = "INSERT INTO sandboxes (conversation, generation, id, request, used_at) VALUES ($1, $2, $3, $4, $5)
-                   ON CONFLICT (conversation, generation) DO UPDATE SET request = $4, used_at = $5 RETURNING id, request, work";
+                   ON CONFLICT (conversation, generation) DO UPDATE SET request = $4, used_at = $5 RETURNING id, request, work, disk, used_at";
         let conversation = request.conversation();
         self.fetch_one(
             sql,
@@ -74,7 +84,12 @@ impl WriteTx {
     pub async fn save_work(&mut self, id: &SandboxId, work: Vec<u8>) -> Result<()> {
         let mut args = args![id];
         args.push(work.into());
-        self.execute("UPDATE sandboxes SET work = $2 WHERE id = $1", args).await
+        self.execute("UPDATE sandboxes SET work = $2, disk = NULL WHERE id = $1", args).await
+    }
+
+    /// Records that a sandbox's newest work is on one disk alone.
+    pub async fn leave_work_on_disk(&mut self, id: &SandboxId, disk: &DiskId) -> Result<()> {
+        self.execute("UPDATE sandboxes SET disk = $2 WHERE id = $1", args![id, disk]).await
     }
 
     /// Forgets a sandbox that no request has used since it was read, and returns whether it did.
@@ -111,7 +126,8 @@ impl WriteTx {
                 ")"
             );
             self.execute(sql, args![account, id]).await?;
-            self.execute("UPDATE sandboxes SET id = $2 WHERE id = $1", args![id, SandboxId::random()]).await?;
+            self.execute("UPDATE sandboxes SET id = $2, disk = NULL WHERE id = $1", args![id, SandboxId::random()])
+                .await?;
         }
         Ok(())
     }

@@ -17,8 +17,8 @@ use std::time::Duration;
 use anyhow::Result;
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use sayso_core::id::{ConversationId, Digest, ProjectName, SandboxId};
-use sayso_core::workspace::{ProjectEvent, ProjectRegistry, ProjectRuntime, WorkspaceError};
+use sayso_core::id::{ConversationId, Digest, DiskId, ProjectName, SandboxId};
+use sayso_core::workspace::{ProjectEvent, ProjectRegistry, ProjectRuntime, SetupGate, WorkspaceError};
 use sayso_sandbox::Retention;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tracing::warn;
@@ -105,6 +105,14 @@ impl ProjectRegistry for Registry {
             Some(event) => event,
             None => std::future::pending().await,
         }
+    }
+
+    fn set_setup_gate(&self, gate: Arc<dyn SetupGate>) {
+        self.machine.setup_gate.get_or_init(|| gate);
+    }
+
+    async fn disk(&self) -> Option<DiskId> {
+        self.machine.disk().await.ok()
     }
 
     async fn on_disk(&self) -> Vec<SandboxId> {

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 pub use super::prohibition::DenyReason;
 use super::prohibition::{Target, forbidding, shut_out};
 use crate::host::HostName;
-use crate::id::RuleId;
+use crate::id::{ProjectName, RuleId};
 use crate::proxy::Access;
 use crate::role::Speaker;
-use crate::rule::{Effect, Rule, Subject};
+use crate::rule::{Effect, Rule, Scope, Subject};
 use crate::time::Timestamp;
 
 /// A way out of the sandbox.
@@ -65,6 +65,17 @@ pub fn decide(PolicyInput { speaker, exit, rules, listed_hosts, is_approved, now
     granted.or(is_approved.then_some(AllowReason::Approved)).map_or(Verdict::Hold(()), Verdict::Allow)
 }
 
+/// Returns the prohibition that keeps a project's `setup` from a host. It runs for nobody, so only rules for everyone count.
+pub fn forbids_setup(project: &ProjectName, host: &HostName, rules: &[Rule], now: Timestamp) -> Option<RuleId> {
+    let forbids = |rule: &&Rule| {
+        (rule.effect, &rule.scope) == (Effect::Deny, &Scope::Everyone)
+            && matches!(&rule.subject, Subject::Host(name) if name == host)
+            && rule.project.as_ref().is_none_or(|name| name == project)
+            && rule.is_live(now)
+    };
+    rules.iter().filter(forbids).map(|rule| &rule.id).min().cloned()
+}
+
 impl Exit<'_> {
     /// Returns the subject of the grant that covers this exit.
     pub fn subject(self) -> Subject {
@@ -80,7 +91,6 @@ impl Exit<'_> {
 mod tests {
     use super::*;
     use crate::guardrails::parse_subject;
-    use crate::id::ProjectName;
     use crate::testing::{noon, rule, speaker};
 
     fn verdict(speaker: &Speaker, exit: Exit<'_>, rules: &[Rule]) -> Verdict {

@@ -55,6 +55,9 @@ async fn list(
 ) -> Result<Text> {
     let project = services.project(&reader.project()).filter(|project| project.kind() == WorkspaceKind::Checkout);
     let Some(project) = project else { return Ok(wording::file::no_checkout()) };
+    if services.is_work_elsewhere(sandbox).await {
+        return Ok(wording::file::diff_failed(&wording::workspace::work_is_elsewhere().summary));
+    }
     let diff = match project.diff(&sandbox.id, sandbox.work.as_deref(), DiffFormat::Text).await {
         Ok(diff) if diff.is_empty() => return Ok(wording::file::no_changes()),
         Ok(diff) if diff.len() > MAX_FILE_BYTES => return Ok(wording::file::diff_too_large(MAX_FILE_BYTES)),

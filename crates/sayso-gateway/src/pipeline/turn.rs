@@ -15,6 +15,7 @@ mod layout;
 mod output;
 mod progress;
 mod requested;
+mod retirement;
 mod start;
 mod steering;
 mod upkeep;

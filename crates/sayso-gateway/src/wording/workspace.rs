@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use sayso_core::adapter::Fault;
 use sayso_core::agent::AgentError;
-use sayso_core::id::ProjectName;
+use sayso_core::host::HostName;
+use sayso_core::id::{ProjectName, RuleId};
 use sayso_core::literal;
 use sayso_core::outbound::Text;
 use sayso_core::request::Request;
@@ -56,6 +57,22 @@ pub(crate) fn not_recorded() -> AgentError {
     }
 }
 
+pub(crate) fn work_is_elsewhere() -> AgentError {
+    AgentError {
+        summary: "this conversation's work was too large to save, and is on another gateway's disk; ask again, or start afresh with /new".into(),
+        detail: "work over 20 MB is kept only by the gateway that ran its last turn".into(),
+    }
+}
+
+pub(crate) fn project_is_gone() -> AgentError {
+    AgentError { summary: PROJECT_IS_GONE.into(), detail: String::new() }
+}
+
+/// For the output of `setup`.
+pub(crate) fn setup_forbidden(host: &HostName, rule: &RuleId) -> String {
+    format!("rule {rule} forbids {host} to everyone, so `setup` may not read from it")
+}
+
 pub(crate) fn on_disk_only() -> Text {
     prose(
         "This conversation's work is over 20 MB or holds another repository, so it is kept only on this gateway's disk. Push it, or have large files ignored.",
@@ -93,6 +110,12 @@ pub(crate) fn patch() -> Text {
     )
 }
 
+pub(crate) fn patch_is_older() -> Text {
+    prose(
+        "The last conversation here has ended. Its newest work is on the disk of a gateway that has not been running, so a patch can hold only what was saved before that.",
+    )
+}
+
 pub(crate) fn patch_held() -> Text {
     prose(
         "The last conversation here has ended. Its changes may not be posted here, so the owners have them as a patch.",
@@ -108,7 +131,7 @@ pub(crate) fn patch_for_owners(request: &Request) -> Text {
 
 pub(crate) fn no_patch(error: &AgentError) -> Text {
     Text::default().plain(format!(
-        "The last conversation here has ended, and its changes could not be made into a patch: {}. An owner can find its checkout on the gateway's disk until retention ends.",
+        "The last conversation here has ended, and any changes in it could not be made into a patch: {}. They are kept, and I'll try again each hour until retention ends.",
         error.summary
     ))
 }

@@ -1,14 +1,15 @@
 //! What all projects share: the sandboxes' folder and the proxy's authority.
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use sayso_core::address::AddressPolicy;
-use sayso_core::id::ProjectName;
-use sayso_core::workspace::{ProjectEvent, WorkspaceError};
+use sayso_core::id::{DiskId, ProjectName, random_hex};
+use sayso_core::workspace::{ProjectEvent, SetupGate, WorkspaceError};
 use sayso_sandbox::proxy::Network;
 use sayso_sandbox::{Error, Host, Launcher, Sandboxes};
+use tokio::sync::OnceCell;
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::config::{Config, MIRRORS_FOLDER, SANDBOXES_FOLDER};
@@ -17,6 +18,8 @@ use crate::tls::tls;
 /// The shared parts, which are made only when the first sandbox is needed.
 pub(super) struct Machine {
     pub(super) mirrors: PathBuf,
+    pub(super) setup_gate: OnceLock<Arc<dyn SetupGate>>,
+    disk: OnceCell<DiskId>,
     host: Host,
     addresses: AddressPolicy,
     started: OnceLock<(Sandboxes, Network)>,
@@ -38,6 +41,8 @@ impl Machine {
         };
         Ok(Self {
             mirrors: folder.join(MIRRORS_FOLDER),
+            setup_gate: OnceLock::new(),
+            disk: OnceCell::new(),
             host,
             addresses: config.agents.addresses.clone(),
             started: OnceLock::new(),
@@ -58,6 +63,19 @@ impl Machine {
     pub(super) async fn sandboxes_if_used(&self) -> Option<&Sandboxes> {
         let is_used = self.started.get().is_some() || tokio::fs::try_exists(&self.host.state).await.unwrap_or(false);
         is_used.then(|| self.start().ok()).flatten().map(|(sandboxes, _)| sandboxes)
+    }
+
+    /// Returns the name of the sandboxes' folder, and makes one up the first time.
+    pub(super) async fn disk(&self) -> std::io::Result<DiskId> {
+        let file = self.host.state.join("disk-id");
+        let read_or_make = async || match tokio::fs::read_to_string(&file).await {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+                let id = random_hex(20);
+                tokio::fs::write(&file, &id).await.map(|()| DiskId::new(id))
+            }
+            read => read.map(DiskId::new),
+        };
+        self.disk.get_or_try_init(read_or_make).await.cloned()
     }
 
     pub(super) fn report(&self, project: &ProjectName, event: ProjectEvent) {

@@ -24,7 +24,8 @@ pub(super) struct SetupRuns {
     pub(super) machine: Arc<Machine>,
     pub(super) mirror: Mirror,
     pub(super) rules: HostRules,
-    pub(super) reads: Arc<PublicReads>,
+    /// The hosts that the present run has read.
+    pub(super) reads: Arc<Mutex<BTreeSet<HostName>>>,
 }
 
 impl fmt::Debug for SetupRuns {
@@ -39,9 +40,11 @@ impl SetupObserver for SetupRuns {
         let Ok((_, network)) = self.machine.start() else { return };
         let proxy = HttpProxy::serve(http, network).inspect_err(|error| warn!(%error, "setup has no network"));
         let origin = Origin::serve(git);
+        let reads =
+            PublicReads { project: self.project.clone(), machine: self.machine.clone(), hosts: self.reads.clone() };
         // The quarantine is never finished, so anything that `setup` pushes is discarded.
         let _open = (
-            proxy.as_ref().map(|proxy| proxy.open(self.rules.clone(), self.reads.clone())),
+            proxy.as_ref().map(|proxy| proxy.open(self.rules.clone(), Arc::new(reads))),
             origin.open(&self.mirror, QuarantineSettings::default()),
         );
         std::future::pending().await
@@ -49,7 +52,7 @@ impl SetupObserver for SetupRuns {
 
     async fn finished(&self, output: &Output) {
         info!(project = %self.project, succeeded = output.succeeded(), "ran setup");
-        let hosts: Vec<_> = std::mem::take(&mut *self.reads.0.lock()).into_iter().collect();
+        let hosts: Vec<_> = std::mem::take(&mut *self.reads.lock()).into_iter().collect();
         if !output.succeeded() {
             self.machine.report(&self.project, ProjectEvent::SetupFailed { output: output.to_string() });
         }
@@ -59,9 +62,12 @@ impl SetupObserver for SetupRuns {
     }
 }
 
-/// Lets any public host be read, and notes which were.
-#[derive(Default)]
-pub(super) struct PublicReads(Mutex<BTreeSet<HostName>>);
+/// Lets any public host be read that no rule forbids, and notes which were.
+struct PublicReads {
+    project: ProjectName,
+    machine: Arc<Machine>,
+    hosts: Arc<Mutex<BTreeSet<HostName>>>,
+}
 
 #[async_trait]
 impl HostGate for PublicReads {
@@ -69,11 +75,14 @@ impl HostGate for PublicReads {
         if access == Access::Send {
             return Err(Refusal(format!("`setup` may only read, so nothing was sent to {host}")));
         }
-        self.0.lock().insert(host.clone());
+        if let Some(gate) = self.machine.setup_gate.get() {
+            gate.permit(&self.project, host).await?;
+        }
+        self.hosts.lock().insert(host.clone());
         Ok(())
     }
 
     fn blocked(&self, host: &HostName, _: Access, _: &Refusal) {
-        self.0.lock().remove(host);
+        self.hosts.lock().remove(host);
     }
 }

@@ -257,7 +257,13 @@ impl Workspace for OpenWorkspace {
                 finished.set_aside = left.set_aside.into_iter().map(|file| file.path).collect();
                 finished.work = match left.saved {
                     Some(Saved::Work(bytes)) => SavedWork::Bytes(bytes),
-                    Some(Saved::OnDiskOnly) => SavedWork::OnDiskOnly,
+                    Some(Saved::OnDiskOnly) => match self.parts.machine.disk().await {
+                        Ok(disk) => SavedWork::OnDiskOnly(disk),
+                        Err(error) => {
+                            finished.errors.push(failure(error.into()));
+                            SavedWork::Nothing
+                        }
+                    },
                     None => SavedWork::Nothing,
                 };
             }

@@ -39,6 +39,7 @@ pub(super) async fn answer(gate: &Arc<TurnGate>, mut turn: Turn) -> std::result:
     let prepare = || async { open_request(gate, writable).await };
     let request = gate.turns.services.retry("opening a workspace", prepare).await;
     let request = request.ok_or_else(wording::workspace::not_recorded)?;
+    let request = request.ok_or_else(wording::workspace::work_is_elsewhere)?;
     let (id, starts_afresh) = (request.id.clone(), request.start == BranchStart::Afresh);
     let handle = gate.project.open(request).await?;
     gate.workspace.get_or_init(|| (id, handle.clone()));
@@ -54,7 +55,8 @@ pub(super) async fn answer(gate: &Arc<TurnGate>, mut turn: Turn) -> std::result:
     handle.answer(turn, gate.clone()).await
 }
 
-async fn open_request(gate: &Arc<TurnGate>, writable: &[PathBuf]) -> Result<OpenRequest> {
+/// Returns None if the work is on another disk. A turn here would fork it, and one side would be lost.
+async fn open_request(gate: &Arc<TurnGate>, writable: &[PathBuf]) -> Result<Option<OpenRequest>> {
     let request = &gate.request;
     let mut step = gate.turns.services.write().await?;
     let sandbox = step.tx.use_sandbox(request, step.now).await?;
@@ -68,7 +70,10 @@ async fn open_request(gate: &Arc<TurnGate>, writable: &[PathBuf]) -> Result<Open
         None => (BranchStart::Continue, Default::default()),
     };
     step.commit().await?;
-    Ok(OpenRequest {
+    if gate.turns.services.is_work_elsewhere(&sandbox).await {
+        return Ok(None);
+    }
+    Ok(Some(OpenRequest {
         id: sandbox.id,
         account,
         name: request.input.user_message.speaker.clone(),
@@ -80,7 +85,7 @@ async fn open_request(gate: &Arc<TurnGate>, writable: &[PathBuf]) -> Result<Open
         writable: writable.into(),
         hosts: Arc::new(TurnHosts::new(gate)),
         model: Arc::new(TokenCounter(Arc::downgrade(gate))),
-    })
+    }))
 }
 
 /// Closes the workspace, if the turn got as far as opening one. Only an answer brings its pushes and files along.
@@ -104,7 +109,8 @@ pub(super) async fn commit(
 ) -> Result<()> {
     match &finished.work {
         SavedWork::Bytes(work) => step.tx.save_work(id, work.clone()).await?,
-        SavedWork::OnDiskOnly => {
+        SavedWork::OnDiskOnly(disk) => {
+            step.tx.leave_work_on_disk(id, disk).await?;
             if step.once_per(DAY, RateLimitKey::Told(&request.input.origin.account(), id.as_str())).await? {
                 step.tell_requester(request, wording::workspace::on_disk_only()).await?;
             }
