@@ -6,6 +6,7 @@ mod admins;
 mod admission;
 mod cards;
 mod commands;
+mod deputies;
 mod differential;
 mod exposure;
 mod jobs;

@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|line: &str| {
         assert_eq!(rule.scope.to_string().parse().ok(), Some(rule.scope.clone()));
         assert!(rule.expiry(now, Duration::from_secs(1)).is_none_or(|end| end > now));
         assert!(
-            matches!(rule.subject, Subject::Anything | Subject::Push)
+            matches!(rule.subject, Subject::Anything | Subject::Push | Subject::Deputy)
                 || (1..=CHARACTER_LIMIT).contains(&rule.subject.characters())
         );
     }

@@ -100,7 +100,7 @@ async fn a_deputy_decides_for_others_but_not_for_themselves(world: World) {
     assert!(bob.taps(&team.card("her request").await, "Always allow").await.contains("Only an owner"));
     assert_eq!(world.turns(), 0);
     let card = bob.card("her request").await;
-    assert_eq!(card.labels(), ["Approve", "Deny"]);
+    assert_eq!(card.labels(), ["Approve", "Deny", "Allow task for 1 h"]);
     bob.taps(&card, "Approve").await;
     alice.hears("done").await;
 }

@@ -85,7 +85,7 @@ async fn a_deputy_approves_once_and_never_for_themselves() {
     make_bob_a_deputy(&world);
     let Cast { owner, admin, alice, bob, .. } = world.start().await;
     admin.says("order a pony").await;
-    assert_eq!(bob.card("order a pony").await.labels(), ["Approve", "Deny"]);
+    assert_eq!(bob.card("order a pony").await.labels(), ["Approve", "Deny", "Allow task for 1 h"]);
     shows(&bob.taps(&owner.card("order a pony").await, "Always allow").await, "Only an owner");
     bob.decides("order a pony", "Approve").await;
     admin.hears("done").await;

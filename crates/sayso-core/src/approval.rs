@@ -16,7 +16,7 @@ use crate::outbound::Destination;
 use crate::permission::Permission;
 use crate::proxy::Access;
 use crate::role::Rights;
-use crate::rule::{Scope, Subject};
+use crate::rule::{Rule, Scope, Subject};
 
 /// What a card asks, with all that deciding it takes.
 #[derive(Clone, Debug, Serialize, Deserialize, strum::EnumDiscriminants)]
@@ -106,9 +106,28 @@ pub struct Approver {
     pub rights: Rights,
     /// The projects whose `match` fits them. An owner may decide in any, whatever this holds.
     pub projects: Vec<ProjectName>,
+    /// The live rules that make this account a deputy. Someone who is blocked has none.
+    pub deputy_rules: Vec<Rule>,
 }
 
 impl Approver {
+    /// Returns whether they may decide any cards at all, by their role or by a rule.
+    pub fn is_approver(&self) -> bool {
+        self.rights.has(&Permission::APPROVAL_DECIDE) || !self.deputy_rules.is_empty()
+    }
+
+    /// Returns whether their role lets them decide a project's cards.
+    pub(crate) fn has_role_in(&self, project: &ProjectName) -> bool {
+        self.rights.has(&Permission::APPROVAL_DECIDE)
+            && (project.is_default() || self.rights.is_owner() || self.projects.contains(project))
+    }
+
+    /// Returns the rule by which they decide a project's cards, if their role is not enough for that.
+    pub fn deputy_rule_in(&self, project: &ProjectName) -> Option<&Rule> {
+        let covers = |rule: &&Rule| rule.project.as_ref().is_none_or(|only| only == project);
+        self.deputy_rules.iter().find(covers).filter(|_| !self.has_role_in(project))
+    }
+
     /// Standing grants are an owner's to make.
     pub fn check_owner(&self) -> Result<(), Ineligible> {
         if self.rights.is_owner() && self.rights.has(&Permission::APPROVAL_DECIDE) {
@@ -176,9 +195,9 @@ impl CardKind {
 
     pub(crate) fn check(&self, approver: &Approver, requester: &Account) -> Result<(), Ineligible> {
         let rights = &approver.rights;
-        if !rights.has(&Permission::APPROVAL_DECIDE) {
+        if !approver.is_approver() {
             Err(Ineligible::NoApprover)
-        } else if rights.is_owner() {
+        } else if approver.check_owner().is_ok() {
             Ok(())
         } else if self.request().is_none() {
             Err(Ineligible::OwnersOnly)
@@ -211,8 +230,9 @@ impl Choice {
         !matches!(self, Self::Deny | Self::NotSure)
     }
 
+    /// Returns whether a deputy is refused this choice. They may allow a task, but make no standing policy.
     pub fn is_for_owners(self) -> bool {
-        !matches!(self, Self::Approve | Self::Deny)
+        !matches!(self, Self::Approve | Self::Deny | Self::AllowTask)
     }
 }
 
@@ -270,6 +290,7 @@ mod tests {
             linked: vec![linked.clone()],
             rights: roles.rights_of(role),
             projects: Vec::new(),
+            deputy_rules: Vec::new(),
         };
         let reply = |guards| CardKind::Reply { request: RequestId(1), reply: String::new(), guards };
         let merge = CardKind::Merge(own.clone(), other.clone());

@@ -60,8 +60,7 @@ impl Card {
     /// Checks that someone may decide the card.
     pub fn check(&self, approver: &Approver) -> Result<(), Ineligible> {
         self.kind.check(approver, &self.requester)?;
-        let is_theirs =
-            self.project.is_default() || approver.rights.is_owner() || approver.projects.contains(&self.project);
+        let is_theirs = approver.has_role_in(&self.project) || approver.deputy_rule_in(&self.project).is_some();
         if is_theirs { Ok(()) } else { Err(Ineligible::OtherProject) }
     }
 

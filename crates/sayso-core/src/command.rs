@@ -121,12 +121,16 @@ impl CommandGate {
         if !speaker.rights.has(&needs.permission) {
             return Err(CommandDenyReason::Lacks(needs.permission.clone()));
         }
-        if invocation == Invocation::Typed && !self.text {
-            return Err(CommandDenyReason::NotNative);
-        }
-        if !needs.require_auth {
-            return Ok(());
-        }
+        if needs.require_auth { self.check_settings(speaker, invocation) } else { self.check_invocation(invocation) }
+    }
+
+    fn check_invocation(&self, invocation: Invocation) -> Result<(), CommandDenyReason> {
+        if invocation == Invocation::Typed && !self.text { Err(CommandDenyReason::NotNative) } else { Ok(()) }
+    }
+
+    /// Checks all but the permission. It is for a caller whose right to a command comes from a rule.
+    pub fn check_settings(&self, speaker: &Speaker, invocation: Invocation) -> Result<(), CommandDenyReason> {
+        self.check_invocation(invocation)?;
         let alias = speaker.profile.chat_alias.as_ref();
         let listed = Authorizer {
             configured: !self.allow_from.is_empty(),

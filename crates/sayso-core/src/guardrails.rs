@@ -12,7 +12,7 @@ mod tests;
 use std::time::Duration;
 
 pub use error::{GrammarError, KnownPerson, Namesakes};
-pub use grammar::{Context, FORMS, parse};
+pub use grammar::{Context, FORMS, asks_for_pending, parse};
 pub(crate) use pattern::repair_pattern;
 use serde::{Deserialize, Serialize};
 pub use subject::parse_subject;

@@ -26,7 +26,7 @@ pub struct Rule {
     pub subject: Subject,
     /// The one project in which it holds. With none, it holds in all.
     pub project: Option<ProjectName>,
-    /// For a grant, the owner who made or approved it.
+    /// For a grant, the owner who made or approved it, or the deputy who tapped "Allow task".
     pub author: Account,
     pub made_at: Timestamp,
     pub expires_at: Option<Timestamp>,
@@ -75,6 +75,8 @@ pub enum Subject {
     Send(HostName),
     /// Publishing a branch, with its pull request.
     Push,
+    /// Deciding other people's cards. It is only ever granted, and holds for the one account that its scope names.
+    Deputy,
     /// For the judge to read.
     Words(String),
 }
@@ -99,6 +101,14 @@ pub struct Exact {
 impl Rule {
     pub fn is_live(&self, now: Timestamp) -> bool {
         self.expires_at.is_none_or(|end| now < end)
+    }
+
+    /// Returns the account that the rule makes a deputy, if it is such a rule.
+    pub fn deputy(&self) -> Option<&Account> {
+        match (self.effect, &self.scope, &self.subject) {
+            (Effect::Allow, Scope::Person(account), Subject::Deputy) => Some(account),
+            _ => None,
+        }
     }
 
     /// Returns whether the rule bears on this speaker, here and now. Prohibitions never bind owners.
@@ -164,6 +174,7 @@ impl Subject {
             Self::Host(host) => ("host", host.to_string()),
             Self::Send(host) => ("send", host.to_string()),
             Self::Push => ("push", String::new()),
+            Self::Deputy => ("deputy", String::new()),
             Self::Words(words) => ("words", fold(words)),
         };
         Digest::of([kind, &what])
@@ -172,7 +183,7 @@ impl Subject {
     /// Returns how much the subject counts towards [`CHARACTER_LIMIT`].
     pub fn characters(&self) -> usize {
         match self {
-            Self::Anything | Self::FollowUps(_) | Self::Task(_) | Self::Push => 0,
+            Self::Anything | Self::FollowUps(_) | Self::Task(_) | Self::Push | Self::Deputy => 0,
             Self::Host(host) | Self::Send(host) => host.as_str().len(),
             Self::Request(exact) | Self::Action(exact) => exact.preview.chars().count(),
             Self::Tool(text) | Self::Run(text) | Self::Words(text) => text.chars().count(),

@@ -94,7 +94,17 @@ impl<'a> Admin<'a> {
         listings::audit(&mut self.services.read().await, &self.actor, filter, page).await
     }
 
-    /// Lists the cards that wait for a decision, oldest first.
+    /// Lists the live rules that make someone a deputy, oldest first.
+    pub async fn deputies(&self) -> AdminResult<Vec<RuleView>> {
+        listings::deputies(&mut self.services.read().await, &self.actor).await
+    }
+
+    /// Returns whether the actor may decide any cards, as an owner or as a deputy.
+    pub async fn may_decide_cards(&self) -> AdminResult<bool> {
+        Ok(self.actor.approver(&mut self.services.read().await).await?.is_approver())
+    }
+
+    /// Lists the cards that wait for a decision, oldest first. A deputy who is no admin gets only their own to decide.
     pub async fn cards(&self, page: PageRequest) -> AdminResult<Paged<CardView>> {
         cards::list(&mut self.services.read().await, &self.actor, page).await
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod decide;
 mod denial;
+pub(crate) mod deputies;
 mod effects;
 pub(crate) mod hosts;
 pub(crate) mod merging;

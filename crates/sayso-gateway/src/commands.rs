@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use sayso_core::approval::Shortcut;
 use sayso_core::command::{CommandLine, Invocation};
+use sayso_core::guardrails::{Listing, asks_for_pending};
 use sayso_core::inbound::{Message, Tap};
 use sayso_core::limit::ExceededLimit;
 use sayso_core::origin::Audience;
@@ -93,7 +94,12 @@ pub(crate) async fn run(
     } else if limits::is_too_long(&message.content, &settings.limits) {
         Response::public(wording::requester::over_limit(ExceededLimit::Characters(settings.limits.message_characters)))
     } else if let Some(command) = command {
-        match gate::check_rights(step, &caller.speaker, command, invocation).await? {
+        let refusal = if is_pending(&line) && caller.actor().may_list_own_cards(step, invocation).await? {
+            None
+        } else {
+            gate::check_rights(step, &caller.speaker, command, invocation).await?
+        };
+        match refusal {
             Some(refusal) => refusal,
             // The future is boxed because it is large, and every message would otherwise pay for its size.
             None => Box::pin(dispatch(commands, step, &caller, command, message, line.arguments)).await?,
@@ -102,6 +108,17 @@ pub(crate) async fn run(
         unknown_command(&settings, &line.name)
     };
     Box::pin(caller.respond(commands, step, response)).await
+}
+
+/// Returns whether a message is `/guardrails pending` from someone who may decide cards.
+pub(crate) async fn is_approver_asking_for_pending(step: &mut Step, message: &Message) -> Result<bool> {
+    let is_asking =
+        message.split.is_none() && CommandLine::parse(&message.content.text).as_ref().is_some_and(is_pending);
+    Ok(is_asking && step.approver(message.origin.account()).await?.is_approver())
+}
+
+fn is_pending(line: &CommandLine<'_>) -> bool {
+    line.name.parse() == Ok(BuiltIn::Guardrails) && asks_for_pending(line.arguments)
 }
 
 fn unknown_command(settings: &Settings, name: &str) -> Response {
@@ -177,7 +194,11 @@ async fn dispatch_shortcut(
     if let Some(response) = gate::check_rate(step, &caller.speaker).await? {
         return Ok(response);
     }
-    if let Some(refusal) = gate::check_rights(step, &caller.speaker, command, Invocation::Native).await? {
+    let is_for_approver = matches!(shortcut, Shortcut::Page(Listing::Pending, _))
+        && caller.actor().may_list_own_cards(step, Invocation::Native).await?;
+    if !is_for_approver
+        && let Some(refusal) = gate::check_rights(step, &caller.speaker, command, Invocation::Native).await?
+    {
         return Ok(refusal);
     }
     match shortcut {

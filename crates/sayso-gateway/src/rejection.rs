@@ -68,6 +68,10 @@ pub enum Rejection {
     ChatAsOwner,
     BlockingOwner,
     DemotingSelf,
+    /// Only a grant to one person can make a deputy.
+    DeputyNotOnePerson,
+    DeputyIsOwner,
+    DeputyIsBlocked(Account),
     /// The change is about the actor's own direct chat, in which nobody else writes.
     OwnDirectChat,
     /// The actor has asked the owners for the same change, and that card still waits.

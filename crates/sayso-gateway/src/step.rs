@@ -132,7 +132,12 @@ impl<T: Readable> Step<T> {
                 ..ChannelOrigin::direct(&account)
             }));
         }
-        Ok(Approver { rights, linked: profile.accounts, projects, account })
+        let mut deputy_rules = Vec::new();
+        if !rights.is_owner() && !profile.blocked {
+            deputy_rules = self.tx.deputy_rules(self.now).await?;
+            deputy_rules.retain(|rule| rule.deputy() == Some(&account));
+        }
+        Ok(Approver { rights, linked: profile.accounts, projects, deputy_rules, account })
     }
 
     /// Returns someone as an approver in the chat where they tapped or replied, whose projects are then theirs too.
@@ -154,25 +159,33 @@ impl<T: Readable> Step<T> {
     /// Returns everyone who may decide cards, on the platforms that are on.
     pub(crate) async fn approvers(&mut self) -> Result<Vec<Approver>> {
         let settings = self.settings.clone();
-        let mut approvers = self.holders_of_roles(settings.roles.deciding().collect()).await?;
-        approvers.retain(|approver| approver.rights.has(&Permission::APPROVAL_DECIDE));
+        let mut accounts = self.holders_of_roles(settings.roles.deciding().collect()).await?;
+        accounts.extend(self.tx.deputy_rules(self.now).await?.iter().filter_map(Rule::deputy).cloned());
+        let mut approvers = self.reachable(accounts).await?;
+        approvers.retain(Approver::is_approver);
         Ok(approvers)
     }
 
     /// Returns the owners whose accounts are known, on the platforms that are on.
     pub(crate) async fn owners(&mut self) -> Result<Vec<Account>> {
         let settings = self.settings.clone();
-        let named = self.holders_of_roles(settings.roles.named(OWNER).into_iter().collect()).await?;
+        let accounts = self.holders_of_roles(settings.roles.named(OWNER).into_iter().collect()).await?;
+        let named = self.reachable(accounts).await?;
         Ok(named.into_iter().filter(|named| named.rights.is_owner()).map(|owner| owner.account).collect())
     }
 
     /// Returns the accounts that the configuration or the store gives any of these roles, and the terminal's.
-    async fn holders_of_roles(&mut self, roles: Vec<&Role>) -> Result<Vec<Approver>> {
+    async fn holders_of_roles(&mut self, roles: Vec<&Role>) -> Result<Vec<Account>> {
         let mut accounts = vec![SessionOrigin::Tui.account()];
         for role in roles {
             accounts.extend(role.matches.iter().filter_map(|rule| rule.account()));
             accounts.extend(self.tx.holders_of(&role.name).await?);
         }
+        Ok(accounts)
+    }
+
+    /// Looks up, once each, those of the accounts whose platform is on.
+    async fn reachable(&mut self, mut accounts: Vec<Account>) -> Result<Vec<Approver>> {
         accounts.retain(|account| self.can_send_to(account.platform));
         accounts.sort();
         accounts.dedup();

@@ -209,6 +209,8 @@ pub struct AppliedChange {
 pub enum ChangeNote {
     /// The role that was given is not the one that counts. These rights do.
     RoleOverridden { account: Account, rights: Rights },
+    /// Someone whose admission was taken back still decides cards by this rule.
+    StillDeputy(RuleId),
     /// The chat's people are guarded.
     RequestsStillWait,
     /// The chat's role does not hold in its people's direct chats.

@@ -4,6 +4,7 @@ use sayso_core::time::Timestamp;
 
 use crate::column::args;
 use crate::row::Row;
+use crate::rules::is_deputy_rule;
 use crate::{Queries, Result};
 
 /// How much work is waiting.
@@ -19,13 +20,16 @@ impl Queries {
     /// Returns when a card, an album, a job, a reminder or a fallback is next due.
     pub async fn next_due(&mut self, now: Timestamp) -> Result<Option<Timestamp>> {
         // SQLite lets a damaged row hold text or a fraction here, which must not hide the other deadlines.
-        let sql =
+        let sql = concat!(
             "SELECT CAST(MIN(due_at) AS BIGINT) FROM (SELECT MIN(due_at) AS due_at FROM cards WHERE due_at IS NOT NULL
                    UNION ALL SELECT MIN(CASE WHEN due_at > $1 + 60000 THEN $1 ELSE due_at END) FROM album_parts
                    UNION ALL SELECT MIN(due_at) FROM proposals WHERE due_at IS NOT NULL
                    UNION ALL SELECT MIN(due_at) FROM reminders
-                   UNION ALL SELECT MIN(due_at) FROM jobs UNION ALL SELECT MIN(due_at) FROM fallbacks) AS dues
-                   WHERE due_at <= $2";
+                   UNION ALL SELECT MIN(expires_at) FROM rules WHERE ",
+            is_deputy_rule!(),
+            " UNION ALL SELECT MIN(due_at) FROM jobs UNION ALL SELECT MIN(due_at) FROM fallbacks) AS dues
+                   WHERE due_at <= $2"
+        );
         let due: Option<i64> = self.fetch_one(sql, args![now, Timestamp::MAX_UTC], Row::scalar).await?;
         Ok(due.map(|due| Timestamp::from_timestamp_millis(due).unwrap_or(now)))
     }

@@ -91,6 +91,14 @@ impl Queries {
             .await
     }
 
+    /// Returns the open cards of which a deputy has a copy.
+    pub async fn open_cards_with_deputies(&mut self) -> Result<Vec<Card>> {
+        let sql = cards!(
+            "WHERE status = 'open' AND EXISTS (SELECT 1 FROM card_copies WHERE card = cards.id AND viewer = 'deputy' AND closed = 0)"
+        );
+        self.fetch_decodable(sql, args![], card).await
+    }
+
     /// Returns a request's open cards.
     pub async fn open_cards_for(&mut self, request: RequestId) -> Result<Vec<Card>> {
         self.fetch_all(cards!("WHERE request = $1 AND status = 'open'"), args![request], card).await
@@ -116,7 +124,7 @@ impl Queries {
         .await
     }
 
-    /// Returns a card's copies, oldest first.
+    /// Returns a card's copies, oldest first, without those that were closed before the card was.
     pub async fn copies(&mut self, card: &CardId) -> Result<Vec<CardMessage>> {
         let copy = |row: &mut Row| {
             let (id, destination, viewer) = (row.get("id")?, row.get("destination")?, row.get("viewer")?);
@@ -129,16 +137,17 @@ impl Queries {
             })
         };
         self.fetch_decodable(
-            "SELECT id, destination, viewer, chat, message, failed FROM card_copies WHERE card = $1 ORDER BY id",
+            "SELECT id, destination, viewer, chat, message, failed FROM card_copies WHERE card = $1 AND closed = 0 ORDER BY id",
             args![card],
             copy,
         )
         .await
     }
 
-    /// Returns whether the copy's card has been withdrawn or has expired.
+    /// Returns whether the copy has been closed, or its card has been withdrawn or has expired.
     pub async fn is_copy_obsolete(&mut self, copy: CardMessageId) -> Result<bool> {
-        let sql = "SELECT COUNT(*) FROM cards WHERE id = (SELECT card FROM card_copies WHERE id = $1) AND status IN ('withdrawn', 'expired', 'quarantined')";
+        let sql = "SELECT COUNT(*) FROM card_copies JOIN cards ON cards.id = card
+                   WHERE card_copies.id = $1 AND (closed = 1 OR status IN ('withdrawn', 'expired', 'quarantined'))";
         self.fetch_one(sql, args![copy], Row::scalar).await
     }
 
@@ -201,6 +210,11 @@ impl WriteTx {
     /// Records where a copy was posted.
     pub async fn copy_posted(&mut self, copy: CardMessageId, chat: &Chat, message: &MessageId) -> Result<()> {
         self.execute("UPDATE card_copies SET chat = $2, message = $3 WHERE id = $1", args![copy, chat, message]).await
+    }
+
+    /// Records that a copy no longer follows its card, because its reader may no longer decide that.
+    pub async fn close_copy(&mut self, copy: CardMessageId) -> Result<()> {
+        self.execute("UPDATE card_copies SET closed = 1 WHERE id = $1", args![copy]).await
     }
 
     /// Deletes the copies on a platform whose posted messages are gone.

@@ -10,6 +10,7 @@ use sqlx::AssertSqlSafe;
 use crate::column::{Column, args};
 use crate::connection::table_of;
 use crate::row::Row;
+use crate::rules::is_deputy_rule;
 use crate::{Page, Queries, Result, StateKey, WriteTx};
 
 /// SQL for every account of the person behind `$1`, who need have no record.
@@ -123,7 +124,9 @@ impl Queries {
         let (table, args) = table_of(ids);
         let sql = format!(
             "SELECT account, NULL AS chat FROM {table} CROSS JOIN people WHERE account = column1 AND (role IS NOT NULL OR blocked = 1)
-             UNION ALL SELECT NULL, chat FROM {table} CROSS JOIN chats WHERE chat = column1"
+             UNION ALL SELECT NULL, chat FROM {table} CROSS JOIN chats WHERE chat = column1
+             UNION ALL SELECT scope, NULL FROM {table} CROSS JOIN rules WHERE scope = column1 AND topic = 'any' AND {}",
+            is_deputy_rule!()
         );
         let found = |row: &mut Row| Ok((row.get::<Option<Account>>("account")?, row.get::<Option<Chat>>("chat")?));
         let (accounts, chats): (Vec<_>, Vec<_>) =
@@ -146,10 +149,13 @@ impl Queries {
     }
 
     /// Returns the people who go by this name or handle, ignored guests included.
+    /// A name counts if it is the word, or starts with it.
     pub async fn known_as(&mut self, word: &str) -> Result<Vec<KnownPerson>> {
-        let sql = "SELECT account, COALESCE(name, '') AS name, handle FROM people WHERE name_key = $1 OR handle = $1
+        let sql = "SELECT account, COALESCE(name, '') AS name, handle FROM people
+                   WHERE SUBSTR(name_key || ' ', 1, LENGTH($1) + 1) = $1 || ' ' OR handle = $1
                    UNION SELECT account, name, handle FROM ignored
-                   WHERE (LOWER(name) = $1 OR handle = $1) AND account NOT IN (SELECT account FROM people WHERE handle = $1)
+                   WHERE (SUBSTR(LOWER(name) || ' ', 1, LENGTH($1) + 1) = $1 || ' ' OR handle = $1)
+                   AND account NOT IN (SELECT account FROM people WHERE handle = $1)
                    ORDER BY 1 LIMIT 10";
         let known = |row: &mut Row| {
             Ok(KnownPerson { account: row.get("account")?, name: row.get("name")?, handle: row.get("handle")? })

@@ -19,6 +19,14 @@ macro_rules! columns {
     };
 }
 
+/// The condition that picks deputies' rules. It must stay as the index `rules_of_deputies` has it.
+macro_rules! is_deputy_rule {
+    () => {
+        r#"subject = '"deputy"'"#
+    };
+}
+pub(crate) use is_deputy_rule;
+
 fn rule(row: &mut Row) -> Result<Rule> {
     let effect = row.get("effect")?;
     Ok(Rule {
@@ -102,6 +110,21 @@ impl Queries {
         self.fetch_decodable(sql, args![now, page.take, page.skip], rule).await
     }
 
+    /// Returns the live rules that make someone a deputy, oldest first.
+    pub async fn deputy_rules(&mut self, now: Timestamp) -> Result<Vec<Rule>> {
+        let sql = concat!(
+            "SELECT ",
+            columns!(),
+            " FROM rules WHERE ",
+            is_deputy_rule!(),
+            " AND COALESCE(expires_at > $1, TRUE)"
+        );
+        let mut rules = self.fetch_decodable(sql, args![now], rule).await?;
+        // Sorting in SQL would have the planner walk all rules by age.
+        rules.sort_by_key(|rule| (rule.made_at, rule.id.clone()));
+        Ok(rules)
+    }
+
     pub async fn rule(&mut self, id: &RuleId, now: Timestamp) -> Result<Option<Rule>> {
         let sql =
             concat!("SELECT ", columns!(), " FROM rules WHERE id = $1 AND (expires_at IS NULL OR expires_at > $2)");
@@ -154,9 +177,17 @@ impl WriteTx {
         self.execute(sql, args![id, now]).await
     }
 
-    /// Deletes and returns the rules that have expired.
+    /// Deletes and returns the deputies' rules that have expired.
+    pub async fn remove_lapsed_deputies(&mut self, now: Timestamp) -> Result<Vec<Rule>> {
+        let sql =
+            concat!("DELETE FROM rules WHERE ", is_deputy_rule!(), " AND expires_at <= $1 RETURNING ", columns!());
+        self.fetch_decodable(sql, args![now], rule).await
+    }
+
+    /// Deletes and returns the other rules that have expired.
     pub async fn remove_lapsed_rules(&mut self, now: Timestamp) -> Result<Vec<Rule>> {
-        let sql = concat!("DELETE FROM rules WHERE expires_at <= $1 RETURNING ", columns!());
+        let sql =
+            concat!("DELETE FROM rules WHERE expires_at <= $1 AND NOT ", is_deputy_rule!(), " RETURNING ", columns!());
         self.fetch_decodable(sql, args![now], rule).await
     }
 }

@@ -249,6 +249,7 @@ pub enum SubjectKind {
     Host,
     Send,
     Push,
+    Deputy,
     Words,
 }
 
@@ -271,6 +272,7 @@ impl From<&Rule> for AuditReason {
             Subject::Host(_) => SubjectKind::Host,
             Subject::Send(_) => SubjectKind::Send,
             Subject::Push => SubjectKind::Push,
+            Subject::Deputy => SubjectKind::Deputy,
             Subject::Words(_) => SubjectKind::Words,
         };
         Self::Rule(RuleSummary {

@@ -6,21 +6,23 @@ use super::error::{KnownPerson, Parsed, reject};
 use super::expiry::split_lifetime;
 use super::project::split_project;
 use super::subject::parse_subject;
-use super::{Change, GuardrailsCommand, Listing, NewRule, Query};
-use crate::id::{GroupName, RequestId, RoleName, RuleId};
+use super::{Change, GuardrailsCommand, Lifetime, Listing, NewRule, Query};
+use crate::id::{GroupName, ProjectName, RequestId, RoleName, RuleId};
+use crate::literal;
 use crate::match_rule::checked_chat;
 use crate::origin::{Account, Chat};
 use crate::role::MEMBER;
-use crate::rule::{Effect, Scope};
+use crate::rule::{Effect, Scope, Subject};
 use crate::spelling::nearest;
 use crate::time::Timestamp;
 use crate::typed::{Words, bare, quoted};
 
 /// Each verb, its arguments, and what it does.
-pub const FORMS: [(&str, &str, &str); 20] = [
+pub const FORMS: &[(&str, &str, &str)] = &[
     ("list", "[page]", "every live rule"),
     ("allow", "<scope> <subject> [in project:<name>] [for 7d | until 2027-03-01 | forever]", "make a grant"),
     ("deny", "<scope> <subject> [in project:<name>] [for 7d | until 2027-03-01]", "make a prohibition"),
+    ("deputy", "<person> [in project:<name>] [for 3d | until 2027-03-01 | forever]", "let someone decide cards"),
     ("revoke", "<id>", "end a rule"),
     ("pending", "[page]", "cards that wait for a decision"),
     ("refused", "[page]", "requests that prohibitions refused this week"),
@@ -64,7 +66,7 @@ pub fn parse(line: &str, context: Context) -> Parsed<GuardrailsCommand> {
         verb => verb,
     };
     let Some((_, arguments, _)) = FORMS.iter().find(|(known, ..)| *known == verb) else {
-        return match nearest(verb, FORMS.map(|(known, ..)| known)) {
+        return match nearest(verb, FORMS.iter().map(|(known, ..)| *known)) {
             Some(known) => reject(format!("`{typed}` is not a subcommand. Did you mean `/guardrails {known}`?")),
             None => reject(format!("`{typed}` is not a subcommand. `/guardrails help` lists them.")),
         };
@@ -78,12 +80,19 @@ pub fn parse(line: &str, context: Context) -> Parsed<GuardrailsCommand> {
     })
 }
 
+/// Returns whether a line asks for `pending`, which is the one subcommand that a deputy may use.
+pub fn asks_for_pending(line: &str) -> bool {
+    let mut words = Words::new(line);
+    words.skip_punctuation();
+    words.next().is_some_and(|verb| bare(verb).eq_ignore_ascii_case("pending"))
+}
+
 struct Parser<'a> {
     words: Words<'a>,
     context: Context,
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
     fn command(&mut self, verb: &str) -> Parsed<GuardrailsCommand> {
         Ok(GuardrailsCommand::Change(match verb {
             "list" => return self.page(Listing::Rules),
@@ -96,6 +105,7 @@ impl Parser<'_> {
             "untaint" => self.untaint()?,
             "allow" => self.rule(Effect::Allow)?,
             "deny" => self.rule(Effect::Deny)?,
+            "deputy" => self.deputy()?,
             "revoke" => Change::Revoke(self.rule_id()?),
             "pause" => Change::Pause,
             "resume" => Change::Resume,
@@ -167,12 +177,36 @@ impl Parser<'_> {
 
     fn rule(&mut self, effect: Effect) -> Parsed<Change> {
         let scope = self.scope()?;
+        let (subject, project, lifetime) = self.rule_ending()?;
+        if subject.trim_end_matches(['.', '!']).eq_ignore_ascii_case("deputy") {
+            return reject("`/guardrails deputy <person>` makes a deputy, and `/guardrails revoke <id>` ends that.");
+        }
+        Ok(Change::Rule(NewRule { effect, scope, subject: parse_subject(subject)?, project, lifetime }))
+    }
+
+    fn deputy(&mut self) -> Parsed<Change> {
+        self.words.skip_punctuation();
+        let word = self.next_keyword();
+        if ["everyone", "here", "group", "chat"].contains(&word.trim_start_matches('@').split(':').next().unwrap_or(""))
+        {
+            return reject("A deputy is one person. Name each in a command of their own.");
+        }
+        let scope = Scope::Person(self.leading_person()?);
+        let (extra, project, lifetime) = self.rule_ending()?;
+        if extra.contains(char::is_alphanumeric) {
+            return reject(format!("I didn't expect `{}`.", literal::name(extra).replace('`', "")));
+        }
+        Ok(Change::Rule(NewRule { effect: Effect::Allow, scope, subject: Subject::Deputy, project, lifetime }))
+    }
+
+    /// Takes the rest of the line, and splits the project and the expiry off its end.
+    fn rule_ending(&mut self) -> Parsed<(&'a str, Option<ProjectName>, Lifetime)> {
         let text = std::mem::replace(&mut self.words, Words::new("")).rest();
         // The project belongs before the expiry, but is taken after it too.
         let (text, last_project) = split_project(text)?;
         let (text, lifetime) = split_lifetime(text, self.context.now)?;
         let (subject, project) = if last_project.is_some() { (text, last_project) } else { split_project(text)? };
-        Ok(Change::Rule(NewRule { effect, scope, subject: parse_subject(subject)?, project, lifetime }))
+        Ok((subject, project, lifetime))
     }
 
     fn scope(&mut self) -> Parsed<Scope> {
@@ -184,7 +218,7 @@ impl Parser<'_> {
         let scope = match word.split_once(':') {
             None if word == "everyone" || word == "@everyone" => Scope::Everyone,
             Some(("group", name)) => Scope::Group(group_name(name)?),
-            _ => match nearest(&word, ["everyone", "everybody", "here"]).filter(|_| !word.starts_with('@')) {
+            _ => match nearest(&word, ["everyone", "everybody", "here"]).filter(|_| !self.names_someone()) {
                 Some("here") => return reject(format!("`{word}` is not a scope. Did you mean `here`?")),
                 Some(_) => return reject(format!("`{word}` is not a scope. Did you mean `everyone`?")),
                 None => {

@@ -343,3 +343,67 @@ fn a_rule_that_says_nothing_is_refused() {
         assert!(complaint.contains("Say what the rule covers"), "{nothing}: {complaint}");
     }
 }
+
+#[test]
+fn a_deputy_is_one_person_with_a_project_and_an_expiry() {
+    let three_days = Lifetime::For(Duration::from_secs(3 * 86_400));
+    let deputy = |project: Option<&str>, lifetime| {
+        let (scope, project) = (Scope::Person(account("telegram:4")), project.map(ProjectName::new));
+        Change::Rule(NewRule { effect: Effect::Allow, scope, subject: Subject::Deputy, project, lifetime })
+    };
+    for (line, expected) in [
+        ("deputy @bobby", deputy(None, Lifetime::Unstated)),
+        ("Deputy:  telegram:4, for three days please.", deputy(None, three_days)),
+        ("deputy @bobby in project:Shop for 3d", deputy(Some("shop"), three_days)),
+        ("deputy @bobby for 3d in project: shop", deputy(Some("shop"), three_days)),
+        ("deputy @bobby forever!", deputy(None, Lifetime::Forever)),
+    ] {
+        assert_eq!(change(line, in_chat()), expected, "{line}");
+    }
+    let in_reply = Context { replied_to: Some(account("telegram:4")), ..in_chat() };
+    assert_eq!(change("deputy for 3d", in_reply), deputy(None, three_days));
+
+    for (line, why) in [
+        ("deputy", "Say who"),
+        ("deputy everyone", "one person"),
+        ("deputy group:devs for 3d", "one person"),
+        ("deputy @bobby 3d", "didn't expect `3d`"),
+        ("deputy @bobby for pushes", "didn't expect `for pushes`"),
+        ("allow @bobby deputy for 3d", "`/guardrails deputy <person>`"),
+    ] {
+        let error = parse(line, in_chat()).unwrap_err().to_string();
+        assert!(error.contains(why), "{line}: {error}");
+    }
+}
+
+#[test]
+fn every_command_that_names_a_person_offers_those_who_have_the_name() {
+    let known = [("telegram:6", "Hera Lind"), ("telegram:7", "Hera Voss"), ("slack:U7", "hera voss")]
+        .map(|(id, name)| KnownPerson { account: account(id), name: name.into(), handle: None });
+    let context = || Context { known: known.to_vec(), ..in_chat() };
+    for form in [
+        "allow % anything",
+        "deny % push for 3d",
+        "deputy % for 3d",
+        "admit % as trusted",
+        "block %",
+        "unblock %",
+        "group devs add %",
+        "group devs remove %",
+        "link % telegram:9",
+        "link telegram:9 %",
+        "unlink %",
+        "why %",
+        "test % what is new?",
+    ] {
+        let meant = parse(&form.replace('%', "telegram:7"), context()).unwrap();
+        for (name, candidates) in [("hera", 3), ("Hera  VOSS", 2)] {
+            let line = form.replace('%', name);
+            let error = parse(&line, context()).unwrap_err();
+            let namesakes = error.namesakes().unwrap_or_else(|| panic!("{line}: {error}"));
+            assert_eq!(namesakes.people.len(), candidates, "{line}");
+            let picked = Context { mentions: vec![(namesakes.word.clone(), account("telegram:7"))], ..context() };
+            assert_eq!(parse(&line, picked).as_ref(), Ok(&meant), "{line}");
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! Who is acting, and the checks of their rights.
 
+use sayso_core::approval::Approver;
 use sayso_core::command::{Invocation, Requirement};
 use sayso_core::id::ChatId;
 use sayso_core::origin::{Account, Audience, ChannelOrigin, SessionOrigin};
@@ -56,6 +57,25 @@ impl Actor {
             step.settings.commands.check(&speaker, &needs, Invocation::Native).map_err(Rejection::NotAllowed)?;
         }
         Ok(speaker)
+    }
+
+    /// Returns the actor with the rights, projects and deputy rules by which they decide cards.
+    pub(crate) async fn approver(&self, step: &mut Step<impl Readable>) -> Result<Approver> {
+        match self.origin() {
+            Some(origin) => step.approver_at(origin).await,
+            None => step.approver(self.account()).await,
+        }
+    }
+
+    /// Returns whether the actor may decide cards, and `[commands]` lets them ask for those.
+    pub(crate) async fn may_list_own_cards(
+        &self,
+        step: &mut Step<impl Readable>,
+        invocation: Invocation,
+    ) -> Result<bool> {
+        let speaker = self.speaker(step).await?;
+        Ok(self.approver(step).await?.is_approver()
+            && step.settings.commands.check_settings(&speaker, invocation).is_ok())
     }
 
     /// Checks that the actor is an admin and an owner.

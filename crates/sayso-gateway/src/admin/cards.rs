@@ -2,27 +2,35 @@
 
 use sayso_core::approval::{Approver, CardKind, Choice};
 use sayso_core::card::Card;
+use sayso_core::command::Invocation;
 use sayso_core::guardrails::Change;
 use sayso_core::id::CardId;
 use sayso_core::outbound::{Span, Text};
-use sayso_store::Readable;
+use sayso_store::{Page, Readable};
 
 use super::Actor;
 use crate::cancel::enforce;
 use crate::cards::decide::Decision;
-use crate::rejection::{AdminResult, Rejection};
+use crate::rejection::{AdminError, AdminResult, Rejection};
 use crate::step::Step;
 use crate::views::{CardText, CardView, PageRequest, Paged};
 
-/// Lists the open cards, oldest first.
+/// Lists the open cards, oldest first. A deputy who is no admin gets only those that they may decide.
 pub(crate) async fn list(
     step: &mut Step<impl Readable>,
     actor: &Actor,
     page: PageRequest,
 ) -> AdminResult<Paged<CardView>> {
-    actor.require_admin(step).await?;
-    let viewer = step.approver(actor.account()).await?;
-    Ok(page.fill(step.tx.open_cards(page.rows()).await?.into_iter().map(|card| view(card, &viewer)).collect()))
+    let (viewer, rows) = (actor.approver(step).await?, page.rows());
+    let cards = match actor.require_admin(step).await {
+        Ok(_) => step.tx.open_cards(rows).await?,
+        Err(AdminError::Rejected(_)) if actor.may_list_own_cards(step, Invocation::Native).await? => {
+            let theirs = step.tx.open_cards(Page::ALL).await?.into_iter().filter(|card| card.check(&viewer).is_ok());
+            theirs.skip(rows.skip as usize).take(rows.take as usize).collect()
+        }
+        Err(error) => return Err(error),
+    };
+    Ok(page.fill(cards.into_iter().map(|card| view(card, &viewer)).collect()))
 }
 
 fn view(card: Card, viewer: &Approver) -> CardView {
@@ -53,10 +61,7 @@ pub(super) async fn decide_by_id(step: &mut Step, actor: &Actor, id: &CardId, ch
 
 /// Decides a card. If that changes policy, it also cancels the work that the change no longer allows.
 pub(crate) async fn decide(step: &mut Step, actor: &Actor, card: &Card, choice: Choice) -> AdminResult<()> {
-    let approver = match actor.origin() {
-        Some(origin) => step.approver_at(origin).await?,
-        None => step.approver(actor.account()).await?,
-    };
+    let approver = actor.approver(step).await?;
     let name = actor.name(step).await?;
     match crate::cards::decide::decide(step, card, &approver, &name, choice).await? {
         Decision::Made => Ok(()),

@@ -29,7 +29,10 @@ pub(crate) async fn person(
     actor.require_admin(step).await?;
     let subject = person_view(step, account, actor.origin()).await?;
     let mut rules = step.rules_for(&subject.speaker).await?;
-    rules.retain(|rule| rule.binds(&subject.speaker, step.now) && subject.speaker.rights.is_admitted());
+    let is_admitted = subject.speaker.rights.is_admitted();
+    rules.retain(|rule| is_admitted && rule.deputy().is_none() && rule.binds(&subject.speaker, step.now));
+    // A deputy's rule holds wherever they speak, and whatever their role is there.
+    rules.extend(step.approver(account.clone()).await?.deputy_rules);
     let filter = AuditFilter { person: Some(account.clone()), ..AuditFilter::default() };
     Ok(PersonReport {
         subject,

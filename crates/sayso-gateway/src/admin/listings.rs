@@ -11,7 +11,7 @@ use crate::policy::review;
 use crate::rejection::AdminResult;
 use crate::services::Services;
 use crate::step::Step;
-use crate::views::{PageRequest, Paged, PeopleList, RefusalView, RuleList};
+use crate::views::{PageRequest, Paged, PeopleList, RefusalView, RuleList, RuleView};
 
 /// How far back the lists of refused requests, ignored guests and failed sends go.
 pub(super) const WEEK: Duration = Duration::from_secs(7 * 86_400);
@@ -31,6 +31,13 @@ pub(crate) async fn rules(
         is_paused: step.tx.get_state(StateKey::Paused).await?.is_some(),
         refusals: step.tx.count_refusals(before(step.now, WEEK)).await?,
     })
+}
+
+/// Lists the live rules that make someone a deputy, oldest first.
+pub(super) async fn deputies(step: &mut Step<impl Readable>, actor: &Actor) -> AdminResult<Vec<RuleView>> {
+    actor.require_admin(step).await?;
+    let rules = step.tx.deputy_rules(step.now).await?;
+    Ok(review::rule_views(step, rules).await?)
 }
 
 /// Lists the requests that prohibitions refused in the last week, newest first.

@@ -6,7 +6,7 @@ use sayso_core::origin::Account;
 use sayso_core::policy::prohibition::{self, DenyReason};
 use sayso_core::request::Request;
 use sayso_core::role::Speaker;
-use sayso_core::rule::{Effect, Subject};
+use sayso_core::rule::{Effect, Scope, Subject};
 use sayso_store::Result;
 
 use super::reconcile;
@@ -16,6 +16,7 @@ use crate::{cancel, cards, wording};
 
 /// Cancels whatever work a change that has just been made leaves without permission.
 pub(crate) async fn after_change(step: &mut Step, change: &Change, author: &Account) -> Result<()> {
+    update_deputies(step, change).await?;
     match change {
         Change::Block(account) | Change::Link(account, _) | Change::Admit { account, .. } => {
             cancel_if_shut_out(step, account, author).await?;
@@ -33,6 +34,18 @@ pub(crate) async fn after_change(step: &mut Step, change: &Change, author: &Acco
         _ => return Ok(()),
     }
     stop_barred_turns(step, author).await
+}
+
+/// Sends the waiting cards to someone whom a change lets decide them, or closes the copies of those whom it stops.
+async fn update_deputies(step: &mut Step, change: &Change) -> Result<()> {
+    match change {
+        Change::Rule(NewRule { subject: Subject::Deputy, scope: Scope::Person(account), .. })
+        | Change::Unblock(account) => cards::deputies::send_waiting(step, account).await,
+        Change::Revoke(_) | Change::Block(_) | Change::Link(..) | Change::Admit { .. } => {
+            cards::deputies::close_copies_of_former(step).await
+        }
+        _ => Ok(()),
+    }
 }
 
 /// What stops all of someone's work, whatever it is.

@@ -14,7 +14,7 @@ use crate::{cancel, cards, wording};
 const BATCH: u32 = 50;
 
 /// Withdraws each waiting card whose platform, tool server or requester has been removed, and sends the others to any
-/// approver who lacks a copy. Call it at start-up and after a reload.
+/// approver who lacks a copy. Former deputies' copies are closed. Call it at start-up and after a reload.
 pub(crate) async fn all_cards(services: &Services) -> Result<()> {
     let mut cursor = None;
     while !services.read().await.tx.open_cards_after(cursor.as_ref(), 1).await?.is_empty() {
@@ -27,6 +27,11 @@ pub(crate) async fn all_cards(services: &Services) -> Result<()> {
             }
             cursor = Some((card.raised_at, card.id));
         }
+        step.commit().await?;
+    }
+    if !services.read().await.tx.open_cards_with_deputies().await?.is_empty() {
+        let mut step = services.write().await?;
+        cards::deputies::close_copies_of_former(&mut step).await?;
         step.commit().await?;
     }
     Ok(())

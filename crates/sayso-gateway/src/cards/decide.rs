@@ -67,7 +67,11 @@ pub(crate) async fn decide(
     }
     let event = if choice.approves() { AuditEvent::CardApproved } else { AuditEvent::CardDenied };
     let reason = AuditReason::CardDecided { kind: (&card.kind).into(), choice };
-    step.record(AuditEntry::new(event, reason).on_card(&card).by(decider)).await?;
+    let deputy_rule = approver.deputy_rule_in(&card.project).map(|rule| &rule.id);
+    step.record(AuditEntry::new(event, reason).on_card(&card).by(decider).under(deputy_rule)).await?;
+    if let Some(rule) = deputy_rule {
+        step.tx.record_rule_use(rule, step.now).await?;
+    }
 
     let result = effects::apply(step, &card, ending).await?;
     let granted = match standing_grant(&card, choice) {

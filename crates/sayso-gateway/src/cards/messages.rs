@@ -8,7 +8,6 @@ use sayso_core::id::{CardId, CardMessageId, MessageId};
 use sayso_core::inbound::Tap;
 use sayso_core::origin::{Audience, Place, Platform, SessionOrigin};
 use sayso_core::outbound::{self, Destination, Outbound, Text};
-use sayso_core::permission::Permission;
 use sayso_store::{Lane, OutboxOp, Page, Result, Viewer};
 
 use super::render;
@@ -99,7 +98,7 @@ pub(crate) fn viewer(approver: &Approver) -> Viewer {
 /// Answers a tap on a card that is no longer stored. A client can claim any button of any message, so only an
 /// approver's tap blanks the message.
 pub(crate) async fn answer_missing_card(step: &mut Step, tap: &Tap, approver: &Approver) -> Result<Option<Text>> {
-    if approver.rights.has(&Permission::APPROVAL_DECIDE) {
+    if approver.is_approver() {
         blank(step, tap.origin.place(), tap.message.clone(), wording::tap::gone()).await?;
     }
     Ok(Some(wording::tap::gone()))

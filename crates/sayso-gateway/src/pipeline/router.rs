@@ -20,7 +20,6 @@ use sayso_core::inbound::{Inbound, Message, Tap};
 use sayso_core::match_rule::MatchRule;
 use sayso_core::origin::Platform;
 use sayso_core::outbound::Text;
-use sayso_core::permission::Permission;
 use sayso_store::{ErrorCause, Result, StateKey, StoreError};
 use tracing::error;
 
@@ -202,7 +201,8 @@ async fn route_message(
     if cards::replies::take(step, &message).await? {
         return Ok(Disposition::Admitted);
     }
-    if !speaker.rights.is_admitted() {
+    // A deputy whose role holds only in a shared chat still lists their cards where those are sent.
+    if !speaker.rights.is_admitted() && !commands::is_approver_asking_for_pending(step, &message).await? {
         first_contact::raise_card(step, &speaker, &message).await?;
         router.drops.record(&message.origin, &message.author, &speaker.rights, step.now);
         return Ok(Disposition::Dropped);
@@ -233,7 +233,7 @@ async fn route_message(
 async fn route_tap(router: &Router, step: &mut Step, tap: Tap) -> Result<Disposition> {
     let speaker = step.speaker(&tap.origin).await?;
     let approver = step.approver_at(&tap.origin).await?;
-    if !speaker.rights.is_admitted() && !approver.rights.has(&Permission::APPROVAL_DECIDE) {
+    if !speaker.rights.is_admitted() && !approver.is_approver() {
         router.drops.record(&tap.origin, &tap.author, &speaker.rights, step.now);
         return Ok(Disposition::Dropped);
     }

@@ -47,6 +47,7 @@ async fn tick(timers: &Timers) -> Result<Timestamp> {
     if due.is_some_and(|due| due <= now) {
         let due_jobs = due_jobs::find(timers, BATCH).await?;
         let mut step = timers.services.write().await?;
+        cards::deputies::remove_lapsed(&mut step).await?;
         for card in step.tx.due_cards(step.now, BATCH).await? {
             working_on(Record::Card(card.id.clone()), cards::decide::on_due(&mut step, card)).await?;
         }

@@ -1,9 +1,11 @@
 //! Stores a change to policy, with its audit row. The caller has checked that its author may make it.
 
+use sayso_core::approval::Approver;
 use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason};
 use sayso_core::guardrails::{Change, NewRule};
-use sayso_core::id::{ChatId, RoleName};
+use sayso_core::id::{ChatId, ProjectName, RoleName};
 use sayso_core::origin::{Account, Chat};
+use sayso_core::outbound::{Destination, Text};
 use sayso_core::role::GUEST;
 use sayso_core::rule::{Rule, Scope};
 use sayso_store::{Result, StateKey};
@@ -11,7 +13,7 @@ use sayso_store::{Result, StateKey};
 use super::{review, taint};
 use crate::rejection::{AdminResult, Rejection};
 use crate::settings::Guests;
-use crate::step::Step;
+use crate::step::{Step, Wake};
 use crate::views::{AppliedChange, ChangeNote};
 use crate::wording;
 
@@ -32,6 +34,7 @@ pub(crate) async fn apply(step: &mut Step, change: &Change, author: &Account) ->
         }
         Change::Revoke(id) => {
             let rule = step.tx.rule(id, step.now).await?.ok_or_else(|| Rejection::NoSuchRule(id.clone()))?;
+            tell_deputy(step, &rule, wording::deputy::revoked).await?;
             (step.tx.revoke(id).await?, rule_entry(Event::RuleRevoked, &rule))
         }
         Change::Pause => (step.tx.set_state(StateKey::Paused, "").await?, AuditEntry::bare(Event::Paused)),
@@ -85,7 +88,27 @@ async fn make_rule(step: &mut Step, new: &NewRule, author: &Account) -> Result<R
     let expiry = new.expiry(step.now, step.settings.approvals.grant_ttl);
     let rule = step.tx.put_rule(new, author, step.now, expiry).await?;
     step.record(rule_entry(AuditEvent::RuleMade, &rule).by(author)).await?;
+    if rule.deputy().is_some() {
+        let (by, now) = (step.tx.person(author).await?, step.now);
+        tell_deputy(step, &rule, |project| wording::deputy::started(&by, project, expiry, now)).await?;
+        // The timers close the deputy's copies when the rule lapses.
+        step.wake(Wake::Timers);
+    }
     Ok(rule)
+}
+
+/// Sends a notice to the person whom a rule makes a deputy, unless they are blocked. Any other rule sends nothing.
+pub(crate) async fn tell_deputy(
+    step: &mut Step,
+    rule: &Rule,
+    notice: impl FnOnce(Option<&ProjectName>) -> Text,
+) -> Result<()> {
+    let Some(deputy) = rule.deputy().filter(|deputy| step.can_send_to(deputy.platform)) else { return Ok(()) };
+    if step.tx.account_record(deputy, None).await?.profile.blocked {
+        return Ok(());
+    }
+    let project = step.settings.projects.to_name(rule.project.as_ref());
+    step.tell(&Destination::Direct(deputy.clone()), notice(project.as_ref())).await
 }
 
 /// Finds what a change leaves as it was.
@@ -93,9 +116,12 @@ async fn notes_on(step: &mut Step, change: &Change) -> Result<Vec<ChangeNote>> {
     let mut notes = Vec::new();
     match change {
         Change::Admit { account, role } => {
-            let rights = step.approver(account.clone()).await?.rights;
+            let Approver { rights, deputy_rules, .. } = step.approver(account.clone()).await?;
             if rights.role != *role {
                 notes.push(ChangeNote::RoleOverridden { account: account.clone(), rights });
+            }
+            if role.as_str() == GUEST {
+                notes.extend(deputy_rules.into_iter().map(|rule| ChangeNote::StillDeputy(rule.id)));
             }
         }
         Change::AdmitChat { role, .. } => {

@@ -5,8 +5,8 @@ use sayso_core::guardrails::{Change, NewRule};
 use sayso_core::id::{GroupName, RoleName};
 use sayso_core::origin::Account;
 use sayso_core::policy::change::{self, PolicyInput, affected_scope};
-use sayso_core::role::{GUEST, OWNER, Roles, StoredProfile};
-use sayso_core::rule::{CHARACTER_LIMIT, Rule, Scope};
+use sayso_core::role::{Basis, GUEST, OWNER, Roles, StoredProfile};
+use sayso_core::rule::{CHARACTER_LIMIT, Effect, Rule, Scope, Subject};
 use sayso_core::spelling::nearest;
 use sayso_store::{Page, Readable, Result, StateKey};
 
@@ -112,6 +112,7 @@ async fn validate(step: &mut Step<impl Readable>, change: &Change) -> Result<Opt
             let known = step.settings.projects.iter().map(|project| project.name.clone()).collect();
             Some(Rejection::NoSuchProject { project: project.clone(), known })
         }
+        Change::Rule(new @ NewRule { subject: Subject::Deputy, .. }) => unfit_deputy(step, new).await?,
         Change::Rule(NewRule { scope: Scope::Group(group), .. }) | Change::Leave { group, .. } => {
             unknown_group(step, group).await?
         }
@@ -131,6 +132,19 @@ async fn validate(step: &mut Step<impl Readable>, change: &Change) -> Result<Opt
             step.approver(account.clone()).await?.rights.is_owner().then_some(Rejection::BlockingOwner)
         }
         _ => None,
+    })
+}
+
+/// Returns why a rule can't make a deputy, if it can't.
+async fn unfit_deputy(step: &mut Step<impl Readable>, rule: &NewRule) -> Result<Option<Rejection>> {
+    let (Effect::Allow, Scope::Person(account)) = (rule.effect, &rule.scope) else {
+        return Ok(Some(Rejection::DeputyNotOnePerson));
+    };
+    let rights = step.approver(account.clone()).await?.rights;
+    Ok(if rights.is_owner() {
+        Some(Rejection::DeputyIsOwner)
+    } else {
+        (rights.basis == Basis::Blocked).then(|| Rejection::DeputyIsBlocked(account.clone()))
     })
 }
 

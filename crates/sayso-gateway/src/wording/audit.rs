@@ -96,6 +96,7 @@ fn rule(RuleSummary { effect, scope, subject, project, expires_at }: &RuleSummar
         SubjectKind::Host => "a host",
         SubjectKind::Send => "sending to a host",
         SubjectKind::Push => "pushes",
+        SubjectKind::Deputy => "deciding cards as a deputy",
         SubjectKind::Words => "a subject in words",
     };
     let expiry = expires_at.map_or_else(String::new, |end| format!(" until {}", minute(end)));

@@ -40,6 +40,7 @@ fn subject(effect: Effect, subject: &Subject, length: usize) -> Text {
             "publishing their own branches and pull requests (a change to CI or to an agent's instructions is still a card)",
         ),
         (Subject::Push, Effect::Deny) => prose("publishing any branch"),
+        (Subject::Deputy, _) => prose("deciding other people's cards, as a deputy"),
         (Subject::Words(words), Effect::Allow) => {
             Text::default().plain(format!("requests that the judge reads as “{}”", shown(words)))
         }
@@ -77,8 +78,12 @@ pub(crate) fn rule(effect: Effect, named: &NamedScope, what: &Subject, project: 
         (Effect::Deny, NamedScope::Other(Scope::Everyone)) => prose("Deny for everyone but owners"),
         (Effect::Deny, _) => prose("Deny for ").then(scope(named)),
     };
-    let lead = project.iter().fold(lead, |lead, project| lead.plain(" in ").code(format!("project:{project}")));
-    lead.plain(": ").then(subject(effect, what, usize::MAX))
+    lead.then(in_project(project)).plain(": ").then(subject(effect, what, usize::MAX))
+}
+
+/// Renders the project that a rule is kept to, as a clause. It is empty if there is none.
+pub(super) fn in_project(project: Option<&ProjectName>) -> Text {
+    project.map_or_else(Text::default, |project| prose(" in ").code(format!("project:{project}")))
 }
 
 /// Renders how long a rule lasts, as a clause that follows the rule.
@@ -183,6 +188,7 @@ fn note(note: &ChangeNote) -> Text {
             prose("In a checkout, commands are checked as they are written, so a script can get round this.")
         }
         ChangeNote::Tainted(remotes) => tool_rules::tainted(remotes),
+        ChangeNote::StillDeputy(rule) => prose(&format!("They stay a deputy until `/guardrails revoke {rule}`.")),
         ChangeNote::OwnerUnbound => prose("They are an owner, and no prohibition binds an owner."),
         ChangeNote::NotAdmitted(account) => prose(&format!(
             "They are being ignored, and a rule lets nobody in. `/guardrails why {account}` says what would."

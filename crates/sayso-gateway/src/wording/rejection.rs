@@ -40,6 +40,11 @@ impl Rejection {
             )),
             Self::ChatAsOwner => prose("A whole chat can't be owner. Admit each owner by name."),
             Self::BlockingOwner => prose("An owner can't be blocked. Take their role away first."),
+            Self::DeputyNotOnePerson => prose("A deputy is one person. `/guardrails deputy <person>` makes one."),
+            Self::DeputyIsOwner => prose("They are an owner, and decide every card already."),
+            Self::DeputyIsBlocked(account) => prose(&format!(
+                "They are blocked, so they could decide nothing. Run `/guardrails unblock {account}` first."
+            )),
             Self::DemotingSelf => prose(
                 "That would take away your own role as owner. If you mean it, ask another owner or use \
                  `sayso guardrails`.",

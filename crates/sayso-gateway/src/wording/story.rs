@@ -119,6 +119,9 @@ fn event(row: &AuditRow) -> Text {
         text = text.plain(" ").code(rule);
     }
     text = entry.actor.iter().fold(text, |text, actor| text.plain(" by ").code(actor));
+    if let (AuditEvent::CardApproved | AuditEvent::CardDenied, Some(rule)) = (entry.event, &entry.rule) {
+        text = text.plain(", a deputy by rule ").code(rule);
+    }
     match super::audit::reason(&entry.reason) {
         reason if reason.is_empty() => text,
         reason => text.plain(format!(": {reason}")),

@@ -7,7 +7,9 @@ use super::prose;
 
 pub(crate) fn ineligible(why: &Ineligible) -> Text {
     match why {
-        Ineligible::NoApprover => prose("Deciding a card needs the permission `approval.decide`."),
+        Ineligible::NoApprover => {
+            prose("Only an owner or a deputy decides cards. It needs `approval.decide` or a live deputy rule.")
+        }
         Ineligible::OtherProject => prose("This card is for a project that you are not in."),
         Ineligible::OwnRequest => prose("You can't decide your own request."),
         Ineligible::OwnersOnly => prose("Only an owner can do that."),

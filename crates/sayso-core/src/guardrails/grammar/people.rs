@@ -5,11 +5,13 @@ use crate::guardrails::error::{GrammarError, Namesakes, Parsed, reject};
 use crate::literal;
 use crate::match_rule::{checked_account, checked_chat};
 use crate::origin::{Account, Platform};
-use crate::typed::bare;
+use crate::typed::{Words, bare};
 
+/// The most words that are read as one name.
+const NAME_WORDS: usize = 4;
 const PERSON: &str = "A person is a mention, a reply to them, or `<platform>:<id>`.";
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
     /// A person who may be left out of a reply, when nothing else follows.
     pub(super) fn last_person(&mut self) -> Parsed<Account> {
         match (self.words.peek(), self.context.replied_to.take()) {
@@ -20,12 +22,33 @@ impl Parser<'_> {
 
     /// A person who may be left out of a reply, though other words follow.
     pub(super) fn leading_person(&mut self) -> Parsed<Account> {
-        let word = self.next_keyword();
-        let names_someone = word.starts_with('@') || word.contains(':') || self.namesakes(&word).next().is_some();
         match self.context.replied_to.take() {
-            Some(account) if !names_someone && self.mention().is_none() => Ok(account),
+            Some(account) if !self.names_someone() => Ok(account),
             _ => self.person(),
         }
+    }
+
+    /// Returns whether a mention, an id or a known name comes next.
+    pub(super) fn names_someone(&self) -> bool {
+        let word = self.next_keyword();
+        word.starts_with('@')
+            || word.contains(':')
+            || self.mention().is_some()
+            || self.namesakes(&word).next().is_some()
+    }
+
+    /// Takes the longest run of words that is someone's whole name, or else one word.
+    fn name(&mut self) -> Option<&'a str> {
+        let line = self.words.rest();
+        let whole_name = (2..=NAME_WORDS).rev().find_map(|count| {
+            let mut after = self.words;
+            after.nth(count - 1)?;
+            let typed = line.strip_suffix(after.rest())?.trim_end();
+            self.context.known.iter().any(|known| is_same_name(bare(typed), &known.name)).then_some((typed, after))
+        });
+        let Some((typed, after)) = whole_name.filter(|_| !line.starts_with('@')) else { return self.words.next() };
+        self.words = after;
+        Some(typed)
     }
 
     /// Which of the mentions comes next: the longest, and of equals the first.
@@ -40,7 +63,7 @@ impl Parser<'_> {
             self.words.strip(&text);
             return Ok(account);
         }
-        let Some(typed) = self.words.next() else { return reject(format!("Say who. {PERSON}")) };
+        let Some(typed) = self.name() else { return reject(format!("Say who. {PERSON}")) };
         let word = bare(typed);
         if let Ok(Account { platform, user }) = word.parse() {
             return match checked_chat(platform, user.as_str()) {
@@ -71,7 +94,8 @@ impl Parser<'_> {
         self.context.known.iter().filter(move |known| match local {
             true => self.is_verified(word, known),
             false => {
-                known.name.to_lowercase() == name
+                is_same_name(&name, &known.name)
+                    || Words::new(&known.name).next().is_some_and(|first| is_same_name(&name, first))
                     || known.handle.as_ref().is_some_and(|handle| handle.to_lowercase() == name)
             }
         })
@@ -92,4 +116,9 @@ impl Parser<'_> {
             && word.trim_start_matches('@').eq_ignore_ascii_case(known.account.user.as_str());
         in_reach && (by_handle || played)
     }
+}
+
+/// Compares two names, whatever their case and spacing.
+fn is_same_name(one: &str, other: &str) -> bool {
+    Words::new(one).map(str::to_lowercase).eq(Words::new(other).map(str::to_lowercase))
 }

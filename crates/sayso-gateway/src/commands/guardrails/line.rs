@@ -15,7 +15,7 @@ use crate::settings::HOUR;
 use crate::step::Step;
 
 /// A person is named within this many words of the start of any line.
-const NAMING_WORDS: usize = 4;
+const NAMING_WORDS: usize = 6;
 /// How long the buttons that ask whom a name stands for go on working.
 const QUESTION_LIFETIME: Duration = HOUR;
 
