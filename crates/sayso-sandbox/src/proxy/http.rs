@@ -2,6 +2,7 @@
 
 mod access;
 mod forward;
+mod git_fetch;
 mod rejection;
 mod resolver;
 
