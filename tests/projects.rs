@@ -4,6 +4,7 @@
 
 mod checkouts;
 mod endings;
+mod first_run;
 mod folders;
 mod hosts;
 mod operations;

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use sayso_core::action::Confinement;
 use sayso_sandbox::Sandbox;
-pub(crate) use tools::WorkspaceTool;
+pub(crate) use tools::{WorkspaceTool, quote};
 
 /// The sandbox of one turn, with what an agent needs to know of it.
 #[derive(Clone, Debug)]

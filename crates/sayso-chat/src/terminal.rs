@@ -42,7 +42,8 @@ pub struct Terminal {
     theme: Theme,
     /// Whether the streams are the process's own terminal, which a line editor can take over.
     edits_lines: bool,
-
+    /// The last paragraph of the welcome.
+    tip: Option<String>,
     input: Mutex<Option<Box<dyn Read + Send>>>,
     screen: Mutex<Screen>,
 }
@@ -60,12 +61,20 @@ impl Terminal {
     pub fn over(input: impl Read + Send + 'static, output: impl AsyncWrite + Send + 'static, console: Console) -> Self {
         let theme = Theme { colour: console == Console::Tty { colour: true }, wraps: console != Console::Pipe };
         let screen = Mutex::new(Screen::new(Box::pin(output), theme));
-        Self { console, theme, edits_lines: false, input: Mutex::new(Some(Box::new(input))), screen }
+        Self { console, theme, edits_lines: false, tip: None, input: Mutex::new(Some(Box::new(input))), screen }
+    }
+
+    /// Ends the welcome with a suggestion.
+    pub fn with_tip(self, tip: Option<String>) -> Self {
+        Self { tip, ..self }
     }
 
     async fn converse(&self, intake: &dyn Intake) -> io::Result<()> {
         let Some(input) = self.input.lock().await.take() else { return Ok(()) };
         self.screen.lock().await.print(&self.theme.welcome()).await?;
+        if let Some(tip) = &self.tip {
+            self.screen.lock().await.print(tip).await?;
+        }
         intake.report(Health::Delivering);
         intake.settled().await;
         let (mut lines, _restores) = match self.edits_lines.then(editor::open).flatten() {

@@ -3,6 +3,7 @@
 mod audit;
 mod claim_link;
 mod cron;
+mod demo;
 mod doctor;
 mod guardrails;
 mod health;
@@ -24,7 +25,7 @@ use sayso_core::role::OWNER;
 use sayso_gateway::admin::{Admin, AdminError};
 use sayso_sandbox::launcher;
 
-use crate::config::{Config, FILE_NAME, dotenv_beside};
+use crate::config::{Config, default_path, dotenv_beside};
 use crate::environment::{Environment, restart_with_network_variables};
 use crate::wiring::{Console, install_crypto};
 
@@ -35,7 +36,7 @@ const HOOK_DENIES: u8 = 2;
 #[derive(Parser)]
 #[command(version)]
 struct Arguments {
-    /// The configuration file [default: sayso.toml, if there is one]
+    /// The configuration file [default: sayso.toml, or else the git repository's .sayso/sayso.toml]
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(subcommand)]
@@ -48,6 +49,8 @@ enum Command {
     Run,
     /// Run the gateway with the terminal chat attached
     Chat,
+    /// Try a checkout, a push and its card in a sample repository, with no key
+    Demo,
     /// Set Sayso up: tokens, agent, sayso.toml, .env and the owner's claim code
     Init(Box<init::Arguments>),
     /// Check the set-up, and give the fix for each finding. Exits 1 on an error
@@ -141,14 +144,15 @@ pub fn main() -> ExitCode {
 
 async fn dispatch(Arguments { config, command }: Arguments) -> Result<()> {
     if !matches!(command, Some(Command::Hook { .. })) {
-        let file = std::path::absolute(config.as_deref().unwrap_or(Path::new(FILE_NAME)))?;
+        let file = std::path::absolute(config.clone().unwrap_or_else(default_path))?;
         restart_with_network_variables(&dotenv_beside(&file))?;
     }
     let load = || load(config.as_deref());
     match command.unwrap_or(Command::Run) {
         Command::Run => run::run(&load()?, Console::Detached).await,
         Command::Chat => run::run(&load()?, Console::Attached).await,
-        Command::Init(arguments) => init::run(config.as_deref().unwrap_or(Path::new(FILE_NAME)), *arguments).await,
+        Command::Demo => demo::run().await,
+        Command::Init(arguments) => init::run(config.as_deref(), *arguments).await,
         Command::Doctor { json } => doctor::run(load(), json).await,
         Command::Health { ready } => health::run(&load()?, ready).await,
         Command::Completions { shell } => {
@@ -182,7 +186,7 @@ fn load(path: Option<&Path>) -> Result<Config> {
     if let Some(path) = path {
         ensure!(path.is_file(), "there is no configuration file at {}", path.display());
     }
-    Config::load(path.unwrap_or(Path::new(FILE_NAME)), Environment::of_process())
+    Config::load(&path.map_or_else(default_path, Into::into), Environment::of_process())
 }
 
 /// Turns a failed operation into an error whose commands are spelt as they are typed in a shell.

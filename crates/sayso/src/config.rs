@@ -2,6 +2,7 @@
 
 mod agent;
 mod complaint;
+mod discovery;
 mod file;
 mod model;
 mod paths;
@@ -20,6 +21,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use agent::{AgentChoice, Agents};
 use anyhow::{Context, Result, bail};
+pub(crate) use discovery::{REPOSITORY_FOLDER, default_path};
 pub(crate) use paths::{MIRRORS_FOLDER, SANDBOXES_FOLDER};
 pub(crate) use projects::{ProjectConfig, RepositoryConfig};
 use sayso_core::adapter::Fault;
@@ -38,6 +40,7 @@ use crate::environment::{Environment, read_text};
 use crate::logging::Log;
 
 pub(crate) const FILE_NAME: &str = "sayso.toml";
+pub(crate) const STORE_NAME: &str = "sayso.db";
 
 /// The configuration file and its environment, read and checked.
 #[derive(Debug)]
@@ -154,7 +157,7 @@ fn folder_of(path: &Path) -> &Path {
 }
 
 fn store(file: &File, environment: &Environment, folder: &Path) -> Location {
-    match file.store.url.clone().map_or_else(|| Location::File("sayso.db".into()), |url| url.0) {
+    match file.store.url.clone().map_or_else(|| Location::File(STORE_NAME.into()), |url| url.0) {
         Location::File(path) => Location::File(folder.join(path)),
         Location::Postgres { url, .. } => Location::Postgres { url, password: environment.get("PGPASSWORD").cloned() },
     }

@@ -13,14 +13,14 @@ use sayso_chat::terminal::Terminal;
 use sayso_core::adapter::Adapter;
 use sayso_core::agent::ToolCatalog;
 use sayso_core::judge::Judge;
-use sayso_core::origin::Platform;
+use sayso_core::origin::{Platform, SessionOrigin};
 use sayso_core::time::Clock;
 use sayso_core::workspace::ProjectRegistry;
 use sayso_gateway::{Gateway, Parts, Reload, Services};
 use sayso_store::{GatewayLock, Store};
 use tracing::warn;
 
-use crate::config::{Config, Connection};
+use crate::config::{AgentChoice, Config, Connection};
 use crate::programs::Programs;
 use crate::projects::Registry;
 pub(crate) use crate::tls::{install_crypto, tls};
@@ -45,7 +45,7 @@ impl Config {
         let lock = store.lock_for_gateway()?;
         let mut adapters: Vec<_> = self.connections.iter().map(Connection::adapter).collect();
         if console == Console::Attached {
-            adapters.push(Arc::new(Terminal::new()));
+            adapters.push(Arc::new(Terminal::new().with_tip(self.terminal_tip())));
         }
         let platforms: Vec<_> = adapters.iter().map(|adapter| adapter.platform()).collect();
         let projects = Arc::new(Registry::new(self)?);
@@ -58,6 +58,26 @@ impl Config {
             projects,
         };
         Ok(Running { gateway: Gateway::new(parts), _lock: lock })
+    }
+
+    /// Suggests what to try in the terminal chat, given the project that it starts in.
+    fn terminal_tip(&self) -> Option<String> {
+        let project = self.projects.iter().find(|project| project.policy.matches(&SessionOrigin::Tui))?;
+        let name = &project.policy.name;
+        Some(match (&project.agents.agent, &project.repository) {
+            (AgentChoice::Echo, None) => "With no model, the agent repeats each request. `sayso demo` shows a\n\
+                checkout, a push and its card, and `sayso init` sets up a model."
+                .into(),
+            (AgentChoice::Echo, Some(_)) => format!(
+                "There is no model, but each conversation has a real checkout of {name}.\n\
+                `propose Sell coffee.` commits and pushes a line, and `$ git log` runs a command."
+            ),
+            (_, Some(_)) => format!(
+                "Each conversation has its own checkout of {name}. Ask for a change and tell\n\
+                the agent to push it, and you get a card with the diff."
+            ),
+            (_, None) => return None,
+        })
     }
 
     /// Builds the services for a command that runs no turn. It starts no agent, sandbox or tool server.

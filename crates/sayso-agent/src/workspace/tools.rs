@@ -203,7 +203,7 @@ impl Workspace {
 }
 
 /// Writes one word for a shell, which takes all of it literally.
-fn quote(word: &str) -> String {
+pub(crate) fn quote(word: &str) -> String {
     format!("'{}'", word.replace('\'', r"'\''"))
 }
 

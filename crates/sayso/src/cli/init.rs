@@ -5,9 +5,10 @@ mod draft;
 mod interview;
 mod platforms;
 mod repository;
+mod work_tree;
 
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -19,9 +20,10 @@ use self::agent::AgentName;
 use self::draft::Draft;
 use self::interview::Interview;
 use self::platforms::PlatformName;
+use self::work_tree::WorkTree;
 use super::print;
 use crate::clock::SystemClock;
-use crate::config::{Config, FILE_NAME, dotenv_beside, web_url};
+use crate::config::{Config, FILE_NAME, REPOSITORY_FOLDER, STORE_NAME, default_path, dotenv_beside, web_url};
 use crate::environment::Environment;
 
 #[derive(clap::Args)]
@@ -47,11 +49,14 @@ pub(super) struct Arguments {
     /// The model's server, if not the provider's own
     #[arg(long, value_name = "URL", value_parser = web_url)]
     base_url: Option<Url>,
-    /// The git repository that the agent works on: an address or a path
+    /// The git repository that the agent works on: an address or a path [default: the one that this runs in]
     #[arg(long)]
     repository: Option<String>,
+    /// Give the agent no repository, even if this runs in one
+    #[arg(long, conflicts_with_all = ["repository", "setup"])]
+    no_repository: bool,
     /// The command that prepares a checkout of it, such as "npm ci"
-    #[arg(long, value_name = "COMMAND", requires = "repository")]
+    #[arg(long, value_name = "COMMAND")]
     setup: Option<String>,
     /// Another server for Telegram's API
     #[arg(long, value_name = "URL", value_parser = web_url)]
@@ -64,7 +69,7 @@ pub(super) struct Arguments {
     slack_api_url: Option<Url>,
 }
 
-pub(super) async fn run(path: &Path, arguments: Arguments) -> Result<()> {
+pub(super) async fn run(path: Option<&Path>, arguments: Arguments) -> Result<()> {
     let interview = Interview::new(arguments.no_input);
     // Menus hide the cursor, and would leave it so if Ctrl-C ended the process.
     let outcome = tokio::select! {
@@ -79,37 +84,55 @@ pub(super) async fn run(path: &Path, arguments: Arguments) -> Result<()> {
     })
 }
 
-async fn guide(given: &Path, arguments: &Arguments, interview: Interview) -> Result<()> {
+async fn guide(named: Option<&Path>, arguments: &Arguments, interview: Interview) -> Result<()> {
     let may_replace = |what: String| {
         let agreed = arguments.force || interview.confirm(&format!("{what}. Replace it?"), false)?;
         ensure!(agreed, "{what}, so nothing was written; --force replaces it");
         Ok(())
     };
-    let path = std::path::absolute(given).context("could not tell the working folder")?;
+    let work_tree = WorkTree::current();
+    let given = named.map_or_else(|| usual_path(work_tree.as_ref()), Into::into);
+    let path = std::path::absolute(&given).context("could not tell the working folder")?;
     ensure!(!path.is_dir(), "{} is a folder; name a file, such as {FILE_NAME}", given.display());
+    work_tree::refuse_tracked_dotenv(&path)?;
     if path.exists() {
         may_replace(format!("{} exists already", given.display()))?;
     }
 
     let mut draft = Draft::new(path.clone())?;
     platforms::set_up(&mut draft, arguments, interview).await?;
-    agent::set_up(&mut draft, arguments, interview).await?;
+    agent::set_up(&mut draft, arguments, work_tree.as_ref(), interview).await?;
     for name in draft.clashes() {
         may_replace(format!(".env holds another {name}"))?;
     }
+    let config = draft.config()?;
+    let is_in_git = work_tree::ignore(config.folder(), &config.written_files())?;
     draft.save()?;
     eprintln!(
         "\nWrote {}, and kept the tokens in {}, which only you can read.",
         path.display(),
         dotenv_beside(&path).display()
     );
+    if is_in_git {
+        eprintln!("Git ignores both, and the rest of Sayso's files.");
+    }
     for name in draft.overridden() {
         eprintln!("Unset {name} before you start: the environment holds another value, and wins over .env.");
     }
 
-    let start =
-        if given == Path::new(FILE_NAME) { "sayso".into() } else { format!("sayso --config {}", given.display()) };
+    let is_found = std::path::absolute(default_path()).is_ok_and(|found| found == path);
+    let start = if is_found { "sayso".into() } else { format!("sayso --config {}", given.display()) };
     hand_over(&Config::load(&path, Environment::of_process())?, &start).await
+}
+
+/// Says where a configuration goes. In a repository it gets a folder of its own, since `.env` there is often the
+/// application's. A bot that has already run in the working folder stays there, with its store.
+fn usual_path(work_tree: Option<&WorkTree>) -> PathBuf {
+    let found = default_path();
+    match work_tree.filter(|_| !found.exists() && !Path::new(STORE_NAME).exists()) {
+        Some(work_tree) => work_tree.top.join(REPOSITORY_FOLDER).join(FILE_NAME),
+        None => found,
+    }
 }
 
 async fn hand_over(config: &Config, start: &str) -> Result<()> {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use sayso_agent::ServerAddress;
 use sayso_core::workspace::{WorkspaceKind, WorkspaceLayout};
 
-use super::{Agents, Config, LOGINS_FOLDER, dotenv_beside};
+use super::{AgentChoice, Agents, Config, LOGINS_FOLDER, dotenv_beside};
 
 /// The folder of checkouts, homes and attachments.
 pub(crate) const SANDBOXES_FOLDER: &str = "sandboxes";
@@ -32,6 +32,12 @@ impl Config {
             [LOGINS_FOLDER, SANDBOXES_FOLDER, MIRRORS_FOLDER, OLD_HOMES_FOLDER].map(|name| self.folder().join(name));
         let store = self.store.file().into_iter().flat_map(beside);
         [self.path.clone(), dotenv_beside(&self.path)].into_iter().chain(folders).chain(store).collect()
+    }
+
+    /// Lists all that Sayso may write: its own files, and the folders that it makes for agents to work in.
+    pub(crate) fn written_files(&self) -> Vec<PathBuf> {
+        let workspaces = self.projects.iter().filter(|project| matches!(project.agents.agent, AgentChoice::Acp { .. }));
+        self.own_files().into_iter().chain(workspaces.map(|project| project.agents.workspace.clone())).collect()
     }
 
     pub(crate) fn layout(&self, agents: &Agents, kind: WorkspaceKind) -> Result<WorkspaceLayout> {

@@ -68,7 +68,7 @@ impl AnyAgent {
         tools: TcpListener,
     ) -> Result<Answer, AgentError> {
         match self {
-            Self::Echo => Echo.answer(turn, gate).await,
+            Self::Echo => Echo.answer_in(turn, gate, workspace).await,
             Self::Model(agent) | Self::ModelWithShell(agent) => agent.answer_in(turn, gate, workspace).await,
             Self::Acp(agent) => agent.answer_in(turn, gate, workspace, tools).await,
         }

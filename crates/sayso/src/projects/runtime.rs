@@ -68,9 +68,8 @@ impl Runtime {
             checkouts.setup = Some(Setup { command, timeout: SETUP_TIMEOUT, observer: Arc::new(runs) });
         }
         let kind = match (&agents.agent, project.sandbox.settings.isolation) {
-            (AgentChoice::Echo, _) => WorkspaceKind::None,
             _ if checkouts.is_some() => WorkspaceKind::Checkout,
-            (AgentChoice::Model(_), _) => WorkspaceKind::None,
+            (AgentChoice::Echo | AgentChoice::Model(_), _) => WorkspaceKind::None,
             (AgentChoice::Acp { .. }, Isolation::On) => WorkspaceKind::Folder,
             (AgentChoice::Acp { .. }, Isolation::Off) => WorkspaceKind::Unconfined,
         };

@@ -1,6 +1,6 @@
 //! Asks which agent and model to use, and tries them.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use clap::ValueEnum;
 use sayso_agent::{ModelSettings, Provider, list_models};
 use sayso_core::adapter::{Fault, Finding};
@@ -9,7 +9,8 @@ use serde_json::Value;
 use url::Url;
 
 use super::draft::Draft;
-use super::interview::Interview;
+use super::interview::{Interview, Token};
+use super::work_tree::WorkTree;
 use super::{Arguments, repository};
 use crate::cli::doctor;
 use crate::config::web_url;
@@ -59,7 +60,24 @@ impl AgentName {
     }
 }
 
-pub(super) async fn set_up(draft: &mut Draft, arguments: &Arguments, interview: Interview) -> Result<()> {
+/// Adds the agent and its repository, and tries them together.
+pub(super) async fn set_up(
+    draft: &mut Draft,
+    arguments: &Arguments,
+    work_tree: Option<&WorkTree>,
+    interview: Interview,
+) -> Result<()> {
+    let key = choose_agent(draft, arguments, interview).await?;
+    let tokens: Vec<_> = key.into_iter().chain(repository::set_up(draft, arguments, work_tree, interview)?).collect();
+    let check = async |draft: &Draft| {
+        // The first project is the one that every conversation will be in.
+        Ok(doctor::projects(&draft.config()?).await.into_iter().take(1).flat_map(|(_, findings)| findings).collect())
+    };
+    interview.insist(draft, &tokens, check).await
+}
+
+/// Adds `[agent]`, and returns the key that its model may need.
+async fn choose_agent(draft: &mut Draft, arguments: &Arguments, interview: Interview) -> Result<Option<Token>> {
     eprintln!();
     let usual = usual_source(draft, arguments);
     let offered = AgentName::value_variants().iter().copied().filter(|name| name.is_installed());
@@ -75,16 +93,9 @@ pub(super) async fn set_up(draft: &mut Draft, arguments: &Arguments, interview: 
             pick(interview, "It runs on", sources, usual.or(Some(AgentName::Openai)))?
         }
         AgentName::Echo => {
-            ensure!(
-                arguments.repository.is_none(),
-                "nothing was written, as --repository needs an agent; name one with --agent"
-            );
-            draft.add_table(
-                "agent",
-                "It repeats each request. `sayso init` offers real ones.",
-                &[("kind", "echo".into())],
-            );
-            return Ok(());
+            let comment = "It has no model, and repeats each request. `sayso init --force` offers real ones.";
+            draft.add_table("agent", comment, &[("kind", "echo".into())]);
+            return Ok(None);
         }
         model => model,
     };
@@ -117,12 +128,7 @@ pub(super) async fn set_up(draft: &mut Draft, arguments: &Arguments, interview: 
         "With no repository, a coding agent works in the folder `workspace`.\nIts model also judges rules in words.",
         &keys,
     );
-    let tokens: Vec<_> = [key].into_iter().chain(repository::set_up(draft, arguments, interview)?).collect();
-    let check = async |draft: &Draft| {
-        // The first project is the one that every conversation will be in.
-        Ok(doctor::projects(&draft.config()?).await.into_iter().take(1).flat_map(|(_, findings)| findings).collect())
-    };
-    interview.insist(draft, &tokens, check).await
+    Ok(Some(key))
 }
 
 /// Guesses where the model comes from, by the flags and the keys that are set.

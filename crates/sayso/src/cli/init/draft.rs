@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use sayso_agent::Provider;
 use sayso_core::secret::Secret;
 use serde_json::Value;
 use tempfile::NamedTempFile;
@@ -33,24 +34,37 @@ pub(super) struct Draft {
     process: Environment,
     /// What `.env` holds now.
     on_file: Environment,
+    /// The models' keys in the working folder's `.env`. Its other tokens may be an application's, and are left alone.
+    nearby: Environment,
     chosen: BTreeMap<&'static str, Secret>,
 }
 
 impl Draft {
     pub(super) fn new(path: PathBuf) -> Result<Self> {
         let on_file = Environment::default().with_file(&dotenv_beside(&path))?;
-        Ok(Self { path, text: OPENING.into(), process: Environment::of_process(), on_file, chosen: BTreeMap::new() })
+        let working = Environment::default().with_file(Path::new(".env")).unwrap_or_default();
+        let keys = [Provider::OpenAi, Provider::Anthropic].map(Provider::key_variable);
+        let nearby = keys.into_iter().filter_map(|name| Some((name, working.text(name)?))).collect();
+        Ok(Self {
+            path,
+            text: OPENING.into(),
+            process: Environment::of_process(),
+            on_file,
+            nearby,
+            chosen: BTreeMap::new(),
+        })
     }
 
     pub(super) fn has(&self, name: &str) -> bool {
-        self.process.get(name).or(self.on_file.get(name)).is_some()
+        self.process.get(name).or(self.on_file.get(name)).or(self.nearby.get(name)).is_some()
     }
 
     pub(super) fn token(&self, name: &str) -> Result<Option<Secret>> {
         match self.chosen.get(name) {
             Some(token) => Ok(Some(token.clone())),
             None if self.process.get(name).is_some() => self.process.token(name),
-            None => self.on_file.token(name),
+            None if self.on_file.get(name).is_some() => self.on_file.token(name),
+            None => self.nearby.token(name),
         }
     }
 

@@ -71,7 +71,7 @@ impl Interview {
         loop {
             let indices = MultiSelect::new().with_prompt(question).items_checked(choices.iter().copied()).interact()?;
             // Enter on a choice looks as if it would pick it.
-            if !indices.is_empty() || self.confirm("Nothing is ticked. Go on with none?", false)? {
+            if !indices.is_empty() || self.confirm("Nothing is ticked. Go on with only the terminal chat?", false)? {
                 return Ok(indices.into_iter().filter_map(|index| Some(choices.get(index)?.0)).collect());
             }
         }
