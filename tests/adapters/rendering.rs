@@ -45,9 +45,11 @@ async fn takes_any_text(standin: &dyn StandIn, adapter: &dyn Adapter) {
     for seed in 0..CASES {
         let text = words(&mut Rng::with_seed(seed));
         shown(seed, Outbound::Reply(text.clone())).await;
-        for body in [Text::default().block(&text), Text::default().plain(&text), Text::default().code(&text)] {
+        let bodies =
+            [Text::plain, Text::code, Text::block, Text::quote, Text::diff].map(|add| add(Text::default(), &text));
+        for body in bodies.into_iter().chain([Text::default().field("key", &text)]) {
             let card = Card { body, footer: Text::default().plain("Waiting."), buttons: Vec::new() };
-            assert!(shown(seed, Outbound::Card(card)).await.starts_with(&visible(&text)), "seed {seed}: {text:?}");
+            assert!(shown(seed, Outbound::Card(card)).await.contains(&visible(&text)), "seed {seed}: {text:?}");
         }
     }
     shown(CASES, Outbound::Reply("a\u{1}\u{1}\u{1}".repeat(1000))).await;

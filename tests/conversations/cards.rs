@@ -27,9 +27,9 @@ async fn a_members_request_waits_for_the_owner(world: World) {
     alice.asks_in(thread, "what is the plan?").await;
     thread.hears_only(HOLDING).await;
     let card = owner.dm.hears_only("what is the plan?").await;
-    assert!(card.text.starts_with("Alice in ") && card.text.contains("team asks:"), "{}", card.text);
-    assert!(card.text.contains("no rule allows it") && card.text.contains(&alice.account()), "{}", card.text);
-    assert_eq!(card.labels(), ["Approve", "Deny", "Always allow", "Make a rule…", "Allow task for 1 h"]);
+    assert!(card.text.starts_with("Alice asks:\nwhat is the plan?\nIn "), "{}", card.text);
+    assert!(card.text.contains("team · View thread") && card.text.contains(&alice.account()), "{}", card.text);
+    assert_eq!(card.labels(), ["Approve", "Deny", "Allow task for 1 h", "Always allow", "Make a rule…"]);
     admin.hears_nothing().await;
     assert_eq!(world.turns(), 0);
 
@@ -205,11 +205,12 @@ async fn a_request_of_any_length_is_shown_whole_before_its_buttons(world: World)
         alice.says(&format!("{lead}{}\necho LAST-LINE", letter.to_string().repeat(count))).await;
         // On Telegram a long text waits a moment for its next part.
         world.advance(2 * SECOND).await;
-        let mut parts = owner.dm.news().await;
-        let shown: String = parts.iter().map(|part| part.text.as_str()).collect();
-        assert!(shown.matches(letter).count() == count && shown.contains("echo LAST-LINE"), "{count} of {letter}");
-        let last = parts.pop().unwrap();
-        assert!(parts.iter().all(|part| part.buttons.is_empty()));
+        let [file, last] = <[_; 2]>::try_from(owner.dm.news().await).unwrap();
+        assert!(
+            file.text.matches(letter).count() == count && file.text.contains("echo LAST-LINE"),
+            "{count} of {letter}"
+        );
+        assert!(file.buttons.is_empty() && last.text.contains("All of it is in card.txt"), "{}", last.text);
         owner.taps(&last, "Deny").await;
         alice.hears("wasn't approved").await;
         assert!(owner.dm.reread(&last).is_closed_with("Denied"));

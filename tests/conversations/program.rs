@@ -35,9 +35,9 @@ async fn chat(world: &World, lines: &str) -> String {
 
 #[tokio::test]
 async fn the_terminal_shows_the_whole_gate_with_nothing_set_up() {
-    let lines = "mine\n/as alice hers\n/tap 3\n/as alice hers\n/as bob his\n/tap 2\n/reply not today";
+    let lines = "mine\n/as alice hers\n/tap 4\n/as alice hers\n/as bob his\n/tap 2\n/reply not today";
     let out = chat(&bare().await, lines).await;
-    let alice = ["Alice in a direct chat asks", "[1] Approve", "› /tap 3", "You said: hers", "› /as", "You said: hers"];
+    let alice = ["Alice asks", "[1] Approve", "› /tap 4", "You said: hers", "› /as", "You said: hers"];
     let bob = ["Bob in a direct chat asks", "wasn't approved", "Owner says why"];
     assert_in_order(&out, &[&["You said: mine"][..], &alice, &bob].concat());
     assert!(!out.contains("You said: his"), "{out}");
@@ -47,7 +47,7 @@ async fn the_terminal_shows_the_whole_gate_with_nothing_set_up() {
 async fn a_terminal_card_is_shown_again_at_the_next_start() {
     let world = bare().await;
     assert!(!chat(&world, "/as alice hers").await.contains("You said"));
-    assert_in_order(&chat(&world, "/tap 1").await, &["Alice in a direct chat asks", "You said: hers"]);
+    assert_in_order(&chat(&world, "/tap 1").await, &["Alice asks", "You said: hers"]);
 }
 
 #[tokio::test]

@@ -96,7 +96,7 @@ pub(super) async fn check(world: &World, traffic: &mut Traffic<'_>) -> Tally {
 
         let bodies = |platform| {
             world.standin(platform).transcript().read(|transcript| {
-                let cards = transcript.posts.iter().filter_map(|post| post.text.split_once("Held because"));
+                let cards = transcript.posts.iter().filter_map(|post| post.text.split_once(" · request "));
                 cards.map(|(body, _)| (platform, body.to_owned())).collect::<Vec<_>>()
             })
         };

@@ -16,14 +16,14 @@ async fn an_approval_covers_those_bytes_once() {
     agent_calls(&world, [adding("milk"), adding("milk"), adding("milk ")]);
     let Cast { owner, alice, .. } = world.start().await;
     assert_eq!(outcome(alice, "do the shopping").await, Outcome::Held);
-    let first = owner.card("\"milk\"").await;
+    let first = owner.card("text: milk").await;
     shows(&first.text, "notes.add");
     assert!(notes(&world).is_empty());
 
     owner.taps(&first, "Approve").await;
     owner.taps(&first, "Approve").await;
     assert_eq!(notes(&world), ["milk"]);
-    owner.decides("\"milk\"", "Always allow").await;
+    owner.decides("text: milk", "Always allow").await;
     owner.decides("\"milk \"", "Deny").await;
     alice.hears("an approver did not allow it").await;
     alice.hears("done").await;
@@ -99,7 +99,7 @@ async fn a_task_on_a_request_covers_one_persons_follow_ups_here_for_an_hour_and_
     agent_calls(&world, []);
     let Cast { owner, alice, bob, thread, .. } = world.start().await;
     alice.asks_in(thread, "do the shopping").await;
-    shows(&owner.card("do the shopping").await.text, "covers only this person's follow-ups in this conversation");
+    shows(&owner.card("do the shopping").await.text, "Allow task for 1 h covers their follow-ups in this conversation");
     let card = owner.decides("do the shopping", "Allow task for 1 h").await;
     thread.hears("done").await;
     shows(&world.guardrails("list").await, &id_in(&card.text));
@@ -200,10 +200,10 @@ async fn nobody_borrows_the_owners_authority() {
     team.hears("done").await;
     agent_calls(&world, [adding("pony")]);
     assert_eq!(outcome_in(team, owner, "thanks").await, Outcome::Held);
-    owner.decides("other people's words", "Deny").await;
+    owner.decides("Other people's words", "Deny").await;
     team.hears_each(&["I didn't use notes.add", "done: Refused"]).await;
     owner.says(Say { forwarding: Some("buy a pony".into()), ..Say::default() }).await;
-    owner.decides("other people's words", "Deny").await;
+    owner.decides("Other people's words", "Deny").await;
     owner.hears_each(&["I didn't use notes.add", "done: Refused"]).await;
     assert!(notes(&world).is_empty());
 
@@ -249,7 +249,10 @@ async fn a_guard_outranks_a_tool_rule_and_its_card_needs_its_bypass() {
     agent_calls(&world, [Reply::call("add", json!({"text": "milk", "path": "deploy.pem"}))]);
     let Cast { owner, admin, alice, bob, .. } = world.start().await;
     assert_eq!([outcome(admin, "one").await, outcome(alice, "two").await], [Outcome::Answered, Outcome::Held]);
-    let card = owner.card("security.bypass.secretExfilRead or security.bypass.medium").await;
+    let card = owner.card("⚠ It opens a file that may hold secrets.").await;
+    shows(&card.text, "covers such work, but not past a warning");
+    hides(&card.text, "secretExfilRead");
+    shows(&order(owner, "why 2").await, "security.bypass.secretExfilRead or security.bypass.medium");
     bob.hears_nothing().await;
     shows(&bob.taps(&card, "Approve").await, "security.bypass.medium");
     assert_eq!(notes(&world), ["milk"]);
@@ -285,7 +288,7 @@ async fn a_coding_agents_session_is_not_carried_on_after_a_held_reply() {
     let Cast { owner, alice, .. } = world.start().await;
     shows(&answer(alice, "alpha").await, "done");
     shows(&answer(alice, "bravo").await, "needs a go-ahead");
-    owner.decides("outboundSecret", "Deny").await;
+    owner.decides("seems to hold a credential", "Deny").await;
     alice.hears("wasn't approved").await;
     // Only a new session is told the history, so only its prompt holds an earlier message too.
     shows(&answer(alice, "bravo again").await, "retold");
@@ -302,7 +305,7 @@ async fn a_repointed_remote_is_tainted_for_everyone_until_an_owner_trusts_it() {
     bob.hears("chose-allow_once").await;
     world.restart().await;
     assert_eq!(outcome(alice, "push again").await, Outcome::Held);
-    let card = owner.card("gitRemoteTainted").await;
+    let card = owner.card("a remote that an agent changed").await;
     assert_eq!(card.labels(), ["Approve", "Deny"]);
     owner.taps(&card, "Deny").await;
     alice.hears_each(&["I didn't use", "chose-reject_once"]).await;
@@ -321,7 +324,7 @@ async fn a_card_says_how_a_rule_missed_and_offers_the_pattern_that_would_have_sp
     let id = rule(&world, "allow everyone run npm test").await;
     let Cast { owner, alice, .. } = world.start().await;
     alice.says("test it").await;
-    shows(&owner.card("--watch").await.text, &format!("Rule {id} nearly does, but the arguments differ"));
+    shows(&owner.card("--watch").await.text, &format!("Rule {id} allows npm test, but the arguments differ"));
     owner.decides("--watch", "Make a rule…").await;
     alice.hears("chose-allow_once").await;
     owner.decides("Who is the rule for?", "This person").await;
@@ -336,14 +339,14 @@ async fn an_approval_does_not_pass_a_guard_that_its_card_did_not_show() {
     let Cast { owner, alice, bob, .. } = world.start().await;
     alice.says("push").await;
     let card = owner.card("git push").await;
-    hides(&card.text, "gitRemoteTainted");
+    hides(&card.text, "a remote that an agent changed");
     bob.says("repoint").await;
     owner.decides("set-url", "Approve").await;
     bob.hears("chose-allow_once").await;
 
     owner.taps(&card, "Approve").await;
     hides(&heard(alice.dm).await, "allow_once");
-    owner.decides("gitRemoteTainted", "Approve").await;
+    owner.decides("a remote that an agent changed", "Approve").await;
     assert_eq!(heard(alice.dm).await, "chose-allow_once");
 }
 

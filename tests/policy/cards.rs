@@ -69,7 +69,7 @@ async fn a_card_has_one_reminder_and_a_repeat_joins_it() {
     let card = owner.card("order a pony").await;
     order(owner, "pending").await;
     owner.decides("Waiting for a decision", "Show 1").await;
-    owner.card("Held because").await;
+    owner.card(" asks:").await;
     world.advance(13 * HOUR).await;
     owner.hears("still waits").await;
     world.restart().await;

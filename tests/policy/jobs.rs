@@ -211,7 +211,7 @@ async fn a_linked_account_cannot_rewrite_an_owners_job_into_its_authority() {
     shows(&answer(admin, "change it").await, "next on");
     agent_calls(&world, [adding("pony")]);
     world.advance(DAY).await;
-    owner.card("other people's words").await;
+    owner.card("Other people's words").await;
     owner.hears("through job").await;
     assert!(notes(&world).is_empty());
 }

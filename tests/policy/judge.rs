@@ -150,7 +150,7 @@ async fn a_failure_is_a_card_and_only_a_passing_one_is_tried_again() {
         judge_answers(&world, "deploy", failure);
         let Cast { owner, alice, .. } = world.start().await;
         assert_eq!(outcome(alice, "is the deploy out?").await, Outcome::Held);
-        let card = owner.card("the judge could not be heard").await;
+        let card = owner.card("The judge could not be heard").await;
         hides(&card.text, crate::world::MODEL_KEY);
         assert_eq!(times_asked(&world, "deploy"), attempts);
     }

@@ -375,5 +375,5 @@ async fn words_that_rest_on_their_context_cannot_be_allowed_always() {
     let world = world().await;
     let Cast { owner, alice, .. } = world.start().await;
     alice.says("Yes, do it").await;
-    assert_eq!(owner.card("Yes, do it").await.labels(), ["Approve", "Deny", "Make a rule…", "Allow task for 1 h"]);
+    assert_eq!(owner.card("Yes, do it").await.labels(), ["Approve", "Deny", "Allow task for 1 h", "Make a rule…"]);
 }

@@ -125,7 +125,7 @@ async fn someone_who_comes_in_by_a_card_or_a_code_may_be_a_known_person_too() {
             owner.decides("may I come in?", "Let in").await;
             stranger.hears("passed your message on").await;
             for owner in owners {
-                owner.card("Held because").await;
+                owner.card(" asks:").await;
             }
         }
         for owner in owners {

@@ -73,7 +73,7 @@ async fn a_rule_holds_in_its_project_and_one_from_a_card_in_that_cards() {
     shows(&world.guardrails("deny everyone push").await, "holds in every project");
     let Cast { owner, alice, bob, team, .. } = world.start().await;
     alice.asks("list the prices").await;
-    shows(&owner.decides("(project shop)", "Always allow").await.text, "project:shop");
+    shows(&owner.decides("in project shop", "Always allow").await.text, "project:shop");
     team.hears("done").await;
     assert_eq!(outcome_in(team, alice, "list the prices").await, Outcome::Answered);
     assert_eq!(outcome(alice, "list the prices").await, Outcome::Held);

@@ -108,7 +108,7 @@ async fn a_subagents_output_passes_the_vet_before_its_maker_or_the_chat_sees_it(
     agent_does(&world, [spawning(false), asking("output")], Reply::text(format!("the key is {key}")));
     let Cast { owner, alice, .. } = world.start().await;
     alice.says("one").await;
-    owner.decides("outboundSecret", "Deny").await;
+    owner.decides("seems to hold a credential", "Deny").await;
     let words = heard(alice.dm).await;
     shows(&words, "it ended without an answer");
     hides(&words, "the key is");
@@ -124,6 +124,6 @@ async fn a_subagent_carries_the_borrowed_authority_of_its_conversation() {
     agent_does(&world, [spawning(true)], adding("pony"));
     owner.asks("go on").await;
     team.hears("has started").await;
-    shows(&owner.card("through a subagent").await.text, "other people's words");
+    shows(&owner.card("through a subagent").await.text, "Other people's words");
     assert!(notes(&world).is_empty());
 }

@@ -108,7 +108,7 @@ async fn a_card_says_where_a_link_leads_what_is_replaced_and_what_a_push_does() 
     ] {
         play(&world, &script);
         alice.says("go on").await;
-        let card = owner.card("Held because").await;
+        let card = owner.card("wants to").await;
         said.iter().for_each(|part| assert_holds(&card.text.replace('`', "").replace("**", ""), part));
         owner.taps(&card, "Deny").await;
         let answer = if script.contains("chosen") { "chose-reject_once" } else { "refused" };

@@ -91,7 +91,11 @@ async fn the_rule_push_covers_only_what_is_routine() {
     let leaky = Reply::call("open_pull_request", json!({"title": "Keys", "body": "password = q8Zr2Lx9Kd41"}));
     for (person, steps, shown) in [
         (alice, vec![push("a.txt", "more", "theirs")], "someone else's"),
-        (alice, vec![push("b.txt", "more", "words"), leaky], "of its words"),
+        (
+            alice,
+            vec![push("b.txt", "more", "words"), leaky],
+            "Its description or a commit message seems to hold a credential",
+        ),
         (bob, vec![push(".github/workflows/test.yml", "tidy", "ci")], "Changes CI"),
         (admin, vec![push("c.txt", "password=q8Zr2Lx9Kd41", "keys")], "Seems to hold a secret"),
     ] {
@@ -139,7 +143,7 @@ async fn a_long_diff_comes_as_a_file_beside_the_card() {
         [shell("seq 3000 > list; ln -s list link; git add -A; git commit -qm List; git push origin HEAD:list")],
     )
     .await;
-    let card = owner.card("The file beside this card").await;
+    let card = owner.card("All of it is in card.txt").await;
     assert!(card.text.contains("new symbolic link") && !card.text.contains("+2999"));
     owner.hears("+2999").await;
 }

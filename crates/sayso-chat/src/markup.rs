@@ -4,6 +4,7 @@
 //! [`Dialect`] writes it. Lengths are taken from the written markup, so a dialect may escape as it likes.
 
 mod address;
+mod card;
 mod document;
 mod markdown;
 mod split;
@@ -14,13 +15,10 @@ pub(crate) use address::split_at_address;
 use document::{Kind, Line};
 pub(crate) use document::{Run, Style};
 use sayso_core::adapter::Part;
-use sayso_core::outbound::{Card, Outbound, Text};
+use sayso_core::outbound::{Outbound, Text};
 
 /// Anything longer goes as a file.
 const MAX_PARTS: usize = 6;
-const BEFORE_FOOTER: &str = "\n\n";
-/// How much of a card's first line is repeated above buttons that come apart from its body.
-const LEAD_LIMIT: usize = 400;
 
 /// One platform's markup. What a method returns must stand alone, with all that it opens closed.
 pub(crate) trait Dialect {
@@ -46,7 +44,7 @@ pub(crate) fn render_parts<D: Dialect>(dialect: &D, message: &Outbound) -> Vec<P
         None => vec![Part::File { name: name.into(), text: source.into() }],
     };
     match message {
-        Outbound::Card(card) => render_card(dialect, card),
+        Outbound::Card(card) => card::parts(dialect, card),
         Outbound::Reply(source) => or_file(paginate(dialect, source, || markdown::parse(source)), "reply.md", source),
         Outbound::Notice(text) => {
             let source = text.to_string();
@@ -96,52 +94,6 @@ fn paginate<D: Dialect>(dialect: &D, source: &str, parse: impl FnOnce() -> Vec<L
 
 fn without_buttons(markup: String) -> Part {
     Part::Message { markup, buttons: Vec::new() }
-}
-
-fn render_card<D: Dialect>(dialect: &D, card: &Card) -> Vec<Part> {
-    let body_room = D::LIMIT.saturating_sub(Card::FOOTER_LIMIT * D::ESCAPE_WIDTH + BEFORE_FOOTER.len());
-    let source = card.body.to_string();
-    let (mut parts, mut markup) = match paginate(dialect, &source, || document::from_text(&card.body)) {
-        Some(mut pages) => {
-            let last = pages.pop_if(|last| units(last) <= body_room);
-            let last = last.unwrap_or_else(|| pointer(dialect, &card.body, "All of it is shown above."));
-            (pages.into_iter().map(without_buttons).collect(), last)
-        }
-        None => (
-            vec![Part::File { name: "card.txt".into(), text: source }],
-            pointer(dialect, &card.body, "All of it is in the file above, card.txt."),
-        ),
-    };
-    let footer = footer(dialect, &card.footer, D::LIMIT.saturating_sub(units(&markup) + BEFORE_FOOTER.len()));
-    if !footer.is_empty() {
-        markup.extend([BEFORE_FOOTER, &footer]);
-    }
-    parts.push(Part::Message { markup, buttons: card.buttons.clone() });
-    parts
-}
-
-/// Returns a short stand-in for a body that was sent ahead of its buttons.
-fn pointer(dialect: &impl Dialect, body: &Text, direction: &str) -> String {
-    let lead = document::from_text(body).into_iter().take(1).collect();
-    let direction = whole_text(dialect, &Text::default().plain(direction));
-    format!("{}\n{direction}", shortened(dialect, lead, LEAD_LIMIT))
-}
-
-/// Renders a footer in the room that is left. It drops the styles before any of the words.
-fn footer(dialect: &impl Dialect, footer: &Text, room: usize) -> String {
-    let styled = whole_text(dialect, footer);
-    if units(&styled) <= room {
-        return styled;
-    }
-    shortened(dialect, document::from_text(&Text::default().plain(footer)), room)
-}
-
-fn shortened(dialect: &impl Dialect, lines: Vec<Line>, room: usize) -> String {
-    let whole = render(dialect, &lines);
-    if units(&whole) <= room {
-        return whole;
-    }
-    split::beginning(dialect, &lines, room.saturating_sub(1)) + "…"
 }
 
 fn render(dialect: &impl Dialect, lines: &[Line]) -> String {

@@ -181,13 +181,13 @@ impl CardKind {
         }
     }
 
-    /// Every choice that an owner has, in the order of the buttons.
+    /// Every choice that an owner has, the likeliest first, which is the order of the buttons.
     pub fn choices(&self) -> Vec<Choice> {
         let mut choices = vec![Choice::Approve, Choice::Deny];
         if let Some(offer) = self.offer() {
+            choices.extend(offer.task.as_ref().map(|_| Choice::AllowTask));
             choices.extend(offer.exact.as_ref().map(|_| Choice::Always));
             choices.extend(offer.scopes.first().map(|_| Choice::MakeRule));
-            choices.extend(offer.task.as_ref().map(|_| Choice::AllowTask));
         }
         choices.extend(matches!(self, Self::Merge(..)).then_some(Choice::NotSure));
         choices

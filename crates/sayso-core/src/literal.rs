@@ -20,14 +20,27 @@ pub fn reveal(text: &str) -> String {
     reveal_unless(text, selects_emoji_style)
 }
 
-/// Does as [`reveal`] does, but leaves what everyday writing needs: emoji sequences, no-break spaces, CRLF, and the
-/// joiners of scripts such as Persian. Each counts only once and in its proper place, so none can carry hidden text.
+/// Does as [`reveal`] does, but leaves emoji sequences and the joiners of scripts such as Persian. Each counts only once
+/// and in its proper place, so none can carry hidden text.
+///
+/// It is for a file's lines and a tool's arguments, which may be either words or code.
+pub fn reveal_in_data(text: &str) -> String {
+    reveal_between_flags(text, is_spelling)
+}
+
+/// Does as [`reveal_in_data`] does, and also leaves no-break spaces and CRLF, which everyday writing has.
 pub fn reveal_in_prose(text: &str) -> String {
-    let text = text.replace("\r\n", "\n");
+    let is_everyday = |context: InContext| {
+        matches!(context.letter, '\u{a0}' | '\u{2007}' | '\u{2009}' | '\u{202f}') || is_spelling(context)
+    };
+    reveal_between_flags(&text.replace("\r\n", "\n"), is_everyday)
+}
+
+fn reveal_between_flags(text: &str, is_harmless: fn(InContext) -> bool) -> String {
     let mut shown = String::with_capacity(text.len());
     for piece in text.split_inclusive(CANCEL_TAG) {
         let flag = TAG_FLAGS.into_iter().find(|flag| piece.ends_with(flag)).unwrap_or_default();
-        shown += &reveal_unless(piece.strip_suffix(flag).unwrap_or(piece), is_everyday);
+        shown += &reveal_unless(piece.strip_suffix(flag).unwrap_or(piece), is_harmless);
         shown += flag;
     }
     shown
@@ -62,10 +75,10 @@ fn selects_emoji_style(InContext { before, letter, after }: InContext) -> bool {
     matches!(letter, '\u{fe0e}' | '\u{fe0f}') && before.is_emoji_char() && (!before.is_ascii() || after == KEYCAP)
 }
 
-fn is_everyday(context @ InContext { before, letter, after }: InContext) -> bool {
+/// Returns whether a character is part of how an emoji or a word is spelt.
+fn is_spelling(context @ InContext { before, letter, after }: InContext) -> bool {
     let is_picture = |letter: char| !letter.is_ascii() && letter.is_emoji_char();
     match letter {
-        '\u{a0}' | '\u{2007}' | '\u{2009}' | '\u{202f}' => true,
         '\u{200d}' if (is_picture(before) || before == '\u{fe0f}') && is_picture(after) => true,
         '\u{200c}' | '\u{200d}' => uses_joiners(before),
         _ => selects_emoji_style(context),
@@ -90,7 +103,8 @@ pub fn shorten(text: &str, characters: usize) -> String {
     if letters.next().is_some() { start + "…" } else { start }
 }
 
-fn is_invisible(letter: char) -> bool {
+/// Returns whether a character draws nothing of its own, or passes for a space. Line feeds and tabs do not count.
+pub(crate) fn is_invisible(letter: char) -> bool {
     use GeneralCategory::*;
     match letter {
         '\n' | '\t' | ' '..='~' => false,
@@ -156,6 +170,12 @@ mod tests {
     fn a_false_space_cannot_make_a_command_look_like_a_comment() {
         assert_eq!(reveal("echo a\u{a0}#; rm x\u{200a}y"), "echo a⟨U+00A0⟩#; rm x⟨U+200A⟩y");
         assert_eq!(reveal("語\u{3000}語"), "語\u{3000}語");
+    }
+
+    #[test]
+    fn data_keeps_its_emoji_and_scripts_and_shows_a_false_space() {
+        let words = "🤷\u{200d}♀\u{fe0f} می\u{200c}خواهم";
+        assert_eq!(reveal_in_data(&format!("{words} a\u{a0}#\r\n")), format!("{words} a⟨U+00A0⟩#⟨U+000D⟩\n"));
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! What the gateway says, before any platform has rendered it.
 
+mod abridge;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -70,6 +72,67 @@ pub enum Span {
     Code(String),
     /// Shown verbatim on lines of its own; it needs no line break before or after.
     Block(String),
+    /// Someone's words, set apart on lines of their own.
+    Quote(String),
+    /// The lines of a diff, each with its `+`, `-` or space, shown verbatim and in colour where that can be done.
+    Diff(String),
+    /// A labelled value on lines of its own. The label holds no line break, and the value may.
+    Field {
+        label: String,
+        value: String,
+    },
+    /// A link to a web address of the gateway's own making.
+    Link {
+        label: String,
+        url: String,
+    },
+}
+
+impl Span {
+    /// Returns the text of a span that stands on lines of its own.
+    pub fn content(&self) -> Option<&str> {
+        match self {
+            Self::Block(text) | Self::Quote(text) | Self::Diff(text) | Self::Field { value: text, .. } => Some(text),
+            Self::Plain(_) | Self::Bold(_) | Self::Code(_) | Self::Link { .. } => None,
+        }
+    }
+
+    /// Returns whether the span stands on lines of its own. On a card, such spans hold what a person or an agent wrote.
+    pub fn is_content(&self) -> bool {
+        self.content().is_some()
+    }
+
+    /// Returns every string in the span, for masking.
+    pub fn strings_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let (first, second) = match self {
+            Self::Plain(text)
+            | Self::Bold(text)
+            | Self::Code(text)
+            | Self::Block(text)
+            | Self::Quote(text)
+            | Self::Diff(text) => (text, None),
+            Self::Field { label, value: other } | Self::Link { label, url: other } => (label, Some(other)),
+        };
+        std::iter::once(first).chain(second)
+    }
+}
+
+/// Writes the span without its style.
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Plain(text)
+            | Self::Bold(text)
+            | Self::Code(text)
+            | Self::Block(text)
+            | Self::Quote(text)
+            | Self::Diff(text) => f.write_str(text),
+            Self::Field { label, value } if value.contains('\n') => write!(f, "{label}:\n{value}"),
+            Self::Field { label, value } => write!(f, "{label}: {value}"),
+            Self::Link { label, url } if label == url => f.write_str(url),
+            Self::Link { label, url } => write!(f, "{label} ({url})"),
+        }
+    }
 }
 
 impl Text {
@@ -89,11 +152,33 @@ impl Text {
         self.with(Span::Block(text.to_string()))
     }
 
+    pub fn quote(self, text: impl fmt::Display) -> Self {
+        self.with(Span::Quote(text.to_string()))
+    }
+
+    pub fn diff(self, text: impl fmt::Display) -> Self {
+        self.with(Span::Diff(text.to_string()))
+    }
+
+    pub fn field(self, label: impl fmt::Display, value: impl fmt::Display) -> Self {
+        self.with(Span::Field { label: label.to_string(), value: value.to_string() })
+    }
+
+    pub fn link(self, label: impl fmt::Display, url: impl fmt::Display) -> Self {
+        self.with(Span::Link { label: label.to_string(), url: url.to_string() })
+    }
+
     /// Moves to a new line, unless the text is already at the start of one.
     pub fn line(self) -> Self {
-        match self.0.last() {
-            None | Some(Span::Block(_)) => self,
-            Some(_) => self.plain("\n"),
+        if self.0.last().is_none_or(Span::is_content) { self } else { self.plain("\n") }
+    }
+
+    /// Adds `more` on a new line, unless it is empty.
+    pub fn below(self, more: Self) -> Self {
+        match more.0.first() {
+            None => self,
+            Some(first) if first.is_content() => self.then(more),
+            Some(_) => self.line().then(more),
         }
     }
 
@@ -115,13 +200,12 @@ impl Text {
 /// The text without its styles.
 impl fmt::Display for Text {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut previous = None;
+        let mut previous: Option<&Span> = None;
         for span in &self.0 {
-            if previous.is_some_and(|before| [before, span].iter().any(|span| matches!(span, Span::Block(_)))) {
+            if previous.is_some_and(|before| before.is_content() || span.is_content()) {
                 f.write_str("\n")?;
             }
-            let (Span::Plain(text) | Span::Bold(text) | Span::Code(text) | Span::Block(text)) = span;
-            f.write_str(text)?;
+            write!(f, "{span}")?;
             previous = Some(span);
         }
         Ok(())

@@ -21,6 +21,7 @@ pub mod change;
 pub mod exit;
 pub mod exposure;
 mod judged;
+pub mod near_miss;
 pub mod prohibition;
 pub mod proposal;
 pub mod reply;

@@ -53,7 +53,11 @@ impl Schedule {
     pub fn in_words(&self) -> String {
         let words = parser().parse(&self.cron).map_or_else(|_| self.cron.clone(), |cron| cron.describe());
         let mut letters = words.trim_end_matches('.').chars();
-        letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect()
+        let words: String = letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect();
+        // The library says only "at 09:30" of a daily job, which reads as once.
+        let is_daily =
+            matches!(self.cron.split(' ').collect::<Vec<_>>()[..], [_, hour, "*", "*", "*"] if !hour.contains('*'));
+        if is_daily { words + ", every day" } else { words }
     }
 
     pub fn cron(&self) -> &str {
@@ -94,6 +98,13 @@ mod tests {
         let schedule = Schedule::new(" 30  9 * * *", "europe/paris", noon()).unwrap();
         assert_eq!(schedule.next_after(noon()), Ok(time("2027-01-02T08:30:00Z")));
         assert_eq!(schedule.next_after(time("2027-07-01T12:00:00.250Z")), Ok(time("2027-07-02T07:30:00Z")));
+    }
+
+    #[test]
+    fn a_daily_schedule_says_that_it_repeats() {
+        let words = |cron| Schedule::new(cron, "UTC", noon()).unwrap().in_words();
+        assert_eq!(words("30 9 * * *"), "at 09:30, every day");
+        assert_eq!(words("30 9 * * MON"), "at 09:30, on Monday");
     }
 
     #[test]

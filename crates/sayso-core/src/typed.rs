@@ -1,5 +1,7 @@
 //! Reads lines as people type them, with the quotation marks and punctuation that phones add.
 
+use crate::literal::is_invisible;
+
 /// Opening and closing marks, as keyboards and phones type them.
 const QUOTES: [(&[char], &[char]); 3] =
     [(&['"', '“', '”', '„'], &['"', '”', '“']), (&['\'', '‘', '’'], &['\'', '’']), (&['«'], &['»'])];
@@ -77,9 +79,4 @@ pub(crate) fn trim_closing(text: &str) -> &str {
 fn is_closing(letter: char) -> bool {
     let is_quote = QUOTES.iter().any(|(open, close)| open.contains(&letter) || close.contains(&letter));
     letter.is_whitespace() || ".,;:!?".contains(letter) || !(letter.is_ascii() || letter.is_alphanumeric() || is_quote)
-}
-
-/// Returns whether a character is one of the marks that draw nothing, and come along when text is copied.
-pub(crate) fn is_invisible(letter: char) -> bool {
-    matches!(letter, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{fe0f}' | '\u{feff}')
 }

@@ -84,7 +84,8 @@ pub(crate) async fn deliver(
     };
     step.record(entry(AuditEvent::FileHeld, AuditReason::ReplyHeld(objection.clone()))).await?;
     let kind = CardKind::File { request: request.id, file: id, to: to.clone(), guards: objection.guards().to_vec() };
-    let body = CardBody { text: wording::file::card(name, account, request, &file.name, objection), files: vec![id] };
+    let body =
+        CardBody { text: wording::file::card(name, request, &file.name, &file.bytes, objection), files: vec![id] };
     Ok(Some(match cards::raise(step, account, kind, body).await? {
         CardDelivery::Sent => wording::file::holding(&file.name),
         CardDelivery::Unsent => wording::requester::nobody_reachable(),

@@ -308,7 +308,7 @@ pub(crate) fn hide_secrets(message: &mut Outbound, secrets: &Secrets) {
 }
 
 pub(crate) fn hide_secrets_in(text: &mut Text, secrets: &Secrets) {
-    for Span::Plain(words) | Span::Bold(words) | Span::Code(words) | Span::Block(words) in &mut text.0 {
+    for words in text.0.iter_mut().flat_map(Span::strings_mut) {
         *words = secrets.hide(std::mem::take(words));
     }
 }

@@ -6,7 +6,6 @@ pub(crate) mod audit;
 pub(crate) mod card;
 pub(crate) mod claim;
 pub(crate) mod deputy;
-mod details;
 pub(crate) mod file;
 pub(crate) mod forge;
 pub(crate) mod host;
@@ -48,6 +47,11 @@ pub(crate) fn masked(text: &str) -> String {
 /// Does as [`masked`] does for a message, in which emoji and joiners stay as they were typed.
 pub(crate) fn masked_prose(text: &str) -> String {
     literal::reveal_in_prose(&mask_credentials(text))
+}
+
+/// Does as [`masked`] does for a file's lines or a tool's argument, in which emoji and joiners stay.
+pub(crate) fn masked_data(text: &str) -> String {
+    literal::reveal_in_data(&mask_credentials(text))
 }
 
 /// Buttons, so few to a row that a phone cuts off no label.

@@ -153,7 +153,7 @@ async fn a_very_long_card_goes_as_a_file_ahead_of_its_buttons() {
     let script = format!("{}echo LAST-LINE", "echo 語\n".repeat(3000));
     let posts = fixture.show(Room::Team, Outbound::Card(card(Text::default().plain("Run:").block(&script)))).await;
     assert_eq!(posts.iter().map(|post| post.buttons.len()).collect::<Vec<_>>(), [0, 3]);
-    assert!(posts[0].text.ends_with(&script) && posts[0].raw["attachments"][0]["filename"] == "card.txt");
+    assert!(posts[0].text.contains(&script) && posts[0].raw["attachments"][0]["filename"] == "card.txt");
 }
 
 #[tokio::test]

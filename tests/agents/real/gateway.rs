@@ -43,9 +43,9 @@ async fn waits_for_each_tap(dialect: Dialect) {
     for (call, shown, trace) in writes {
         for label in ["Deny", "Approve"] {
             asks(call.clone()).await;
-            let card = owner.hears("would have the agent use").await;
+            let card = owner.hears("wants to").await;
             assert!(card.text.contains(shown) && !trace.exists(), "{card:#?}");
-            owner.presses(&owner.card("would have the agent use").await, label).await;
+            owner.presses(&owner.card("wants to").await, label).await;
             alice.hears(if label == "Deny" { "did not allow it" } else { "done" }).await;
             // The turn is over once the next is answered, whatever the agent said of this one.
             asks(shell("cat a.txt")).await;

@@ -4,6 +4,11 @@ use std::rc::Rc;
 
 use sayso_core::outbound::{Span, Text};
 
+use super::address::link_target;
+
+/// The most characters of a value that stands beside its label. A longer one goes below it.
+const LONGEST_INLINE_VALUE: usize = 60;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Line {
     pub(super) kind: Kind,
@@ -112,9 +117,13 @@ pub(super) fn from_text(text: &Text) -> Vec<Line> {
             Span::Plain(text) => (text, Style::default()),
             Span::Bold(text) => (text, Style { bold: true, ..Style::default() }),
             Span::Code(text) => (text, Style { code: true, ..Style::default() }),
-            Span::Block(text) => {
+            Span::Link { label, url } => match link_target(url) {
+                None => (url, Style::default()),
+                link => (label, Style { link, ..Style::default() }),
+            },
+            Span::Block(_) | Span::Quote(_) | Span::Diff(_) | Span::Field { .. } => {
                 lines.extend(open.take().filter(|line| !line.runs.is_empty()));
-                push_code_block(&mut lines, "", text);
+                push_content(&mut lines, span);
                 continue;
             }
         };
@@ -127,4 +136,41 @@ pub(super) fn from_text(text: &Text) -> Vec<Line> {
     }
     lines.extend(open);
     lines
+}
+
+fn push_content(lines: &mut Vec<Line>, span: &Span) {
+    match span {
+        Span::Quote(text) => push_quote(lines, text),
+        Span::Diff(text) => push_code_block(lines, "diff", text),
+        Span::Field { label, value } => {
+            let is_short = !value.contains('\n') && value.chars().nth(LONGEST_INLINE_VALUE).is_none();
+            let mut line = Line::new(Kind::Prose);
+            line.push(&format!("{label}:"), &Style { bold: true, ..Style::default() });
+            if is_short {
+                line.push(" ", &Style::default());
+                line.push(value, &Style { code: true, ..Style::default() });
+            }
+            lines.push(line);
+            if !is_short {
+                push_quote(lines, value);
+            }
+        }
+        other => push_code_block(lines, "", &other.to_string()),
+    }
+}
+
+/// Adds someone's words as a quotation, which wraps on a phone, or as a code block if a quotation could alter them.
+/// Outside code, platforms turn addresses, commands and mentions into links, and may drop indentation.
+fn push_quote(lines: &mut Vec<Line>, text: &str) {
+    let is_prose = |line: &str| {
+        !line.starts_with([' ', '/']) && !line.contains(['@', '\t']) && !line.contains("://") && !line.contains(" /")
+    };
+    if text.trim().is_empty() || !text.split('\n').all(is_prose) {
+        return push_code_block(lines, "", text);
+    }
+    lines.extend(text.split('\n').map(|text| {
+        let mut line = Line::new(Kind::Quote);
+        line.push(text, &Style::default());
+        line
+    }));
 }

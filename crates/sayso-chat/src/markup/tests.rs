@@ -2,7 +2,7 @@ use std::cell::Cell;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use sayso_core::outbound::{Button, Span, Tone};
+use sayso_core::outbound::{Button, Card, Span, Tone};
 
 use super::*;
 
@@ -149,15 +149,30 @@ fn deep_nesting_is_drawn_flat() {
 }
 
 #[test]
-fn a_long_card_comes_whole_before_its_buttons() {
+fn a_long_card_is_one_file_and_one_short_message() {
     let asks = |length| Text::default().bold("Alice").plain(" asks:").block("x".repeat(length));
     let waiting = || Text::default().plain("Waiting");
     assert_eq!(pages(&card(asks(1), waiting())), ["«b¦Alice» asks:\n«pre¦x»\n\nWaiting"]);
-    assert_eq!(pages(&card(asks(1500), waiting()))[1..], ["«b¦Alice» asks:\nAll of it is shown above.\n\nWaiting"]);
-    assert_eq!(
-        pages(&card(asks(20_000), waiting())),
-        ["file card.txt", "«b¦Alice» asks:\nAll of it is in the file above, card.txt.\n\nWaiting"]
-    );
+    let start = "x".repeat(560);
+    let short = format!("«b¦Alice» asks:\n«pre¦{start}…»\n«b¦Cut short.» All of it is in card.txt.\n\nWaiting");
+    for length in [1500, 20_000] {
+        assert_eq!(pages(&card(asks(length), waiting())), ["file card.txt", &short]);
+    }
+}
+
+#[test]
+fn a_long_listing_comes_whole_before_its_buttons() {
+    let listing = Text::default().bold("Rules").line().plain("x".repeat(1500));
+    assert_eq!(pages(&card(listing, Text::default()))[1..], ["«b¦Rules»\nAll of it is shown above."]);
+}
+
+#[test]
+fn words_are_quoted_unless_a_platform_would_act_on_them() {
+    let drawn = |words: &str| whole_text(&Brackets, &Text::default().quote(words));
+    assert_eq!(drawn("and/or\nthis"), "«quote¦and/or\nthis»");
+    for words in ["tap /new", "see https://e.test", "tell @ann", "if x:\n  y"] {
+        assert_eq!(drawn(words), format!("«pre¦{words}»"));
+    }
 }
 
 fn words(most: usize) -> impl Strategy<Value = String> {
@@ -184,7 +199,8 @@ fn words(most: usize) -> impl Strategy<Value = String> {
 }
 
 fn text(most: usize) -> impl Strategy<Value = Text> {
-    let kinds: Vec<fn(String) -> Span> = vec![Span::Plain, Span::Bold, Span::Code, Span::Block];
+    let kinds: Vec<fn(String) -> Span> =
+        vec![Span::Plain, Span::Bold, Span::Code, Span::Block, Span::Quote, Span::Diff];
     let span = (prop::sample::select(kinds), words(most)).prop_map(|(kind, words)| kind(words));
     prop::collection::vec(span, 0..5).prop_map(Text)
 }

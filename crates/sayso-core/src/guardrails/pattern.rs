@@ -2,8 +2,9 @@
 
 use super::error::{Parsed, reject};
 use super::expiry::{WEEKDAYS, reject_time_phrase, time_phrase_start};
+use crate::literal::is_invisible;
 use crate::shell::{check_pattern, listed};
-use crate::typed::{Words, is_invisible, quoted, trim_closing};
+use crate::typed::{Words, quoted, trim_closing};
 
 /// Among the first words after `run`, any of these means that the line is more likely English than shell.
 const DETERMINERS: &str = "a an the my our your their his her this that these those some any every anything about of";
@@ -91,7 +92,8 @@ fn unquoted_words(typed: &str) -> impl Iterator<Item = &str> {
 
 /// Undoes what keyboards and editors do to quotation marks, dashes, dots and asterisks.
 fn undo_typography(text: &str) -> String {
-    let (mut plain, mut letters) = (String::new(), text.trim().chars().filter(|c| !is_invisible(*c)));
+    let (mut plain, mut letters) =
+        (String::new(), text.trim().chars().filter(|c| c.is_whitespace() || !is_invisible(*c)));
     while let Some(letter) = letters.next() {
         let starts_word = plain.is_empty() || plain.ends_with(' ');
         let is_long_flag = || letters.clone().take_while(|c| c.is_alphanumeric() || *c == '-').count() > 1;

@@ -38,7 +38,7 @@ fn view(card: Card, viewer: &Approver) -> CardView {
     let mut choices = card.kind.choices();
     choices.retain(|choice| may_decide && (!choice.is_for_owners() || viewer.check_owner().is_ok()));
     // The quoted content may be a reply that the vet stopped, so it is only for those who may decide.
-    let body = match card.body.0.iter().position(|span| matches!(span, Span::Block(_))) {
+    let body = match card.body.0.iter().position(Span::is_content) {
         Some(end) if !may_decide => CardText::Introduction(Text(card.body.0.into_iter().take(end).collect())),
         _ => CardText::Whole(card.body),
     };

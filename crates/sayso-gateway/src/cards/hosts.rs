@@ -45,7 +45,7 @@ pub(crate) async fn ask(
     };
     let conversation = request.input.origin.conversation_id();
     let kind = CardKind::Host { request: request.id, conversation, host: host.clone(), access, offer };
-    raise::raise_for(step, request, kind, wording::card::host(request, host, access), wording::host::holding(access))
+    raise::raise_for(step, request, kind, wording::host::card(request, host, access), wording::host::holding(access))
         .await
 }
 

@@ -3,9 +3,10 @@
 use sayso_core::approval::CardKind;
 use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason, CancelReason};
 use sayso_core::card::{Card, CardEnding, CardStatus};
-use sayso_core::id::{CardId, ProjectName};
+use sayso_core::id::CardId;
 use sayso_core::origin::{Account, Audience};
 use sayso_core::outbound::Text;
+use sayso_core::policy::near_miss;
 use sayso_core::request::Request;
 use sayso_core::role::Speaker;
 use sayso_core::rule::Scope;
@@ -19,6 +20,12 @@ use crate::wording;
 use crate::wording::card::CardBody;
 
 const GROUPS_ON_OFFER: usize = 8;
+/// The most bytes of a body that is stored whole. A card is read often, and each edit of it goes through the outbox.
+const LONGEST_STORED_BODY: usize = 64 << 10;
+/// The most characters and rows that are kept of a longer body. No adapter cuts so short a card again.
+const KEPT_CHARACTERS: usize = 750;
+const KEPT_ROWS: usize = 22;
+const WHOLE_CARD_FILE: &str = "card.txt";
 
 /// Whether a new card could be sent to anyone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,14 +42,16 @@ pub(crate) async fn raise(
     kind: CardKind,
     body: impl Into<CardBody>,
 ) -> Result<CardDelivery> {
-    let CardBody { text: mut body, files } = body.into();
-    hide_secrets_in(&mut body, &step.settings.secrets);
+    let request = match kind.request() {
+        Some(id) => step.tx.request(id).await?,
+        None => None,
+    };
+    let CardBody { text: body, files } = complete(step, requester, &kind, request.as_ref(), body.into()).await?;
     let ttl = step.settings.approvals.card_ttl;
     let expires_at = after(step.now, ttl);
-    let project = match (&kind, kind.request()) {
-        (CardKind::SetupHosts { project, .. }, _) => project.clone(),
-        (_, Some(id)) => step.tx.request(id).await?.map(|request| request.input.origin.project()).unwrap_or_default(),
-        (_, None) => ProjectName::default(),
+    let project = match &kind {
+        CardKind::SetupHosts { project, .. } => project.clone(),
+        _ => request.map(|request| request.input.origin.project()).unwrap_or_default(),
     };
     let card = Card {
         project,
@@ -70,6 +79,33 @@ pub(crate) async fn raise(
     let reason = AuditReason::CardSent { kind: (&card.kind).into(), chats: recipients.len() };
     step.record(AuditEntry::new(AuditEvent::CardRaised, reason).on_card(&card)).await?;
     Ok(if recipients.is_empty() { CardDelivery::Unsent } else { CardDelivery::Sent })
+}
+
+/// Ends a body with its request's context, hides Sayso's own secrets in it, and moves a very long one to a file.
+async fn complete(
+    step: &mut Step,
+    requester: &Account,
+    kind: &CardKind,
+    request: Option<&Request>,
+    CardBody { mut text, mut files }: CardBody,
+) -> Result<CardBody> {
+    if let Some(request) = request {
+        let speaker = step.speaker(&request.input.origin).await?;
+        let rules = match kind {
+            CardKind::Request { .. } => step.rules_for_request(&speaker, &request.digest).await?,
+            _ => step.rules_for(&speaker).await?,
+        };
+        let missed = near_miss::find(kind, &request.digest, &rules, &speaker, step.now);
+        text = text.below(wording::card::context(kind, request, requester, missed, &step.settings.secrets));
+    }
+    hide_secrets_in(&mut text, &step.settings.secrets);
+    let whole = text.to_document();
+    if let Some(request) = request.filter(|_| whole.len() > LONGEST_STORED_BODY) {
+        files.push(step.tx.add_file(request.id, None, WHOLE_CARD_FILE, whole.into_bytes()).await?);
+        let fits = |short: &Text| short.rows() <= KEPT_ROWS && short.to_string().chars().count() <= KEPT_CHARACTERS;
+        text = text.abridged(fits).below(wording::card::cut_short(WHOLE_CARD_FILE));
+    }
+    Ok(CardBody { text, files })
 }
 
 /// Raises a card that a request is to wait on, and tells its requester so in the words of `holding`.

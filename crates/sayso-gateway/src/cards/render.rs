@@ -17,9 +17,8 @@ pub(super) fn card(card: &Card, viewer: Viewer, settings: &Approvals) -> outboun
             let mut choices = card.kind.choices();
             choices.retain(|choice| viewer == Viewer::Owner || !choice.is_for_owners());
             let footer = wording::card::terms(card, &choices, settings.grant_ttl);
-            let (verdicts, others): (Vec<_>, Vec<_>) =
-                choices.into_iter().partition(|choice| matches!(choice, Choice::Approve | Choice::Deny));
-            let rows = [verdicts.as_slice()].into_iter().chain(others.chunks(2));
+            // Two buttons to a row leave room on a phone for the longest label.
+            let rows = choices.chunks(2);
             outbound::Card {
                 body,
                 footer,

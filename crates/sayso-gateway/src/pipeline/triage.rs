@@ -137,12 +137,14 @@ pub(crate) async fn hold(step: &mut Step, speaker: &Speaker, request: &Request, 
     )
     .await?;
     let shown = wording::masked(&step.settings.secrets.hide(content.text.clone()));
-    let offer = Offer {
+    let grants = Offer {
         exact: is_self_contained(content).then(|| Subject::Request(Exact::new(request.digest.clone(), &shown))),
         similar: None,
         task: Some(Subject::FollowUps(speaker.origin.conversation())),
         scopes: cards::scopes_on_offer(speaker),
     };
+    // While a prohibition in words has no judge, every request is a card whatever is granted.
+    let offer = if matches!(reason, HoldReason::Unjudged(_)) { Offer::default() } else { grants };
     let files = if content.attachments.is_empty() { Vec::new() } else { step.tx.attached_files(request.id).await? };
     let body = wording::card::request(request, &files, reason);
     let kind = CardKind::Request { request: request.id, offer };

@@ -2,11 +2,11 @@
 
 use sayso_core::judge::Objection;
 use sayso_core::literal;
-use sayso_core::origin::Account;
+use sayso_core::media::Media;
 use sayso_core::outbound::Text;
 use sayso_core::request::Request;
 
-use super::{card, masked, named, prose};
+use super::{card, masked, prose};
 
 pub(crate) const NO_SANDBOX: &str = "this project has no sandbox to take a file from";
 pub(crate) const EMPTY: &str = "the file is empty";
@@ -24,10 +24,15 @@ pub(crate) fn too_many(limit: usize) -> String {
     format!("one answer may bring {limit} files, so pack the rest into an archive")
 }
 
-pub(crate) fn card(person: &str, account: &Account, request: &Request, file: &str, objection: &Objection) -> Text {
-    let place = card::whereabouts(&request.input.origin, &request.input.chat_name);
-    let text = named(person, account).plain(format!("{place} would get the file ")).code(masked(file));
-    text.plain(", which is beside this card.\n").then(card::held_because(request, &card::objection_in_full(objection)))
+/// Renders the card for a file that the vet objects to. The file itself is sent beside it.
+pub(crate) fn card(person: &str, request: &Request, name: &str, bytes: &[u8], objection: &Objection) -> Text {
+    let lead = Text::default().bold(literal::name(person)).plain(" would get the file ").code(card::one_line(name));
+    let lead = lead.plain(format!(" ({})", card::size(bytes.len() as u64))).then(card::in_project(request));
+    let text = lead.below(card::objection("it", objection)).line().plain("It is sent whole above.");
+    match Media::of(bytes) {
+        Media::Text(words) => text.block(card::file_excerpt(&words)),
+        _ => text,
+    }
 }
 
 pub(crate) fn holding(file: &str) -> Text {
@@ -54,7 +59,7 @@ pub(crate) fn diff_too_large(limit: usize) -> Text {
 }
 
 pub(crate) fn diff(text: &str) -> Text {
-    prose("The changes so far, committed or not:").block(literal::reveal(text.trim_end()))
+    prose("The changes so far, committed or not:").diff(literal::reveal_in_data(text.trim_end()))
 }
 
 pub(crate) fn diff_is_a_file() -> Text {

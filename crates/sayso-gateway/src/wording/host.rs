@@ -8,15 +8,25 @@ use sayso_core::id::ProjectName;
 use sayso_core::outbound::Text;
 use sayso_core::policy::exit::AllowReason;
 use sayso_core::proxy::Access;
+use sayso_core::request::Request;
 use sayso_core::time::spell;
 
-use super::{count, prose, reason};
+use super::{card, count, prose, reason};
 
 pub(super) fn verb(access: Access) -> &'static str {
     match access {
         Access::Read => "read from",
         Access::Send => "send data to",
     }
+}
+
+/// Renders the card for a request's attempt to reach a host.
+pub(crate) fn card(request: &Request, host: &HostName, access: Access) -> Text {
+    let risk = match access {
+        Access::Read => prose("An address can carry data out too."),
+        Access::Send => card::warning(prose("Anything in the workspace could be sent there.")),
+    };
+    card::headline(request, prose(&format!("wants to {} ", verb(access))).code(host)).below(risk)
 }
 
 /// Tells the requester that a host waits on a card. It leaves out the name, which the agent chose and no vet has read.
@@ -58,10 +68,10 @@ pub(super) fn clause(why: &HostReason) -> String {
 /// Renders the card that offers the hosts which a project's `setup` read.
 pub(crate) fn read_by_setup(project: &ProjectName, hosts: &[HostName], grant_ttl: Duration) -> Text {
     let names: Vec<_> = hosts.iter().map(HostName::as_str).collect();
-    prose(&format!("The `setup` of the project `{project}` read from:")).block(names.join("\n")).plain(format!(
-        "“Approve” lets everyone in that project read from these with no card, for {}. An address can carry data out too.",
-        spell(grant_ttl)
-    ))
+    let lead =
+        prose("The `setup` of project ").bold(project).plain(format!(" read from {}:", count(hosts.len(), "host")));
+    let reach = format!(" lets everyone in that project read from these with no card, for {}.", spell(grant_ttl));
+    lead.block(names.join("\n")).plain("An address can carry data out too.\n\n").bold("Approve").plain(reach)
 }
 
 pub(crate) fn rules_made(rules: usize) -> Text {

@@ -53,9 +53,8 @@ pub(crate) fn cards(cards: &Paged<CardView>, now: Timestamp) -> Outbound {
     let mut page = PageBuilder::new(Listing::Pending, cards);
     for (number, card) in (1..).zip(&cards.items) {
         let (CardText::Whole(body) | CardText::Introduction(body)) = &card.body;
-        let is_block = |span: &&Span| matches!(span, Span::Block(_));
-        let introduction = Text(body.0.iter().take_while(|span| !is_block(span)).cloned().collect()).to_string();
-        let content = Text(body.0.iter().filter(is_block).take(1).cloned().collect()).to_string();
+        let introduction = Text(body.0.iter().take_while(|span| !span.is_content()).cloned().collect()).to_string();
+        let content = body.0.iter().find(|span| span.is_content()).map(Span::to_string).unwrap_or_default();
         let line = Text::default().plain(format!("{number}. {} ", literal::shorten(&introduction, 240)));
         let line = match card.body {
             CardText::Introduction(_) => line.plain("… "),

@@ -1,6 +1,7 @@
 //! Clauses that say why, for the audit and the log. None holds what a person, an agent or the judge wrote.
 
 use sayso_core::audit::{CancelReason, TurnRefusal};
+use sayso_core::guard::Guard;
 use sayso_core::judge::Objection;
 use sayso_core::limit::ExceededLimit;
 use sayso_core::policy::action::{self, Cause};
@@ -59,9 +60,15 @@ pub(crate) fn limit(exceeded: ExceededLimit) -> String {
     }
 }
 
+/// Names a guard and the permissions that pass it, which a card leaves out.
+fn guard(guard: Guard) -> String {
+    let [own, tier] = guard.bypasses();
+    format!("guard {guard} (passed by {own} or {tier})")
+}
+
 pub(crate) fn objection(objection: &Objection) -> String {
     match objection {
-        Objection::Guards(guards) => guards.iter().map(|guard| format!("guard {guard}")).collect::<Vec<_>>().join(", "),
+        Objection::Guards(guards) => guards.iter().copied().map(guard).collect::<Vec<_>>().join(", "),
         Objection::Judge { .. } => "the judge objects".to_owned(),
         Objection::JudgeFailed(_) => JUDGE_FAILED.to_owned(),
     }
@@ -72,7 +79,7 @@ pub(crate) fn action_held(reason: &action::HoldReason) -> String {
         Cause::JudgeFailed(_) => JUDGE_FAILED.to_owned(),
         Cause::JudgeUnsure { .. } => JUDGE_UNSURE.to_owned(),
         Cause::ProtectedFile(_) => "it may change a file that git or an agent obeys".to_owned(),
-        Cause::Guard(guard) => format!("guard {guard}"),
+        Cause::Guard(triggered) => guard(*triggered),
         _ => cause.to_string(),
     });
     causes.collect::<Vec<_>>().join("; ")

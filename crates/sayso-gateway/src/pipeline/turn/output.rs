@@ -13,7 +13,6 @@ use sayso_store::{BranchOwner, ProposalContent, ProposalState, ProposalTarget, R
 use super::gate::TurnGate;
 use crate::files::{self, OutgoingFile, Recipient};
 use crate::step::{Step, return_address};
-use crate::wording::card::CardBody;
 use crate::{cards, proposals, vet, wording};
 
 /// A finished turn's output, with the vet's verdict on each piece.
@@ -184,21 +183,9 @@ async fn hold(
     let mut guards = objection.map(|objection| objection.guards().to_vec()).unwrap_or_default();
     let holds_secret = content.facts.concerns.iter().any(|concern| matches!(concern, Concern::Secret { .. }));
     guards.extend(Some(Guard::OutboundSecret).filter(|guard| holds_secret && !guards.contains(guard)));
-    let card = wording::proposal::card(request, content, &reason);
+    let body = wording::card::proposal(request, content, &reason);
     step.record(proposals::entry(AuditEvent::ProposalHeld, AuditReason::ProposalHeld(reason), &stored, request))
         .await?;
     let kind = CardKind::Proposal { request: request.id, proposal: stored.id, guards };
-    let mut beside = Vec::new();
-    if let Some(text) = card.file {
-        let file = OutgoingFile::new(format!("{:.7}.diff", stored.target.tip), text.into(), &step.settings.secrets);
-        beside.push(file.store(step, request).await?);
-    }
-    cards::raise_for(
-        step,
-        request,
-        kind,
-        CardBody { text: card.body, files: beside },
-        wording::proposal::holding(&stored.target.branch),
-    )
-    .await
+    cards::raise_for(step, request, kind, body, wording::proposal::holding(&stored.target.branch)).await
 }

@@ -3,21 +3,24 @@
 use std::time::Duration;
 
 use futures_util::future::OptionFuture;
-use sayso_core::action::Action;
+use sayso_core::action::{Action, ActionKind, ScheduleChange};
 use sayso_core::approval::{CardKind, Offer};
 use sayso_core::audit::{ActionReason, AuditEvent, TurnRefusal};
 use sayso_core::guard::Guard;
+use sayso_core::id::JobId;
 use sayso_core::policy::action::HoldReason;
 use sayso_core::request::{Request, RequestState};
 use sayso_core::role::Speaker;
 use sayso_core::rule::{Exact, Subject};
 use sayso_core::time::after;
 use sayso_store::{ActionState, Queries, Result};
+use serde_json::Value;
 
 use super::{GateOutcome, TurnGate};
 use crate::policy::limits;
 use crate::runtime::WaitEnd;
 use crate::step::Step;
+use crate::wording::card::ActionContext;
 use crate::{cards, requests, wording};
 
 const PARK_AFTER: Duration = Duration::from_mins(5);
@@ -49,9 +52,13 @@ impl TurnGate {
         step.record(self.entry(AuditEvent::ActionHeld, action, ActionReason::Held(reason.clone()))).await?;
 
         let shown = step.settings.secrets.hide(wording::card::action_in_brief(action));
-        let exact = reason.may_stand.then(|| Subject::Action(Exact::new(action.digest(), &shown)));
+        // The very same edit, job or subagent is not asked for again, so a grant of exactly this would spare no card.
+        let recurs =
+            !matches!(action.kind, ActionKind::Edit { .. } | ActionKind::Schedule(_) | ActionKind::Subagent(_));
+        let exact = (reason.may_stand && recurs).then(|| Subject::Action(Exact::new(action.digest(), &shown)));
+        let has_subject = reason.may_stand && (exact.is_some() || reason.suggestion.is_some());
         let offer = Offer {
-            scopes: if reason.may_stand { cards::scopes_on_offer(speaker) } else { Vec::new() },
+            scopes: if has_subject { cards::scopes_on_offer(speaker) } else { Vec::new() },
             similar: reason.suggestion.clone(),
             task: reason.fits_task.then(|| Subject::Task(speaker.origin.conversation())),
             exact,
@@ -62,10 +69,33 @@ impl TurnGate {
             guards: reason.guards().collect(),
             offer,
         };
-        let body = wording::card::action(request, action, reason);
+        let body = wording::card::action(request, action, reason, &self.card_context(step, action, reason).await?);
         cards::raise_for(step, request, kind, body, wording::requester::holding_action(action))
             .await
             .map(|()| GateOutcome::Held)
+    }
+
+    /// Looks up what a call's card refers to.
+    async fn card_context(&self, step: &mut Step, action: &Action, reason: &HoldReason) -> Result<ActionContext<'_>> {
+        let job = match (&action.kind, action.arguments.get("id").and_then(Value::as_str)) {
+            (ActionKind::Schedule(change), Some(id)) if *change != ScheduleChange::Add => {
+                step.tx.job(&JobId::new(id)).await?
+            }
+            _ => None,
+        };
+        let near_rule = match &reason.near_miss {
+            Some(miss) => step.tx.rule(&miss.rule, step.now).await?,
+            None => None,
+        };
+        let near_pattern =
+            near_rule.and_then(|rule| if let Subject::Run(pattern) = rule.subject { Some(pattern) } else { None });
+        Ok(ActionContext {
+            workspace: &self.project.layout().workspace,
+            zone: &self.zone,
+            job,
+            near_pattern,
+            now: step.now,
+        })
     }
 
     /// Returns once the card has ended, or the request is parked.

@@ -6,13 +6,28 @@ use sayso_core::literal;
 use sayso_core::outbound::Text;
 use sayso_core::policy::action::{Detail, GitPush, RefUpdate};
 
-use super::masked;
+use super::warning;
+use crate::wording::masked;
 
 const LONGEST_NAME: usize = 300;
 
-/// Gives each detail a line of its own.
-pub(super) fn lines(details: &[Detail]) -> Text {
-    details.iter().fold(Text::default(), |text, detail| text.then(line(detail)).plain(".\n"))
+/// Renders the details that an approver must not miss, as warnings.
+pub(super) fn warnings(details: &[Detail]) -> Text {
+    let lines = details.iter().filter(|detail| is_risky(detail)).map(|detail| warning(line(detail)).plain("."));
+    lines.fold(Text::default(), Text::below)
+}
+
+/// Renders the other details.
+pub(super) fn notes(details: &[Detail]) -> Text {
+    let lines = details.iter().filter(|detail| !is_risky(detail)).map(|detail| line(detail).plain("."));
+    lines.fold(Text::default(), Text::below)
+}
+
+fn is_risky(detail: &Detail) -> bool {
+    match detail {
+        Detail::Link { .. } | Detail::Replaces(_) => true,
+        Detail::Push(GitPush { update, is_forced, .. }) => *is_forced || matches!(update, RefUpdate::Delete(_)),
+    }
 }
 
 fn line(detail: &Detail) -> Text {
