@@ -5,3 +5,57 @@ ALTER TABLE sandboxes ADD COLUMN disk TEXT;
 -- Deputies are looked up for every card, and their copies of cards are closed when their rule ends.
 CREATE INDEX rules_of_deputies ON rules (expires_at) WHERE subject = '"deputy"';
 ALTER TABLE card_copies ADD COLUMN closed BIGINT NOT NULL DEFAULT 0;
+
+-- The console's sign-in links and logins. `origin` is the direct chat whose rights each one has.
+CREATE TABLE logins (
+    digest     TEXT PRIMARY KEY,
+    kind       TEXT NOT NULL,
+    account    TEXT NOT NULL,
+    origin     TEXT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+CREATE INDEX logins_by_account ON logins (account);
+
+-- The console searches requests by time, project and ending. The commonest project and ending need no index.
+ALTER TABLE requests ADD COLUMN project TEXT GENERATED ALWAYS AS
+    (COALESCE(substring(origin FROM '"placement":[{]"project":"([^"]*)"'), 'default')) STORED;
+CREATE INDEX requests_by_time ON requests (made_at);
+CREATE INDEX requests_by_project ON requests (project, made_at) WHERE project <> 'default';
+CREATE INDEX requests_unanswered ON requests (state, made_at) WHERE state IN ('refused', 'stopped');
+
+-- Each account's requests, and the taps on their cards, by day in UTC. Triggers keep it. Like the audit, it holds no
+-- words and is never erased.
+CREATE TABLE daily_activity (
+    account  TEXT NOT NULL,
+    day      BIGINT NOT NULL,
+    project  TEXT NOT NULL,
+    requests BIGINT NOT NULL,
+    approved BIGINT NOT NULL,
+    denied   BIGINT NOT NULL,
+    PRIMARY KEY (account, day, project)
+);
+INSERT INTO daily_activity SELECT account, day, project, SUM(requests), SUM(approved), SUM(denied) FROM (
+    SELECT account, made_at / 86400000 AS day, project, 1 AS requests, 0 AS approved, 0 AS denied FROM requests
+    UNION ALL
+    SELECT account, at / 86400000, COALESCE((SELECT project FROM requests WHERE id = audit.request), 'default'), 0,
+           CAST(event = 'card_approved' AS INTEGER), CAST(event = 'card_denied' AS INTEGER)
+    FROM audit WHERE event IN ('card_approved', 'card_denied') AND account IS NOT NULL
+) AS counted GROUP BY account, day, project;
+CREATE FUNCTION count_daily_request() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO daily_activity VALUES (NEW.account, NEW.made_at / 86400000, NEW.project, 1, 0, 0)
+    ON CONFLICT (account, day, project) DO UPDATE SET requests = daily_activity.requests + 1;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER count_daily_request AFTER INSERT ON requests FOR EACH ROW EXECUTE FUNCTION count_daily_request();
+CREATE FUNCTION count_daily_tap() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO daily_activity VALUES (
+        NEW.account, NEW.at / 86400000, COALESCE((SELECT project FROM requests WHERE id = NEW.request), 'default'), 0,
+        CAST(NEW.event = 'card_approved' AS INTEGER), CAST(NEW.event = 'card_denied' AS INTEGER)
+    ) ON CONFLICT (account, day, project) DO UPDATE
+    SET approved = daily_activity.approved + excluded.approved, denied = daily_activity.denied + excluded.denied;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER count_daily_tap AFTER INSERT ON audit FOR EACH ROW
+WHEN (NEW.event IN ('card_approved', 'card_denied') AND NEW.account IS NOT NULL) EXECUTE FUNCTION count_daily_tap();

@@ -68,6 +68,8 @@ pub enum AuditEvent {
     JobRemoved,
     JudgeExamined,
     SendFailed,
+    SignedIn,
+    SignedOut,
     Erased,
     SetAside,
 }

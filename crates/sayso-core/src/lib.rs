@@ -11,6 +11,7 @@ pub mod audit;
 pub mod card;
 pub mod claim;
 pub mod command;
+pub mod console;
 mod conversation;
 pub mod engagement;
 pub mod error;

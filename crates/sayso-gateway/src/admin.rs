@@ -4,16 +4,23 @@
 //! Each is written once, as a function on a step. A chat command calls that function inside the transaction that took
 //! its message, and [`Admin`] calls it in a transaction of its own.
 
+mod activity;
 mod actor;
 pub(crate) mod cards;
 pub(crate) mod changes;
 mod erasure;
 pub(crate) mod explain;
+mod history;
+mod identity;
+mod inbox;
 mod jobs;
 pub(crate) mod listings;
+pub(crate) mod logins;
 pub(crate) mod memory;
 pub(crate) mod setup;
+pub(crate) mod stop;
 pub(crate) mod tool_rules;
+pub(crate) mod typed;
 
 use std::time::Duration;
 
@@ -25,16 +32,23 @@ use sayso_core::id::{CardId, JobId, RequestId};
 use sayso_core::judge::{Fitness, JudgeError};
 use sayso_core::origin::Account;
 use sayso_core::rule::Rule;
+pub use sayso_store::{AuditSearch, Batch, Counts, FileInfo, RequestFilter, StoreError};
 pub use sayso_store::{Backlog, Delivery, DropCause, FailedSend, Ignored, Job, Person, Plan};
 
+pub use self::activity::Activity;
 pub use self::actor::Actor;
+pub use self::history::{AuditView, RequestStory, RequestSummary};
+pub use self::identity::Identity;
+pub use self::inbox::{CardDetail, CardFile, CardPrompt, InboxCard};
 pub use self::jobs::NewJob;
-pub use crate::rejection::{AdminError, AdminResult, Rejection};
+pub use self::logins::Logins;
+pub use crate::rejection::{AdminError, AdminResult, Rejection, RejectionKind};
 use crate::services::Services;
 use crate::step::Step;
 pub use crate::views::{
     AppliedChange, CardText, CardView, ChangeNote, ChangeOutcome, ChangeSummary, Diagnostics, DryRun, NamedScope,
-    PageRequest, Paged, PeopleList, PersonReport, PersonView, RefusalView, RequestReport, RuleList, RuleView,
+    PageRequest, Paged, PeopleList, PersonReport, PersonView, ProposalView, RefusalView, RequestReport, RuleList,
+    RuleView,
 };
 
 /// Runs administrative operations as one actor. It only reads and writes rows, so no gateway need be running.

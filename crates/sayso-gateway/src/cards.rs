@@ -8,7 +8,7 @@ pub(crate) mod hosts;
 pub(crate) mod merging;
 pub(crate) mod messages;
 mod raise;
-mod render;
+pub(crate) mod render;
 pub(crate) mod replies;
 mod rule_options;
 pub(crate) mod rule_wizard;

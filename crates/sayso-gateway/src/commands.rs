@@ -1,6 +1,7 @@
 //! Chat commands. Each passes the command gate, and none ever reaches the agent.
 
 mod caller;
+mod console;
 mod custom;
 mod diff;
 mod gate;
@@ -122,6 +123,9 @@ fn is_pending(line: &CommandLine<'_>) -> bool {
 }
 
 fn unknown_command(settings: &Settings, name: &str) -> Response {
+    if name.parse() == Ok(BuiltIn::Console) {
+        return Response::public(crate::admin::Rejection::ConsoleOff.describe());
+    }
     let names: Vec<_> = Command::all(settings).map(|command| command.info().name).collect();
     Response::public(wording::answer::no_such_command(name, nearest(name, names.iter().map(String::as_str))))
 }
@@ -142,6 +146,7 @@ async fn dispatch(
     Ok(match command {
         Command::Custom(command) => custom::run(commands, step, speaker, command, arguments).await?,
         Command::BuiltIn(BuiltIn::Guardrails) => guardrails::run(commands, step, caller, message, arguments).await?,
+        Command::BuiltIn(BuiltIn::Console) => Response::Now(console::run(step, caller, arguments).await?),
         Command::BuiltIn(BuiltIn::Reload) => reload::run(commands, step, speaker).await?,
         Command::BuiltIn(BuiltIn::Status) => Response::Now(session::status(step, speaker).await?),
         Command::BuiltIn(BuiltIn::Stop) => Response::public(session::stop(step, speaker, message).await?),

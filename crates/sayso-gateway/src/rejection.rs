@@ -87,6 +87,25 @@ pub enum Rejection {
     /// Approving would only have the work refused, so the card goes on waiting.
     Paused,
 
+    /// The card does not, or does no longer, ask the actor what they answered.
+    QuestionClosed,
+    NoWords,
+
+    AlreadyEnded,
+    NotTheirsToStop,
+    /// A typed name stands for nobody, or for each of `candidates`.
+    NoSuchPerson {
+        typed: String,
+        candidates: Vec<Account>,
+    },
+    /// A typed line is a question, where only a change is taken.
+    NotAChange,
+
+    ConsoleOff,
+    DirectChatOnly,
+    /// The actor is admitted only through a platform's group, which nothing but a message can vouch for.
+    RoleByPlatformGroup,
+
     NoSuchJob(JobId),
     /// The maker has this many jobs, which is the limit.
     TooManyJobs(usize),
@@ -95,6 +114,30 @@ pub enum Rejection {
     JobChanged,
     /// A job runs as an owner, and none is named on its platform.
     NoOwnerOn(Platform),
+}
+
+/// The broad class of a rejection, for a front end that answers with a status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RejectionKind {
+    Forbidden,
+    NotFound,
+    Invalid,
+}
+
+impl Rejection {
+    pub fn kind(&self) -> RejectionKind {
+        match self {
+            Self::NotAllowed(_)
+            | Self::OwnersOnly
+            | Self::OperatorOnly
+            | Self::Ineligible(_)
+            | Self::NotTheirsToStop => RejectionKind::Forbidden,
+            Self::NoSuchRule(_) | Self::NoSuchRequest(_) | Self::NoSuchCard | Self::NoSuchJob(_) => {
+                RejectionKind::NotFound
+            }
+            _ => RejectionKind::Invalid,
+        }
+    }
 }
 
 impl AdminError {

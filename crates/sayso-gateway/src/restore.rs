@@ -15,6 +15,8 @@ pub(crate) async fn recover(services: &Services) -> Result<()> {
     if step.tx.take_provenance().await? == Provenance::Restored {
         warn!("the store is a restored backup, so its unfinished turns and overdue jobs won't be run");
         step.tx.forget_intake().await?;
+        // A login or a link in the backup may have been ended or used since.
+        step.tx.end_all_logins().await?;
         proposals::abandon_restored(&mut step).await?;
         let (ended, skipped) = (end_turns(&mut step).await?, skip_overdue_jobs(&mut step).await?);
         if ended + skipped > 0 {

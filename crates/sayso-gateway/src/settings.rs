@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use sayso_core::command::{CommandGate, Requirement};
+use sayso_core::console::ConsoleUrl;
 use sayso_core::engagement::Engagement;
 use sayso_core::origin::{Chat, Platform};
 use sayso_core::project::Projects;
@@ -31,6 +32,8 @@ pub struct Settings {
     pub custom_commands: Vec<CustomCommand>,
     pub approvals: Approvals,
     pub limits: Limits,
+    /// The console's address, if it is on.
+    pub console: Option<ConsoleUrl>,
     /// Platforms whose own rate limits are not kept to.
     pub unpaced: Vec<Platform>,
     pub secrets: Secrets,
@@ -70,6 +73,7 @@ pub(crate) enum BuiltIn {
     Diff,
     Memory,
     Timezone,
+    Console,
     Guardrails,
     Reload,
 }

@@ -9,6 +9,7 @@ use sayso_core::judge::JudgeStatus;
 use sayso_core::origin::{Account, Chat, SessionOrigin};
 use sayso_core::outbound::Text;
 use sayso_core::policy::request::Verdict;
+use sayso_core::proposal::{Proposal, PullRequestText};
 use sayso_core::request::RequestState;
 use sayso_core::role::{Rights, Speaker};
 use sayso_core::rule::{Effect, Rule, Scope, Subject};
@@ -106,6 +107,15 @@ pub enum CardText {
     Whole(Text),
     /// The text up to the first quoted content. That content is only for those who may decide the card.
     Introduction(Text),
+}
+
+/// What a proposal would publish. All of its text is masked.
+#[derive(Clone, Debug)]
+pub struct ProposalView {
+    pub facts: Proposal,
+    pub pull_request: Option<PullRequestText>,
+    /// A sentence for each of the proposal's concerns, in their order.
+    pub risks: Vec<Text>,
 }
 
 /// A person, with the role and groups that they have.

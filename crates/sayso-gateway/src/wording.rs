@@ -5,6 +5,7 @@ pub(crate) mod answer;
 pub(crate) mod audit;
 pub(crate) mod card;
 pub(crate) mod claim;
+pub(crate) mod console;
 pub(crate) mod deputy;
 pub(crate) mod file;
 pub(crate) mod forge;

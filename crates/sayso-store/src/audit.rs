@@ -57,7 +57,7 @@ impl WriteTx {
     }
 }
 
-fn audit_row(row: &mut Row) -> Result<AuditRow> {
+pub(crate) fn audit_row(row: &mut Row) -> Result<AuditRow> {
     Ok(AuditRow {
         id: row.get("id")?,
         at: row.get("at")?,

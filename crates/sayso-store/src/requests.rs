@@ -29,6 +29,7 @@ macro_rules! columns {
         "id, state, generation, made_at, digest, origin, speaker, role, content, message, chat_name, has_third_party_text, admitted_by"
     };
 }
+pub(crate) use columns as request_columns;
 
 pub(crate) fn user_message(row: &mut Row) -> Result<UserMessage> {
     Ok(UserMessage {
@@ -38,7 +39,7 @@ pub(crate) fn user_message(row: &mut Row) -> Result<UserMessage> {
     })
 }
 
-fn request(row: &mut Row) -> Result<Request> {
+pub(crate) fn request(row: &mut Row) -> Result<Request> {
     Ok(Request {
         id: row.id(Record::Request)?,
         state: row.get("state")?,

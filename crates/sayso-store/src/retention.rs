@@ -40,6 +40,7 @@ impl WriteTx {
         );
         self.execute(sql, args![account]).await?;
         self.erase_sandboxes(account).await?;
+        self.end_logins_of(account).await?;
         for sql in [
             concat!("DELETE FROM reminders WHERE account IN ", linked_accounts!()),
             concat!("DELETE FROM memories WHERE account IN ", linked_accounts!()),
@@ -76,6 +77,7 @@ impl WriteTx {
             ("DELETE FROM inbox WHERE taken_at < $1", before(now, INBOX_RETENTION)),
             ("DELETE FROM recent_usage WHERE last_at <= $1", before(now, USAGE_WINDOW)),
             ("DELETE FROM turn_grants WHERE expires_at <= $1", now),
+            ("DELETE FROM logins WHERE expires_at <= $1", now),
             ("DELETE FROM claims WHERE expires_at <= $1", now),
             ("DELETE FROM rate_limits WHERE ends_at <= $1", now),
         ] {

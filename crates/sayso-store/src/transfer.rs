@@ -23,8 +23,8 @@ impl Store {
             .execute(&mut *to)
             .await?;
 
-        // The order of their creation puts each table after those that it refers to. A trigger fills `recent_usage`.
-        let sql = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB '*sqlite_*' AND name NOT IN ('_sqlx_migrations', 'recent_usage') ORDER BY rowid";
+        // The order of their creation puts each table after those that it refers to. Triggers fill the tables that are left out.
+        let sql = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB '*sqlite_*' AND name NOT IN ('_sqlx_migrations', 'recent_usage', 'daily_activity') ORDER BY rowid";
         let mut copied = Vec::new();
         for table in query_scalar::<_, String>(sql).fetch_all(&mut *from).await? {
             let rows = copy_table(&mut from, &mut to, &table).await?;

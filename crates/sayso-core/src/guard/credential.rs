@@ -35,6 +35,7 @@ const PREFIXES: &[(&str, usize)] = &[
     ("xai-", 40),
     ("npm_", 36),
     ("pypi-", 50),
+    (crate::console::LINK_PREFIX, 60),
 ];
 const AWS_PREFIXES: [&str; 2] = ["AKIA", "ASIA"];
 const AWS_ID_LENGTH: usize = 20;

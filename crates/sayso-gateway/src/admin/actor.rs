@@ -88,7 +88,8 @@ impl Actor {
         if matches!(self, Self::Operator) { Ok(()) } else { Err(Rejection::OperatorOnly.into()) }
     }
 
-    async fn speaker(&self, step: &mut Step<impl Readable>) -> Result<Speaker> {
+    /// Returns the actor with the rights that they hold now.
+    pub(super) async fn speaker(&self, step: &mut Step<impl Readable>) -> Result<Speaker> {
         let account = match self {
             Self::InChat { origin, .. } => return step.speaker(origin).await,
             Self::Account(account) if *account != SessionOrigin::Tui.account() => account,

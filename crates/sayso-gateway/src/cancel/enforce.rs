@@ -78,6 +78,7 @@ async fn cancel_if_shut_out(step: &mut Step, account: &Account, author: &Account
         }
     }
     if step.tx.account_record(account, None).await?.profile.blocked {
+        step.tx.end_logins_of(account).await?;
         for card in step.tx.open_cards_of(account).await? {
             cards::withdraw(step, &card, &CancelReason::RequesterShutOut).await?;
         }

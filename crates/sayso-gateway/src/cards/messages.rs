@@ -87,7 +87,14 @@ pub(crate) async fn remind(step: &mut Step, card: &Card) -> Result<()> {
 
 /// Puts a copy, or an edit of it, in the outbox. An edit follows its copy in one lane, so it finds the copy posted.
 async fn draw(step: &mut Step, card: &Card, to: &Destination, viewer: Viewer, operation: OutboxOp) -> Result<()> {
-    let rendered = render::card(card, viewer, &step.settings.approvals);
+    let mut rendered = render::card(card, viewer, &step.settings.approvals);
+    if let Some(url) = step.settings.console.as_ref().filter(|_| card.is_open()) {
+        // A long footer is cut short, and the terms of the buttons matter more than the link.
+        let linked = rendered.footer.clone().line().then(wording::console::card_link(url, &card.id));
+        if linked.to_string().encode_utf16().count() <= outbound::Card::FOOTER_LIMIT {
+            rendered.footer = linked;
+        }
+    }
     step.send(to, operation, Outbound::Card(rendered), card.kind.request()).await
 }
 

@@ -10,7 +10,7 @@ use crate::settings::Approvals;
 use crate::wording;
 
 /// Returns the body, the footer and the buttons that this viewer is to see.
-pub(super) fn card(card: &Card, viewer: Viewer, settings: &Approvals) -> outbound::Card {
+pub(crate) fn card(card: &Card, viewer: Viewer, settings: &Approvals) -> outbound::Card {
     let body = card.body.clone();
     match (card.status, &card.question) {
         (CardStatus::Open, _) => {

@@ -1,11 +1,15 @@
 //! Takes a message that replies to a card which has asked for one.
 
-use sayso_core::approval::CardQuestion;
+use sayso_core::approval::{Approver, CardQuestion};
+use sayso_core::card::Card;
 use sayso_core::command::CommandLine;
 use sayso_core::inbound::Message;
+use sayso_core::origin::Account;
+use sayso_core::time::Timestamp;
 use sayso_store::Result;
 
 use super::{denial, rule_wizard};
+use crate::rejection::AdminResult;
 use crate::step::Step;
 
 /// Takes the message as the answer to a card's question, and returns whether it was one.
@@ -17,21 +21,38 @@ pub(crate) async fn take(step: &mut Step, message: &Message) -> Result<bool> {
         return Ok(false);
     };
     let approver = step.approver_at(&message.origin).await?;
-    let is_decider =
-        card.decider.as_ref().is_some_and(|decider| *decider == account || approver.linked.contains(decider));
-    let may_answer = match &card.question {
-        Some(CardQuestion::Reason) => is_decider && card.check(&approver).is_ok(),
+    if !may_answer(&card, &approver, step.now) {
+        return Ok(false);
+    }
+    if step.tx.record_event_once(account.platform, &message.key, step.now).await?
+        && let Err(error) = answer(step, &mut card, &account, &message.author.name, text).await
+    {
+        step.tell(&message.origin.place().into(), error.into_rejection()?.describe()).await?;
+    }
+    Ok(true)
+}
+
+/// Returns whether a card still asks this approver for words.
+pub(crate) fn may_answer(card: &Card, approver: &Approver, now: Timestamp) -> bool {
+    let is_decider = card.decider.as_ref().is_some_and(|it| *it == approver.account || approver.linked.contains(it));
+    let is_asked = match &card.question {
+        Some(CardQuestion::Reason) => is_decider && card.check(approver).is_ok(),
         Some(CardQuestion::Wording(_)) => approver.check_owner().is_ok(),
         _ => false,
     };
-    if !may_answer || card.due_at.is_some_and(|lapses_at| step.now >= lapses_at) {
-        return Ok(false);
+    is_asked && card.due_at.is_none_or(|lapses_at| now < lapses_at)
+}
+
+/// Takes words as the answer to a card's question, from someone who may answer it.
+pub(crate) async fn answer(
+    step: &mut Step,
+    card: &mut Card,
+    author: &Account,
+    name: &str,
+    words: &str,
+) -> AdminResult<()> {
+    match card.question.clone() {
+        Some(CardQuestion::Wording(scope)) => rule_wizard::take_words(step, card, scope, author, words).await,
+        _ => Ok(denial::forward_reason(step, card, name, words).await?),
     }
-    if step.tx.record_event_once(account.platform, &message.key, step.now).await? {
-        match card.question.clone() {
-            Some(CardQuestion::Wording(scope)) => rule_wizard::take_words(step, &mut card, scope, message).await?,
-            _ => denial::forward_reason(step, &mut card, &message.author.name, text).await?,
-        }
-    }
-    Ok(true)
 }

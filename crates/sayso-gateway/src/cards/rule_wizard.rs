@@ -4,7 +4,7 @@ use sayso_core::approval::{Approver, CardQuestion, WizardAnswer};
 use sayso_core::card::Card;
 use sayso_core::guardrails::{Change, NewRule, parse_subject};
 use sayso_core::id::CardId;
-use sayso_core::inbound::{Message, Tap};
+use sayso_core::inbound::Tap;
 use sayso_core::origin::Account;
 use sayso_core::outbound::Text;
 use sayso_core::rule::Scope;
@@ -13,6 +13,7 @@ use sayso_store::Result;
 use super::messages;
 use super::rule_options::{Next, answers};
 use crate::policy::changes;
+use crate::rejection::{AdminResult, Rejection};
 use crate::step::Step;
 use crate::wording;
 
@@ -31,21 +32,27 @@ pub(crate) async fn answer(
         return messages::answer_missing_card(step, tap, approver).await;
     };
     messages::adopt_if_stray(step, &card, tap, approver).await?;
-    let offered = card.question.iter().flat_map(|asked| answers(&card, asked)).find(|(offered, _)| *offered == pick);
-    match offered {
-        Some((_, next)) => take_next(step, &mut card, next, &approver.account).await.map(|()| None),
-        None => Ok(Some(wording::tap::answered())),
-    }
+    let was_asked = take_pick(step, &mut card, &approver.account, pick).await?;
+    Ok((!was_asked).then(wording::tap::answered))
 }
 
-/// Takes an owner's message as the words of the rule.
-pub(super) async fn take_words(step: &mut Step, card: &mut Card, scope: Scope, message: &Message) -> Result<()> {
-    match parse_subject(message.content.text.trim()) {
-        Ok(subject) => {
-            take_next(step, card, Next::Ask(CardQuestion::Lifetime(scope, subject)), &message.origin.account()).await
-        }
-        Err(error) => step.tell(&message.origin.place().into(), wording::prose(&error.to_string())).await,
-    }
+/// Takes an owner's answer to the wizard's question. Returns false if the card does not offer that answer now.
+pub(crate) async fn take_pick(step: &mut Step, card: &mut Card, owner: &Account, pick: WizardAnswer) -> Result<bool> {
+    let offered = card.question.iter().flat_map(|asked| answers(card, asked)).find(|(offered, _)| *offered == pick);
+    let Some((_, next)) = offered else { return Ok(false) };
+    take_next(step, card, next, owner).await.map(|()| true)
+}
+
+/// Takes an owner's words as the subject of the rule.
+pub(super) async fn take_words(
+    step: &mut Step,
+    card: &mut Card,
+    scope: Scope,
+    owner: &Account,
+    words: &str,
+) -> AdminResult<()> {
+    let subject = parse_subject(words).map_err(Rejection::Syntax)?;
+    Ok(take_next(step, card, Next::Ask(CardQuestion::Lifetime(scope, subject)), owner).await?)
 }
 
 /// Stores a grant made from a card, and returns what the card is to say of it.

@@ -18,7 +18,11 @@ pub(super) enum Command<'a> {
 impl<'a> Command<'a> {
     /// Lists every command, in the order of the menu.
     pub(super) fn all(settings: &'a Settings) -> impl Iterator<Item = Self> {
-        let is_useful = move |command: &BuiltIn| *command != BuiltIn::Project || settings.projects.are_configured();
+        let is_useful = move |command: &BuiltIn| match command {
+            BuiltIn::Project => settings.projects.are_configured(),
+            BuiltIn::Console => settings.console.is_some(),
+            _ => true,
+        };
         BuiltIn::iter().filter(is_useful).map(Self::BuiltIn).chain(settings.custom_commands.iter().map(Self::Custom))
     }
 
@@ -28,7 +32,10 @@ impl<'a> Command<'a> {
             Self::BuiltIn(command) => (
                 command.to_string(),
                 wording::answer::purpose(command),
-                matches!(command, BuiltIn::Guardrails | BuiltIn::Project | BuiltIn::Memory | BuiltIn::Timezone),
+                matches!(
+                    command,
+                    BuiltIn::Console | BuiltIn::Guardrails | BuiltIn::Project | BuiltIn::Memory | BuiltIn::Timezone
+                ),
             ),
             Self::Custom(command) => (command.name.clone(), command.description.as_str(), command.accepts_args),
         };
@@ -42,7 +49,7 @@ impl<'a> Command<'a> {
             Self::BuiltIn(BuiltIn::Help | BuiltIn::Whoami | BuiltIn::Status | BuiltIn::Diff) => {
                 Permission::CHANNEL_RESPOND
             }
-            Self::BuiltIn(BuiltIn::Memory | BuiltIn::Timezone) => Permission::CHANNEL_RESPOND,
+            Self::BuiltIn(BuiltIn::Memory | BuiltIn::Timezone | BuiltIn::Console) => Permission::CHANNEL_RESPOND,
             Self::BuiltIn(BuiltIn::Stop | BuiltIn::New | BuiltIn::Project) => Permission::SESSION_CONTROL,
             Self::BuiltIn(BuiltIn::Guardrails) => Permission::GUARDRAILS_MANAGE,
             Self::BuiltIn(BuiltIn::Reload) => Permission::SESSION_ADMIN,

@@ -7,12 +7,12 @@ use sayso_core::id::RequestId;
 use sayso_core::inbound::Message;
 use sayso_core::outbound::Text;
 use sayso_core::permission::Permission;
-use sayso_core::request::RequestState;
 use sayso_core::role::Speaker;
 use sayso_core::time::after;
 use sayso_store::{Person, RateLimitKey, Result};
 
 use super::caller::Answer;
+use crate::admin::stop::{self, StopOutcome};
 use crate::settings::{BuiltIn, HOUR};
 use crate::step::Step;
 use crate::{cancel, wording};
@@ -51,13 +51,11 @@ pub(super) async fn stop(step: &mut Step, speaker: &Speaker, message: &Message) 
     // Where each new message opens a thread, a `/stop` that does so can only mean the whole chat.
     let opens_thread = step.capabilities(&speaker.origin).opens_thread(&here, message.id.as_ref());
     let thread = here.thread.filter(|_| !opens_thread);
-    let (actor, mut stopped) = (speaker.origin.account(), 0);
+    let mut stopped = 0;
     for request in step.tx.open_requests_in(&here.chat).await? {
-        let origin = &request.input.origin;
-        let may_stop = speaker.is(&origin.account())
-            || (speaker.rights.has(&Permission::SESSION_ADMIN) && request.state != RequestState::Held);
-        if may_stop && (thread.is_none() || origin.place().thread == thread) {
-            stopped += usize::from(cancel::request(step, &request, CancelReason::StopCommand, Some(&actor)).await?);
+        if thread.is_none() || request.input.origin.place().thread == thread {
+            let outcome = stop::request(step, speaker, &request, CancelReason::StopCommand).await?;
+            stopped += usize::from(outcome == StopOutcome::Stopped);
         }
     }
     Ok(wording::answer::stopped(stopped))

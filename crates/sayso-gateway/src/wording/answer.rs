@@ -31,6 +31,7 @@ pub(crate) fn purpose(command: BuiltIn) -> &'static str {
         BuiltIn::Diff => "The changes that I have made to the repository here",
         BuiltIn::Memory => "See and forget my notes for this chat",
         BuiltIn::Timezone => "See or set your time zone",
+        BuiltIn::Console => "A link that signs you in to the console",
         BuiltIn::Guardrails => "See and change who may do what",
         BuiltIn::Reload => "Read the configuration again",
     }

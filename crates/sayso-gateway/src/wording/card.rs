@@ -28,7 +28,7 @@ pub(crate) use self::context::{context, cut_short};
 pub(crate) use self::footer::{question, terms};
 pub(super) use self::message::{file_excerpt, held_in_full};
 pub(crate) use self::message::{first_contact, request};
-pub(crate) use self::proposal::proposal;
+pub(crate) use self::proposal::{describe_concern, proposal};
 use super::{masked, masked_prose, prose, reason, who};
 
 /// The most characters of a warning. The judge's own words may be part of one.

@@ -61,6 +61,23 @@ impl Rejection {
             Self::CardExpired => card::expired(),
             Self::ChoiceNotOffered => tap::unknown_button(),
             Self::Paused => tap::paused(),
+            Self::QuestionClosed => tap::answered(),
+            Self::NoWords => prose("Write a few words first."),
+            Self::AlreadyEnded => super::status::already_ended(),
+            Self::NotTheirsToStop => super::status::not_yours_to_stop(),
+            Self::NoSuchPerson { typed, candidates } => super::console::no_such_person(typed, candidates),
+            Self::NotAChange => {
+                prose("That changes nothing. Write a change, such as `allow everyone anything for 7d`.")
+            }
+            Self::ConsoleOff => prose(
+                "The console is off. To turn it on, add `[console]` with `url = \"http://localhost:9464\"` to sayso.toml, \
+                 and restart Sayso.",
+            ),
+            Self::DirectChatOnly => prose("A link signs in whoever opens it, so send `/console` in our direct chat."),
+            Self::RoleByPlatformGroup => prose(
+                "You are admitted through a group on this platform, which the console can't check. Ask an owner to admit \
+                 you by name.",
+            ),
             // These are clauses, because they follow the name of a tool or of the program.
             Self::NoSuchJob(id) => Text::default().plain(format!("there is no job {id}")),
             Self::TooManyJobs(limit) => prose(&format!("one person may have {limit} jobs at most")),

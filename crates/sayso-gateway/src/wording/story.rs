@@ -96,7 +96,13 @@ pub(crate) fn request(request: &RequestReport) -> Text {
     if let Some(words) = &request.words {
         text = text.block(literal::shorten(&masked(words), 200));
     }
-    let state = match (request.state, request.delivery) {
+    let state = outcome(request.state, request.delivery);
+    request.events.iter().fold(text, |text, row| text.line().then(event(row))).line().plain(state)
+}
+
+/// Says where a request stands.
+pub(crate) fn outcome(state: RequestState, delivery: Delivery) -> &'static str {
+    match (state, delivery) {
         (RequestState::Held, _) => "It is waiting on its card.",
         (RequestState::Queued, _) => "It is with the agent, or next in line.",
         (RequestState::Parked, _) => "It is parked until its action card is decided.",
@@ -106,8 +112,7 @@ pub(crate) fn request(request: &RequestReport) -> Text {
         (RequestState::Answered, Delivery::Waiting) => "It was answered, and the outbox is still trying to deliver.",
         (RequestState::Answered, Delivery::Failed) => "It was answered, but not every message could be delivered.",
         (RequestState::Answered, Delivery::Done) => "It was answered, and the reply was delivered.",
-    };
-    request.events.iter().fold(text, |text, row| text.line().then(event(row))).line().plain(state)
+    }
 }
 
 fn event(row: &AuditRow) -> Text {

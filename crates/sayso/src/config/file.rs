@@ -12,7 +12,9 @@ use toml::Spanned;
 
 use super::tool_servers::ServerTable;
 use super::transcription::TranscriptionTable;
-use super::values::{Address, Argv, CardChat, List, Match, Span, SpanOrOff, StoreUrl, WebUrl, Word, ZoneName};
+use super::values::{
+    Address, Argv, CardChat, ConsoleAddress, List, Match, Span, SpanOrOff, StoreUrl, WebUrl, Word, ZoneName,
+};
 use super::vars::Vars;
 use crate::logging::{Format, Level};
 
@@ -44,6 +46,7 @@ tables! {
         judge: JudgeTable,
         transcription: TranscriptionTable,
         http: HttpTable,
+        console: ConsoleTable,
         log: LogTable,
     }
     PlatformTable {
@@ -148,6 +151,9 @@ tables! {
     LogTable {
         format: Word<Format>,
         level: Option<Word<Level>>,
+    }
+    ConsoleTable {
+        url: Option<ConsoleAddress>,
     }
     HttpTable {
         listen: Option<Address>,

@@ -45,6 +45,7 @@ pub(super) fn settings(file: &File, source: &Source<'_>, environment: &Environme
         custom_commands,
         approvals: approvals(file),
         limits: limits(file),
+        console: file.console.url.clone().map(|url| url.0),
         tool_servers: Vec::new(),
         projects: Projects::default(),
         unpaced: platforms

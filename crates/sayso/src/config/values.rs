@@ -6,6 +6,7 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use sayso_core::console::ConsoleUrl;
 use sayso_core::match_rule::MatchRule;
 use sayso_core::origin::Chat;
 use sayso_core::permission::Permission;
@@ -63,6 +64,7 @@ values! {
     };
     ZoneName(Zone), "a time zone in quotes, such as \"Europe/Paris\"", |text| text.parse().map_err(|error| format!("{error}"));
     WebUrl(Url), "an address in quotes, such as \"https://example.com\"", web_url;
+    ConsoleAddress(ConsoleUrl), "an address in quotes, such as \"http://localhost:9464\"", |text| text.parse().map_err(|error| format!("{error}"));
     Address(SocketAddr), "an address in quotes, such as \"127.0.0.1:9464\"", |text| {
         let address = text.to_socket_addrs().ok().and_then(|mut found| found.next());
         address.ok_or_else(|| "write an address and a port, such as \"127.0.0.1:9464\"".to_owned())

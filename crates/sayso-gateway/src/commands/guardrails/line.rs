@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sayso_core::guardrails::{Context, GuardrailsCommand, KnownPerson, Namesakes, parse};
+use sayso_core::guardrails::{Context, GuardrailsCommand, Namesakes, parse};
 use sayso_core::id::random_hex;
 use sayso_core::inbound::Message;
 use sayso_core::origin::{Account, Chat};
@@ -10,12 +10,11 @@ use sayso_core::time::{Timestamp, after};
 use sayso_store::{Readable, Result, StateKey};
 use serde::{Deserialize, Serialize};
 
+use crate::admin::typed::people_named_in;
 use crate::admin::{AdminResult, Rejection};
 use crate::settings::HOUR;
 use crate::step::Step;
 
-/// A person is named within this many words of the start of any line.
-const NAMING_WORDS: usize = 6;
 /// How long the buttons that ask whom a name stands for go on working.
 const QUESTION_LIFETIME: Duration = HOUR;
 
@@ -57,14 +56,7 @@ impl Line {
 
     /// Parses the line, after looking up anyone whom it might name.
     pub(super) async fn parse(&self, step: &mut Step<impl Readable>) -> AdminResult<GuardrailsCommand> {
-        let mut known: Vec<KnownPerson> = Vec::new();
-        for word in self.words.split_whitespace().take(NAMING_WORDS).skip(1) {
-            for found in step.tx.known_as(word.trim_matches(|c: char| !c.is_alphanumeric() && c != '_')).await? {
-                if !known.iter().any(|other| other.account == found.account) {
-                    known.push(found);
-                }
-            }
-        }
+        let known = people_named_in(step, &self.words).await?;
         let Self { words, here, mentions, replied_to } = self;
         let context = Context {
             here: here.clone(),

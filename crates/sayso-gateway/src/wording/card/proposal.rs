@@ -49,9 +49,10 @@ pub(crate) fn proposal(request: &Request, content: &ProposalContent, why: &HoldR
 }
 
 fn warnings(concerns: &[Concern]) -> Text {
-    let first = concerns.iter().take(MOST_WARNINGS).map(|concern| warning(describe(concern)));
+    let first = concerns.iter().take(MOST_WARNINGS).map(|concern| warning(describe_concern(concern)));
     let text = first.fold(Text::default(), Text::below);
-    let others: Vec<_> = concerns.iter().skip(MOST_WARNINGS).map(|concern| describe(concern).to_string()).collect();
+    let others: Vec<_> =
+        concerns.iter().skip(MOST_WARNINGS).map(|concern| describe_concern(concern).to_string()).collect();
     if others.is_empty() {
         return text;
     }
@@ -76,7 +77,8 @@ fn without_object_ids(diff: &str) -> String {
     lines.filter(|line| !line.starts_with("index ")).collect::<Vec<_>>().join("\n")
 }
 
-fn describe(concern: &Concern) -> Text {
+/// Says what a concern is about, with no warning sign.
+pub(crate) fn describe_concern(concern: &Concern) -> Text {
     match concern {
         Concern::Secret { commit, path } => {
             let text = Text::default().bold("Seems to hold a secret").plain(": commit ").code(format!("{commit:.7}"));
