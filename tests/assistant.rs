@@ -4,6 +4,9 @@ mod files;
 mod memory;
 mod steering;
 mod time;
+mod whisper;
+#[cfg(target_os = "linux")]
+mod workspaces;
 
 use sayso_core::origin::Platform;
 use serde_json::{Value, json};

@@ -16,6 +16,8 @@ mod progress;
 mod restarts;
 mod status;
 mod supergroups;
+#[cfg(target_os = "linux")]
+mod terminal;
 mod threads;
 mod turns;
 mod unread;

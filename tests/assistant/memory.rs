@@ -3,7 +3,11 @@
 use super::*;
 use crate::world::Person;
 
-everywhere!(a_note_outlasts_its_conversation_and_is_shown_nowhere_else);
+everywhere!(
+    a_note_outlasts_its_conversation_and_is_shown_nowhere_else,
+    a_shared_chats_notes_are_listed_there_and_forgotten_by_their_author_or_an_admin,
+    turns_that_leave_the_history_are_summarised_once_and_a_failure_loses_none
+);
 
 async fn has_remembered(world: &World, person: Person<'_>, chat: Chat<'_>, text: &str) {
     world.agent.calls("remember", json!({"text": text}));
@@ -28,9 +32,7 @@ async fn a_note_outlasts_its_conversation_and_is_shown_nowhere_else(world: World
     }
 }
 
-#[tokio::test]
-async fn a_shared_chats_notes_are_listed_there_and_forgotten_by_their_author_or_an_admin() {
-    let world = World::on(Platform::Telegram).await;
+async fn a_shared_chats_notes_are_listed_there_and_forgotten_by_their_author_or_an_admin(world: World) {
     let Cast { owner, alice, bob, team, .. } = open_to_members(&world).await;
     for text in ["tabs, not spaces", "ship on Fridays"] {
         has_remembered(&world, alice, team, text).await;
@@ -81,9 +83,7 @@ fn is_summary_request(prompt: &Prompt) -> bool {
     prompt.newest().contains("summary_so_far")
 }
 
-#[tokio::test]
-async fn turns_that_leave_the_history_are_summarised_once_and_a_failure_loses_none() {
-    let world = World::on(Platform::Telegram).await;
+async fn turns_that_leave_the_history_are_summarised_once_and_a_failure_loses_none(world: World) {
     world.set("limits.history_turns", 4);
     world.agent.script(|prompt| match (is_summary_request(prompt), prompt.holds("turn-4.")) {
         (true, false) => Reply::Status(400),

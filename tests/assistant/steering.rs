@@ -3,7 +3,12 @@
 use super::*;
 use crate::world::Person;
 
-everywhere!(a_correction_reaches_the_next_request_and_one_reply_answers_both, a_bare_thanks_raises_no_card);
+everywhere!(
+    a_correction_reaches_the_next_request_and_one_reply_answers_both,
+    a_bare_thanks_raises_no_card,
+    neither_another_persons_message_nor_a_held_one_joins_a_turn,
+    a_correction_is_judged_and_the_vet_reads_the_reply_against_both_messages
+);
 
 /// Has someone start a turn, and keeps the model from answering.
 async fn begin(world: &World, person: Person<'_>, chat: Chat<'_>) {
@@ -53,26 +58,22 @@ async fn a_correction_gets_its_own_turn_if_the_first_ends_before_it_or_fails() {
     }
 }
 
-#[tokio::test]
-async fn neither_another_persons_message_nor_a_held_one_joins_a_turn() {
-    let world = World::on(Platform::Telegram).await;
+async fn neither_another_persons_message_nor_a_held_one_joins_a_turn(world: World) {
     world.agent.replies([a_step(), Reply::text("done")]);
-    let Cast { owner, alice, team, .. } = world.start().await;
-    alice.asks("paint it red").await;
+    let Cast { owner, alice, thread, .. } = world.start().await;
+    alice.asks_in(thread, "paint it red").await;
     world.hold_agent();
     owner.decides("paint it red", "Approve").await;
-    alice.asks("no, blue").await;
-    owner.asks("green, surely").await;
+    alice.asks_in(thread, "no, blue").await;
+    owner.asks_in(thread, "green, surely").await;
     world.release_agent().await;
     owner.card("no, blue").await;
     let prompts = world.agent.prompts();
     assert!(!prompts[1].holds("green") && prompts.iter().all(|prompt| !prompt.holds("no, blue")));
-    assert_eq!(replies(team).await.len(), 2);
+    assert_eq!(replies(thread).await.len(), 2);
 }
 
-#[tokio::test]
-async fn a_correction_is_judged_and_the_vet_reads_the_reply_against_both_messages() {
-    let world = World::on(Platform::Telegram).await;
+async fn a_correction_is_judged_and_the_vet_reads_the_reply_against_both_messages(world: World) {
     world.use_judge();
     let made = world.guardrails("allow everyone questions about paint").await;
     let rule = made.split(|c: char| !c.is_ascii_hexdigit()).find(|word| word.len() == 8).unwrap().to_owned();

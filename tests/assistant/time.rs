@@ -5,8 +5,13 @@ use std::time::Duration;
 use sayso_core::time::{Timestamp, after};
 
 use super::*;
+use crate::standins::Who;
 
-everywhere!(a_reminder_needs_no_card_and_comes_once_in_the_same_chat);
+everywhere!(
+    a_reminder_needs_no_card_and_comes_once_in_the_same_chat,
+    a_persons_own_zone_is_told_to_the_agent_but_does_not_move_the_judges_clock,
+    a_schedule_is_in_the_speakers_zone_and_is_read_back_in_words
+);
 
 /// Has the agent call `remind` for this long after each message, and answer with the result.
 fn reminds_in(world: &World, delay: Duration, text: &'static str) {
@@ -101,9 +106,7 @@ async fn a_reminder_can_be_listed_and_cancelled_by_its_maker_and_needs_a_whole_t
     assert_eq!(times_reminded(alice.dm), 0);
 }
 
-#[tokio::test]
-async fn a_persons_own_zone_is_told_to_the_agent_but_does_not_move_the_judges_clock() {
-    let world = World::on(Platform::Telegram).await;
+async fn a_persons_own_zone_is_told_to_the_agent_but_does_not_move_the_judges_clock(world: World) {
     world.set("agent.timezone", "Europe/Paris");
     world.use_judge();
     world
@@ -128,9 +131,7 @@ async fn a_persons_own_zone_is_told_to_the_agent_but_does_not_move_the_judges_cl
     alice.hears("(Europe/Paris)").await;
 }
 
-#[tokio::test]
-async fn a_schedule_is_in_the_speakers_zone_and_is_read_back_in_words() {
-    let world = World::on(Platform::Telegram).await;
+async fn a_schedule_is_in_the_speakers_zone_and_is_read_back_in_words(world: World) {
     world.agent.calls("schedule", json!({"action": "add", "cron": "30 9 * * MON", "prompt": "the digest"}));
     let Cast { owner, .. } = world.start().await;
     owner.says("/timezone Asia/Tokyo").await;
@@ -139,4 +140,17 @@ async fn a_schedule_is_in_the_speakers_zone_and_is_read_back_in_words() {
     let reply = owner.hears("done: ").await.text;
     assert_holds(&reply, "runs at 09:30, on Monday (30 9 * * MON), next on Monday");
     assert_holds(&reply, "09:30 +09:00 (Asia/Tokyo)");
+}
+
+#[tokio::test]
+async fn slack_gives_a_persons_zone_until_they_choose_one() {
+    let world = World::on(Platform::Slack).await;
+    world.slack.workspace().change(|workspace| workspace.time_zones.insert(Who::Alice, "America/Lima"));
+    let Cast { alice, .. } = open_to_members(&world).await;
+    for (command, zone) in [("/whoami", "(America/Lima)"), ("/timezone Asia/Tokyo", "(Asia/Tokyo)")] {
+        alice.dm.posts_after(alice.says(command)).await;
+        alice.says("what time is it?").await;
+        alice.hears("done").await;
+        assert_holds(last_prompt(&world).newest(), zone);
+    }
 }

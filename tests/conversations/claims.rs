@@ -1,5 +1,6 @@
 //! Becoming an owner with a code.
 
+use sayso_core::origin::Platform;
 use sayso_gateway::admin::Admin;
 
 use crate::world::{Cast, MINUTE, World, everywhere};
@@ -105,4 +106,16 @@ async fn an_owner_who_tries_out_a_lesser_code_stays_an_owner(world: World) {
     }
     stranger.says("what is the plan?").await;
     stranger.dm.hears_only("done").await;
+}
+
+#[tokio::test]
+async fn telegrams_link_claims_the_bot_in_one_tap() {
+    let world = World::on(Platform::Telegram).await;
+    world.role("owner", &[]);
+    let Cast { owner, .. } = world.start().await;
+    // This is what the app sends when its user opens the link and taps "Start".
+    owner.runs(owner.dm, &format!("/start {}", code(&world, "owner").await)).await;
+    owner.dm.hears_only("/guardrails admit here").await;
+    owner.says("good morning").await;
+    owner.dm.hears_only("done").await;
 }

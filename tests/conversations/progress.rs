@@ -1,6 +1,5 @@
 //! What a status message shows of the agent's own words.
 
-use sayso_core::origin::Platform;
 use serde_json::json;
 
 use super::status::WORKING;
@@ -9,7 +8,12 @@ use crate::standins::model::Reply;
 use crate::standins::{Post, Say};
 use crate::world::{Cast, MODEL_KEY, SECOND, World, everywhere};
 
-everywhere!(progress_is_shown_without_saysos_own_secrets, an_answer_streams_in_the_owners_direct_chat_alone);
+everywhere!(
+    progress_is_shown_without_saysos_own_secrets,
+    an_answer_streams_in_the_owners_direct_chat_alone,
+    progress_that_trips_a_guard_is_not_shown,
+    no_progress_is_shown_under_a_prohibition_that_only_the_judge_can_apply
+);
 
 /// Has Alice's turn make one call and then stall, and returns her status message once it has had time to show that.
 async fn status_during(world: &World, path: &str) -> Post {
@@ -34,16 +38,12 @@ async fn progress_is_shown_without_saysos_own_secrets(world: World) {
     assert!(status.text.contains("notes-") && !status.text.contains(MODEL_KEY), "{}", status.text);
 }
 
-#[tokio::test]
-async fn progress_that_trips_a_guard_is_not_shown() {
-    let world = World::on(Platform::Telegram).await;
+async fn progress_that_trips_a_guard_is_not_shown(world: World) {
     let status = status_during(&world, &format!("notes {}", someones_key())).await;
     assert!(!status.text.contains("notes"), "{}", status.text);
 }
 
-#[tokio::test]
-async fn no_progress_is_shown_under_a_prohibition_that_only_the_judge_can_apply() {
-    let world = World::on(Platform::Telegram).await;
+async fn no_progress_is_shown_under_a_prohibition_that_only_the_judge_can_apply(world: World) {
     world.use_judge();
     world.judge.script(|_| Reply::verdict("allow", None));
     world.guardrails("deny everyone questions about payroll").await;

@@ -1,5 +1,7 @@
 //! The one message that shows where a request stands.
 
+use sayso_core::origin::Platform;
+
 use super::HOLDING;
 use crate::standins::{Post, SendFault, Transcript};
 use crate::world::{Cast, Chat, SECOND, World, everywhere};
@@ -158,4 +160,20 @@ async fn a_status_that_is_refused_or_deleted_costs_no_answer(world: World) {
     owner.dm.hears_only("done").await;
     // The edit of the deleted message is the one call that a platform may have refused.
     assert!(owner.dm.standin.transcript().change(|transcript| std::mem::take(&mut transcript.refused)).len() <= 1);
+}
+
+#[tokio::test]
+async fn a_slack_app_without_the_scope_for_reactions_still_shows_its_status_and_answers() {
+    let world = World::on(Platform::Slack).await;
+    world.slack.workspace().change(|workspace| workspace.missing_scopes.push("reactions:write"));
+    let Cast { owner, team, .. } = world.start_with_statuses().await;
+    world.hold_agent();
+    owner.asks("the long job").await;
+    world.slow_down("the long job").await;
+    let status = team.hears(WORKING).await;
+    world.release_agent().await;
+    team.hears_only("done").await;
+    assert!(team.reread(&status).is_closed_with("Answered."));
+    let refused = team.standin.transcript().change(|transcript| std::mem::take(&mut transcript.refused));
+    assert!(refused.iter().all(|call| call.contains("reactions.")), "{refused:?}");
 }

@@ -14,6 +14,7 @@ everywhere!(
     new_forgets_the_conversation,
     a_models_failure_is_reported_and_the_next_request_is_answered,
     commands_never_reach_the_agent,
+    a_slow_turn_shows_typing_and_is_stopped_in_the_end
 );
 
 async fn turns_in_one_conversation_run_in_order_and_are_never_merged(world: World) {
@@ -152,19 +153,18 @@ async fn history_is_bounded_in_turns_and_in_characters() {
     assert!(turns[5].said[1].contains("part left out"));
 }
 
-#[tokio::test]
-async fn a_slow_turn_shows_typing_and_is_stopped_in_the_end() {
-    let world = World::on(Platform::Telegram).await;
+async fn a_slow_turn_shows_typing_and_is_stopped_in_the_end(world: World) {
     world.set("limits.turn_time", "5m");
-    let Cast { owner, .. } = world.start().await;
+    let Cast { owner, thread, .. } = world.start().await;
     world.hold_agent();
-    owner.says("something slow").await;
+    // Slack has such a sign only in threads.
+    owner.asks_in(thread, "something slow").await;
     owner
         .dm
         .standin
         .transcript()
-        .until("a typing sign", |transcript| transcript.typing.contains(&owner.dm.room).then_some(()))
+        .until("a typing sign", |transcript| transcript.typing.contains(&thread.room).then_some(()))
         .await;
     world.advance(5 * MINUTE).await;
-    owner.hears("took over 5 minutes").await;
+    thread.hears("took over 5 minutes").await;
 }

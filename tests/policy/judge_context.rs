@@ -2,7 +2,9 @@
 
 use super::{Outcome, answer, outcome, rule, shows, world};
 use crate::standins::model::Reply;
-use crate::world::{Cast, DAY, MINUTE, World};
+use crate::world::{Cast, DAY, MINUTE, World, everywhere};
+
+everywhere!(a_follow_up_is_judged_with_the_admitted_turns_before_it_and_the_local_time);
 
 /// Starts a world in which everyone may ask about homework.
 async fn homework_world() -> (World, String) {
@@ -22,9 +24,9 @@ fn judge_knows_fractions(world: &World, id: &str) {
     });
 }
 
-#[tokio::test]
-async fn a_follow_up_is_judged_with_the_admitted_turns_before_it_and_the_local_time() {
-    let (world, id) = homework_world().await;
+async fn a_follow_up_is_judged_with_the_admitted_turns_before_it_and_the_local_time(world: World) {
+    world.use_judge();
+    let id = rule(&world, "allow everyone questions about homework").await;
     world.set("agent.timezone", "asia/tokyo");
     judge_knows_fractions(&world, &id);
     let Cast { alice, bob, .. } = world.start().await;

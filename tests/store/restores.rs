@@ -3,10 +3,13 @@
 use std::fs;
 
 use sayso_core::origin::Platform;
+use sayso_core::time::{Clock, after};
 use sayso_store::{Location, Provenance, StateKey, Store};
+use serde_json::json;
 
 use super::{open, run_sql, shared_store};
-use crate::world::{Cast, DAY, World};
+use crate::standins::model::Reply;
+use crate::world::{Cast, DAY, HOUR, World};
 
 async fn on_sqlite() -> World {
     let world = World::on(Platform::Telegram).await;
@@ -73,6 +76,27 @@ async fn a_job_that_ran_after_the_backup_is_not_made_up_and_runs_at_its_next_tim
     world.advance(DAY).await;
     world.agent.asked("the news").await;
     owner.hears("done").await;
+}
+
+#[tokio::test]
+async fn a_reminder_that_came_after_the_backup_is_not_posted_again_and_a_later_one_still_comes() {
+    let world = on_sqlite().await;
+    let Cast { owner, .. } = world.start().await;
+    let remind =
+        |delay, text| Reply::call("remind", json!({"at": after(world.clock.now(), delay).to_rfc3339(), "text": text}));
+    world.agent.replies([remind(HOUR, "water the ferns"), remind(DAY, "feed the cat"), Reply::text("done")]);
+    owner.says("remind me").await;
+    owner.hears("done").await;
+    back_up(&world).await;
+    world.advance(2 * HOUR).await;
+    owner.hears("water the ferns").await;
+
+    restore(&world).await;
+    world.start().await;
+    owner.hears_each(&["may already have posted a reminder", "dropped 1 overdue reminder"]).await;
+    owner.hears_nothing().await;
+    world.advance(DAY).await;
+    owner.hears("feed the cat").await;
 }
 
 #[tokio::test]

@@ -43,7 +43,8 @@ use self::prompt::Prompt;
 use self::session::Session;
 use self::transcript::Transcript;
 use crate::mcp::ServerSettings;
-use crate::model::{ModelSettings, Provider};
+use crate::model::{Model, ModelSettings, Provider};
+use crate::summary;
 use crate::text::{failure, scrub};
 use crate::toolbox::{ToolSet, Toolbox};
 use crate::workspace::{Workspace, WorkspaceKind};
@@ -90,6 +91,8 @@ impl Default for AcpLimits {
 pub struct AcpAgent {
     settings: AcpSettings,
     instructions: String,
+    /// Summarises old turns, for when a conversation has to be retold.
+    summariser: Model,
     toolbox: Toolbox,
     pool: Arc<Pool>,
     tls: Arc<ClientConfig>,
@@ -101,6 +104,7 @@ impl AcpAgent {
         Self {
             instructions: prompt::instructions(settings.instructions.as_deref()),
             toolbox: Toolbox::new("/".into(), settings.servers.clone(), settings.addresses.clone(), &tls),
+            summariser: Model::new(settings.model.clone(), tls.clone()),
             pool: Pool::new(settings.limits),
             settings,
             tls,
@@ -124,11 +128,13 @@ impl AcpAgent {
     /// Dropping the future cancels the turn, and [`Self::stopped`] waits for that to be over.
     pub async fn answer_in(
         &self,
-        turn: Turn,
+        mut turn: Turn,
         gate: Arc<dyn Gate>,
         workspace: Workspace,
         listener: TcpListener,
     ) -> Result<Answer, AgentError> {
+        // A live session needs no summary, but these turns would be out of reach by the time that it has to be retold.
+        summary::update(&self.summariser, &*gate, &mut turn).await;
         let tools = self.tools(&*gate, &workspace).await;
         let caller = gate.caller();
         let mut permit = self.pool.acquire(&caller.conversation.id).await;

@@ -11,6 +11,7 @@ mod judge;
 mod mcp;
 mod model;
 mod model_agent;
+mod summary;
 mod text;
 mod tool_output;
 mod toolbox;

@@ -1,7 +1,6 @@
 //! The agent that is a model in a loop with tools.
 
 mod progress;
-mod summary;
 mod transcript;
 mod turn_loop;
 

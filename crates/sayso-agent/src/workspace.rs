@@ -6,6 +6,7 @@ mod tools;
 use std::path::PathBuf;
 
 use sayso_core::action::Confinement;
+use sayso_core::id::RequestId;
 use sayso_sandbox::Sandbox;
 pub(crate) use tools::{WorkspaceTool, quote};
 
@@ -16,6 +17,8 @@ pub struct Workspace {
     pub kind: WorkspaceKind,
     /// The path inside of each of the turn's files, in their order.
     pub attachments: Vec<PathBuf>,
+    /// The path inside of each file of the history, with the request that brought it.
+    pub earlier_attachments: Vec<(RequestId, PathBuf)>,
 }
 
 /// Whose files an agent works on.

@@ -1,6 +1,7 @@
 //! Starting on a restored backup. What it shows as unfinished may have been done since, so none of that runs by itself.
 
 use sayso_core::audit::{CancelReason, JobRemoval};
+use sayso_core::time::between;
 use sayso_store::{Job, Provenance, Record, Result};
 use tracing::warn;
 
@@ -13,14 +14,17 @@ use crate::{cancel, proposals, requests, wording};
 pub(crate) async fn recover(services: &Services) -> Result<()> {
     let mut step = services.write().await?;
     if step.tx.take_provenance().await? == Provenance::Restored {
-        warn!("the store is a restored backup, so its unfinished turns and overdue jobs won't be run");
+        warn!(
+            "the store is a restored backup, so its unfinished turns, overdue jobs and overdue reminders are skipped"
+        );
         step.tx.forget_intake().await?;
         // A login or a link in the backup may have been ended or used since.
         step.tx.end_all_logins().await?;
         proposals::abandon_restored(&mut step).await?;
         let (ended, skipped) = (end_turns(&mut step).await?, skip_overdue_jobs(&mut step).await?);
-        if ended + skipped > 0 {
-            step.tell_owners(wording::owner::restored(ended, skipped)).await?;
+        let dropped = drop_overdue_reminders(&mut step).await?;
+        if ended + skipped + dropped > 0 {
+            step.tell_owners(wording::owner::restored(ended, skipped, dropped)).await?;
         }
     }
     step.commit().await
@@ -50,6 +54,18 @@ async fn skip_overdue_jobs(step: &mut Step) -> Result<usize> {
         match job.plan.schedule.next_after(step.now) {
             Ok(due_at) => drop(step.tx.update_job(&Job { due_at, ..job.clone() }, job.due_at).await?),
             Err(_) => jobs::remove(step, job, None, JobRemoval::Expired).await?,
+        }
+    }
+    Ok(overdue.len())
+}
+
+/// Removes each overdue reminder, tells its maker in place of posting it, and returns how many there were.
+async fn drop_overdue_reminders(step: &mut Step) -> Result<usize> {
+    let overdue = step.tx.take_due_reminders(step.now, u32::MAX).await?;
+    for reminder in &overdue {
+        if step.speaker(&reminder.origin).await?.rights.is_admitted() {
+            let notice = wording::memory::reminder_dropped(between(reminder.asked_for, step.now));
+            step.tell(&reminder.destination, notice).await?;
         }
     }
     Ok(overdue.len())

@@ -87,7 +87,12 @@ impl SandboxedAgent {
             (sayso_sandbox::Workspace::Folder(_), Isolation::Off) => WorkspaceKind::Unconfined,
             _ => WorkspaceKind::Private,
         };
-        let workspace = Workspace { sandbox: lease.sandbox().clone(), kind, attachments: Vec::new() };
+        let workspace = Workspace {
+            sandbox: lease.sandbox().clone(),
+            kind,
+            attachments: Vec::new(),
+            earlier_attachments: Vec::new(),
+        };
         (lease, workspace)
     }
 

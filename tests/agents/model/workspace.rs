@@ -39,7 +39,12 @@ impl Bench {
         let project =
             Sandboxes::new(host).unwrap().project(Settings { isolation, ..Settings::default() }).await.unwrap();
         let lease = project.open(&ConversationId::new("one"), &Speaker::default(), None).await.unwrap();
-        let workspace = Workspace { sandbox: lease.sandbox().clone(), kind, attachments: Vec::new() };
+        let workspace = Workspace {
+            sandbox: lease.sandbox().clone(),
+            kind,
+            attachments: Vec::new(),
+            earlier_attachments: Vec::new(),
+        };
         Self { model, agent, workspace, _lease: lease, folder }
     }
 

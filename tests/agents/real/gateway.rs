@@ -3,7 +3,56 @@
 use sayso_core::origin::Platform;
 
 use super::*;
+use crate::standins::model::Prompt;
 use crate::world::{Cast, World};
+
+/// Makes this the world's agent, and lets everyone ask it anything.
+async fn use_agent(world: &World, dialect: &Dialect) {
+    world.set("agent.command", dialect.argv());
+    world.set("agent.profile", format!("{:?}", dialect.profile));
+    world.set("agent.model", dialect.model);
+    world.env("ANTHROPIC_API_KEY", KEY);
+    world.env("PATH", &env::var("PATH").unwrap());
+    world.guardrails("allow everyone anything").await;
+}
+
+async fn shows_its_plan_and_takes_a_correction(dialect: Dialect) {
+    let world = World::on(Platform::Telegram).await;
+    checkout::make_mirror(world.folder(), "AGENTS.md");
+    world.toml("[projects.shop]\nmatch = [\"*\"]\nrepository = \"source\"");
+    world.set("limits.status_after", "1s");
+    use_agent(&world, &dialect).await;
+    let reply = |(tool, arguments): Call| Reply::call(tool, arguments);
+    // The command leaves the correction time to travel from the gateway to the agent.
+    let steps =
+        [Reply::ThenHold(Box::new(reply((dialect.plan)("Paint the shed")))), reply((dialect.own_shell)("sleep 5"))];
+    let steps = Mutex::new(steps.into_iter());
+    world.agent.script(move |prompt| {
+        let step = if prompt.tools.is_empty() { None } else { steps.lock().unwrap().next() };
+        step.unwrap_or_else(|| Reply::text("done painting"))
+    });
+    let _gateway = world.start_program().await;
+    let with_tools = |prompts: &[Prompt]| prompts.iter().filter(|it| !it.tools.is_empty()).cloned().collect::<Vec<_>>();
+
+    let Cast { alice, .. } = world.cast();
+    alice.says("paint it red").await;
+    world.agent.log.until("the request after the plan", |log| with_tools(&log.prompts).get(1).map(drop)).await;
+    let status = alice.hears("Paint the shed").await;
+    assert!(status.text.starts_with("Working on it") && status.labels() == ["Stop"], "{status:#?}");
+
+    alice.says("no, make it blue").await;
+    alice.dm.standin.drained().await;
+    world.agent.release();
+    assert_eq!(alice.hears("done").await.text, "done painting");
+    let prompts = with_tools(&world.agent.prompts());
+    assert!(!prompts[1].holds("make it blue") && prompts[2].holds("make it blue"), "{:#?}", prompts[2].said);
+    assert!(prompts[2].holds("A newer message"), "the correction had a turn of its own");
+
+    // One reply has answered both messages.
+    alice.says("/status").await;
+    alice.hears("no open request").await;
+    alice.hears_nothing().await;
+}
 
 async fn waits_for_each_tap(dialect: Dialect) {
     let world = World::on(Platform::Telegram).await;
@@ -15,12 +64,7 @@ async fn waits_for_each_tap(dialect: Dialect) {
     fs::write(world.folder().join(".env"), format!("OTHER={GATEWAY_SECRET}")).unwrap();
     let ServerAddress::Command(server) = notes_server(&notes).address else { panic!("it is a command") };
     world.set("agent.mcp.notes.command", server.argv);
-    world.set("agent.command", dialect.argv());
-    world.set("agent.profile", format!("{:?}", dialect.profile));
-    world.set("agent.model", dialect.model);
-    world.env("ANTHROPIC_API_KEY", KEY);
-    world.env("PATH", &env::var("PATH").unwrap());
-    world.guardrails("allow everyone anything").await;
+    use_agent(&world, &dialect).await;
     let _gateway = world.start_program().await;
 
     let Cast { owner, alice, .. } = world.cast();
@@ -78,4 +122,22 @@ async fn codex_waits_for_each_tap() {
 #[ignore = "needs the real agent: run .ci/real-agents"]
 async fn opencode_waits_for_each_tap() {
     waits_for_each_tap(OPENCODE).await;
+}
+
+#[tokio::test]
+#[ignore = "needs the real agent: run .ci/real-agents"]
+async fn claude_shows_its_plan_and_takes_a_correction() {
+    shows_its_plan_and_takes_a_correction(CLAUDE).await;
+}
+
+#[tokio::test]
+#[ignore = "needs the real agent: run .ci/real-agents"]
+async fn codex_shows_its_plan_and_takes_a_correction() {
+    shows_its_plan_and_takes_a_correction(CODEX).await;
+}
+
+#[tokio::test]
+#[ignore = "needs the real agent: run .ci/real-agents"]
+async fn opencode_shows_its_plan_and_takes_a_correction() {
+    shows_its_plan_and_takes_a_correction(OPENCODE).await;
 }

@@ -224,6 +224,7 @@ fn look_up(workspace: &mut Workspace, method: &str, args: &Value) -> Answer {
             let (who, name) = (who_is(user).ok_or("user_not_found")?, name_of(user));
             json!({"user": {
                 "id": user, "team_id": workspace.team_of(user), "name": name.to_lowercase(),
+                "tz": workspace.time_zones.get(&who),
                 "is_bot": who == Who::Robot, "profile": {"display_name": "", "real_name": name},
             }})
         }

@@ -41,6 +41,7 @@ pub(crate) struct Envelope {
 pub(crate) struct Workspace {
     /// People from another workspace, met in a shared channel.
     pub(crate) visitors: Vec<Who>,
+    pub(crate) time_zones: HashMap<Who, &'static str>,
     pub(crate) user_groups: HashMap<&'static str, Vec<Who>>,
     /// Of the manifest's scopes, those that the app lacks.
     pub(crate) missing_scopes: Vec<&'static str>,

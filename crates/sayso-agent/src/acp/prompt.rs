@@ -3,7 +3,8 @@
 use std::fmt::Display;
 
 use sayso_core::action::Action;
-use sayso_core::agent::{AgentError, Continuation, Refusal, Turn};
+use sayso_core::agent::{AgentError, Continuation, Exchange, Refusal, Turn};
+use sayso_core::zone::Zone;
 use serde_json::{Value, json};
 
 use super::session::PriorContext;
@@ -42,9 +43,7 @@ impl Prompt<'_> {
             parts.extend(
                 turn.summary.text.as_ref().map(|text| format!("A summary of older turns: {}", quoted(json!(text)))),
             );
-            let history = turn.history.iter();
-            let history = history
-                .map(|past| json!({"message": user_message::earlier(past, &turn.now.zone), "your_reply": past.reply}));
+            let history = turn.history.iter().map(|past| retell(past, &turn.now.zone, workspace));
             if !turn.history.is_empty() {
                 parts.push(format!(
                     "The conversation so far, which is answered already: {}",
@@ -65,6 +64,16 @@ impl Prompt<'_> {
         }
         parts.push(format!("The message to answer: {}", quoted(user_message::newest(turn))));
         Ok(parts.join("\n\n"))
+    }
+}
+
+/// Writes an earlier turn, with the paths at which its files can be read again.
+fn retell(past: &Exchange, zone: &Zone, workspace: &Workspace) -> Value {
+    let files = workspace.earlier_attachments.iter().filter(|(request, _)| *request == past.request);
+    let (message, paths) = (user_message::earlier(past, zone), files.map(|(_, path)| path.to_string_lossy()));
+    match paths.collect::<Vec<_>>().as_slice() {
+        [] => json!({"message": message, "your_reply": past.reply}),
+        paths => json!({"message": message, "attachments_saved_at": paths, "your_reply": past.reply}),
     }
 }
 

@@ -7,11 +7,12 @@ use sayso_core::id::Digest;
 use sayso_core::literal;
 use serde_json::{Value, json};
 
+use super::progress;
 use super::transcript::{Omission, Transcript};
-use super::{progress, summary};
 use crate::model::{
     AssistantMessage, Completion, ErrorKind, Image, Model, Prompt, Retry, StopReason, ToolCall, ToolResult,
 };
+use crate::summary;
 use crate::text::{LONGEST_OUTPUT, clip, failure};
 use crate::toolbox::{ToolOutput, ToolSet};
 use crate::user_message;

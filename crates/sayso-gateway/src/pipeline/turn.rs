@@ -3,6 +3,7 @@
 //! Beginning a turn writes nothing: a request stays queued until its end is committed, so after a crash it is simply
 //! taken up again, unless it has acted.
 
+mod admission;
 mod attachments;
 mod capacity;
 mod context;

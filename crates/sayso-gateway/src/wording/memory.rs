@@ -53,6 +53,14 @@ pub(crate) fn reminder(words: &str, late_by: Duration) -> String {
     }
 }
 
+pub(crate) fn reminder_dropped(overdue_by: Duration) -> Text {
+    Text::default().plain(format!(
+        "I was restored from a backup, and may already have posted a reminder that was due here {} ago. I won't post it \
+         now, so ask again if you never got it.",
+        spell(overdue_by)
+    ))
+}
+
 pub(crate) fn local_time(time: &LocalTime) -> Text {
     prose(&format!(
         "For you it is {time}. Change that with `/timezone Europe/Paris`, or go back with `/timezone reset`."

@@ -54,10 +54,11 @@ pub(crate) fn agent_failed(summary: &str, detail: &str, done: &[Action]) -> Text
     text.then(prose("I say so at most once an hour. `sayso doctor` checks the set-up."))
 }
 
-pub(crate) fn restored(requests: usize, jobs: usize) -> Text {
+pub(crate) fn restored(requests: usize, jobs: usize, reminders: usize) -> Text {
     let ended = (requests > 0).then(|| format!("ended {} that it showed as unfinished", count(requests, "request")));
     let skipped = (jobs > 0).then(|| format!("skipped the overdue run of {}", count(jobs, "job")));
-    let done = ended.into_iter().chain(skipped).collect::<Vec<_>>().join(", and ");
+    let dropped = (reminders > 0).then(|| format!("dropped {}", count(reminders, "overdue reminder")));
+    let done = ended.into_iter().chain(skipped).chain(dropped).collect::<Vec<_>>().join(", and ");
     prose(&format!("The store was restored from a backup. So that nothing is done twice, I {done}."))
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use sayso_core::agent::{AgentError, Answer, Gate, Turn};
+use sayso_core::agent::{AgentError, Answer, File, Gate, Turn};
 use sayso_core::id::{ConversationId, ProjectName};
 use sayso_core::permission::Permission;
 use sayso_core::proposal::BranchName;
@@ -45,13 +45,13 @@ pub(super) struct ProjectParts {
 }
 
 impl ProjectParts {
-    pub(super) fn agent_workspace(&self, sandbox: Sandbox, attachments: Vec<PathBuf>) -> sayso_agent::Workspace {
+    pub(super) fn agent_workspace(&self, sandbox: Sandbox) -> sayso_agent::Workspace {
         let kind = match self.kind {
             WorkspaceKind::Checkout => sayso_agent::WorkspaceKind::Private,
             WorkspaceKind::Folder => sayso_agent::WorkspaceKind::Folder,
             WorkspaceKind::Unconfined | WorkspaceKind::None => sayso_agent::WorkspaceKind::Unconfined,
         };
-        sayso_agent::Workspace { sandbox, kind, attachments }
+        sayso_agent::Workspace { sandbox, kind, attachments: Vec::new(), earlier_attachments: Vec::new() }
     }
 }
 
@@ -186,6 +186,13 @@ fn speaker(parts: &ProjectParts, request: &OpenRequest) -> Speaker {
     }
 }
 
+impl OpenWorkspace {
+    /// Puts a file among the conversation's attachments, and returns its path inside.
+    async fn attach(&self, file: &File) -> Result<PathBuf, AgentError> {
+        self.sandboxes.attach(&self.id, &file.attachment.file_name(), file.bytes.clone()).await.map_err(failure)
+    }
+}
+
 #[async_trait]
 impl Workspace for OpenWorkspace {
     fn changes(&self) -> &[CheckoutChange] {
@@ -193,12 +200,16 @@ impl Workspace for OpenWorkspace {
     }
 
     async fn answer(&self, turn: Turn, gate: Arc<dyn Gate>) -> Result<Answer, AgentError> {
-        let mut attachments = Vec::new();
+        let mut workspace = self.parts.agent_workspace(self.sandbox.clone());
         for file in &turn.files {
-            let name = &file.attachment.file_name();
-            attachments.push(self.sandboxes.attach(&self.id, name, file.bytes.clone()).await.map_err(failure)?);
+            workspace.attachments.push(self.attach(file).await?);
         }
-        let workspace = self.parts.agent_workspace(self.sandbox.clone(), attachments);
+        // They are written again because the turns that brought them may have run on another gateway's disk.
+        for past in &turn.history {
+            for file in &past.files {
+                workspace.earlier_attachments.push((past.request, self.attach(file).await?));
+            }
+        }
         self.conversation.get_or_init(|| gate.caller().conversation.id);
         let tools = self.exits.lock().tools.take().ok_or_else(|| failure(Error::Stopped))?;
         self.parts.agent.answer_in(turn, gate, workspace, tools).await

@@ -7,10 +7,10 @@ use sayso_core::action::ActionKind;
 use sayso_core::agent::{Continuation, File};
 use sayso_core::audit::CancelReason;
 use sayso_core::id::{ConversationId, SessionId};
-use sayso_core::judge::{Admission, JudgeInput, Material};
+use sayso_core::judge::Admission;
 use sayso_core::origin::SessionOrigin;
-use sayso_core::policy::request::{AllowReason, PolicyInput, Verdict, decide};
-use sayso_core::request::{Request, RequestState};
+use sayso_core::policy::request::AllowReason;
+use sayso_core::request::Request;
 use sayso_core::role::Speaker;
 use sayso_core::rule::Rule;
 use sayso_core::time::between;
@@ -19,9 +19,9 @@ use sayso_store::{ActionRecord, ActionState, NextTurn, Notice, Record, Result};
 use tokio::sync::OwnedSemaphorePermit;
 use tracing::{Instrument, info_span};
 
+use super::admission::{self, Admitted, Checked, Files};
 use super::context::{self, Context};
 use super::{Turns, attachments};
-use crate::pipeline::triage;
 use crate::services::working_on;
 use crate::settings::HOUR;
 use crate::{cancel, requests, wording};
@@ -73,7 +73,7 @@ async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
     };
     let most_bytes = attachments::most_bytes(&request, &turns.services.settings().limits);
     let Some(mut file_memory) = turns.file_memory.acquire(most_bytes).await else { return Ok(Start::Nothing) };
-    let is_unfetched = attachments::are_unfetched(turns, &request).await?;
+    let fetched = if attachments::are_unfetched(turns, &request).await? { Files::Unfetched } else { Files::Ready };
     let mut continuation = None;
     if has_acted {
         match resume(turns, &request, project.kind()).await? {
@@ -83,45 +83,14 @@ async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
         }
     }
 
-    let (content, mut judge_state) = (&request.input.user_message.content, turns.services.judging.initial_state());
-    let (speaker, rules, reason) = loop {
-        let mut step = turns.services.read().await;
-        let speaker = step.speaker(&request.input.origin).await?;
-        let rules = step.rules_for_request(&speaker, &request.digest).await?;
-        match decide(PolicyInput {
-            speaker: &speaker,
-            content,
-            rules: &rules,
-            turn_grant,
-            judge_state: &judge_state,
-            now: step.now,
-        }) {
-            // Files come before any decision but a refusal, so that the card and the judge see them.
-            Verdict::Allow(_) | Verdict::Consult(_) | Verdict::Hold(_) if is_unfetched => {
+    let Admitted { speaker, rules, reason } =
+        match admission::check(&turns.services, &mut request, turn_grant, fetched).await? {
+            Checked::Admitted(admitted) => *admitted,
+            Checked::NeedsFiles => {
                 return attachments::fetch(turns, project.agent(), &request).await.map(|()| Start::Skipped);
             }
-            Verdict::Allow(reason) => break (speaker, rules, reason),
-            Verdict::Consult(rules) => {
-                judge_state = turns
-                    .services
-                    .consult_judge(&JudgeInput { rules, material: Material::Request(content.clone()) }, Some(&request))
-                    .await;
-                if turns.services.read().await.tx.request_state(request.id).await? != RequestState::Queued {
-                    return Ok(Start::Skipped);
-                }
-            }
-            Verdict::Hold(reason) => {
-                let mut step = turns.services.write().await?;
-                triage::hold(&mut step, &speaker, &request, &reason).await?;
-                return step.commit().await.map(|()| Start::Skipped);
-            }
-            Verdict::Refuse(reason) => {
-                let mut step = turns.services.write().await?;
-                triage::refuse(&mut step, &request, &reason).await?;
-                return step.commit().await.map(|()| Start::Skipped);
-            }
-        }
-    };
+            Checked::LeftQueue => return Ok(Start::Skipped),
+        };
     let mut context = context::load(&turns.services, &mut request, &speaker).await?;
     if context.file_bytes() > 0 {
         // The first share is given up before the larger one is waited for, or two turns could wait for each other.
@@ -135,12 +104,6 @@ async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
     context.load_files(&mut step).await?;
     let files = step.files_of(&request).await?;
     let notices = if has_notices || has_acted { step.tx.notices(&request.conversation()).await? } else { Vec::new() };
-    if request.admitted_by.as_ref() != Some(&reason) {
-        let mut step = turns.services.write().await?;
-        triage::allow(&mut step, &request, reason.clone()).await?;
-        step.commit().await?;
-        request.admitted_by = Some(reason.clone());
-    }
     // A request that an approver has just let through, or that was parked, is not late however old it is.
     let waited = between(request.made_at, turns.services.clock.now());
     if waited >= LATE_AFTER && !turn_grant && !has_acted {

@@ -7,13 +7,13 @@ use parking_lot::Mutex;
 use sayso_core::agent::Steering;
 use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason, CancelReason};
 use sayso_core::id::RequestId;
-use sayso_core::judge::{Admission, JudgeInput, Material};
+use sayso_core::judge::Admission;
 use sayso_core::origin::SessionOrigin;
-use sayso_core::policy::request::{AllowReason, PolicyInput, Verdict, decide};
+use sayso_core::policy::request::AllowReason;
 use sayso_core::request::{Request, RequestState};
 use sayso_store::{NextTurn, Result};
 
-use crate::pipeline::triage;
+use super::admission::{self, Checked, Files};
 use crate::runtime::{WakeReceiver, WorkerHandle};
 use crate::services::Services;
 use crate::status::{self, Status};
@@ -92,34 +92,12 @@ fn can_join(next: &NextTurn, running: &Request) -> bool {
 
 /// Returns the request if triage lets it through. Otherwise it is held or refused.
 async fn admit(services: &Services, NextTurn { mut request, turn_grant, .. }: NextTurn) -> Result<Option<Request>> {
-    let mut judge_state = services.judging.initial_state();
-    loop {
-        let mut step = services.write().await?;
-        if step.tx.request_state(request.id).await? != RequestState::Queued {
-            return Ok(None);
-        }
-        let speaker = &step.speaker(&request.input.origin).await?;
-        let (content, rules) =
-            (&request.input.user_message.content, &step.rules_for_request(speaker, &request.digest).await?);
-        match decide(PolicyInput { speaker, content, rules, turn_grant, judge_state: &judge_state, now: step.now }) {
-            Verdict::Allow(reason) => {
-                if request.admitted_by.as_ref() != Some(&reason) {
-                    triage::allow(&mut step, &request, reason.clone()).await?;
-                }
-                request.admitted_by = Some(reason);
-                return step.commit().await.map(|()| Some(request));
-            }
-            Verdict::Consult(rules) => {
-                step.commit().await?;
-                let input = JudgeInput { rules, material: Material::Request(content.clone()) };
-                judge_state = services.consult_judge(&input, Some(&request)).await;
-                continue;
-            }
-            Verdict::Hold(reason) => triage::hold(&mut step, speaker, &request, &reason).await?,
-            Verdict::Refuse(reason) => triage::refuse(&mut step, &request, &reason).await?,
-        }
-        return step.commit().await.map(|()| None);
+    // It may have been stopped while the judge read an earlier message.
+    if !admission::is_queued(services, &request).await? {
+        return Ok(None);
     }
+    let checked = admission::check(services, &mut request, turn_grant, Files::Ready).await?;
+    Ok(matches!(checked, Checked::Admitted(_)).then_some(request))
 }
 
 /// Adds the joined messages to a copy of the request, for the vet, and returns how the whole was admitted.
@@ -133,8 +111,12 @@ pub(super) fn add_joined(request: &mut Request, admitted_by: Admission, joined: 
 /// Ends the requests that joined a turn, just before that turn's own end is committed. They share its reply, and are
 /// stopped if it was. After any other ending they stay queued.
 pub(super) async fn finish(step: &mut Step, turn: &Request, joined: &[Request], has_reply: bool) -> Result<()> {
+    if joined.is_empty() {
+        return Ok(());
+    }
+    let state = step.tx.request_state(turn.id).await?;
     for request in joined {
-        match step.tx.request_state(turn.id).await? {
+        match state {
             RequestState::Stopped => {
                 cancel::request(step, request, CancelReason::TurnEnded, None).await?;
             }

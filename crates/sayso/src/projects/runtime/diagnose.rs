@@ -85,7 +85,7 @@ impl Runtime {
                 "Install it and put it on Sayso's PATH. If it is not in a usual place, add its folder to read_only under [agent].",
             ))
         }));
-        let workspace = self.parts.agent_workspace(lease.sandbox().clone(), Vec::new());
+        let workspace = self.parts.agent_workspace(lease.sandbox().clone());
         findings.extend(self.parts.agent.diagnose(Some(&workspace)).await);
         Ok(())
     }

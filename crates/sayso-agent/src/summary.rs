@@ -18,7 +18,7 @@ const RETRY: Retry = Retry::Once { timeout: std::time::Duration::from_secs(120) 
 
 /// Replaces the turn's summary by one that also covers the turns that are due, and has the gateway keep it.
 /// If that fails, the turn goes on with the old one, and the next turn tries again.
-pub(super) async fn update(model: &Model, gate: &dyn Gate, turn: &mut Turn) {
+pub(crate) async fn update(model: &Model, gate: &dyn Gate, turn: &mut Turn) {
     let mut due = std::mem::take(&mut turn.summary.due);
     if due.is_empty() {
         return;
