@@ -18,6 +18,7 @@ mod protocol;
 mod reply;
 mod server;
 mod session;
+mod spare;
 mod steering;
 mod transcript;
 
@@ -26,19 +27,21 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 pub use hook::hook;
+use parking_lot::Mutex;
 pub use profile::Profile;
 use rustls::ClientConfig;
 use sayso_core::action::ToolName;
 use sayso_core::address::AddressPolicy;
-use sayso_core::agent::{Agent, AgentError, Answer, Gate, ToolCatalog, Turn};
-use sayso_core::id::{ConversationId, Digest};
+use sayso_core::agent::{Agent, AgentError, Answer, Gate, ToolCatalog, ToolSpec, Turn};
+use sayso_core::id::ConversationId;
 use sayso_core::inbound::Attachment;
 use sayso_core::secret::Secrets;
 use sayso_sandbox::proxy::{ModelApi, ModelRoute};
+pub use spare::SpareAgent;
 use tokio::net::TcpListener;
 
 use self::driver::TurnDriver;
-use self::pool::{AgentPermit, Pool};
+use self::pool::Pool;
 use self::prompt::Prompt;
 use self::session::Session;
 use self::transcript::Transcript;
@@ -95,6 +98,8 @@ pub struct AcpAgent {
     summariser: Model,
     toolbox: Toolbox,
     pool: Arc<Pool>,
+    /// The tools with which a turn last began a session, and with which the next spare is started.
+    last_offered: Mutex<Vec<ToolSpec>>,
     tls: Arc<ClientConfig>,
 }
 
@@ -106,6 +111,7 @@ impl AcpAgent {
             toolbox: Toolbox::new("/".into(), settings.servers.clone(), settings.addresses.clone(), &tls),
             summariser: Model::new(settings.model.clone(), tls.clone()),
             pool: Pool::new(settings.limits),
+            last_offered: Mutex::default(),
             settings,
             tls,
         }
@@ -123,7 +129,8 @@ impl AcpAgent {
         }
     }
 
-    /// Runs one turn in a sandbox whose model proxy is open. `listener` is the sandbox's listener for tools.
+    /// Runs one turn in a sandbox whose model proxy is open. `listener` is the sandbox's listener for tools, and
+    /// `spare` is an agent that was started in that sandbox ahead of the turn.
     ///
     /// Dropping the future cancels the turn, and [`Self::stopped`] waits for that to be over.
     pub async fn answer_in(
@@ -132,14 +139,18 @@ impl AcpAgent {
         gate: Arc<dyn Gate>,
         workspace: Workspace,
         listener: TcpListener,
+        spare: Option<SpareAgent>,
     ) -> Result<Answer, AgentError> {
         // A live session needs no summary, but these turns would be out of reach by the time that it has to be retold.
         summary::update(&self.summariser, &*gate, &mut turn).await;
         let tools = self.tools(&*gate, &workspace).await;
         let caller = gate.caller();
         let mut permit = self.pool.acquire(&caller.conversation.id).await;
-        let outcome = self.take_turn(&turn, &gate, &workspace, &tools, &mut permit, listener).await;
-        match outcome {
+        let outcome = async {
+            let session = self.session_for(&turn, &*gate, &workspace, &tools, permit.session.take(), spare).await?;
+            self.take_turn(&turn, &gate, &workspace, &tools, permit.session.insert(session), listener).await
+        };
+        match outcome.await {
             Ok(answer) => {
                 permit.keep_agent();
                 Ok(answer)
@@ -171,35 +182,53 @@ impl AcpAgent {
         tools
     }
 
+    /// Chooses the process for a turn: the conversation's own, a spare, or a new one.
+    async fn session_for(
+        &self,
+        turn: &Turn,
+        gate: &dyn Gate,
+        workspace: &Workspace,
+        tools: &ToolSet<'_>,
+        idle: Option<Session>,
+        spare: Option<SpareAgent>,
+    ) -> Result<Session, AgentError> {
+        let rights = gate.caller().rights;
+        let earlier = turn.session.as_ref().and_then(Transcript::parse).filter(|earlier| earlier.is_fit_for(&rights));
+        let (specs, sandbox) = (Vec::from_iter(tools.specs()), &workspace.sandbox);
+        let offered = spare::digest(&specs);
+        if earlier.is_none() {
+            self.last_offered.lock().clone_from(&specs);
+        }
+        // The gateway's own tools are no secret, even to a speaker who has no use for them.
+        let fits = |spare: &SpareAgent| spare.fits(sandbox, specs.iter().chain(gate.gateway_tools()));
+        match (idle, spare) {
+            (Some(session), _) if session.continues(earlier.as_ref(), sandbox, &offered) => Ok(session),
+            (None, Some(spare)) if earlier.is_none() && fits(&spare) => Ok(spare.session.offering(offered)),
+            (idle, spare) => {
+                // The old process must be gone before its transcript is deleted or loaded.
+                let unfit: Vec<_> = idle.into_iter().chain(spare.map(|spare| spare.session)).collect();
+                for session in unfit {
+                    session.kill().await;
+                }
+                Session::start(&self.settings, workspace, earlier, offered).await
+            }
+        }
+    }
+
     async fn take_turn<'a>(
         &'a self,
         turn: &'a Turn,
         gate: &'a Arc<dyn Gate>,
         workspace: &'a Workspace,
         tools: &'a ToolSet<'a>,
-        permit: &mut AgentPermit,
+        session: &mut Session,
         listener: TcpListener,
     ) -> Result<Answer, AgentError> {
-        let rights = gate.caller().rights;
-        let earlier = turn.session.as_ref().and_then(Transcript::parse).filter(|earlier| earlier.is_fit_for(&rights));
-        let offered = tools.specs().flat_map(|spec| [spec.name, spec.description, spec.parameters.to_string()]);
-        let offered = Digest::of(offered.collect::<Vec<_>>());
-        let session = match permit.session.take() {
-            Some(session) if session.continues(earlier.as_ref(), &workspace.sandbox, &offered) => session,
-            unfit => {
-                // The old process must be gone before its transcript is deleted or loaded.
-                if let Some(session) = unfit {
-                    session.kill().await;
-                }
-                Session::start(&self.settings, workspace, earlier, offered).await?
-            }
-        };
-        let session = permit.session.insert(session);
         let _server = server::serve(listener, session.channel().clone(), session.token().clone());
         let mut driver = TurnDriver::new(&self.settings, workspace, &**gate, tools, session.channel().open());
 
         let (name, prior) = driver.set_up(session.open()).await?;
-        let id = Transcript::new(name, &rights).id();
+        let id = Transcript::new(name, &gate.caller().rights).id();
         if turn.session.as_ref() != Some(&id) {
             gate.keep_session(&id).await;
         }

@@ -18,7 +18,7 @@ mod toolbox;
 mod user_message;
 mod workspace;
 
-pub use acp::{AcpAgent, AcpLimits, AcpSettings, Profile, hook};
+pub use acp::{AcpAgent, AcpLimits, AcpSettings, Profile, SpareAgent, hook};
 pub use echo::Echo;
 pub use extractor::Extractor;
 pub use judge::ModelJudge;

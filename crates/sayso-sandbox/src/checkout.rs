@@ -163,8 +163,12 @@ impl Checkout {
         self.write_record().await
     }
 
-    pub(crate) async fn save(&mut self) -> Result<Saved> {
-        let work = match self.run_apart(SAVE, &[]).await {
+    pub(crate) async fn save(&mut self, sandbox: &Sandbox) -> Result<Saved> {
+        let output = match self.run(SAVE, sandbox, &[], &[]).await {
+            Err(error) if !matches!(error, Error::TooLarge { .. }) => self.run_apart(SAVE, &[]).await,
+            output => output,
+        };
+        let work = match output {
             Ok(work) if work != b"unsaveable\n" => work,
             Ok(_) | Err(Error::TooLarge { .. }) => return Ok(Saved::OnDiskOnly),
             Err(error) => return Err(error),
@@ -198,7 +202,12 @@ impl Checkout {
         git::newest_commit(&self.template.profile.host, &self.template.repository).await
     }
 
-    async fn write_record(&self) -> Result<()> {
+    /// Returns whether the checkout was made from the branch's newest commit.
+    pub(crate) async fn is_newest(&self) -> Result<bool> {
+        Ok(self.newest_commit().await? == self.record.commit)
+    }
+
+    pub(crate) async fn write_record(&self) -> Result<()> {
         write_record(&self.root.join(RECORD), &self.record).await
     }
 

@@ -6,8 +6,10 @@
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 use walkdir::WalkDir;
 
@@ -33,7 +35,8 @@ pub(crate) struct Quota {
 /// Watches one [`Quota`].
 #[derive(Debug)]
 pub(crate) struct Meter {
-    quota: Quota,
+    /// The sandbox changes this if its folder moves.
+    quota: Arc<Mutex<Quota>>,
     /// The size at the last walk.
     used: Option<u64>,
     /// The most free space since the last walk.
@@ -42,7 +45,7 @@ pub(crate) struct Meter {
 }
 
 impl Meter {
-    pub(crate) fn new(quota: Quota) -> Self {
+    pub(crate) fn new(quota: Arc<Mutex<Quota>>) -> Self {
         Self { quota, used: None, free: 0, walked: Instant::now() }
     }
 
@@ -59,7 +62,7 @@ impl Meter {
     }
 
     async fn check(&mut self) -> Result<Option<Limit>> {
-        let Quota { root, workspace, limits } = self.quota.clone();
+        let Quota { root, workspace, limits } = self.quota.lock().clone();
         let (measured, is_borrowed) = (root.clone(), !workspace.starts_with(&root));
         let free = blocking(move || Ok(free_space(&root)?.min(free_space(&workspace)?))).await?;
         self.free = self.free.max(free);
@@ -87,7 +90,8 @@ pub(crate) fn free_space(path: &Path) -> io::Result<u64> {
     Ok(disk.f_bavail.saturating_mul(disk.f_frsize))
 }
 
-fn size(root: &Path) -> u64 {
+/// Returns the disk that a folder takes. This blocks.
+pub(crate) fn size(root: &Path) -> u64 {
     let entries = WalkDir::new(root).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
     let share = |found: &std::fs::Metadata| if found.is_dir() { 1 } else { found.nlink().max(1) };
     entries.map(|found| found.blocks().max(1) * 512 / share(&found)).sum()

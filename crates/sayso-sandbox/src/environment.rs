@@ -70,11 +70,6 @@ pub(crate) fn files<'a>(
     speaker: &Speaker,
     masked: impl Iterator<Item = &'a Path>,
 ) -> Vec<(PathBuf, Vec<u8>)> {
-    let (name, email) = (git_identity(&speaker.name, "Sayso"), git_identity(&speaker.email, "sayso@sayso.invalid"));
-    let gitconfig = format!(
-        "[user]\nname = \"{name}\"\nemail = \"{email}\"\n[core]\nexcludesFile = {GENERATED}/gitignore\n\
-         [push]\ndefault = current\n[safe]\ndirectory = *\n"
-    );
     let files = [
         ("passwd", format!("agent:x:1000:1000::{HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n").into()),
         ("group", "agent:x:1000:\nnogroup:x:65534:\n".into()),
@@ -83,10 +78,20 @@ pub(crate) fn files<'a>(
         ("ca.jks", java_trust_store(ca_pem)),
         ("gh", FORGE_TOOL.into()),
         ("glab", FORGE_TOOL.into()),
-        ("gitconfig", gitconfig.into()),
         ("gitignore", masked.flat_map(ignore_pattern).collect()),
     ];
-    files.into_iter().map(|(name, content)| (Path::new(GENERATED).join(name), content)).collect()
+    let files = files.into_iter().map(|(name, content)| (Path::new(GENERATED).join(name), content));
+    files.chain([git_settings(speaker)]).collect()
+}
+
+/// Returns the path and the content of git's configuration. It is the only generated file that names the speaker.
+pub(crate) fn git_settings(speaker: &Speaker) -> (PathBuf, Vec<u8>) {
+    let (name, email) = (git_identity(&speaker.name, "Sayso"), git_identity(&speaker.email, "sayso@sayso.invalid"));
+    let settings = format!(
+        "[user]\nname = \"{name}\"\nemail = \"{email}\"\n[core]\nexcludesFile = {GENERATED}/gitignore\n\
+         [push]\ndefault = current\n[safe]\ndirectory = *\n"
+    );
+    (Path::new(GENERATED).join("gitconfig"), settings.into())
 }
 
 /// Makes a person's text safe between the quotes of git's configuration, and acceptable to git as a name.

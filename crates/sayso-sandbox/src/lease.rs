@@ -88,7 +88,7 @@ impl Lease {
     pub async fn finish(mut self) -> Result<Finished> {
         let mut finished = Finished::default();
         if let Some(checkout) = &mut self.checkout {
-            finished.saved = Some(checkout.save().await?);
+            finished.saved = Some(checkout.save(&self.sandbox).await?);
         }
         if let Some(folder) = self.folder.take() {
             finished.set_aside = folder.release().await?;

@@ -84,7 +84,7 @@ pub use lease::{Finished, Lease};
 pub use limits::{Limit, Limits};
 pub use listeners::{Listeners, Service};
 pub use output::{Ending, Output};
-pub use project::{Project, Report};
+pub use project::{Project, Report, SpareSandbox};
 pub use protocol::Exit;
 pub use sandbox::{Occurrences, Process, Sandbox};
 pub use sandboxes::{Retention, Sandboxes};

@@ -1,5 +1,7 @@
 //! One project's sandboxes.
 
+mod spare;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,6 +9,7 @@ use std::sync::Arc;
 use sayso_core::id::ConversationId;
 use sayso_core::workspace::ATTACHMENTS;
 
+pub use self::spare::SpareSandbox;
 use crate::cgroup;
 use crate::checkout::template::{Locks, Template};
 use crate::checkout::{Checkout, DiffFormat, Opened};

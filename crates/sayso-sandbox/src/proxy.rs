@@ -13,12 +13,12 @@
 //! #     hosts: Arc<dyn HostGate>, budget: Arc<dyn ModelGate>,
 //! # ) -> Result<(), ProxyError> {
 //! // Once for the gateway. Clients inside need to trust this certificate, and no other.
-//! let network = Network::new(tls.clone(), AddressPolicy::default())?;
+//! let network = Network::new(tls, AddressPolicy::default())?;
 //! let certificate = network.certificate_pem();
 //!
 //! // Once for each sandbox. Inside, the model's base address is `http://127.0.0.1:PORT/v1`, with any key.
 //! let http = HttpProxy::serve(ports.0, &network)?;
-//! let model = ModelProxy::serve(ports.1, &tls)?;
+//! let model = ModelProxy::serve(ports.1, &network);
 //!
 //! // Once for each turn.
 //! let open = (http.open(HostRules::default(), hosts), model.open(route, budget));
@@ -30,10 +30,12 @@
 mod authority;
 mod http;
 mod model;
+mod network;
 mod server;
 
-pub use self::http::{HostRules, HttpProxy, Network};
+pub use self::http::{HostRules, HttpProxy};
 pub use self::model::{ModelApi, ModelProxy, ModelRoute};
+pub use self::network::Network;
 pub use self::server::OpenProxy;
 
 /// A proxy could not be set up.
@@ -45,4 +47,6 @@ pub enum ProxyError {
     Tls(#[from] rustls::Error),
     #[error("the proxy could not make an HTTP client: {0}")]
     Client(#[from] reqwest::Error),
+    #[error("the proxy could not start: {0}")]
+    Io(#[from] std::io::Error),
 }

@@ -94,8 +94,13 @@ impl Slot {
     pub(crate) async fn start(&mut self, profile: &Arc<Profile>, layout: Layout) -> Result<Sandbox> {
         self.stop().await;
         let sandbox = profile.start(&layout).await?;
-        (self.sandbox, self.started_with) = (Some(sandbox.clone()), Some((profile.clone(), layout)));
+        self.insert(sandbox.clone(), profile, layout);
         Ok(sandbox)
+    }
+
+    /// Keeps a running sandbox for the turns that have this layout.
+    pub(crate) fn insert(&mut self, sandbox: Sandbox, profile: &Arc<Profile>, layout: Layout) {
+        (self.sandbox, self.started_with) = (Some(sandbox), Some((profile.clone(), layout)));
     }
 
     pub(crate) async fn stop(&mut self) {

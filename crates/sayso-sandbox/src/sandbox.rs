@@ -12,6 +12,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::net::UnixStream;
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
@@ -58,6 +59,7 @@ struct Shared {
     sockets: Sockets,
     paths: Paths,
     env: Vec<(String, String)>,
+    quota: Option<Arc<Mutex<Quota>>>,
     stopping: CancellationToken,
     stopped: CancellationToken,
     _stop_on_drop: DropGuard,
@@ -98,14 +100,16 @@ impl Sandbox {
             return blocking(|| Err(bubblewrap::failure(cause.unwrap_or("the launcher did not answer".into())))).await;
         };
         let (stopping, stopped) = (CancellationToken::new(), CancellationToken::new());
-        let (supervised, done) = (supervise(child, control.clone(), quota, stopping.clone()), stopped.clone());
+        let quota = quota.map(|quota| Arc::new(Mutex::new(quota)));
+        let meter = quota.clone().map(Meter::new);
+        let (supervised, done) = (supervise(child, control.clone(), meter, stopping.clone()), stopped.clone());
         tokio::spawn(async move {
             supervised.await;
             drop((cgroup, stderr));
             done.cancel();
         });
         let guard = stopping.clone().drop_guard();
-        Ok(Self(Arc::new(Shared { control, sockets, paths, env, stopping, stopped, _stop_on_drop: guard })))
+        Ok(Self(Arc::new(Shared { control, sockets, paths, env, quota, stopping, stopped, _stop_on_drop: guard })))
     }
 
     /// Returns the working folder, as programs inside see it.
@@ -158,6 +162,14 @@ impl Sandbox {
 
     pub fn is_running(&self) -> bool {
         !self.0.stopping.is_cancelled() && !self.0.stopped.is_cancelled()
+    }
+
+    /// Has the cap on disk follow the folder that holds the checkout and the home, which has been renamed.
+    pub(crate) fn note_moved(&self, root: &Path) {
+        if let Some(quota) = &self.0.quota {
+            let mut quota = quota.lock();
+            (quota.root, quota.workspace) = (root.into(), root.join("workspace"));
+        }
     }
 
     /// Starts a program, and returns the channel on which its exit is reported. Dropping that kills it.
@@ -223,9 +235,9 @@ async fn end_all(control: &UnixStream, limit: Option<Limit>) -> Result<()> {
 }
 
 /// Watches the sandbox's disk until it is told to stop, and then waits for the launcher to end.
-async fn supervise(mut child: Child, control: Arc<UnixStream>, quota: Option<Quota>, stopping: CancellationToken) {
+async fn supervise(mut child: Child, control: Arc<UnixStream>, meter: Option<Meter>, stopping: CancellationToken) {
     let watch_disk = async {
-        let Some(mut meter) = quota.map(Meter::new) else { return std::future::pending().await };
+        let Some(mut meter) = meter else { return std::future::pending().await };
         loop {
             let limit = meter.exceeded().await;
             tracing::warn!(?limit, "ending the processes of a sandbox that went past a cap");

@@ -3,7 +3,7 @@
 //! ```text
 //! conversations/<conversation>/attachments/
 //! conversations/<conversation>/<project>/{workspace/, home/, checkout.json}
-//! templates/<project>/{base/, spare/}
+//! templates/<project>/{base/, spares/, started/}
 //! folders/<folder>.json
 //! scratch/  trash/
 //! ```
@@ -46,7 +46,12 @@ impl State {
 
     /// Makes a folder that is deleted when dropped, unless it has been moved away.
     pub(crate) async fn scratch(&self) -> Result<Scratch> {
-        let path = self.root.join("scratch").join(random_hex(16));
+        self.scratch_in(&self.root.join("scratch")).await
+    }
+
+    /// Makes such a folder under `parent`.
+    pub(crate) async fn scratch_in(&self, parent: &Path) -> Result<Scratch> {
+        let path = parent.join(random_hex(16));
         let scratch = Scratch { path: path.clone(), state: self.clone() };
         blocking(move || Ok(create_folder(&path)?)).await?;
         Ok(scratch)

@@ -7,6 +7,7 @@ mod forge;
 mod machine;
 mod runtime;
 mod setup;
+mod spare;
 mod workspace;
 
 use std::collections::BTreeMap;

@@ -8,7 +8,7 @@ use sayso_core::adapter::Finding;
 use sayso_core::agent::Answer;
 use sayso_core::proxy::{CallUsage, ModelGate};
 use sayso_core::secret::Secrets;
-use sayso_sandbox::proxy::ModelProxy;
+use sayso_sandbox::proxy::{ModelProxy, Network};
 use sayso_sandbox::{FolderRights, Host, Isolation, Launcher, Lease, Project, Sandboxes, Settings, Speaker};
 use tempfile::TempDir;
 
@@ -122,9 +122,9 @@ impl Agent for SandboxedAgent {
                 .push(self.project().await.attach(&conversation, name, file.bytes.clone()).await.unwrap());
         }
         let listeners = workspace.sandbox.listeners().unwrap();
-        let proxy = ModelProxy::serve(listeners.model, &client_tls()).unwrap();
+        let proxy = ModelProxy::serve(listeners.model, &Network::new(client_tls(), Default::default()).unwrap());
         let _open = proxy.open(self.agent.model_route(), self.usage.clone());
-        self.agent.answer_in(turn, gate, workspace, listeners.tools).await
+        self.agent.answer_in(turn, gate, workspace, listeners.tools, None).await
     }
 }
 

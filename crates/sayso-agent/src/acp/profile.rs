@@ -123,6 +123,8 @@ pub(super) struct LaunchConfig {
     pub(super) configures_bridge: bool,
     /// Whether a prompt that is sent during a turn joins that turn.
     pub(super) joins_prompts: bool,
+    /// Whether it loads so much at its first prompt that a spare should be sent one, which the model proxy refuses.
+    pub(super) loads_at_first_prompt: bool,
     /// Files that are written before the agent starts, each a path and its content.
     pub(super) files: &'static [(&'static str, &'static str)],
 }
@@ -136,6 +138,7 @@ impl LaunchConfig {
             hook_to_trust: None,
             configures_bridge: false,
             joins_prompts: false,
+            loads_at_first_prompt: false,
             files: &[],
         }
     }

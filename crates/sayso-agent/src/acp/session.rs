@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
-    AgentCapabilities, CancelNotification, HttpHeader, Implementation, InitializeRequest, LoadSessionRequest,
+    CancelNotification, HttpHeader, Implementation, InitializeRequest, LoadSessionRequest,
     McpServer, McpServerHttp, NewSessionRequest, NewSessionResponse, PromptRequest,
 };
 use sayso_core::agent::{AgentError, Refusal};
@@ -50,8 +50,8 @@ pub(super) struct Session {
     bridge: BridgeAddress,
     launch_config: LaunchConfig,
     stage: Stage,
-    /// Whether the agent announced the steering extension.
-    supports_steering: bool,
+    /// What the agent said of itself in the handshake.
+    agent: InitializeResponse,
     /// Has one receiver for each prompt that the agent has yet to answer.
     prompts: watch::Sender<()>,
 }
@@ -67,6 +67,10 @@ impl std::fmt::Debug for Session {
 #[derive(Debug)]
 enum Stage {
     Started { earlier: Option<String> },
+    /// A spare's session, which is ready for its first prompt.
+    Unused(String),
+    /// A spare's session that must be closed, and a new one opened in the same process.
+    Outdated(String),
     Open(String),
 }
 
@@ -122,7 +126,7 @@ impl Session {
             bridge,
             launch_config,
             stage: Stage::Started { earlier: earlier.map(|transcript| transcript.name) },
-            supports_steering: false,
+            agent: InitializeResponse::default(),
             prompts: watch::Sender::new(()),
         })
     }
@@ -138,17 +142,55 @@ impl Session {
     /// Whether this process can take the next turn. An agent lists the bridge's tools only once, so they must be the same.
     pub(super) fn continues(&self, earlier: Option<&Transcript>, sandbox: &Sandbox, tools: &Digest) -> bool {
         let is_same = earlier.is_some_and(|earlier| self.name() == Some(&earlier.name));
-        is_same && self.sandbox == *sandbox && self.offered_tools == *tools && !self.connection.is_closed()
+        is_same && self.offered_tools == *tools && self.runs_in(sandbox)
+    }
+
+    pub(super) fn runs_in(&self, sandbox: &Sandbox) -> bool {
+        self.sandbox == *sandbox && !self.connection.is_closed()
+    }
+
+    /// Opens a spare's session, and does all else that need not wait for a conversation.
+    pub(super) async fn prepare(&mut self) -> Result<(), AgentError> {
+        let (mut name, _) = self.open().await?;
+        if self.launch_config.loads_at_first_prompt {
+            let _refused_by_the_proxy = self.prompt("Hello".into()).await;
+            self.stage = Stage::Outdated(name);
+            (name, _) = self.open().await?;
+        }
+        self.stage = Stage::Unused(name);
+        Ok(())
+    }
+
+    /// Gives a spare the tools of its first turn. If it has listed others, it will open a new session.
+    pub(super) fn offering(mut self, tools: Digest) -> Self {
+        if let Stage::Unused(name) = &self.stage
+            && self.offered_tools != tools
+        {
+            (self.stage, self.offered_tools) = (Stage::Outdated(name.clone()), tools);
+        }
+        self
     }
 
     /// Makes the session ready for a prompt, with the profile in force. Returns the agent's name for it.
     pub(super) async fn open(&mut self) -> Result<(String, PriorContext), AgentError> {
         let (name, prior) = match &self.stage {
             Stage::Open(name) => (name.clone(), PriorContext::Current),
+            Stage::Unused(name) => {
+                let name = name.clone();
+                self.stage = Stage::Open(name.clone());
+                return Ok((name, PriorContext::Empty));
+            }
+            Stage::Outdated(name) => {
+                let closing = self.connection.request::<IgnoredAny>("session/close", json!({"sessionId": name}));
+                let _not_every_agent_can = closing.await;
+                self.load_or_create(None).await?
+            }
             Stage::Started { earlier } => {
-                let agent = self.initialize().await?;
-                self.supports_steering = agent.supports_steering();
-                self.load_or_create(&agent.agent_capabilities, earlier.as_deref(), self.sandbox.workspace()).await?
+                self.agent = self.initialize().await?;
+                if let Some(command) = &self.launch_config.hook_to_trust {
+                    self.trust_hook(command, self.sandbox.workspace()).await?;
+                }
+                self.load_or_create(earlier.as_deref()).await?
             }
         };
         for (method, parameter, value) in self.launch_config.before_turn {
@@ -168,15 +210,8 @@ impl Session {
         self.connection.request("initialize", InitializeRequest::new(ProtocolVersion::V1).client_info(sayso)).await
     }
 
-    async fn load_or_create(
-        &self,
-        capabilities: &AgentCapabilities,
-        earlier: Option<&str>,
-        workspace: &Path,
-    ) -> Result<(String, PriorContext), AgentError> {
-        if let Some(command) = &self.launch_config.hook_to_trust {
-            self.trust_hook(command, workspace).await?;
-        }
+    async fn load_or_create(&self, earlier: Option<&str>) -> Result<(String, PriorContext), AgentError> {
+        let (capabilities, workspace) = (&self.agent.agent_capabilities, self.sandbox.workspace());
         let headers = vec![HttpHeader::new("Authorization", &self.bridge.authorization)];
         let bridge = McpServer::Http(McpServerHttp::new(bridge::NAME, &self.bridge.url).headers(headers));
         let is_wanted = !self.launch_config.configures_bridge && capabilities.mcp_capabilities.http;
@@ -228,7 +263,8 @@ impl Session {
     }
 
     pub(super) fn steering_method(&self) -> Option<SteeringMethod> {
-        self.supports_steering
+        self.agent
+            .supports_steering()
             .then_some(SteeringMethod::Extension)
             .or(self.launch_config.joins_prompts.then_some(SteeringMethod::SecondPrompt))
     }

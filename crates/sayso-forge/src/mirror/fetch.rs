@@ -33,7 +33,8 @@ pub(super) async fn update(
         repository,
         ["ls-remote", "--symref", "--", &remote.to_string(), "HEAD", "refs/heads/*", "refs/tags/*"],
     );
-    let listing = check(remote.run(list.timeout(LIST_TIMEOUT)).await?)?.text();
+    let (listing, before) = tokio::join!(remote.run(list.timeout(LIST_TIMEOUT)), stored(repository, settings));
+    let (listing, before) = (check(listing?)?.text(), before.ok());
     let default =
         listing.lines().find_map(|line| line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD")?.parse().ok());
     let mut wanted = Snapshot::of(parse_refs(&listing), default, settings)?;
@@ -45,7 +46,6 @@ pub(super) async fn update(
         (wanted.refs, wanted.hidden) =
             branches.partition(|(name, _)| branch_of(name).is_some_and(|name| is_seen(&name)));
     }
-    let before = stored(repository, settings).await.ok();
     if before.is_none() {
         remove_leftovers(repository).await?;
         git::init(repository, &wanted.head.commit).await?;

@@ -35,12 +35,23 @@ pub(super) async fn gather(
     let diff =
         |options: &[&str]| Git::new(repository, ["diff-tree", "-r", "-M"]).args(options).args([&from, tip.as_str()]);
 
-    let commits = log(&["-z", "--format=%H%n%an%n%B"]).max_output(MAX_MESSAGE_BYTES);
-    let commits = parse_commits(&up_to_limit(commits, &mut concerns).await?.text());
-    let files = changes::parse(&up_to_limit(diff(&["-z", "--raw", "--numstat"]), &mut concerns).await?.text());
-    let patch = up_to_limit(diff(&["--patch"]).max_output(MAX_DIFF_BYTES), &mut concerns).await?.text();
-    let touched = up_to_limit(log(&["-z", "-c", "--name-only", "--format="]), &mut concerns).await?.text();
-    let history = up_to_limit(log(&["-c", "--patch", "--text", "--unified=0", "--format=raw"]), &mut concerns).await?;
+    let pack = Git::new(repository, ["pack-objects", "--quiet", "--revs", "--stdout", "--delta-base-offset"]);
+    let max_pack = usize::try_from(settings.max_bytes.saturating_mul(2)).unwrap_or(usize::MAX);
+    // The futures are boxed, since together they would take much of a thread's stack.
+    let (commits, files, patch, touched, history, pack) = tokio::try_join!(
+        Box::pin(log(&["-z", "--format=%H%n%an%n%B"]).max_output(MAX_MESSAGE_BYTES).output()),
+        Box::pin(diff(&["-z", "--raw", "--numstat"]).output()),
+        Box::pin(diff(&["--patch"]).max_output(MAX_DIFF_BYTES).output()),
+        Box::pin(log(&["-z", "-c", "--name-only", "--format="]).output()),
+        Box::pin(log(&["-c", "--patch", "--text", "--unified=0", "--format=raw"]).output()),
+        Box::pin(pack.input(range.as_str()).max_output(max_pack).output()),
+    )?;
+    let commits = parse_commits(&up_to_limit(commits, &mut concerns)?.text());
+    let files = changes::parse(&up_to_limit(files, &mut concerns)?.text());
+    let patch = up_to_limit(patch, &mut concerns)?.text();
+    let touched = up_to_limit(touched, &mut concerns)?.text();
+    let history = up_to_limit(history, &mut concerns)?;
+    let pack = pack.succeeded()?.stdout;
 
     let (own_secrets, changed) = (settings.secrets.clone(), files.clone());
     let found = blocking(move || {
@@ -50,9 +61,6 @@ pub(super) async fn gather(
     });
     concerns.extend(found.await?);
 
-    let pack = Git::new(repository, ["pack-objects", "--quiet", "--revs", "--stdout", "--delta-base-offset"]);
-    let max_pack = usize::try_from(settings.max_bytes.saturating_mul(2)).unwrap_or(usize::MAX);
-    let pack = pack.input(range.as_str()).max_output(max_pack).output().await?.succeeded()?.stdout;
     let (base, concerns) = (base.branch.clone(), concerns.into_iter().collect());
     Ok(Push { proposal: Proposal { branch, base, tip, previous, update, commits, files, diff: patch, concerns }, pack })
 }
@@ -99,9 +107,8 @@ async fn diff_start(
     Ok(start.to_string())
 }
 
-/// Runs git, and raises a concern if it had more to say than its limits allow.
-async fn up_to_limit(git: Git, concerns: &mut BTreeSet<Concern>) -> Result<Output, ForgeError> {
-    let output = git.output().await?;
+/// Raises a concern if git had more to say than its limits allow.
+fn up_to_limit(output: Output, concerns: &mut BTreeSet<Concern>) -> Result<Output, ForgeError> {
     match output.end {
         End::Success => {}
         End::Truncated | End::TimedOut => concerns.extend([Concern::TooLargeToCheck]),

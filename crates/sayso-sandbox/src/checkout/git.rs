@@ -22,6 +22,7 @@ pub(super) struct Step(&'static str, &'static str);
 pub(super) const CREATE: Step = Step("check out the repository", include_str!("scripts/create.sh"));
 pub(super) const SEAL: Step = Step("record the result of setup", r#"git reset --quiet "$commit" --; mark_clean"#);
 pub(super) const COPY: Step = Step("copy the checkout", include_str!("scripts/copy.sh"));
+pub(super) const REFRESH: Step = Step("refresh the index", "refresh_index");
 pub(super) const RENAME: Step = Step("name the branch", r#"git branch --move "$own""#);
 pub(super) const UNLOCK: Step = Step("unlock the checkout", "rm -f .git/index.lock .git/HEAD.lock");
 pub(super) const UPDATE: Step = Step("move to the newest commit", include_str!("scripts/update.sh"));

@@ -3,6 +3,7 @@
 mod access;
 mod forward;
 mod git_fetch;
+mod gate;
 mod rejection;
 mod resolver;
 
@@ -17,8 +18,6 @@ use hyper::{Method, Request, Response};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use reqwest::Body;
-use rustls::ClientConfig;
-use sayso_core::address::AddressPolicy;
 use sayso_core::host::HostName;
 use sayso_core::proxy::HostGate;
 use sayso_core::secret::Secret;
@@ -29,37 +28,18 @@ use tokio_rustls::TlsAcceptor;
 use tracing::debug;
 
 use self::forward::{Destination, Forwarder, Scheme, Turn};
+use self::gate::GateHandle;
 use self::rejection::Rejection;
 use self::resolver::CheckedResolver;
 use super::ProxyError;
 use super::authority::Authority;
+use super::network::{Network, TransferThread};
 use super::server::{IDLE_TIMEOUT, OpenProxy, Server, client_builder, serve_requests};
 
 /// The first byte of a TLS handshake.
 const TLS_HANDSHAKE: u8 = 0x16;
 const POOL_IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 const POOLED_PER_HOST: usize = 32;
-
-/// What all HTTP proxies of a gateway share. Cloning it is cheap.
-#[derive(Clone)]
-pub struct Network {
-    authority: Arc<Authority>,
-    addresses: Arc<AddressPolicy>,
-    tls: Arc<ClientConfig>,
-}
-
-impl Network {
-    /// Makes a new certificate authority. `tls` verifies the real hosts.
-    pub fn new(tls: Arc<ClientConfig>, addresses: AddressPolicy) -> Result<Self, ProxyError> {
-        let authority = Arc::new(Authority::new(tls.crypto_provider().clone())?);
-        Ok(Self { authority, addresses: Arc::new(addresses), tls })
-    }
-
-    /// Returns the certificate that clients inside must trust. It differs at each start of the gateway.
-    pub fn certificate_pem(&self) -> String {
-        self.authority.certificate_pem()
-    }
-}
 
 /// The hosts that a project treats specially, whatever its [`HostGate`] would say.
 #[derive(Clone, Debug, Default)]
@@ -73,24 +53,30 @@ pub struct HostRules {
 }
 
 /// One sandbox's way to the network. It stops when dropped.
-pub struct HttpProxy(Server<Turn>);
+pub struct HttpProxy {
+    server: Server<Turn>,
+    _thread: Arc<TransferThread>,
+}
 
 impl HttpProxy {
     /// Starts serving, closed.
     pub fn serve(listener: TcpListener, network: &Network) -> Result<Self, ProxyError> {
-        let Network { authority, addresses, tls } = network.clone();
+        let Network { authority, addresses, tls, transfers, .. } = network.clone();
         // An upstream proxy would resolve names by itself, and so dial addresses that were never checked.
         let client = client_builder(&tls).no_proxy().dns_resolver(CheckedResolver(addresses.clone()));
         let client = client.pool_idle_timeout(POOL_IDLE_TIMEOUT).pool_max_idle_per_host(POOLED_PER_HOST).build()?;
-        Ok(Self(Server::spawn(listener, move |stream, turn| {
+        let listener = listener.into_std()?;
+        let _on_its_thread = transfers.runtime.enter();
+        let server = Server::spawn(TcpListener::from_std(listener)?, move |stream, turn| {
             let forwarder = Forwarder { client: client.clone(), addresses: addresses.clone(), turn };
             serve_connection(stream, forwarder, authority.clone())
-        })))
+        });
+        Ok(Self { server, _thread: transfers.clone() })
     }
 
     /// Opens the proxy for one turn, or for one run of `setup`.
     pub fn open(&self, rules: HostRules, gate: Arc<dyn HostGate>) -> OpenProxy {
-        self.0.open(Turn { rules, gate })
+        self.server.open(Turn { rules, gate: GateHandle::new(gate) })
     }
 }
 

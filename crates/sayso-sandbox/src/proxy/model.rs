@@ -5,7 +5,6 @@ mod request;
 mod usage;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use http_body_util::{BodyExt, Limited};
@@ -13,7 +12,6 @@ use hyper::body::Incoming;
 use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use hyper::{Method, Request, Response, StatusCode};
 use reqwest::{Body, Client};
-use rustls::ClientConfig;
 use sayso_core::agent::Refusal;
 use sayso_core::error::root_cause;
 use sayso_core::proxy::ModelGate;
@@ -25,16 +23,14 @@ use tokio::sync::Semaphore;
 use self::endpoint::Endpoint;
 pub use self::endpoint::{ModelApi, ModelRoute};
 use self::usage::Meter;
-use super::ProxyError;
-use super::server::{CLOSED, OpenProxy, Server, client_builder, serve_requests};
+use super::network::Network;
+use super::server::{CLOSED, OpenProxy, Server, serve_requests};
 
 /// Anthropic's own limit for a request.
 const MAX_REQUEST_BYTES: usize = 32 << 20;
 const MAX_ERROR_BYTES: usize = 1 << 20;
 /// Bounds the memory that one sandbox's requests hold, and how far it can overshoot a limit on spending.
 const MAX_CONCURRENT_CALLS: usize = 8;
-/// A model may think for many minutes before it sends anything.
-const READ_TIMEOUT: Duration = Duration::from_secs(20 * 60);
 /// The headers that are passed on, by how their names start. No credential is among them.
 const REQUEST_HEADERS: [&str; 5] = ["anthropic-version", "anthropic-beta", "openai-beta", "user-agent", "x-app"];
 const RESPONSE_HEADERS: [&str; 7] = [
@@ -59,12 +55,12 @@ struct Turn {
 
 impl ModelProxy {
     /// Starts serving, closed.
-    pub fn serve(listener: TcpListener, tls: &ClientConfig) -> Result<Self, ProxyError> {
-        let client = client_builder(tls).read_timeout(READ_TIMEOUT).build()?;
-        Ok(Self(Server::spawn(listener, move |stream, turn| {
+    pub fn serve(listener: TcpListener, network: &Network) -> Self {
+        let client = network.model_client.clone();
+        Self(Server::spawn(listener, move |stream, turn| {
             let client = client.clone();
             async move { serve_requests(stream, |request| answer(&client, turn.as_ref(), request)).await }
-        })))
+        }))
     }
 
     /// Opens the proxy for one turn.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use sayso_agent::{AcpAgent, AcpSettings, Echo, ModelAgent, ModelAgentSettings, Workspace};
+use sayso_agent::{AcpAgent, AcpSettings, Echo, ModelAgent, ModelAgentSettings, SpareAgent, Workspace};
 use sayso_core::adapter::Finding;
 use sayso_core::agent::{Agent, AgentError, Answer, Gate, ToolCatalog, Turn};
 use sayso_core::id::ConversationId;
@@ -60,17 +60,23 @@ impl AnyAgent {
         if let Self::Acp(agent) = self { Some(agent.model_route()) } else { None }
     }
 
+    /// Returns the coding agent, if it is one that can be started ahead of its conversation.
+    pub(super) fn with_spares(&self) -> Option<&AcpAgent> {
+        if let Self::Acp(agent) = self { agent.supports_spare().then_some(agent) } else { None }
+    }
+
     pub(super) async fn answer_in(
         &self,
         turn: Turn,
         gate: Arc<dyn Gate>,
         workspace: Workspace,
         tools: TcpListener,
+        spare: Option<SpareAgent>,
     ) -> Result<Answer, AgentError> {
         match self {
             Self::Echo => Echo.answer_in(turn, gate, workspace).await,
             Self::Model(agent) | Self::ModelWithShell(agent) => agent.answer_in(turn, gate, workspace).await,
-            Self::Acp(agent) => agent.answer_in(turn, gate, workspace, tools).await,
+            Self::Acp(agent) => agent.answer_in(turn, gate, workspace, tools, spare).await,
         }
     }
 

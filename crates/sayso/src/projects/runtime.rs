@@ -25,6 +25,7 @@ use super::agent::AnyAgent;
 use super::checkouts::{self, Checkouts};
 use super::machine::{Machine, failure};
 use super::setup::SetupRuns;
+use super::spare::SpareSlot;
 use super::workspace::{self, ProjectParts};
 use crate::config::{AgentChoice, Config, ProjectConfig};
 
@@ -38,6 +39,7 @@ pub(super) struct Runtime {
     settings: Settings,
     /// The sandboxes, with the repository as it was when they were set up.
     sandboxes: Mutex<Option<(Option<sayso_sandbox::Repository>, Project)>>,
+    spare: Arc<SpareSlot>,
     /// Held during upkeep.
     health: Mutex<Health>,
 }
@@ -80,9 +82,11 @@ impl Runtime {
         };
         let (agent, machine) = (AnyAgent::new(project, &config.settings.secrets), machine.clone());
         let (env, secrets) = (project.sandbox.env.clone(), config.settings.secrets.clone());
+        let parts = Arc::new(ProjectParts { name, kind, agent, machine, checkouts, rules, env, secrets });
         Ok(Self {
             layout: config.layout(agents, kind)?,
-            parts: Arc::new(ProjectParts { name, kind, agent, machine, checkouts, rules, env, secrets }),
+            spare: SpareSlot::new(parts.clone()),
+            parts,
             settings,
             sandboxes: Mutex::default(),
             health: Mutex::default(),
@@ -124,7 +128,7 @@ impl Runtime {
         self.parts.machine.start()?.0.project(settings).await
     }
 
-    /// Checks the sandbox until it has worked once, fetches the repository and prepares a spare.
+    /// Checks the sandbox until it has worked once, fetches the repository and prepares the spares.
     pub(super) async fn maintain(&self) {
         let Ok(mut health) = self.health.try_lock() else { return };
         let fault = self.upkeep(&mut health).await.err();
@@ -155,12 +159,10 @@ impl Runtime {
             (Err(error), Some(head)) if error.is_transient() => head,
             (Err(error), _) => return Err(diagnose::repository_fault(&error)),
         };
-        self.sandboxes(Some(&head))
-            .await
-            .map_err(diagnose::sandbox_fault)?
-            .refresh()
-            .await
-            .map_err(diagnose::sandbox_fault)
+        let sandboxes = self.sandboxes(Some(&head)).await.map_err(diagnose::sandbox_fault)?;
+        sandboxes.refresh().await.map_err(diagnose::sandbox_fault)?;
+        self.spare.fill(&sandboxes, &head.commit);
+        Ok(())
     }
 }
 
@@ -185,7 +187,11 @@ impl ProjectRuntime for Runtime {
     async fn open(&self, request: OpenRequest) -> Result<Arc<dyn Workspace>, WorkspaceError> {
         let (head, fetch) = workspace::fetch(&self.parts, &request).await?;
         let sandboxes = self.sandboxes(head.as_ref()).await.map_err(failure)?;
-        Ok(Arc::new(workspace::open(&self.parts, sandboxes, request, fetch).await.map_err(failure)?))
+        let spare = match &head {
+            Some(head) => self.spare.take(&sandboxes, &head.commit, &request).await,
+            None => None,
+        };
+        Ok(Arc::new(workspace::open(&self.parts, sandboxes, request, fetch, spare).await.map_err(failure)?))
     }
 
     async fn diff(&self, id: &SandboxId, saved: Option<&[u8]>, format: DiffFormat) -> Result<Vec<u8>, WorkspaceError> {

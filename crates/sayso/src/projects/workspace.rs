@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use sayso_core::agent::{AgentError, Answer, File, Gate, Turn};
+use sayso_agent::SpareAgent;
 use sayso_core::id::{ConversationId, ProjectName};
 use sayso_core::permission::Permission;
 use sayso_core::proposal::BranchName;
@@ -25,7 +26,6 @@ use tracing::warn;
 use super::agent::AnyAgent;
 use super::checkouts::{self, Checkouts, FETCH_PATIENCE, Freshness};
 use super::machine::{Machine, failure};
-use crate::tls::tls;
 
 /// The sandbox starts first. No model answers sooner than this, so no call is delayed.
 const LATE_FETCH_DELAY: Duration = Duration::from_millis(100);
@@ -106,6 +106,8 @@ pub(super) struct OpenWorkspace {
     origin: Mutex<Option<(OpenOrigin, Origin)>>,
     late_fetch: parking_lot::Mutex<Option<JoinHandle<()>>>,
     ready: OnceCell<()>,
+    /// The agent that was started in this sandbox ahead of the turn.
+    spare: parking_lot::Mutex<Option<SpareAgent>>,
 }
 
 pub(super) async fn open(
@@ -113,6 +115,7 @@ pub(super) async fn open(
     sandboxes: Project,
     request: OpenRequest,
     fetch: Fetch,
+    spare: Option<SpareAgent>,
 ) -> Result<OpenWorkspace, Error> {
     let id = ConversationId::new(request.id.as_str());
     let mut lease = sandboxes.open(&id, &speaker(parts, &request), request.saved.as_deref()).await?;
@@ -139,7 +142,7 @@ pub(super) async fn open(
         exits.http = Some((proxy.open(parts.rules.clone(), request.hosts), proxy));
     }
     if let Some(route) = parts.agent.model_route() {
-        let proxy = ModelProxy::serve(model, &tls()).map_err(std::io::Error::other)?;
+        let proxy = ModelProxy::serve(model, &parts.machine.start()?.1);
         exits.model = Some((proxy.open(route, request.model), proxy));
     }
     let origin = parts.checkouts.as_ref().map(|checkouts| {
@@ -160,6 +163,7 @@ pub(super) async fn open(
         origin: origin.into(),
         late_fetch: late_fetch.into(),
         ready: OnceCell::new(),
+        spare: spare.into(),
     })
 }
 
@@ -169,7 +173,8 @@ fn withholds_env(parts: &ProjectParts, request: &OpenRequest) -> bool {
     would_have_it && parts.kind == WorkspaceKind::Checkout && request.has_other_speakers
 }
 
-fn speaker(parts: &ProjectParts, request: &OpenRequest) -> Speaker {
+/// Describes the speaker of a turn to the sandbox.
+pub(super) fn speaker(parts: &ProjectParts, request: &OpenRequest) -> Speaker {
     let OpenRequest { account, name, rights, .. } = request;
     let see_secrets = rights.has(&Permission::SEE_SECRETS);
     Speaker {
@@ -212,7 +217,8 @@ impl Workspace for OpenWorkspace {
         }
         self.conversation.get_or_init(|| gate.caller().conversation.id);
         let tools = self.exits.lock().tools.take().ok_or_else(|| failure(Error::Stopped))?;
-        self.parts.agent.answer_in(turn, gate, workspace, tools).await
+        let spare = self.spare.lock().take();
+        self.parts.agent.answer_in(turn, gate, workspace, tools, spare).await
     }
 
     async fn ready(&self) {
@@ -252,18 +258,24 @@ impl Workspace for OpenWorkspace {
         if let Some(conversation) = self.conversation.get() {
             self.parts.agent.stopped(conversation).await;
         }
-        let mut finished = Finished::default();
-        if let Some((open, _server)) = self.origin.lock().await.take() {
-            match open.finish().await {
-                Ok(pushes) => finished.pushes = pushes,
-                Err(error) => finished.errors.push(WorkspaceError {
-                    summary: "what was pushed could not be proposed".into(),
-                    detail: error.to_string(),
-                }),
-            }
+        let (origin, lease) = (self.origin.lock().await.take(), self.lease.lock().await.take());
+        let propose = async {
+            let Some((open, _server)) = origin else { return Ok(Vec::new()) };
+            open.finish().await
+        };
+        let save = async {
+            let Some(lease) = lease else { return Ok(Default::default()) };
+            lease.finish().await
+        };
+        let (mut finished, (pushes, saved)) = (Finished::default(), tokio::join!(propose, save));
+        match pushes {
+            Ok(pushes) => finished.pushes = pushes,
+            Err(error) => finished.errors.push(WorkspaceError {
+                summary: "what was pushed could not be proposed".into(),
+                detail: error.to_string(),
+            }),
         }
-        let Some(lease) = self.lease.lock().await.take() else { return finished };
-        match lease.finish().await {
+        match saved {
             Ok(left) => {
                 finished.set_aside = left.set_aside.into_iter().map(|file| file.path).collect();
                 finished.work = match left.saved {

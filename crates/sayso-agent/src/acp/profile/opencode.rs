@@ -83,7 +83,7 @@ fn launch_config(context: &LaunchContext) -> LaunchConfig {
     env.push(("OPENCODE_CONFIG_CONTENT", config.to_string()));
     // Without this, its HTTP API on loopback answers anyone.
     env.push(("OPENCODE_SERVER_PASSWORD", SessionToken::random().expose().into()));
-    LaunchConfig { joins_prompts: true, files: FILES, ..LaunchConfig::with_env(env) }
+    LaunchConfig { joins_prompts: true, loads_at_first_prompt: true, files: FILES, ..LaunchConfig::with_env(env) }
 }
 
 /// Appends permissions. Of those that match a tool, opencode takes the last.

@@ -1,4 +1,3 @@
-# Copies the latest result of setup. The copies have new inodes, so git must look at each file once.
+# Copies the latest result of setup. The files keep their times, so that what setup built stays up to date.
 cp -a /run/sayso/base/workspace/. .
 cp -a /run/sayso/base/home/. "$HOME"
-git update-index -q --refresh || true

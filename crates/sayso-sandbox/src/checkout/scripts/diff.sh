@@ -1,4 +1,5 @@
 # Prints the changes since the checkout left $branch, committed or not. A patch also has other branches and stashes.
+scan
 if ! fits; then echo "the changed files are too large" >&2; exit 1; fi
 tree=$(snapshot)
 # A patch stands in for the checkout, which is then deleted, so it must not leave work out.

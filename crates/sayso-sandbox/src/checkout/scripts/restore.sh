@@ -1,6 +1,7 @@
 # Turns a new checkout into the one that save.sh described on standard input.
 list=$(mktemp)
 while read -r line && [ "$line" != pack ]; do printf '%s\n' "$line"; done > "$list"
+refresh_index
 git index-pack --stdin --fix-thin > /dev/null
 git for-each-ref --format='delete %(refname)' refs/heads | git update-ref --stdin
 while read -r kind value name; do

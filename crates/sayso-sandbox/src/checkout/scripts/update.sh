@@ -1,5 +1,6 @@
 # Moves to $commit if the checkout has no work of its own, and then prints "moved".
 is_at_base || exit 0
+scan
 fits || exit 0
 if has_work_in_submodules; then exit 0; fi
 tree=$(snapshot)

@@ -10,9 +10,10 @@ use sayso_core::address::{AddressPolicy, Blocked};
 use sayso_core::agent::Refusal;
 use sayso_core::error::root_cause;
 use sayso_core::host::{HostName, HostNameError};
-use sayso_core::proxy::{Access, HostGate};
+use sayso_core::proxy::Access;
 use url::Url;
 
+use super::gate::GateHandle;
 use super::rejection::Rejection;
 use super::{HostRules, access};
 use crate::proxy::server::CLOSED;
@@ -24,7 +25,7 @@ const HOP_HEADERS: &str = "connection keep-alive proxy-connection proxy-authoriz
 /// What one turn may reach.
 pub(super) struct Turn {
     pub rules: HostRules,
-    pub gate: Arc<dyn HostGate>,
+    pub gate: GateHandle,
 }
 
 /// Whether the host is reached over TLS.

@@ -11,7 +11,7 @@ use reqwest::{Body, RequestBuilder};
 use sayso_core::agent::Refusal;
 use sayso_core::proxy::{CallUsage, ModelGate};
 use sayso_core::secret::Secret;
-use sayso_sandbox::proxy::{ModelApi, ModelProxy, ModelRoute, OpenProxy};
+use sayso_sandbox::proxy::{ModelApi, ModelProxy, ModelRoute, Network, OpenProxy};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
@@ -53,7 +53,7 @@ impl Model {
         let route = ModelRoute { api, api_root, key, models: vec!["m".into()], web_search: false };
         let (sender, usage) = mpsc::unbounded_channel();
         let budget = Arc::new(Budget { spent: AtomicBool::new(false), usage: sender });
-        let proxy = ModelProxy::serve(listener, &tls()).unwrap();
+        let proxy = ModelProxy::serve(listener, &Network::new(Arc::new(tls()), Default::default()).unwrap());
         let open = Some(proxy.open(route.clone(), budget.clone()));
         Self { provider, proxy, route, open, port, budget, usage }
     }
