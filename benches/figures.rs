@@ -70,7 +70,13 @@ pub(crate) fn heading(title: &str, columns: &[&str]) {
     println!("\n### {title}\n\n| | {} |\n|---|{}", columns.join(" | "), "---:|".repeat(columns.len()));
 }
 
+/// Stands for a figure whose program is not installed. Any ratio with it is not measured either.
+pub(crate) const NOT_MEASURED: f64 = f64::NAN;
+
 pub(crate) fn row(name: &str, values: impl IntoIterator<Item = f64>) {
-    let cell = |value: f64| format!("{value:.*}", if value < 10.0 { 2 } else { usize::from(value < 100.0) });
+    let cell = |value: f64| match value {
+        _ if value.is_nan() => "not measured".into(),
+        _ => format!("{value:.*}", if value < 10.0 { 2 } else { usize::from(value < 100.0) }),
+    };
     println!("| {name} | {} |", values.into_iter().map(cell).collect::<Vec<_>>().join(" | "));
 }

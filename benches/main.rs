@@ -1,17 +1,18 @@
 //! Times the real binary against stand-ins on loopback, beside a bare relay.
 //!
 //! `cargo bench` runs every part, and `cargo bench -- relay engine` only those named. The rows for PostgreSQL need
-//! `SAYSO_TEST_POSTGRES`, which `.ci/postgres cargo bench` provides.
+//! `SAYSO_TEST_POSTGRES`, which `.ci/postgres cargo bench` provides. The parts that time projects are listed in
+//! [`projects::PARTS`], and `.ci/install-comparisons` installs the programs that they are compared with.
 
 #![cfg(test)]
 
-mod checkouts;
 mod engine;
 mod figures;
 mod firehose;
 mod floor;
 mod interfaces;
 mod load;
+mod projects;
 mod relay;
 mod stores;
 
@@ -55,9 +56,7 @@ async fn main() {
     if wanted("interfaces") {
         interfaces::run(&large).await;
     }
-    if wanted("checkouts") {
-        checkouts::run().await;
-    }
+    projects::run(&projects::PARTS.into_iter().filter(|part| wanted(part)).collect::<Vec<_>>()).await;
     if wanted("engine") {
         engine::run(&large).await;
     }

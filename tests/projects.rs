@@ -8,6 +8,8 @@ mod first_run;
 mod folders;
 mod hosts;
 mod operations;
+mod prompt_cache;
+mod spares;
 
 use std::path::Path;
 use std::process::Command;

@@ -1,5 +1,6 @@
 //! A stand-in for a language model, which speaks OpenAI's two APIs and Anthropic's and answers from a script.
 
+pub(crate) mod cache;
 mod wire;
 
 use std::fmt;

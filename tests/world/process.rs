@@ -72,6 +72,11 @@ impl Process {
         self.err.until(text, |err| err.contains(text).then(|| err.clone())).await
     }
 
+    /// Waits until standard error has held the text this many times.
+    pub(crate) async fn logs_times(&self, text: &str, times: usize) {
+        self.err.until(text, |err| (err.matches(text).count() >= times).then_some(())).await;
+    }
+
     pub(crate) fn pid(&self) -> Pid {
         Pid::from_raw(self.child.id().unwrap().cast_signed()).unwrap()
     }

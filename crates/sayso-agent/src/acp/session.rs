@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
-    CancelNotification, HttpHeader, Implementation, InitializeRequest, LoadSessionRequest,
-    McpServer, McpServerHttp, NewSessionRequest, NewSessionResponse, PromptRequest,
+    CancelNotification, HttpHeader, Implementation, InitializeRequest, LoadSessionRequest, McpServer, McpServerHttp,
+    NewSessionRequest, NewSessionResponse, PromptRequest,
 };
 use sayso_core::agent::{AgentError, Refusal};
 use sayso_core::id::Digest;
@@ -66,7 +66,9 @@ impl std::fmt::Debug for Session {
 /// How far the session has been set up, with the agent's own name for it.
 #[derive(Debug)]
 enum Stage {
-    Started { earlier: Option<String> },
+    Started {
+        earlier: Option<String>,
+    },
     /// A spare's session, which is ready for its first prompt.
     Unused(String),
     /// A spare's session that must be closed, and a new one opened in the same process.

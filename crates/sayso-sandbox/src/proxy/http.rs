@@ -2,8 +2,8 @@
 
 mod access;
 mod forward;
-mod git_fetch;
 mod gate;
+mod git_fetch;
 mod rejection;
 mod resolver;
 

@@ -30,7 +30,7 @@ impl SetupObserver for Observer {
     }
 }
 
-fn shop() -> World {
+pub(crate) fn shop() -> World {
     let world = World::new();
     let files = "echo build/ > .gitignore; echo 'tea 3' > prices.txt; echo old > old.txt";
     outside(&world.path(""), &format!("git init -qb main source; git init -q --bare mirror; cd source; {files}"));
@@ -39,7 +39,7 @@ fn shop() -> World {
 }
 
 /// Commits a change to the mirror's `main`, and returns the commit.
-fn publish(world: &World, change: &str) -> String {
+pub(crate) fn publish(world: &World, change: &str) -> String {
     let line = format!("{change}; git add -A; git commit -qm Change; git push -q ../mirror main; git rev-parse HEAD");
     outside(&world.path("source"), &line)
 }
@@ -49,6 +49,11 @@ fn settings(world: &World, setup: Option<(&str, &Arc<Observer>)>) -> Settings {
         setup.map(|(line, observer)| Setup { command: line.into(), timeout: PATIENCE, observer: observer.clone() });
     let repository = Repository { mirror: world.path("mirror"), branch: "main".into(), setup, submodules: Vec::new() };
     Settings { name: "shop".into(), workspace: Workspace::Repository(repository), ..Settings::default() }
+}
+
+/// Returns the settings of the shop, with no `setup`.
+pub(crate) fn plain_settings(world: &World) -> Settings {
+    settings(world, None)
 }
 
 async fn save(lease: Lease) -> Vec<u8> {
@@ -161,6 +166,45 @@ async fn work_is_rebuilt_on_another_disk_and_comes_back_newer() {
     save(lease).await;
     let lease = resume(&first, &newer).await;
     assert_eq!((lease.opened(), &*sh(&lease, "cat more.txt").await), (Opened::Kept, "most"));
+}
+
+#[tokio::test]
+async fn every_kind_of_change_is_saved_as_git_add_would_see_it() {
+    const STATE: &str = "git add -A; git write-tree";
+    let changes = [
+        "mv folder moved; ln -s moved folder",
+        "rm -r folder; echo plain > folder; rm old.txt; mkdir old.txt; echo inner > old.txt/inner",
+        "git rm -q --cached old.txt; echo old.txt >> .gitignore",
+        "git rm -q --cached old.txt; echo staged > new; git add new; echo later > new; touch meant; git add -N meant",
+        r"touch -- -n ' a b ' $'line\nbreak' $'\xff' '*' ':(top)x'; git mv prices.txt renamed",
+        "git checkout -q --orphan fresh; echo new > new",
+        "echo a > old.txt; git stash -q; echo b > old.txt; git commit -qam B; git stash pop > /dev/null; git stash drop -q",
+        "git checkout -q --detach; git rm -q old.txt; git commit -qm Remove",
+    ];
+    let mut world = shop();
+    publish(&world, "mkdir folder; echo one > folder/one");
+    let first = world.project(settings(&world, None)).await;
+    world.host.state = world.path("elsewhere");
+    let second = world.project(settings(&world, None)).await;
+    for (number, change) in changes.into_iter().enumerate() {
+        let name = format!("change{number}");
+        let lease = open(&first, &name).await;
+        sh(&lease, change).await;
+        let saved = save(lease).await;
+        let expected = sh(&open(&first, &name).await, STATE).await;
+        let rebuilt = second.open(&id(&name), &speaker(&name), Some(&saved)).await.unwrap();
+        assert!(String::from_utf8_lossy(&saved).contains(&format!("tree {expected}\n")), "{change}");
+        assert_eq!(sh(&rebuilt, "rm .git/index; git add -A; git write-tree").await, expected, "{change}");
+    }
+}
+
+#[tokio::test]
+async fn work_is_saved_even_if_its_sandbox_has_stopped() {
+    let world = shop();
+    let lease = open(&world.project(settings(&world, None)).await, "alice").await;
+    let tree = sh(&lease, "touch note; git add note; git write-tree").await;
+    lease.sandbox().stop().await;
+    assert!(String::from_utf8_lossy(&save(lease).await).contains(&format!("tree {tree}\n")));
 }
 
 #[tokio::test]

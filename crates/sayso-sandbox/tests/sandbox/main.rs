@@ -10,6 +10,7 @@ mod folders;
 mod forge_tools;
 mod processes;
 mod proxy;
+mod spares;
 mod world;
 
 /// The test binary stands in for `sayso` as the launcher, by running only this.

@@ -75,24 +75,26 @@ impl SpareSlot {
         if !is_new || !sandboxes.can_adopt(&id, &speaker).await {
             return None;
         }
-        let spare = self.spare.lock().take()?;
-        let started = if spare.commit == *commit { spare.starting.await.ok().flatten() } else { None };
-        self.fill_later(sandboxes.clone(), commit.clone());
+        let spare = self.spare.lock().take().filter(|spare| spare.commit == *commit);
+        let started = match spare {
+            Some(spare) => spare.starting.await.ok().flatten(),
+            None => None,
+        };
+        self.fill_later(sandboxes.clone());
         let (sandbox, agent) = started?;
         let adopted = sandboxes.adopt(sandbox, &id, &speaker).await;
         adopted.inspect_err(|error| warn!(%error, "a spare sandbox could not be used")).ok()?.then_some(agent)
     }
 
-    fn fill_later(self: &Arc<Self>, sandboxes: Project, commit: CommitId) {
+    fn fill_later(self: &Arc<Self>, sandboxes: Project) {
         let slot = Arc::downgrade(self);
         tokio::spawn(async move {
             sleep(REFILL_DELAY).await;
+            let mirror = slot.upgrade()?.parts.checkouts.as_ref()?.mirror().clone();
+            let head = mirror.head().await?;
             // Upkeep reports a failure, and tries again.
-            if sandboxes.refresh().await.is_ok()
-                && let Some(slot) = slot.upgrade()
-            {
-                slot.fill(&sandboxes, &commit);
-            }
+            sandboxes.refresh().await.ok()?;
+            slot.upgrade().map(|slot| slot.fill(&sandboxes, &head.commit))
         });
     }
 }

@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use sayso_core::agent::{AgentError, Answer, File, Gate, Turn};
 use sayso_agent::SpareAgent;
+use sayso_core::agent::{AgentError, Answer, File, Gate, Turn};
 use sayso_core::id::{ConversationId, ProjectName};
 use sayso_core::permission::Permission;
 use sayso_core::proposal::BranchName;
