@@ -26,14 +26,24 @@ HEALTHCHECK --interval=30s --timeout=5s --start-period=30s CMD ["sayso", "health
 ENTRYPOINT ["sayso"]
 CMD ["run"]
 
-# Adds Node.js, Python and uv, for tool servers that start with npx or uvx.
+# Adds Node.js, Python and uv, for tool servers that start with npx or uvx. All go under /usr, which sandboxes see.
 FROM base AS tools
 USER root
 RUN apt-get update \
     && apt-get install -y --no-install-recommends git nodejs npm pipx python3 \
-    && PIPX_HOME=/opt/pipx PIPX_BIN_DIR=/usr/local/bin HOME=/root pipx install uv \
+    && PIPX_HOME=/usr/local/lib/pipx PIPX_BIN_DIR=/usr/local/bin HOME=/root pipx install uv \
     && rm -rf /var/lib/apt/lists/* /root/.cache
 USER 10001:10001
+
+# Adds what a project needs: the sandbox, and SSH for such addresses. Build on it to add a toolchain or a coding agent.
+FROM tools AS projects
+USER root
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends bubblewrap curl openssh-client \
+    && rm -rf /var/lib/apt/lists/*
+USER 10001:10001
+# `init` and `doctor` try a whole checkout in a scratch folder, and a container's /tmp may be small or forbid programs.
+ENV TMPDIR=/data
 
 # The last stage is the one that is built by default.
 FROM base AS slim

@@ -1,5 +1,6 @@
 # On SQLite:      docker compose run --rm sayso init, then docker compose up -d
 # On PostgreSQL:  put PGPASSWORD and the tokens in .env, then docker compose up -d sayso-postgres
+# For projects:   first put COMPOSE_FILE=docker-compose.yml:docker-compose.projects.yml in .env
 #
 # Name that service rather than the profile: `--profile postgres up` would start both gateways on the same tokens.
 

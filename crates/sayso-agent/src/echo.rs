@@ -39,7 +39,7 @@ impl Echo {
             let output = workspace.sandbox.run(&line, COMMAND_TIMEOUT).await;
             let output = output.map_err(|error| failure("the sandbox stopped during a call", error.to_string()))?;
             gate.finished(permit).await;
-            if !output.succeeded() {
+            if !output.succeeded() || output.exceeded.is_some() {
                 transcript.push_str(&output.to_string());
                 break;
             }
