@@ -17,6 +17,8 @@
 
 mod cast;
 mod clock;
+#[cfg_attr(test, allow(dead_code, clippy::allow_attributes, reason = "the pages have yet to be tested"))]
+mod console;
 mod gateway;
 mod postgres;
 mod process;
@@ -94,6 +96,7 @@ struct State {
     tables: String,
     variables: BTreeMap<String, String>,
     gateway: Option<Hosted>,
+    console: Option<std::net::TcpListener>,
     agent_is_held: bool,
     read: ReadLog,
 }
@@ -224,9 +227,10 @@ impl World {
 
     /// Starts the gateway without waiting for any platform.
     pub(crate) async fn launch(&self) {
-        let gateway =
-            Hosted::start(self.config().with_program(env!("CARGO_BIN_EXE_sayso").into()), self.clock.clone()).await;
+        let config = || self.config().with_program(env!("CARGO_BIN_EXE_sayso").into());
+        let gateway = Hosted::start(config(), self.clock.clone()).await;
         self.state(|state| state.gateway = Some(gateway));
+        self.serve_console(config).await;
     }
 
     /// A clean shutdown.

@@ -189,7 +189,7 @@ impl Fault {
 }
 
 /// The result of one check by `sayso doctor`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "level", rename_all = "snake_case")]
 pub enum Finding {
     Ok { detail: String },

@@ -95,7 +95,7 @@ pub(crate) async fn run(
     } else if limits::is_too_long(&message.content, &settings.limits) {
         Response::public(wording::requester::over_limit(ExceededLimit::Characters(settings.limits.message_characters)))
     } else if let Some(command) = command {
-        let refusal = if is_pending(&line) && caller.actor().may_list_own_cards(step, invocation).await? {
+        let refusal = if is_for_approvers(&line) && caller.actor().may_list_own_cards(step, invocation).await? {
             None
         } else {
             gate::check_rights(step, &caller.speaker, command, invocation).await?
@@ -111,15 +111,18 @@ pub(crate) async fn run(
     Box::pin(caller.respond(commands, step, response)).await
 }
 
-/// Returns whether a message is `/guardrails pending` from someone who may decide cards.
-pub(crate) async fn is_approver_asking_for_pending(step: &mut Step, message: &Message) -> Result<bool> {
+/// Returns whether a message is `/guardrails pending` or `/console` from someone who may decide cards.
+pub(crate) async fn is_approver_asking_for_cards(step: &mut Step, message: &Message) -> Result<bool> {
     let is_asking =
-        message.split.is_none() && CommandLine::parse(&message.content.text).as_ref().is_some_and(is_pending);
+        message.split.is_none() && CommandLine::parse(&message.content.text).as_ref().is_some_and(is_for_approvers);
     Ok(is_asking && step.approver(message.origin.account()).await?.is_approver())
 }
 
-fn is_pending(line: &CommandLine<'_>) -> bool {
-    line.name.parse() == Ok(BuiltIn::Guardrails) && asks_for_pending(line.arguments)
+fn is_for_approvers(line: &CommandLine<'_>) -> bool {
+    match line.name.parse() {
+        Ok(BuiltIn::Guardrails) => asks_for_pending(line.arguments),
+        command => command == Ok(BuiltIn::Console),
+    }
 }
 
 fn unknown_command(settings: &Settings, name: &str) -> Response {

@@ -103,8 +103,8 @@ pub enum Rejection {
 
     ConsoleOff,
     DirectChatOnly,
-    /// The actor is admitted only through a platform's group, which nothing but a message can vouch for.
-    RoleByPlatformGroup,
+    /// The actor's role comes from a shared chat or a platform's group, which only a message can vouch for.
+    NotAdmittedByName,
 
     NoSuchJob(JobId),
     /// The maker has this many jobs, which is the limit.

@@ -2,6 +2,7 @@
 
 mod audit;
 mod claim_link;
+mod console;
 mod cron;
 mod demo;
 mod doctor;
@@ -61,6 +62,8 @@ enum Command {
     },
     /// See and change who may do what, in the words of /guardrails
     Guardrails(guardrails::Arguments),
+    /// Print a single-use link that signs you in to the console
+    Console(console::Arguments),
     /// Hand out roles
     #[command(subcommand)]
     Role(Role),
@@ -161,6 +164,7 @@ async fn dispatch(Arguments { config, command }: Arguments) -> Result<()> {
             print(String::from_utf8_lossy(&script).trim_end())
         }
         Command::Guardrails(arguments) => guardrails::run(&load()?, arguments).await,
+        Command::Console(arguments) => console::run(&load()?, arguments).await,
         Command::Cron(command) => cron::run(&load()?, command).await,
         Command::Mcp(command) => mcp::run(&load()?, command).await,
         Command::Audit(arguments) => audit::run(&load()?, arguments).await,

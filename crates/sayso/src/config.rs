@@ -16,7 +16,7 @@ mod transcription;
 mod values;
 mod vars;
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
 pub(crate) use agent::{AgentChoice, Agents};
@@ -31,7 +31,7 @@ use sayso_core::secret::{Secret, Secrets};
 use sayso_gateway::Settings;
 use sayso_store::Location;
 pub(crate) use tool_servers::LOGINS_FOLDER;
-use url::Url;
+use url::{Host, Url};
 pub(crate) use values::web_url;
 
 use self::complaint::Source;
@@ -106,7 +106,7 @@ impl Config {
             transcription: file.transcription.settings(&models, &environment)?,
             warnings: policy::warnings(&file, &settings),
             store: store(&file, &environment, folder),
-            listen: listen(&file, &environment)?,
+            listen: listen(&file, &environment)?.map_or_else(|| console_listen(&file), |address| Ok(Some(address)))?,
             log: Log { format: file.log.format.0, level: file.log.level.map(|level| level.0) },
             path,
             inherited,
@@ -150,6 +150,22 @@ fn listen(file: &File, environment: &Environment) -> Result<Option<SocketAddr>> 
             address.context("SAYSO_HTTP_LISTEN is an address and a port, such as 127.0.0.1:9464")
         }
     }
+}
+
+/// Returns the address of a console on loopback, which is where to listen if nothing else says.
+fn console_listen(file: &File) -> Result<Option<SocketAddr>> {
+    let Some(url) = file.console.url.as_ref().map(|url| &url.0) else { return Ok(None) };
+    if url.is_https() {
+        bail!(
+            "the console needs an address for your proxy to forward {url} to; under [http] write listen = \"127.0.0.1:9464\""
+        );
+    }
+    let address: IpAddr = match url.as_url().host() {
+        Some(Host::Ipv4(address)) => address.into(),
+        Some(Host::Ipv6(address)) => address.into(),
+        _ => Ipv4Addr::LOCALHOST.into(),
+    };
+    Ok(url.as_url().port_or_known_default().map(|port| SocketAddr::new(address, port)))
 }
 
 fn folder_of(path: &Path) -> &Path {

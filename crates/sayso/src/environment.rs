@@ -60,6 +60,11 @@ impl Environment {
             .or_else(|| self.0.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| value))
     }
 
+    /// Lists every variable, for a process that is to see what this one was given.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.expose()))
+    }
+
     pub(crate) fn text(&self, name: &str) -> Option<&str> {
         self.get(name).map(Secret::expose)
     }

@@ -3,6 +3,7 @@
 mod cli;
 mod clock;
 mod config;
+mod doctor_process;
 mod environment;
 mod http;
 mod logging;

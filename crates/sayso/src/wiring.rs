@@ -108,7 +108,7 @@ impl Config {
 
     fn reloader(&self, projects: Arc<Registry>) -> Reload {
         let (path, inherited, in_use) = (self.path.clone(), self.inherited.clone(), self.settings.secrets.clone());
-        let had_file = path.exists();
+        let (had_file, is_listening) = (path.exists(), self.listen.is_some());
         Arc::new(move || {
             if had_file && !path.exists() {
                 return Err(format!("{} is gone", path.display()));
@@ -118,6 +118,8 @@ impl Config {
             projects.stage(&config).map_err(|error| format!("{error:#}"))?;
             // The adapters and running turns go on with the tokens that they started with.
             config.settings.secrets.include(&in_use);
+            // Only a start begins to listen, and until then a link to the console would lead nowhere.
+            config.settings.console.take_if(|_| !is_listening);
             Ok(config.settings)
         })
     }

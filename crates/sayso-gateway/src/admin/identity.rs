@@ -30,7 +30,7 @@ pub struct Identity {
     pub now: Timestamp,
 }
 
-/// An admitted actor, with the rights that they hold at this moment.
+/// An actor who may use the console, with the rights that they hold at this moment.
 pub(super) struct Standing {
     pub(super) speaker: Speaker,
     pub(super) approver: Approver,
@@ -38,13 +38,16 @@ pub(super) struct Standing {
 }
 
 impl Standing {
-    /// Reads the actor's rights, and rejects anyone who is not admitted.
+    /// Reads the actor's rights, and rejects anyone who is neither admitted nor an approver.
     pub(super) async fn of(step: &mut Step<impl Readable>, actor: &Actor) -> AdminResult<Self> {
         let speaker = actor.speaker(step).await?;
-        let check = |permission| check_gate(step, actor, &speaker, permission);
-        check(Permission::CHANNEL_RESPOND)?;
-        let is_admin = check(Permission::GUARDRAILS_MANAGE).is_ok();
         let approver = actor.approver(step).await?;
+        let check = |permission| check_gate(step, actor, &speaker, permission);
+        // A deputy's role may hold only in a shared chat, and their cards still link here.
+        if !(approver.is_approver() && step.settings.commands.check_settings(&speaker, Invocation::Native).is_ok()) {
+            check(Permission::CHANNEL_RESPOND)?;
+        }
+        let is_admin = check(Permission::GUARDRAILS_MANAGE).is_ok();
         Ok(Self { speaker, approver, is_admin })
     }
 

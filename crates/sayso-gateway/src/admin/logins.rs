@@ -3,14 +3,14 @@
 //! A login stands for someone in their direct chat with the bot, and holds no rights: those are read at each use.
 
 use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason};
-use sayso_core::command::{Invocation, Requirement};
 use sayso_core::console::{ConsoleSecret, ConsoleUrl, LINK_LIFETIME, LOGIN_LIFETIME};
+use sayso_core::id::ChatId;
 use sayso_core::origin::{Account, Audience, ChannelOrigin, SessionOrigin};
-use sayso_core::permission::Permission;
 use sayso_core::secret::Secret;
 use sayso_core::time::{Timestamp, after};
 use sayso_store::{LoginKind, Person, Readable, Result};
 
+use super::identity::Standing;
 use super::{Actor, Admin, commit};
 use crate::rejection::{AdminResult, Rejection};
 use crate::services::Services;
@@ -67,10 +67,7 @@ impl Logins<'_> {
         let mut step = self.0.read().await;
         let Some(origin) = holder(&mut step, LoginKind::Browser, login).await? else { return Ok(None) };
         let Person { account, name } = person(&mut step, &origin).await?;
-        Ok(Some(match origin {
-            SessionOrigin::Tui => Actor::Operator,
-            origin => Actor::InChat { origin: Box::new(origin), name: name.unwrap_or_else(|| account.to_string()) },
-        }))
+        Ok(Some(actor_at(origin, name.unwrap_or_else(|| account.to_string()))))
     }
 
     /// Ends one login.
@@ -108,16 +105,22 @@ pub(crate) async fn new_link(step: &mut Step, actor: &Actor) -> AdminResult<Secr
     let origin = match actor.origin().and_then(SessionOrigin::channel) {
         _ if actor.account() == SessionOrigin::Tui.account() => SessionOrigin::Tui,
         // Only a message says which platform groups someone is in, so a login would keep a group that they have left.
-        Some(chat) if chat.audience == Audience::Direct => SessionOrigin::Channel(ChannelOrigin {
+        Some(chat) => SessionOrigin::Channel(ChannelOrigin {
+            chat: if chat.audience == Audience::Direct { chat.chat.clone() } else { ChatId::new(chat.author.as_str()) },
+            audience: Audience::Direct,
             thread: None,
             platform_groups: Vec::new(),
             placement: None,
             ..chat.clone()
         }),
-        _ => return Err(Rejection::DirectChatOnly.into()),
+        None => return Err(Rejection::DirectChatOnly.into()),
     };
+    // This comes first, so that nobody is sent to a direct chat in which they would be ignored.
     if !may_visit(step, &origin).await? {
-        return Err(Rejection::RoleByPlatformGroup.into());
+        return Err(Rejection::NotAdmittedByName.into());
+    }
+    if actor.origin().is_some_and(|asked_in| asked_in.audience() == Audience::Shared) {
+        return Err(Rejection::DirectChatOnly.into());
     }
     let link = ConsoleSecret::for_link();
     step.tx.add_login(LoginKind::Link, &link.digest(), &origin, after(step.now, LINK_LIFETIME)).await?;
@@ -145,10 +148,17 @@ async fn holder(
 }
 
 async fn may_visit(step: &mut Step<impl Readable>, origin: &SessionOrigin) -> Result<bool> {
-    let speaker = step.speaker(origin).await?;
-    let needs = Requirement { permission: Permission::CHANNEL_RESPOND, require_auth: true };
-    let passes = step.settings.commands.check(&speaker, &needs, Invocation::Native).is_ok();
-    Ok(passes || *origin == SessionOrigin::Tui)
+    match Standing::of(step, &actor_at(origin.clone(), String::new())).await {
+        Ok(_) => Ok(true),
+        Err(error) => error.into_rejection().map(|_| false),
+    }
+}
+
+fn actor_at(origin: SessionOrigin, name: String) -> Actor {
+    match origin {
+        SessionOrigin::Tui => Actor::Operator,
+        origin => Actor::InChat { origin: Box::new(origin), name },
+    }
 }
 
 async fn person(step: &mut Step<impl Readable>, origin: &SessionOrigin) -> Result<Person> {

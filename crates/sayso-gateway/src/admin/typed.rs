@@ -6,10 +6,10 @@ use sayso_core::origin::{Account, SessionOrigin};
 use sayso_core::outbound::Text;
 use sayso_store::{Person, Readable, Result};
 
-use super::Admin;
+use super::{Admin, changes, commit};
 use crate::rejection::{AdminResult, Rejection};
 use crate::step::Step;
-use crate::views::DryRun;
+use crate::views::{ChangeOutcome, DryRun};
 
 /// A person is named within this many words of the start of any line.
 const NAMING_WORDS: usize = 4;
@@ -33,6 +33,13 @@ impl Admin<'_> {
             GuardrailsCommand::Change(change) => Ok(self.change(change).await?.describe()),
             _ => Err(Rejection::NotAChange.into()),
         }
+    }
+
+    /// Admits a guest as a member. It rejects anyone who has a role, so that an old page can't take that role away.
+    pub async fn admit_guest(&self, account: Account) -> AdminResult<ChangeOutcome> {
+        let mut step = self.services.write().await?;
+        let outcome = changes::admit_guest(self.services, &mut step, &self.actor, account).await;
+        commit(step, outcome).await
     }
 
     /// Returns what triage would do with a request from someone who is named as for [`Self::find_person`].

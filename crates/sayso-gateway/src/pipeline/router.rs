@@ -202,7 +202,7 @@ async fn route_message(
         return Ok(Disposition::Admitted);
     }
     // A deputy whose role holds only in a shared chat still lists their cards where those are sent.
-    if !speaker.rights.is_admitted() && !commands::is_approver_asking_for_pending(step, &message).await? {
+    if !speaker.rights.is_admitted() && !commands::is_approver_asking_for_cards(step, &message).await? {
         first_contact::raise_card(step, &speaker, &message).await?;
         router.drops.record(&message.origin, &message.author, &speaker.rights, step.now);
         return Ok(Disposition::Dropped);

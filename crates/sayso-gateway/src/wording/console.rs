@@ -11,7 +11,7 @@ use sayso_core::time::{Timestamp, spell};
 use sayso_store::ProposalContent;
 
 use super::{answer, card, masked, masked_prose, policy, prose, story};
-use crate::views::{ChangeOutcome, DryRun, PersonReport, PersonView, ProposalView, RuleView};
+use crate::views::{ChangeOutcome, DryRun, PersonReport, PersonView, ProposalView, RuleList, RuleView};
 
 pub(crate) fn link(link: &Secret) -> Text {
     let lifetime = spell(LINK_LIFETIME);
@@ -81,6 +81,13 @@ impl DryRun {
     /// Says what would happen, and why.
     pub fn describe(&self) -> Text {
         story::dry_run(self)
+    }
+}
+
+impl RuleList {
+    /// Says how rules in words behave while the judge can't be used. It is empty if the judge can.
+    pub fn judge_caveat(&self) -> Text {
+        policy::judge_caveat(&self.judge)
     }
 }
 

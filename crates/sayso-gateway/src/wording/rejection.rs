@@ -73,10 +73,13 @@ impl Rejection {
                 "The console is off. To turn it on, add `[console]` with `url = \"http://localhost:9464\"` to sayso.toml, \
                  and restart Sayso.",
             ),
-            Self::DirectChatOnly => prose("A link signs in whoever opens it, so send `/console` in our direct chat."),
-            Self::RoleByPlatformGroup => prose(
-                "You are admitted through a group on this platform, which the console can't check. Ask an owner to admit \
-                 you by name.",
+            Self::DirectChatOnly => prose(
+                "A link signs in whoever opens it, so send `/console` in our direct chat. If nothing comes there, \
+                 ask an owner to admit you by name.",
+            ),
+            Self::NotAdmittedByName => prose(
+                "Your role comes from a shared chat or a group on this platform, which the console can't check. Ask an \
+                 owner to admit you by name.",
             ),
             // These are clauses, because they follow the name of a tool or of the program.
             Self::NoSuchJob(id) => Text::default().plain(format!("there is no job {id}")),

@@ -58,6 +58,9 @@ pub(super) struct Arguments {
     /// The command that prepares a checkout of it, such as "npm ci"
     #[arg(long, value_name = "COMMAND")]
     setup: Option<String>,
+    /// Turn the console on, for this machine only
+    #[arg(long)]
+    console: bool,
     /// Another server for Telegram's API
     #[arg(long, value_name = "URL", value_parser = web_url)]
     telegram_api_url: Option<Url>,
@@ -102,6 +105,7 @@ async fn guide(named: Option<&Path>, arguments: &Arguments, interview: Interview
     let mut draft = Draft::new(path.clone())?;
     platforms::set_up(&mut draft, arguments, interview).await?;
     agent::set_up(&mut draft, arguments, work_tree.as_ref(), interview).await?;
+    offer_console(&mut draft, arguments, interview)?;
     for name in draft.clashes() {
         may_replace(format!(".env holds another {name}"))?;
     }
@@ -133,6 +137,17 @@ fn usual_path(work_tree: Option<&WorkTree>) -> PathBuf {
         Some(work_tree) => work_tree.top.join(REPOSITORY_FOLDER).join(FILE_NAME),
         None => found,
     }
+}
+
+/// Adds the console on loopback if it is wanted. A script gets it only by the flag, since it opens a port.
+fn offer_console(draft: &mut Draft, arguments: &Arguments, interview: Interview) -> Result<()> {
+    const URL: &str = "http://localhost:9464";
+    let question = "Turn on the console, a web page for cards, rules and costs that only this machine can reach?";
+    if arguments.console || interview.confirm(question, interview == Interview::Live)? {
+        draft.add_table("console", "`sayso console` prints a link to sign in.", &[("url", URL.into())]);
+        eprintln!("The console will be at {URL}. While Sayso runs, `sayso console` prints a link to sign in.");
+    }
+    Ok(())
 }
 
 async fn hand_over(config: &Config, start: &str) -> Result<()> {

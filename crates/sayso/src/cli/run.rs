@@ -51,9 +51,7 @@ pub(super) async fn run(config: &Config, console: Console) -> Result<()> {
 
     let running = config.gateway(Arc::new(SystemClock), console).await?;
     let gateway = &running.gateway;
-    if let Some(address) = config.listen {
-        http::serve(address, gateway.clone()).await?;
-    }
+    http::serve(config, gateway).await?;
     if !config.connections.is_empty()
         && let Some(code) = Admin::operator(gateway.services()).first_claim().await.map_err(shell_error)?
     {
