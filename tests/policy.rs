@@ -16,8 +16,10 @@ mod orders;
 mod outcome;
 mod people;
 mod projects;
+mod renewals;
 mod sessions;
 mod subagents;
+mod suggestions;
 mod unfinished;
 mod waiting_cards;
 

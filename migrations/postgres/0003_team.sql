@@ -59,3 +59,30 @@ BEGIN
 END $$;
 CREATE TRIGGER count_daily_tap AFTER INSERT ON audit FOR EACH ROW
 WHEN (NEW.event IN ('card_approved', 'card_denied') AND NEW.account IS NOT NULL) EXECUTE FUNCTION count_daily_tap();
+-- Each decided card that bears on a rule that may be suggested. It holds nothing that a person wrote.
+CREATE TABLE decisions (
+    card       TEXT PRIMARY KEY,
+    request    BIGINT NOT NULL,
+    account    TEXT NOT NULL,
+    project    TEXT NOT NULL,
+    origin     TEXT NOT NULL,
+    -- A hash that is equal for requests in one chat, for one host, for one tool, or for pushes.
+    kind       TEXT NOT NULL,
+    asked_for  TEXT NOT NULL,
+    ruling     TEXT NOT NULL,
+    decided_at BIGINT NOT NULL,
+    -- Set until the gateway has looked at what the decision earns.
+    due_at     BIGINT
+);
+CREATE INDEX decisions_by_ruling ON decisions (project, ruling, decided_at);
+CREATE INDEX decisions_by_kind ON decisions (project, kind, decided_at);
+CREATE INDEX decisions_due ON decisions (due_at) WHERE due_at IS NOT NULL;
+
+-- The words that the judge last drafted for the requests in a chat.
+CREATE TABLE rule_drafts (
+    project    TEXT NOT NULL,
+    chat       TEXT NOT NULL,
+    state      TEXT NOT NULL,
+    started_at BIGINT NOT NULL,
+    PRIMARY KEY (project, chat)
+);

@@ -1,5 +1,6 @@
 //! The judge: a model with no tools that reads rules in words.
 
+mod draft;
 mod exam;
 
 use std::sync::Arc;
@@ -11,11 +12,13 @@ use rustls::ClientConfig;
 use sayso_core::adapter::Finding;
 use sayso_core::agent::TokenUsage;
 use sayso_core::id::RuleId;
+use sayso_core::inbound::Content;
 use sayso_core::judge::{
     Admission, Fitness, Judge, JudgeContext, JudgeError, JudgeInput, JudgeVerdict, Judgement, Material, Opinion,
 };
 use sayso_core::secret::Secrets;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::model::{
@@ -88,6 +91,10 @@ impl ModelJudge {
 impl Judge for ModelJudge {
     fn name(&self) -> &str {
         &self.name
+    }
+
+    async fn draft_rule(&self, approved: &[Content]) -> Result<String, JudgeError> {
+        draft::ask(&self.model, approved).await
     }
 
     async fn take_exam(&self) -> Result<Fitness, JudgeError> {
@@ -171,14 +178,18 @@ fn parse_opinion(answer: &str) -> Result<Opinion, JudgeError> {
         reason: String,
     }
 
+    let verdict = json_object(answer);
+    let Verdict { verdict, rule, reason } = verdict.ok_or(JudgeError("the judge's answer was not a verdict".into()))?;
+    Ok(Opinion { verdict, rule, reason: scrub(reason, &Secrets::default()) })
+}
+
+/// Reads an answer that is one JSON object, bare or in one code fence.
+fn json_object<T: DeserializeOwned>(answer: &str) -> Option<T> {
     let answer = answer.trim();
     let fenced = answer.strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
     let answer = fenced.map_or(answer, |code| code.trim_start_matches(|c: char| c.is_ascii_alphabetic()).trim());
-    // serde would also take the three fields from an array.
-    let object = Some(answer).filter(|answer| answer.starts_with('{'));
-    let verdict = object.and_then(|object| serde_json::from_str(object).ok());
-    let Verdict { verdict, rule, reason } = verdict.ok_or(JudgeError("the judge's answer was not a verdict".into()))?;
-    Ok(Opinion { verdict, rule, reason: scrub(reason, &Secrets::default()) })
+    // serde would also take a struct's fields from an array.
+    answer.starts_with('{').then(|| serde_json::from_str(answer).ok()).flatten()
 }
 
 #[cfg(test)]

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::action::Action;
 use crate::guard::Guard;
-use crate::guardrails::Change;
+use crate::guardrails::{Change, Suggestion};
 use crate::host::HostName;
-use crate::id::{ConversationId, FileId, GroupName, ProjectName, ProposalId, RequestId};
+use crate::id::{ConversationId, FileId, GroupName, ProjectName, ProposalId, RequestId, RuleId};
 use crate::inbound::Message;
 use crate::origin::{Account, Place};
 use crate::outbound::Destination;
@@ -17,6 +17,7 @@ use crate::permission::Permission;
 use crate::proxy::Access;
 use crate::role::Rights;
 use crate::rule::{Rule, Scope, Subject};
+use crate::time::Timestamp;
 
 /// What a card asks, with all that deciding it takes.
 #[derive(Clone, Debug, Serialize, Deserialize, strum::EnumDiscriminants)]
@@ -56,6 +57,9 @@ pub enum CardKind {
         request: RequestId,
         proposal: ProposalId,
         guards: Vec<Guard>,
+        /// Whether it would be a card even under the rule `push`.
+        #[serde(default)]
+        always_asks: bool,
     },
     /// A file that the vet objects to. The card outlives its request.
     File {
@@ -68,6 +72,13 @@ pub enum CardKind {
     Change {
         change: Change,
         asked_in: Place,
+    },
+    /// A rule that past approvals have earned.
+    Suggestion(Box<Suggestion>),
+    /// Grants in use that are about to lapse, and the time until which an approval keeps them.
+    Renewal {
+        rules: Vec<RuleId>,
+        until: Timestamp,
     },
     FirstContact(Box<Message>),
     Merge(Account, Account),
@@ -141,7 +152,7 @@ impl Approver {
 impl CardKind {
     /// Whether someone who is admitted asked for this, and will hear how it ends.
     pub fn awaits_an_answer(&self) -> bool {
-        !matches!(self, Self::FirstContact(_) | Self::Merge(..) | Self::SetupHosts { .. })
+        self.request().is_some() || matches!(self, Self::Change { .. })
     }
 
     pub fn request(&self) -> Option<RequestId> {
@@ -152,6 +163,7 @@ impl CardKind {
             | Self::Proposal { request, .. }
             | Self::File { request, .. }
             | Self::Host { request, .. } => Some(*request),
+            Self::Suggestion(_) | Self::Renewal { .. } => None,
             Self::Change { .. } | Self::SetupHosts { .. } | Self::FirstContact(_) | Self::Merge(..) => None,
         }
     }
@@ -246,6 +258,8 @@ pub enum CardQuestion {
     Subject(Scope),
     /// A reply to the card gives the rule's words.
     Wording(Scope),
+    /// The judge has drafted these words. An owner confirms them, or replies with their own.
+    Drafted(Scope, String),
     Lifetime(Scope, Subject),
 }
 
@@ -266,6 +280,7 @@ pub enum WizardAnswer {
     Everyone,
     JustThis,
     LikeThis,
+    UseDraft,
     Anything,
     Week,
     Month,

@@ -6,6 +6,7 @@ mod grammar;
 mod pattern;
 mod project;
 mod subject;
+mod suggestion;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +17,7 @@ pub use grammar::{Context, FORMS, asks_for_pending, parse};
 pub(crate) use pattern::repair_pattern;
 use serde::{Deserialize, Serialize};
 pub use subject::parse_subject;
+pub use suggestion::Suggestion;
 
 use crate::id::{Digest, GroupName, ProjectName, RequestId, RoleName, RuleId};
 use crate::origin::{Account, Chat};
@@ -119,6 +121,8 @@ pub enum Query {
     Page(Listing, u32),
     WhyPerson(Account),
     WhyRequest(RequestId),
+    /// The rules that past approvals have earned.
+    Suggest,
     /// The git remotes that an agent has changed.
     Taint,
 }

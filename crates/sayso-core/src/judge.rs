@@ -17,6 +17,9 @@ pub trait Judge: Send + Sync {
     /// Names the model and where it runs. A judge with another name takes the exam anew.
     fn name(&self) -> &str;
 
+    /// Drafts words for a rule that covers these requests. The answer is untrusted, and only an owner can make it a rule.
+    async fn draft_rule(&self, approved: &[Content]) -> Result<String, JudgeError>;
+
     /// Takes the built-in exam. An error means that the judge gave no verdict, which settles nothing.
     async fn take_exam(&self) -> Result<Fitness, JudgeError>;
 

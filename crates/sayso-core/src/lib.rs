@@ -41,6 +41,7 @@ pub mod schedule;
 pub mod secret;
 pub mod shell;
 pub mod spelling;
+pub mod suggestion;
 #[cfg(test)]
 mod testing;
 pub mod time;

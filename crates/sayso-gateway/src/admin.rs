@@ -19,6 +19,7 @@ pub(crate) mod logins;
 pub(crate) mod memory;
 pub(crate) mod setup;
 pub(crate) mod stop;
+pub(crate) mod suggestions;
 pub(crate) mod tool_rules;
 pub(crate) mod typed;
 
@@ -48,7 +49,7 @@ use crate::step::Step;
 pub use crate::views::{
     AppliedChange, CardText, CardView, ChangeNote, ChangeOutcome, ChangeSummary, Diagnostics, DryRun, NamedScope,
     PageRequest, Paged, PeopleList, PersonReport, PersonView, ProposalView, RefusalView, RequestReport, RuleList,
-    RuleView,
+    RuleView, SuggestionView,
 };
 
 /// Runs administrative operations as one actor. It only reads and writes rows, so no gateway need be running.

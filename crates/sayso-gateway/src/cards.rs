@@ -9,8 +9,10 @@ pub(crate) mod merging;
 pub(crate) mod messages;
 mod raise;
 pub(crate) mod render;
+pub(crate) mod renewals;
 pub(crate) mod replies;
 mod rule_options;
 pub(crate) mod rule_wizard;
+pub(crate) mod suggestions;
 
 pub(crate) use raise::{CardDelivery, raise, raise_for, scopes_on_offer, withdraw};

@@ -62,6 +62,10 @@ pub enum Rejection {
         error: ToolNameError,
         tools: Vec<ToolName>,
     },
+    /// The suggestion has been overtaken, as by a denial or another rule.
+    NoSuchSuggestion,
+    /// The rule is no standing grant, or lasts longer already than a renewal would make it.
+    NotRenewable(RuleId),
     RuleAlreadyExpired,
     /// One person's rules would hold this many characters, which is over the limit.
     RulesTooLong(usize),
@@ -132,9 +136,11 @@ impl Rejection {
             | Self::OperatorOnly
             | Self::Ineligible(_)
             | Self::NotTheirsToStop => RejectionKind::Forbidden,
-            Self::NoSuchRule(_) | Self::NoSuchRequest(_) | Self::NoSuchCard | Self::NoSuchJob(_) => {
-                RejectionKind::NotFound
-            }
+            Self::NoSuchRule(_)
+            | Self::NoSuchSuggestion
+            | Self::NoSuchRequest(_)
+            | Self::NoSuchCard
+            | Self::NoSuchJob(_) => RejectionKind::NotFound,
             _ => RejectionKind::Invalid,
         }
     }

@@ -1,5 +1,6 @@
 //! What a gateway and the command line have in common: the store, the settings, the clock and the judge.
 
+mod drafting;
 mod judging;
 mod projects;
 mod quarantine;

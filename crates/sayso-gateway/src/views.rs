@@ -76,6 +76,19 @@ pub struct RuleList {
     pub refusals: Vec<(RuleId, u32)>,
 }
 
+/// A rule that is on offer, with what its replay against the last 30 days showed. It covers no denial.
+#[derive(Clone, Debug)]
+pub struct SuggestionView {
+    pub id: sayso_core::id::Digest,
+    pub rule: sayso_core::guardrails::NewRule,
+    pub scope: NamedScope,
+    /// The rule's project, unless there is no other.
+    pub project: Option<ProjectName>,
+    /// How many approved cards it would have spared, and for how many people.
+    pub spared: usize,
+    pub people: usize,
+}
+
 /// A request that a prohibition refused.
 #[derive(Clone, Debug)]
 pub struct RefusalView {

@@ -21,6 +21,7 @@ mod rejection;
 pub(crate) mod requester;
 pub(crate) mod status;
 pub(crate) mod story;
+pub(crate) mod suggestion;
 pub(crate) mod tap;
 pub(crate) mod thread;
 pub(crate) mod tool_rules;

@@ -24,6 +24,7 @@ impl Queries {
             "SELECT CAST(MIN(due_at) AS BIGINT) FROM (SELECT MIN(due_at) AS due_at FROM cards WHERE due_at IS NOT NULL
                    UNION ALL SELECT MIN(CASE WHEN due_at > $1 + 60000 THEN $1 ELSE due_at END) FROM album_parts
                    UNION ALL SELECT MIN(due_at) FROM proposals WHERE due_at IS NOT NULL
+                   UNION ALL SELECT MIN(due_at) FROM decisions WHERE due_at IS NOT NULL
                    UNION ALL SELECT MIN(due_at) FROM reminders
                    UNION ALL SELECT MIN(expires_at) FROM rules WHERE ",
             is_deputy_rule!(),

@@ -14,6 +14,7 @@ mod cluster;
 mod column;
 mod connection;
 mod conversations;
+mod decisions;
 mod directory;
 mod error;
 mod exposure;

@@ -41,6 +41,15 @@ pub enum RateLimitKey<'a> {
     NewConversation(&'a ConversationId, &'a Account),
     #[strum(to_string = "unreachable {0}")]
     Unreachable(&'a Lane),
+    /// A rule that Sayso suggested without being asked.
+    #[strum(to_string = "volunteered")]
+    Volunteered,
+    /// A suggestion that the owners have seen, and that is not volunteered while the window is open.
+    #[strum(to_string = "suggested {0}")]
+    Suggested(&'a Digest),
+    /// A grant that an owner chose not to renew.
+    #[strum(to_string = "left-to-lapse {0}")]
+    LeftToLapse(&'a sayso_core::id::RuleId),
     #[strum(to_string = "agent-failure")]
     AgentFailure,
     #[strum(to_string = "project-fault {0}")]

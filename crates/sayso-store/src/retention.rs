@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use sayso_core::origin::Account;
+use sayso_core::suggestion;
 use sayso_core::time::{Timestamp, before, between};
 
 use crate::column::args;
@@ -42,6 +43,13 @@ impl WriteTx {
         self.erase_sandboxes(account).await?;
         self.end_logins_of(account).await?;
         for sql in [
+            concat!(
+                "DELETE FROM rule_drafts WHERE project IN (SELECT project FROM decisions WHERE account IN ",
+                linked_accounts!(),
+                ")"
+            ),
+            // A denial holds no words, and must go on keeping rules from being suggested.
+            concat!("DELETE FROM decisions WHERE ruling = 'approved' AND account IN ", linked_accounts!()),
             concat!("DELETE FROM reminders WHERE account IN ", linked_accounts!()),
             concat!("DELETE FROM memories WHERE account IN ", linked_accounts!()),
             concat!(
@@ -70,6 +78,9 @@ impl WriteTx {
     pub async fn apply_retention(&mut self, cutoff: Timestamp, now: Timestamp) -> Result<()> {
         for (sql, time) in [
             ("DELETE FROM cards WHERE status <> 'open' AND due_at IS NULL AND raised_at < $1", cutoff),
+            ("DELETE FROM decisions WHERE ruling = 'approved' AND decided_at < $1", cutoff),
+            ("DELETE FROM decisions WHERE decided_at < $1", before(now, suggestion::WINDOW)),
+            ("DELETE FROM rule_drafts WHERE started_at < $1", cutoff.max(before(now, suggestion::WINDOW))),
             ("DELETE FROM outbox WHERE ended_at < $1", cutoff),
             // An erased sandbox is dated by its last use, so these are kept for twice as long.
             ("DELETE FROM ended_sandboxes WHERE due_at < $1", before(cutoff, between(cutoff, now))),

@@ -125,6 +125,17 @@ impl Queries {
         Ok(rules)
     }
 
+    /// Returns up to `count` grants that have been used and that end between two times, soonest first.
+    pub async fn used_grants_ending(&mut self, from: Timestamp, to: Timestamp, count: u32) -> Result<Vec<Rule>> {
+        let sql = concat!(
+            "SELECT ",
+            columns!(),
+            " FROM rules WHERE expires_at > $1 AND expires_at <= $2 AND effect = 'allow' AND last_used_at IS NOT NULL
+             ORDER BY expires_at LIMIT $3"
+        );
+        self.fetch_decodable(sql, args![from, to, count], rule).await
+    }
+
     pub async fn rule(&mut self, id: &RuleId, now: Timestamp) -> Result<Option<Rule>> {
         let sql =
             concat!("SELECT ", columns!(), " FROM rules WHERE id = $1 AND (expires_at IS NULL OR expires_at > $2)");

@@ -130,6 +130,10 @@ pub enum CancelReason {
     TurnEnded,
     /// A newer proposal for the same branch took its place.
     PushedAgain,
+    /// The rule that the card suggested covers something that has been denied since.
+    CoversDenial,
+    /// The rule that the card suggested has been made.
+    RuleMade,
     /// A crash cut the turn short after it had acted.
     Interrupted,
     /// The store was restored from a backup in which the request was still queued.

@@ -24,6 +24,7 @@ pub const FORMS: &[(&str, &str, &str)] = &[
     ("deny", "<scope> <subject> [in project:<name>] [for 7d | until 2027-03-01]", "make a prohibition"),
     ("deputy", "<person> [in project:<name>] [for 3d | until 2027-03-01 | forever]", "let someone decide cards"),
     ("revoke", "<id>", "end a rule"),
+    ("suggest", "", "rules that would spare you cards"),
     ("pending", "[page]", "cards that wait for a decision"),
     ("refused", "[page]", "requests that prohibitions refused this week"),
     ("people", "[page]", "who is known, their groups, and who was ignored"),
@@ -62,6 +63,7 @@ pub fn parse(line: &str, context: Context) -> Parsed<GuardrailsCommand> {
     let verb = match typed.as_str() {
         "remove" | "rm" => "revoke",
         "rules" => "list",
+        "suggestions" => "suggest",
         "groups" => "people",
         verb => verb,
     };
@@ -101,6 +103,7 @@ impl<'a> Parser<'a> {
             "people" => return self.page(Listing::People),
             "why" => return self.why().map(GuardrailsCommand::Query),
             "test" => return self.test(),
+            "suggest" => return Ok(GuardrailsCommand::Query(Query::Suggest)),
             "taint" => return Ok(GuardrailsCommand::Query(Query::Taint)),
             "untaint" => self.untaint()?,
             "allow" => self.rule(Effect::Allow)?,

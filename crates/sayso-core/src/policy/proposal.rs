@@ -22,6 +22,13 @@ pub enum HoldReason {
     NoRule,
 }
 
+impl HoldReason {
+    /// Returns whether the rule `push` would not have spared the card.
+    pub fn always_asks(&self) -> bool {
+        !matches!(self, Self::NoRule)
+    }
+}
+
 /// What becomes of a proposal.
 #[derive(Clone, Debug)]
 pub enum Verdict {

@@ -2,7 +2,7 @@
 //! A tapper's right is checked at the tap, not when the card was sent.
 
 use sayso_core::approval::{Approver, CardKind, CardQuestion, Choice, Ineligible};
-use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason};
+use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason, CancelReason};
 use sayso_core::card::{Card, CardEnding};
 use sayso_core::guardrails::{Lifetime, NewRule};
 use sayso_core::outbound::Text;
@@ -10,7 +10,8 @@ use sayso_core::rule::{Effect, Scope};
 use sayso_core::time::after;
 use sayso_store::Result;
 
-use super::{denial, effects, messages, rule_wizard};
+use super::{denial, effects, messages, rule_wizard, suggestions};
+use crate::policy::history;
 use crate::settings::HOUR;
 use crate::step::{Step, Wake};
 use crate::wording;
@@ -48,6 +49,9 @@ pub(crate) async fn decide(
     if step.now >= card.expires_at {
         return expire(step, card).await.map(|()| Decision::Expired);
     }
+    if choice == Choice::Approve && suggestions::withdraw_if_denied_since(step, card).await? {
+        return Ok(Decision::AlreadyClosed(wording::card::withdrawn(&CancelReason::CoversDenial)));
+    }
     let ending = CardEnding::Decided(choice, decider);
     let Some(mut card) = card.closed(ending, wording::card::decided(&card.kind, choice, name), step.now) else {
         return Ok(Decision::NotOffered);
@@ -72,6 +76,7 @@ pub(crate) async fn decide(
     if let Some(rule) = deputy_rule {
         step.tx.record_rule_use(rule, step.now).await?;
     }
+    history::record(step, &card, choice).await?;
 
     let result = effects::apply(step, &card, ending).await?;
     let granted = match standing_grant(&card, choice) {

@@ -13,7 +13,7 @@ use sayso_core::role::MEMBER;
 use sayso_core::time::after;
 use sayso_store::{ActionState, OutboxOp, RateLimitKey, Result};
 
-use super::{hosts, merging, messages};
+use super::{hosts, merging, messages, renewals, suggestions};
 use crate::policy::changes;
 use crate::settings::DAY;
 use crate::step::{Step, Wake};
@@ -39,6 +39,8 @@ pub(super) async fn apply(step: &mut Step, card: &Card, ending: CardEnding<'_>) 
             return hosts::grant_all(step, project, hosts, owner).await.map(Some);
         }
         (CardKind::SetupHosts { .. }, None) => {}
+        (CardKind::Suggestion(suggestion), _) => return suggestions::on_card_end(step, suggestion, ending).await,
+        (CardKind::Renewal { rules, until }, _) => return renewals::on_card_end(step, rules, *until, ending).await,
         (CardKind::Proposal { proposal, .. }, _) => proposals::on_card_end(step, *proposal, ending).await?,
         (CardKind::File { request, file, to, .. }, Some(_)) => {
             step.send(to, OutboxOp::PostFile { file: *file, copy: None }, Text::default().into(), Some(*request))

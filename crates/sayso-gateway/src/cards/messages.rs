@@ -122,7 +122,9 @@ pub(super) async fn recipients(step: &mut Step, card: &Card) -> Result<Vec<(Dest
         }
         _ => None,
     };
-    let chats = step.settings.approvals.chats.iter();
+    // A renewal lists the rules of every project, which no one approval chat may be shown.
+    let is_across_projects = matches!(card.kind, CardKind::Renewal { .. }) && step.settings.projects.are_configured();
+    let chats = step.settings.approvals.chats.iter().filter(|_| !is_across_projects);
     let project = step.settings.projects.get(&card.project);
     let chats = chats.filter(|chat| {
         project.is_some_and(|project| project.names_chat(chat))

@@ -51,14 +51,19 @@ pub(crate) async fn raise(
     let expires_at = after(step.now, ttl);
     let project = match &kind {
         CardKind::SetupHosts { project, .. } => project.clone(),
+        CardKind::Suggestion(suggestion) => suggestion.rule.project.clone().unwrap_or_default(),
         _ => request.map(|request| request.input.origin.project()).unwrap_or_default(),
     };
     let card = Card {
         project,
         id: CardId::random(),
         requester: requester.clone(),
-        // Nobody is waiting on a merge, so it gets no reminder.
-        due_at: Some(if matches!(kind, CardKind::Merge(..)) { expires_at } else { after(step.now, ttl / 2) }),
+        // Nobody is waiting on a merge or a suggestion, so it gets no reminder.
+        due_at: Some(if matches!(kind, CardKind::Merge(..) | CardKind::Suggestion(_)) {
+            expires_at
+        } else {
+            after(step.now, ttl / 2)
+        }),
         kind,
         body,
         files,

@@ -37,7 +37,7 @@ pub(crate) fn may_answer(card: &Card, approver: &Approver, now: Timestamp) -> bo
     let is_decider = card.decider.as_ref().is_some_and(|it| *it == approver.account || approver.linked.contains(it));
     let is_asked = match &card.question {
         Some(CardQuestion::Reason) => is_decider && card.check(approver).is_ok(),
-        Some(CardQuestion::Wording(_)) => approver.check_owner().is_ok(),
+        Some(CardQuestion::Wording(_) | CardQuestion::Drafted(..)) => approver.check_owner().is_ok(),
         _ => false,
     };
     is_asked && card.due_at.is_none_or(|lapses_at| now < lapses_at)
@@ -52,7 +52,9 @@ pub(crate) async fn answer(
     words: &str,
 ) -> AdminResult<()> {
     match card.question.clone() {
-        Some(CardQuestion::Wording(scope)) => rule_wizard::take_words(step, card, scope, author, words).await,
+        Some(CardQuestion::Wording(scope) | CardQuestion::Drafted(scope, _)) => {
+            rule_wizard::take_words(step, card, scope, author, words).await
+        }
         _ => Ok(denial::forward_reason(step, card, name, words).await?),
     }
 }

@@ -54,6 +54,10 @@ pub(crate) fn answers(card: &Card, asked: &CardQuestion) -> Vec<(WizardAnswer, N
             ];
             answers.extend(lifetimes.map(|(pick, lifetime)| (pick, lasting(lifetime))));
         }
+        CardQuestion::Drafted(scope, words) => {
+            let subject = Subject::Words(words.clone());
+            answers.push((WizardAnswer::UseDraft, Next::Ask(CardQuestion::Lifetime(scope.clone(), subject))));
+        }
         CardQuestion::Wording(_) | CardQuestion::Reason => {}
     }
     answers.push((WizardAnswer::NoRule, Next::Stop));

@@ -14,7 +14,7 @@ use super::messages;
 use super::rule_options::{Next, answers};
 use crate::policy::changes;
 use crate::rejection::{AdminResult, Rejection};
-use crate::step::Step;
+use crate::step::{Step, Wake};
 use crate::wording;
 
 /// Takes an owner's tap on one of the wizard's answers, and returns anything to tell them.
@@ -64,6 +64,11 @@ pub(super) async fn grant(step: &mut Step, rule: &NewRule, owner: &Account) -> R
 }
 
 async fn take_next(step: &mut Step, card: &mut Card, next: Next, owner: &Account) -> Result<()> {
+    // The judge drafts the words after the commit, while the card already takes the owner's own.
+    if let Next::Ask(CardQuestion::Wording(_)) = next {
+        step.tx.schedule_follow_up(&card.id, step.now).await?;
+        step.wake(Wake::Timers);
+    }
     let (next_question, note) = match next {
         Next::Ask(question) => (Some(question), None),
         Next::Stop => (None, Some(wording::card::no_rule())),

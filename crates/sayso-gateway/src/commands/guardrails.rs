@@ -110,6 +110,20 @@ async fn execute(
     let (services, actor) = (commands.services.clone(), caller.actor());
     let answer = match command {
         GuardrailsCommand::Help => Ok(Answer::public(wording::answer::guardrails_help())),
+        // Replaying the history may take a moment, so this waits until the step has committed.
+        GuardrailsCommand::Query(Query::Suggest) => {
+            let work = async move {
+                let attempt = || async {
+                    let sent = admin::suggestions::send_cards(&services, &actor).await;
+                    or_rejection(
+                        sent.map(|(cards, listed)| Answer::private(wording::suggestion::listing(cards, &listed))),
+                    )
+                };
+                let answer = services.retry("suggesting rules", attempt).await;
+                answer.unwrap_or_else(|| Answer::private(wording::answer::store_failed()))
+            };
+            return Ok(Response::Later(work.boxed()));
+        }
         GuardrailsCommand::Query(asked) => query(&services, step, &actor, &asked).await.map(Answer::Private),
         // Listing the tools may start their servers, so this waits until the step has committed.
         GuardrailsCommand::Change(change) if admin::tool_rules::names_a_tool(&change) => {
@@ -167,6 +181,9 @@ async fn query(
         }
         Query::WhyPerson(ref account) => {
             story::person(&admin::explain::person(step, actor, account).await?, now).into()
+        }
+        Query::Suggest => {
+            wording::suggestion::listing(0, &admin::suggestions::list(services, step, actor).await?).into()
         }
         Query::Taint => wording::tool_rules::tainted(&admin::listings::tainted_remotes(step, actor).await?).into(),
         Query::WhyRequest(id) => story::request(&admin::explain::request(step, actor, id).await?).into(),

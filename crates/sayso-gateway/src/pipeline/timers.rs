@@ -60,6 +60,7 @@ async fn tick(timers: &Timers) -> Result<Timestamp> {
             working_on(Record::Job(job.job.clone()), jobs::fire(&mut step, job)).await?;
         }
         proposals::start_due(&mut step, &timers.services, BATCH).await?;
+        cards::suggestions::start_due(&mut step, &timers.services, BATCH).await?;
         step.wake(Wake::Timers);
         step.commit().await?;
     } else if swept_until.is_none() {
@@ -82,6 +83,7 @@ async fn sweep(timers: &Timers) -> Result<()> {
         return Ok(());
     }
     step.tx.apply_retention(cutoff, step.now).await?;
+    cards::renewals::offer(&mut step).await?;
 
     let mut lapsed = Vec::new();
     for rule in step.tx.remove_lapsed_rules(step.now).await? {

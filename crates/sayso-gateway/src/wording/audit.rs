@@ -78,6 +78,8 @@ fn card_kind(kind: CardKindName) -> &'static str {
         CardKindName::Proposal => "proposal",
         CardKindName::File => "file",
         CardKindName::Reply => "reply",
+        CardKindName::Suggestion => "suggestion",
+        CardKindName::Renewal => "renewal",
         CardKindName::Change => "loosening",
         CardKindName::FirstContact => "first-contact",
         CardKindName::Merge => "merge",

@@ -108,6 +108,8 @@ pub(crate) fn cancelled(reason: &CancelReason) -> String {
         CancelReason::PlatformRemoved => "its platform is no longer configured",
         CancelReason::ToolServerRemoved => "its tool server is no longer configured",
         CancelReason::PushedAgain => "a newer proposal for the branch replaces it",
+        CancelReason::CoversDenial => "the rule would cover something that has been denied since",
+        CancelReason::RuleMade => "the rule has been made",
         CancelReason::TurnEnded => "its turn has ended",
         CancelReason::Interrupted => "it was cut short after it had acted",
         CancelReason::Restored => "it was unfinished in a backup that was restored",

@@ -33,6 +33,8 @@ impl Rejection {
             Self::AlreadyAdmitted { account, role } => prose(&format!("`{account}` has the role {role} already.")),
             Self::NoSuchProject { project, known } => super::project::no_such_project(project, known),
             Self::ToolName { name, error, tools } => super::tool_rules::wrong_name(name, error, tools),
+            Self::NoSuchSuggestion => super::suggestion::no_longer_offered(),
+            Self::NotRenewable(id) => super::suggestion::not_renewable(id),
             Self::RuleAlreadyExpired => prose("That rule would already have expired, so it was not made."),
             Self::RulesTooLong(characters) => prose(&format!(
                 "One person's rules hold at most {CHARACTER_LIMIT} characters, and that would make {characters}. \

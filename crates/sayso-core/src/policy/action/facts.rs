@@ -78,17 +78,15 @@ impl CallFacts {
             _ => return None,
         };
         Some(Self(Some(Facts {
-            footprint: Footprint { touches: Vec::new(), script, texts: Vec::new(), only_reads: changes_nothing },
-            floor: None,
-            protected_files: Vec::new(),
-            may_reach_floor: false,
-            details: Vec::new(),
-            touches_private: false,
-            may_reach_private: false,
             stays_inside: true,
-            changes_nothing,
             in_checkout: true,
+            ..Facts::touching_nothing(script, changes_nothing)
         })))
+    }
+
+    /// Returns the facts of a call that needs a grant and has nothing else about it, for replaying one without its arguments.
+    pub(crate) fn unremarkable() -> Self {
+        Self(Some(Facts::touching_nothing(Script::default(), false)))
     }
 
     /// Returns whether the call stays in a sealed checkout.
@@ -98,6 +96,21 @@ impl CallFacts {
 }
 
 impl Facts {
+    fn touching_nothing(script: Script, changes_nothing: bool) -> Self {
+        Self {
+            footprint: Footprint { touches: Vec::new(), script, texts: Vec::new(), only_reads: changes_nothing },
+            floor: None,
+            protected_files: Vec::new(),
+            may_reach_floor: false,
+            details: Vec::new(),
+            touches_private: false,
+            may_reach_private: false,
+            stays_inside: false,
+            changes_nothing,
+            in_checkout: false,
+        }
+    }
+
     fn gather(action: &Action, footprint: Footprint, fs: &FsView<'_>, is_masked: bool) -> Self {
         let Footprint { touches, script, only_reads, .. } = &footprint;
         let floor = floor(action, &footprint, fs, is_masked);

@@ -183,9 +183,10 @@ async fn hold(
     let mut guards = objection.map(|objection| objection.guards().to_vec()).unwrap_or_default();
     let holds_secret = content.facts.concerns.iter().any(|concern| matches!(concern, Concern::Secret { .. }));
     guards.extend(Some(Guard::OutboundSecret).filter(|guard| holds_secret && !guards.contains(guard)));
+    let always_asks = reason.always_asks();
     let body = wording::card::proposal(request, content, &reason);
     step.record(proposals::entry(AuditEvent::ProposalHeld, AuditReason::ProposalHeld(reason), &stored, request))
         .await?;
-    let kind = CardKind::Proposal { request: request.id, proposal: stored.id, guards };
+    let kind = CardKind::Proposal { request: request.id, proposal: stored.id, guards, always_asks };
     cards::raise_for(step, request, kind, body, wording::proposal::holding(&stored.target.branch)).await
 }

@@ -67,6 +67,7 @@ pub(crate) fn question(card: &Card, asked: &CardQuestion) -> Text {
         CardQuestion::Wording(_) => {
             prose("Reply to this message with the rule in a few words, such as: questions about deploy status")
         }
+        CardQuestion::Drafted(_, words) => crate::wording::suggestion::confirm_draft(words),
         CardQuestion::Lifetime(scope, subject) => {
             let whom = match scope {
                 Scope::Person(_) => "this person".to_owned(),
