@@ -28,7 +28,7 @@ const APPARMOR: &str = "AppArmor restricts user namespaces here. Copy packaging/
 /etc/apparmor.d/ and run `sudo apparmor_parser -r /etc/apparmor.d/sayso-bwrap`.";
 const NAMESPACES: &str = "Allow unprivileged user namespaces: set the sysctl user.max_user_namespaces above 0, and \
 kernel.unprivileged_userns_clone to 1 if it exists. On Ubuntu, load the AppArmor profile \
-packaging/apparmor/sayso-bwrap. A container must allow namespaces and mounts, and leave /proc unmasked.";
+packaging/apparmor/sayso-bwrap. A container needs the security options in docker-compose.projects.yml.";
 const PATHS: &str = "Check that the paths in the configuration exist and that Sayso's user can read them.";
 
 /// One thing that is put at a path inside.

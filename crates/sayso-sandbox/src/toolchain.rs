@@ -27,13 +27,16 @@ const PREFIXES: [(&str, &str); 4] =
 /// Folders of the user's own programs. Their parents hold credentials and caches, so only these are shown.
 const PROGRAM_FOLDERS: [(&str, &str); 4] =
     [("cargo", ".cargo/bin"), ("Go programs", "go/bin"), ("Bun", ".bun/bin"), ("Deno", ".deno/bin")];
+/// Tools whose installers put them among the user's own scripts, as in `~/.local/bin`. Such a script may hold a token,
+/// so the tools are shown one by one, and never that folder.
+const LONE_PROGRAMS: [&str; 10] = ["hatch", "mise", "pdm", "pipenv", "pipx", "pnpm", "poetry", "ruff", "uv", "uvx"];
 /// Package managers' settings, which often hold a registry's token.
 const SETTINGS: [&str; 7] = ["npmrc", ".condarc", "condarc", "pip.conf", ".yarnrc", "gemrc", "credentials.toml"];
 /// Folders of code and data, where names such as `token.json` mean nothing.
 const UNSEARCHED: [&str; 10] =
     ["bin", "lib", "lib64", "libexec", "share", "include", "pkgs", "src", "node_modules", ".git"];
 
-/// A folder of the host that is shown inside, read-only.
+/// A folder or program of the host that is shown inside, read-only.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Toolchain {
     pub name: &'static str,
@@ -44,13 +47,22 @@ pub struct Toolchain {
 pub(crate) fn discover(search: &OsStr) -> Vec<Toolchain> {
     let mut found: Vec<Toolchain> = Vec::new();
     let folders = env::split_paths(search).filter(|folder| folder.is_absolute() && folder.is_dir());
-    for toolchain in folders.flat_map(|folder| behind(&folder)) {
+    let programs = LONE_PROGRAMS.into_iter().flat_map(|name| lone_program(name, search));
+    for toolchain in folders.flat_map(|folder| behind(&folder)).chain(programs) {
         let is_known = |path: &Path| found.iter().any(|known| path.starts_with(&known.path));
-        if toolchain.path.is_dir() && !toolchain.path.starts_with("/usr") && !is_known(&toolchain.path) {
+        if toolchain.path.exists() && !toolchain.path.starts_with("/usr") && !is_known(&toolchain.path) {
             found.push(toolchain);
         }
     }
     found
+}
+
+/// Returns a program on the `PATH`, after the virtualenv that it links into, if pipx or the like made one for it.
+fn lone_program(name: &'static str, search: &OsStr) -> Vec<Toolchain> {
+    let Some(path) = locate(name, search) else { return Vec::new() };
+    let real = fs::canonicalize(&path).unwrap_or_default();
+    let in_virtualenv = real.parent().filter(|bin| bin.with_file_name("pyvenv.cfg").is_file());
+    in_virtualenv.into_iter().flat_map(behind).chain([Toolchain { name, path, variable: None }]).collect()
 }
 
 /// Returns what the programs in one folder of the `PATH` need.

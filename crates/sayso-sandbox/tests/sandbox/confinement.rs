@@ -56,6 +56,23 @@ async fn toolchains_and_extra_folders_are_shown_without_their_credentials() {
 }
 
 #[tokio::test]
+async fn known_tools_among_the_users_own_scripts_are_shown_alone() {
+    let mut world = World::new();
+    world.write("user/.local/bin/uv", "#!/bin/sh\necho uv\n");
+    let script = world.write("user/.local/bin/deploy", "#!/bin/sh\necho token\n");
+    let library = world.write("user/.local/share/pipx/poetry/lib/name", "poetry\n");
+    world.write("user/.local/share/pipx/poetry/pyvenv.cfg", "home = /usr/bin\n");
+    let poetry = world.write("user/.local/share/pipx/poetry/bin/poetry", &format!("#!/bin/sh\ncat {library:?}\n"));
+    std::os::unix::fs::symlink(poetry, world.path("user/.local/bin/poetry")).unwrap();
+    world.host.path = std::env::join_paths([world.path("user/.local/bin"), "/usr/bin".into()]).unwrap();
+
+    let project = world.project(Settings::default()).await;
+    let lease = open(&project, "alice").await;
+    assert_eq!(sh(&lease, "uv; poetry").await, "uv\npoetry");
+    refused(&lease, &[&format!("cat {}", script.display())]).await;
+}
+
+#[tokio::test]
 async fn a_broken_or_missing_bubblewrap_names_its_fix() {
     let mut world = World::new();
     world.host.path = world.path("bin").into();
