@@ -70,6 +70,7 @@ async fn erasing_a_person_or_retention_removes_their_notes() {
     let Cast { alice, bob, .. } = open_to_members(&world).await;
     has_remembered(&world, alice, alice.dm, "no marzipan").await;
     has_remembered(&world, bob, bob.dm, "no lentils").await;
+    assert!(bob.dm.posts().iter().any(|post| post.text.starts_with("Noted for this chat, for 2 days")));
     world.sayso(&["erase", &alice.account()]).await;
     assert_eq!(
         [knows(&world, alice, alice.dm, "marzipan").await, knows(&world, bob, bob.dm, "lentils").await],

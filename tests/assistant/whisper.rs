@@ -54,6 +54,8 @@ async fn a_spoken_request_is_words_on_its_card() {
     timeout(PATIENCE, owner.dm.standin.transcript().until_ever(has_posted)).await.unwrap();
 
     let card = owner.card("voice note").await;
+    // The recording itself is sent beside the card.
+    owner.hears("OggS").await;
     println!("Spoken: {SPOKEN}\nThe card:\n{}", card.text);
     assert_holds(&card.text.to_lowercase(), "meeting room for tuesday morning");
     assert!(world.agent.prompts().is_empty());

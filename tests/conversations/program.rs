@@ -51,6 +51,12 @@ async fn a_terminal_card_is_shown_again_at_the_next_start() {
 }
 
 #[tokio::test]
+async fn a_deputy_who_is_played_in_the_terminal_gets_the_waiting_card() {
+    let out = chat(&bare().await, "/as alice hers\n/guardrails deputy terminal:bob for 3d").await;
+    assert_in_order(&out, &["made you a deputy", "Card → Bob", "hers"]);
+}
+
+#[tokio::test]
 async fn only_its_owner_can_read_the_store() {
     let world = bare().await;
     let mut program = open_chat(&world).await;

@@ -14,12 +14,14 @@ use crate::wording;
 /// Sends a deputy each waiting card that they may decide and have no copy of.
 pub(crate) async fn send_waiting(step: &mut Step, account: &Account) -> Result<()> {
     let deputy = step.approver(account.clone()).await?;
-    if !deputy.is_approver() {
+    if !deputy.is_approver() || !step.can_send_to(account.platform) {
         return Ok(());
     }
+    let to = Destination::Direct(account.clone());
     for card in step.tx.open_cards(Page::ALL).await? {
-        if step.now < card.expires_at && card.check(&deputy).is_ok() {
-            messages::post_missing(step, &card).await?;
+        let is_theirs = step.now < card.expires_at && card.check(&deputy).is_ok();
+        if is_theirs && step.tx.copies(&card.id).await?.iter().all(|copy| copy.destination != to) {
+            messages::post(step, &card, &to, messages::viewer(&deputy)).await?;
         }
     }
     Ok(())

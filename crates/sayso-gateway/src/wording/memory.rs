@@ -12,8 +12,10 @@ use serde_json::{Value, json};
 use super::{count, prose};
 use crate::settings::MINUTE;
 
-pub(crate) fn noted(words: &str) -> Text {
-    prose("Noted for this chat; `/memory` lists and forgets notes.").block(literal::reveal(words))
+/// Acknowledges a note. It says how long retention keeps the note, so that its end is no surprise.
+pub(crate) fn noted(words: &str, retention: Duration) -> Text {
+    prose(&format!("Noted for this chat, for {}; `/memory` lists and forgets notes.", spell(retention)))
+        .block(literal::reveal(words))
 }
 
 pub(crate) fn notes(notes: &[Note]) -> Text {

@@ -54,7 +54,8 @@ pub(super) async fn serve(call: Call<'_>) -> ToolResult {
     } else {
         let has_third_party_text = call.gate.trust(&mut step, &speaker).await? == ContextTrust::ThirdParty;
         let id = step.tx.add_note(request, &words, has_third_party_text).await?;
-        step.tell_requester(request, wording::memory::noted(&words)).await?;
+        let acknowledgement = wording::memory::noted(&words, step.settings.limits.retention);
+        step.tell_requester(request, acknowledgement).await?;
         Ok(format!("It is kept as note {id}, and the chat has been told."))
     };
     call.finish(step, outcome).await
