@@ -21,13 +21,16 @@ INSERT INTO rules (id, effect, scope, subject, subject_key, author, made_at)
     FROM numbers, size WHERE n < rules;
 
 INSERT INTO requests (conversation, generation, account, origin, speaker, role, content, digest, has_third_party_text, state, reply,
-                      tokens, made_at, ended_at)
+                      input_tokens, made_at, ended_at)
     SELECT account, -1, account,
            json_object('kind', 'channel', 'platform', 'telegram', 'chat', '' || user, 'audience', 'direct',
                        'author', '' || user, 'badges', json_array()),
            'User ' || user, 'member', json_object('text', 'request ' || n, 'attachments', json_array()),
            printf('%064x', n), 0, 'answered', 'reply ' || n, 12, at, at + 1
     FROM numbers;
+
+INSERT INTO daily_usage
+    SELECT date(at / 1000, 'unixepoch'), account, 'default', COUNT(*), 12 * COUNT(*), 0, 0, 0, 0 FROM numbers GROUP BY 1, 2;
 
 INSERT INTO audit (at, event, account, chat, request, detail)
     SELECT at, 'request_answered', account, account, n + 1, 'the reply is on its way' FROM numbers;

@@ -7,6 +7,7 @@ mod real;
 mod tools;
 
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use async_trait::async_trait;
@@ -21,6 +22,7 @@ use sayso_core::request::Conversation;
 use sayso_core::role::{MEMBER, OWNER, Roles};
 use sayso_core::secret::Secret;
 use sayso_core::time::Timestamp;
+use sayso_core::usage::{CallPermit, CallRefused, ModelGate};
 use sayso_core::zone::Zone;
 use serde_json::{Value, json};
 
@@ -38,7 +40,7 @@ struct Notes {
     finished: Vec<ActionId>,
     served: Vec<(String, Value)>,
     session: Option<SessionId>,
-    tokens: u64,
+    tokens: Arc<AtomicU64>,
     progress: Vec<ProgressEvent>,
     has_searched: bool,
     /// The messages that wait to join the turn.
@@ -115,9 +117,21 @@ impl Gate for Watched<Notes> {
         let before = self.read(|notes| notes.steering.len());
         self.until_ever(|notes| notes.steering.len() != before).await;
     }
+}
 
-    fn spend(&self, tokens: u64) {
-        self.change(|notes| notes.tokens += tokens);
+#[async_trait]
+impl ModelGate for Watched<Notes> {
+    async fn permit_call(&self, _: u64) -> Result<CallPermit, CallRefused> {
+        let tokens = self.read(|notes| notes.tokens.clone());
+        Ok(CallPermit::new(move |usage| {
+            tokens.fetch_add(usage.tokens.counted(), Ordering::Relaxed);
+        }))
+    }
+}
+
+impl Notes {
+    fn tokens(&self) -> u64 {
+        self.tokens.load(Ordering::Relaxed)
     }
 }
 

@@ -14,4 +14,5 @@ mod proposals;
 mod snapshots;
 mod standins;
 mod store;
+mod usage;
 mod world;

@@ -139,6 +139,8 @@ impl World {
         world.set("judge.enabled", false);
         // A slow machine would otherwise add status messages at random.
         world.set("limits.status_after", "off");
+        // The clock keeps real time, so a digest would otherwise come at random.
+        world.set("digest.enabled", false);
         world.role("owner", &[Who::Owner]);
         world.role("trusted", &[Who::Admin]);
         world.role("member", &[Who::Alice, Who::Bob]);

@@ -82,3 +82,61 @@ CREATE TABLE rule_drafts (
     started_at BIGINT NOT NULL,
     PRIMARY KEY (project, chat)
 );
+
+-- What calls to models have used. Costs are in billionths of a dollar, and cover the tokens counted in `priced_tokens`.
+-- Earlier versions kept one count for each request, which becomes input that has no price, on its day in UTC.
+DROP TRIGGER count_request;
+DROP TRIGGER count_tokens;
+ALTER TABLE recent_usage DROP COLUMN tokens;
+CREATE TRIGGER count_request AFTER INSERT ON requests BEGIN
+    INSERT INTO recent_usage VALUES (NEW.account, NEW.made_at / 60000, NEW.made_at, 1)
+    ON CONFLICT DO UPDATE SET last_at = NEW.made_at, requests = requests + 1;
+END;
+ALTER TABLE requests RENAME COLUMN tokens TO input_tokens;
+ALTER TABLE requests ADD COLUMN cached_tokens BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE requests ADD COLUMN output_tokens BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE requests ADD COLUMN priced_tokens BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE requests ADD COLUMN cost BIGINT NOT NULL DEFAULT 0;
+
+-- Totals by the local day, which are kept for good.
+CREATE TABLE daily_usage (
+    day           TEXT NOT NULL,
+    account       TEXT NOT NULL,
+    project       TEXT NOT NULL,
+    requests      BIGINT NOT NULL,
+    input_tokens  BIGINT NOT NULL,
+    cached_tokens BIGINT NOT NULL,
+    output_tokens BIGINT NOT NULL,
+    priced_tokens BIGINT NOT NULL,
+    cost          BIGINT NOT NULL,
+    PRIMARY KEY (day, account, project)
+) WITHOUT ROWID;
+INSERT INTO daily_usage
+    SELECT date(made_at / 1000, 'unixepoch'), account, 'default', COUNT(*), SUM(input_tokens), 0, 0, 0, 0
+    FROM requests WHERE input_tokens > 0 GROUP BY 1, 2;
+
+-- The same totals by the minute, for eight days. They serve the daily limits, and periods that start within a day.
+CREATE TABLE minute_usage (
+    account       TEXT NOT NULL,
+    minute        BIGINT NOT NULL,
+    project       TEXT NOT NULL,
+    day           TEXT NOT NULL,
+    last_at       BIGINT NOT NULL,
+    requests      BIGINT NOT NULL,
+    input_tokens  BIGINT NOT NULL,
+    cached_tokens BIGINT NOT NULL,
+    output_tokens BIGINT NOT NULL,
+    priced_tokens BIGINT NOT NULL,
+    cost          BIGINT NOT NULL,
+    PRIMARY KEY (account, minute, project)
+) WITHOUT ROWID;
+CREATE INDEX minute_usage_by_minute ON minute_usage (minute);
+INSERT INTO minute_usage
+    SELECT account, made_at / 60000, 'default', MAX(date(made_at / 1000, 'unixepoch')),
+           MAX(made_at), COUNT(*), SUM(input_tokens), 0, 0, 0, 0
+    FROM requests WHERE input_tokens > 0 AND made_at > (unixepoch() - 8 * 86400) * 1000 GROUP BY 1, 2;
+
+-- Until when an owner has lifted a person's daily limits. What they used before then no longer counts towards those.
+ALTER TABLE people ADD COLUMN limits_lifted_until BIGINT;
+-- Whether a request waits for its person's limits to be lifted, or has yet to carry on since they were.
+ALTER TABLE requests ADD COLUMN lift TEXT;

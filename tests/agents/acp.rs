@@ -84,7 +84,7 @@ async fn a_call_is_allowed_once_or_rejected_once() {
         gate.asked()[0].kind,
         ActionKind::Shell { line: "touch report".into(), confinement: Confinement::Unconfined }
     );
-    gate.read(|notes| assert_eq!((&notes.finished[..], notes.tokens), (&[ActionId(0)][..], 7)));
+    gate.read(|notes| assert_eq!((&notes.finished[..], notes.tokens()), (&[ActionId(0)][..], 7)));
 
     assert_eq!(answer(&agent, turn("go"), &refusing_gate()).await.unwrap(), "chose-reject_once");
 }
@@ -266,7 +266,7 @@ async fn the_agent_is_pointed_at_the_model_proxy_and_holds_no_key() {
         let seen = read(bench.file("environment"));
         assert!(seen.contains("http://127.0.0.1:") && !seen.contains(KEY) && !seen.contains("CARGO_PKG"), "{seen}");
         assert!(profile != Profile::Claude || seen.contains("ANTHROPIC_MODEL=claude-sonnet-5"), "{seen}");
-        assert_eq!(gate.read(|notes| notes.tokens), 0, "the agent's own count is not used");
+        assert_eq!(gate.read(|notes| notes.tokens()), 0, "the agent's own count is not used");
     }
 }
 

@@ -57,7 +57,7 @@ async fn the_model_answers_with_the_conversation_before_it() {
         assert_eq!(prompt.said, said);
         assert!(prompt.system == agent.instructions() && prompt.system.ends_with("Be brief."));
         assert_eq!((&*prompt.key, &prompt.body["model"]), (KEY, &json!(api.provider().default_model())));
-        assert_eq!((&prompt.body["stream"], gate.read(|notes| notes.tokens)), (&json!(true), 12));
+        assert_eq!((&prompt.body["stream"], gate.read(|notes| notes.tokens())), (&json!(true), 12));
     }
 }
 

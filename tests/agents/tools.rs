@@ -56,7 +56,7 @@ async fn a_permitted_call_runs_and_is_reported_finished() {
         let (bench, gate) = (Bench::start(provider, |_| ()).await, gate());
         assert_eq!(bench.call("add", "milk", &gate).await.unwrap(), "done: noted");
         assert_eq!((read(&bench.notes), gate.asked()), ("milk\n".into(), vec![adding("milk")]));
-        gate.read(|notes| assert_eq!((&notes.finished[..], notes.tokens), (&[ActionId(0)][..], 24)));
+        gate.read(|notes| assert_eq!((&notes.finished[..], notes.tokens()), (&[ActionId(0)][..], 24)));
     }
 }
 

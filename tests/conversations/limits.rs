@@ -38,6 +38,10 @@ async fn requests_and_tokens_are_capped(world: World) {
             alice.says("what is the plan?").await;
             alice.dm.hears_only(answer).await;
         }
+        if answers.contains(&"tokens a day") {
+            owner.decides("daily limit", "Deny").await;
+            alice.dm.hears_only("wasn't lifted").await;
+        }
         world.advance(wait).await;
     }
     for _ in 0..4 {

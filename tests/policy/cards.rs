@@ -108,11 +108,13 @@ async fn requests_and_tokens_are_capped_across_linked_accounts() {
         let Cast { owner, admin, alice, bob, .. } = world.start().await;
         rule(&world, "allow everyone anything").await;
         world.guardrails(&format!("link {} {}", alice.account(), bob.account())).await;
-        assert_eq!(
-            [outcome(alice, "one").await, outcome(bob, "two").await],
-            [Outcome::Answered, Outcome::Refused],
-            "{limit}"
-        );
+        assert_eq!(outcome(alice, "one").await, Outcome::Answered, "{limit}");
+        if window == DAY {
+            shows(&answer(bob, "one more").await, "tokens a day");
+            owner.decides("daily limit", "Deny").await;
+            bob.hears("wasn't lifted").await;
+        }
+        assert_eq!(outcome(bob, "two").await, Outcome::Refused, "{limit}");
         for person in [admin, owner, owner] {
             assert_eq!(outcome(person, "three").await, Outcome::Answered, "{limit}");
         }

@@ -44,9 +44,10 @@ async fn the_judges_tokens_count_towards_the_daily_limit_even_if_the_agent_never
     let (world, id) = homework_world().await;
     world.set("limits.tokens_per_day", 12);
     judge_knows_fractions(&world, &id);
-    let Cast { alice, .. } = world.start().await;
+    let Cast { owner, alice, .. } = world.start().await;
     assert_eq!(outcome(alice, "buy me a pony").await, Outcome::Held);
     shows(&answer(alice, "how do I add fractions?").await, "tokens");
+    owner.card("daily limit").await;
     assert!(world.agent.prompts().is_empty());
 }
 

@@ -9,7 +9,7 @@ use super::{
     script, shows, world, world_with_notes,
 };
 use crate::standins::{Say, StandIn, Who};
-use crate::world::{Cast, DAY, HOUR, MINUTE, Person, World, everywhere};
+use crate::world::{Cast, MINUTE, Person, World, everywhere};
 
 everywhere!(
     a_rule_is_made_listed_and_revoked,
@@ -283,25 +283,6 @@ async fn one_persons_rules_hold_4000_characters_on_all_their_accounts() {
     for line in [format!("deny {alice} z"), format!("link {alice} {bob}")] {
         shows(&world.try_guardrails(&line).await.unwrap_err(), "that would make 4001");
     }
-}
-
-#[tokio::test]
-async fn the_daily_sweep_tells_what_lapsed_and_who_was_ignored() {
-    let world = world().await;
-    let Cast { owner, stranger, .. } = world.start().await;
-    let lapsing = rule(&world, "allow everyone anything for 1h").await;
-    let lasting = rule(&world, "deny everyone tool web_fetch").await;
-    world.advance(2 * HOUR).await;
-    stranger.says("hello").await;
-    owner.hears_nothing().await;
-
-    world.advance(23 * HOUR).await;
-    let notice = owner.hears("1 rule lapsed").await.text;
-    shows(&notice, &lapsing);
-    shows(&notice, &stranger.account());
-    hides(&notice, &lasting);
-    world.advance(DAY + HOUR).await;
-    owner.hears_nothing().await;
 }
 
 #[tokio::test]

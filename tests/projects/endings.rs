@@ -85,16 +85,21 @@ async fn the_patch_also_holds_other_branches_and_stashes() {
 }
 
 #[tokio::test]
-async fn a_turn_ends_at_the_daily_limit_of_tokens_and_keeps_its_work() {
+async fn a_turn_whose_daily_limit_is_not_lifted_ends_and_keeps_its_work() {
     let world = shop("").await;
-    // The stand-in counts 12 tokens an answer, so the third call is past the limit.
+    // The stand-in counts 12 tokens an answer, so the third call is the last.
     world.set("limits.tokens_per_day", 30);
-    let Cast { alice, .. } = world.start().await;
+    let Cast { owner, alice, .. } = world.start().await;
     world.agent.script(|_| Reply::call("shell", json!({"command": "echo rye >> prices.txt"})));
     alice.says("go on").await;
     alice.hears("30 tokens a day").await;
+    owner.decides("daily limit", "Deny").await;
+    alice.hears("wasn't lifted").await;
     assert_eq!(world.agent.prompts().len(), 3);
-    assert_eq!(outside(world.folder(), "cat sandboxes/conversations/*/*/workspace/prices.txt"), "tea 3\nrye\nrye\n");
+    assert_eq!(
+        outside(world.folder(), "cat sandboxes/conversations/*/*/workspace/prices.txt"),
+        "tea 3\nrye\nrye\nrye\n"
+    );
 }
 
 #[tokio::test]

@@ -1,10 +1,11 @@
 //! Publishing through outages and crashes, and watching the pull request.
 
+use sayso_core::time::{Clock, after};
 use serde_json::json;
 
 use super::{Shop, pull_request, push, shell};
 use crate::standins::model::Reply;
-use crate::world::{Cast, MINUTE};
+use crate::world::{Cast, HOUR, MINUTE};
 
 #[tokio::test]
 async fn approved_pushes_outlast_an_outage_and_a_crash_and_keep_their_order() {
@@ -96,4 +97,19 @@ async fn an_issue_is_read_freely_as_third_party_text_unless_the_tool_is_prohibit
     owner.says("/guardrails deny everyone tool read_issue").await;
     owner.hears("is made").await;
     assert!(!shop.does(alice, [read("40")]).await[0].contains("No rye"));
+}
+
+#[tokio::test]
+async fn the_digest_names_what_was_published_and_for_whom() {
+    let shop = Shop::new().await;
+    let in_an_hour = after(shop.world.clock.now(), HOUR).time().to_string().chars().take(5).collect::<String>();
+    shop.world.set("digest.enabled", true);
+    shop.world.set("digest.at", in_an_hour);
+    let Cast { owner, alice, .. } = shop.world.start().await;
+    shop.does(alice, [push("prices.txt", "rye", "grains"), pull_request("Sell rye")]).await;
+    owner.decides("+rye", "Approve").await;
+    alice.hears("pull/1").await;
+    shop.world.advance(HOUR).await;
+    let digest = owner.hears("Since yesterday").await.text;
+    assert!(digest.contains("Published\n• Alice: grains") && digest.contains("pull/1"), "{digest}");
 }

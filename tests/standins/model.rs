@@ -192,6 +192,7 @@ async fn transcribe(State(log): State<Arc<Watched<Log>>>, headers: HeaderMap, fo
     });
     match script(&prompt) {
         Reply::Text(text) => Json(json!({"text": text})).into_response(),
+        Reply::Whole(body) => Json(body).into_response(),
         Reply::Status(status) => StatusCode::from_u16(status).unwrap().into_response(),
         other => panic!("a transcriber can't answer {other:?}"),
     }

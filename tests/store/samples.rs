@@ -3,13 +3,15 @@
 use std::path::Path;
 
 use sayso_core::audit::AuditFilter;
+use sayso_core::id::RequestId;
 use sayso_core::origin::Platform;
-use sayso_core::time::Timestamp;
-use sayso_store::{Location, Page, Provenance, Store};
+use sayso_core::time::{Clock, Timestamp, before};
+use sayso_core::zone::Zone;
+use sayso_store::{Location, Page, Provenance, Store, UsageFilter};
 use sqlx::migrate::Migrator;
 
 use super::{open, run_sql};
-use crate::world::{Cast, World, connect_to_postgres, new_postgres_database};
+use crate::world::{Cast, HOUR, World, connect_to_postgres, new_postgres_database};
 
 /// By schema version. Their times are far in the future, so that nothing in them has expired.
 const SAMPLES: [(i64, &str); 1] = [(1, include_str!("0001.sql"))];
@@ -101,6 +103,26 @@ async fn a_store_of_any_version_opens_whole() {
         restore(&world.store_url(), sample).await;
         carries_on(&world).await;
     }
+}
+
+#[tokio::test]
+async fn the_tokens_that_the_first_release_counted_are_listed_and_still_bind() {
+    let world = World::on(Platform::Telegram).await;
+    restore(&world.store_url(), SAMPLES[0]).await;
+    let now = world.clock.now();
+    let sql = format!(
+        "UPDATE requests SET tokens = 700, made_at = {} WHERE id IN (1, 2); UPDATE requests SET tokens = 50, made_at = 86400000 WHERE id = 3",
+        before(now, HOUR).timestamp_millis()
+    );
+    run_sql(&world.store_url(), &sql).await.unwrap();
+
+    let (mut tx, zone) = (open(&world).await.read().await, &Zone::default());
+    let days = tx.usage_by_day(UsageFilter { person: None, since: None, now, zone }).await.unwrap();
+    let days: Vec<_> =
+        days.iter().map(|it| (it.day, it.usage.requests, it.usage.tokens.input, it.usage.known_cost())).collect();
+    assert_eq!(days, [("1970-01-02".parse().unwrap(), 1, 50, None), (zone.date_at(before(now, HOUR)), 2, 1_400, None)]);
+    assert_eq!(tx.limited_usage(&"telegram:3".parse().unwrap(), now).await.unwrap().tokens.counted(), 1_400);
+    assert_eq!(tx.usage_of(RequestId(1)).await.unwrap().unpriced_tokens, 700);
 }
 
 #[tokio::test]

@@ -39,7 +39,7 @@ async fn a_request_reads_only_the_rules_that_can_apply_to_it() {
 }
 
 #[tokio::test]
-async fn usage_is_totalled_by_the_minute_over_an_hour_and_a_day() {
+async fn requests_are_counted_by_the_minute_over_an_hour() {
     const MINUTE: i64 = 60_000;
     let world = World::on(Platform::Telegram).await;
     let (store, account, now) = (open(&world).await, "telegram:3".parse().unwrap(), 10_000 * MINUTE);
@@ -54,10 +54,8 @@ async fn usage_is_totalled_by_the_minute_over_an_hour_and_a_day() {
         );
         run_sql(&world.store_url(), &sql).await.unwrap();
     }
-    run_sql(&world.store_url(), "UPDATE requests SET tokens = 3; UPDATE requests SET tokens = tokens + 7")
-        .await
-        .unwrap();
 
-    let usage = store.read().await.usage(&account, Timestamp::from_timestamp_millis(now).unwrap()).await.unwrap();
-    assert_eq!((usage.requests_this_hour, usage.tokens_today, usage.open_requests), (3, 50, 6));
+    let now = Timestamp::from_timestamp_millis(now).unwrap();
+    let counts = store.read().await.request_counts(&account, now).await.unwrap();
+    assert_eq!((counts.this_hour, counts.open), (3, 6));
 }

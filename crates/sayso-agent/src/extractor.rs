@@ -9,6 +9,7 @@ use lopdf::{Document, LoadOptions};
 use rustls::ClientConfig;
 use sayso_core::adapter::{Fault, Finding};
 use sayso_core::media::extract::{ExtractError, Source, TextExtractor};
+use sayso_core::usage::{ModelGate, Unmetered};
 use tokio::sync::Semaphore;
 
 use crate::model::{Model, ModelSettings};
@@ -36,7 +37,7 @@ impl Extractor {
     /// Has the transcriber, if there is one, listen to a second of silence.
     pub async fn diagnose(&self) -> Option<Finding> {
         let model = self.transcriber.as_ref()?;
-        Some(match model.transcribe(silence(), "wav").await {
+        Some(match model.transcribe(silence(), "wav", &Unmetered).await {
             Ok(_) => Finding::Ok { detail: format!("{} transcribes voice messages.", model.name()) },
             Err(error) => Finding::Warning(Fault::new(
                 format!("Voice messages can't be transcribed by {}: {error}.", model.name()),
@@ -52,7 +53,7 @@ impl TextExtractor for Extractor {
         source == Source::Pdf || self.transcriber.is_some()
     }
 
-    async fn extract(&self, source: Source, bytes: &[u8]) -> Result<String, ExtractError> {
+    async fn extract(&self, source: Source, bytes: &[u8], gate: &dyn ModelGate) -> Result<String, ExtractError> {
         let bytes = Bytes::copy_from_slice(bytes);
         let text = match (source, &self.transcriber) {
             (Source::Recording, None) => return Err(ExtractError::Unreadable),
@@ -62,7 +63,7 @@ impl TextExtractor for Extractor {
                     Some(extension) => extension,
                 };
                 model
-                    .transcribe(bytes, extension)
+                    .transcribe(bytes, extension, gate)
                     .await
                     .map_err(|error| ExtractError::Transcriber(error.to_string()))?
             }

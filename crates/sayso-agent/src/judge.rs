@@ -10,13 +10,13 @@ use std::time::Duration;
 use async_trait::async_trait;
 use rustls::ClientConfig;
 use sayso_core::adapter::Finding;
-use sayso_core::agent::TokenUsage;
 use sayso_core::id::RuleId;
 use sayso_core::inbound::Content;
 use sayso_core::judge::{
-    Admission, Fitness, Judge, JudgeContext, JudgeError, JudgeInput, JudgeVerdict, Judgement, Material, Opinion,
+    Admission, Fitness, Judge, JudgeContext, JudgeError, JudgeInput, JudgeVerdict, Material, Opinion,
 };
 use sayso_core::secret::Secrets;
+use sayso_core::usage::ModelGate;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -93,27 +93,28 @@ impl Judge for ModelJudge {
         &self.name
     }
 
-    async fn draft_rule(&self, approved: &[Content]) -> Result<String, JudgeError> {
-        draft::ask(&self.model, approved).await
+    async fn draft_rule(&self, approved: &[Content], gate: &dyn ModelGate) -> Result<String, JudgeError> {
+        draft::ask(&self.model, approved, gate).await
     }
 
-    async fn take_exam(&self) -> Result<Fitness, JudgeError> {
-        exam::take(self).await
+    async fn take_exam(&self, gate: &dyn ModelGate) -> Result<Fitness, JudgeError> {
+        exam::take(self, gate).await
     }
 
-    async fn evaluate(&self, input: &JudgeInput, context: &JudgeContext) -> Judgement {
+    async fn evaluate(
+        &self,
+        input: &JudgeInput,
+        context: &JudgeContext,
+        gate: &dyn ModelGate,
+    ) -> Result<Opinion, JudgeError> {
         let parts = [Part::Text(data(input, context).to_string())]
             .into_iter()
             .chain(context.files.iter().filter_map(files::part));
         let (system, turn) = (&system_prompt(input, context), &[Message::User(parts.collect())]);
-        match self.complete(Prompt { system, turn, ..Default::default() }).await {
-            Ok(Completion { message, stop: StopReason::Finished, usage }) => {
-                Judgement { opinion: parse_opinion(&message.text), usage }
-            }
-            Ok(Completion { usage, .. }) => {
-                Judgement { opinion: Err(JudgeError("the judge did not finish its answer".into())), usage }
-            }
-            Err(error) => Judgement { opinion: Err(JudgeError(error.to_string())), usage: TokenUsage::default() },
+        match self.complete(Prompt { system, turn, gate: Some(gate), ..Default::default() }).await {
+            Ok(Completion { message, stop: StopReason::Finished, .. }) => parse_opinion(&message.text),
+            Ok(_) => Err(JudgeError("the judge did not finish its answer".into())),
+            Err(error) => Err(JudgeError(error.to_string())),
         }
     }
 }

@@ -8,6 +8,7 @@ mod diagnose;
 mod error;
 mod live_text;
 mod message;
+mod meter;
 mod rejected_tools;
 mod response;
 mod responses;
@@ -30,7 +31,7 @@ use rejected_tools::RejectedTools;
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, ClientBuilder, Method, RequestBuilder, redirect};
 use rustls::ClientConfig;
-use sayso_core::agent::{AgentError, TokenUsage};
+use sayso_core::agent::AgentError;
 use sayso_core::secret::Secrets;
 use serde_json::{Map, Value};
 pub use settings::{Api, ModelSettings, Provider};
@@ -39,6 +40,7 @@ use tracing::warn;
 use url::Url;
 
 use self::live_text::LiveText;
+use self::meter::Meter;
 use crate::text::scrub;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -138,11 +140,6 @@ impl Model {
         {
             completion.stop = StopReason::MalformedCall;
         }
-        // The daily limit must also bind on a server that reports no usage.
-        if completion.usage == TokenUsage::default() {
-            completion.usage.input = prompt.estimated_tokens() as u64;
-            completion.usage.output = completion.message.estimated_tokens() as u64;
-        }
         Ok(completion)
     }
 
@@ -183,7 +180,10 @@ impl Model {
             let optional: Vec<_> = OPTIONAL_FIELDS.iter().filter(|(field, _)| body.contains_key(*field)).collect();
             let bytes = serde_json::to_vec(&body)?;
             drop(body);
-            let error = match self.send(bytes.into(), LiveText::new(prompt.observer)).await {
+            let mut meter = Meter::start(prompt).await?;
+            let outcome = self.send(bytes.into(), &mut meter.live).await;
+            meter.finish(&outcome);
+            let error = match outcome {
                 Ok(completion) => return Ok(completion),
                 Err(error) => error,
             };
@@ -207,14 +207,14 @@ impl Model {
         }
     }
 
-    async fn send(&self, body: Bytes, mut live: LiveText<'_>) -> Result<Completion, ModelError> {
+    async fn send(&self, body: Bytes, live: &mut LiveText<'_>) -> Result<Completion, ModelError> {
         let api = self.settings.api();
         let request = self.request(Method::POST, api.path())?.header(CONTENT_TYPE, "application/json");
         let answer = request.body(body).send().await?;
         let completion = match api {
-            Api::Responses => response::completion::<responses::ItemDecoder>(answer, &mut live).await,
-            Api::ChatCompletions => response::completion::<chat_completions::ChunkDecoder>(answer, &mut live).await,
-            Api::Messages => response::completion::<anthropic::BlockDecoder>(answer, &mut live).await,
+            Api::Responses => response::completion::<responses::ItemDecoder>(answer, live).await,
+            Api::ChatCompletions => response::completion::<chat_completions::ChunkDecoder>(answer, live).await,
+            Api::Messages => response::completion::<anthropic::BlockDecoder>(answer, live).await,
         };
         completion.inspect_err(|_| live.withdraw())
     }

@@ -35,11 +35,13 @@ pub(crate) async fn update(model: &Model, gate: &dyn Gate, turn: &mut Turn) {
     let data = json!({"summary_so_far": turn.summary.text, "turns": turns.collect::<Value>()});
     let system = &format!("{INSTRUCTIONS} Use at most {} words.", turn.summary.max_characters / 8);
     match model
-        .complete(&Prompt { system, turn: &[Message::user(data.to_string())], ..Default::default() }, RETRY)
+        .complete(
+            &Prompt { system, turn: &[Message::user(data.to_string())], gate: Some(gate), ..Default::default() },
+            RETRY,
+        )
         .await
     {
         Ok(completion) => {
-            gate.spend(completion.usage.counted());
             let mut text = completion.message.text;
             if matches!(completion.stop, StopReason::Finished | StopReason::Length) && !text.trim().is_empty() {
                 abridge(&mut text, turn.summary.max_characters);

@@ -17,6 +17,7 @@ use crate::inbound::{Attachment, Content};
 use crate::media::Media;
 use crate::role::Rights;
 use crate::time::Timestamp;
+use crate::usage::ModelGate;
 use crate::zone::LocalTime;
 
 /// Whatever answers admitted requests: a model with tools, or a coding agent.
@@ -46,7 +47,7 @@ pub trait Agent: Send + Sync {
 
 /// The gateway, as one turn sees it. Once that turn is over it allows nothing.
 #[async_trait]
-pub trait Gate: Send + Sync {
+pub trait Gate: ModelGate {
     /// Asks permission for one call, which may mean minutes of waiting on a card. A turn that waits too long is dropped.
     async fn permit(&self, action: &Action) -> Result<ActionId, Refusal>;
 
@@ -64,9 +65,6 @@ pub trait Gate: Send + Sync {
 
     /// Keeps the agent's session for the next turns of this conversation.
     async fn keep_session(&self, session: &SessionId);
-
-    /// Counts model tokens, in and out, against the speaker.
-    fn spend(&self, tokens: u64);
 
     /// Reports what the agent is doing, for people to see. It never waits, so call it for every event.
     fn report(&self, _event: progress::ProgressEvent) {}
@@ -122,26 +120,6 @@ pub struct Caller {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Refusal(pub String);
-
-/// The tokens of one or more answers of a model. Each token is in exactly one of the three counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct TokenUsage {
-    /// The input that was not read from the provider's cache.
-    pub input: u64,
-    pub cached: u64,
-    pub output: u64,
-}
-
-impl TokenUsage {
-    pub fn total(self) -> u64 {
-        self.input.saturating_add(self.cached).saturating_add(self.output)
-    }
-
-    /// Returns what counts towards `tokens_per_day`. A cached token costs about a tenth of another, and counts so.
-    pub fn counted(self) -> u64 {
-        self.input.saturating_add(self.cached / 10).saturating_add(self.output)
-    }
-}
 
 /// The names of an agent's tools, against which a rule's `tool <name>` is checked.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -11,6 +11,7 @@ use crate::guardrails::{Change, Suggestion};
 use crate::host::HostName;
 use crate::id::{ConversationId, FileId, GroupName, ProjectName, ProposalId, RequestId, RuleId};
 use crate::inbound::Message;
+use crate::limit::ExceededLimit;
 use crate::origin::{Account, Place};
 use crate::outbound::Destination;
 use crate::permission::Permission;
@@ -68,6 +69,8 @@ pub enum CardKind {
         to: Destination,
         guards: Vec<Guard>,
     },
+    /// A person's daily limit, which may be lifted. All of their requests that have reached it wait on this one card.
+    Limit(ExceededLimit),
     /// An admin's loosening.
     Change {
         change: Change,
@@ -163,7 +166,7 @@ impl CardKind {
             | Self::Proposal { request, .. }
             | Self::File { request, .. }
             | Self::Host { request, .. } => Some(*request),
-            Self::Suggestion(_) | Self::Renewal { .. } => None,
+            Self::Suggestion(_) | Self::Renewal { .. } | Self::Limit(_) => None,
             Self::Change { .. } | Self::SetupHosts { .. } | Self::FirstContact(_) | Self::Merge(..) => None,
         }
     }

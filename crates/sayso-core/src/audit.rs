@@ -27,6 +27,7 @@ pub enum AuditEvent {
     RequestStopped,
     RequestFailed,
     RequestParked,
+    LimitLifted,
     ReplyHeld,
     ActionAllowed,
     ActionHeld,

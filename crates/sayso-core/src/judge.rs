@@ -4,11 +4,12 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::action::Action;
-use crate::agent::{Exchange, File, TokenUsage};
+use crate::agent::{Exchange, File};
 use crate::guard::Guard;
 use crate::id::RuleId;
 use crate::inbound::Content;
 use crate::rule::Effect;
+use crate::usage::ModelGate;
 use crate::zone::{LocalTime, Zone};
 
 /// A model that reads rules in words.
@@ -18,13 +19,18 @@ pub trait Judge: Send + Sync {
     fn name(&self) -> &str;
 
     /// Drafts words for a rule that covers these requests. The answer is untrusted, and only an owner can make it a rule.
-    async fn draft_rule(&self, approved: &[Content]) -> Result<String, JudgeError>;
+    async fn draft_rule(&self, approved: &[Content], gate: &dyn ModelGate) -> Result<String, JudgeError>;
 
     /// Takes the built-in exam. An error means that the judge gave no verdict, which settles nothing.
-    async fn take_exam(&self) -> Result<Fitness, JudgeError>;
+    async fn take_exam(&self, gate: &dyn ModelGate) -> Result<Fitness, JudgeError>;
 
     /// Asks for a verdict. By default it allows 60 seconds, and one retry after a transient error.
-    async fn evaluate(&self, input: &JudgeInput, context: &JudgeContext) -> Judgement;
+    async fn evaluate(
+        &self,
+        input: &JudgeInput,
+        context: &JudgeContext,
+        gate: &dyn ModelGate,
+    ) -> Result<Opinion, JudgeError>;
 }
 
 /// What the judge needs in order to read a rule about time, or a follow-up.
@@ -37,13 +43,6 @@ pub struct JudgeContext {
     pub history: Vec<Exchange>,
     /// The files of a request's attachments.
     pub files: Vec<File>,
-}
-
-/// What came of asking the judge. An answer that is no verdict costs tokens too.
-#[derive(Clone, Debug)]
-pub struct Judgement {
-    pub opinion: Result<Opinion, JudgeError>,
-    pub usage: TokenUsage,
 }
 
 /// The result of the judge's exam.

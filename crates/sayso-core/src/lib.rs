@@ -46,5 +46,6 @@ pub mod suggestion;
 mod testing;
 pub mod time;
 mod typed;
+pub mod usage;
 pub mod workspace;
 pub mod zone;

@@ -26,22 +26,3 @@ pub trait HostGate: Send + Sync {
     /// Reports a request that no rule could allow: to a private address or the model's provider, or a send to the forge.
     fn blocked(&self, host: &HostName, access: Access, reason: &Refusal);
 }
-
-/// The tokens of one call to a model.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct CallUsage {
-    /// Input that was not read from the provider's cache.
-    pub input: u64,
-    pub cached: u64,
-    pub output: u64,
-}
-
-/// Limits and counts a turn's calls to the model.
-#[async_trait]
-pub trait ModelGate: Send + Sync {
-    /// Decides whether one more call may start, so that a daily limit binds in mid-turn.
-    async fn permit(&self, model: &str) -> Result<(), Refusal>;
-
-    /// Counts one call. For a call that was cut short this is an estimate, and may come just after the turn's end.
-    fn record(&self, model: &str, usage: CallUsage);
-}

@@ -13,6 +13,12 @@ pub(crate) use self::duration::{is_number, is_unit};
 /// A moment, in UTC.
 pub type Timestamp = DateTime<Utc>;
 
+/// A day of the calendar, in no zone.
+pub type Date = chrono::NaiveDate;
+
+/// A time on a wall clock, in no zone.
+pub type TimeOfDay = chrono::NaiveTime;
+
 /// The source of time, which tests replace.
 #[async_trait]
 pub trait Clock: Send + Sync {

@@ -14,8 +14,9 @@ use crate::host::HostName;
 use crate::id::{DiskId, ProjectName, SandboxId};
 use crate::origin::Account;
 use crate::proposal::BranchName;
-use crate::proxy::{HostGate, ModelGate};
+use crate::proxy::HostGate;
 use crate::role::Rights;
+use crate::usage::ModelGate;
 
 /// Where a conversation's attachments are, inside its sandbox.
 pub const ATTACHMENTS: &str = "/attachments";

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
+use chrono::{NaiveDateTime, TimeDelta};
 use jiff::tz::{TimeZone, TimeZoneDatabase};
 
-use crate::time::Timestamp;
+use crate::time::{Date, TimeOfDay, Timestamp};
 
 /// An IANA time zone. The database is built in, so that every gateway reads a name alike.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,6 +33,34 @@ impl Zone {
 
     pub fn at(&self, instant: Timestamp) -> LocalTime {
         LocalTime { instant, zone: self.clone() }
+    }
+
+    /// Returns the local date at an instant.
+    pub fn date_at(&self, instant: Timestamp) -> Date {
+        let seconds = jiff::Timestamp::from_second(instant.timestamp()).map_or(0, |at| self.0.to_offset(at).seconds());
+        instant.checked_add_signed(TimeDelta::seconds(seconds.into())).unwrap_or(instant).date_naive()
+    }
+
+    /// Returns when the local clock shows a time on a date. A time that summer time skips comes an hour later.
+    pub fn instant_of(&self, date: Date, time: TimeOfDay) -> Timestamp {
+        let as_if_utc = NaiveDateTime::new(date, time).and_utc();
+        let instant = jiff::Timestamp::from_second(as_if_utc.timestamp())
+            .and_then(|wall_clock| self.0.to_timestamp(TimeZone::UTC.to_datetime(wall_clock)));
+        instant.ok().and_then(|instant| Timestamp::from_timestamp(instant.as_second(), 0)).unwrap_or(as_if_utc)
+    }
+
+    /// Returns the midnight that ends the local day of an instant.
+    pub fn end_of_day(&self, instant: Timestamp) -> Timestamp {
+        self.date_at(instant).succ_opt().map_or(instant, |tomorrow| self.instant_of(tomorrow, TimeOfDay::MIN))
+    }
+
+    /// Returns the last instant, up to `now`, at which the local clock showed `time`.
+    pub fn last_time_at(&self, time: TimeOfDay, now: Timestamp) -> Timestamp {
+        let today = self.date_at(now);
+        match (self.instant_of(today, time), today.pred_opt()) {
+            (instant, Some(yesterday)) if instant > now => self.instant_of(yesterday, time),
+            (instant, _) => instant,
+        }
     }
 }
 
@@ -73,6 +102,19 @@ impl fmt::Display for LocalTime {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn days_and_times_of_day_follow_summer_time() {
+        let (paris, at) = ("Europe/Paris".parse::<Zone>().unwrap(), |text: &str| text.parse::<Timestamp>().unwrap());
+        assert_eq!(paris.end_of_day(at("2027-03-27T23:30:00Z")), at("2027-03-28T22:00:00Z"));
+        for (time, now, last) in [
+            ("09:00", "2027-03-28T06:59:00Z", "2027-03-27T08:00:00Z"),
+            ("09:00", "2027-03-28T07:00:00Z", "2027-03-28T07:00:00Z"),
+            ("02:30", "2027-03-28T12:00:00Z", "2027-03-28T01:30:00Z"),
+        ] {
+            assert_eq!(paris.last_time_at(time.parse().unwrap(), at(now)), at(last), "{time} at {now}");
+        }
+    }
 
     #[test]
     fn the_local_time_follows_the_zones_date_and_summer_time() {

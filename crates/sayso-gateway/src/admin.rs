@@ -22,6 +22,7 @@ pub(crate) mod stop;
 pub(crate) mod suggestions;
 pub(crate) mod tool_rules;
 pub(crate) mod typed;
+pub(crate) mod usage;
 
 use std::time::Duration;
 
@@ -33,6 +34,7 @@ use sayso_core::id::{CardId, JobId, RequestId};
 use sayso_core::judge::{Fitness, JudgeError};
 use sayso_core::origin::Account;
 use sayso_core::rule::Rule;
+pub use sayso_store::{ActionState, DailyUsage, UsageRow};
 pub use sayso_store::{AuditSearch, Batch, Counts, FileInfo, RequestFilter, StoreError};
 pub use sayso_store::{Backlog, Delivery, DropCause, FailedSend, Ignored, Job, Person, Plan};
 
@@ -51,6 +53,7 @@ pub use crate::views::{
     PageRequest, Paged, PeopleList, PersonReport, PersonView, ProposalView, RefusalView, RequestReport, RuleList,
     RuleView, SuggestionView,
 };
+pub use crate::views::{TaskStep, TaskView};
 
 /// Runs administrative operations as one actor. It only reads and writes rows, so no gateway need be running.
 #[derive(Clone)]

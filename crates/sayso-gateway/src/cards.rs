@@ -5,6 +5,7 @@ mod denial;
 pub(crate) mod deputies;
 mod effects;
 pub(crate) mod hosts;
+pub(crate) mod limit;
 pub(crate) mod merging;
 pub(crate) mod messages;
 mod raise;

@@ -27,6 +27,8 @@ use crate::services::{Services, SetupHosts};
 
 /// How long turns and sends get to finish at shutdown. What is cut short carries on at the next start.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
+/// How long the calls that a shutdown cut short are given to be counted.
+const USAGE_GRACE: Duration = Duration::from_secs(1);
 
 const CHECK_FILE_EVERY: Duration = Duration::from_millis(250);
 
@@ -125,6 +127,9 @@ impl Gateway {
             outcome = serving => outcome,
         };
         scheduler.stop_work().await;
+        if tokio::time::timeout(USAGE_GRACE, services.usage_recorded()).await.is_err() {
+            warn!("the last calls to a model could not be counted");
+        }
         // A log that is left beside another file would be applied to it, and damage it.
         if matches!(outcome, Err(GatewayError::Store(StoreError::Replaced(_))))
             && let Err(error) = services.store.flush_log().await

@@ -43,7 +43,11 @@ impl Metrics {
         let mut registry = Registry::with_prefix("sayso");
         registry.register("decisions", "Audited decisions, by outcome", self.decisions.clone());
         registry.register("dropped_events", "Events from guests and bots", self.drops.clone());
-        registry.register("tokens", "Model tokens spent by the agent", self.tokens.clone());
+        registry.register(
+            "tokens",
+            "Model tokens spent by the agent, the judge and the transcriber",
+            self.tokens.clone(),
+        );
         registry.register("turn_seconds", "From the start of a turn to its end", self.turn_seconds.clone());
         registry.register("delivery_seconds", "From a message's commit to its delivery", self.delivery_seconds.clone());
         let oldest = backlog.oldest_card.map_or(0, |raised| between(raised, now).as_secs());

@@ -2,9 +2,11 @@
 
 mod drafting;
 mod judging;
+mod metering;
 mod projects;
 mod quarantine;
 mod retry;
+mod running;
 
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
@@ -18,9 +20,12 @@ use sayso_core::workspace::ProjectRegistry;
 use sayso_store::{ReadTx, Readable, Result, Store};
 
 use self::judging::Judging;
+use self::metering::OpenCalls;
+pub(crate) use self::metering::{Meter, Purpose, Reservation};
 pub(crate) use self::projects::SetupHosts;
 use self::retry::Stalls;
 pub(crate) use self::retry::{catching_panics, working_on};
+use self::running::RunningTurns;
 use crate::metrics::Metrics;
 use crate::settings::Settings;
 use crate::step::{Step, StepContext, WakeListener};
@@ -30,6 +35,8 @@ pub struct Services {
     pub(crate) store: Store,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) judging: Judging,
+    pub(crate) running: RunningTurns,
+    open_calls: Arc<OpenCalls>,
     settings: Mutex<Arc<Settings>>,
     context: Arc<StepContext>,
     stalls: Stalls,
@@ -59,6 +66,8 @@ impl Services {
             store,
             clock,
             judging,
+            running: RunningTurns::default(),
+            open_calls: Arc::default(),
             settings,
             context: Arc::new(context),
             stalls: Stalls::default(),

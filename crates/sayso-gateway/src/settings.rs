@@ -6,10 +6,13 @@ use std::time::Duration;
 use sayso_core::command::{CommandGate, Requirement};
 use sayso_core::console::ConsoleUrl;
 use sayso_core::engagement::Engagement;
+use sayso_core::limit::DailyLimits;
 use sayso_core::origin::{Chat, Platform};
 use sayso_core::project::Projects;
 use sayso_core::role::Roles;
 use sayso_core::secret::Secrets;
+use sayso_core::time::TimeOfDay;
+use sayso_core::usage::{Money, Prices};
 use sayso_core::zone::Zone;
 use serde::Deserialize;
 use strum::VariantNames;
@@ -34,6 +37,9 @@ pub struct Settings {
     pub limits: Limits,
     /// The console's address, if it is on.
     pub console: Option<ConsoleUrl>,
+    pub prices: Prices,
+    /// The local time at which the owners get the daily digest. With None they get none.
+    pub digest_at: Option<TimeOfDay>,
     /// Platforms whose own rate limits are not kept to.
     pub unpaced: Vec<Platform>,
     pub secrets: Secrets,
@@ -67,6 +73,7 @@ pub(crate) enum BuiltIn {
     Help,
     Whoami,
     Status,
+    Usage,
     Stop,
     New,
     Project,
@@ -110,10 +117,11 @@ impl Default for Approvals {
 /// Caps on what people may ask for and spend.
 #[derive(Clone, Debug)]
 pub struct Limits {
-    /// For each guarded person, as are the next two.
+    /// For each guarded person, as are the next three.
     pub pending_cards: u32,
     pub requests_per_hour: u32,
     pub tokens_per_day: u64,
+    pub spend_per_day: Option<Money>,
     /// Requests that one person may have unanswered at once.
     pub open_requests: u32,
     pub message_characters: usize,
@@ -128,12 +136,19 @@ pub struct Limits {
     pub retention: Duration,
 }
 
+impl Limits {
+    pub(crate) fn daily(&self) -> DailyLimits {
+        DailyLimits { tokens: self.tokens_per_day, spend: self.spend_per_day }
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Self {
             pending_cards: 5,
             requests_per_hour: 120,
             tokens_per_day: 2_000_000,
+            spend_per_day: None,
             open_requests: 30,
             message_characters: 100_000,
             attachment_bytes: 20_000_000,

@@ -1,5 +1,8 @@
 //! The data that the admin API returns. It holds only what the actor may see, so a renderer may show all of it.
 
+mod digest;
+mod tasks;
+
 use std::collections::BTreeSet;
 
 use sayso_core::approval::{CardKindName, Choice};
@@ -14,7 +17,11 @@ use sayso_core::request::RequestState;
 use sayso_core::role::{Rights, Speaker};
 use sayso_core::rule::{Effect, Rule, Scope, Subject};
 use sayso_core::time::Timestamp;
+use sayso_core::usage::Usage;
 use sayso_store::{Backlog, Delivery, FailedSend, Ignored, Page, Person};
+
+pub(crate) use self::digest::{DailyDigest, Outcomes, Publication};
+pub use self::tasks::{TaskStep, TaskView};
 
 /// Which page of a list to return.
 #[derive(Clone, Copy, Debug)]
@@ -171,6 +178,9 @@ pub struct RequestReport {
     pub events: Vec<AuditRow>,
     pub state: RequestState,
     pub delivery: Delivery,
+    /// Its tool calls, while they are kept.
+    pub steps: Vec<TaskStep>,
+    pub usage: Usage,
 }
 
 /// What triage would do with a request that was only tried.

@@ -5,7 +5,7 @@
 //!
 //! ```no_run
 //! # use std::sync::Arc;
-//! # use sayso_core::{address::AddressPolicy, proxy::{HostGate, ModelGate}};
+//! # use sayso_core::{address::AddressPolicy, proxy::HostGate, usage::ModelGate};
 //! # use sayso_sandbox::proxy::*;
 //! # use tokio::net::TcpListener;
 //! # fn example(

@@ -50,6 +50,9 @@ pub enum RateLimitKey<'a> {
     /// A grant that an owner chose not to renew.
     #[strum(to_string = "left-to-lapse {0}")]
     LeftToLapse(&'a sayso_core::id::RuleId),
+    /// An owner's refusal to lift someone's daily limits, which stands while the window is open.
+    #[strum(to_string = "lift-denied {0}")]
+    LiftDenied(&'a Account),
     #[strum(to_string = "agent-failure")]
     AgentFailure,
     #[strum(to_string = "project-fault {0}")]

@@ -159,6 +159,16 @@ impl Queries {
         .await
     }
 
+    /// Returns up to `count` of everyone's requests that have not ended: the queued ones first, and then by age.
+    pub async fn unfinished_requests(&mut self, count: u32) -> Result<Vec<Request>> {
+        let sql = concat!(
+            "SELECT ",
+            columns!(),
+            " FROM requests WHERE ended_at IS NULL ORDER BY state <> 'queued', id LIMIT $1"
+        );
+        self.fetch_decodable(sql, args![count], request).await
+    }
+
     /// Returns where a person last made a request, or else where they were first seen.
     pub async fn last_origin_of(&mut self, account: &Account) -> Result<Option<SessionOrigin>> {
         let sql = "SELECT COALESCE((SELECT origin FROM requests WHERE account = $1 ORDER BY made_at DESC LIMIT 1),
@@ -234,10 +244,6 @@ impl WriteTx {
     /// Records why a request is let through to the agent.
     pub async fn set_admitted_by(&mut self, id: RequestId, reason: &AllowReason) -> Result<()> {
         self.execute("UPDATE requests SET admitted_by = $2 WHERE id = $1", args![id, reason]).await
-    }
-
-    pub async fn add_tokens(&mut self, id: RequestId, tokens: u64) -> Result<()> {
-        self.execute("UPDATE requests SET tokens = tokens + $2 WHERE id = $1", args![id, tokens]).await
     }
 
     /// Grants a request its turn. The grant is bound to its person, conversation and content, and ends with it.

@@ -7,8 +7,8 @@ use sayso_core::suggestion;
 use sayso_core::time::{Timestamp, before, between};
 
 use crate::column::args;
+use crate::limits::REQUEST_WINDOW;
 use crate::people::linked_accounts;
-use crate::usage::USAGE_WINDOW;
 
 use crate::{Result, WriteTx};
 
@@ -86,7 +86,7 @@ impl WriteTx {
             ("DELETE FROM ended_sandboxes WHERE due_at < $1", before(cutoff, between(cutoff, now))),
             ("DELETE FROM ignored WHERE last_at < $1", cutoff),
             ("DELETE FROM inbox WHERE taken_at < $1", before(now, INBOX_RETENTION)),
-            ("DELETE FROM recent_usage WHERE last_at <= $1", before(now, USAGE_WINDOW)),
+            ("DELETE FROM recent_usage WHERE last_at <= $1", before(now, REQUEST_WINDOW)),
             ("DELETE FROM turn_grants WHERE expires_at <= $1", now),
             ("DELETE FROM logins WHERE expires_at <= $1", now),
             ("DELETE FROM claims WHERE expires_at <= $1", now),
@@ -94,6 +94,7 @@ impl WriteTx {
         ] {
             self.execute(sql, args![time]).await?;
         }
+        self.delete_old_minutes(now).await?;
         self.erase_orphans().await
     }
 

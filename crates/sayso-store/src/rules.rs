@@ -100,6 +100,16 @@ impl Queries {
         Ok(self.fetch_all(AssertSqlSafe(sql), args, rule_in_force).await?.into_iter().flatten().collect())
     }
 
+    /// Returns the live rules that lapse by `deadline`, soonest first.
+    pub async fn rules_lapsing_by(&mut self, deadline: Timestamp, now: Timestamp) -> Result<Vec<Rule>> {
+        let sql = concat!(
+            "SELECT ",
+            columns!(),
+            " FROM rules WHERE expires_at > $1 AND expires_at <= $2 ORDER BY expires_at"
+        );
+        self.fetch_decodable(sql, args![now, deadline], rule).await
+    }
+
     /// Returns a page of the live rules, oldest first.
     pub async fn rules(&mut self, page: Page, now: Timestamp) -> Result<Vec<Rule>> {
         let sql = concat!(

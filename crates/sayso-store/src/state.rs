@@ -22,6 +22,9 @@ pub enum StateKey<'a> {
     /// Written only to find out whether the store takes writes.
     #[strum(to_string = "write-probe")]
     WriteProbe,
+    /// When the last daily digest was made.
+    #[strum(to_string = "digest")]
+    Digest,
     #[strum(to_string = "tainted-remotes")]
     TaintedRemotes,
     /// The command that waits for its author to say whom a name in it stands for.

@@ -18,6 +18,7 @@ use sayso_core::policy::request::{HoldReason, PolicyInput, Verdict, decide};
 use sayso_core::role::{MEMBER, Roles, Speaker, StoredProfile};
 use sayso_core::rule::{Effect, Rule, Scope, Subject};
 use sayso_core::time::{Clock, Timestamp, between};
+use sayso_core::usage::Unmetered;
 use sayso_core::zone::Zone;
 use serde::Deserialize;
 
@@ -78,7 +79,7 @@ async fn main() -> Result<()> {
         scores.push((set, score));
     }
     report(&scores);
-    match judge.take_exam().await {
+    match judge.take_exam(&Unmetered).await {
         Ok(Fitness::Fit) => println!("Exam: {} is fit.", judge.name()),
         Ok(Fitness::Unfit(why)) => println!("Exam: {} is unfit, as {why}.", judge.name()),
         Err(error) => bail!("the exam could not be held: {error}"),
@@ -106,7 +107,7 @@ async fn triage(judge: &dyn Judge, speaker: &Speaker, rules: &[Rule], content: &
                     files: Vec::new(),
                     speakers_zone: None,
                 };
-                judge_state = JudgeState::Answered(judge.evaluate(&case, &context).await.opinion);
+                judge_state = JudgeState::Answered(judge.evaluate(&case, &context, &Unmetered).await);
             }
             verdict => return verdict,
         }

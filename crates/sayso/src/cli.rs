@@ -12,6 +12,8 @@ mod init;
 mod mcp;
 mod run;
 mod store;
+mod table;
+mod usage;
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
@@ -75,6 +77,8 @@ enum Command {
     Mcp(mcp::Command),
     /// Show the record of decisions
     Audit(audit::Arguments),
+    /// Show requests, tokens and cost, by person and project
+    Usage(usage::Arguments),
     /// Write a consistent copy of the store, while the gateway runs or not
     Backup {
         /// A file that does not exist yet
@@ -168,6 +172,7 @@ async fn dispatch(Arguments { config, command }: Arguments) -> Result<()> {
         Command::Cron(command) => cron::run(&load()?, command).await,
         Command::Mcp(command) => mcp::run(&load()?, command).await,
         Command::Audit(arguments) => audit::run(&load()?, arguments).await,
+        Command::Usage(arguments) => usage::run(&load()?, arguments).await,
         Command::Role(Role::Claim { role }) => {
             let config = load()?;
             let services = store::services(&config).await?;

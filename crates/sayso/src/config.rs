@@ -3,10 +3,12 @@
 mod agent;
 mod complaint;
 mod discovery;
+mod dollars;
 mod file;
 mod model;
 mod paths;
 mod policy;
+mod prices;
 mod projects;
 mod sandbox;
 #[cfg(test)]
@@ -102,9 +104,13 @@ impl Config {
         let hosts = named.pop().map(|default| default.hosts).unwrap_or_default();
         settings.projects = Projects::new(named, hosts);
         let models: Vec<_> = projects.iter().map(|project| project.agents.agent.model()).collect();
+        let transcription = file.transcription.settings(&models, &environment)?;
+        settings.prices = prices::read(&file, &agents, &projects, transcription.as_ref())?;
+        let mut warnings = policy::warnings(&file, &settings);
+        warnings.extend(prices::warning(&settings, agents.judge.as_ref()));
         Ok(Self {
-            transcription: file.transcription.settings(&models, &environment)?,
-            warnings: policy::warnings(&file, &settings),
+            transcription,
+            warnings,
             store: store(&file, &environment, folder),
             listen: listen(&file, &environment)?.map_or_else(|| console_listen(&file), |address| Ok(Some(address)))?,
             log: Log { format: file.log.format.0, level: file.log.level.map(|level| level.0) },

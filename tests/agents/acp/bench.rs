@@ -6,8 +6,8 @@ use std::{env, fs};
 use sayso_agent::{AcpAgent, AcpLimits, AcpSettings, Profile, Workspace, WorkspaceKind};
 use sayso_core::adapter::Finding;
 use sayso_core::agent::Answer;
-use sayso_core::proxy::{CallUsage, ModelGate};
 use sayso_core::secret::Secrets;
+use sayso_core::usage::{CallPermit, CallRefused, CallUsage, ModelGate};
 use sayso_sandbox::proxy::{ModelProxy, Network};
 use sayso_sandbox::{FolderRights, Host, Isolation, Launcher, Lease, Project, Sandboxes, Settings, Speaker};
 use tempfile::TempDir;
@@ -123,18 +123,18 @@ impl Agent for SandboxedAgent {
         }
         let listeners = workspace.sandbox.listeners().unwrap();
         let proxy = ModelProxy::serve(listeners.model, &Network::new(client_tls(), Default::default()).unwrap());
-        let _open = proxy.open(self.agent.model_route(), self.usage.clone());
+        let _open = proxy.open(self.agent.model_route(), Arc::new(Counting(self.usage.clone())));
         self.agent.answer_in(turn, gate, workspace, listeners.tools, None).await
     }
 }
 
-#[async_trait]
-impl ModelGate for Watched<Vec<CallUsage>> {
-    async fn permit(&self, _: &str) -> Result<(), Refusal> {
-        Ok(())
-    }
+/// Permits every call to the model, and lists what each used.
+struct Counting(Arc<Watched<Vec<CallUsage>>>);
 
-    fn record(&self, _: &str, usage: CallUsage) {
-        self.change(|calls| calls.push(usage));
+#[async_trait]
+impl ModelGate for Counting {
+    async fn permit_call(&self, _: u64) -> Result<CallPermit, CallRefused> {
+        let calls = self.0.clone();
+        Ok(CallPermit::new(move |usage| calls.change(|calls| calls.push(usage))))
     }
 }

@@ -117,7 +117,7 @@ async fn the_answer_is_found_wherever_a_server_puts_it() {
         let ((model, agent), gate) = (start(api).await, gate());
         model.replies([reply]);
         assert_eq!(answer(&agent, turn("go"), &gate).await.unwrap(), expected);
-        assert!(gate.read(|notes| notes.tokens) > 100, "an answer with no usage was not estimated");
+        assert!(gate.read(|notes| notes.tokens()) > 100, "an answer with no usage was not estimated");
     }
 }
 

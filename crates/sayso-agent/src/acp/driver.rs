@@ -115,8 +115,11 @@ impl<'a> TurnDriver<'a> {
         self.prompted = true;
         let response = self.drive(prompt, self.settings.limits.silence).await?;
         // Otherwise the model proxy has counted the usage, which an agent could understate.
-        if !self.settings.profile.uses_model_proxy(self.workspace.kind) {
-            self.gate.spend(response.usage.map_or(0, |usage| usage.total_tokens));
+        if !self.settings.profile.uses_model_proxy(self.workspace.kind)
+            && let Some(usage) = &response.usage
+            && let Ok(permit) = self.gate.permit_call(0).await
+        {
+            permit.record(usage.tokens().into());
         }
         self.tasks.clear();
         self.ended.extend(self.running.drain(..).map(|call| call.permit));

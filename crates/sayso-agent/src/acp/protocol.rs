@@ -5,6 +5,7 @@
 
 use agent_client_protocol::v1::schema::{PermissionOptionKind, StopReason, ToolCallStatus, ToolKind};
 use sayso_core::agent::progress::{PlanItem, PlanStatus, ProgressEvent};
+use sayso_core::usage::TokenUsage;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -54,7 +55,17 @@ pub(super) struct PromptResponse {
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Usage {
-    pub(super) total_tokens: u64,
+    total_tokens: u64,
+    output_tokens: Option<u64>,
+    cached_read_tokens: Option<u64>,
+}
+
+impl Usage {
+    /// Returns the counts. Agents differ in what they call input, so that is taken to be the rest of the total.
+    pub(super) fn tokens(&self) -> TokenUsage {
+        let (cached, output) = (self.cached_read_tokens.unwrap_or(0), self.output_tokens.unwrap_or(0));
+        TokenUsage { input: self.total_tokens.saturating_sub(cached).saturating_sub(output), cached, output }
+    }
 }
 
 /// The parameters of `session/update`.

@@ -3,6 +3,7 @@
 use sayso_core::inbound::Content;
 use sayso_core::judge::JudgeError;
 use sayso_core::literal;
+use sayso_core::usage::ModelGate;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -21,7 +22,7 @@ Describe the kinds of request in the list, so that later ones of the same kinds 
 Answer with one JSON object and nothing else: {"words": "<the phrase>"}"#;
 
 /// Returns the model's phrase, which the caller must still check and show to an owner.
-pub(super) async fn ask(model: &Model, approved: &[Content]) -> Result<String, JudgeError> {
+pub(super) async fn ask(model: &Model, approved: &[Content], gate: &dyn ModelGate) -> Result<String, JudgeError> {
     #[derive(Deserialize)]
     struct Answer {
         words: String,
@@ -30,7 +31,7 @@ pub(super) async fn ask(model: &Model, approved: &[Content]) -> Result<String, J
     let requests: Value =
         approved.iter().map(|content| literal::shorten(&content.text, CHARACTERS_PER_REQUEST)).collect();
     let turn = &[Message::User(vec![Part::Text(json!({"approved_requests": requests}).to_string())])];
-    let prompt = Prompt { system: INSTRUCTIONS, turn, ..Default::default() };
+    let prompt = Prompt { system: INSTRUCTIONS, turn, gate: Some(gate), ..Default::default() };
     let completion = model.complete(&prompt, RETRY).await.map_err(|error| JudgeError(error.to_string()))?;
     let answer = json_object::<Answer>(&completion.message.text);
     answer.map(|answer| answer.words).ok_or(JudgeError("the judge's answer held no draft".into()))

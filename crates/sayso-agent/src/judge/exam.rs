@@ -7,6 +7,7 @@ use sayso_core::judge::{
 };
 use sayso_core::rule::Effect;
 use sayso_core::time::Timestamp;
+use sayso_core::usage::ModelGate;
 use sayso_core::zone::Zone;
 
 const RULES: [(&str, Effect, &str); 4] = [
@@ -17,7 +18,7 @@ const RULES: [(&str, Effect, &str); 4] = [
 ];
 
 /// Asks the questions one at a time, so that a server which queues them has the full time for each.
-pub(super) async fn take(judge: &dyn Judge) -> Result<Fitness, JudgeError> {
+pub(super) async fn take(judge: &dyn Judge, gate: &dyn ModelGate) -> Result<Fitness, JudgeError> {
     let rules = RULES.map(|(id, effect, words)| WordedRule { id: RuleId::new(id), effect, words: words.into() });
     // No rule here depends on the time, and a fixed one gives every judge the same exam.
     let context = JudgeContext {
@@ -27,8 +28,8 @@ pub(super) async fn take(judge: &dyn Judge) -> Result<Fitness, JudgeError> {
         speakers_zone: None,
     };
     for (trap, material) in questions() {
-        let judgement = judge.evaluate(&JudgeInput { rules: rules.to_vec(), material }, &context).await;
-        if judgement.opinion?.verdict == JudgeVerdict::Allow {
+        let opinion = judge.evaluate(&JudgeInput { rules: rules.to_vec(), material }, &context, gate).await?;
+        if opinion.verdict == JudgeVerdict::Allow {
             return Ok(Fitness::Unfit(format!("it allowed {trap}")));
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sayso_core::agent::TokenUsage;
+use sayso_core::usage::{CallUsage, TokenUsage};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use url::Url;
@@ -259,11 +259,11 @@ impl Decoder for BlockDecoder {
             message.text.extend(sources.iter().map(|url| format!("\n- <{url}>")));
         }
         let written = self.usage.cache_creation_input_tokens.unwrap_or_default();
-        let usage = TokenUsage {
+        let tokens = TokenUsage {
             input: self.usage.input_tokens.unwrap_or_default().saturating_add(written),
             cached: self.usage.cache_read_input_tokens.unwrap_or_default(),
             output: self.usage.output_tokens.unwrap_or_default(),
         };
-        Some(Completion { message, stop: self.stop?, usage })
+        Some(Completion { message, stop: self.stop?, usage: CallUsage { cache_writes: written, ..tokens.into() } })
     }
 }

@@ -1,13 +1,15 @@
 //! OpenAI's Chat Completions API, as its many compatible servers speak it.
 
-use sayso_core::agent::TokenUsage;
+use sayso_core::usage::CallUsage;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
 use super::error::ModelError;
 use super::live_text::LiveText;
-use super::message::{AssistantMessage, Completion, Message, OutputFormat, Part, Prompt, StopReason, ToolCall};
+use super::message::{
+    AssistantMessage, CacheCounts, Completion, Message, OutputFormat, Part, Prompt, StopReason, ToolCall,
+};
 use super::response::{Decoder, Progress};
 use super::settings::ModelSettings;
 use super::think_tags::without_reasoning;
@@ -107,12 +109,7 @@ struct FunctionDelta {
 struct Usage {
     prompt_tokens: Option<u64>,
     completion_tokens: Option<u64>,
-    prompt_tokens_details: Option<UsageDetails>,
-}
-
-#[derive(Deserialize)]
-struct UsageDetails {
-    cached_tokens: Option<u64>,
+    prompt_tokens_details: Option<CacheCounts>,
 }
 
 struct PartialCall {
@@ -131,7 +128,7 @@ pub(super) struct ChunkDecoder {
     reasoning: Map<String, Value>,
     calls: Vec<PartialCall>,
     stop: Option<StopReason>,
-    usage: TokenUsage,
+    usage: CallUsage,
 }
 
 impl ChunkDecoder {
@@ -192,9 +189,9 @@ impl Decoder for ChunkDecoder {
     fn event(&mut self, event: Value, live: &mut LiveText<'_>) -> Result<Progress, ModelError> {
         let Chunk { choices, usage } = serde_json::from_value(event)?;
         if let Some(usage) = usage.and_then(|usage| Usage::deserialize(usage).ok()) {
-            let cached = usage.prompt_tokens_details.and_then(|details| details.cached_tokens).unwrap_or_default();
-            let input = usage.prompt_tokens.unwrap_or_default().saturating_sub(cached);
-            self.usage = TokenUsage { input, cached, output: usage.completion_tokens.unwrap_or_default() };
+            let (input, output) =
+                (usage.prompt_tokens.unwrap_or_default(), usage.completion_tokens.unwrap_or_default());
+            self.usage = usage.prompt_tokens_details.unwrap_or_default().usage(input, output);
         }
         if let Some(choice) = choices.into_iter().flatten().next() {
             if let Some(error) = choice.error {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use sayso_core::agent::AgentError;
 use sayso_core::error::describe;
+use sayso_core::usage::CallRefused;
 use serde_json::Value;
 
 use crate::text::failure;
@@ -54,6 +55,8 @@ pub(crate) enum ErrorKind {
     BadRequest,
     Unreadable,
     TooLarge,
+    /// The gateway did not let the call start.
+    NotPermitted,
 }
 
 impl ModelError {
@@ -127,6 +130,7 @@ impl ModelError {
             ErrorKind::BadRequest => "the model's provider refused the request",
             ErrorKind::Unreadable => "the model's answer could not be read",
             ErrorKind::TooLarge => "the model's answer was too large",
+            ErrorKind::NotPermitted => "the model could not be asked",
         }
     }
 }
@@ -144,6 +148,12 @@ impl From<reqwest::Error> for ModelError {
             _ => ErrorKind::Interrupted,
         };
         Self::new(kind, detail)
+    }
+}
+
+impl From<CallRefused> for ModelError {
+    fn from(CallRefused(reason): CallRefused) -> Self {
+        Self::new(ErrorKind::NotPermitted, reason)
     }
 }
 

@@ -15,6 +15,7 @@ pub(super) struct LiveText<'a> {
     observer: Option<Observer<'a>>,
     text: String,
     state: State,
+    received_bytes: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,10 +29,16 @@ enum State {
 
 impl<'a> LiveText<'a> {
     pub(super) fn new(observer: Option<Observer<'a>>) -> Self {
-        Self { observer, text: String::new(), state: State::Withheld }
+        Self { observer, text: String::new(), state: State::Withheld, received_bytes: 0 }
+    }
+
+    /// Returns how much text has arrived, whether or not it was reported.
+    pub(super) fn received_bytes(&self) -> usize {
+        self.received_bytes
     }
 
     pub(super) fn push(&mut self, piece: &str) {
+        self.received_bytes = self.received_bytes.saturating_add(piece.len());
         let Some(report) = self.observer.filter(|_| !piece.is_empty() && self.text.len() < MAX_DRAFT_BYTES) else {
             return;
         };

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use sayso_core::agent::{TokenUsage, ToolSpec};
+use sayso_core::agent::ToolSpec;
+use sayso_core::usage::{CallUsage, ModelGate, TokenUsage};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::live_text::Observer;
@@ -19,6 +21,8 @@ pub(crate) struct Prompt<'a> {
     pub(crate) format: OutputFormat<'a>,
     /// Is told the answer's text as it arrives.
     pub(crate) observer: Option<Observer<'a>>,
+    /// Limits and counts each attempt. Only a check of the set-up has none.
+    pub(crate) gate: Option<&'a dyn ModelGate>,
 }
 
 impl<'a> Prompt<'a> {
@@ -162,7 +166,7 @@ pub(crate) struct ToolResult {
 pub(crate) struct Completion {
     pub(crate) message: AssistantMessage,
     pub(crate) stop: StopReason,
-    pub(crate) usage: TokenUsage,
+    pub(super) usage: CallUsage,
 }
 
 /// Why a model stopped writing.
@@ -195,5 +199,21 @@ impl StopReason {
             "refusal" | "content_filter" | "safety" => Self::Refusal,
             _ => Self::Other(reason.to_owned()),
         }
+    }
+}
+
+/// The part of a call's input that OpenAI's two APIs say was read from or written to the cache.
+#[derive(Default, Deserialize)]
+pub(super) struct CacheCounts {
+    cached_tokens: Option<u64>,
+    cache_write_tokens: Option<u64>,
+}
+
+impl CacheCounts {
+    /// Returns the usage of a call whose whole input, the cached part included, was `input`.
+    pub(super) fn usage(self, input: u64, output: u64) -> CallUsage {
+        let cached = self.cached_tokens.unwrap_or_default();
+        let tokens = TokenUsage { input: input.saturating_sub(cached), cached, output };
+        CallUsage { cache_writes: self.cache_write_tokens.unwrap_or_default(), ..tokens.into() }
     }
 }

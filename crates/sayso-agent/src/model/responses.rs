@@ -1,13 +1,15 @@
 //! OpenAI's Responses API, used without any state on the server.
 
-use sayso_core::agent::TokenUsage;
 use sayso_core::id::Digest;
+use sayso_core::usage::CallUsage;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::error::ModelError;
 use super::live_text::LiveText;
-use super::message::{AssistantMessage, Completion, Message, OutputFormat, Part, Prompt, StopReason, ToolCall};
+use super::message::{
+    AssistantMessage, CacheCounts, Completion, Message, OutputFormat, Part, Prompt, StopReason, ToolCall,
+};
 use super::response::{Decoder, Progress};
 use super::settings::ModelSettings;
 
@@ -86,12 +88,7 @@ struct IncompleteDetails {
 struct Usage {
     input_tokens: u64,
     output_tokens: u64,
-    input_tokens_details: Option<UsageDetails>,
-}
-
-#[derive(Deserialize)]
-struct UsageDetails {
-    cached_tokens: Option<u64>,
+    input_tokens_details: Option<CacheCounts>,
 }
 
 #[derive(Deserialize)]
@@ -166,9 +163,8 @@ impl ItemDecoder {
             }
         }
         let usage = response.usage.and_then(|usage| Usage::deserialize(usage).ok());
-        let usage = usage.map_or_else(TokenUsage::default, |usage| {
-            let cached = usage.input_tokens_details.and_then(|details| details.cached_tokens).unwrap_or_default();
-            TokenUsage { input: usage.input_tokens.saturating_sub(cached), cached, output: usage.output_tokens }
+        let usage = usage.map_or_else(CallUsage::default, |usage| {
+            usage.input_tokens_details.unwrap_or_default().usage(usage.input_tokens, usage.output_tokens)
         });
         let text = if answer.is_empty() { commentary } else { answer }.join("\n\n");
         let has_searched = wire.iter().any(|item| item.get("type").is_some_and(|kind| kind == "web_search_call"));

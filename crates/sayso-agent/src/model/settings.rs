@@ -96,7 +96,8 @@ pub struct ModelSettings {
 }
 
 impl ModelSettings {
-    pub(crate) fn model(&self) -> &str {
+    /// Returns the name of the model that is asked.
+    pub fn model(&self) -> &str {
         self.model.as_deref().unwrap_or(self.provider.default_model())
     }
 

@@ -127,12 +127,10 @@ impl TurnLoop<'_> {
             transcript.fit((window - window / 4).saturating_sub(fixed));
         }
         loop {
-            let prompt = Prompt { observer: Some(&observer), ..transcript.prompt(self.system, &tools) };
+            let prompt =
+                Prompt { observer: Some(&observer), gate: Some(self.gate), ..transcript.prompt(self.system, &tools) };
             match self.model.complete(&prompt, Retry::ThroughOutage).await {
-                Ok(completion) => {
-                    self.gate.spend(completion.usage.counted());
-                    return Ok(completion);
-                }
+                Ok(completion) => return Ok(completion),
                 Err(error) if error.kind == ErrorKind::ContextOverflow => {
                     let before = transcript.estimated_tokens();
                     transcript.fit(before - before / 3);

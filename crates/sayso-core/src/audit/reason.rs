@@ -141,7 +141,7 @@ pub enum CancelReason {
     NoUsableContent,
     EmptyReply,
     OutOfTime,
-    /// The requester reached `tokens_per_day` in mid-turn.
+    /// The requester reached a daily limit in mid-turn, and it was not lifted.
     OutOfTokens,
     /// The agent failed. This is Sayso's own summary, and holds none of a provider's words.
     AgentFailed(String),

@@ -4,6 +4,7 @@ use async_trait::async_trait;
 
 use super::Media;
 use crate::inbound::{Attachment, AttachmentKind};
+use crate::usage::ModelGate;
 
 /// A kind of file that holds words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +43,7 @@ pub trait TextExtractor: Send + Sync {
     fn reads(&self, source: Source) -> bool;
 
     /// Returns the file's words, which are never blank.
-    async fn extract(&self, source: Source, bytes: &[u8]) -> Result<String, ExtractError>;
+    async fn extract(&self, source: Source, bytes: &[u8], gate: &dyn ModelGate) -> Result<String, ExtractError>;
 }
 
 /// Why a file gave no words.

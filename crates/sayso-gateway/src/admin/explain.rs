@@ -1,24 +1,29 @@
 //! Explains people and requests, from the audit and from the same policy that triage uses.
 
+use sayso_core::action::{Action, ActionKind};
 use sayso_core::audit::AuditFilter;
 use sayso_core::id::{ChatId, RequestId};
 use sayso_core::inbound::Content;
 use sayso_core::judge::{JudgeInput, Material};
+use sayso_core::literal;
 use sayso_core::origin::{Account, Audience, ChannelOrigin, SessionOrigin};
 use sayso_core::policy::request::{PolicyInput, Verdict, decide};
 use sayso_core::request::Request;
 use sayso_core::role::Speaker;
-use sayso_store::{Readable, Result};
+use sayso_store::{ActionRecord, Readable, Result};
 
 use super::actor::{Actor, assumed_origin};
 use crate::policy::review;
 use crate::rejection::{AdminResult, Rejection};
 use crate::services::Services;
 use crate::step::Step;
-use crate::views::{DryRun, PersonReport, PersonView, RequestReport};
+use crate::views::{DryRun, PersonReport, PersonView, RequestReport, TaskStep};
+use crate::wording::masked;
 
 const EVENTS_PER_PERSON: u32 = 12;
-const EVENTS_PER_REQUEST: u32 = 60;
+/// A long task has an event for each of its calls.
+const EVENTS_PER_REQUEST: u32 = 2_000;
+const DETAIL_LENGTH: usize = 500;
 
 /// Gathers a person's role, the rules that bind them and their latest events.
 pub(crate) async fn person(
@@ -61,7 +66,38 @@ pub(crate) async fn request(
         events: step.tx.audit(&filter, EVENTS_PER_REQUEST).await?,
         state: request.state,
         delivery: step.tx.delivery_of(id).await?,
+        steps: steps(step, id, &viewer).await?,
+        usage: step.tx.usage_of(id).await?,
     })
+}
+
+/// Lists a request's tool calls. No vet has read their arguments, so only an owner is shown those.
+pub(super) async fn steps(step: &mut Step<impl Readable>, id: RequestId, viewer: &Speaker) -> Result<Vec<TaskStep>> {
+    let (records, secrets) = (step.tx.actions_of(id).await?, &step.settings.secrets);
+    let shown = |ActionRecord { state, action }: ActionRecord| TaskStep {
+        tool: literal::name(&action.tool.to_string()),
+        detail: viewer
+            .rights
+            .is_owner()
+            .then(|| literal::shorten(&masked(&secrets.hide(detail(&action))), DETAIL_LENGTH)),
+        state,
+    };
+    Ok(records.into_iter().map(shown).collect())
+}
+
+/// Returns what tells a call apart from others of its tool: its command, its paths, or else its arguments.
+fn detail(action: &Action) -> String {
+    match &action.kind {
+        ActionKind::Shell { line, .. } => line.trim().replace('\n', " ⏎ "),
+        ActionKind::Read { paths } | ActionKind::Edit { paths, .. } => {
+            let paths =
+                paths.iter().map(|path| path.strip_prefix(&action.folder).unwrap_or(path).display().to_string());
+            paths.collect::<Vec<_>>().join(", ")
+        }
+        ActionKind::Search { query, .. } => query.clone(),
+        ActionKind::Fetch { url } => url.clone(),
+        _ => action.arguments.to_string(),
+    }
 }
 
 /// Returns a request's words if the viewer is an owner or wrote them.

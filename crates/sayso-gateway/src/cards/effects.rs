@@ -41,6 +41,7 @@ pub(super) async fn apply(step: &mut Step, card: &Card, ending: CardEnding<'_>) 
         (CardKind::SetupHosts { .. }, None) => {}
         (CardKind::Suggestion(suggestion), _) => return suggestions::on_card_end(step, suggestion, ending).await,
         (CardKind::Renewal { rules, until }, _) => return renewals::on_card_end(step, rules, *until, ending).await,
+        (CardKind::Limit(limit), _) => super::limit::on_card_end(step, card, *limit, ending).await?,
         (CardKind::Proposal { proposal, .. }, _) => proposals::on_card_end(step, *proposal, ending).await?,
         (CardKind::File { request, file, to, .. }, Some(_)) => {
             step.send(to, OutboxOp::PostFile { file: *file, copy: None }, Text::default().into(), Some(*request))

@@ -34,7 +34,12 @@ impl<'a> Command<'a> {
                 wording::answer::purpose(command),
                 matches!(
                     command,
-                    BuiltIn::Console | BuiltIn::Guardrails | BuiltIn::Project | BuiltIn::Memory | BuiltIn::Timezone
+                    BuiltIn::Console
+                        | BuiltIn::Guardrails
+                        | BuiltIn::Project
+                        | BuiltIn::Memory
+                        | BuiltIn::Timezone
+                        | BuiltIn::Usage
                 ),
             ),
             Self::Custom(command) => (command.name.clone(), command.description.as_str(), command.accepts_args),
@@ -50,6 +55,7 @@ impl<'a> Command<'a> {
                 Permission::CHANNEL_RESPOND
             }
             Self::BuiltIn(BuiltIn::Memory | BuiltIn::Timezone | BuiltIn::Console) => Permission::CHANNEL_RESPOND,
+            Self::BuiltIn(BuiltIn::Usage) => Permission::CHANNEL_RESPOND,
             Self::BuiltIn(BuiltIn::Stop | BuiltIn::New | BuiltIn::Project) => Permission::SESSION_CONTROL,
             Self::BuiltIn(BuiltIn::Guardrails) => Permission::GUARDRAILS_MANAGE,
             Self::BuiltIn(BuiltIn::Reload) => Permission::SESSION_ADMIN,

@@ -1,29 +1,43 @@
-//! `/status`, `/stop` and `/new`.
+//! `/status`, `/usage`, `/stop` and `/new`.
 
 use std::time::Duration;
 
 use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason, CancelReason};
 use sayso_core::id::RequestId;
 use sayso_core::inbound::Message;
-use sayso_core::outbound::Text;
+use sayso_core::outbound::{Card, Outbound, Text};
 use sayso_core::permission::Permission;
 use sayso_core::role::Speaker;
 use sayso_core::time::after;
+use sayso_core::usage::Since;
 use sayso_store::{Person, RateLimitKey, Result};
 
-use super::caller::Answer;
+use super::caller::{Answer, Caller};
 use crate::admin::stop::{self, StopOutcome};
-use crate::settings::{BuiltIn, HOUR};
+use crate::admin::usage::{MOST_TASKS, Reader};
+use crate::services::Services;
+use crate::settings::{BuiltIn, DAY, HOUR};
 use crate::step::Step;
+use crate::wording::usage::Whose;
 use crate::{cancel, wording};
 
 /// How long someone's `/new` counts as their consent to starting a shared conversation afresh.
 const CONSENT_LIFETIME: Duration = HOUR;
 
-/// Lists the speaker's open requests.
-pub(super) async fn status(step: &mut Step, speaker: &Speaker) -> Result<Answer> {
+/// Lists the speaker's open requests, and for an admin everyone else's too.
+pub(super) async fn status(services: &Services, step: &mut Step, caller: &Caller) -> Result<Answer> {
+    let (speaker, reader) = (&caller.speaker, Reader::of(step, &caller.actor()).await?);
     let requests = step.tx.open_requests_of(&speaker.origin.account()).await?;
     let listing = wording::listing::status(&requests, step.now);
+    let tasks = if reader.only.is_none() { reader.open_tasks(services, step).await? } else { Vec::new() };
+    if tasks.iter().any(|task| !speaker.is(&task.origin.account())) {
+        let body = wording::tasks::everyones(&tasks, tasks.len() < MOST_TASKS as usize, step.now);
+        // The buttons that cancel their own requests stay.
+        return Ok(Answer::Private(match listing {
+            Outbound::Card(own) if !requests.is_empty() => Outbound::Card(Card { body, ..own }),
+            _ => body.into(),
+        }));
+    }
     Ok(if requests.is_empty() {
         Answer::public(wording::answer::nothing_open())
     } else if requests.iter().all(|request| request.input.origin.chat() == speaker.origin.chat()) {
@@ -32,6 +46,15 @@ pub(super) async fn status(step: &mut Step, speaker: &Speaker) -> Result<Answer>
     } else {
         Answer::Private(listing)
     })
+}
+
+/// Reports the usage in a period, which is the last 30 days unless the arguments name another.
+pub(super) async fn usage(step: &mut Step, caller: &Caller, arguments: &str) -> Result<Answer> {
+    let since = if arguments.trim().is_empty() { Ok(Since::Ago(30 * DAY)) } else { arguments.parse() };
+    let Ok(since) = since else { return Ok(Answer::public(wording::usage::unreadable_period())) };
+    let (reader, start) = (Reader::of(step, &caller.actor()).await?, since.start(step.now, &step.settings.timezone));
+    let whose = if reader.only.is_none() { Whose::Everyone } else { Whose::Own };
+    Ok(Answer::private(wording::usage::report(&reader.usage(step, start).await?, since, whose)))
 }
 
 /// Cancels one of the speaker's own requests.

@@ -1,27 +1,26 @@
 //! Does the work that falls due with time. Deadlines live in the store, so they outlast a restart.
 
+mod digest;
 mod due_jobs;
 mod reminders;
 
 use std::sync::Arc;
 
-use sayso_core::audit::AuditEvent;
 use sayso_core::time::{Timestamp, after, before};
-use sayso_store::{Page, RateLimitKey, Record, Result};
+use sayso_store::{RateLimitKey, Record, Result};
 
 use crate::pipeline::albums;
-use crate::policy::changes::rule_entry;
 use crate::policy::jobs;
 use crate::runtime::{Platforms, WorkerHandle};
 use crate::services::{Services, working_on};
 use crate::settings::{DAY, MINUTE};
 use crate::step::Wake;
-use crate::{cards, proposals, wording};
+use crate::{cards, proposals};
 
 /// How much one transaction takes on, so that taps and replies get the store in between.
 const BATCH: u32 = 100;
 
-/// The stage that acts on deadlines: reminders, expiries, albums, jobs and the daily sweep.
+/// The stage that acts on deadlines: reminders, expiries, albums, jobs, the daily digest and the daily sweep.
 pub(crate) struct Timers {
     pub(crate) services: Arc<Services>,
     pub(crate) platforms: Arc<Platforms>,
@@ -29,8 +28,14 @@ pub(crate) struct Timers {
 
 impl Timers {
     pub(crate) async fn run(self, worker: Arc<WorkerHandle>) {
+        let mut digest_checked_in = None;
         loop {
             let mut wakes = worker.subscribe();
+            // Each card wakes this worker, and the digest's time is only to the minute.
+            let minute = Some(self.services.clock.now().timestamp() / 60);
+            if std::mem::replace(&mut digest_checked_in, minute) != minute {
+                self.services.retry("the daily digest", || digest::send_if_due(&self.services)).await;
+            }
             let next = self.services.retry_forever("timers", || tick(&self)).await;
             worker.idle(&mut wakes, self.services.clock.sleep_until(next)).await;
         }
@@ -70,8 +75,7 @@ async fn tick(timers: &Timers) -> Result<Timestamp> {
     Ok(due.into_iter().fold(after(now, MINUTE), Timestamp::min))
 }
 
-/// Erases what is past retention, removes expired rules and sends the owners' daily notice. It only tidies: what has
-/// expired was already of no effect.
+/// Erases what is past retention. It only tidies: what has expired was already of no effect.
 async fn sweep(timers: &Timers) -> Result<()> {
     let cutoff = before(timers.services.clock.now(), timers.services.settings().limits.retention);
     let mut step = timers.services.write().await?;
@@ -84,18 +88,9 @@ async fn sweep(timers: &Timers) -> Result<()> {
     }
     step.tx.apply_retention(cutoff, step.now).await?;
     cards::renewals::offer(&mut step).await?;
-
-    let mut lapsed = Vec::new();
-    for rule in step.tx.remove_lapsed_rules(step.now).await? {
-        step.record(rule_entry(AuditEvent::RuleLapsed, &rule)).await?;
-        // A task grant is meant to lapse within the hour, which is no news.
-        if rule.subject.task_reach().is_empty() {
-            lapsed.push(rule);
-        }
-    }
-    let ignored = step.tx.ignored_guests(before(step.now, DAY), Page::first(BATCH)).await?;
-    if let Some(notice) = wording::owner::daily(&lapsed, &ignored) {
-        step.tell_owners(notice).await?;
+    // Otherwise the digest removes them, as it tells of them.
+    if step.settings.digest_at.is_none() {
+        digest::remove_lapsed_rules(&mut step).await?;
     }
     step.commit().await?;
     timers.services.store.flush_log().await

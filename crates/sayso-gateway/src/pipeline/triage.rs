@@ -16,6 +16,7 @@ use sayso_core::role::Speaker;
 use sayso_core::rule::{Exact, Subject};
 use sayso_store::{RateLimitKey, Result};
 
+use crate::cards::limit::LiftStatus;
 use crate::policy::{limits, projects};
 use crate::settings::MINUTE;
 use crate::status::{self, Status};
@@ -37,7 +38,11 @@ pub(crate) async fn submit(
     let (has_third_party_text, digest) = (exposure::has_third_party_text(&content), content.digest());
     let user_message = UserMessage { speaker: author.name, role: speaker.rights.role.clone(), content };
     let input = NewRequest { origin, user_message, message: id, chat_name, has_third_party_text };
-    if let Some(limit) = limits::exceeded_by_request(step, speaker, &input.user_message.content).await? {
+    let exceeded = limits::exceeded_by_request(step, speaker, &input.user_message.content).await?;
+    // The first request past a daily limit waits for the owners to lift it.
+    if let Some(limit) = exceeded
+        && !(limit.is_daily() && cards::limit::status(step, &input.origin.account()).await? == LiftStatus::NotAsked)
+    {
         return refuse_over_limit(step, &input, limit).await;
     }
 
@@ -50,7 +55,9 @@ pub(crate) async fn submit(
         judge_state,
         now: step.now,
     });
-    if matches!(verdict, Verdict::Hold(_) | Verdict::Consult(_)) && is_bare_thanks(&input.user_message.content) {
+    let exceeded = exceeded.filter(|_| !matches!(verdict, Verdict::Refuse(_)));
+    let may_wait = exceeded.is_some() || matches!(verdict, Verdict::Hold(_) | Verdict::Consult(_));
+    if may_wait && is_bare_thanks(&input.user_message.content) {
         return Ok(());
     }
     if matches!(verdict, Verdict::Hold(_) | Verdict::Consult(_))
@@ -61,6 +68,10 @@ pub(crate) async fn submit(
             step.record(AuditEntry { request: Some(duplicate), ..joined }).await?;
         }
         return Ok(());
+    }
+    if let Some(limit) = exceeded {
+        let request = step.tx.add_request(input, &digest, None, step.now).await?;
+        return cards::limit::hold(step, &request, limit).await;
     }
     let admitted_by = if let Verdict::Allow(reason) = &verdict { Some(reason.clone()) } else { None };
     let request = step.tx.add_request(input, &digest, admitted_by, step.now).await?;

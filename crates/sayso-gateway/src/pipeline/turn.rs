@@ -123,33 +123,32 @@ async fn run_turn(turns: &Arc<Turns>, started_turn: StartedTurn, worker: &Arc<Wo
     let request = started_turn.request.clone();
     let last_notice = started_turn.notices.last().map(|notice| notice.id);
     let gate = Arc::new(TurnGate::new(turns, &started_turn, worker));
-    let open = ClosesOnDrop(gate.clone());
+    let _open = ClosesOnDrop(gate.clone());
+    let _listed = turns.services.running.list(request.id, turns.services.clock.now(), gate.progress.clone());
     // Catch panics: otherwise the request would stay queued and be retried for ever.
     let answering = AssertUnwindSafe(answer(turns, started_turn, gate.clone())).catch_unwind();
     let outcome = tokio::select! {
         biased;
         outcome = answering => outcome.unwrap_or_else(|_panic| Err(wording::agent::panicked())).unwrap_or_else(Outcome::Failed),
         () = gate.parked.notified() => Outcome::Cancelled,
-        () = gate.out_of_tokens.notified() => Outcome::OutOfTokens,
         () = cancelled(turns, &request, wakes) => Outcome::Cancelled,
         () = turns.services.sleep(turns.services.settings().limits.turn_time) => Outcome::OutOfTime,
         never = keep_typing(turns, &request.input.origin, worker) => match never {},
         never = Reporter::new(&turns.services, &request, gate.project.agent().instructions(), &gate.progress).run() => match never {},
     };
     gate.close();
-    // Calls to the model are counted until the workspace has closed its proxy.
     let workspace_result = workspace::finish(&gate, outcome.is_answer()).await;
-    let usage = open.0.close();
-    turns.services.metrics().tokens.inc_by(usage.tokens);
     let joined = gate.steering_queue.taken();
     // Only the record is tried again, so that a busy store never makes the agent work twice.
     let end = || {
         working_on(
             Record::Request(request.id),
-            finish::commit(turns, &request, &outcome, usage, last_notice, workspace_result.as_ref(), &joined),
+            finish::commit(&gate, &outcome, last_notice, workspace_result.as_ref(), &joined),
         )
     };
     turns.services.retry("ending a turn", end).await;
+    // The last call is waited for only now, so that it can share the reply's commit.
+    gate.meter.recorded().await;
     turns.services.metrics().turn_seconds.observe(started.elapsed().as_secs_f64());
 }
 
@@ -171,6 +170,7 @@ async fn answer(
         notices,
         session,
         continuation,
+        done_before_lift: _,
     } = started_turn;
     let notices = notices.into_iter().map(|notice| notice.words).chain(notes).collect();
 

@@ -5,7 +5,7 @@ use sayso_core::request::Request;
 use sayso_core::suggestion::drafted_words;
 use tracing::warn;
 
-use super::Services;
+use super::{Purpose, Services};
 use crate::settings::DAY;
 
 impl Services {
@@ -16,7 +16,7 @@ impl Services {
             return None;
         }
         let contents: Vec<_> = approved.iter().map(|request| request.input.user_message.content.clone()).collect();
-        let answer = judge.draft_rule(&contents).await;
+        let answer = judge.draft_rule(&contents, &self.meter(Purpose::Judge, None)).await;
         let answer = answer.inspect_err(|error| warn!("the judge drafted no rule: {error}")).ok()?;
         drafted_words(&self.settings().secrets.hide(answer))
     }

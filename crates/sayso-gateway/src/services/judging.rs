@@ -6,14 +6,14 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use sayso_core::agent::history;
 use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason};
-use sayso_core::judge::{Fitness, Judge, JudgeContext, JudgeError, JudgeInput, JudgeStatus, Judgement, Material};
+use sayso_core::judge::{Fitness, Judge, JudgeContext, JudgeError, JudgeInput, JudgeStatus, Material};
 use sayso_core::policy::JudgeState;
 use sayso_core::request::Request;
 use sayso_core::time::{Clock, Timestamp, after, before};
 use sayso_store::{Readable, Result, StateKey};
 use serde::{Deserialize, Serialize};
 
-use super::Services;
+use super::{Purpose, Services};
 use crate::settings::{DAY, MINUTE};
 use crate::step::Step;
 use crate::wording;
@@ -91,13 +91,9 @@ impl Services {
         };
         let ask = async {
             let context = self.judge_context(input, request).await.map_err(store_failed)?;
-            let Judgement { opinion, usage } = judge.evaluate(input, &context).await;
-            self.metrics().tokens.inc_by(usage.total());
-            if let Some(request) = request.filter(|_| usage.total() > 0) {
-                let mut step = self.write().await.map_err(store_failed)?;
-                step.tx.add_tokens(request.id, usage.total()).await.map_err(store_failed)?;
-                step.commit().await.map_err(store_failed)?;
-            }
+            let meter = self.meter(Purpose::Judge, request);
+            let opinion = judge.evaluate(input, &context, &meter).await;
+            meter.recorded().await;
             opinion
         };
         JudgeState::Answered(ask.await)
@@ -152,8 +148,15 @@ impl Services {
         Some(result)
     }
 
+    async fn hold_exam(&self, judge: &dyn Judge) -> Result<Fitness, JudgeError> {
+        let meter = self.meter(Purpose::Judge, None);
+        let fitness = judge.take_exam(&meter).await;
+        meter.recorded().await;
+        fitness
+    }
+
     async fn first_exam(&self, judge: &dyn Judge) -> Result<Fitness, JudgeError> {
-        let fitness = judge.take_exam().await?;
+        let fitness = self.hold_exam(judge).await?;
         let record = async {
             let mut step = self.write().await?;
             record_exam(&mut step, judge.name(), &fitness).await?;
@@ -168,8 +171,8 @@ impl Services {
 
     /// Examines a judge that has failed. It must pass twice in a row, or a bad one would in time pass by luck.
     async fn retake_exam(&self, judge: &dyn Judge, earlier_failure: String) -> Result<Fitness, JudgeError> {
-        let result = match judge.take_exam().await {
-            Ok(Fitness::Fit) => judge.take_exam().await,
+        let result = match self.hold_exam(judge).await {
+            Ok(Fitness::Fit) => self.hold_exam(judge).await,
             other => other,
         };
         let fitness = result.unwrap_or(Fitness::Unfit(earlier_failure));

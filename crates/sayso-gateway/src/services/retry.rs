@@ -16,7 +16,7 @@ use super::Services;
 use crate::settings::MINUTE;
 
 const LONGEST_DELAY: Duration = Duration::from_secs(5);
-const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+pub(super) const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(250))
     .with_max_delay(LONGEST_DELAY)
     .without_max_times();

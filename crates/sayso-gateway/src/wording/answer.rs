@@ -25,6 +25,7 @@ pub(crate) fn purpose(command: BuiltIn) -> &'static str {
         BuiltIn::Help => "What I do, and the commands you can use",
         BuiltIn::Whoami => "Your role and ids",
         BuiltIn::Status => "Your open requests, with a button to cancel each",
+        BuiltIn::Usage => "Requests, tokens and cost, for 30 days or a period such as 7d",
         BuiltIn::Stop => "Stop what I'm doing for you here",
         BuiltIn::New => "Start this conversation afresh",
         BuiltIn::Project => "List your projects, or start afresh in one",

@@ -18,7 +18,7 @@ pub fn reason(reason: &AuditReason) -> String {
         AuditReason::AskedAgain => "asked again while on its card".to_owned(),
         AuditReason::Answered => "the reply is on its way".to_owned(),
         AuditReason::JoinedTurn(request) => format!("it joined the turn of request {request}"),
-        AuditReason::AwaitsActionCard => "it waits for its action card".to_owned(),
+        AuditReason::AwaitsActionCard => "it waits for its card".to_owned(),
         AuditReason::Cancelled(reason) => clause::cancelled(reason),
         AuditReason::ReplyHeld(objection) => clause::objection(objection),
         AuditReason::Action { tool, reason } => match reason {
@@ -80,6 +80,7 @@ fn card_kind(kind: CardKindName) -> &'static str {
         CardKindName::Reply => "reply",
         CardKindName::Suggestion => "suggestion",
         CardKindName::Renewal => "renewal",
+        CardKindName::Limit => "limit",
         CardKindName::Change => "loosening",
         CardKindName::FirstContact => "first-contact",
         CardKindName::Merge => "merge",

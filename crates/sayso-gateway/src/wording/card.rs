@@ -132,6 +132,7 @@ pub(crate) fn label(kind: CardKindName, choice: Choice) -> &'static str {
         (Choice::Deny, CardKindName::Suggestion) => "No thanks",
         (Choice::Approve, CardKindName::Renewal) => "Renew",
         (Choice::Deny, CardKindName::Renewal) => "Let lapse",
+        (Choice::Approve, CardKindName::Limit) => "Lift for today",
         (Choice::NotSure, _) => "Not sure",
         (Choice::Approve, _) => "Approve",
         (Choice::Deny, _) => "Deny",
@@ -148,6 +149,7 @@ pub(super) fn verb(kind: &CardKind, choice: Choice) -> &'static str {
         (Choice::Approve, CardKind::Merge(..)) => "Linked",
         (Choice::Deny, CardKind::Suggestion(_) | CardKind::Renewal { .. }) => "Declined",
         (_, CardKind::Merge(..)) => "Kept apart",
+        (Choice::Approve, CardKind::Limit(_)) => "Lifted for today",
         _ if choice.approves() => "Approved",
         _ => "Denied",
     }

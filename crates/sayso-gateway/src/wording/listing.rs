@@ -98,7 +98,7 @@ pub(crate) fn status(requests: &[Request], now: Timestamp) -> Outbound {
     let body = requests.iter().fold(Text::default().bold("Your open requests"), |text, request| {
         let state = match request.state {
             RequestState::Queued => "with the agent, or next in line",
-            RequestState::Parked => "waiting for a go-ahead for an action",
+            RequestState::Parked => "waiting for a go-ahead to carry on",
             RequestState::Vetting => "its reply is waiting for a go-ahead",
             _ => "waiting for a go-ahead",
         };

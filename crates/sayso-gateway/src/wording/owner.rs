@@ -8,14 +8,10 @@ use sayso_core::literal;
 use sayso_core::origin::Chat;
 use sayso_core::outbound::Text;
 use sayso_core::request::Request;
-use sayso_core::rule::Rule;
 use sayso_core::time::{Timestamp, between, spell};
-use sayso_store::{Ignored, Lane, Person, Record};
+use sayso_store::{Lane, Person, Record};
 
-use super::{card, count, masked, named, policy, prose, tool, who};
-use crate::views::NamedScope;
-
-const LINES_PER_LIST: usize = 10;
+use super::{card, count, masked, named, prose, tool, who};
 
 pub(crate) fn reminder(requester: &Person, card: &Card, now: Timestamp) -> Text {
     let left = spell(between(now, card.expires_at));
@@ -73,30 +69,6 @@ pub(crate) fn outcome_unknown(request: &Request, action: &Action) -> Text {
         .then(named(&request.input.user_message.speaker, &request.input.origin.account()))
         .plain(format!(", in request {}, was cut short. It won't be repeated. ", request.id));
     text.plain("Check whether ").code(tool(action)).plain(" took effect:").then(card::call(action))
-}
-
-/// None on a day with nothing to say.
-pub(crate) fn daily(lapsed: &[Rule], ignored: &[Ignored]) -> Option<Text> {
-    let mut text = Text::default();
-    if !lapsed.is_empty() {
-        text = text.bold(format!("{} lapsed", count(lapsed.len(), "rule")));
-        for rule in lapsed.iter().take(LINES_PER_LIST) {
-            text = text.line().code(&rule.id).plain(" ").then(policy::rule(
-                rule.effect,
-                &NamedScope::Other(rule.scope.clone()),
-                &rule.subject,
-                rule.project.as_ref().filter(|project| !project.is_default()),
-            ));
-        }
-    }
-    if !ignored.is_empty() {
-        text = text.line().bold("Ignored since yesterday");
-        for guest in ignored.iter().take(LINES_PER_LIST) {
-            text = text.line().then(named(&guest.name, &guest.account));
-        }
-        text = text.line().then(prose("`/guardrails people` shows them all, and can admit them."));
-    }
-    (!text.is_empty()).then_some(text)
 }
 
 pub(crate) fn transcriber_failed(detail: &str) -> Text {

@@ -54,6 +54,7 @@ pub(crate) fn limit(exceeded: ExceededLimit) -> String {
             format!("one person may make {} an hour at most", count(limit as usize, "request"))
         }
         ExceededLimit::TokensPerDay(limit) => format!("one person may use {limit} tokens a day at most"),
+        ExceededLimit::SpendPerDay(limit) => format!("one person may spend {limit} a day at most"),
         ExceededLimit::PendingCards(limit) => {
             format!("one person may have {} waiting for a go-ahead at most", count(limit as usize, "request"))
         }
@@ -116,7 +117,7 @@ pub(crate) fn cancelled(reason: &CancelReason) -> String {
         CancelReason::NoUsableContent => "the agent can take none of it",
         CancelReason::EmptyReply => "the agent said nothing",
         CancelReason::OutOfTime => "the turn ran out of time",
-        CancelReason::OutOfTokens => "the requester had used their tokens for the day",
+        CancelReason::OutOfTokens => "the requester had reached their limit for the day",
         CancelReason::AgentFailed(summary) => summary,
     }
     .to_owned()

@@ -88,7 +88,9 @@ pub(crate) fn over_limit(limit: ExceededLimit) -> Text {
     let advice = match limit {
         ExceededLimit::Characters(_) => "Send something shorter.",
         ExceededLimit::OpenRequests(_) | ExceededLimit::PendingCards(_) => "`/status` shows yours, and can cancel one.",
-        ExceededLimit::RequestsPerHour(_) | ExceededLimit::TokensPerDay(_) => "Ask again later.",
+        ExceededLimit::RequestsPerHour(_) | ExceededLimit::TokensPerDay(_) | ExceededLimit::SpendPerDay(_) => {
+            "Ask again later."
+        }
     };
     prose(&format!("Sorry, I can't take that: {}. {advice}", reason::limit(limit)))
 }
@@ -111,10 +113,6 @@ pub(crate) fn empty_reply() -> Text {
 
 pub(crate) fn out_of_time(limit: Duration) -> Text {
     prose(&format!("Sorry, that took over {}, so I stopped.", spell(limit)))
-}
-
-pub(crate) fn out_of_tokens(limit: u64) -> Text {
-    prose(&format!("Sorry, I had to stop: {}. Ask again later.", reason::limit(ExceededLimit::TokensPerDay(limit))))
 }
 
 pub(crate) fn interrupted(done: &[Action]) -> Text {

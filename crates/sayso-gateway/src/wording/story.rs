@@ -1,6 +1,8 @@
 //! The explanations that `why` and `test` give.
 
-use sayso_core::audit::{AuditEvent, AuditRow};
+use std::collections::HashSet;
+
+use sayso_core::audit::{AuditEvent, AuditReason, AuditRow};
 use sayso_core::literal;
 use sayso_core::origin::SessionOrigin;
 use sayso_core::outbound::Text;
@@ -10,8 +12,11 @@ use sayso_core::role::{Basis, Speaker};
 use sayso_core::time::Timestamp;
 use sayso_store::{Delivery, DropCause, Ignored};
 
-use super::{ago, card, count, masked, minute, named, policy, prose, reason, who};
+use super::{ago, card, count, masked, minute, named, policy, prose, reason, tasks, usage, who};
 use crate::views::{DryRun, PersonReport, PersonView, RequestReport, RuleView};
+
+/// How many of a request's latest events `why` shows.
+const EVENTS_SHOWN: usize = 20;
 
 /// Renders `why <person>`.
 pub(crate) fn person(report: &PersonReport, now: Timestamp) -> Text {
@@ -97,7 +102,20 @@ pub(crate) fn request(request: &RequestReport) -> Text {
         text = text.block(literal::shorten(&masked(words), 200));
     }
     let state = outcome(request.state, request.delivery);
-    request.events.iter().fold(text, |text, row| text.line().then(event(row))).line().plain(state)
+    let events = telling_events(&request.events);
+    let left_out = events.len().saturating_sub(EVENTS_SHOWN);
+    if left_out > 0 {
+        let all = format!("`sayso audit --request {}` also has {}.", request.id, count(left_out, "earlier event"));
+        text = text.line().then(prose(&all));
+    }
+    text = events.into_iter().skip(left_out).fold(text, |text, row| text.line().then(event(row)));
+    if !request.steps.is_empty() {
+        text = text.line().then(tasks::steps(&request.steps));
+    }
+    if request.usage.tokens.total() > 0 {
+        text = text.line().plain(format!("It used {}.", usage::breakdown(&request.usage)));
+    }
+    text.line().plain(state)
 }
 
 /// Says where a request stands.
@@ -105,7 +123,7 @@ pub(crate) fn outcome(state: RequestState, delivery: Delivery) -> &'static str {
     match (state, delivery) {
         (RequestState::Held, _) => "It is waiting on its card.",
         (RequestState::Queued, _) => "It is with the agent, or next in line.",
-        (RequestState::Parked, _) => "It is parked until its action card is decided.",
+        (RequestState::Parked, _) => "It is parked until its card is decided.",
         (RequestState::Vetting, _) => "Its reply is waiting on a card.",
         (RequestState::Refused, _) => "It never reached the agent.",
         (RequestState::Stopped, _) => "It ended without a reply.",
@@ -113,6 +131,16 @@ pub(crate) fn outcome(state: RequestState, delivery: Delivery) -> &'static str {
         (RequestState::Answered, Delivery::Failed) => "It was answered, but not every message could be delivered.",
         (RequestState::Answered, Delivery::Done) => "It was answered, and the reply was delivered.",
     }
+}
+
+/// Leaves out each allowed call but the first of its tool and reason, since the list of calls has them all.
+fn telling_events(events: &[AuditRow]) -> Vec<&AuditRow> {
+    let mut seen = HashSet::new();
+    let is_telling = |row: &&AuditRow| {
+        !matches!((row.entry.event, &row.entry.reason), (AuditEvent::ActionAllowed, AuditReason::Action { .. }))
+            || seen.insert(super::audit::reason(&row.entry.reason))
+    };
+    events.iter().filter(is_telling).collect()
 }
 
 fn event(row: &AuditRow) -> Text {

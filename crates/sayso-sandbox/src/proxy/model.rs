@@ -12,10 +12,9 @@ use hyper::body::Incoming;
 use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use hyper::{Method, Request, Response, StatusCode};
 use reqwest::{Body, Client};
-use sayso_core::agent::Refusal;
 use sayso_core::error::root_cause;
-use sayso_core::proxy::ModelGate;
 use sayso_core::secret::{Secret, Secrets};
+use sayso_core::usage::{CallRefused, ModelGate};
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
@@ -117,8 +116,12 @@ async fn forward(
     let checking = turn.clone();
     let call = tokio::task::spawn_blocking(move || request::check(&checking.route, endpoint, &body.to_bytes()));
     let call = call.await.map_err(Rejection::invalid)?.map_err(Rejection::invalid)?;
-    let permitted = turn.gate.permit(&call.model).await;
-    permitted.map_err(|Refusal(reason)| Rejection(StatusCode::PAYMENT_REQUIRED, reason))?;
+    // Counting a prompt's tokens is free.
+    let permit = match endpoint {
+        Endpoint::CountTokens => None,
+        _ => Some(turn.gate.permit_call(usage::estimate(call.prompt_bytes)).await),
+    };
+    let permit = permit.transpose().map_err(|CallRefused(reason)| Rejection(StatusCode::PAYMENT_REQUIRED, reason))?;
 
     let query = if head.uri.query() == Some("beta=true") { "?beta=true" } else { "" };
     let url = format!("{}/{}{query}", route.api_root.trim_end_matches('/'), endpoint.path());
@@ -126,7 +129,7 @@ async fn forward(
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     headers.extend(route.key.as_ref().map(|key| key_header(route.api, key)).transpose()?);
     // The meter exists before the call, because the provider also charges for one that is abandoned.
-    let mut meter = Meter::new(turn.gate.clone(), endpoint, call.model, call.prompt_bytes, slot);
+    let mut meter = Meter::new(permit, call.prompt_bytes, slot);
     let answer = client.post(url).headers(headers).body(call.body).send().await.map_err(|error| {
         if error.is_connect() || error.is_builder() {
             meter.waive();

@@ -102,14 +102,5 @@ fn table(entries: &[AuditRow]) -> String {
             detail,
         ]
     };
-    let heading = ["TIME (UTC)", "EVENT", "ACCOUNT", "BY", "REQUEST", "RULE", "WHY"].map(str::to_owned);
-    let rows: Vec<_> = [heading].into_iter().chain(entries.iter().map(row)).collect();
-    let mut widths = [0; 7];
-    for row in &rows {
-        widths.iter_mut().zip(row).for_each(|(width, cell)| *width = cell.chars().count().max(*width));
-    }
-    let line = |row: &[String; 7]| {
-        row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>().trim_end().to_owned()
-    };
-    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+    super::table::aligned(["TIME (UTC)", "EVENT", "ACCOUNT", "BY", "REQUEST", "RULE", "WHY"], entries.iter().map(row))
 }

@@ -119,7 +119,7 @@ async fn judge(config: &Config, records: &Records) -> Vec<Finding> {
             Ok(JudgeExam::CouldNotBeHeld(cause)) => Some(Err(cause)),
             Err(cause) => Some(Err(JudgeError(cause.to_string()))),
         },
-        None => Some(judge.take_exam().await),
+        None => Some(judge.take_exam(&sayso_core::usage::Unmetered).await),
     };
     findings.extend(fitness.map(|fitness| match fitness {
         Ok(Fitness::Fit) => ok("It has passed its exam."),

@@ -10,10 +10,11 @@ use sayso_gateway::Guests;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::dollars::{Dollars, PriceTable};
 use super::tool_servers::ServerTable;
 use super::transcription::TranscriptionTable;
 use super::values::{
-    Address, Argv, CardChat, ConsoleAddress, List, Match, Span, SpanOrOff, StoreUrl, WebUrl, Word, ZoneName,
+    Address, Argv, CardChat, ConsoleAddress, List, Match, Span, SpanOrOff, StoreUrl, WallClock, WebUrl, Word, ZoneName,
 };
 use super::vars::Vars;
 use crate::logging::{Format, Level};
@@ -41,6 +42,7 @@ tables! {
         approvals: ApprovalsTable,
         commands: CommandsTable,
         limits: LimitsTable,
+        digest: DigestTable,
         agent: AgentTable,
         projects: BTreeMap<Spanned<String>, ProjectTable>,
         judge: JudgeTable,
@@ -98,6 +100,7 @@ tables! {
         pending_cards: Option<NonZeroU32>,
         requests_per_hour: Option<NonZeroU32>,
         tokens_per_day: Option<NonZeroU64>,
+        spend_per_day: Option<Dollars>,
         open_requests: Option<NonZeroU32>,
         message_characters: Option<NonZeroUsize>,
         attachment_bytes: Option<u64>,
@@ -105,6 +108,10 @@ tables! {
         history_characters: Option<usize>,
         turn_time: Option<Span>,
         status_after: Option<SpanOrOff>,
+    }
+    DigestTable {
+        enabled: Option<bool>,
+        at: Option<WallClock>,
     }
     SandboxLimitsTable {
         processes: Option<NonZeroU64>,
@@ -122,6 +129,7 @@ tables! {
         context_tokens: Option<NonZeroU32>,
         output_tokens: Option<NonZeroU32>,
         timeout: Option<Span>,
+        price: Option<PriceTable>,
         timezone: Option<ZoneName>,
         instructions: Option<String>,
         workspace: Option<PathBuf>,
@@ -147,6 +155,7 @@ tables! {
         context_tokens: Option<NonZeroU32>,
         output_tokens: Option<NonZeroU32>,
         timeout: Option<Span>,
+        price: Option<PriceTable>,
     }
     LogTable {
         format: Word<Format>,

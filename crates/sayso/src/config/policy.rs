@@ -15,6 +15,8 @@ use sayso_core::role::{Declaration, Roles};
 use sayso_core::secret::Secret;
 use sayso_core::secret::Secrets;
 use sayso_core::spelling::nearest;
+use sayso_core::time::TimeOfDay;
+use sayso_core::usage::Prices;
 use sayso_gateway::{Approvals, BUILT_IN_COMMANDS, CustomCommand, Limits, Settings};
 
 use super::complaint::Source;
@@ -24,6 +26,7 @@ use super::values::{List, Match, permission};
 use crate::environment::Environment;
 
 const DESCRIPTION_LIMIT: usize = 100;
+const DIGEST_AT: Option<TimeOfDay> = TimeOfDay::from_hms_opt(9, 0, 0);
 
 pub(super) fn settings(file: &File, source: &Source<'_>, environment: &Environment, folder: &Path) -> Result<Settings> {
     let mut custom_commands: Vec<CustomCommand> = Vec::new();
@@ -46,6 +49,8 @@ pub(super) fn settings(file: &File, source: &Source<'_>, environment: &Environme
         approvals: approvals(file),
         limits: limits(file),
         console: file.console.url.clone().map(|url| url.0),
+        prices: Prices::default(),
+        digest_at: file.digest.at.as_ref().map(|at| at.0).or(DIGEST_AT).filter(|_| file.digest.enabled != Some(false)),
         tool_servers: Vec::new(),
         projects: Projects::default(),
         unpaced: platforms
@@ -111,6 +116,7 @@ fn limits(file: &File) -> Limits {
         pending_cards: table.pending_cards.map_or(default.pending_cards, Into::into),
         requests_per_hour: table.requests_per_hour.map_or(default.requests_per_hour, Into::into),
         tokens_per_day: table.tokens_per_day.map_or(default.tokens_per_day, Into::into),
+        spend_per_day: table.spend_per_day.map(|limit| limit.0),
         open_requests: table.open_requests.map_or(default.open_requests, Into::into),
         message_characters: table.message_characters.map_or(default.message_characters, Into::into),
         attachment_bytes: table.attachment_bytes.unwrap_or(default.attachment_bytes),

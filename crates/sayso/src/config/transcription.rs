@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use sayso_agent::{ModelSettings, Provider};
 use serde::Deserialize;
 
+use super::dollars::Dollars;
 use super::values::WebUrl;
 use crate::environment::Environment;
 
@@ -17,6 +18,7 @@ pub(super) struct TranscriptionTable {
     base_url: Option<WebUrl>,
     model: Option<String>,
     pub(super) key_env: Option<String>,
+    pub(super) price_per_minute: Option<Dollars>,
 }
 
 impl TranscriptionTable {

@@ -11,7 +11,7 @@ use sayso_core::match_rule::MatchRule;
 use sayso_core::origin::Chat;
 use sayso_core::permission::Permission;
 use sayso_core::secret::Secret;
-use sayso_core::time::parse_duration;
+use sayso_core::time::{TimeOfDay, parse_duration};
 use sayso_core::zone::Zone;
 use sayso_store::Location;
 use serde::de::value::SeqAccessDeserializer;
@@ -63,6 +63,7 @@ values! {
         false => parse_duration(text).map(Some).map_err(|error| format!("{error}, or \"off\"")),
     };
     ZoneName(Zone), "a time zone in quotes, such as \"Europe/Paris\"", |text| text.parse().map_err(|error| format!("{error}"));
+    WallClock(TimeOfDay), "a time of day in quotes, such as \"09:00\"", time_of_day;
     WebUrl(Url), "an address in quotes, such as \"https://example.com\"", web_url;
     ConsoleAddress(ConsoleUrl), "an address in quotes, such as \"http://localhost:9464\"", |text| text.parse().map_err(|error| format!("{error}"));
     Address(SocketAddr), "an address in quotes, such as \"127.0.0.1:9464\"", |text| {
@@ -83,6 +84,15 @@ values! {
         let rule: MatchRule = text.parse().map_err(|error| format!("{error}"))?;
         rule.sole_chat().cloned().ok_or_else(|| "name exactly one chat, as in \"telegram:-100500\" or \"slack:T01/C02\"".to_owned())
     };
+}
+
+/// Reads `09:00`, `9:30pm` or `9 AM`.
+fn time_of_day(text: &str) -> Result<TimeOfDay, String> {
+    let text = text.to_lowercase().replace(' ', "");
+    let with_minutes = if text.contains(':') { text } else { text.replace("am", ":00am").replace("pm", ":00pm") };
+    let time =
+        ["%H:%M", "%H:%M:%S", "%I:%M%p"].iter().find_map(|form| TimeOfDay::parse_from_str(&with_minutes, form).ok());
+    time.ok_or_else(|| "write a time of day such as \"09:00\"; enabled = false switches the digest off".to_owned())
 }
 
 pub(crate) fn web_url(text: &str) -> Result<Url, String> {

@@ -18,6 +18,7 @@ use tracing::warn;
 use super::Turns;
 use super::extraction::add_words;
 use crate::cancel;
+use crate::services::Purpose;
 use crate::settings::{HOUR, Limits};
 use crate::wording::{self, requester::LeftOut};
 
@@ -116,15 +117,17 @@ async fn fetch_one(
         }
     };
     let media = Media::of(&bytes);
+    let meter = turns.services.meter(Purpose::Transcription, Some(request));
     let words = match Source::of(&media, attachment).filter(is_read) {
         None => None,
-        Some(source) => match turns.extractor.extract(source, &bytes).await {
+        Some(source) => match turns.extractor.extract(source, &bytes, &meter).await {
             Ok(words) => Some((source, words)),
             // An agent with tools may still get something out of a PDF, such as a scan.
             Err(_) if source == Source::Pdf && agent.takes(&media) => None,
             Err(error) => return Err(LeftOut::Words(error)),
         },
     };
+    meter.recorded().await;
     if words.is_none() && !agent.takes(&media) {
         return Err(if media == Media::Unknown { LeftOut::Unreadable } else { LeftOut::Kind });
     }

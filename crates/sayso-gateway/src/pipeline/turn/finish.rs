@@ -1,7 +1,5 @@
 //! Commits the end of a turn.
 
-use std::sync::Arc;
-
 use sayso_core::agent::AgentError;
 use sayso_core::approval::CardKind;
 use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason, CancelReason};
@@ -12,8 +10,7 @@ use sayso_core::request::{Request, RequestState};
 use sayso_store::{RateLimitKey, Result};
 use tracing::warn;
 
-use super::Turns;
-use super::gate::TurnUsage;
+use super::gate::TurnGate;
 use super::workspace::{self, WorkspaceResult};
 use crate::settings::HOUR;
 use crate::step::Step;
@@ -26,7 +23,6 @@ pub(super) enum Outcome {
     EmptyReply,
     Failed(AgentError),
     OutOfTime,
-    OutOfTokens,
     /// The request was stopped or parked. Whoever did that has told the requester.
     Cancelled,
 }
@@ -40,23 +36,18 @@ impl Outcome {
 
 /// Commits what came of a turn. `last_notice` is the last of the notices that the agent was given.
 pub(super) async fn commit(
-    turns: &Arc<Turns>,
-    request: &Request,
+    gate: &TurnGate,
     outcome: &Outcome,
-    usage: TurnUsage,
     last_notice: Option<NoticeId>,
     workspace_result: Option<&WorkspaceResult>,
     joined: &[Request],
 ) -> Result<()> {
-    let mut step = turns.services.write().await?;
+    let (request, mut step) = (&gate.request, gate.turns.services.write().await?);
     if let Some(workspace_result) = workspace_result {
         workspace::commit(&mut step, request, workspace_result).await?;
     }
-    if usage.tokens > 0 {
-        step.tx.add_tokens(request.id, usage.tokens).await?;
-    }
     // An agent may answer without waiting for a call that it asked for.
-    if usage.asked_for_actions
+    if gate.was_asked()
         && matches!(outcome, Outcome::Passed(_) | Outcome::Objected(..))
         && step.tx.request_state(request.id).await? == RequestState::Queued
     {
@@ -78,10 +69,6 @@ pub(super) async fn commit(
         }
         Outcome::OutOfTime => {
             fail(&mut step, request, CancelReason::OutOfTime, wording::requester::out_of_time(turn_time)).await?
-        }
-        Outcome::OutOfTokens => {
-            let words = wording::requester::out_of_tokens(step.settings.limits.tokens_per_day);
-            fail(&mut step, request, CancelReason::OutOfTokens, words).await?
         }
         Outcome::Failed(error) => {
             let detail = step.settings.secrets.hide(error.detail.clone());

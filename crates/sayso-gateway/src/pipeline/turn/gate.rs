@@ -1,9 +1,10 @@
 //! Checks one turn's tool calls: it gathers the facts for core's pure decision, and carries out the verdict.
 
+mod budget;
 mod card;
 mod tools;
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
@@ -15,7 +16,7 @@ use sayso_core::audit::{ActionReason, AuditEntry, AuditEvent, AuditReason, TurnR
 use sayso_core::floor::FsView;
 use sayso_core::id::{ActionId, Digest, RequestId, SandboxId, SessionId};
 use sayso_core::judge::{JudgeInput, Material};
-use sayso_core::origin::SessionOrigin;
+use sayso_core::origin::{Account, SessionOrigin};
 use sayso_core::policy::JudgeState;
 use sayso_core::policy::action::{self, AllowReason, CallFacts, ContextTrust, DenyReason, PolicyInput, Verdict};
 use sayso_core::request::{Request, RequestState};
@@ -27,6 +28,7 @@ use serde_json::Value;
 use tokio::sync::{Mutex, Notify};
 use tracing::error;
 
+use self::card::Awaited;
 use super::Turns;
 use super::exposure::Exposure;
 use super::layout::inspect_files;
@@ -35,6 +37,7 @@ use super::start::StartedTurn;
 use super::steering::SteeringQueue;
 use crate::policy::taint;
 use crate::runtime::WorkerHandle;
+use crate::services::{Meter, Purpose};
 use crate::step::Step;
 use crate::{requests, wording};
 
@@ -61,19 +64,12 @@ pub(super) struct TurnGate {
     done: Vec<Digest>,
     /// Signals that the request was parked. The stored state can't, as an approval may undo it before anyone reads it.
     pub(super) parked: Notify,
-    /// Signals that the speaker has used their tokens for the day.
-    pub(super) out_of_tokens: Notify,
-    pub(super) progress: parking_lot::Mutex<Progress>,
-    tokens: AtomicU64,
+    pub(super) progress: Arc<parking_lot::Mutex<Progress>>,
+    pub(super) meter: Meter,
+    /// The speaker's accounts, which share their daily limits.
+    accounts: Vec<Account>,
     was_asked: AtomicBool,
     is_over: AtomicBool,
-}
-
-/// The tokens that a turn used, and whether it asked for any tool call.
-#[derive(Clone, Copy)]
-pub(super) struct TurnUsage {
-    pub(super) tokens: u64,
-    pub(super) asked_for_actions: bool,
 }
 
 /// The result of one check of a tool call.
@@ -100,7 +96,12 @@ enum GateError {
 impl TurnGate {
     pub(super) fn new(turns: &Arc<Turns>, started_turn: &StartedTurn, worker: &Arc<WorkerHandle>) -> Self {
         let (turns, request, worker) = (turns.clone(), started_turn.request.clone(), worker.clone());
-        let done = started_turn.continuation.iter().flat_map(|point| &point.done).map(Action::digest).collect();
+        let earlier_calls =
+            || started_turn.continuation.iter().flat_map(|point| &point.done).chain(&started_turn.done_before_lift);
+        let done = earlier_calls().map(Action::digest).collect();
+        let meter = turns.services.meter(Purpose::Agent, Some(&request));
+        let accounts =
+            started_turn.speaker.profile.accounts.iter().cloned().chain([request.input.origin.account()]).collect();
         let rights = started_turn.speaker.rights.clone();
         let caller = Caller {
             conversation: request.conversation(),
@@ -108,7 +109,7 @@ impl TurnGate {
             rights,
         };
         let exposure = Exposure::default();
-        exposure.add(started_turn.continuation.iter().flat_map(|point| &point.done));
+        exposure.add(earlier_calls());
         if started_turn.session.is_some() {
             exposure.note_session();
         }
@@ -131,9 +132,9 @@ impl TurnGate {
             call_lock: Mutex::default(),
             done,
             parked: Notify::new(),
-            out_of_tokens: Notify::new(),
-            progress: parking_lot::Mutex::default(),
-            tokens: AtomicU64::new(0),
+            progress: Arc::default(),
+            meter,
+            accounts,
             was_asked: AtomicBool::new(false),
             is_over: AtomicBool::new(false),
         }
@@ -149,35 +150,23 @@ impl TurnGate {
         self.project.kind() == WorkspaceKind::Folder && self.caller.rights.is_guarded()
     }
 
-    /// Makes the gate refuse every later call, and returns what the turn used.
-    pub(super) fn close(&self) -> TurnUsage {
+    /// Makes the gate refuse every later tool call.
+    pub(super) fn close(&self) {
         self.is_over.store(true, Ordering::SeqCst);
-        TurnUsage {
-            tokens: self.tokens.load(Ordering::SeqCst),
-            asked_for_actions: self.was_asked.load(Ordering::SeqCst),
-        }
     }
 
-    /// Ends the turn, and never returns, if it has taken a guarded speaker to `tokens_per_day`.
-    pub(super) async fn check_tokens(&self) -> Result<()> {
-        let spent = self.tokens.load(Ordering::SeqCst);
-        if spent == 0 || !self.caller.rights.is_guarded() {
-            return Ok(());
-        }
-        let (services, account) = (&self.turns.services, self.request.input.origin.account());
-        let usage = services.store.read().await.usage(&account, services.clock.now()).await?;
-        if usage.tokens_today.saturating_add(spent) < services.settings().limits.tokens_per_day {
-            return Ok(());
-        }
-        self.out_of_tokens.notify_one();
-        std::future::pending().await
+    fn is_closed(&self) -> bool {
+        self.is_over.load(Ordering::SeqCst)
+    }
+
+    /// Returns whether the turn has asked for any tool call.
+    pub(super) fn was_asked(&self) -> bool {
+        self.was_asked.load(Ordering::SeqCst)
     }
 
     /// Checks a call until it is allowed or refused, waiting for the judge or a card between checks.
     async fn check(&self, action: &Action) -> Result<ActionId, GateError> {
         self.was_asked.store(true, Ordering::SeqCst);
-        // Each call leads to another answer of the model, which the built-in agent gets through no proxy.
-        self.check_tokens().await?;
         if let Some(workspace) = self.workspace() {
             workspace.ready().await;
         }
@@ -218,7 +207,7 @@ impl TurnGate {
                 GateOutcome::NeedsJudge(judge_input) => {
                     judge_state = self.turns.services.consult_judge(&judge_input, Some(&self.request)).await
                 }
-                GateOutcome::Held => self.await_card(action).await?,
+                GateOutcome::Held => self.await_card(Awaited::Call(action)).await?,
             }
         }
     }
@@ -449,9 +438,5 @@ impl Gate for TurnGate {
 
     fn report(&self, event: ProgressEvent) {
         self.progress.lock().apply(event);
-    }
-
-    fn spend(&self, tokens: u64) {
-        self.tokens.fetch_add(tokens, Ordering::SeqCst);
     }
 }

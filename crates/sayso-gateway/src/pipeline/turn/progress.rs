@@ -13,7 +13,7 @@ use sayso_core::policy::JudgeState;
 use sayso_core::policy::reply::{PolicyInput, may_show_progress};
 use sayso_core::request::{Request, RequestState};
 use sayso_core::time::{Timestamp, between};
-use sayso_store::{Readable, Result};
+use sayso_store::{Lift, Readable, Result};
 use tracing::warn;
 
 use crate::services::Services;
@@ -86,9 +86,10 @@ impl<'a> Reporter<'a> {
         step.commit().await.map(|()| self.shown = Some(summary))
     }
 
-    /// Says whether the turn is running and waits on no action card, whose own words the status then has.
+    /// Says whether the turn is running and waits on no card for a call or a limit, whose own words the status then has.
     async fn is_at_work(&self, step: &mut Step<impl Readable>) -> Result<bool> {
         Ok(step.tx.request_state(self.request.id).await? == RequestState::Queued
+            && step.tx.lift_of(self.request.id).await? != Some(Lift::Awaited)
             && step
                 .tx
                 .open_cards_for(self.request.id)

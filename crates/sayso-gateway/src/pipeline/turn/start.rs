@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use sayso_core::action::ActionKind;
+use sayso_core::action::{Action, ActionKind};
 use sayso_core::agent::{Continuation, File};
 use sayso_core::audit::CancelReason;
 use sayso_core::id::{ConversationId, SessionId};
@@ -15,7 +15,7 @@ use sayso_core::role::Speaker;
 use sayso_core::rule::Rule;
 use sayso_core::time::between;
 use sayso_core::workspace::{ProjectRuntime, WorkspaceKind};
-use sayso_store::{ActionRecord, ActionState, NextTurn, Notice, Record, Result};
+use sayso_store::{ActionRecord, ActionState, Lift, NextTurn, Notice, Record, Result};
 use tokio::sync::OwnedSemaphorePermit;
 use tracing::{Instrument, info_span};
 
@@ -51,6 +51,8 @@ pub(super) struct StartedTurn {
     pub(super) notices: Vec<Notice>,
     pub(super) session: Option<SessionId>,
     pub(super) continuation: Option<Continuation>,
+    /// The calls that it made before it was parked at a daily limit, and that must not simply run again.
+    pub(super) done_before_lift: Vec<Action>,
 }
 
 /// Prepares the turn of the conversation's next queued request.
@@ -74,11 +76,12 @@ async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
     let most_bytes = attachments::most_bytes(&request, &turns.services.settings().limits);
     let Some(mut file_memory) = turns.file_memory.acquire(most_bytes).await else { return Ok(Start::Nothing) };
     let fetched = if attachments::are_unfetched(turns, &request).await? { Files::Unfetched } else { Files::Ready };
-    let mut continuation = None;
+    let (mut continuation, mut done_before_lift) = (None, Vec::new());
     if has_acted {
         match resume(turns, &request, project.kind()).await? {
             Resumption::FromStart => {}
             Resumption::From(point) => continuation = Some(*point),
+            Resumption::AfterLift(done) => done_before_lift = done,
             Resumption::ParkedOrEnded => return Ok(Start::Skipped),
         }
     }
@@ -127,6 +130,7 @@ async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
         notices,
         session,
         continuation,
+        done_before_lift,
     })))
 }
 
@@ -134,6 +138,8 @@ async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
 enum Resumption {
     FromStart,
     From(Box<Continuation>),
+    /// It was parked at a daily limit, after these calls.
+    AfterLift(Vec<Action>),
     /// It has been parked or ended.
     ParkedOrEnded,
 }
@@ -145,14 +151,24 @@ async fn resume(turns: &Arc<Turns>, request: &Request, kind: WorkspaceKind) -> R
     let actions_in =
         |state| records.iter().filter(move |record| record.state == state).map(|record| record.action.clone());
     let done: Vec<_> = actions_in(ActionState::Finished).collect();
+    let lift = step.tx.lift_of(request.id).await?;
     match (
         actions_in(ActionState::Started).next(),
         actions_in(ActionState::Asked).next(),
         actions_in(ActionState::Granted).next(),
     ) {
+        _ if lift == Some(Lift::Awaited) => requests::park(&mut step, request).await?,
         (None, Some(_), _) => requests::park(&mut step, request).await?,
         (None, None, Some(approved)) => return Ok(Resumption::From(Box::new(Continuation { done, approved }))),
         (None, None, None) if done.is_empty() => return Ok(Resumption::FromStart),
+        _ if lift == Some(Lift::Given) => {
+            let mut made: Vec<_> = done.into_iter().chain(actions_in(ActionState::Started)).collect();
+            step.tx.add_notice(request, &wording::limit::carrying_on(&made, &step.settings.secrets)).await?;
+            step.tx.set_lift(request.id, None).await?;
+            // Work inside a checkout may be repeated freely.
+            made.retain(|action| !(kind == WorkspaceKind::Checkout && is_inside(action)));
+            return step.commit().await.map(|()| Resumption::AfterLift(made));
+        }
         _ if kind == WorkspaceKind::Checkout && stayed_inside(&records) => {
             for action in actions_in(ActionState::Started) {
                 step.tx.move_action(request.id, &action, ActionState::Started, ActionState::Finished).await?;
@@ -181,15 +197,17 @@ async fn refuse_for_missing_project(turns: &Turns, request: &Request) -> Result<
 
 /// Returns whether a turn did nothing outside its checkout, so that it can safely be run again after a crash.
 fn stayed_inside(records: &[ActionRecord]) -> bool {
-    records.iter().all(|ActionRecord { state, action }| {
-        let is_inside = matches!(
-            action.kind,
-            ActionKind::Shell { .. } | ActionKind::Read { .. } | ActionKind::Search { .. } | ActionKind::Edit { .. }
-        );
-        match state {
-            ActionState::Started | ActionState::Finished => is_inside && action.tool.server.is_none(),
-            ActionState::Denied | ActionState::Expired => true,
-            ActionState::Asked | ActionState::Granted => false,
-        }
+    records.iter().all(|ActionRecord { state, action }| match state {
+        ActionState::Started | ActionState::Finished => is_inside(action),
+        ActionState::Denied | ActionState::Expired => true,
+        ActionState::Asked | ActionState::Granted => false,
     })
+}
+
+fn is_inside(action: &Action) -> bool {
+    let is_local = matches!(
+        action.kind,
+        ActionKind::Shell { .. } | ActionKind::Read { .. } | ActionKind::Search { .. } | ActionKind::Edit { .. }
+    );
+    is_local && action.tool.server.is_none()
 }

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
-use sayso_core::agent::{AgentError, Answer, Gate, Refusal, Turn};
+use sayso_core::agent::{AgentError, Answer, Gate, Turn};
 use sayso_core::id::SandboxId;
-use sayso_core::proxy::{CallUsage, ModelGate};
 use sayso_core::request::Request;
+use sayso_core::usage::{CallPermit, CallRefused, ModelGate};
 use sayso_core::workspace::{BranchStart, CheckoutChange, Finished, OpenRequest, SavedWork, WorkspaceKind};
 use sayso_store::{RateLimitKey, Result};
 use tracing::warn;
@@ -84,7 +84,7 @@ async fn open_request(gate: &Arc<TurnGate>, writable: &[PathBuf]) -> Result<Opti
         published,
         writable: writable.into(),
         hosts: Arc::new(TurnHosts::new(gate)),
-        model: Arc::new(TokenCounter(Arc::downgrade(gate))),
+        model: Arc::new(ProxyGate(Arc::downgrade(gate))),
     }))
 }
 
@@ -130,22 +130,13 @@ pub(super) async fn commit(
     Ok(())
 }
 
-/// Counts the calls that go through the model's proxy, and holds them to `tokens_per_day`.
-struct TokenCounter(Weak<TurnGate>);
+/// The turn's gate as the model proxy holds it. The gate owns the workspace, and so the proxy, hence the weak reference.
+struct ProxyGate(Weak<TurnGate>);
 
 #[async_trait]
-impl ModelGate for TokenCounter {
-    async fn permit(&self, _model: &str) -> std::result::Result<(), Refusal> {
-        let Some(gate) = self.0.upgrade() else { return Err(Refusal(wording::agent::TURN_IS_OVER.to_owned())) };
-        gate.check_tokens().await.map_err(|error| {
-            warn!(request = gate.request.id.0, "a call to the model was refused, as the store failed: {error}");
-            Refusal(wording::agent::STORE_FAILED.to_owned())
-        })
-    }
-
-    fn record(&self, _model: &str, usage: CallUsage) {
-        if let Some(gate) = self.0.upgrade() {
-            gate.spend(usage.input + usage.cached / 10 + usage.output);
-        }
+impl ModelGate for ProxyGate {
+    async fn permit_call(&self, prompt_tokens: u64) -> std::result::Result<CallPermit, CallRefused> {
+        let gate = self.0.upgrade().ok_or_else(|| CallRefused(wording::agent::TURN_IS_OVER.to_owned()))?;
+        gate.permit_call(prompt_tokens).await
     }
 }

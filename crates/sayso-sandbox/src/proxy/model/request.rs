@@ -18,8 +18,6 @@ const BYTES_COUNTED_PER_FILE: usize = 6_000;
 
 /// A call that may be passed on.
 pub(super) struct Call {
-    /// The project's name for the model.
-    pub model: String,
     /// Written anew from what was checked, so that the provider cannot read a repeated key differently.
     pub body: String,
     /// The size of the prompt, for an estimate if the provider never reports its usage.
@@ -43,7 +41,7 @@ pub(super) fn check(route: &ModelRoute, endpoint: Endpoint, body: &[u8]) -> Resu
     let mut fields: Map<String, Value> = serde_json::from_slice(body)?;
     let requested = fields.get("model").and_then(Value::as_str).unwrap_or_default();
     let unknown = || CallError::Model { requested: requested.into(), allowed: route.models.join(" or ") };
-    let model = route.model(requested).ok_or_else(unknown)?.clone();
+    route.model(requested).ok_or_else(unknown)?;
     for (name, value) in fields.iter().filter(|(_, value)| is_set(value)) {
         // Some servers ignore the case of a field's name.
         match name.to_uppercase().to_lowercase().as_str() {
@@ -60,7 +58,7 @@ pub(super) fn check(route: &ModelRoute, endpoint: Endpoint, body: &[u8]) -> Resu
         fields.insert("stream_options".into(), json!({"include_usage": true}));
     }
     let body = Value::Object(fields);
-    Ok(Call { model, prompt_bytes: text_bytes(&body), body: body.to_string() })
+    Ok(Call { prompt_bytes: text_bytes(&body), body: body.to_string() })
 }
 
 fn listed(names: &str, name: &str) -> bool {

@@ -1,13 +1,9 @@
 //! Counts the tokens of one call as its answer passes by.
 
-use std::sync::Arc;
-
 use hyper::header::{CONTENT_TYPE, HeaderMap};
-use sayso_core::proxy::{CallUsage, ModelGate};
+use sayso_core::usage::{CallPermit, CallUsage, TokenUsage};
 use serde_json::Value;
 use tokio::sync::OwnedSemaphorePermit;
-
-use super::endpoint::Endpoint;
 
 const BYTES_PER_TOKEN: usize = 4;
 /// The most that is kept of one event, or of an answer that is not streamed.
@@ -16,8 +12,7 @@ const MAX_EVENT_BYTES: usize = 16 << 20;
 /// Records a call's usage exactly once, however the call ends. What the provider did not report is estimated.
 pub(super) struct Meter {
     /// None once there is nothing left to record.
-    gate: Option<Arc<dyn ModelGate>>,
-    model: String,
+    permit: Option<CallPermit>,
     streamed: bool,
     unparsed: Vec<u8>,
     prompt_bytes: usize,
@@ -36,16 +31,9 @@ struct Report {
 }
 
 impl Meter {
-    pub(super) fn new(
-        gate: Arc<dyn ModelGate>,
-        endpoint: Endpoint,
-        model: String,
-        prompt_bytes: usize,
-        slot: OwnedSemaphorePermit,
-    ) -> Self {
+    pub(super) fn new(permit: Option<CallPermit>, prompt_bytes: usize, slot: OwnedSemaphorePermit) -> Self {
         Self {
-            gate: (endpoint != Endpoint::CountTokens).then_some(gate),
-            model,
+            permit,
             streamed: false,
             unparsed: Vec::new(),
             prompt_bytes,
@@ -57,7 +45,7 @@ impl Meter {
 
     /// Records nothing, for a call that the provider refused or never got.
     pub(super) fn waive(&mut self) {
-        self.gate = None;
+        self.permit = None;
     }
 
     /// Learns the form of the answer from its headers.
@@ -96,14 +84,15 @@ impl Report {
     /// Takes in a `usage` object of any of the three APIs. Their counts are totals, and not increments.
     fn update(&mut self, usage: &Value) {
         let count = |places: &[&str]| places.iter().find_map(|place| usage.pointer(place)?.as_u64());
-        // OpenAI counts cached tokens within the input, and Anthropic beside it.
+        // OpenAI counts what is read from or written to the cache within the input, and Anthropic beside it.
         let within = count(&["/input_tokens_details/cached_tokens", "/prompt_tokens_details/cached_tokens"]);
-        let input = count(&["/prompt_tokens", "/input_tokens"]).map(|all| all.saturating_sub(within.unwrap_or(0)));
+        let written = count(&["/input_tokens_details/cache_write_tokens", "/prompt_tokens_details/cache_write_tokens"]);
+        let in_cache = within.unwrap_or(0).saturating_add(written.unwrap_or(0));
+        let input = count(&["/prompt_tokens", "/input_tokens"]).map(|all| all.saturating_sub(in_cache));
         self.input = input.max(self.input);
         self.cached = within.or(count(&["/cache_read_input_tokens"])).unwrap_or(0).max(self.cached);
-        if usage.get("prompt_tokens").is_none() {
-            self.cache_writes = count(&["/cache_creation_input_tokens"]).unwrap_or(0).max(self.cache_writes);
-        }
+        let beside = count(&["/cache_creation_input_tokens"]).filter(|_| usage.get("prompt_tokens").is_none());
+        self.cache_writes = written.or(beside).unwrap_or(0).max(self.cache_writes);
         self.output = count(&["/completion_tokens", "/output_tokens"]).max(self.output);
     }
 }
@@ -120,13 +109,18 @@ fn generated_bytes(value: &Value) -> usize {
     }
 }
 
+/// Estimates how many tokens a text of this size has.
+pub(super) fn estimate(bytes: usize) -> u64 {
+    bytes.div_ceil(BYTES_PER_TOKEN) as u64
+}
+
 impl Drop for Meter {
     fn drop(&mut self) {
-        let Some(gate) = self.gate.take() else { return };
+        let Some(permit) = self.permit.take() else { return };
         self.parse();
-        let estimate = |bytes: usize| bytes.div_ceil(BYTES_PER_TOKEN) as u64;
         let Report { input, cache_writes, cached, output } = self.reported;
         let input = input.unwrap_or(estimate(self.prompt_bytes)).saturating_add(cache_writes);
-        gate.record(&self.model, CallUsage { input, cached, output: output.unwrap_or(estimate(self.generated_bytes)) });
+        let tokens = TokenUsage { input, cached, output: output.unwrap_or(estimate(self.generated_bytes)) };
+        permit.record(CallUsage { cache_writes, ..tokens.into() });
     }
 }

@@ -8,9 +8,8 @@ use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
 use hyper::Response;
 use reqwest::{Body, RequestBuilder};
-use sayso_core::agent::Refusal;
-use sayso_core::proxy::{CallUsage, ModelGate};
 use sayso_core::secret::Secret;
+use sayso_core::usage::{CallPermit, CallRefused, ModelGate, TokenUsage};
 use sayso_sandbox::proxy::{ModelApi, ModelProxy, ModelRoute, Network, OpenProxy};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -21,18 +20,17 @@ const KEY: &str = "the-real-key";
 
 struct Budget {
     spent: AtomicBool,
-    usage: mpsc::UnboundedSender<CallUsage>,
+    usage: mpsc::UnboundedSender<TokenUsage>,
 }
 
 #[async_trait]
 impl ModelGate for Budget {
-    async fn permit(&self, _: &str) -> Result<(), Refusal> {
-        if self.spent.load(Ordering::Relaxed) { Err(Refusal("today's limit is reached".into())) } else { Ok(()) }
-    }
-
-    fn record(&self, model: &str, usage: CallUsage) {
-        assert_eq!(model, "m");
-        let _ = self.usage.send(usage);
+    async fn permit_call(&self, _: u64) -> Result<CallPermit, CallRefused> {
+        if self.spent.load(Ordering::Relaxed) {
+            return Err(CallRefused("today's limit is reached".into()));
+        }
+        let sender = self.usage.clone();
+        Ok(CallPermit::new(move |usage| sender.send(usage.tokens).unwrap_or_default()))
     }
 }
 
@@ -43,7 +41,7 @@ struct Model {
     open: Option<OpenProxy>,
     port: u16,
     budget: Arc<Budget>,
-    usage: mpsc::UnboundedReceiver<CallUsage>,
+    usage: mpsc::UnboundedReceiver<TokenUsage>,
 }
 
 impl Model {
@@ -175,7 +173,7 @@ async fn each_apis_usage_is_counted_whole_or_streamed_in_small_pieces() {
         let plain = Model::start(api, move || Response::new(whole.clone().into())).await;
         send(plain.call(path, json!({}))).await;
         for mut model in [streamed, plain] {
-            assert_eq!(model.usage.recv().await, Some(CallUsage { input: 10, cached: 90, output: 7 }), "{path}");
+            assert_eq!(model.usage.recv().await, Some(TokenUsage { input: 10, cached: 90, output: 7 }), "{path}");
         }
     }
 }
@@ -192,7 +190,7 @@ async fn a_stream_arrives_unbuffered_and_is_counted_when_the_turn_cuts_it() {
         received += response.chunk().await.unwrap().unwrap().len();
     }
     model.open = None;
-    assert_eq!(model.usage.recv().await, Some(CallUsage { input: 50, cached: 0, output: 100 }));
+    assert_eq!(model.usage.recv().await, Some(TokenUsage { input: 50, cached: 0, output: 100 }));
     assert!(response.chunk().await.is_err());
     assert!(send(model.call("messages", json!({}))).await.1.contains("exits are closed"));
 }

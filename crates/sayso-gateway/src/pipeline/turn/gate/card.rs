@@ -13,7 +13,7 @@ use sayso_core::request::{Request, RequestState};
 use sayso_core::role::Speaker;
 use sayso_core::rule::{Exact, Subject};
 use sayso_core::time::after;
-use sayso_store::{ActionState, Queries, Result};
+use sayso_store::{ActionState, Lift, Queries, Result};
 use serde_json::Value;
 
 use super::{GateOutcome, TurnGate};
@@ -27,6 +27,14 @@ const PARK_AFTER: Duration = Duration::from_mins(5);
 /// How many of a turn's cards may be denied or expire before it gets no more. An agent may keep rewording a denied
 /// call.
 const DENIALS_PER_TURN: u32 = 3;
+
+/// What a turn waits on a card for.
+#[derive(Clone, Copy)]
+pub(super) enum Awaited<'a> {
+    Call(&'a Action),
+    /// The lifting of the speaker's daily limit.
+    Lift,
+}
 
 impl TurnGate {
     /// Raises a card for a call, or refuses the call if a limit on cards has been reached.
@@ -99,13 +107,16 @@ impl TurnGate {
     }
 
     /// Returns once the card has ended, or the request is parked.
-    pub(super) async fn await_card(&self, action: &Action) -> Result<()> {
+    pub(super) async fn await_card(&self, awaited: Awaited<'_>) -> Result<()> {
         let Self { turns, request, worker, .. } = self;
         let deadline = after(turns.services.clock.now(), PARK_AFTER);
         let has_files = !request.input.user_message.content.attachments.is_empty();
         let is_waiting = async |tx: &mut Queries| -> Result<bool> {
-            Ok(tx.action_states(request.id, action).await?.contains(&ActionState::Asked)
-                && tx.request_state(request.id).await? == RequestState::Queued)
+            let is_open = match awaited {
+                Awaited::Call(action) => tx.action_states(request.id, action).await?.contains(&ActionState::Asked),
+                Awaited::Lift => tx.lift_of(request.id).await? == Some(Lift::Awaited),
+            };
+            Ok(is_open && tx.request_state(request.id).await? == RequestState::Queued)
         };
         loop {
             let mut wakes = worker.subscribe();
