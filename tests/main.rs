@@ -5,9 +5,11 @@
 mod adapters;
 mod agents;
 mod assistant;
+mod browser;
 mod conversations;
 mod faults;
 mod operations;
+mod pages;
 mod policy;
 mod projects;
 mod proposals;

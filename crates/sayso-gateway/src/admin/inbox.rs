@@ -36,6 +36,8 @@ pub struct InboxCard {
     /// Whether someone would be told the reason for a denial.
     pub takes_reason: bool,
     pub prompt: Option<CardPrompt>,
+    /// How many files are sent beside it, which [`CardDetail`] lists.
+    pub file_count: usize,
     pub raised_at: Timestamp,
     pub expires_at: Timestamp,
 }
@@ -241,6 +243,7 @@ impl Standing {
             may_decide,
             takes_reason: may_decide && card.is_open() && card.kind.awaits_an_answer(),
             prompt: replies::may_answer(card, &self.approver, step.now).then_some(prompt),
+            file_count: if may_decide { card.files.len() } else { 0 },
             raised_at: card.raised_at,
             expires_at: card.expires_at,
         })
