@@ -19,7 +19,7 @@ use crate::world::{Person, World};
 
 /// A project that everyone may use and ask anything in, whose model does the tasks that a test gives it.
 pub(crate) struct Shop {
-    world: World,
+    pub(crate) world: World,
     forge: Forge,
     tasks: Arc<Mutex<Vec<Task>>>,
 }
@@ -29,18 +29,18 @@ struct Task {
     results: Vec<String>,
 }
 
-fn shell(command: &str) -> Reply {
+pub(crate) fn shell(command: &str) -> Reply {
     Reply::call("shell", json!({"command": command}))
 }
 
 /// Adds a line to a file, commits it with that line as the subject, and pushes it.
-fn push(path: &str, line: &str, branch: &str) -> Reply {
+pub(crate) fn push(path: &str, line: &str, branch: &str) -> Reply {
     shell(&format!(
         "mkdir -p $(dirname {path}); echo {line} >> {path}; git add {path}; git commit -qm '{line}'; git push origin HEAD:refs/heads/{branch}"
     ))
 }
 
-fn pull_request(title: &str) -> Reply {
+pub(crate) fn pull_request(title: &str) -> Reply {
     Reply::call("open_pull_request", json!({"title": title, "body": "Customers asked, @everyone."}))
 }
 
@@ -50,7 +50,7 @@ impl Shop {
     }
 
     /// Sets the project up. Nothing runs yet.
-    async fn in_world(world: World) -> Self {
+    pub(crate) async fn in_world(world: World) -> Self {
         let (forge, tasks) = (Forge::start().await, Arc::<Mutex<Vec<Task>>>::default());
         world.env("FORGE_TOKEN", TOKEN);
         world.set("projects.shop.match", [format!("{}:*", world.platform())]);
@@ -74,7 +74,7 @@ impl Shop {
     }
 
     /// Gives the model a task, and returns its number. A request names it as `task-N.`, and the answer as `done-N.`
-    fn plan(&self, steps: impl Into<Vec<Reply>>) -> usize {
+    pub(crate) fn plan(&self, steps: impl Into<Vec<Reply>>) -> usize {
         let mut tasks = self.tasks.lock().unwrap();
         tasks.push(Task { steps: steps.into(), results: Vec::new() });
         tasks.len() - 1

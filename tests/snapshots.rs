@@ -3,6 +3,7 @@
 //! The expected text is in `snapshots/expected/`. Run these tests with `UPDATE_EXPECT=1` to rewrite it.
 
 mod cards;
+mod gallery;
 mod listings;
 mod recording;
 mod redact;

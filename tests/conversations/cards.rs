@@ -27,7 +27,7 @@ async fn a_members_request_waits_for_the_owner(world: World) {
     alice.asks_in(thread, "what is the plan?").await;
     thread.hears_only(HOLDING).await;
     let card = owner.dm.hears_only("what is the plan?").await;
-    assert!(card.text.starts_with("Alice asks:\nwhat is the plan?\nIn "), "{}", card.text);
+    assert!(card.text.starts_with("Alice asks:\nwhat is the plan?\n"), "{}", card.text);
     assert!(card.text.contains("team · View thread") && card.text.contains(&alice.account()), "{}", card.text);
     assert_eq!(card.labels(), ["Approve", "Deny", "Allow task for 1 h", "Always allow", "Make a rule…"]);
     admin.hears_nothing().await;
@@ -205,7 +205,7 @@ async fn a_request_of_any_length_is_shown_whole_before_its_buttons(world: World)
         alice.says(&format!("{lead}{}\necho LAST-LINE", letter.to_string().repeat(count))).await;
         // On Telegram a long text waits a moment for its next part.
         world.advance(2 * SECOND).await;
-        let [file, last] = <[_; 2]>::try_from(owner.dm.news().await).unwrap();
+        let Ok([file, last]) = <[_; 2]>::try_from(owner.dm.news().await) else { panic!("{count} of {letter}") };
         assert!(
             file.text.matches(letter).count() == count && file.text.contains("echo LAST-LINE"),
             "{count} of {letter}"

@@ -38,7 +38,7 @@ async fn the_terminal_shows_the_whole_gate_with_nothing_set_up() {
     let lines = "mine\n/as alice hers\n/tap 4\n/as alice hers\n/as bob his\n/tap 2\n/reply not today";
     let out = chat(&bare().await, lines).await;
     let alice = ["Alice asks", "[1] Approve", "› /tap 4", "You said: hers", "› /as", "You said: hers"];
-    let bob = ["Bob in a direct chat asks", "wasn't approved", "Owner says why"];
+    let bob = ["Bob asks", "wasn't approved", "Owner says why"];
     assert_in_order(&out, &[&["You said: mine"][..], &alice, &bob].concat());
     assert!(!out.contains("You said: his"), "{out}");
 }

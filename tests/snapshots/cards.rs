@@ -1,4 +1,4 @@
-//! Every kind of card, open and after each of its endings, and the rule wizard.
+//! The basic kinds of card, open and after each of its endings, and the rule wizard.
 
 use sayso_core::origin::Platform;
 use serde_json::json;

@@ -25,11 +25,17 @@ impl Recording {
     pub(super) async fn record(&mut self, world: &World, step: &str) {
         writeln!(self.text, "======== {step}\n").unwrap();
         for (post, change) in self.changes(world).await {
-            writeln!(self.text, "---- {change} in {:?}\n{}", post.room, post.text).unwrap();
-            if !post.buttons.is_empty() {
-                writeln!(self.text, "[{}]", post.labels().join("] [")).unwrap();
+            self.write_post(post, change);
+        }
+    }
+
+    /// Writes down only what is new in the owner's chat, and reads the rest.
+    pub(super) async fn record_for_owner(&mut self, world: &World, step: &str) {
+        writeln!(self.text, "======== {step}\n").unwrap();
+        for (post, change) in self.changes(world).await {
+            if post.room == world.cast().owner.dm.room {
+                self.write_post(post, change);
             }
-            self.write_payload(post.raw);
         }
     }
 
@@ -59,6 +65,14 @@ impl Recording {
             }
         }
         changes
+    }
+
+    fn write_post(&mut self, post: Post, change: &str) {
+        writeln!(self.text, "---- {change} in {:?}\n{}", post.room, post.text).unwrap();
+        if !post.buttons.is_empty() {
+            writeln!(self.text, "[{}]", post.labels().join("] [")).unwrap();
+        }
+        self.write_payload(post.raw);
     }
 
     /// Writes a line for each field, and for each item of a list, so that a difference is easy to find.

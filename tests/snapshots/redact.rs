@@ -6,6 +6,7 @@ use serde_json::Value;
 const VARYING_FIELDS: [&str; 6] = ["id", "message_id", "nonce", "thread_ts", "timestamp", "ts"];
 /// A time as the gateway writes it, the same escaped for Discord, and a Slack thread's id, with 0 for each digit.
 const TIME_PATTERNS: [&str; 3] = ["0000-00-00 00:00", r"0000-00-00 00\\:00", "0000000000.000000"];
+const COMMIT_ID_LENGTH: usize = 7;
 const RULE_ID_LENGTH: usize = 8;
 const CARD_ID_LENGTH: usize = 16;
 
@@ -26,17 +27,20 @@ pub(super) fn payload(value: &mut Value) {
     }
 }
 
-/// Replaces times and the ids of rules and cards. Ids are numbered as they appear, so that two can be told apart.
+/// Replaces times and the ids of commits, rules, jobs and cards. Ids are numbered as they appear, so that two can be told apart.
 pub(super) fn text(text: &str) -> String {
     let (mut redacted, mut rest, mut ids) = (String::new(), text, Vec::new());
     while let Some(next) = rest.chars().next() {
         // An escaped line break in a payload is not part of the word that follows it.
         let length = if rest.starts_with("\\n") { 2 } else { word_length(rest).max(next.len_utf8()) };
         let (word, after) = rest.split_at(length);
-        let is_id = [RULE_ID_LENGTH, CARD_ID_LENGTH].contains(&length) && word.bytes().all(|it| it.is_ascii_hexdigit());
+        let is_id = [COMMIT_ID_LENGTH, RULE_ID_LENGTH, CARD_ID_LENGTH].contains(&length) && word.bytes().all(|it| it.is_ascii_hexdigit());
         let after_seconds = [" seconds ago", " second ago"].iter().find_map(|unit| after.strip_prefix(unit));
         rest = if let Some(after) = strip_time(rest) {
             redacted += "<time>";
+            after
+        } else if let Some(after) = strip_thread_link(rest) {
+            redacted += "<thread link>";
             after
         } else if let Some(after) = after_seconds {
             redacted += "<seconds> ago";
@@ -57,6 +61,13 @@ pub(super) fn text(text: &str) -> String {
 
 fn word_length(text: &str) -> usize {
     text.bytes().take_while(u8::is_ascii_alphanumeric).count()
+}
+
+/// Returns what follows the link to a message with which the text begins, if it begins with one.
+fn strip_thread_link(text: &str) -> Option<&str> {
+    let starts = ["https://slack.com/archives/", "https://discord.com/channels/", "https://t.me/c/"];
+    let address = starts.iter().find_map(|start| text.strip_prefix(start))?;
+    Some(address.trim_start_matches(|it: char| it.is_ascii_alphanumeric() || "/?=&_.".contains(it)))
 }
 
 /// Returns what follows the time with which the text begins, if it begins with one.

@@ -22,8 +22,8 @@ use crate::wording::card::CardBody;
 const GROUPS_ON_OFFER: usize = 8;
 /// The most bytes of a body that is stored whole. A card is read often, and each edit of it goes through the outbox.
 const LONGEST_STORED_BODY: usize = 64 << 10;
-/// The most characters and rows that are kept of a longer body. No adapter cuts so short a card again.
-const KEPT_CHARACTERS: usize = 750;
+/// The most bytes of markup and rows that are kept of a longer body. No adapter cuts so short a card again.
+const KEPT_BYTES: usize = 800;
 const KEPT_ROWS: usize = 22;
 const WHOLE_CARD_FILE: &str = "card.txt";
 
@@ -107,10 +107,15 @@ async fn complete(
     let whole = text.to_document();
     if let Some(request) = request.filter(|_| whole.len() > LONGEST_STORED_BODY) {
         files.push(step.tx.add_file(request.id, None, WHOLE_CARD_FILE, whole.into_bytes()).await?);
-        let fits = |short: &Text| short.rows() <= KEPT_ROWS && short.to_string().chars().count() <= KEPT_CHARACTERS;
+        let fits = |short: &Text| short.rows() <= KEPT_ROWS && escaped_length(&short.to_string()) <= KEPT_BYTES;
         text = text.abridged(fits).below(wording::card::cut_short(WHOLE_CARD_FILE));
     }
     Ok(CardBody { text, files })
+}
+
+/// Estimates the length of a text as markup, in which a platform may have to escape any punctuation.
+fn escaped_length(text: &str) -> usize {
+    text.len() + 2 * text.bytes().filter(u8::is_ascii_punctuation).count()
 }
 
 /// Raises a card that a request is to wait on, and tells its requester so in the words of `holding`.

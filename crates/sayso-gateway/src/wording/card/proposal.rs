@@ -39,7 +39,7 @@ pub(crate) fn proposal(request: &Request, content: &ProposalContent, why: &HoldR
         text = text.line().plain(heading).block(files.join("\n"));
     }
     if !facts.diff.is_empty() {
-        text = text.diff(masked_data(&without_object_ids(&facts.diff)));
+        text = text.diff(masked_data(&without_repeated_headers(&facts.diff)));
     }
     // The lines of a message are indented, so that none can pass for another commit.
     let whole =
@@ -71,14 +71,19 @@ fn outcome(facts: &Proposal) -> Text {
     verb.code(one_line(facts.branch.as_str()))
 }
 
-/// Drops git's `index` lines, which say nothing to a reader. A line of a file starts with a sign or a space, so none is lost.
-fn without_object_ids(diff: &str) -> String {
-    let lines = diff.trim_end_matches('\n').split('\n');
-    lines.filter(|line| !line.starts_with("index ")).collect::<Vec<_>>().join("\n")
+/// Drops the lines of each file's header that repeat its first line or the list of files, or that give object ids.
+fn without_repeated_headers(diff: &str) -> String {
+    const REPEATED: [&str; 5] = ["index ", "--- ", "+++ ", "new file mode ", "deleted file mode "];
+    let mut is_in_header = false;
+    let kept = diff.trim_end_matches('\n').split('\n').filter(|line| {
+        // A line of a file starts with a sign or a space, so it can neither open a header nor be in one.
+        is_in_header = line.starts_with("diff --git ") || (is_in_header && !line.starts_with("@@"));
+        !(is_in_header && REPEATED.iter().any(|start| line.starts_with(start)))
+    });
+    kept.collect::<Vec<_>>().join("\n")
 }
 
-/// Says what a concern is about, with no warning sign.
-pub(crate) fn describe_concern(concern: &Concern) -> Text {
+fn describe_concern(concern: &Concern) -> Text {
     match concern {
         Concern::Secret { commit, path } => {
             let text = Text::default().bold("Seems to hold a secret").plain(": commit ").code(format!("{commit:.7}"));
@@ -116,4 +121,16 @@ fn file(change: &FileChange) -> String {
     });
     notes.extend(change.renamed_from.as_ref().map(|old| format!("was {}", one_line(old))));
     format!("{} ({})", one_line(&change.path), notes.join(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_line_of_a_file_is_dropped_as_a_header() {
+        let (first, hunk) = ("diff --git a/x b/x", "@@ -1 +1 @@\n--- a/y\n+++ b/y");
+        let diff = format!("{first}\nindex 1..2 100644\n--- a/x\n+++ b/x\n{hunk}\n");
+        assert_eq!(without_repeated_headers(&diff.repeat(2)), format!("{first}\n{hunk}\n{first}\n{hunk}"));
+    }
 }
