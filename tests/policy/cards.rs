@@ -161,3 +161,12 @@ async fn only_a_tool_on_its_servers_free_list_needs_no_card() {
     owner.card("notes.environment").await;
     assert_eq!((notes(&world), open_cards(owner).len()), (vec!["milk".to_owned()], 1));
 }
+
+#[tokio::test]
+async fn no_grant_is_offered_that_could_spare_no_card() {
+    let world = world().await;
+    world.guardrails("deny everyone questions about salaries").await;
+    let Cast { owner, alice, .. } = world.start().await;
+    alice.says("what is for lunch?").await;
+    assert_eq!(owner.card("no fit judge").await.labels(), ["Approve", "Deny"]);
+}

@@ -184,7 +184,8 @@ async fn a_job_that_runs_while_its_change_waits_is_still_changed() {
     admin.asks("move it").await;
     world.advance(3 * MINUTE).await;
     team.hears("watered").await;
-    owner.decides("0 10 * * *", "Approve").await;
+    let card = owner.decides("Runs at 10:00, every day (Asia/Tokyo)", "Approve").await;
+    shows(&card.text, "Until now it runs for Admin at 09:00, every day");
     team.hears("10:00 +09:00 (Asia/Tokyo)").await;
 }
 

@@ -81,6 +81,7 @@ async fn a_rule_holds_in_its_project_and_one_from_a_card_in_that_cards() {
     world.guardrails("allow everyone anything in project:books for 7d").await;
     assert_eq!(outcome(bob, "add it up").await, Outcome::Answered);
     assert_eq!(outcome_in(team, bob, "add it up").await, Outcome::Held);
+    shows(&owner.card("add it up").await.text, "nearly covers it, but it is for project books");
 }
 
 #[tokio::test]

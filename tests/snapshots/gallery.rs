@@ -50,7 +50,9 @@ async fn tools(world: World) {
     let (Cast { admin, alice, .. }, mut recording) = (world.start().await, Recording::default());
 
     let text = "Dear all, the shop is closed on Friday for the stocktaking, and opens again on Monday. 👩\u{200d}🍳";
-    world.agent.calls("notes__add", json!({"text": text, "tags": ["shop", "hours"], "share": {"with": "staff", "days": 7}}));
+    world
+        .agent
+        .calls("notes__add", json!({"text": text, "tags": ["shop", "hours"], "share": {"with": "staff", "days": 7}}));
     alice.asks("tell the staff that we close on Friday").await;
     show(&mut recording, &world, "A tool with several arguments", "notes.add").await;
 
@@ -111,7 +113,8 @@ async fn checkout(world: World) {
 
     let long = "seq 60 > stock.txt; mkdir -p .github/workflows; echo 'on: push' > .github/workflows/ci.yml; git add -A; \
         git commit -qm 'Count the stock' -m 'It is checked on each push.'; git push origin HEAD:refs/heads/stock";
-    let file = [shell("echo password=q8Zr2Lx9Kd41 > settings.ini"), Reply::call("send_file", json!({"path": "settings.ini"}))];
+    let file =
+        [shell("echo password=q8Zr2Lx9Kd41 > settings.ini"), Reply::call("send_file", json!({"path": "settings.ini"}))];
     for (title, asked, steps, shown) in [
         ("Reading from a host", "look up the soup", vec![shell(&curl(""))], "wants to read"),
         ("Sending to a host", "upload the prices", vec![shell(&curl("-d @prices.txt"))], "wants to send"),

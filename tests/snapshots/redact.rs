@@ -34,7 +34,8 @@ pub(super) fn text(text: &str) -> String {
         // An escaped line break in a payload is not part of the word that follows it.
         let length = if rest.starts_with("\\n") { 2 } else { word_length(rest).max(next.len_utf8()) };
         let (word, after) = rest.split_at(length);
-        let is_id = [COMMIT_ID_LENGTH, RULE_ID_LENGTH, CARD_ID_LENGTH].contains(&length) && word.bytes().all(|it| it.is_ascii_hexdigit());
+        let is_id = [COMMIT_ID_LENGTH, RULE_ID_LENGTH, CARD_ID_LENGTH].contains(&length)
+            && word.bytes().all(|it| it.is_ascii_hexdigit());
         let after_seconds = [" seconds ago", " second ago"].iter().find_map(|unit| after.strip_prefix(unit));
         rest = if let Some(after) = strip_time(rest) {
             redacted += "<time>";
