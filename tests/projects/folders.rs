@@ -104,6 +104,7 @@ async fn a_card_says_where_a_link_leads_what_is_replaced_and_what_a_push_does() 
             &["alias leads through a link to notes", "replaces all of the existing notes"][..],
         ),
         ("run 'git push --force origin x:main'".into(), &["pushes x to main on origin", "by force"]),
+        ("run 'git push origin HEAD:main'".into(), &["1 commit not yet pushed", " Start\n"]),
         ("run 'git push backup +:old'".into(), &["It deletes old on backup"]),
     ] {
         play(&world, &script);

@@ -178,6 +178,11 @@ pub trait Workspace: Send + Sync {
     /// Reads a file as the agent's own commands would see it, so no link leads outside.
     async fn read_file(&self, path: &str, limit: usize) -> Result<Vec<u8>, WorkspaceError>;
 
+    /// Lists the commits of `revision` that `remote` is not known to have, as `<id> <subject>`, newest first.
+    /// Git runs inside the sandbox, in `folder`.
+    async fn unpushed_commits(&self, folder: &str, remote: &str, revision: &str)
+    -> Result<Vec<String>, WorkspaceError>;
+
     /// Lists the branches that this turn has pushed so far, with the one last pushed at the end.
     async fn pushed(&self) -> Result<Vec<BranchName>, WorkspaceError>;
 

@@ -1,6 +1,7 @@
 //! One running sandbox, as the gateway sees it.
 
 mod command;
+mod commits;
 mod files;
 
 use std::io;

@@ -10,7 +10,7 @@ mod reason;
 #[cfg(test)]
 mod tests;
 
-pub use self::details::Detail;
+pub use self::details::{Detail, PushedRevision};
 pub use self::facts::CallFacts;
 use self::facts::Facts;
 pub use self::git::{ANY_REMOTE, remotes_changed};

@@ -110,8 +110,8 @@ pub(crate) fn change(name: &str, account: &Account, meaning: Text) -> Text {
 }
 
 pub(crate) fn merge(new: &Person, known: &Person) -> Text {
-    let text = who(new).plain(" shares a name or an e-mail address with ").then(who(known));
-    text.plain(". Are they one person?").below(warning(prose("Anyone can choose any name, so be sure.")))
+    let text = Text::default().bold("Are these one person?").line().then(who(new)).line().then(who(known));
+    text.below(warning(prose("One shares a name or an e-mail address with the other, but anyone can choose any name.")))
 }
 
 pub(super) fn size(bytes: u64) -> String {

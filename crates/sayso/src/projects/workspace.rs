@@ -238,6 +238,15 @@ impl Workspace for OpenWorkspace {
         self.sandbox.read_file(path, limit).await.map_err(failure)
     }
 
+    async fn unpushed_commits(
+        &self,
+        folder: &str,
+        remote: &str,
+        revision: &str,
+    ) -> Result<Vec<String>, WorkspaceError> {
+        self.sandbox.unpushed_commits(folder, remote, revision).await.map_err(failure)
+    }
+
     async fn pushed(&self) -> Result<Vec<BranchName>, WorkspaceError> {
         match self.origin.lock().await.as_ref() {
             Some((origin, _)) => origin.pushed().await.map_err(checkouts::failure),

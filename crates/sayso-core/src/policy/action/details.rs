@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::footprint::Footprint;
-use super::git::{self, GitPush};
-use crate::action::{Action, ActionKind};
+use super::git::{self, GitPush, RefUpdate};
+use crate::action::{Action, ActionKind, Confinement};
 use crate::floor::FsView;
+use crate::shell::{Command, Script, listed};
 
 /// The most details on one card.
 const MAX_DETAILS: usize = 10;
@@ -21,6 +22,39 @@ pub enum Detail {
     /// All of an existing file would be replaced.
     Replaces(PathBuf),
     Push(GitPush),
+    /// The commits that a push would send, as `<id> <subject>`, newest first. They come from inside the sandbox.
+    Commits(Vec<String>),
+}
+
+/// The revision that a shell line pushes, and the remote that it goes to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PushedRevision {
+    pub remote: String,
+    pub revision: String,
+}
+
+impl PushedRevision {
+    /// Returns what a sandboxed shell line pushes. It is `None` if the line pushes several refs, or may change the
+    /// folder or the branch first, since a list of commits made beforehand would then mislead.
+    pub fn of(action: &Action) -> Option<Self> {
+        let ActionKind::Shell { line, confinement: Confinement::Sandboxed } = &action.kind else { return None };
+        let script = Script::parse(line).ok().filter(Script::is_plain)?;
+        let keeps_its_place = |command: &Command| {
+            command.is("git")
+                && command.assignments.is_empty()
+                && command.words.get(1).is_some_and(|verb| listed("add commit status push", &verb.text))
+        };
+        let pushes: Vec<_> = script.outer().flat_map(git::pushes).collect();
+        let [GitPush { remote, update, .. }] = pushes.as_slice() else { return None };
+        let revision = match update {
+            RefUpdate::Set { source, .. } => source.clone(),
+            RefUpdate::Current => "HEAD".to_owned(),
+            RefUpdate::Delete(_) | RefUpdate::Many => return None,
+        };
+        let is_name = |name: &str| !name.starts_with('-') && !name.contains(['*', '?', '[']);
+        (script.outer().all(keeps_its_place) && is_name(remote) && is_name(&revision))
+            .then(|| Self { remote: remote.clone(), revision })
+    }
 }
 
 pub(super) fn of(action: &Action, footprint: &Footprint, fs: &FsView<'_>) -> Vec<Detail> {
@@ -43,4 +77,28 @@ pub(super) fn of(action: &Action, footprint: &Footprint, fs: &FsView<'_>) -> Vec
     details.dedup();
     details.truncate(MAX_DETAILS);
     details
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::action::ToolName;
+
+    #[test]
+    fn commits_are_looked_up_only_where_the_line_says_which() {
+        for (line, expected) in [
+            ("git push", Some("origin HEAD")),
+            ("git commit -am Fix && git push backup +fix:main", Some("backup fix")),
+            ("git checkout other && git push", None),
+            ("cd other && git push", None),
+            ("git -C other push", None),
+            ("git push origin a b", None),
+            ("git push origin :old", None),
+        ] {
+            let kind = ActionKind::Shell { line: line.into(), confinement: Confinement::Sandboxed };
+            let action = Action { tool: ToolName::built_in("shell"), arguments: ().into(), folder: "/w".into(), kind };
+            let pushed = PushedRevision::of(&action).map(|it| format!("{} {}", it.remote, it.revision));
+            assert_eq!(pushed.as_deref(), expected, "{line}");
+        }
+    }
 }

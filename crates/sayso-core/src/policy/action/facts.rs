@@ -56,6 +56,13 @@ impl CallFacts {
         Self(Footprint::of(action, fs).ok().map(|footprint| Facts::gather(action, footprint, fs, is_masked)))
     }
 
+    /// Adds something for the call's card to say. It has no bearing on the decision.
+    pub fn add_detail(&mut self, detail: Detail) {
+        if let Some(facts) = &mut self.0 {
+            facts.details.push(detail);
+        }
+    }
+
     /// Returns whether the call only reads.
     pub fn changes_nothing(&self) -> bool {
         self.0.as_ref().is_some_and(|facts| facts.changes_nothing)

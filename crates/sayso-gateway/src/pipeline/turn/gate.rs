@@ -174,9 +174,12 @@ impl TurnGate {
         let mut judge_state = self.turns.services.judging.initial_state();
         loop {
             // The facts are gathered anew after each wait, since files and links may have changed meanwhile.
-            let Some(facts) = self.gather_facts(action).await else {
+            let Some(mut facts) = self.gather_facts(action).await else {
                 return Err(GateError::Refused(Refusal(wording::agent::UNCHECKED.to_owned())));
             };
+            if let Some(commits) = Box::pin(self.commits_pushed_by(action)).await {
+                facts.add_detail(commits);
+            }
             let mut step = self.turns.services.write().await?;
             if self.is_over.load(Ordering::SeqCst)
                 || step.tx.request_state(self.request.id).await? != RequestState::Queued

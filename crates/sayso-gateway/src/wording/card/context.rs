@@ -33,7 +33,9 @@ pub(crate) fn context(
         text = text.plain(" · ").link("View thread", url);
     }
     let role = if is_speaker { format!(" · {}", input.user_message.role) } else { String::new() };
-    text.line().code(requester).plain(format!("{role} · request {}", request.id))
+    text = text.plain(format!(" · request {}\n", request.id)).code(requester).plain(role);
+    // A blank line sets what is approved apart from how it came about. A request's card has too little of the latter.
+    if matches!(kind, CardKind::Request { .. }) { text } else { prose("\n").then(text) }
 }
 
 fn asked(request: &Request, secrets: &Secrets) -> Text {

@@ -41,7 +41,7 @@ pub(crate) fn held_in_full(why: &HoldReason) -> String {
 pub(crate) fn first_contact(message: &Message) -> Text {
     let lead = Text::default().bold(literal::name(&message.author.name)).plain(", who has no role, writes:");
     let text = lead.below(content(&message.content, &[]).text);
-    text.below(place(&message.origin, message.chat_name.as_deref())).plain(" · ").code(message.origin.account())
+    text.below(place(&message.origin, message.chat_name.as_deref())).line().code(message.origin.account())
 }
 
 /// Shows a message with its quote and its files.

@@ -83,7 +83,8 @@ fn without_repeated_headers(diff: &str) -> String {
     kept.collect::<Vec<_>>().join("\n")
 }
 
-fn describe_concern(concern: &Concern) -> Text {
+/// Says what a concern is about, with no warning sign.
+pub(crate) fn describe_concern(concern: &Concern) -> Text {
     match concern {
         Concern::Secret { commit, path } => {
             let text = Text::default().bold("Seems to hold a secret").plain(": commit ").code(format!("{commit:.7}"));

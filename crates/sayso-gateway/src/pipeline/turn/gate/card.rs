@@ -8,11 +8,12 @@ use sayso_core::approval::{CardKind, Offer};
 use sayso_core::audit::{ActionReason, AuditEvent, TurnRefusal};
 use sayso_core::guard::Guard;
 use sayso_core::id::JobId;
-use sayso_core::policy::action::HoldReason;
+use sayso_core::policy::action::{Detail, HoldReason, PushedRevision};
 use sayso_core::request::{Request, RequestState};
 use sayso_core::role::Speaker;
 use sayso_core::rule::{Exact, Subject};
 use sayso_core::time::after;
+use sayso_core::workspace::WorkspaceKind;
 use sayso_store::{ActionState, Lift, Queries, Result};
 use serde_json::Value;
 
@@ -24,6 +25,8 @@ use crate::wording::card::ActionContext;
 use crate::{cards, requests, wording};
 
 const PARK_AFTER: Duration = Duration::from_mins(5);
+/// How long a push's card waits for the list of its commits.
+const LISTING_TIME: Duration = Duration::from_secs(10);
 /// How many of a turn's cards may be denied or expire before it gets no more. An agent may keep rewording a denied
 /// call.
 const DENIALS_PER_TURN: u32 = 3;
@@ -81,6 +84,15 @@ impl TurnGate {
         cards::raise_for(step, request, kind, body, wording::requester::holding_action(action))
             .await
             .map(|()| GateOutcome::Held)
+    }
+
+    /// Lists the commits that a `git push` in a folder would send, if git can tell. Call it outside any step.
+    pub(super) async fn commits_pushed_by(&self, action: &Action) -> Option<Detail> {
+        let workspace = self.workspace().filter(|_| self.project.kind() == WorkspaceKind::Folder)?;
+        let PushedRevision { remote, revision } = PushedRevision::of(action)?;
+        let listing = workspace.unpushed_commits(action.folder.to_str()?, &remote, &revision);
+        let commits = tokio::time::timeout(LISTING_TIME, listing).await.ok()?.ok()?;
+        (!commits.is_empty()).then_some(Detail::Commits(commits))
     }
 
     /// Looks up what a call's card refers to.
