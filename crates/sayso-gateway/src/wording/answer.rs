@@ -164,7 +164,7 @@ pub(crate) fn restarted() -> Text {
 }
 
 pub(crate) fn reloaded() -> Text {
-    prose("The configuration is reloaded. Changes to platforms, the store, the agent and the judge need a restart.")
+    prose("The configuration is reloaded. Changes to platforms, the store and the judge need a restart.")
 }
 
 pub(crate) fn not_reloaded(error: &str) -> Text {
