@@ -6,6 +6,7 @@ mod adapters;
 mod agents;
 mod assistant;
 mod browser;
+mod attention;
 mod conversations;
 mod faults;
 mod operations;

@@ -29,12 +29,14 @@ async fn world_with_drafting_judge(words: &'static str) -> World {
     world.use_judge();
     world.judge.script(move |prompt: &Prompt| {
         let rule = prompt.system.split(r#""id":""#).nth(1).and_then(|rest| rest.split('"').next());
-        match prompt.newest() {
-            data if data.contains("approved_requests") => Reply::text(json!({"words": words}).to_string()),
-            data if data.contains("what about lunch") || data.contains(r#""reply":"done"#) => {
-                Reply::verdict("allow", rule)
-            }
-            _ => Reply::verdict("ask", None),
+        let data: Value = serde_json::from_str(prompt.newest()).unwrap_or_default();
+        let says = |key: &str, text| data[key].to_string().contains(text);
+        if data["approved_requests"].is_array() {
+            Reply::text(json!({"words": words}).to_string())
+        } else if says("request", "what about lunch") || says("reply", "done") {
+            Reply::verdict("allow", rule)
+        } else {
+            Reply::verdict("ask", None)
         }
     });
     world
@@ -80,7 +82,7 @@ async fn one_rule_a_day_is_volunteered_and_a_declined_one_only_shown_on_request(
 #[tokio::test]
 async fn a_denial_withdraws_an_offer_and_outlasts_erasure_and_a_short_retention() {
     let world = world().await;
-    world.set("limits.retention", "2d");
+    world.set("store.retention", "2d");
     let Cast { owner, alice, bob, team, .. } = world.start().await;
     decide(alice, team, "lunch", 3, "Approve").await;
     decide(bob, team, "tea", 2, "Approve").await;
