@@ -5,8 +5,8 @@
 mod adapters;
 mod agents;
 mod assistant;
-mod browser;
 mod attention;
+mod browser;
 mod conversations;
 mod faults;
 mod operations;

@@ -14,6 +14,7 @@ use crate::world::{Cast, DAY, World, connect_to_postgres, connect_to_sqlite, new
 
 mod commits;
 mod corruption;
+mod decisions;
 mod restores;
 mod samples;
 mod scaling;

@@ -120,7 +120,9 @@ impl Month {
             for shown in unread {
                 let Some(card) = self.open_card(&shown).await else { continue };
                 let (cause, label) = match (&card.kind, task.work) {
-                    (CardKind::Suggestion(_) | CardKind::Renewal { .. }, _) if self.offers == Offers::Ignored => continue,
+                    (CardKind::Suggestion(_) | CardKind::Renewal { .. }, _) if self.offers == Offers::Ignored => {
+                        continue;
+                    }
                     (CardKind::Suggestion(_), _) => (Cause::Offer, "Make this rule"),
                     (CardKind::Renewal { .. }, _) => (Cause::Renewal, "Renew"),
                     (_, Work::Forbidden(_)) => (Cause::Denial, "Deny"),

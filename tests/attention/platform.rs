@@ -40,7 +40,13 @@ fn owner() -> ChannelOrigin {
 }
 
 fn author(origin: &ChannelOrigin) -> Author {
-    Author { kind: AuthorKind::Human, name: format!("Person {}", origin.author), handle: None, email: None, time_zone: None }
+    Author {
+        kind: AuthorKind::Human,
+        name: format!("Person {}", origin.author),
+        handle: None,
+        email: None,
+        time_zone: None,
+    }
 }
 
 impl Chats {
@@ -141,7 +147,11 @@ impl Adapter for Chats {
     async fn send(&self, post: Post<'_>) -> Result<MessageId, SendError> {
         let (id, (text, buttons)) = (MessageId::new(self.next_id()), post.part.message());
         if post.place.chat.id.as_str() == OWNER && !buttons.is_empty() {
-            self.unread.lock().unwrap().push(ShownCard { id: id.clone(), text: text.to_owned(), buttons: buttons.concat() });
+            self.unread.lock().unwrap().push(ShownCard {
+                id: id.clone(),
+                text: text.to_owned(),
+                buttons: buttons.concat(),
+            });
         }
         Ok(id)
     }

@@ -9,11 +9,11 @@ use sayso_core::agent::{Agent, AgentError, Answer, Gate, Turn};
 use sayso_core::forge::repository::{Push, Repository};
 use sayso_core::forge::{Forge, ForgeError};
 use sayso_core::id::{DiskId, ProjectName, SandboxId};
+use sayso_core::media::extract::{ExtractError, Source, TextExtractor};
 use sayso_core::proposal::{BranchName, Proposal};
 use sayso_core::proxy::HostGate;
-use sayso_core::workspace::*;
-use sayso_core::media::extract::{ExtractError, Source, TextExtractor};
 use sayso_core::usage::ModelGate;
+use sayso_core::workspace::*;
 use sayso_gateway::{ProgramCall, ProgramOutput, ProgramRunner};
 
 use super::script::Script;

@@ -78,7 +78,12 @@ impl fmt::Display for Report {
         let later = self.days.get(7..).unwrap_or_default();
         let share = |cause: &Cause| (*cause, taps_a_day(later, |other| other == *cause));
         let causes: BTreeMap<_, _> = later.iter().flat_map(|day| &day.taps).map(share).collect();
-        writeln!(f, "  {} requests; taps a working day, by week: {}", self.days.iter().map(|day| day.requests).sum::<usize>(), weeks.join(", "))?;
+        writeln!(
+            f,
+            "  {} requests; taps a working day, by week: {}",
+            self.days.iter().map(|day| day.requests).sum::<usize>(),
+            weeks.join(", ")
+        )?;
         writeln!(f, "  after the first week: {:.1} {causes:.1?}", taps_a_day(later, |_| true))?;
         write!(
             f,

@@ -107,7 +107,8 @@ pub(super) fn days(mix: &Mix, seed: u64, count: usize) -> Vec<Vec<Task>> {
     let (mut rng, mut numbers) = (Rng::with_seed(seed), 0..);
     let spread = mix.requests_a_day / 10;
     let day = |day: usize| {
-        let requests = if day % 7 < 5 { rng.usize(mix.requests_a_day - spread..=mix.requests_a_day + spread) } else { 0 };
+        let requests =
+            if day % 7 < 5 { rng.usize(mix.requests_a_day - spread..=mix.requests_a_day + spread) } else { 0 };
         numbers.by_ref().take(requests).map(|number| task(mix, &mut rng, number)).collect()
     };
     (0..count).map(day).collect()

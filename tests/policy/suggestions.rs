@@ -1,6 +1,8 @@
 //! Rules that Sayso suggests from the cards that were decided.
 
-use sayso_core::id::Digest;
+use sayso_core::id::{CardId, Digest};
+use sayso_core::suggestion::{PastDecision, Ruling};
+use sayso_core::time::before;
 use sayso_gateway::admin::{Actor, Admin, Rejection};
 
 use super::*;
@@ -122,6 +124,30 @@ async fn the_tap_itself_checks_for_a_denial_that_no_gateway_has_looked_at() {
     shows(&admin.accept_suggestion(&id).await.unwrap_err().to_string(), "no longer on offer");
     hides(&world.guardrails("list").await, "Allow");
     team.news().await;
+}
+
+#[tokio::test]
+async fn only_the_latest_approvals_are_replayed_but_no_denial_is_too_old() {
+    let world = world().await;
+    let Cast { owner, alice, team, .. } = world.start().await;
+    alice.asks("what about lunch?").await;
+    let card = owner.card("lunch").await;
+    owner.taps(&card, "Approve").await;
+    team.news().await;
+    let store = world.store().await;
+    let approval = store.read().await.decision(&card.card_id().unwrap()).await.unwrap().unwrap();
+    let add = async |decision: &PastDecision, times| {
+        let mut tx = store.write().await.unwrap();
+        for _ in 0..times {
+            tx.add_decision(&CardId::random(), decision).await.unwrap();
+        }
+        tx.commit().await.unwrap();
+    };
+    add(&approval, 2_100).await;
+    shows(&world.guardrails("suggest").await, "spared 2000 cards");
+    add(&PastDecision { ruling: Ruling::Denied, decided_at: before(approval.decided_at, 29 * DAY), ..approval }, 1)
+        .await;
+    shows(&world.guardrails("suggest").await, "no rule to suggest");
 }
 
 #[tokio::test]

@@ -91,6 +91,8 @@ pub struct SuggestionView {
     pub scope: NamedScope,
     /// The rule's project, unless there is no other.
     pub project: Option<ProjectName>,
+    /// The name of the chat, if the rule is for one and its name is known.
+    pub chat_name: Option<String>,
     /// How many approved cards it would have spared, and for how many people.
     pub spared: usize,
     pub people: usize,

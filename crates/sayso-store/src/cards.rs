@@ -114,6 +114,16 @@ impl Queries {
         self.fetch_decodable(cards!("WHERE request = $1 AND status = 'approved'"), args![request], card).await
     }
 
+    /// Returns the denied cards that have no row among the decisions. It reads the whole table.
+    pub async fn denied_cards_without_decision(&mut self) -> Result<Vec<Card>> {
+        self.fetch_decodable(
+            cards!("WHERE status = 'denied' AND id NOT IN (SELECT card FROM decisions)"),
+            args![],
+            card,
+        )
+        .await
+    }
+
     /// Returns the card that a message shows.
     pub async fn card_shown_as(&mut self, chat: &Chat, message: &MessageId) -> Result<Option<Card>> {
         self.fetch_optional(

@@ -25,6 +25,9 @@ pub enum StateKey<'a> {
     /// When the last daily digest was made.
     #[strum(to_string = "digest")]
     Digest,
+    /// Set once the cards that an earlier version saw denied are among the decisions.
+    #[strum(to_string = "old-denials-recorded")]
+    OldDenialsRecorded,
     #[strum(to_string = "tainted-remotes")]
     TaintedRemotes,
     /// The command that waits for its author to say whom a name in it stands for.

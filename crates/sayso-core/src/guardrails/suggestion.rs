@@ -15,6 +15,8 @@ pub struct Suggestion {
     pub spared: usize,
     /// How many accounts those cards were for.
     pub people: usize,
+    /// The request behind the latest of those cards.
+    pub latest: Option<RequestId>,
     /// For a rule in words, the denied requests that the judge found outside it. Any other counts as covered.
     pub cleared: BTreeSet<RequestId>,
 }

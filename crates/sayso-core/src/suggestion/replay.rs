@@ -66,9 +66,9 @@ impl History {
         let is_spared = |entry: &&&Entry| {
             self.replay(&entry.decision.case, &entry.speaker, &rules, &judge, &roles) == Outcome::Allowed
         };
-        let accounts: Vec<_> =
-            approvals.iter().filter(is_spared).map(|entry| entry.decision.origin.account()).collect();
-        Suggestion { rule, spared: accounts.len(), people: BTreeSet::from_iter(accounts).len(), cleared }
+        let spared: Vec<_> = approvals.iter().filter(is_spared).map(|entry| &entry.decision).collect();
+        let people = spared.iter().map(|decision| decision.origin.account()).collect::<BTreeSet<_>>().len();
+        Suggestion { rule, spared: spared.len(), people, latest: spared.first().map(|it| it.request), cleared }
     }
 
     /// Returns whether a request was approved before a grant in words was made for it. The judge may cover it now.

@@ -12,7 +12,7 @@ use sayso_core::guardrails::{Change, NewRule};
 use sayso_core::id::Digest;
 use sayso_core::origin::{Account, SessionOrigin};
 use sayso_core::outbound::{Destination, Text};
-use sayso_core::rule::Subject;
+use sayso_core::rule::{Scope, Subject};
 use sayso_core::suggestion::{Suggestion, WINDOW};
 use sayso_core::time::after;
 use sayso_store::{RateLimitKey, Readable, Result, Viewer};
@@ -31,7 +31,12 @@ const QUIET_AFTER_OFFER: Duration = DAY.saturating_mul(7);
 
 /// Looks up the names that a suggestion is shown with.
 pub(crate) async fn view(step: &mut Step<impl Readable>, suggestion: &Suggestion) -> Result<SuggestionView> {
+    let latest = match (&suggestion.rule.scope, suggestion.latest) {
+        (Scope::Chat(_), Some(id)) => step.tx.request(id).await?,
+        _ => None,
+    };
     Ok(SuggestionView {
+        chat_name: latest.and_then(|request| request.input.chat_name),
         id: suggestion.id(),
         scope: review::named_scope(step, &suggestion.rule.scope).await?,
         project: step.settings.projects.to_name(suggestion.rule.project.as_ref()),

@@ -8,8 +8,8 @@ use sayso_core::id::ProjectName;
 use sayso_core::judge::{Fitness, JudgeStatus};
 use sayso_core::role::Speaker;
 use sayso_core::suggestion::{Case, Entry, History, PastDecision, Ruling, Suggestion, WINDOW};
-use sayso_core::time::before;
-use sayso_store::{Readable, Result};
+use sayso_core::time::{Timestamp, before};
+use sayso_store::{Readable, Result, StateKey, StoreError};
 
 use crate::services::Services;
 use crate::step::Step;
@@ -20,9 +20,13 @@ const MOST_APPROVALS: u32 = 2_000;
 /// Records a decision, and leaves whatever it earns to the timers, so that a tap never waits for the history.
 pub(crate) async fn record(step: &mut Step, card: &Card, choice: Choice) -> Result<()> {
     let ruling = if choice.approves() { Ruling::Approved } else { Ruling::Denied };
-    let (Some(case), Some(id)) = (Case::of(&card.kind, ruling), card.kind.request()) else { return Ok(()) };
-    let Some(origin) = step.tx.request(id).await?.map(|request| request.input.origin) else { return Ok(()) };
-    step.tx.add_decision(&card.id, &PastDecision { request: id, origin, case, ruling, decided_at: step.now }).await?;
+    add(step, card, ruling, step.now).await?;
+    // Denials from before an upgrade must count too. When they were made is not known, so the latest time is taken.
+    if step.tx.set_state(StateKey::OldDenialsRecorded, "").await? {
+        for old in step.tx.denied_cards_without_decision().await? {
+            add(step, &old, Ruling::Denied, old.expires_at.min(step.now)).await?;
+        }
+    }
     // An owner who is making a rule of their own needs no suggestion.
     if !matches!(choice, Choice::Always | Choice::MakeRule) {
         step.tx.schedule_follow_up(&card.id, step.now).await?;
@@ -30,12 +34,21 @@ pub(crate) async fn record(step: &mut Step, card: &Card, choice: Choice) -> Resu
     Ok(())
 }
 
+async fn add(step: &mut Step, card: &Card, ruling: Ruling, decided_at: Timestamp) -> Result<()> {
+    let (Some(case), Some(id)) = (Case::of(&card.kind, ruling), card.kind.request()) else { return Ok(()) };
+    let Some(origin) = step.tx.request(id).await?.map(|request| request.input.origin) else { return Ok(()) };
+    step.tx.add_decision(&card.id, &PastDecision { request: id, origin, case, ruling, decided_at }).await
+}
+
 /// Returns the suggestions of every project, those that would have spared the most cards first.
 pub(crate) async fn suggestions(services: &Services, step: &mut Step<impl Readable>) -> Result<Vec<Suggestion>> {
     let (settings, mut all) = (step.settings.clone(), Vec::new());
     for project in settings.projects.iter() {
         let drafts = step.tx.drafts(&project.name).await?;
-        all.extend(load(services, step, &project.name).await?.suggestions(&drafts));
+        let history = load(services, step, &project.name).await?;
+        // Replaying thousands of cards would hold up the gateway's one thread.
+        let mined = tokio::task::spawn_blocking(move || history.suggestions(&drafts)).await;
+        all.extend(mined.map_err(|error| if error.is_panic() { StoreError::Panicked } else { StoreError::Aborted })?);
     }
     all.sort_by_key(|suggestion| std::cmp::Reverse(suggestion.spared));
     Ok(all)

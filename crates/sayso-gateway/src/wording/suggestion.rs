@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use sayso_core::id::RuleId;
+use sayso_core::literal;
 use sayso_core::outbound::Text;
 use sayso_core::rule::Subject;
 use sayso_core::suggestion::{APPROVALS_NEEDED, WINDOW};
@@ -15,8 +16,9 @@ impl SuggestionView {
     /// Renders the rule, and what its replay showed.
     pub fn describe(&self) -> Text {
         let people = if self.people > 1 { format!(" from {} people", self.people) } else { String::new() };
+        let place = self.chat_name.as_ref().map(|name| format!(" in {}", literal::name(name))).unwrap_or_default();
         policy::rule(self.rule.effect, &self.scope, &self.rule.subject, self.project.as_ref()).plain(format!(
-            ".\nIn the last {} it would have spared {}{people}, and covers none that you denied.",
+            ".\nIn the last {} it would have spared {}{people}{place}, and covers none that you denied.",
             spell(WINDOW),
             count(self.spared, "card"),
         ))
