@@ -16,7 +16,7 @@ use crate::standins::Watched;
 use crate::standins::model::Reply;
 use crate::world::{Chat, MODEL_KEY, Process, World};
 
-const PATIENCE: Duration = Duration::from_secs(300);
+const PATIENCE: Duration = Duration::from_secs(120);
 
 /// A gateway in which Alice, a member, may ask anything.
 pub(super) struct Shop {
@@ -58,6 +58,7 @@ impl Shop {
         world.env("PATH", &comparisons::search_path());
         world.env("ANTHROPIC_API_KEY", MODEL_KEY);
         world.set("limits.requests_per_hour", 100_000);
+        world.set("limits.pending_cards", 100);
         world.toml(&format!("[projects.shop]\nmatch = [\"*\"]\nrepository = {}", json!(repository.path())));
         configure(&world);
         world.guardrails(&format!("allow {} anything", world.cast().alice.account())).await;

@@ -67,10 +67,11 @@ pub(super) async fn saving(repositories: &[Repository]) {
             statuses.push((times[1] - times[0]) * 1e3);
             saves.push(turn.since_answer(turn.replied));
 
-            let subject = format!("Change-{round}-of-prices");
-            let lines = [format!("git add -A && git commit -qm {subject}"), "git push -q origin HEAD".into()];
+            let branch = format!("change-{round}-of-prices");
+            let lines =
+                ["git add -A && git commit -qm Change".into(), format!("git push -q origin HEAD:refs/heads/{branch}")];
             let (turn, carded) = tokio::join!(shop.turn(&lines), async {
-                shop.world.cast().owner.card(&subject).await;
+                shop.world.cast().owner.card(&branch).await;
                 Instant::now()
             });
             proposals.push(turn.since_answer(carded));
