@@ -13,7 +13,7 @@ const LEAD_LIMIT: usize = 400;
 /// scrolling.
 const TALLEST_WHOLE: usize = 36;
 /// The most rows of a body that has been cut.
-const TALLEST_ABRIDGED: usize = 22;
+const TALLEST_ABRIDGED: usize = 28;
 const FILE_NAME: &str = "card.txt";
 
 /// Renders a card. The last part has the footer and the buttons, and the others don't depend on either.

@@ -145,9 +145,7 @@ fn edit(paths: &[PathBuf], action: &Action, arguments: &mut Arguments, details: 
 
 fn schedule(change: &ScheduleChange, arguments: &mut Arguments, context: &ActionContext<'_>) -> Summary {
     let when = |schedule: &Schedule| {
-        Text::default()
-            .plain(format!("{} ({}), or ", schedule.in_words(), schedule.zone().name()))
-            .code(schedule.cron())
+        Text::default().plain(format!("{} ({}) · ", schedule.in_words(), schedule.zone().name())).code(schedule.cron())
     };
     let mut content = Text::default();
     let zone = arguments.text("timezone").unwrap_or(context.zone.name());
