@@ -6,6 +6,7 @@
 
 #![cfg(test)]
 
+mod console;
 mod engine;
 mod figures;
 mod firehose;
@@ -57,6 +58,9 @@ async fn main() {
         interfaces::run(&large).await;
     }
     projects::run(&projects::PARTS.into_iter().filter(|part| wanted(part)).collect::<Vec<_>>()).await;
+    if wanted("console") {
+        console::run(&large).await;
+    }
     if wanted("engine") {
         engine::run(&large).await;
     }

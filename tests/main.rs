@@ -7,6 +7,7 @@ mod agents;
 mod assistant;
 mod attention;
 mod browser;
+mod console;
 mod conversations;
 mod faults;
 mod operations;

@@ -32,7 +32,7 @@ async fn shared_store() -> (String, impl AsyncFn() -> Store) {
 }
 
 /// Runs SQL on a connection of its own, as another program would.
-async fn run_sql(url: &str, sql: &str) -> anyhow::Result<()> {
+pub(crate) async fn run_sql(url: &str, sql: &str) -> anyhow::Result<()> {
     match url.strip_prefix("sqlite://") {
         Some(path) => _ = sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connect_to_sqlite(path).await).await?,
         None => _ = sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connect_to_postgres(url).await).await?,

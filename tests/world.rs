@@ -17,7 +17,6 @@
 
 mod cast;
 mod clock;
-#[cfg_attr(test, allow(dead_code, clippy::allow_attributes, reason = "the pages have yet to be tested"))]
 mod console;
 mod gateway;
 mod postgres;
@@ -32,6 +31,7 @@ use std::time::Duration;
 
 pub(crate) use cast::{Cast, Chat, Person};
 pub(crate) use clock::TestClock;
+pub(crate) use console::{Browser, WebPage, link_in};
 pub(crate) use postgres::{connect_to_postgres, new_postgres_database};
 pub(crate) use process::Process;
 use sayso::Config;

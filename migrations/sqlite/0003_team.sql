@@ -28,31 +28,33 @@ CREATE INDEX requests_unanswered ON requests (state, made_at) WHERE state IN ('r
 -- Each account's requests, and the taps on their cards, by day in UTC. Triggers keep it. Like the audit, it holds no
 -- words and is never erased.
 CREATE TABLE daily_activity (
+    day      TEXT NOT NULL,
     account  TEXT NOT NULL,
-    day      BIGINT NOT NULL,
     project  TEXT NOT NULL,
     requests BIGINT NOT NULL,
     approved BIGINT NOT NULL,
     denied   BIGINT NOT NULL,
-    PRIMARY KEY (account, day, project)
+    PRIMARY KEY (day, account, project)
 ) WITHOUT ROWID;
-INSERT INTO daily_activity SELECT account, day, project, SUM(requests), SUM(approved), SUM(denied) FROM (
-    SELECT account, made_at / 86400000 AS day, project, 1 AS requests, 0 AS approved, 0 AS denied FROM requests
+INSERT INTO daily_activity SELECT day, account, project, SUM(requests), SUM(approved), SUM(denied) FROM (
+    SELECT account, date(made_at / 1000, 'unixepoch') AS day, project, 1 AS requests, 0 AS approved, 0 AS denied FROM requests
     UNION ALL
-    SELECT account, at / 86400000, COALESCE((SELECT project FROM requests WHERE id = audit.request), 'default'), 0,
+    SELECT account, date(at / 1000, 'unixepoch'),
+           COALESCE((SELECT project FROM requests WHERE id = audit.request), 'default'), 0,
            CAST(event = 'card_approved' AS INTEGER), CAST(event = 'card_denied' AS INTEGER)
     FROM audit WHERE event IN ('card_approved', 'card_denied') AND account IS NOT NULL
 ) AS counted GROUP BY account, day, project;
 CREATE TRIGGER count_daily_request AFTER INSERT ON requests BEGIN
-    INSERT INTO daily_activity VALUES (NEW.account, NEW.made_at / 86400000, NEW.project, 1, 0, 0)
-    ON CONFLICT (account, day, project) DO UPDATE SET requests = requests + 1;
+    INSERT INTO daily_activity VALUES (date(NEW.made_at / 1000, 'unixepoch'), NEW.account, NEW.project, 1, 0, 0)
+    ON CONFLICT (day, account, project) DO UPDATE SET requests = requests + 1;
 END;
 CREATE TRIGGER count_daily_tap AFTER INSERT ON audit
 WHEN NEW.event IN ('card_approved', 'card_denied') AND NEW.account IS NOT NULL BEGIN
     INSERT INTO daily_activity VALUES (
-        NEW.account, NEW.at / 86400000, COALESCE((SELECT project FROM requests WHERE id = NEW.request), 'default'), 0,
+        date(NEW.at / 1000, 'unixepoch'), NEW.account,
+        COALESCE((SELECT project FROM requests WHERE id = NEW.request), 'default'), 0,
         CAST(NEW.event = 'card_approved' AS INTEGER), CAST(NEW.event = 'card_denied' AS INTEGER)
-    ) ON CONFLICT (account, day, project) DO UPDATE
+    ) ON CONFLICT (day, account, project) DO UPDATE
     SET approved = approved + excluded.approved, denied = denied + excluded.denied;
 END;
 -- Each decided card that bears on a rule that may be suggested. It holds nothing that a person wrote.

@@ -35,7 +35,7 @@ use sayso_core::judge::{Fitness, JudgeError};
 use sayso_core::origin::Account;
 use sayso_core::rule::Rule;
 pub use sayso_store::{ActionState, DailyUsage, UsageRow};
-pub use sayso_store::{AuditSearch, Batch, Counts, FileInfo, RequestFilter, StoreError};
+pub use sayso_store::{AuditSearch, Batch, Counts, FileInfo, RequestFilter, StoreError, Totals};
 pub use sayso_store::{Backlog, Delivery, DropCause, FailedSend, Ignored, Job, Person, Plan};
 
 pub use self::activity::Activity;

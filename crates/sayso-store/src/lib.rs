@@ -59,7 +59,7 @@ mod usage;
 mod writer;
 
 pub use actions::{ActionRecord, ActionState};
-pub use activity::{ActivityScope, Counts};
+pub use activity::{ActivityScope, Counts, Totals};
 pub use backlog::Backlog;
 pub use cards::{CardMessage, Viewer};
 pub use cluster::{Assignment, ClusterStatus, LEASE, Lease, Release, Signal, Signals};

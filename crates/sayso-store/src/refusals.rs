@@ -8,11 +8,12 @@ use crate::column::args;
 use crate::row::Row;
 use crate::{Page, Queries, Result};
 
-/// SQL for the refusals since `$1`. The bound on `id` keeps the cost from growing with older rows.
+/// SQL for the refusals since `$1`. The bound on `id` keeps the cost from growing with other rows. A clock can be set
+/// back, so it is the lowest among the first thousand.
 macro_rules! refusals {
     () => {
         "FROM audit WHERE event = 'request_refused' AND rule IS NOT NULL AND request IS NOT NULL AND at + 0 >= $1
-         AND id >= (SELECT MIN(id + 0) FROM audit WHERE at >= $1)"
+         AND id >= (SELECT MIN(id) FROM (SELECT id FROM audit WHERE at >= $1 ORDER BY at LIMIT 1000) AS earliest)"
     };
 }
 

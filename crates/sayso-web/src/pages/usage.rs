@@ -1,17 +1,14 @@
 //! Charts and tables of requests, taps and cost, by day, person and project.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use askama::Template;
 use axum::Router;
 use axum::extract::Query;
 use axum::routing::get;
 use chrono::NaiveDate;
-use sayso_core::time::before;
-use sayso_core::usage::Usage;
-use sayso_gateway::admin::{Counts, Person};
+use sayso_core::usage::{Money, TokenUsage, Usage};
+use sayso_gateway::admin::{self, Activity, Counts, Person};
 use serde::Deserialize;
 
 use crate::access::Console;
@@ -23,8 +20,6 @@ use crate::problem::PageResult;
 /// The periods on offer, in days.
 const PERIODS: [u32; 3] = [7, 30, 90];
 const DEFAULT_PERIOD: u32 = 30;
-/// A table of people or projects shows this many, and then one row for all the others.
-const LISTED: usize = 25;
 
 #[derive(Template)]
 #[template(path = "usage.html")]
@@ -78,39 +73,23 @@ pub(super) fn routes() -> Router<Console> {
 
 async fn usage(frame: Frame, Query(period): Query<Period>) -> PageResult {
     let days = period.days.filter(|days| PERIODS.contains(days)).unwrap_or(DEFAULT_PERIOD);
-    let admin = frame.admin();
-    let activity = admin.activity(days).await?;
-    let counted = |counts| Totals { counts, usage: Usage::default() };
-    let mut by_day: BTreeMap<_, _> = activity.by_day.into_iter().map(|(day, counts)| (day, counted(counts))).collect();
-    let mut by_project: BTreeMap<_, _> =
-        activity.by_project.into_iter().map(|(project, counts)| (project, counted(counts))).collect();
-    let mut by_person: BTreeMap<_, _> = activity
-        .by_person
-        .into_iter()
-        .map(|(person, counts)| (person.account.clone(), (person, counted(counts))))
-        .collect();
+    let Activity { by_day, by_person, by_project } = frame.admin().activity(days).await?;
+    let by_day: BTreeMap<_, _> = by_day.into_iter().map(|(day, totals)| (day, Totals::from(totals))).collect();
+    let total = Totals::sum(by_day.values().copied());
 
-    let since = before(frame.identity().now, Duration::from_hours(24) * days);
-    for row in admin.daily_usage(Some(since)).await? {
-        if by_day.first_key_value().is_some_and(|(first, _)| row.day < *first) {
-            continue;
-        }
-        // Cost is counted in the configured zone, where it may be tomorrow already.
-        let day = by_day.entry(row.day).or_default();
-        let (_, person) = by_person.entry(row.person.account.clone()).or_insert((row.person, Totals::default()));
-        for totals in [day, person, by_project.entry(row.project).or_default()] {
-            totals.usage = totals.usage + row.usage;
-        }
-    }
-
-    let people = by_person.into_values().map(|(person, totals)| Row { person: Some(person), ..Row::new("", totals) });
-    let mut tables = vec![Table::ranked("Person", people)];
+    let person =
+        |(person, totals): (Person, admin::Totals)| Row { person: Some(person), ..Row::new("", totals.into()) };
+    let mut people: Vec<_> = by_person.into_iter().map(person).collect();
+    let others = total.less(Totals::sum(people.iter().map(|row| row.totals)));
+    people.extend((!others.is_zero()).then(|| Row::new("Everyone else", others)));
+    let mut tables = vec![Table { heading: "Person", rows: people }];
     if !frame.identity().projects.is_empty() {
-        tables.push(Table::ranked("Project", by_project.into_iter().map(|(name, totals)| Row::new(name, totals))));
+        let rows = by_project.into_iter().map(|(name, totals)| Row::new(name, totals.into())).collect();
+        tables.push(Table { heading: "Project", rows });
     }
     let rows = by_day.iter().rev().map(|(day, totals)| Row::new(day.format("%a %-d %b"), *totals)).collect();
     tables.push(Table { heading: "Day", rows });
-    let (total, charts) = (Totals::sum(by_day.values().copied()), Charts::draw(&by_day)?);
+    let charts = Charts::draw(&by_day)?;
     frame.show(&UsagePage { frame: &frame, days, total, charts, tables })
 }
 
@@ -120,7 +99,31 @@ impl UsagePage<'_> {
     }
 }
 
+impl From<admin::Totals> for Totals {
+    fn from(admin::Totals { counts, usage }: admin::Totals) -> Self {
+        Self { counts, usage }
+    }
+}
+
 impl Totals {
+    /// Returns what is left without a part. The part was read later, and so may have grown past the whole.
+    fn less(self, part: Self) -> Self {
+        let left = |value: fn(&Self) -> u64| value(&self).saturating_sub(value(&part));
+        let counts = Counts {
+            requests: left(|it| it.counts.requests),
+            approved: left(|it| it.counts.approved),
+            denied: left(|it| it.counts.denied),
+        };
+        let tokens = TokenUsage {
+            input: left(|it| it.usage.tokens.input),
+            cached: left(|it| it.usage.tokens.cached),
+            output: left(|it| it.usage.tokens.output),
+        };
+        let (requests, unpriced_tokens) = (left(|it| it.usage.requests), left(|it| it.usage.unpriced_tokens));
+        let cost = Money::from_nanodollars(left(|it| it.usage.cost.nanodollars()));
+        Self { counts, usage: Usage { requests, tokens, cost, unpriced_tokens } }
+    }
+
     fn sum(parts: impl Iterator<Item = Self>) -> Self {
         parts.fold(Self::default(), |sum, Self { counts, usage }| Self {
             counts: Counts {
@@ -161,17 +164,6 @@ impl Row {
 }
 
 impl Table {
-    /// Makes a table with the dearest rows first.
-    fn ranked(heading: &'static str, rows: impl Iterator<Item = Row>) -> Self {
-        let mut rows: Vec<_> = rows.collect();
-        rows.sort_by_key(|row| Reverse((row.totals.usage.cost.nanodollars(), row.totals.counts.requests)));
-        if rows.len() > LISTED {
-            let others = rows.split_off(LISTED);
-            rows.push(Row::new(html::count(others.len(), "other"), Totals::sum(others.iter().map(|row| row.totals))));
-        }
-        Self { heading, rows }
-    }
-
     fn most(&self) -> Largest {
         let largest = |value: fn(&Totals) -> u64| self.rows.iter().map(|row| value(&row.totals)).fold(1, u64::max);
         Largest {
