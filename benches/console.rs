@@ -98,10 +98,6 @@ async fn column(large: Option<&Large>) -> Column {
         }
         pages.push(samples);
     }
-    // The visit to `/health` started `doctor`, which must not share the processor with the taps.
-    while browser.get("/health").await.html.contains("Checking…") {
-        sleep(Duration::from_millis(100)).await;
-    }
 
     let quiet = taps(&world, "quiet").await;
     let live = ["/", "/tasks", "/audit", "/rules"].map(|path| Box::pin(keep_open(&browser, path)));

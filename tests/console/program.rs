@@ -41,6 +41,8 @@ async fn health_shows_doctors_findings_and_no_secret_reaches_the_log() {
     let browser = Browser::signed_in_by(&link).await;
 
     let mut changes = browser.request(reqwest::Method::GET, "/events").send().await.unwrap();
+    assert!(browser.get("/health").await.html.contains("Not run") && world.agent.prompts().is_empty());
+    browser.post("/health", &[]).await;
     while !browser.get("/health").await.html.contains("sayso.toml loads") {
         timeout(PATIENCE, changes.chunk()).await.unwrap().unwrap();
     }

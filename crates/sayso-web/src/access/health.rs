@@ -1,22 +1,19 @@
-//! Runs `doctor` in the background for the owners, and keeps its findings.
+//! Runs `doctor` in the background when an owner asks, and keeps its findings.
+//!
+//! A run calls the platforms and the models, and may cost money, so merely opening a page never starts one.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use sayso_core::adapter::{Finding, Health};
 use sayso_core::origin::Platform;
-use sayso_core::time::{Timestamp, between};
+use sayso_core::time::Timestamp;
 use sayso_gateway::admin::{AdminResult, Diagnostics};
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
 use super::Console;
 use super::visitor::Visitor;
-
-/// How old the findings may be before a visit has them made again. Each run calls the platforms and the models, and a
-/// page that is left open goes on visiting.
-const FRESH_FOR: Duration = Duration::from_hours(6);
 
 /// Checks the whole set-up, as `sayso doctor` does.
 pub trait Doctor: Send + Sync {
@@ -68,23 +65,18 @@ impl Examination {
 }
 
 impl Console {
-    /// Reports to an owner, without waiting for the run that this starts if the findings are old.
+    /// Reports to an owner, without waiting for a run that is under way.
     pub(crate) async fn health(&self, visitor: &Visitor) -> AdminResult<HealthReport> {
         let diagnostics = visitor.admin().diagnostics().await?;
-        let Findings { checks, checked_at, is_checking, .. } = self.examine_if_older_than(FRESH_FOR).await;
+        let Findings { checks, checked_at, is_checking, .. } = self.0.examination.state.lock().await.clone();
         Ok(HealthReport { platforms: self.0.gateway.health(), diagnostics, checks, checked_at, is_checking })
     }
 
     /// Starts a run for an owner, unless one is under way.
     pub(crate) async fn check_health_again(&self, visitor: &Visitor) -> AdminResult<()> {
         visitor.admin().diagnostics().await?;
-        self.examine_if_older_than(Duration::ZERO).await;
-        Ok(())
-    }
-
-    async fn examine_if_older_than(&self, age: Duration) -> Findings {
         let mut state = self.0.examination.state.lock().await;
-        if !state.is_checking && state.checked_at.is_none_or(|then| between(then, self.logins().now()) >= age) {
+        if !state.is_checking {
             state.is_checking = true;
             let console = self.clone();
             tokio::spawn(async move {
@@ -95,6 +87,6 @@ impl Console {
                 *state = Findings { checks, checked_at, is_checking: false, runs: state.runs + 1 };
             });
         }
-        state.clone()
+        Ok(())
     }
 }
