@@ -133,6 +133,10 @@ impl Workspace for Checkout {
         unreachable!("the script sends no file")
     }
 
+    async fn unpushed_commits(&self, _: &str, _: &str, _: &str) -> Result<Vec<String>, WorkspaceError> {
+        unreachable!("the script pushes from no folder")
+    }
+
     async fn pushed(&self) -> Result<Vec<BranchName>, WorkspaceError> {
         unreachable!("the script opens no pull request")
     }
