@@ -41,7 +41,7 @@ async fn a_denials_reason_reaches_the_requester_once() {
         browser.post(&format!("{path}/press"), &[("button", &deny), ("reason", " we have no stable ")]).await;
     }
     browser.post(&format!("{path}/answer"), &[("words", "and no hay")]).await;
-    alice.hears_each(&["wasn't approved", "we have no stable"]).await;
+    alice.hears_each(&["Not approved.", "wasn't approved", "we have no stable"]).await;
     alice.hears_nothing().await;
 }
 

@@ -14,7 +14,7 @@ async fn a_newcomer_with_no_token_or_key_decides_the_terminals_card_in_the_conso
     let url = world.use_console_in_program();
     std::fs::write(world.folder().join("sayso.toml"), format!("[console]\nurl = \"{url}\"\n")).unwrap();
     let mut chat = world.spawn(&[]);
-    chat.types("/as alice\norder a pony").await;
+    chat.types("/as alice order a pony").await;
     chat.prints("Approve").await;
 
     let printed = world.sayso(&["console"]).await;

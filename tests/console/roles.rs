@@ -94,7 +94,7 @@ const TABLE: &[(&str, &str, [Expected; 8])] = &[
                                                          [Done,   Asked,  NO,      NO,     NO,     OUT, OUT, OUT]),
     ("POST /people/telegram:72 change=admit_guest", "role_given",
                                                          [Done,   Asked,  NO,      NO,     NO,     OUT, OUT, OUT]),
-    ("POST /people/telegram:73 change=deputy&lifetime=for 1h", "rule_made",
+    ("POST /people/{stranger} change=deputy&lifetime=for 1h", "rule_made",
                                                          [Done,   Asked,  NO,      NO,     NO,     OUT, OUT, OUT]),
     ("POST /people/telegram:74 change=block", "blocked", [Done,   Done,   NO,      NO,     NO,     OUT, OUT, OUT]),
     ("POST {own_card}/press button=decide {id} approve", "",
@@ -107,7 +107,7 @@ const TABLE: &[(&str, &str, [Expected; 8])] = &[
     ("POST {card}/answer words=not today", "",           [Status(303), Told, Status(303), Status(303), Told, OUT, OUT, OUT]),
     ("POST {own_card}/press button=decide {own_id} approve", "card_approved",
                                                          [Done,   NO,     Told,    Told,   Told,   OUT, OUT, OUT]),
-    ("POST /tasks/3/stop",             "request_refused", [Told,  NO,     Done,    Done,   Done,   OUT, OUT, OUT]),
+    ("POST /tasks/3/stop",             "request_stopped", [Told,  NO,     Done,    Done,   Done,   OUT, OUT, OUT]),
     ("POST /rules/pause",              "paused",         [Done,   Done,   NO,      NO,     NO,     OUT, OUT, OUT]),
     ("POST /rules/resume",             "resumed",        [Done,   Asked,  NO,      NO,     NO,     OUT, OUT, OUT]),
 ];
@@ -167,7 +167,7 @@ async fn check_column(visitor: Visitor) {
 async fn set_scene(world: &World) -> Vec<(&'static str, String)> {
     world.agent.script(|_| Reply::text(BOB_WAS_TOLD));
     world.set("limits.pending_cards", 20);
-    let Cast { owner, alice, bob, .. } = world.start().await;
+    let Cast { owner, alice, bob, stranger, .. } = world.start().await;
     bob.says(BOB_ASKED_BEFORE).await;
     let closed = owner.card(BOB_ASKED_BEFORE).await;
     owner.taps(&closed, "Approve").await;
@@ -195,6 +195,7 @@ async fn set_scene(world: &World) -> Vec<(&'static str, String)> {
         ("{file}", file.to_string()),
         ("{rule}", rules[0].rule.id.to_string()),
         ("{bob}", bob.account()),
+        ("{stranger}", stranger.account()),
     ]
 }
 
