@@ -137,7 +137,7 @@ impl Feed {
         self.updates += 1;
         let (id, text) = (self.updates, json!(text));
         let from = format!(r#"{{"id":{user},"is_bot":false,"first_name":"User {user}"}}"#);
-        let message = format!(r#"{{"message_id":{id},"date":1,"from":{from},"chat":{chat},"text":{text}}}"#);
+        let message = format!(r#"{{"message_id":{id},"date":4000000000,"from":{from},"chat":{chat},"text":{text}}}"#);
         self.unconfirmed.push_back((id, format!(r#"{{"update_id":{id},"message":{message}}}"#)));
     }
 }

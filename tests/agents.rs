@@ -204,7 +204,14 @@ fn turn(text: &str) -> Turn {
 
 fn attachment(name: &str, media_type: &str) -> Attachment {
     let (name, media_type) = (Some(name.into()), Some(media_type.into()));
-    Attachment { kind: AttachmentKind::File, name, media_type, bytes: None, handle: FileHandle::new("1") }
+    Attachment {
+        kind: AttachmentKind::File,
+        name,
+        media_type,
+        bytes: None,
+        handle: FileHandle::new("1"),
+        is_quoted: false,
+    }
 }
 
 async fn answer(agent: &dyn Agent, turn: Turn, gate: &NotingGate) -> Result<String, AgentError> {

@@ -42,6 +42,7 @@ async fn a_shared_chats_notes_are_listed_there_and_forgotten_by_their_author_or_
         (bob, "/memory", "1. tabs, not spaces\n2. ship on Fridays"),
         (bob, "/memory forget all", "Nothing was forgotten"),
         (alice, "/memory forget it", "forgets one"),
+        (alice, "/memory forget 1-3", "forgets one"),
         (alice, "/memory Forget #2.", "I've forgotten 1 note."),
         (owner, "/memory forget all", "I've forgotten 1 note."),
         (alice, "/memory", "I have no notes"),

@@ -140,6 +140,13 @@ async fn a_schedule_is_in_the_speakers_zone_and_is_read_back_in_words(world: Wor
     let reply = owner.hears("done: ").await.text;
     assert_holds(&reply, "runs at 09:30, on Monday (30 9 * * MON), next on Monday");
     assert_holds(&reply, "09:30 +09:00 (Asia/Tokyo)");
+
+    owner.says("/timezone EST").await;
+    owner.hears("(America/New_York)").await;
+    let id = world.store().await.read().await.jobs().await.unwrap()[0].id.to_string();
+    world.agent.calls("schedule", json!({"action": "change", "id": id, "cron": "30 9 * * MON", "prompt": "the news"}));
+    owner.says("make that the news").await;
+    assert_holds(&owner.hears("done: ").await.text, "09:30 +09:00 (Asia/Tokyo)");
 }
 
 #[tokio::test]

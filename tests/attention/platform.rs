@@ -95,6 +95,7 @@ impl Chats {
             reply_to: None,
             album: None,
             split: None,
+            delay: Default::default(),
             interaction: None,
         };
         self.deliver(Inbound::Message(Box::new(message))).await;

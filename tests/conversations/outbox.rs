@@ -88,3 +88,31 @@ async fn a_rate_limit_in_the_middle_of_a_reply_holds_back_only_the_rest_of_it() 
         assert_eq!(lines(&parts), long_reply(), "{platform}");
     }
 }
+
+#[tokio::test]
+async fn a_message_that_keeps_failing_lets_the_chat_go_on_and_is_not_lost() {
+    let world = World::on(Platform::Telegram).await;
+    world.agent_repeats();
+    let Cast { owner, .. } = world.start().await;
+    let transcript = owner.dm.standin.transcript();
+    transcript.change(|transcript| transcript.filtered_words = Some("drop table"));
+    for text in ["drop table one", "drop table two", "what is for lunch?"] {
+        owner.says(text).await;
+    }
+    world.advance(MINUTE).await;
+    owner.hears_nothing().await;
+    for _ in 0..20 {
+        world.advance(MINUTE).await;
+    }
+    owner.dm.hears_only("lunch").await;
+
+    transcript.change(|transcript| transcript.filtered_words = None);
+    for _ in 0..2 {
+        world.advance(MINUTE).await;
+    }
+    let late = owner.dm.news().await;
+    assert!(
+        matches!(&late[..], [one, two] if one.text.contains("table one") && two.text.contains("table two")),
+        "{late:#?}"
+    );
+}

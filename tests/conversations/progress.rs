@@ -73,3 +73,24 @@ async fn an_answer_streams_in_the_owners_direct_chat_alone(world: World) {
         assert_eq!(chat.posts().iter().filter(|post| post.text.contains("first half")).count(), 1);
     }
 }
+
+#[tokio::test]
+async fn a_draft_that_is_still_being_posted_when_its_answer_is_whole_is_taken_down() {
+    let world = World::on(sayso_core::origin::Platform::Telegram).await;
+    let Cast { owner, .. } = world.start_with_statuses().await;
+    let transcript = owner.dm.standin.transcript();
+    world.hold_agent();
+    world.agent.replies([Reply::Halves("The first half, ", "and the second."), Reply::text("done")]);
+    transcript.change(|transcript| transcript.withholds_receipts = true);
+    owner.says("tell me").await;
+    world.agent.release();
+    owner.hears("The first half").await;
+    // The next turn starts only once this one's answer is stored.
+    owner.says("and then?").await;
+    world.agent.release();
+    world.agent.asked("and then?").await;
+    transcript.change(|transcript| transcript.withholds_receipts = false);
+    world.release_agent().await;
+    owner.dm.news().await;
+    assert_eq!(owner.dm.posts().iter().filter(|post| post.text.contains("first half")).count(), 1);
+}

@@ -3,7 +3,8 @@
 use sayso_core::origin::Platform;
 
 use super::HOLDING;
-use crate::standins::{Post, SendFault, Transcript};
+use crate::standins::model::Reply;
+use crate::standins::{Post, Say, SendFault, Transcript, Upload};
 use crate::world::{Cast, Chat, SECOND, World, everywhere};
 
 everywhere!(
@@ -13,6 +14,7 @@ everywhere!(
     a_denial_closes_the_status_even_after_a_crash,
     someone_who_waits_behind_another_is_told_so,
     a_status_that_is_refused_or_deleted_costs_no_answer,
+    ones_own_message_that_cannot_join_the_turn_is_said_to_wait,
 );
 
 pub(super) const WORKING: &str = "Working on it";
@@ -176,4 +178,38 @@ async fn a_slack_app_without_the_scope_for_reactions_still_shows_its_status_and_
     assert!(team.reread(&status).is_closed_with("Answered."));
     let refused = team.standin.transcript().change(|transcript| std::mem::take(&mut transcript.refused));
     assert!(refused.iter().all(|call| call.contains("reactions.")), "{refused:?}");
+}
+
+async fn ones_own_message_that_cannot_join_the_turn_is_said_to_wait(world: World) {
+    let Cast { owner, .. } = world.start_with_statuses().await;
+    world.hold_agent();
+    owner.says("the long job").await;
+    world.slow_down("the long job").await;
+    owner.hears(WORKING).await;
+    let log = Upload { name: "crash.log", media_type: "text/plain", bytes: b"panic at noon".into() };
+    owner.says(Say { files: vec![log], .."and this".into() }).await;
+    let status = owner.hears("queued behind another").await;
+    world.release_agent().await;
+    assert_eq!(owner.dm.news().await.len(), 2);
+    assert!(owner.dm.reread(&status).is_closed_with("Answered."));
+}
+
+#[tokio::test]
+async fn a_reply_to_the_status_message_joins_the_turn() {
+    for platform in [Platform::Telegram, Platform::Discord] {
+        let world = World::on(platform).await;
+        world.agent.replies([Reply::call("remind", serde_json::json!({})), Reply::text("done")]);
+        let Cast { owner, .. } = world.start_with_statuses().await;
+        world.hold_agent();
+        owner.says("paint it red").await;
+        world.slow_down("paint it red").await;
+        let status = owner.hears(WORKING).await;
+        // An edit shows that the gateway has noted which message it is.
+        world.advance(15 * SECOND).await;
+        owner.dm.sees_edit(&status, "so far").await;
+        owner.replies(&status, "no, blue").await;
+        world.release_agent().await;
+        owner.dm.hears_only("done").await;
+        assert!(world.last_prompt().holds("no, blue") && !world.last_prompt().holds(WORKING), "{platform}");
+    }
 }

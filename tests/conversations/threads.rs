@@ -85,3 +85,17 @@ async fn on_discord_a_bot_that_may_open_no_thread_answers_in_the_channel() {
     let request = owner.asks("what is the plan?").await;
     assert_eq!(team.hears_only("done").await.raw["message_reference"]["message_id"], request);
 }
+
+#[tokio::test]
+async fn a_reply_in_the_thread_does_not_bring_back_a_denied_request() {
+    in_each_thread(async |world, Cast { owner, alice, bob, thread, .. }| {
+        let denied = bob.asks_in(thread, "wipe the disk").await;
+        owner.decides("wipe the disk", "Deny").await;
+        thread.news().await;
+        alice.says_in(thread, crate::standins::Say { reply_to: Some(denied), .."a bold idea".into() }).await;
+        owner.asks_in(thread, "please fix this").await;
+        thread.hears_only("done").await;
+        assert!(world.last_prompt().holds("a bold idea") && !world.last_prompt().holds("wipe the disk"));
+    })
+    .await;
+}

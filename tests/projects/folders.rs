@@ -51,6 +51,19 @@ async fn a_members_search_a_tracked_file_and_an_attachment_are_free() {
 }
 
 #[tokio::test]
+async fn the_agents_home_is_its_own_and_no_path_of_the_hosts_is_posted() {
+    let world = site().await;
+    let Cast { owner, alice, .. } = world.start().await;
+    play(&world, "run 'ls ~/.cargo/bin'");
+    owner.says("which tools are there?").await;
+    owner.hears("ran: ").await;
+    play(&world, &format!("run 'cat {}'", world.folder().join("sayso.toml").display()));
+    alice.says("and the settings?").await;
+    let said: String = alice.dm.news().await.into_iter().map(|post| post.text).collect();
+    assert!(said.contains("refused") && !said.contains(world.folder().to_str().unwrap()), "{said}");
+}
+
+#[tokio::test]
 async fn an_approved_script_cannot_change_what_agents_obey_and_what_it_adds_is_set_aside() {
     let world = site().await;
     std::fs::write(

@@ -11,12 +11,19 @@ pub(crate) mod telegram;
 mod watched;
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use async_trait::async_trait;
 use sayso_core::origin::Platform;
+use sayso_core::time::Timestamp;
 use serde_json::Value;
 pub(crate) use server::{Server, certificate_pem, client_tls};
 pub(crate) use watched::{PATIENCE, Watched};
+
+/// Returns the system's time, by which the platforms date their messages.
+pub(crate) fn now() -> Timestamp {
+    SystemTime::now().into()
+}
 
 /// The cast. Each is shown under their name here, such as `Alice`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -111,6 +118,10 @@ pub(crate) struct Transcript {
     pub(crate) connections: usize,
     /// For the next posts, in order; `None` lets one through.
     pub(crate) send_faults: Vec<Option<SendFault>>,
+    /// On Telegram, a post that holds these words fails each time.
+    pub(crate) filtered_words: Option<&'static str>,
+    /// While this is set, Telegram shows each new post, and keeps the bot waiting for its receipt.
+    pub(crate) withholds_receipts: bool,
     /// People whom the bot may not write to.
     pub(crate) closed_dms: Vec<Who>,
 }

@@ -192,7 +192,7 @@ impl StandIn for Telegram {
         }
         let source = json!({ "type": "hidden_user", "date": 1, "sender_user_name": "Someone" });
         messages.extend(say.forwarding.map(|text| json!({ "text": text, "forward_origin": source })));
-        let date = self.state().change(State::next_id) * 10;
+        let date = super::now().timestamp() + self.state().change(State::next_id) * 10;
         let messages = messages.into_iter().map(|fields| merged(fields, json!({ "date": date })));
         self.push_messages(who, room, messages).remove(0)
     }
@@ -245,7 +245,8 @@ impl State {
     fn record(&mut self, from: Value, room: Room, fields: Value) -> Value {
         let (id, chat) = (self.next_id(), self.chat(room));
         // Messages are far apart in time, unless a test gives them dates.
-        let mut message = json!({ "message_id": id, "date": id * 10, "from": from, "chat": chat });
+        let mut message =
+            json!({ "message_id": id, "date": super::now().timestamp() + id * 10, "from": from, "chat": chat });
         if room == Room::Thread {
             let topic = json!({ "name": "Plans", "icon_color": 0 });
             let creation =

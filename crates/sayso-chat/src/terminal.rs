@@ -257,6 +257,7 @@ fn message(origin: SessionOrigin, text: &str, reply_to: Option<Replied>) -> Inbo
         reply_to,
         album: None,
         split: None,
+        delay: Default::default(),
         interaction: None,
     }))
 }

@@ -7,7 +7,11 @@ use crate::inbound::Message;
 use crate::match_rule::MatchRule;
 use crate::permission::Permission;
 use crate::role::Speaker;
+use crate::shell::listed;
 use crate::typed::{Words, quoted, trim_closing};
+
+/// The commands that halt work. Missing one costs more than taking a file's name, such as `/stop.sh`, for it.
+const URGENT: &str = "stop guardrails";
 
 /// A message of the form `/name arguments`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,6 +38,8 @@ impl<'a> CommandLine<'a> {
         let attached = rest.split(char::is_whitespace).next().unwrap_or_default();
         let arguments = if !attached.contains(|c: char| c.is_alphanumeric() || c == '/') {
             rest.strip_prefix(attached)?
+        } else if listed(URGENT, &name.to_ascii_lowercase()) && !attached.contains('/') {
+            rest.trim_start_matches(|c: char| !c.is_alphanumeric())
         } else {
             // A dot or a hyphen with letters after it is part of a file's name.
             rest.strip_prefix([',', ';', ':', '!', '?', '…', '—', '，', '。'])?
@@ -170,10 +176,11 @@ mod tests {
         {
             assert_eq!(CommandLine::parse(text), Some(CommandLine { name: "stop".into(), arguments: "" }), "{text}");
         }
+        assert_eq!(CommandLine::parse("/stop.now"), Some(CommandLine { name: "stop".into(), arguments: "now" }));
         for text in [", /stop", ": /stop", "*/stop*", "**/stop**.", "_/stop_"] {
             assert_eq!(CommandLine::parse(text), Some(CommandLine { name: "stop".into(), arguments: "" }), "{text}");
         }
-        for text in ["/guardrails, pause", "/guardrails:pause"] {
+        for text in ["/guardrails, pause", "/guardrails:pause", "/guardrails.pause", "/Guardrails-pause"] {
             assert_eq!(CommandLine::parse(text), Some(CommandLine { name: "guardrails".into(), arguments: "pause" }));
         }
     }

@@ -1,5 +1,7 @@
 //! What adapters receive, in terms that name no platform.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::id::{AlbumId, ChatId, EventKey, FileHandle, MessageId, UserId};
@@ -40,6 +42,9 @@ pub struct Message {
     /// Where the client cut the text, if this message continues the previous one of its album.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub split: Option<Split>,
+    /// How long the platform kept it before it arrived, as it does while the gateway is down.
+    #[serde(default, skip_serializing_if = "Duration::is_zero")]
+    pub delay: Duration,
     /// Present for a native slash command, whose text is spelt as if typed: `/guardrails list`.
     #[serde(skip)]
     pub interaction: Option<Interaction>,
@@ -128,6 +133,16 @@ pub struct Attachment {
     pub media_type: Option<String>,
     pub bytes: Option<u64>,
     pub handle: FileHandle,
+    /// Whether it belongs to a message that this one quotes, so that its words are not the author's own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_quoted: bool,
+}
+
+impl Attachment {
+    /// Marks it as a file of a quoted message.
+    pub fn quoted(self) -> Self {
+        Self { is_quoted: true, ..self }
+    }
 }
 
 /// How the platform presents an attachment.

@@ -3,11 +3,10 @@
 use std::fmt;
 
 use croner::parser::{CronParser, Seconds, Year};
-use jiff::tz::{TimeZone, TimeZoneDatabase};
 use serde::{Deserialize, Serialize};
 
 use crate::time::Timestamp;
-use crate::zone::Zone;
+use crate::zone::{UnknownZone, Zone};
 
 /// A five-field cron expression, read in a time zone.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,8 +20,8 @@ pub struct Schedule {
 pub enum ScheduleError {
     #[error("`{cron}` is no schedule ({why}); write minute, hour, day, month and weekday, as in `30 9 * * MON-FRI`")]
     Cron { cron: String, why: String },
-    #[error("`{0}` is no time zone; write one such as `UTC` or `Europe/Paris`")]
-    Zone(String),
+    #[error(transparent)]
+    Zone(#[from] UnknownZone),
 }
 
 impl Schedule {
@@ -30,7 +29,7 @@ impl Schedule {
 
     /// Parses a schedule. One that never comes after `now` is refused.
     pub fn new(cron: &str, zone: &str, now: Timestamp) -> Result<Self, ScheduleError> {
-        let zone = find_zone(zone)?.iana_name().unwrap_or("UTC").to_owned();
+        let zone = Zone::from_typed(zone)?.name().to_owned();
         let schedule = Self { cron: cron.split_whitespace().collect::<Vec<_>>().join(" "), zone };
         schedule.next_after(now).map(|_| schedule)
     }
@@ -43,7 +42,7 @@ impl Schedule {
         let cron = parser().parse(&self.cron).map_err(|error| wrong(error.to_string()))?;
         let start = jiff::Timestamp::from_second(time.timestamp()).map_err(|error| wrong(error.to_string()))?;
         let next = cron
-            .find_next_occurrence(&start.to_zoned_datetime(find_zone(&self.zone)?), false)
+            .find_next_occurrence(&start.to_zoned_datetime(self.zone.parse::<Zone>()?.rules()), false)
             .map_err(|error| wrong(error.to_string()))?;
         Timestamp::from_timestamp_secs(next.timestamp().as_second())
             .ok_or_else(|| wrong("it is out of range".to_owned()))
@@ -73,11 +72,6 @@ fn parser() -> CronParser {
     CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).build()
 }
 
-/// Looks a zone up among those that are built in, so that every gateway reads a schedule alike.
-fn find_zone(name: &str) -> Result<TimeZone, ScheduleError> {
-    TimeZoneDatabase::bundled().get(name.trim()).map_err(|_| ScheduleError::Zone(name.to_owned()))
-}
-
 impl fmt::Display for Schedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ({})", self.cron, self.zone)
@@ -101,6 +95,28 @@ mod tests {
     }
 
     #[test]
+    fn a_time_that_the_clocks_skip_or_repeat_comes_once_that_day() {
+        let schedule = Schedule::new("30 2 * * *", "Europe/Paris", noon()).unwrap();
+        for (after, next) in [
+            ("2027-03-27T12:00:00Z", "2027-03-28T01:00:00Z"),
+            ("2027-03-28T01:00:00Z", "2027-03-29T00:30:00Z"),
+            ("2027-10-30T12:00:00Z", "2027-10-31T00:30:00Z"),
+            ("2027-10-31T00:30:00Z", "2027-11-01T01:30:00Z"),
+            ("2027-10-31T01:10:00Z", "2027-11-01T01:30:00Z"),
+        ] {
+            assert_eq!(schedule.next_after(time(after)), Ok(time(next)), "{after}");
+        }
+    }
+
+    #[test]
+    fn a_zone_is_read_as_people_name_it() {
+        for zone in ["EST", "america/new york"] {
+            let schedule = Schedule::new("0 9 * * *", zone, noon()).unwrap();
+            assert_eq!(schedule.next_after(time("2027-07-01T00:00:00Z")), Ok(time("2027-07-01T13:00:00Z")), "{zone}");
+        }
+    }
+
+    #[test]
     fn a_daily_schedule_says_that_it_repeats() {
         let words = |cron| Schedule::new(cron, "UTC", noon()).unwrap().in_words();
         assert_eq!(words("30 9 * * *"), "at 09:30, every day");
@@ -112,6 +128,6 @@ mod tests {
         for cron in ["", "daily", "* * * * * *", "61 * * * *", "0 0 30 2 *"] {
             assert!(matches!(Schedule::new(cron, "UTC", noon()), Err(ScheduleError::Cron { .. })), "{cron}");
         }
-        assert_eq!(Schedule::new("* * * * *", "Paris", noon()), Err(ScheduleError::Zone("Paris".into())));
+        assert_eq!(Schedule::new("* * * * *", "Paris", noon()), Err(ScheduleError::Zone(UnknownZone("Paris".into()))));
     }
 }

@@ -22,6 +22,21 @@ impl Zone {
         self.0.iana_name().unwrap_or("UTC")
     }
 
+    /// Reads a name that a person or a model gives.
+    ///
+    /// The database's `EST` and `MST` never change to summer time, unlike the places that people call by those names.
+    pub fn from_typed(name: &str) -> Result<Self, UnknownZone> {
+        match name.trim().to_ascii_uppercase().as_str() {
+            "EST" => "America/New_York".parse(),
+            "MST" => "America/Denver".parse(),
+            _ => name.parse(),
+        }
+    }
+
+    pub(crate) fn rules(self) -> TimeZone {
+        self.0
+    }
+
     /// Returns the zone that is named after this city, if there is one.
     pub fn of_city(city: &str) -> Option<Self> {
         let ending = format!("/{}", city.trim().replace(' ', "_").to_lowercase());

@@ -1,5 +1,7 @@
 //! Changes a request's state, with the audit row and the messages that go with each change.
 
+use std::time::Duration;
+
 use sayso_core::action::Action;
 use sayso_core::audit::{ActionReason, AuditEntry, AuditEvent, AuditReason, CancelReason};
 use sayso_core::id::Digest;
@@ -10,10 +12,13 @@ use sayso_core::request::{Request, RequestState};
 use sayso_core::time::after;
 use sayso_store::{ActionState, OutboxOp, Result};
 
-use crate::settings::DAY;
+use crate::settings::{DAY, HOUR};
 use crate::status::{self, Status};
 use crate::step::{Step, Wake, return_address};
 use crate::wording;
+
+/// How long a request may wait, as through an outage, before its requester is told that it is late.
+pub(crate) const LATE_AFTER: Duration = HOUR;
 
 /// Sends a reply that has passed the vet, or been approved.
 pub(crate) async fn deliver(step: &mut Step, request: &Request, reply: String) -> Result<()> {

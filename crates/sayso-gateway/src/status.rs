@@ -4,7 +4,8 @@
 //! changes coalesce and a crash loses none.
 
 use sayso_core::adapter::Mark;
-use sayso_core::id::RequestId;
+use sayso_core::id::{MessageId, RequestId};
+use sayso_core::origin::Chat;
 use sayso_core::outbound::{Destination, Outbound, Text};
 use sayso_core::request::Request;
 use sayso_store::{Lane, OutboxOp, Result, StatusPhase, StatusRecord, StatusView};
@@ -50,6 +51,16 @@ pub(crate) async fn update(step: &mut Step, request: RequestId, status: Status) 
     let Some(record) = step.tx.status(request).await? else { return Ok(()) };
     let to = record.place.clone().into();
     set(step, request, record, status, &to).await
+}
+
+/// Says whether a message is the status of an open request.
+pub(crate) async fn is_shown_as(step: &mut Step, chat: &Chat, message: &MessageId) -> Result<bool> {
+    for request in step.tx.open_requests_in(chat).await? {
+        if step.tx.status(request.id).await?.is_some_and(|record| record.message.as_ref() == Some(message)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Notes that the platform refused a status message, so that each piece of progress is not refused again.

@@ -118,9 +118,14 @@ impl FromStr for Lane {
 impl Queries {
     /// Returns the first waiting message of a lane.
     pub async fn next_send(&mut self, lane: &Lane) -> Result<Option<OutboxEntry>> {
+        self.next_send_after(lane, OutboxId(0)).await
+    }
+
+    /// Returns the message that waits behind another in a lane.
+    pub async fn next_send_after(&mut self, lane: &Lane, after: OutboxId) -> Result<Option<OutboxEntry>> {
         let sql =
             "SELECT id, destination, operation, message, request, nonce, parts_sent, attempts, made_at, tried_at, due_at FROM outbox
-                   WHERE lane = $1 AND ended_at IS NULL ORDER BY id LIMIT 1";
+                   WHERE lane = $1 AND ended_at IS NULL AND id > $2 ORDER BY id LIMIT 1";
         let entry = |row: &mut Row| {
             Ok(OutboxEntry {
                 id: row.id(Record::OutboxEntry)?,
@@ -136,7 +141,7 @@ impl Queries {
                 due_at: row.get("due_at")?,
             })
         };
-        self.fetch_optional(sql, args![lane], entry).await
+        self.fetch_optional(sql, args![lane, after], entry).await
     }
 
     /// Returns the lanes that have a message waiting.

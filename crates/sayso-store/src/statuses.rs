@@ -59,9 +59,13 @@ impl Queries {
 }
 
 impl WriteTx {
-    /// Stores a request's status message, or forgets it if nothing is left to do for it.
+    /// Stores a request's status message, or forgets it if nothing is left to do for it. A call that is under way
+    /// may yet post the message, which must then be taken down.
     pub async fn set_status(&mut self, request: RequestId, record: &StatusRecord) -> Result<()> {
-        if record.phase == StatusPhase::Ended && record.shown == record.wanted {
+        if record.phase == StatusPhase::Ended
+            && record.shown == record.wanted
+            && !self.is_status_sync_waiting(request).await?
+        {
             return self.execute("DELETE FROM statuses WHERE request = $1", args![request]).await;
         }
         let json = serde_json::to_string(record).map_err(|error| StoreError::Unreadable(error.to_string()))?;

@@ -104,7 +104,7 @@ pub(super) fn guilds() -> [Value; 2] {
 /// The part of a message that survives forwarding.
 pub(super) fn snapshot(text: &str) -> Value {
     json!({
-        "type": 0, "content": text, "timestamp": LONG_AGO, "edited_timestamp": null, "flags": 0, "mentions": [],
+        "type": 0, "content": text, "timestamp": crate::standins::now(), "edited_timestamp": null, "flags": 0, "mentions": [],
         "mention_roles": [], "attachments": [], "embeds": [], "components": [],
     })
 }

@@ -65,6 +65,9 @@ async fn call(
         Some(Trouble::Silence) => std::future::pending().await,
         None => shared.answer(&method, &arguments).await,
     };
+    if method == "sendmessage" {
+        shared.transcript.until_ever(|transcript| !transcript.withholds_receipts).await;
+    }
     let (code, description, parameters) = match answer {
         Ok(result) => return Json(json!({ "ok": true, "result": result })).into_response(),
         Err(Refusal::Circumstance(code, description, parameters)) => (code, description.into(), parameters),
@@ -205,6 +208,9 @@ impl Shared {
         let may_go =
             reply["allow_sending_without_reply"] == true || reply["message_id"].as_i64().is_none_or(answerable);
         require(may_go, "message to be replied not found")?;
+        if self.transcript.read(|transcript| transcript.filtered_words.is_some_and(|words| seen.text.contains(words))) {
+            return refuse(502, "Bad Gateway");
+        }
         match self.transcript.change(|transcript| {
             (!transcript.send_faults.is_empty()).then(|| transcript.send_faults.remove(0)).flatten()
         }) {

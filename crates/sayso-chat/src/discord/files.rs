@@ -45,9 +45,10 @@ pub(super) fn attachments(message: &Message) -> Vec<Attachment> {
         let is_voice = body.flags.is_some_and(|flags| flags.contains(api::MessageFlags::IS_VOICE_MESSAGE));
         let kind = if is_voice || file.waveform.is_some() { AttachmentKind::Voice } else { media::kind(media_type) };
         let (name, media_type) = (file.filename.clone(), media_type.map(str::to_owned));
-        Attachment { kind, name, media_type, bytes: file.size, handle: handle.write() }
+        Attachment { kind, name, media_type, bytes: file.size, handle: handle.write(), is_quoted: false }
     });
     let stickers = bodies(message).flat_map(|body| &body.sticker_items).map(|sticker| Attachment {
+        is_quoted: false,
         kind: AttachmentKind::Sticker,
         name: sticker.name.clone(),
         media_type: None,

@@ -1,13 +1,16 @@
 //! Discord's messages and interactions in the gateway's terms.
 
 use sayso_core::id::{ChatId, EventKey, MessageId, PlatformGroupId, ThreadId, UserId, WorkspaceId};
-use sayso_core::inbound::{Addressing, Author, AuthorKind, Content, Inbound, Message, Quote, QuoteKind, Replied, Tap};
+use sayso_core::inbound::{
+    Addressing, Attachment, Author, AuthorKind, Content, Inbound, Message, Quote, QuoteKind, Replied, Tap,
+};
 use sayso_core::origin::{Audience, ChannelOrigin, Platform, SessionOrigin};
 use serenity::all as api;
 
 use super::interaction::InteractionToken;
 use super::mentions::{Bot, PlainText, to_plain_text};
 use super::{content, files, wire};
+use crate::clock;
 
 /// Where something was said.
 pub(super) struct Location {
@@ -76,7 +79,8 @@ pub(super) fn message(message: &wire::Message, location: &Location, bot: Bot) ->
     let earlier = message.referenced_message.as_deref().filter(|_| message.kind == api::MessageType::InlineReply);
     let replies_to_bot = earlier.is_some_and(|earlier| earlier.author.id == bot.user);
     let quoted = earlier.filter(|_| !replies_to_bot);
-    let attachments = [message].into_iter().chain(quoted).flat_map(files::attachments).collect();
+    let mut attachments = files::attachments(message);
+    attachments.extend(quoted.into_iter().flat_map(files::attachments).map(Attachment::quoted));
     let content = Content { text, quote: quote(message, quoted, bot), attachments };
     if content.is_empty() {
         return None;
@@ -104,6 +108,7 @@ pub(super) fn message(message: &wire::Message, location: &Location, bot: Bot) ->
         reply_to: replied(message, bot),
         album: None,
         split: None,
+        delay: clock::since(message.sent_at()),
         interaction: None,
     })))
 }
@@ -185,6 +190,7 @@ pub(super) fn interaction(
         reply_to: None,
         album: None,
         split: None,
+        delay: Default::default(),
         interaction: Some(token.write()),
     })))
 }

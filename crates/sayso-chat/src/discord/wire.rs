@@ -74,6 +74,15 @@ pub(super) struct Message {
     pub(super) message_snapshots: Vec<Snapshot>,
     #[serde(flatten)]
     pub(super) body: Body,
+    timestamp: Option<String>,
+}
+
+impl Message {
+    /// Returns when it was sent, in seconds since the Unix epoch, or zero if that is not known.
+    pub(super) fn sent_at(&self) -> u64 {
+        let time = self.timestamp.as_deref().and_then(|time| time.parse::<sayso_core::time::Timestamp>().ok());
+        time.and_then(|time| time.timestamp().try_into().ok()).unwrap_or_default()
+    }
 }
 
 /// What a message holds, which is also what survives forwarding.

@@ -30,7 +30,14 @@ pub(super) fn attachment(file: &File) -> Attachment {
     let is_voice = file.subtype.as_deref() == Some("slack_audio");
     let kind = if is_voice { AttachmentKind::Voice } else { media::kind(file.mimetype.as_deref()) };
     let handle = FileHandle::new(&file.id);
-    Attachment { kind, name: file.name.clone(), media_type: file.mimetype.clone(), bytes: file.size, handle }
+    Attachment {
+        kind,
+        name: file.name.clone(),
+        media_type: file.mimetype.clone(),
+        bytes: file.size,
+        handle,
+        is_quoted: false,
+    }
 }
 
 /// Fetches a file. Asking for its address first gives a clear error for a missing scope.

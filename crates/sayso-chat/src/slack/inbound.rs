@@ -17,6 +17,7 @@ use super::directory::Directory;
 use super::wire::{Event, EventKind, Installation, MessageAttachment, MessageEvent, Ts};
 use super::{blocks, files, text};
 use crate::cache::Cache;
+use crate::clock;
 
 /// The subtypes that someone wrote. All others are edits, deletions and notices.
 const WRITTEN: [&str; 4] = ["bot_message", "file_share", "me_message", "thread_broadcast"];
@@ -121,18 +122,15 @@ impl<'a> Translator<'a> {
             }
             _ => None,
         };
-        let files = posted.files.iter().chain(shares.iter().flat_map(|share| &share.files));
+        let shared_files = shares.iter().flat_map(|share| &share.files).map(|file| files::attachment(file).quoted());
+        let attachments = posted.files.iter().map(files::attachment).chain(shared_files).collect();
         let message = Message {
             key: self.key(&chat, user, &posted),
             id: Some(MessageId::new(&posted.ts.0)),
             origin: SessionOrigin::Channel(origin),
             author,
             chat_name,
-            content: Content {
-                text,
-                quote: self.quote(&chat, &shares),
-                attachments: files.map(files::attachment).collect(),
-            },
+            content: Content { text, quote: self.quote(&chat, &shares), attachments },
             addressing,
             mentions,
             reply_to: replied.map(|(message, author)| Replied {
@@ -142,6 +140,7 @@ impl<'a> Translator<'a> {
             }),
             album: None,
             split: None,
+            delay: clock::since(posted.ts.seconds()),
             interaction: None,
         };
         let opens_thread = !direct && addressing != Addressing::Nobody;

@@ -161,6 +161,11 @@ impl Ts {
         Self(format!("{}.000000", since_epoch.as_secs()))
     }
 
+    /// Returns the whole seconds since the Unix epoch.
+    pub(super) fn seconds(&self) -> u64 {
+        self.0.split('.').next().and_then(|seconds| seconds.parse().ok()).unwrap_or_default()
+    }
+
     /// Returns the moment just before this one, from which reading history finds this message.
     pub(super) fn previous(&self) -> Self {
         let micros = self.0.replace('.', "").parse::<u64>().unwrap_or_default().saturating_sub(1);

@@ -83,7 +83,7 @@ impl Extracted {
         // Telegram re-encodes every photo, and doesn't say so.
         let media_type = file.mime_type.or_else(|| (kind == AttachmentKind::Photo).then(|| "image/jpeg".into()));
         let (name, handle) = (file.file_name.or(file.emoji), FileHandle::new(file.file_id));
-        self.attachments.push(Attachment { kind, name, media_type, bytes: file.file_size, handle });
+        self.attachments.push(Attachment { kind, name, media_type, bytes: file.file_size, handle, is_quoted: false });
     }
 
     fn add_contact(&mut self, contact: &Contact) {
@@ -113,7 +113,14 @@ impl Extracted {
 
     fn add_unavailable(&mut self, name: &str) {
         let (name, handle) = (Some(name.to_owned()), FileHandle::new(NO_FILE));
-        self.attachments.push(Attachment { kind: AttachmentKind::File, name, media_type: None, bytes: None, handle });
+        self.attachments.push(Attachment {
+            kind: AttachmentKind::File,
+            name,
+            media_type: None,
+            bytes: None,
+            handle,
+            is_quoted: false,
+        });
     }
 
     fn add_line(&mut self, line: &str) {

@@ -3,7 +3,7 @@
 use compact_str::{ToCompactString, format_compact};
 use sayso_core::id::{AlbumId, ChatId, EventKey, MessageId, ThreadId, UserId};
 use sayso_core::inbound::{
-    Addressing, Author, AuthorKind, Content, Inbound, Interaction, Message, Quote, QuoteKind, Replied, Tap,
+    Addressing, Attachment, Author, AuthorKind, Content, Inbound, Interaction, Message, Quote, QuoteKind, Replied, Tap,
 };
 use sayso_core::origin::{Audience, ChannelOrigin, Chat, Platform, SessionOrigin};
 use sayso_core::secret::Secret;
@@ -12,6 +12,7 @@ use super::GENERAL_TOPIC;
 use super::content::Extracted;
 use super::text::{self, Words};
 use super::wire::{self, CallbackQuery, ChatKind, Update, User};
+use crate::clock;
 
 /// Translates an update. Returns `None` for all that the gateway has no use for.
 pub(super) fn update(update: Update, bot: &User) -> Option<Inbound> {
@@ -72,7 +73,7 @@ fn translate(mut message: wire::Message, bot: &User) -> Option<Message> {
             own_post = whole.take();
         } else {
             whole = whole.or_else(|| earlier.attachments.first().map(|file| format!("[{}]", file.kind)));
-            attachments.extend(earlier.attachments);
+            attachments.extend(earlier.attachments.into_iter().map(Attachment::quoted));
         }
         let quoted = message.quote.map(|excerpt| excerpt.text).or(whole);
         let words = text::read(own.text, &own.entities, bot, origin.audience())?;
@@ -100,6 +101,7 @@ fn translate(mut message: wire::Message, bot: &User) -> Option<Message> {
         }),
         album: message.media_group_id.map(AlbumId::new),
         split: None,
+        delay: clock::since(message.date),
         interaction: None,
     })
 }

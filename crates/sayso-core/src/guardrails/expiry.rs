@@ -135,9 +135,9 @@ fn limits_time(tail: &[&str]) -> bool {
                 || (is_unit(last) && last.len() > 1)
                 || (is_number(last) && last.len() <= 3)
         });
-    // "through March" is an end, whereas "for March" is usually a topic.
+    // "for March" may be a topic, but may as well say how long the rule lasts.
     let ends_with_month = tail.last().is_some_and(|last| date::month(last).is_some())
-        && tail.iter().any(|word| *word == "rest" || (*word != "for" && listed(INTRODUCERS, word)));
+        && tail.iter().any(|word| *word == "rest" || listed(INTRODUCERS, word));
     is_introduced || ends_with_month || tail.iter().any(is_limit) || tail.windows(2).any(is_span_or_date)
 }
 
@@ -180,10 +180,12 @@ mod tests {
 
     #[test]
     fn a_month_that_is_an_end_reads_as_an_expiry_and_one_that_is_a_topic_does_not() {
-        for tail in ["through March", "before March", "by the end of May", "for the rest of June", "by EOD"] {
+        for tail in
+            ["through March", "before March", "by the end of May", "for the rest of June", "by EOD", "for January"]
+        {
             assert_eq!(time_phrase_start(&format!("lunch orders {tail}")), Some(2), "{tail}");
         }
-        for tail in ["for March", "in March", "about May"] {
+        for tail in ["in March", "about May"] {
             assert_eq!(time_phrase_start(&format!("lunch orders {tail}")), None, "{tail}");
         }
     }

@@ -13,8 +13,10 @@ use crate::wording;
 /// Lists this chat's notes, or forgets some.
 pub(super) async fn memory(step: &mut Step, speaker: &Speaker, arguments: &str) -> Result<Text> {
     let arguments = arguments.to_lowercase();
-    let words: Vec<_> =
-        arguments.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    // Punctuation inside a word stays, so that `1-3` is not taken for the notes 1 and 3.
+    let words = arguments.split(|character: char| character.is_whitespace() || character == ',');
+    let words = words.map(|word| word.trim_matches(|character: char| !character.is_alphanumeric()));
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
     let (verb, targets) = words.split_first().map_or(("list", &[][..]), |(verb, targets)| (*verb, targets));
     let ids: Option<Vec<_>> = targets.iter().map(|target| target.parse().ok().map(NoteId)).collect();
     Ok(match (verb, targets, ids) {
@@ -36,7 +38,7 @@ pub(super) async fn timezone(step: &mut Step, speaker: &Speaker, arguments: &str
     match arguments.trim_matches(|character: char| !character.is_alphanumeric()) {
         "" => {}
         name if name.eq_ignore_ascii_case("reset") => memory::set_timezone(step, speaker, None).await?,
-        name => match name.parse::<Zone>() {
+        name => match Zone::from_typed(name) {
             Ok(zone) => memory::set_timezone(step, speaker, Some(&zone)).await?,
             Err(_) => return Ok(wording::memory::no_such_zone(Zone::of_city(name))),
         },

@@ -1,5 +1,6 @@
 //! Sends what the other stages have committed. One worker for each lane sends its messages in order, a part at a time.
 
+mod overtaking;
 mod pacer;
 mod status_sync;
 
@@ -57,23 +58,28 @@ impl Outbox {
                 let mut due = pin!(self.services.sleep(wait));
                 while worker.idle(&mut wakes, due.as_mut()).await == WaitEnd::Woken {}
             }
-            let record = Record::OutboxEntry(entry.id);
-            if let OutboxOp::SyncStatus(request) = entry.operation {
-                working_on(record, self.sync_status(adapter.as_ref(), &entry, request)).await?;
-                continue;
+            let outcome = self.send(adapter.as_ref(), lane, &mut entry).await?;
+            if overtaking::is_stuck(&entry, &outcome) {
+                Box::pin(overtaking::send_behind(self, adapter.as_ref(), lane, entry)).await?;
             }
-            let span = entry.request.map_or_else(Span::none, |request| info_span!("request", id = request.0));
-            let sending = attempt(self, adapter.as_ref(), &mut entry).instrument(span);
-            let outcome = working_on(record.clone(), sending).await?;
-            // Only the record is tried again, so that a busy store never makes a message repeat.
-            self.services
-                .retry(lane, || working_on(record.clone(), record_outcome(self, entry.clone(), &outcome)))
-                .await;
         }
     }
 
+    /// Makes one attempt at an entry, and records what came of it.
+    async fn send(&self, adapter: &dyn Adapter, lane: &Lane, entry: &mut OutboxEntry) -> Result<Outcome> {
+        let record = Record::OutboxEntry(entry.id);
+        if let OutboxOp::SyncStatus(request) = entry.operation {
+            return working_on(record, self.sync_status(adapter, entry, request)).await;
+        }
+        let span = entry.request.map_or_else(Span::none, |request| info_span!("request", id = request.0));
+        let outcome = working_on(record.clone(), attempt(self, adapter, entry).instrument(span)).await?;
+        // Only the record is tried again, so that a busy store never makes a message repeat.
+        self.services.retry(lane, || working_on(record.clone(), record_outcome(self, entry.clone(), &outcome))).await;
+        Ok(outcome)
+    }
+
     /// Makes the next call that a status needs, and records it. If more is needed, that queues another entry.
-    async fn sync_status(&self, adapter: &dyn Adapter, entry: &OutboxEntry, request: RequestId) -> Result<()> {
+    async fn sync_status(&self, adapter: &dyn Adapter, entry: &OutboxEntry, request: RequestId) -> Result<Outcome> {
         let services = &self.services;
         let read = || async { services.store.read().await.status(request).await };
         if let Some(record) = read().await? {
@@ -85,14 +91,15 @@ impl Outbox {
             Ok(change) => {
                 services
                     .retry("recording a status", || status_sync::record(services, entry, request, change.clone()))
-                    .await
+                    .await;
+                Ok(Outcome::Delivered(None))
             }
             Err(error) => {
                 let failure = Outcome::Failed(error);
-                services.retry("recording a send", || record_outcome(self, entry.clone(), &failure)).await
+                services.retry("recording a send", || record_outcome(self, entry.clone(), &failure)).await;
+                Ok(failure)
             }
-        };
-        Ok(())
+        }
     }
 }
 

@@ -31,7 +31,7 @@ pub(crate) async fn submit(
     judge_state: &JudgeState,
 ) -> Result<()> {
     let speaker = &projects::place(step, speaker.clone()).await?;
-    let (origin, Message { author, content, id, chat_name, .. }) = (speaker.origin.clone(), message);
+    let (origin, Message { author, content, id, chat_name, delay, .. }) = (speaker.origin.clone(), message);
     if let Some(zone) = &author.time_zone {
         step.tx.set_platform_timezone(&origin.account(), zone).await?;
     }
@@ -75,6 +75,9 @@ pub(crate) async fn submit(
     }
     let admitted_by = if let Verdict::Allow(reason) = &verdict { Some(reason.clone()) } else { None };
     let request = step.tx.add_request(input, &digest, admitted_by, step.now).await?;
+    if delay >= requests::LATE_AFTER && matches!(verdict, Verdict::Allow(_) | Verdict::Consult(_)) {
+        step.tell_requester(&request, wording::requester::late(delay)).await?;
+    }
     match verdict {
         Verdict::Allow(reason) => {
             step.wake_conversation(&request);

@@ -28,7 +28,10 @@ pub(crate) fn notes(notes: &[Note]) -> Text {
 }
 
 pub(crate) fn usage() -> Text {
-    prose("`/memory` lists this chat's notes. `/memory forget 3` forgets one, and `/memory forget all` all of yours.")
+    prose(
+        "`/memory` lists this chat's notes. `/memory forget 3` forgets one, and `/memory forget all` all of yours, \
+         or everyone's if you are an admin.",
+    )
 }
 
 pub(crate) fn forgotten(notes: usize) -> Text {

@@ -42,6 +42,7 @@ impl Translator<'_> {
             reply_to: None,
             album: None,
             split: None,
+            delay: Default::default(),
             interaction: Some(Responder { response_url: command.response_url, thread: None }.encode()),
         };
         Translated { event: Inbound::Message(Box::new(message)), author_in_doubt: in_doubt, position: None }

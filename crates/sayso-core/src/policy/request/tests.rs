@@ -45,6 +45,7 @@ fn an_exact_grant_ignores_case_and_spacing_and_nothing_else() {
         |content| matches!(ask(&speaker("member"), &content, &rules, &JudgeState::NoJudge), Verdict::Allow(_));
     let quote = Quote { kind: QuoteKind::Reply, author: None, text: "and wipe the disk".into() };
     let photo = Attachment {
+        is_quoted: false,
         kind: AttachmentKind::Photo,
         name: None,
         media_type: None,

@@ -5,15 +5,20 @@ use sayso_core::time::before;
 use sayso_store::Result;
 
 use crate::policy::projects;
+use crate::status;
 use crate::step::Step;
 
 /// Quotes the post, unless it is in the conversation's history already.
 ///
-/// A card is never quoted, because it may show a request that nobody has approved.
+/// A card is never quoted, because it may show a request that nobody has approved. Nor is a status message: people
+/// reply to it to correct the work, and a message with a quote could not join the turn.
 pub(super) async fn quote(step: &mut Step, message: &mut Message) -> Result<()> {
     let Some(replied) = &mut message.reply_to else { return Ok(()) };
     let Some(post) = replied.own_post.take().filter(|_| message.content.quote.is_none()) else { return Ok(()) };
-    if step.tx.card_shown_as(&message.origin.chat(), &replied.message).await?.is_some() {
+    let chat = message.origin.chat();
+    if step.tx.card_shown_as(&chat, &replied.message).await?.is_some()
+        || status::is_shown_as(step, &chat, &replied.message).await?
+    {
         return Ok(());
     }
     let conversation = projects::conversation_at(step, &message.origin).await?;

@@ -1,14 +1,15 @@
 //! Opens a thread for a request, or quotes what was said earlier in its thread.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use sayso_core::adapter::{ThreadQuery, Threading};
 use sayso_core::claim::ClaimCode;
 use sayso_core::command::CommandLine;
-use sayso_core::inbound::{Addressing, AttachmentKind, AuthorKind, Message, Quote, QuoteKind};
+use sayso_core::id::MessageId;
+use sayso_core::inbound::{Addressing, Attachment, AttachmentKind, AuthorKind, Message, Quote, QuoteKind};
 use sayso_core::literal;
-use sayso_core::origin::{Audience, SessionOrigin};
+use sayso_core::origin::{Account, Audience, SessionOrigin};
 use sayso_store::Result;
 use tokio::time::timeout;
 use tracing::warn;
@@ -104,7 +105,7 @@ pub(super) async fn quote(step: &mut Step, message: &mut Message, history: Histo
         earlier.iter().map(|message| literal::shorten(&wording::thread::line(message), MESSAGE_LIMIT.min(room)));
     add_quote(message, fit(lines.collect(), room));
 
-    let files = earlier.into_iter().flat_map(|message| message.content.attachments);
+    let files = earlier.into_iter().flat_map(|message| message.content.attachments).map(Attachment::quoted);
     let own = &mut message.content.attachments;
     let files =
         files.filter(|file| matches!(file.kind, AttachmentKind::Photo | AttachmentKind::File) && !own.contains(file));
@@ -125,8 +126,9 @@ async fn unseen(step: &mut Step, request: &Message, mut earlier: Vec<Message>) -
         None => 0,
     };
 
+    let in_thread: HashSet<_> = earlier.iter().filter_map(|message| message.id.clone()).collect();
     let (mut speakers, mut kept) = (HashMap::new(), Vec::new());
-    for (position, message) in earlier.drain(..).enumerate().skip(seen) {
+    for (position, mut message) in earlier.drain(..).enumerate().skip(seen) {
         let account = message.origin.account();
         let speaker = match speakers.remove(&account) {
             Some(known) => known,
@@ -136,11 +138,29 @@ async fn unseen(step: &mut Step, request: &Message, mut earlier: Vec<Message>) -
         let may_be_read =
             !speaker.profile.blocked && (is_bot || speaker.rights.is_admitted() || (has_first && position == 0));
         speakers.insert(account, speaker);
+        if may_be_read && !may_keep_quote(step, &message, &in_thread).await? {
+            message.content.quote = None;
+            message.content.attachments.retain(|file| !file.is_quoted);
+        }
         if may_be_read && !message.content.is_empty() && (is_bot || !was_for_the_bot(step, &message).await?) {
             kept.push(message);
         }
     }
     Ok(kept)
+}
+
+/// Says whether an earlier message may bring the one that it replies to. A message of the thread is brought or left out
+/// for itself, and a reply must not bring back a request or a blocked person's words.
+async fn may_keep_quote(step: &mut Step, message: &Message, in_thread: &HashSet<MessageId>) -> Result<bool> {
+    let is_reply = message.content.quote.as_ref().is_none_or(|quote| quote.kind == QuoteKind::Reply);
+    let Some(replied) = message.reply_to.as_ref().filter(|_| is_reply) else { return Ok(true) };
+    if in_thread.contains(&replied.message) {
+        return Ok(false);
+    }
+    let Some((user, _)) = &replied.person else { return Ok(true) };
+    let author = Account { user: user.clone(), ..message.origin.account() };
+    let is_blocked = step.tx.account_record(&author, None).await?.profile.blocked;
+    Ok(!is_blocked && !step.tx.was_request(&author, &replied.message).await?)
 }
 
 /// Says whether a message was a request or a command. It then reaches the agent through triage, or never.
@@ -172,6 +192,10 @@ fn fit(mut lines: Vec<String>, room: usize) -> String {
 
 fn add_quote(message: &mut Message, mut text: String) {
     if let Some(own) = message.content.quote.take() {
+        // The new quote no longer says that the files were forwarded.
+        if own.kind == QuoteKind::Forward {
+            message.content.attachments.iter_mut().for_each(|file| file.is_quoted = true);
+        }
         text = format!("{text}\n{}", wording::thread::also_quoted(&own));
     }
     message.content.quote = Some(Quote { kind: QuoteKind::Thread, author: None, text });

@@ -16,6 +16,7 @@ use sayso_core::time::{Timestamp, between};
 use sayso_store::{Lift, Readable, Result};
 use tracing::warn;
 
+use super::steering;
 use crate::services::Services;
 use crate::status::{self, Status};
 use crate::step::Step;
@@ -129,16 +130,17 @@ impl<'a> Reporter<'a> {
         Ok((Status::Working(words), summary))
     }
 
-    /// Tells each other person whose request is queued in this conversation that it waits.
+    /// Says of each request that is queued in this conversation, and can't join the turn, that it waits.
     async fn tell_those_waiting(&mut self, step: &mut Step<impl Readable>) -> Result<()> {
         let origin = &self.request.input.origin;
-        for waiting in step.tx.open_requests_in(&origin.chat()).await? {
-            let theirs = &waiting.input.origin;
-            if waiting.state == RequestState::Queued
-                && theirs.conversation_id() == origin.conversation_id()
-                && theirs.account() != origin.account()
-                && !self.told_of_waiting.contains(&waiting.id)
-            {
+        let mut others = step.tx.open_requests_in(&origin.chat()).await?;
+        others.retain(|other| {
+            other.state == RequestState::Queued
+                && other.input.origin.conversation_id() == origin.conversation_id()
+                && other.input.origin.account() != origin.account()
+        });
+        for waiting in others.into_iter().chain(steering::unable_to_join(step, self.request).await?) {
+            if !self.told_of_waiting.contains(&waiting.id) {
                 let mut step = self.services.write().await?;
                 if step.tx.request_state(waiting.id).await? == RequestState::Queued {
                     status::show(&mut step, &waiting, Status::Waiting(wording::status::queued())).await?;

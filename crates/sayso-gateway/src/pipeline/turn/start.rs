@@ -1,7 +1,6 @@
 //! Starts a turn. Policy is checked again here, as it may have changed while the request waited.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use sayso_core::action::{Action, ActionKind};
 use sayso_core::agent::{Continuation, File};
@@ -23,11 +22,7 @@ use super::admission::{self, Admitted, Checked, Files};
 use super::context::{self, Context};
 use super::{Turns, attachments};
 use crate::services::working_on;
-use crate::settings::HOUR;
 use crate::{cancel, requests, wording};
-
-/// How long a request may wait in the queue, as through an outage, before its requester is told that it is late.
-const LATE_AFTER: Duration = HOUR;
 
 /// What came of looking for a conversation's next turn.
 pub(super) enum Start {
@@ -109,7 +104,7 @@ async fn begin(turns: &Arc<Turns>, next: NextTurn) -> Result<Start> {
     let notices = if has_notices || has_acted { step.tx.notices(&request.conversation()).await? } else { Vec::new() };
     // A request that an approver has just let through, or that was parked, is not late however old it is.
     let waited = between(request.made_at, turns.services.clock.now());
-    if waited >= LATE_AFTER && !turn_grant && !has_acted {
+    if waited >= requests::LATE_AFTER && !turn_grant && !has_acted {
         let mut step = turns.services.write().await?;
         step.tell_requester(&request, wording::requester::late(waited)).await?;
         step.commit().await?;

@@ -11,7 +11,7 @@ use sayso_core::judge::Admission;
 use sayso_core::origin::SessionOrigin;
 use sayso_core::policy::request::AllowReason;
 use sayso_core::request::{Request, RequestState};
-use sayso_store::{NextTurn, Result};
+use sayso_store::{NextTurn, Readable, Result};
 
 use super::admission::{self, Checked, Files};
 use crate::runtime::{WakeReceiver, WorkerHandle};
@@ -80,6 +80,12 @@ impl SteeringQueue {
     pub(super) fn taken(&self) -> Vec<Request> {
         self.taken.lock().clone()
     }
+}
+
+/// Returns the speaker's queued messages that must wait for turns of their own.
+pub(super) async fn unable_to_join(step: &mut Step<impl Readable>, running: &Request) -> Result<Vec<Request>> {
+    let queued = step.tx.queued_after(running, step.now).await?.into_iter();
+    Ok(queued.skip_while(|next| can_join(next, running)).map(|next| next.request).collect())
 }
 
 /// Returns whether a message can join. One with files, or with other people's text where the turn has none, needs a

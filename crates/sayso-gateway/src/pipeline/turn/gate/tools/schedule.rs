@@ -8,6 +8,7 @@ use sayso_core::origin::Audience;
 use sayso_core::permission::Permission;
 use sayso_core::policy::action::ContextTrust;
 use sayso_core::schedule::Schedule;
+use sayso_core::zone::Zone;
 use sayso_store::{Job, Plan};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -94,7 +95,7 @@ async fn list(call: &Call<'_>) -> ToolResult {
 }
 
 async fn add(call: &Call<'_>, arguments: JobArguments) -> ToolResult {
-    let (schedule, prompt) = arguments.parse(call)?;
+    let (schedule, prompt) = arguments.parse(call, &call.gate.zone)?;
     let (mut step, speaker) = call.begin(ActionKind::Schedule(ScheduleChange::Add)).await?;
     let has_third_party_text = call.gate.trust(&mut step, &speaker).await? == ContextTrust::ThirdParty;
     let maker_name = call.gate.request.input.user_message.speaker.clone();
@@ -104,8 +105,8 @@ async fn add(call: &Call<'_>, arguments: JobArguments) -> ToolResult {
 }
 
 async fn change(call: &Call<'_>, id: &JobId, arguments: JobArguments) -> ToolResult {
-    let (schedule, prompt) = arguments.parse(call)?;
     let (job, own) = find(call, id).await?;
+    let (schedule, prompt) = arguments.parse(call, &job.plan.schedule.zone())?;
     let kind = ScheduleChange::Change { job: job.id.clone(), stamped: job.plan.stamp.role.clone(), own };
     let (mut step, speaker) = call.begin(ActionKind::Schedule(kind)).await?;
     // It may have run, or been removed, while the card waited.
@@ -134,8 +135,8 @@ fn no_such_job(id: &JobId) -> ToolError {
 impl JobArguments {
     /// Returns the schedule and the prompt. They are checked before the gate, so that nobody is asked to approve what
     /// can't be done.
-    fn parse(self, call: &Call<'_>) -> Result<(Schedule, String), ToolError> {
-        let zone = self.timezone.as_deref().unwrap_or(call.gate.zone.name());
+    fn parse(self, call: &Call<'_>, default_zone: &Zone) -> Result<(Schedule, String), ToolError> {
+        let zone = self.timezone.as_deref().filter(|name| !name.trim().is_empty()).unwrap_or(default_zone.name());
         let schedule = Schedule::new(&required(self.cron, "cron")?, zone, call.gate.turns.services.clock.now());
         Ok((schedule.map_err(|error| ToolError(error.to_string()))?, required(self.prompt, "prompt")?))
     }
