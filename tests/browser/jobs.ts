@@ -26,7 +26,10 @@ export async function tour(tab: Tab, visitor: string, ...sections: string[]): Pr
   for (const section of sections) {
     await tab.goTo(section);
     await tab.page.getByRole("heading", { name: section, level: 1 }).waitFor();
-    if (section === "Health") await tab.sees(/^Checked/);
+    if (section === "Health") {
+      await tab.press("Run the checks");
+      await tab.sees(/^Checked/);
+    }
     await tab.look(`${visitor}-${section.toLowerCase()}`);
   }
   await tab.page.goto("/account");
@@ -86,13 +89,14 @@ export async function reviewProposal(tab: Tab): Promise<void> {
   await tab.goTo("Inbox");
   await tab.follow(page.getByRole("link", { name: "Review the changes" }));
   await tab.sees("Changes CI");
+  await tab.sees("Give a 10% discount");
   assert.equal(await page.locator(".file .path").first().textContent(), ".github/workflows/test.yml");
   const code = page.getByRole("table", { name: "Changes to shop/basket.py" });
   await code.locator(".keyword").first().waitFor();
   await code.locator("mark").first().waitFor();
   await tab.look("proposal");
 
-  await tab.follow(page.getByRole("link", { name: /^Show [\d,]+ lines/ }));
+  await tab.follow(page.getByRole("link", { name: "Show the diff of tests/catalogue.csv" }));
   await tab.follow(page.getByRole("link", { name: "Next" }));
   await tab.sees("SKU-1040");
   await tab.look("proposal-file");
@@ -179,7 +183,7 @@ export async function exportAudit(tab: Tab, person: string): Promise<void> {
   await tab.goTo("Audit");
   await tab.follow(page.getByRole("link", { name: "Older" }));
   await page.getByLabel("Person").fill(person);
-  await page.getByLabel("Event").selectOption("Card denied");
+  await page.getByRole("combobox", { name: "Event" }).selectOption("Card denied");
   await tab.press("Filter");
   const shown = await tab.row("Card denied").count();
   assert(shown > 0 && shown === (await page.locator("tbody tr").count()));

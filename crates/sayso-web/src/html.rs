@@ -24,7 +24,9 @@ pub(crate) enum Intent {
 /// The gateway's styled text.
 #[derive(Template)]
 #[template(path = "parts/text.html")]
-pub(crate) struct StyledText(Text);
+pub(crate) struct StyledText {
+    lines: Vec<Text>,
+}
 
 /// A word or two on a coloured background.
 #[derive(Template)]
@@ -44,17 +46,51 @@ impl HtmlSafe for Badge {}
 impl HtmlSafe for Icon {}
 
 pub(crate) fn text(text: &Text) -> StyledText {
-    StyledText(text.clone())
+    StyledText { lines: lines(text) }
+}
+
+/// Splits a text at the line breaks between its spans. A quote, a block or a diff is a line of its own.
+pub(crate) fn lines(text: &Text) -> Vec<Text> {
+    let (mut lines, mut line) = (Vec::new(), Text::default());
+    for span in &text.0 {
+        match span {
+            Span::Plain(text) if text == "\n" => lines.push(std::mem::take(&mut line)),
+            span if span.is_content() => {
+                lines.extend(Some(std::mem::take(&mut line)).filter(|line| !line.is_empty()));
+                lines.push(Text(vec![span.clone()]));
+            }
+            span => line.0.push(span.clone()),
+        }
+    }
+    lines.extend(Some(line).filter(|line| !line.is_empty()));
+    lines
+}
+
+/// Tells whether a line of a card is one that the gateway marked as a warning.
+pub(crate) fn is_warning(line: &Text) -> bool {
+    matches!(line.0.first(), Some(Span::Plain(mark)) if mark == "⚠ ")
 }
 
 /// Renders Sayso's own sentences, which have code between backticks.
 pub(crate) fn prose(sentences: &str) -> StyledText {
     let pieces = sentences.split('`').zip([Span::Plain, Span::Code].into_iter().cycle());
-    StyledText(Text(pieces.map(|(piece, span)| span(piece.to_owned())).collect()))
+    text(&Text(pieces.map(|(piece, span)| span(piece.to_owned())).collect()))
 }
 
 pub(crate) fn icon(name: &'static str) -> Icon {
     Icon(name)
+}
+
+impl FromIterator<Text> for StyledText {
+    fn from_iter<I: IntoIterator<Item = Text>>(lines: I) -> Self {
+        Self { lines: lines.into_iter().collect() }
+    }
+}
+
+impl StyledText {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.lines.is_empty()
+    }
 }
 
 impl Badge {
@@ -126,8 +162,18 @@ mod tests {
     #[test]
     fn no_span_lets_markup_through() {
         let planted = "<b>\"&";
-        let shown = text(&Text::default().plain(planted).bold(planted).code(planted).block(planted)).to_string();
-        assert_eq!(shown.matches("&#60;b&#62;&#34;&#38;").count(), 4, "{shown}");
+        let inline = Text::default().plain(planted).bold(planted).code(planted).link(planted, "javascript:alert(1)");
+        let shown = text(&inline.block(planted).quote(planted).diff(planted).field(planted, planted)).to_string();
+        assert!(!shown.contains("javascript"), "{shown}");
+        assert_eq!(shown.matches("&#60;b&#62;&#34;&#38;").count(), 9, "{shown}");
+    }
+
+    #[test]
+    fn only_the_gateways_own_mark_makes_a_line_a_warning() {
+        let card = Text::default().plain("⚠ ").bold("Changes CI").line().plain("Alice asks:").quote("⚠ ").plain("\n");
+        let shown: Vec<_> = lines(&card).iter().map(|line| (line.to_string(), is_warning(line))).collect();
+        let expected = [("⚠ Changes CI", true), ("Alice asks:", false), ("⚠ ", false), ("", false)];
+        assert_eq!(shown, expected.map(|(line, is_warning)| (line.to_owned(), is_warning)));
     }
 
     #[test]

@@ -31,6 +31,10 @@ impl LocalClock {
         Self { now, zone: TimeZoneDatabase::bundled().get(zone.name()).unwrap_or(TimeZone::UTC) }
     }
 
+    pub(crate) fn now(&self) -> Timestamp {
+        self.now
+    }
+
     /// Shows a moment as "5 minutes ago" or "in 3 days".
     pub(crate) fn relative(&self, time: &Timestamp) -> TimeLabel {
         let label = match (between(*time, self.now).as_secs(), between(self.now, *time).as_secs()) {

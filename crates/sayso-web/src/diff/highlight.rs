@@ -24,8 +24,8 @@ const PATIENCE: Duration = Duration::from_millis(250);
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 /// Longer rows stay plain, since the deadline is checked only between rows.
 const LONGEST_HIGHLIGHTED: usize = 400;
-/// Lines that are less alike than this are shown as wholly replaced.
-const LEAST_SIMILARITY: f32 = 0.5;
+/// How many inserted rows are tried as the new version of a deleted one.
+const LOOK_AHEAD: usize = 6;
 const CACHED_PAGES: usize = 8;
 
 /// The grammars' scopes that have a colour. The first that fits counts.
@@ -149,27 +149,35 @@ impl Grammar<'_> {
     }
 }
 
-/// Pairs each run of deleted rows with the inserted ones that follow, and marks where the rows of a pair differ.
+/// Pairs each deleted row with the next inserted one that resembles it, and marks where the two differ.
 fn mark_changed_words(rows: &mut [Row], deadline: Instant) {
     for run in rows.chunk_by_mut(|above, row| {
         above.kind == row.kind || (above.kind, row.kind) == (RowKind::Delete, RowKind::Insert)
     }) {
         let deleted = run.iter().take_while(|row| row.kind == RowKind::Delete).count();
         let (old_rows, new_rows) = run.split_at_mut(deleted);
-        for (old, new) in old_rows.iter_mut().zip(new_rows) {
-            if !old.styles.is_empty() && !new.styles.is_empty() && Instant::now() < deadline {
-                mark_pair(old, new, deadline);
-            }
+        let mut unpaired = 0;
+        for old in old_rows.iter_mut().filter(|row| !row.styles.is_empty()) {
+            let mut candidates = new_rows.iter_mut().skip(unpaired).take(LOOK_AHEAD);
+            let is_pair = |new: &mut Row| Instant::now() < deadline && mark_if_alike(old, new, deadline).is_some();
+            unpaired += candidates.position(is_pair).map_or(0, |skipped| skipped + 1);
         }
     }
 }
 
-fn mark_pair(old: &mut Row, new: &mut Row, deadline: Instant) {
+/// Marks the words in which two rows differ. Returns None, and marks nothing, if they have too little in common.
+fn mark_if_alike(old: &mut Row, new: &mut Row, deadline: Instant) -> Option<()> {
+    if new.styles.is_empty() {
+        return None;
+    }
     let (old_text, new_text) = (old.text.clone(), new.text.clone());
     let (old_words, new_words) = (words(&old_text), words(&new_text));
     let diff = TextDiff::configure().deadline(deadline).diff_slices(&old_words, &new_words);
-    if diff.ratio() < LEAST_SIMILARITY {
-        return;
+    // Spaces are not counted, or any two lines with the same indentation would be alike.
+    let length = |text: &str| text.bytes().filter(|byte| !byte.is_ascii_whitespace()).count();
+    let same = diff.iter_all_changes().filter(|change| change.tag() == ChangeTag::Equal);
+    if 2 * same.map(|change| length(change.value())).sum::<usize>() < length(&old_text).max(length(&new_text)) {
+        return None;
     }
     for (row, own, other) in [(old, ChangeTag::Delete, ChangeTag::Insert), (new, ChangeTag::Insert, ChangeTag::Delete)]
     {
@@ -180,6 +188,7 @@ fn mark_pair(old: &mut Row, new: &mut Row, deadline: Instant) {
             start = end;
         }
     }
+    Some(())
 }
 
 /// Splits a line of code into its names and numbers, and the single characters between them.

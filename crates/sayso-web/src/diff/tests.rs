@@ -144,3 +144,15 @@ fn syntax_and_changed_words_are_marked_until_the_deadline() {
     assert_eq!(marked.collect::<Vec<_>>(), expected);
     assert_eq!(highlighted(Instant::now()), [(Default::default(), "[\"thé\", 450, true]".to_owned())]);
 }
+
+#[test]
+fn a_deleted_line_is_compared_with_the_inserted_one_that_resembles_it() {
+    let mut files = files_of(edit(
+        "notes",
+        "@@ -1 +1,2 @@\n-        return price\n+        rate = 1\n+        return price * rate\n",
+    ));
+    highlight_all(&mut files, Instant::now() + Duration::from_secs(3_600));
+    let changed =
+        |row: &Row| row.pieces().into_iter().filter(|(style, _)| style.is_changed).map(|(_, text)| text).collect();
+    assert_eq!(rows(&files[0]).iter().map(changed).collect::<Vec<String>>(), ["", "", "", " * rate"]);
+}

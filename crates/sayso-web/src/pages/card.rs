@@ -8,7 +8,7 @@ use sayso_core::outbound::{Button, Span, Text, Tone};
 use sayso_gateway::admin::{CardPrompt, InboxCard};
 
 use crate::frame::Frame;
-use crate::html::{self, Badge, Intent};
+use crate::html::{self, Badge, Intent, StyledText};
 
 /// The most lines of a proposal's diff that the inbox shows.
 const LONGEST_DIFF: usize = 30;
@@ -82,6 +82,14 @@ impl Decision<'_> {
     /// Tells whether a button is the denial, and takes a reason.
     fn asks_reason(&self, button: &Button) -> bool {
         self.card.takes_reason && button.tone == Tone::Stop
+    }
+
+    /// Returns what an open card's buttons grant. Its expiry is left out, since the page counts that down.
+    fn terms(&self) -> StyledText {
+        html::lines(&self.card.footer)
+            .into_iter()
+            .filter(|line| !line.to_string().starts_with("Expires after"))
+            .collect()
     }
 
     fn class(button: &Button) -> &'static str {

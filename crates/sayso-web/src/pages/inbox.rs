@@ -7,7 +7,7 @@ use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use axum::{Extension, Form, Router};
 use sayso_core::id::{CardId, FileId};
-use sayso_core::outbound::{Span, Text};
+use sayso_core::outbound::Text;
 use sayso_gateway::admin::{AdminResult, CardDetail, CardPrompt, InboxCard, Paged};
 use serde::Deserialize;
 use url::form_urlencoded::byte_serialize;
@@ -102,8 +102,10 @@ fn follow_up(outcome: AdminResult<InboxCard>, back: &ReturnTo) -> PageResult {
 
 /// Returns a decided card's footer, without the line that asks a reader in chat to reply with a reason.
 fn verdict(card: InboxCard) -> Text {
-    let is_line_break = |span: &Span| card.prompt.is_some() && matches!(span, Span::Plain(text) if text == "\n");
-    Text(card.footer.0.iter().take_while(|span| !is_line_break(span)).cloned().collect())
+    match card.prompt {
+        Some(_) => html::lines(&card.footer).into_iter().next().unwrap_or_default(),
+        None => card.footer,
+    }
 }
 
 /// Sends a card's file as a download. Someone else made it, so a browser must never open it as a page of the console.

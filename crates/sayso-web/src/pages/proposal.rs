@@ -6,6 +6,7 @@ use axum::extract::{Path, Query};
 use axum::routing::get;
 use axum::{Extension, Router};
 use sayso_core::id::CardId;
+use sayso_core::outbound::{Span, Text};
 use sayso_core::proposal::{BranchName, BranchUpdate, LineCounts};
 use sayso_gateway::admin::{CardDetail, ProposalView};
 use tokio::task::spawn_blocking;
@@ -14,7 +15,7 @@ use super::card::CardPanel;
 use crate::access::Console;
 use crate::diff::{self, Content, Highlighted, Highlighter};
 use crate::frame::Frame;
-use crate::html;
+use crate::html::{self, StyledText};
 use crate::paging::{Pager, Position};
 use crate::problem::{PageResult, Problem};
 
@@ -105,6 +106,23 @@ impl ProposalPage<'_> {
             BranchUpdate::RewritesOwn => "wants to rewrite their branch",
             BranchUpdate::ExtendsOthers => "wants to add to someone else's branch",
         }
+    }
+
+    /// Returns the card's warnings that are not about the diff, such as the judge's objection. They follow its headline.
+    fn objections(&self) -> StyledText {
+        let is_before_headline = |line: &Text| html::is_warning(line) || line.0.iter().any(Span::is_content);
+        html::lines(&self.detail.card.body)
+            .into_iter()
+            .skip_while(is_before_headline)
+            .filter(html::is_warning)
+            .collect()
+    }
+
+    /// Returns what was asked for and where, which a card says after its last blank line.
+    fn background(&self) -> StyledText {
+        let lines = html::lines(&self.detail.card.body);
+        let start = lines.iter().rposition(Text::is_empty).map_or(lines.len(), |blank| blank + 1);
+        lines.into_iter().skip(start).collect()
     }
 
     fn total_lines(&self) -> LineCounts {

@@ -125,10 +125,3 @@ fn step_badge(step: &TaskStep) -> Badge {
 fn running_badge(task: &TaskView) -> Badge {
     if task.is_waiting { Badge::new(Intent::Warn, "Needs approval") } else { Badge::new(Intent::Info, "Working") }
 }
-
-impl StoryPage<'_> {
-    fn place(&self) -> String {
-        let request = &self.story.summary;
-        format!("{}, {}", html::label(&request.origin.chat().platform.to_string()), chat(request))
-    }
-}
