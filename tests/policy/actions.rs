@@ -139,7 +139,7 @@ async fn a_turn_is_parked_after_five_minutes_or_at_a_restart_and_then_continues(
             world.advance(5 * MINUTE).await;
         }
         alice.hears("done chatting").await;
-        shows(&answer(alice, "/status").await, "a go-ahead for an action");
+        shows(&answer(alice, "/status").await, "a go-ahead to carry on");
 
         owner.decides("eggs", "Approve").await;
         alice.hears("done: ").await;
