@@ -4,10 +4,11 @@ use sayso_core::audit::AuditEvent;
 use sayso_core::id::ProjectName;
 use sayso_core::origin::Account;
 use sayso_core::request::RequestState;
-use sayso_core::time::Timestamp;
+use sayso_core::time::{Clock, Timestamp};
 use sayso_gateway::admin::{Actor, Admin, AuditSearch, Counts, RequestFilter};
 
 use super::with_console;
+use crate::standins::PATIENCE;
 use crate::store::run_sql;
 use crate::world::{Cast, DAY, World};
 
@@ -126,4 +127,23 @@ async fn requests_taps_and_tokens_are_added_up_by_day_person_and_project() {
     let [(person, totals)] = &own.by_person[..] else { panic!("{own:#?}") };
     assert_eq!((person.name.as_deref(), totals.counts), (Some("Alice"), approved));
     assert!(totals.usage.tokens.total() > 0);
+}
+
+#[tokio::test]
+async fn a_crowds_usage_is_added_up_in_the_background_and_kept_from_members() {
+    let world = with_console().await;
+    let Cast { owner, alice, .. } = world.start().await;
+    let crowd = format!(
+        "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 16000)
+         INSERT INTO daily_activity SELECT '{}', 'telegram:9' || n, 'default', 2, 0, 0 FROM numbers",
+        world.clock.now().date_naive()
+    );
+    run_sql(&world.store_url(), &crowd).await.unwrap();
+    let (owners, alices) = (owner.signs_in().await, alice.signs_in().await);
+    let mut changes = owners.request(reqwest::Method::GET, "/events").send().await.unwrap();
+    assert!(owners.get("/usage").await.html.contains("Adding up"));
+    tokio::time::timeout(PATIENCE, changes.chunk()).await.unwrap().unwrap();
+    let page = owners.get("/usage").await.html;
+    assert!(["32,000", "Everyone else", "31,950"].iter().all(|figure| page.contains(figure)), "{page}");
+    assert!(alices.get("/usage").await.html.contains("Nothing was used"));
 }

@@ -51,6 +51,17 @@ impl Queries {
         self.activity_by("account", scope, most).await
     }
 
+    /// Returns whether there are more than `count` daily totals from a day on. It reads no more than that.
+    pub async fn has_more_activity_than(&mut self, first_day: Date, count: u32) -> Result<bool> {
+        let sql = "SELECT 1 FROM daily_activity WHERE day >= $1 LIMIT 1 OFFSET $2";
+        Ok(self.fetch_optional(sql, args![first_day, count], |_| Ok(())).await?.is_some())
+    }
+
+    /// Returns whether more than `count` decided cards are on record. It reads no more than that.
+    pub async fn has_more_decisions_than(&mut self, count: u32) -> Result<bool> {
+        Ok(self.fetch_optional("SELECT 1 FROM decisions LIMIT 1 OFFSET $1", args![count], |_| Ok(())).await?.is_some())
+    }
+
     async fn activity_by<T: Column>(
         &mut self,
         column: &str,

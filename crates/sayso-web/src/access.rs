@@ -4,6 +4,7 @@
 //! rights are read from the admin API at each request.
 
 mod attempts;
+mod background;
 mod checks;
 mod health;
 mod live;
@@ -22,6 +23,7 @@ use sayso_gateway::admin::Logins;
 use tokio::sync::Semaphore;
 
 use self::attempts::Attempts;
+use self::background::Background;
 use self::health::Examination;
 pub(crate) use self::health::HealthReport;
 pub use self::health::{Check, Doctor};
@@ -40,6 +42,7 @@ pub struct Console(Arc<Shared>);
 struct Shared {
     gateway: Gateway,
     attempts: Attempts,
+    background: Background,
     examination: Examination,
     pages: Semaphore,
     streams: Streams,
@@ -50,6 +53,7 @@ impl Console {
         Self(Arc::new(Shared {
             gateway,
             attempts: Attempts::default(),
+            background: Background::default(),
             examination: Examination::new(doctor),
             pages: Semaphore::new(PAGES_AT_ONCE),
             streams: Streams::default(),

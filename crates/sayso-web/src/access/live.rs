@@ -108,7 +108,8 @@ impl Subscription {
 impl Console {
     /// Returns the present revision, which differs after any change that a page may show.
     pub(super) async fn read_revision(&self) -> Result<String, StoreError> {
-        let revision = format!("{}-{}", self.logins().revision().await?, self.0.examination.runs().await);
+        let finished = self.0.examination.runs().await + self.0.background.finished();
+        let revision = format!("{}-{finished}", self.logins().revision().await?);
         *self.0.streams.latest.lock().await = Some((Instant::now(), revision.clone()));
         Ok(revision)
     }

@@ -19,7 +19,7 @@ pub(crate) struct Visitor {
     pub(crate) revision: String,
     pub(super) login: ConsoleSecret,
     actor: Actor,
-    console: Console,
+    pub(super) console: Console,
 }
 
 impl Visitor {

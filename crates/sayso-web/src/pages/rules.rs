@@ -99,7 +99,7 @@ async fn rules(frame: Frame, Query(position): Query<Position>, Query(Prefill { s
 async fn show(frame: &Frame, position: Position, forms: Forms) -> PageResult {
     let admin = frame.admin();
     let list = admin.rules(position.request()).await?;
-    let suggestions = admin.suggestions().await?;
+    let suggestions = frame.visitor.suggestions().await?;
     let known = admin.people(Position::default().request()).await?;
     let groups = admin.groups().await?.into_iter().map(|(group, _)| Scope::Group(group));
     let scopes = groups.chain(known.chats.into_iter().map(|(chat, _)| Scope::Chat(chat))).collect();
@@ -144,7 +144,11 @@ async fn renew(visitor: Visitor, Path(id): Path<RuleId>, Form(form): Form<Presse
 }
 
 async fn accept(visitor: Visitor, Path(id): Path<Digest>, Form(form): Form<Pressed>) -> PageResult {
-    form.back.report(visitor.admin().accept_suggestion(&id).await.map(confirmation))
+    let outcome = visitor.admin().accept_suggestion(&id).await;
+    if outcome.is_ok() {
+        visitor.forget_suggestions().await;
+    }
+    form.back.report(outcome.map(confirmation))
 }
 
 fn confirmation(change: AppliedChange) -> Text {

@@ -31,6 +31,12 @@ struct UsagePage<'a> {
     tables: Vec<Table>,
 }
 
+#[derive(Template)]
+#[template(path = "counting.html")]
+struct CountingPage<'a> {
+    frame: &'a Frame,
+}
+
 #[derive(Deserialize)]
 struct Period {
     days: Option<u32>,
@@ -73,7 +79,9 @@ pub(super) fn routes() -> Router<Console> {
 
 async fn usage(frame: Frame, Query(period): Query<Period>) -> PageResult {
     let days = period.days.filter(|days| PERIODS.contains(days)).unwrap_or(DEFAULT_PERIOD);
-    let Activity { by_day, by_person, by_project } = frame.admin().activity(days).await?;
+    let Some(Activity { by_day, by_person, by_project }) = frame.visitor.activity(days).await? else {
+        return frame.show(&CountingPage { frame: &frame });
+    };
     let by_day: BTreeMap<_, _> = by_day.into_iter().map(|(day, totals)| (day, Totals::from(totals))).collect();
     let total = Totals::sum(by_day.values().copied());
 
