@@ -75,3 +75,40 @@ async fn the_reference_and_the_completions_have_every_command() {
         assert!(completions.contains(&format!("-a \"{command}\"")), "{command}");
     }
 }
+
+/// Returns a page without its blocks of code.
+fn prose_of(page: &Path) -> String {
+    fs::read_to_string(page).unwrap().split("```").step_by(2).collect()
+}
+
+/// Lists the anchors that GitHub gives a page's headings.
+fn anchors(page: &Path) -> Vec<String> {
+    let anchor = |heading: &str| {
+        let kept = heading.trim_start_matches('#').trim().chars().filter(|c| c.is_alphanumeric() || " -_".contains(*c));
+        kept.collect::<String>().to_lowercase().replace(' ', "-")
+    };
+    prose_of(page).lines().filter(|line| line.starts_with('#')).map(anchor).collect()
+}
+
+#[test]
+fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
+    let entries = fs::read_dir(project("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let manual: Vec<_> = entries.filter(|path| path.extension().is_some_and(|end| end == "md")).collect();
+    let mut broken = Vec::new();
+    for page in manual.iter().chain(&[project("README.md"), project("CHANGELOG.md")]) {
+        let text = prose_of(page);
+        let links = text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            if !target.exists() || !(anchor.is_empty() || anchors(&target).iter().any(|known| known == anchor)) {
+                broken.push(format!("{}: {link}", page.display()));
+            }
+        }
+    }
+    assert_eq!(broken, [""; 0]);
+    let readme = prose_of(&project("README.md"));
+    for name in manual.iter().map(|page| page.file_name().unwrap().display()) {
+        assert!(readme.contains(&format!("(docs/{name})")), "the README leaves out {name}");
+    }
+}
