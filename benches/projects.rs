@@ -16,10 +16,10 @@ use self::repository::Repository;
 pub(crate) const PARTS: [&str; 8] =
     ["threads", "agents", "commands", "saving", "downloads", "model-proxy", "cache", "memory"];
 /// A list of numbers of files, separated by commas, in place of the usual ones.
-const FILES_VARIABLE: &str = "SAYSO_BENCH_FILES";
+const FILES_VARIABLE: &str = "SAYSO_TEST_FILES";
 
 pub(crate) async fn run(parts: &[&str]) {
-    if parts.is_empty() || comparisons::run_isolated(parts, &[FILES_VARIABLE]) {
+    if parts.is_empty() || comparisons::run_isolated(parts) {
         return;
     }
     let started = Instant::now();

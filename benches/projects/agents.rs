@@ -5,12 +5,11 @@ use std::time::{Duration, Instant};
 
 use sayso_sandbox::process::ProcessTree;
 use serde_json::{Value, json};
-use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::time::sleep;
 
 use super::comparisons::{self, installed};
-use super::repository::Repository;
+use super::repository::{Repository, folder_for_checkouts};
 use super::shop::Shop;
 use crate::figures::{NOT_MEASURED, heading, median, millis, row};
 
@@ -97,7 +96,7 @@ pub(super) async fn run(repositories: &[Repository]) {
             continue;
         };
         // The home is kept, so the median leaves out what an agent does only on its very first start.
-        let home = TempDir::new().unwrap();
+        let home = folder_for_checkouts();
         for (path, content) in agent.files {
             std::fs::create_dir_all(home.path().join(path).parent().unwrap()).unwrap();
             std::fs::write(home.path().join(path), content).unwrap();

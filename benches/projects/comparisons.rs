@@ -8,6 +8,7 @@ use serde_json::json;
 use tempfile::TempDir;
 use tokio::process::Command;
 
+use super::repository::CHECKOUTS_VARIABLE;
 use crate::figures::millis;
 
 const FOLDER_VARIABLE: &str = "SAYSO_TEST_AGENTS";
@@ -25,16 +26,26 @@ fn is_isolated() -> bool {
     interfaces.lines().filter_map(|line| Some(line.split_once(':')?.0.trim())).eq(["lo"])
 }
 
-/// Runs these parts in a copy of the benchmark, with loopback as its whole network, a scratch home, and no variables
-/// but `kept`. Returns false if this is that copy, or if no such namespace can be made.
-pub(super) fn run_isolated(parts: &[&str], kept: &[&str]) -> bool {
-    let home = TempDir::new().unwrap();
+/// Runs these parts in a copy of the benchmark, under `.ci/isolated`. Returns false if this is that copy, or if the
+/// machine allows no such namespaces.
+///
+/// Unless a folder is named for them, the copy keeps checkouts in memory. The parts make over a million files, and
+/// some disks take an hour to delete so many.
+pub(super) fn run_isolated(parts: &[&str]) -> bool {
+    let memory = TempDir::new().unwrap();
     let isolated = || {
-        let mut command = std::process::Command::new("unshare");
-        command.args((!rustix::process::geteuid().is_root()).then_some("--map-root-user"));
-        command.args(["--net", "sh", "-c", r#"ip link set lo up && exec "$@""#, "sh"]).env_clear();
-        command.env("PATH", SYSTEM_PATH).env("HOME", home.path()).env(FOLDER_VARIABLE, folder());
-        command.envs(kept.iter().chain(&["TMPDIR"]).filter_map(|name| Some((name, env::var_os(name)?))));
+        let mut command = std::process::Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../.ci/isolated"));
+        command.env(FOLDER_VARIABLE, folder());
+        if env::var_os(CHECKOUTS_VARIABLE).is_none() {
+            command.args([
+                "unshare",
+                "--mount",
+                "sh",
+                "-c",
+                r#"mount -t tmpfs -o nr_inodes=0 tmpfs "$0" && exec "$@""#,
+            ]);
+            command.arg(memory.path()).env(CHECKOUTS_VARIABLE, memory.path());
+        }
         command
     };
     if is_isolated() || !isolated().arg("true").status().is_ok_and(|status| status.success()) {

@@ -34,6 +34,8 @@ async fn serve_downloads() -> [String; 2] {
     };
     let (started, addresses) = oneshot::channel();
     std::thread::spawn(move || {
+        // A real server is on another machine, so this one should not take a core from the gateway.
+        rustix::process::nice(19).unwrap();
         tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
             let routes = move |_: &str| Router::new().fallback(file);
             let servers = [Server::start(routes).await, Server::start_tls(routes).await];

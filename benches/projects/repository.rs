@@ -10,6 +10,8 @@ use tempfile::TempDir;
 
 use crate::figures::millis;
 
+/// Names the folder for repositories and checkouts. The store stays in the usual temporary folder, on disk.
+pub(super) const CHECKOUTS_VARIABLE: &str = "SAYSO_TEST_CHECKOUTS";
 const WORDS: [&str; 12] =
     ["let", "price", "return", "order", "if", "total", "match", "customer", "for", "stock", "self", "invoice"];
 
@@ -53,7 +55,7 @@ impl Repository {
 
     /// Returns the milliseconds that a clone takes. It links the objects, so it is the quickest kind.
     pub(super) fn time_clone(&self) -> f64 {
-        let folder = TempDir::new().unwrap();
+        let folder = folder_for_checkouts();
         self.clone_to(folder.path())
     }
 
@@ -64,6 +66,10 @@ impl Repository {
     }
 }
 
+pub(super) fn folder_for_checkouts() -> TempDir {
+    TempDir::new_in(std::env::var_os(CHECKOUTS_VARIABLE).map_or_else(std::env::temp_dir, PathBuf::from)).unwrap()
+}
+
 fn git() -> Command {
     let mut git = Command::new("git");
     git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
@@ -71,7 +77,7 @@ fn git() -> Command {
 }
 
 fn generate(files: usize) -> TempDir {
-    let (folder, mut random) = (TempDir::new().unwrap(), fastrand::Rng::with_seed(files as u64));
+    let (folder, mut random) = (folder_for_checkouts(), fastrand::Rng::with_seed(files as u64));
     let path = folder.path().join("shop.git");
     assert!(git().args(["init", "-q", "--bare", "-b", "main"]).arg(&path).status().unwrap().success());
     let mut import = git().current_dir(path).args(["fast-import", "--quiet"]).stdin(Stdio::piped()).spawn().unwrap();

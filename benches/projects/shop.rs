@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 
 use sayso_core::origin::Platform;
 use serde_json::json;
+use tempfile::TempDir;
 use tokio::time::{sleep, timeout};
 
 use super::comparisons;
-use super::repository::Repository;
+use super::repository::{Repository, folder_for_checkouts};
 use crate::figures::millis;
 use crate::standins::Watched;
 use crate::standins::model::Reply;
@@ -26,6 +27,7 @@ pub(super) struct Shop {
     /// When each request reached the model, with the newest result in it.
     requests: Arc<Watched<Vec<(Instant, String)>>>,
     turns: Cell<usize>,
+    sandboxes: TempDir,
 }
 
 /// When the steps of one turn happened.
@@ -60,9 +62,17 @@ impl Shop {
         world.set("limits.requests_per_hour", 100_000);
         world.set("limits.pending_cards", 100);
         world.toml(&format!("[projects.shop]\nmatch = [\"*\"]\nrepository = {}", json!(repository.path())));
+        let sandboxes = folder_for_checkouts();
+        std::os::unix::fs::symlink(sandboxes.path(), world.folder().join("sandboxes")).unwrap();
         configure(&world);
         world.guardrails(&format!("allow {} anything", world.cast().alice.account())).await;
-        let shop = Self { gateway: world.start_program().await, world, requests: Arc::default(), turns: Cell::new(0) };
+        let shop = Self {
+            gateway: world.start_program().await,
+            world,
+            requests: Arc::default(),
+            turns: Cell::new(0),
+            sandboxes,
+        };
         shop.wait_for_spares().await;
         shop
     }
@@ -70,7 +80,7 @@ impl Shop {
     /// Waits until the gateway has made all the spare checkouts that it will.
     pub(super) async fn wait_for_spares(&self) {
         let list = |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        let state = self.world.folder().join("sandboxes");
+        let state = self.sandboxes.path();
         let (started, mut changed, mut last) = (Instant::now(), Instant::now(), 0);
         while changed.elapsed() < Duration::from_millis(450) {
             let spares = list(state.join("templates")).flat_map(|template| list(template.join("spares"))).count();

@@ -59,6 +59,9 @@ impl TransferThread {
         let (runtime, (stop, stopped)) = (Builder::new_current_thread().enable_all().build()?, oneshot::channel());
         let handle = runtime.handle().clone();
         thread::Builder::new().name("transfers".into()).spawn(move || {
+            // When every core is busy, a tap should come before a download. Only Linux gives each thread a priority.
+            #[cfg(target_os = "linux")]
+            let _best_effort = rustix::process::nice(10);
             let _dropped = runtime.block_on(stopped);
             runtime.shutdown_background();
         })?;
