@@ -235,6 +235,11 @@ impl World {
         self.serve_console(config).await;
     }
 
+    /// Starts one more gateway on the same store, which runs until the result is dropped.
+    pub(crate) async fn launch_another(&self) -> impl Sized + use<> {
+        Hosted::start(self.config(), self.clock.clone()).await
+    }
+
     /// A clean shutdown.
     pub(crate) async fn stop(&self) {
         self.state(|state| state.gateway.take()).expect("a running gateway").stop().await;

@@ -112,6 +112,35 @@ async fn a_call_that_is_stopped_is_estimated() {
 }
 
 #[tokio::test]
+async fn an_answer_that_breaks_off_is_counted_beside_its_retry_and_a_refused_call_is_not() {
+    let world = world().await;
+    let Cast { alice, bob, .. } = world.start().await;
+    let no_text_yet = json!({"choices": [{"index": 0, "delta": {"role": "assistant"}}]});
+    for (person, first) in [(alice, Reply::Events(vec![no_text_yet])), (bob, Reply::Status(503))] {
+        world.agent.replies([first, Reply::text("done")]);
+        assert_eq!(answer(person, "what is the plan?").await, "done");
+    }
+    let [broken, refused] = <[UsageRow; 2]>::try_from(rows(&world).await).unwrap().map(|row| row.usage);
+    assert!(broken.requests == 1 && broken.tokens.input > 100, "{broken:?}");
+    assert_eq!((refused.requests, refused.tokens.total()), (1, 12));
+}
+
+#[tokio::test]
+async fn a_job_counts_against_its_maker() {
+    let world = world().await;
+    world.guardrails("allow everyone tool schedule").await;
+    set_clock_to(&world, "12:00").await;
+    let Cast { admin, .. } = world.start().await;
+    let job = json!({"action": "add", "cron": "0 13 * * *", "timezone": "UTC", "prompt": "water the plants"});
+    world.agent.calls("schedule", job);
+    answer(admin, "have them watered").await;
+    world.agent.replies([Reply::text("watered")]);
+    world.advance(HOUR + MINUTE).await;
+    admin.hears("watered").await;
+    assert_eq!(spent_by(&world, admin).await, "2 for $4.50");
+}
+
+#[tokio::test]
 async fn a_subagent_and_a_summary_count_against_whoever_asked() {
     let world = world().await;
     world.set("limits.history_turns", 2);

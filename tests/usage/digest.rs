@@ -98,3 +98,17 @@ async fn the_digest_can_be_switched_off() {
     set_clock_to(&world, "09:01").await;
     owner.hears_nothing().await;
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn gateways_that_share_a_store_send_one_digest() {
+    let world = world().await;
+    let Cast { owner, alice, .. } = start_at_noon(&world).await;
+    answer(alice, "what is the plan?").await;
+    let _others = [world.launch_another().await, world.launch_another().await];
+    set_clock_to(&world, "09:01").await;
+    owner.hears(TITLE).await;
+    world.advance(MINUTE).await;
+    answer(owner, "/whoami").await;
+    assert_eq!(owner.dm.posts().iter().filter(|post| post.text.contains(TITLE)).count(), 1);
+}

@@ -115,13 +115,14 @@ async fn a_denial_ends_the_request_and_stands_for_the_day_and_only_owners_are_as
     agent_adds_notes(&world, 4).await;
     set_clock_to(&world, "12:00").await;
     let Cast { owner, alice, bob, .. } = world.start().await;
-    world.guardrails(&format!("deputy {}", bob.account())).await;
+    answer(owner, &format!("/guardrails deputy {}", bob.account())).await;
+    bob.hears("made you a deputy").await;
     alice.says("note it all").await;
     owner.decides(CARD, "Deny").await;
     shows(&alice.hears("wasn't lifted").await.text, &["notes.add"]);
     shows(&answer(alice, "again").await, &["can't take that"]);
     owner.hears_nothing().await;
-    assert!(bob.dm.news().await.iter().all(|post| !post.text.contains(CARD)));
+    bob.hears_nothing().await;
 
     assert_eq!(answer(owner, "note it all").await, "done");
     assert_eq!(spent_by(&world, owner).await, "1 for $7.50");
@@ -135,6 +136,7 @@ async fn a_card_that_expires_ends_the_request() {
     let Cast { owner, alice, .. } = world.start().await;
     alice.says("note it all").await;
     owner.card(CARD).await;
+    world.advance(6 * MINUTE).await;
     world.advance(2 * HOUR).await;
     alice.hears("wasn't lifted").await;
     assert_eq!(world.agent.prompts().len(), 2);

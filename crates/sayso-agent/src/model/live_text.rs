@@ -16,6 +16,8 @@ pub(super) struct LiveText<'a> {
     text: String,
     state: State,
     received_bytes: usize,
+    /// Whether any event of the answer has arrived, with or without text.
+    pub(super) has_begun: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,7 +31,7 @@ enum State {
 
 impl<'a> LiveText<'a> {
     pub(super) fn new(observer: Option<Observer<'a>>) -> Self {
-        Self { observer, text: String::new(), state: State::Withheld, received_bytes: 0 }
+        Self { observer, text: String::new(), state: State::Withheld, received_bytes: 0, has_begun: false }
     }
 
     /// Returns how much text has arrived, whether or not it was reported.

@@ -30,13 +30,20 @@ impl<'a> Meter<'a> {
         let usage = match outcome {
             Ok(completion) if completion.usage != CallUsage::default() => completion.usage,
             Ok(completion) => self.estimate(completion.message.estimated_tokens()),
-            Err(error) if error.kind == ErrorKind::MalformedCall || self.live.received_bytes() > 0 => {
-                self.estimate(self.live.received_bytes() / BYTES_PER_TOKEN)
-            }
+            Err(error) if self.was_worked_on(error) => self.estimate(self.live.received_bytes() / BYTES_PER_TOKEN),
             // The server refused the call, or never got it.
             Err(_) => return drop(self.permit.take()),
         };
         self.record(usage);
+    }
+
+    /// Returns whether the model had begun on a call that failed. A stream that only brings an error does not show that.
+    fn was_worked_on(&self, error: &ModelError) -> bool {
+        match error.kind {
+            ErrorKind::MalformedCall | ErrorKind::TooLarge => true,
+            ErrorKind::Interrupted | ErrorKind::TimedOut | ErrorKind::Unreadable => self.live.has_begun,
+            _ => self.live.received_bytes() > 0,
+        }
     }
 
     fn estimate(&self, output: usize) -> CallUsage {

@@ -69,6 +69,7 @@ pub(super) async fn completion<D: Decoder>(
     while progress == Progress::Open
         && let Some(event) = events.try_next().await.map_err(stream_error)?
     {
+        live.has_begun = true;
         progress = match event.data.as_deref().map_or("", str::trim) {
             "" => Progress::Open,
             "[DONE]" => Progress::Done,
