@@ -102,7 +102,7 @@ mod tests {
 
     #[test]
     fn the_manual_names_every_model_that_has_a_price() {
-        let manual = include_str!("../../../../docs/usage.md");
+        let manual = include_str!("manual.md");
         assert!(PRICES.iter().all(|(name, _)| manual.contains(&format!("`{name}`"))));
     }
 }
