@@ -11,7 +11,7 @@ use super::{RETRY, json_object};
 use crate::model::{Message, Model, Part, Prompt};
 
 /// How much of each request is shown. Its topic is plain from its start.
-const CHARACTERS_PER_REQUEST: usize = 600;
+const CHARACTERS_PER_REQUEST: usize = 300;
 
 const INSTRUCTIONS: &str = r#"You draft a rule for the owner of an AI agent that other people share. You have no tools and you carry out nothing.
 

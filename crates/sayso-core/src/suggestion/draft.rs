@@ -14,13 +14,15 @@ use crate::origin::Chat;
 use crate::rule::{Scope, Subject};
 use crate::time::{Timestamp, after};
 
-/// The most approvals, and the most denials, that the judge reads for one draft.
+/// The most approvals from which words are drafted. They cost one call in all, and more of them show the rarer topics.
+const MOST_EXAMPLES: usize = 100;
+/// The most approvals, and the most denials, that the judge then reads against those words, in a call each.
 const MOST_READ: usize = 20;
 /// The longest words that are taken from the judge. An owner must be able to read them at a glance.
 const MOST_CHARACTERS: usize = 200;
 /// How long a draft may take before it counts as lost, as in a crash.
 const DRAFTING_TIME: Duration = Duration::from_mins(15);
-/// How long a draft stands before the next approval has it made anew. It bounds what drafting costs.
+/// How long a draft stands, unless the approvals double before that. It bounds what drafting costs.
 const REDRAFT_AFTER: Duration = Duration::from_hours(24);
 
 /// The latest attempt to word a rule for the requests in one chat.
@@ -45,7 +47,9 @@ pub enum DraftState {
 #[derive(Clone, Debug)]
 pub struct DraftInput {
     pub scope: Scope,
-    /// Only these are shown to the judge when it drafts.
+    /// The approved requests that the judge drafts from. It is shown no denied one then.
+    pub examples: Vec<RequestId>,
+    /// The latest of those, which are replayed.
     pub approved: Vec<RequestId>,
     pub denied: Vec<RequestId>,
 }
@@ -60,16 +64,21 @@ pub struct Reading {
 impl History {
     /// Returns what to draft a rule from, if the requests in a chat have earned one and `latest` will not do.
     pub fn to_draft(&self, chat: &Chat, latest: Option<&Draft>) -> Option<DraftInput> {
-        let stands = |draft: &Draft| self.is_current(draft) && self.now < after(draft.started_at, REDRAFT_AFTER);
         let approvals = self.approved_requests(chat);
+        let stands = |draft: &Draft| {
+            let newer = approvals.iter().filter(|entry| entry.decision.decided_at > draft.started_at).count();
+            let has_doubled = draft.state != DraftState::Pending && 2 * newer >= approvals.len();
+            self.is_current(draft) && !has_doubled && self.now < after(draft.started_at, REDRAFT_AFTER)
+        };
         if !self.has_judge || approvals.len() < APPROVALS_NEEDED || latest.is_some_and(stands) {
             return None;
         }
         let scope = Some(narrowest_scope(&approvals)).filter(|scope| *scope != Scope::Everyone)?;
         let widest = self.grant(scope.clone(), Subject::Anything);
         let denied: Vec<_> = self.denials_under(&widest).map(|entry| entry.decision.request).collect();
-        let approved = approvals.iter().take(MOST_READ).map(|entry| entry.decision.request).collect();
-        (denied.len() <= MOST_READ).then_some(DraftInput { scope, approved, denied })
+        let latest = |count| approvals.iter().take(count).map(|entry| entry.decision.request).collect();
+        let (examples, approved) = (latest(MOST_EXAMPLES), latest(MOST_READ));
+        (denied.len() <= MOST_READ).then_some(DraftInput { scope, examples, approved, denied })
     }
 
     /// Replays drafted words. They are offered if they cover no denial, and at least four in five of the approvals.

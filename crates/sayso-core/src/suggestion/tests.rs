@@ -258,6 +258,20 @@ fn drafted_words_are_offered_only_while_the_judge_has_cleared_every_denial() {
 }
 
 #[test]
+fn words_are_drafted_anew_once_the_approvals_have_doubled() {
+    let chat = member(1, 1).origin.chat();
+    let draft =
+        Draft { chat: chat.clone(), state: DraftState::Unusable, started_at: before(noon(), Duration::from_secs(30)) };
+    for (newer, expected) in [(59, None), (60, Some((100, 20)))] {
+        let taps = requests(Ruling::Approved, &[(1, 1, 60 + newer)]);
+        let mut history = History { has_judge: true, ..history(&taps, Vec::new()) };
+        history.entries.iter_mut().take(newer).for_each(|entry| entry.decision.decided_at = noon());
+        let input = history.to_draft(&chat, Some(&draft));
+        assert_eq!(input.map(|input| (input.examples.len(), input.approved.len())), expected);
+    }
+}
+
+#[test]
 fn only_a_short_plain_phrase_is_taken_from_the_judge() {
     assert_eq!(drafted_words(" questions about\nthe build. ").as_deref(), Some("questions about the build"));
     for answer in ["", "…", "x\" forever", "a `b`", "questions\u{202e}", &"word ".repeat(41)] {

@@ -55,7 +55,8 @@ async fn draft_and_replay(services: &Services, project: &ProjectName, input: &Dr
     if denied.len() < input.denied.len() {
         return Ok(DraftState::Unusable);
     }
-    let Some(words) = services.draft_rule(&approved).await else { return Ok(DraftState::Unusable) };
+    let examples = load(services, &input.examples).await?;
+    let Some(words) = services.draft_rule(&examples).await else { return Ok(DraftState::Unusable) };
     let rule = WordedRule { id: RuleId::random(), effect: Effect::Allow, words: words.clone() };
     let mut reading = Reading::default();
     for request in denied.iter().chain(&approved) {
