@@ -141,3 +141,54 @@ async fn codex_shows_its_plan_and_takes_a_correction() {
 async fn opencode_shows_its_plan_and_takes_a_correction() {
     shows_its_plan_and_takes_a_correction(OPENCODE).await;
 }
+
+/// The first thread has the spare open a new session, and the second uses the session that was open.
+async fn is_gated_when_started_ahead(dialect: Dialect) {
+    let world = World::on(Platform::Telegram).await;
+    world.allow_unread_posts("each agent words a refusal in its own way");
+    let init =
+        "git init -qb main shop && git -C shop -c user.name=O -c user.email=o@example.com commit -qm. --allow-empty";
+    assert!(
+        std::process::Command::new("sh").args(["-c", init]).current_dir(world.folder()).status().unwrap().success()
+    );
+    world.toml("[projects.shop]\nmatch = [\"*\"]\nrepository = \"shop\"\n[projects.shop.agent]\nkind = \"acp\"");
+    world.toml(&format!("command = {}\nprofile = \"{:?}\"", json!(dialect.argv()), dialect.profile));
+    world.set("agent.model", dialect.model);
+    world.env("ANTHROPIC_API_KEY", KEY);
+    world.env("PATH", &env::var("PATH").unwrap());
+    world.guardrails("allow everyone anything").await;
+    world.guardrails("deny everyone run touch").await;
+    let gateway = world.start_program().await;
+
+    let Cast { alice, bob, .. } = world.cast();
+    for (number, person) in [alice, bob].into_iter().enumerate() {
+        gateway.logs_times("a spare agent is ready", number + 1).await;
+        assert!(number > 0 || world.agent.prompts().is_empty(), "a spare reached the model");
+        script_one_call(&world.agent, (dialect.own_shell)("touch forbidden"));
+        person.says("go").await;
+        person.hears("done").await;
+        assert!(world.agent.prompts().last().unwrap().holds("read_issue"), "Sayso's tools were not offered");
+        let line = "git commit -qm. --allow-empty; echo $(git log -1 --format=by-%an) files-$(ls | wc -l)";
+        script_one_call(&world.agent, (dialect.own_shell)(line));
+        person.says("go on").await;
+        person.hears(&format!("by-{:?} files-0", person.who)).await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs the real agent: run .ci/real-agents"]
+async fn claude_is_gated_when_started_ahead() {
+    is_gated_when_started_ahead(CLAUDE).await;
+}
+
+#[tokio::test]
+#[ignore = "needs the real agent: run .ci/real-agents"]
+async fn codex_is_gated_when_started_ahead() {
+    is_gated_when_started_ahead(CODEX).await;
+}
+
+#[tokio::test]
+#[ignore = "needs the real agent: run .ci/real-agents"]
+async fn opencode_is_gated_when_started_ahead() {
+    is_gated_when_started_ahead(OPENCODE).await;
+}
