@@ -167,7 +167,7 @@ async fn is_gated_when_started_ahead(dialect: Dialect) {
         script_one_call(&world.agent, (dialect.own_shell)("touch forbidden"));
         person.says("go").await;
         person.hears("done").await;
-        assert!(world.agent.prompts().last().unwrap().holds("read_issue"), "Sayso's tools were not offered");
+        assert!(world.agent.prompts().last().unwrap().holds("send_file"), "Sayso's tools were not offered");
         let line = "git commit -qm. --allow-empty; echo $(git log -1 --format=by-%an) files-$(ls | wc -l)";
         script_one_call(&world.agent, (dialect.own_shell)(line));
         person.says("go on").await;
