@@ -81,3 +81,17 @@ async fn an_admin_stops_someone_elses_running_turn() {
     assert!(world.guardrails("why 1").await.contains(&format!("request stopped by {}", admin.account())));
     alice.hears_nothing().await;
 }
+
+#[tokio::test]
+async fn an_admin_reads_no_more_of_a_card_than_pending_lists() {
+    let world = with_console().await;
+    let Cast { owner, admin, .. } = world.start().await;
+    let browser = admin.signs_in().await;
+    let subject = format!("questions about {} marzipan", "tea and ".repeat(20));
+    browser.post("/rules", &[("effect", "allow"), ("scope", "everyone"), ("subject", &subject)]).await;
+    let copy = owner.card("marzipan").await;
+    for path in ["/".to_owned(), page_of(&copy)] {
+        let page = browser.get(&path).await.html;
+        assert!(page.contains("questions about tea") && !page.contains("marzipan"), "{path}: {page}");
+    }
+}

@@ -54,6 +54,7 @@ pub use crate::views::{
     RuleView, SuggestionView,
 };
 pub use crate::views::{TaskStep, TaskView};
+pub use crate::wording::card::{describe_file_kind, is_warning};
 
 /// Runs administrative operations as one actor. It only reads and writes rows, so no gateway need be running.
 #[derive(Clone)]

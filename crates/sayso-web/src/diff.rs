@@ -8,7 +8,8 @@ mod patch;
 
 use std::collections::{BTreeSet, HashMap};
 
-use sayso_core::proposal::{Concern, FileChange, FileKind, LineCounts, Proposal};
+use sayso_core::proposal::{Concern, FileChange, LineCounts, Proposal};
+use sayso_gateway::admin::describe_file_kind;
 
 pub(crate) use self::highlight::{Highlighted, Highlighter};
 use self::patch::FilePatch;
@@ -152,19 +153,7 @@ impl<'a> Facts<'a> {
 }
 
 fn notes(change: &FileChange) -> Vec<String> {
-    let kind = |kind| match kind {
-        FileKind::Regular => "file",
-        FileKind::Executable => "executable",
-        FileKind::Symlink => "symbolic link",
-        FileKind::Submodule => "submodule",
-    };
-    let what = match (change.before, change.after) {
-        (None, Some(after)) => Some(format!("new {}", kind(after))),
-        (Some(_), None) => Some("deleted".to_owned()),
-        (Some(before), Some(after)) if before != after => Some(format!("{} becomes {}", kind(before), kind(after))),
-        (_, Some(after @ (FileKind::Symlink | FileKind::Submodule))) => Some(kind(after).to_owned()),
-        _ => None,
-    };
+    let what = describe_file_kind(change);
     let renamed = change.renamed_from.as_deref().map(|old| format!("was {}", one_line(old)));
     what.into_iter().chain(change.lines.is_none().then(|| "binary".to_owned())).chain(renamed).collect()
 }

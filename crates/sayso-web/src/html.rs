@@ -7,7 +7,7 @@ use sayso_core::literal;
 use sayso_core::origin::Account;
 use sayso_core::outbound::{Span, Text};
 use sayso_core::usage::Usage;
-use sayso_gateway::admin::Person;
+use sayso_gateway::admin::{Person, is_warning};
 use url::form_urlencoded::byte_serialize;
 
 /// What the colour of a badge or a notice should suggest. It is displayed as its class in the stylesheet.
@@ -64,11 +64,6 @@ pub(crate) fn lines(text: &Text) -> Vec<Text> {
     }
     lines.extend(Some(line).filter(|line| !line.is_empty()));
     lines
-}
-
-/// Tells whether a line of a card is one that the gateway marked as a warning.
-pub(crate) fn is_warning(line: &Text) -> bool {
-    matches!(line.0.first(), Some(Span::Plain(mark)) if mark == "⚠ ")
 }
 
 /// Renders Sayso's own sentences, which have code between backticks.

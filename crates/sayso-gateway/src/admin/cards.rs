@@ -33,7 +33,7 @@ pub(crate) async fn list(
     Ok(page.fill(cards.into_iter().map(|card| view(card, &viewer)).collect()))
 }
 
-pub(super) fn view(card: Card, viewer: &Approver) -> CardView {
+fn view(card: Card, viewer: &Approver) -> CardView {
     let may_decide = card.check(viewer).is_ok();
     let mut choices = card.kind.choices();
     choices.retain(|choice| may_decide && (!choice.is_for_owners() || viewer.check_owner().is_ok()));

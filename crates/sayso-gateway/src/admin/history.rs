@@ -111,6 +111,7 @@ impl Admin<'_> {
 
         let is_public = request.input.origin.audience() == Audience::Shared;
         let may_read_reply = is_author(&standing, request) || (standing.is_owner() && is_public);
+        let reply = if may_read_reply { posted_reply(&mut step, request).await? } else { None };
         let search = AuditSearch { request: Some(id), ..AuditSearch::default() };
         let rows = step.tx.search_audit(&search, None, MOST_EVENTS).await?.items.into_iter().rev();
         let rows = rows.filter_map(|row| if standing.is_admin { Some(row) } else { milestone(row) }).collect();
@@ -122,7 +123,7 @@ impl Admin<'_> {
                 ..summary(&mut step, &standing, &listed).await?
             },
             report: if standing.is_admin { Some(explain::request(&mut step, &self.actor, id).await?) } else { None },
-            reply: if may_read_reply { step.tx.reply_to(id).await?.map(whole) } else { None },
+            reply: reply.map(whole),
             events: audit_views(&mut step, rows).await?,
             cards: standing.view_cards(&mut step, cards).await?,
             outcome: Text::default().plain(wording::story::outcome(request.state, step.tx.delivery_of(id).await?)),
@@ -147,6 +148,17 @@ impl Admin<'_> {
 fn is_author(standing: &Standing, request: &Request) -> bool {
     let origin = &request.input.origin;
     origin.person() == origin && standing.speaker.is(&origin.account())
+}
+
+/// Returns the reply that a request got in chat.
+///
+/// A request that was stopped, or that joined another's turn, has a note for the agent in its place. No vet has read
+/// that, and it may hold the arguments of the agent's calls.
+async fn posted_reply(step: &mut Step<impl Readable>, request: &Request) -> Result<Option<String>> {
+    if request.state != RequestState::Answered {
+        return Ok(None);
+    }
+    Ok(step.tx.reply_to(request.id).await?.filter(|reply| reply != wording::agent::JOINED_EARLIER_TURN))
 }
 
 async fn summaries(

@@ -12,7 +12,7 @@ use super::{Actor, Admin, commit};
 use crate::cards::{messages, render, replies, rule_wizard};
 use crate::rejection::{AdminResult, Rejection};
 use crate::step::Step;
-use crate::views::{CardText, PageRequest, Paged, ProposalView};
+use crate::views::{PageRequest, Paged, ProposalView};
 use crate::wording;
 
 /// How many open cards are read at a time, and how many are counted.
@@ -224,9 +224,7 @@ impl Standing {
             let rendered = render::card(card, messages::viewer(&self.approver), &step.settings.approvals);
             (rendered.body, rendered.footer, rendered.buttons.concat())
         } else {
-            let (CardText::Whole(body) | CardText::Introduction(body)) =
-                super::cards::view(card.clone(), &self.approver).body;
-            (body, Text::default(), Vec::new())
+            (Text::default().plain(wording::listing::introduction(&card.body)), Text::default(), Vec::new())
         };
         let prompt =
             if card.question == Some(CardQuestion::Reason) { CardPrompt::Reason } else { CardPrompt::RuleWords };

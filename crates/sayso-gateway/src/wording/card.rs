@@ -18,7 +18,7 @@ use sayso_core::id::FileId;
 use sayso_core::judge::{JudgeError, Objection};
 use sayso_core::literal;
 use sayso_core::origin::{Account, SessionOrigin};
-use sayso_core::outbound::Text;
+use sayso_core::outbound::{Span, Text};
 use sayso_core::request::Request;
 use sayso_store::Person;
 
@@ -28,9 +28,11 @@ pub(crate) use self::context::{context, cut_short};
 pub(crate) use self::footer::{question, terms};
 pub(super) use self::message::{file_excerpt, held_in_full};
 pub(crate) use self::message::{first_contact, request};
+pub use self::proposal::describe_file_kind;
 pub(crate) use self::proposal::{describe_concern, proposal};
 use super::{masked, masked_prose, prose, reason, who};
 
+const WARNING_MARK: &str = "⚠ ";
 /// The most characters of a warning. The judge's own words may be part of one.
 const LONGEST_WARNING: usize = 300;
 /// The most characters of a change that stand as a sentence. A longer one is quoted, so that it can be cut.
@@ -67,7 +69,12 @@ pub(super) fn in_project(request: &Request) -> Text {
 
 /// Marks a sentence as something that the approver must not miss.
 pub(super) fn warning(sentence: Text) -> Text {
-    prose("⚠ ").then(sentence)
+    prose(WARNING_MARK).then(sentence)
+}
+
+/// Returns whether a line of a card is one of its warnings.
+pub fn is_warning(line: &Text) -> bool {
+    matches!(line.0.first(), Some(Span::Plain(mark)) if mark == WARNING_MARK)
 }
 
 /// Makes a sentence, on one line, of a clause that may hold the judge's or an agent's words.

@@ -13,6 +13,8 @@ use crate::views::{CardText, CardView, Paged, PeopleList, RefusalView, RuleList}
 
 /// How many characters of a request or of a card's content a listing shows.
 const EXCERPT: usize = 60;
+/// How many characters of a card's introduction a listing shows.
+const LONGEST_INTRODUCTION: usize = 240;
 
 /// Renders a page of `/guardrails list`.
 pub(crate) fn rules(list: &RuleList, now: Timestamp) -> Outbound {
@@ -48,14 +50,19 @@ pub(crate) fn refusals(refusals: &Paged<RefusalView>, now: Timestamp) -> Outboun
     page.finish()
 }
 
+/// Returns the start of a card on one line. It is all that an admin who may not decide the card is shown.
+pub(crate) fn introduction(body: &Text) -> String {
+    let before_content = Text(body.0.iter().take_while(|span| !span.is_content()).cloned().collect());
+    literal::shorten(&before_content.to_string(), LONGEST_INTRODUCTION)
+}
+
 /// Renders a page of `/guardrails pending`.
 pub(crate) fn cards(cards: &Paged<CardView>, now: Timestamp) -> Outbound {
     let mut page = PageBuilder::new(Listing::Pending, cards);
     for (number, card) in (1..).zip(&cards.items) {
         let (CardText::Whole(body) | CardText::Introduction(body)) = &card.body;
-        let introduction = Text(body.0.iter().take_while(|span| !span.is_content()).cloned().collect()).to_string();
         let content = body.0.iter().find(|span| span.is_content()).map(Span::to_string).unwrap_or_default();
-        let line = Text::default().plain(format!("{number}. {} ", literal::shorten(&introduction, 240)));
+        let line = Text::default().plain(format!("{number}. {} ", introduction(body)));
         let line = match card.body {
             CardText::Introduction(_) => line.plain("… "),
             CardText::Whole(_) if content.is_empty() => line,

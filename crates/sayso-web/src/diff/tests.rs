@@ -1,6 +1,6 @@
 use std::time::{Duration, Instant};
 
-use sayso_core::proposal::BranchUpdate;
+use sayso_core::proposal::{BranchUpdate, FileKind};
 use serde_json::{from_value, json};
 
 use super::highlight::highlight_all;

@@ -27,6 +27,9 @@ pub(super) struct CardPanel<'a> {
 pub(super) struct Decision<'a> {
     frame: &'a Frame,
     card: &'a InboxCard,
+    buttons: Vec<&'a Button>,
+    /// What the buttons grant.
+    terms: StyledText,
 }
 
 impl HtmlSafe for CardPanel<'_> {}
@@ -66,30 +69,45 @@ impl<'a> CardPanel<'a> {
         Some(Badge::new(intent, html::label(&self.card.status.to_string())))
     }
 
-    /// Returns the body, without a diff that is better read on the proposal's own page.
-    fn body(&self) -> Text {
-        let is_long = |span: &Span| matches!(span, Span::Diff(diff) if diff.lines().nth(LONGEST_DIFF).is_some());
-        let is_proposal = self.card.kind == CardKindName::Proposal;
-        Text(self.card.body.0.iter().filter(|span| !(is_proposal && is_long(span))).cloned().collect())
+    /// Tells whether this is a proposal that only its own page shows whole. One with a file was cut short.
+    fn is_abridged(&self) -> bool {
+        self.card.kind == CardKindName::Proposal
+            && (self.card.file_count > 0 || self.card.body.0.iter().any(is_long_diff))
     }
 
-    pub(super) fn decision(&self) -> Decision<'a> {
-        Decision { frame: self.frame, card: self.card }
+    /// Returns the body, without a diff that is better read on the proposal's own page.
+    fn body(&self) -> Text {
+        let is_abridged = self.is_abridged();
+        Text(self.card.body.0.iter().filter(|span| !(is_abridged && is_long_diff(span))).cloned().collect())
     }
+
+    /// Returns all of the card's buttons, for a page that shows all that they approve.
+    pub(super) fn decision(&self) -> Decision<'a> {
+        // The expiry is left out, since the page counts that down.
+        let lines = html::lines(&self.card.footer).into_iter();
+        let terms = lines.filter(|line| !line.to_string().starts_with("Expires after")).collect();
+        Decision { frame: self.frame, card: self.card, buttons: self.card.buttons.iter().collect(), terms }
+    }
+
+    /// Returns the buttons that go under [`Self::body`]. What that leaves out can be denied there, but not approved.
+    fn decision_on_body(&self) -> Decision<'a> {
+        let mut decision = self.decision();
+        if self.card.status == CardStatus::Open && self.is_abridged() {
+            decision.buttons.retain(|button| button.tone == Tone::Stop);
+            decision.terms = html::prose("It is too long to show here, so review the changes to approve it.");
+        }
+        decision
+    }
+}
+
+fn is_long_diff(span: &Span) -> bool {
+    matches!(span, Span::Diff(diff) if diff.lines().nth(LONGEST_DIFF).is_some())
 }
 
 impl Decision<'_> {
     /// Tells whether a button is the denial, and takes a reason.
     fn asks_reason(&self, button: &Button) -> bool {
         self.card.takes_reason && button.tone == Tone::Stop
-    }
-
-    /// Returns what an open card's buttons grant. Its expiry is left out, since the page counts that down.
-    fn terms(&self) -> StyledText {
-        html::lines(&self.card.footer)
-            .into_iter()
-            .filter(|line| !line.to_string().starts_with("Expires after"))
-            .collect()
     }
 
     fn class(button: &Button) -> &'static str {

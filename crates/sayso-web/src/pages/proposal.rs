@@ -8,7 +8,7 @@ use axum::{Extension, Router};
 use sayso_core::id::CardId;
 use sayso_core::outbound::{Span, Text};
 use sayso_core::proposal::{BranchName, BranchUpdate, LineCounts};
-use sayso_gateway::admin::{CardDetail, ProposalView};
+use sayso_gateway::admin::{CardDetail, ProposalView, is_warning};
 use tokio::task::spawn_blocking;
 
 use super::card::CardPanel;
@@ -110,12 +110,8 @@ impl ProposalPage<'_> {
 
     /// Returns the card's warnings that are not about the diff, such as the judge's objection. They follow its headline.
     fn objections(&self) -> StyledText {
-        let is_before_headline = |line: &Text| html::is_warning(line) || line.0.iter().any(Span::is_content);
-        html::lines(&self.detail.card.body)
-            .into_iter()
-            .skip_while(is_before_headline)
-            .filter(html::is_warning)
-            .collect()
+        let is_before_headline = |line: &Text| is_warning(line) || line.0.iter().any(Span::is_content);
+        html::lines(&self.detail.card.body).into_iter().skip_while(is_before_headline).filter(is_warning).collect()
     }
 
     /// Returns what was asked for and where, which a card says after its last blank line.

@@ -102,24 +102,29 @@ pub(crate) fn describe_concern(concern: &Concern) -> Text {
     }
 }
 
-fn file(change: &FileChange) -> String {
+/// Says whether a file is new or deleted, and what kind it is if that is unusual. It is None for an ordinary edit.
+pub fn describe_file_kind(change: &FileChange) -> Option<String> {
     let kind = |kind| match kind {
         FileKind::Regular => "file",
         FileKind::Executable => "executable",
         FileKind::Symlink => "symbolic link",
         FileKind::Submodule => "submodule",
     };
-    let mut notes = vec![match change.lines {
-        Some(LineCounts { added, removed }) => format!("+{added} −{removed}"),
-        None => "binary".to_owned(),
-    }];
-    notes.extend(match (change.before, change.after) {
+    match (change.before, change.after) {
         (None, Some(after)) => Some(format!("new {}", kind(after))),
         (Some(_), None) => Some("deleted".to_owned()),
         (Some(before), Some(after)) if before != after => Some(format!("{} becomes {}", kind(before), kind(after))),
         (_, Some(after @ (FileKind::Symlink | FileKind::Submodule))) => Some(kind(after).to_owned()),
         _ => None,
-    });
+    }
+}
+
+fn file(change: &FileChange) -> String {
+    let mut notes = vec![match change.lines {
+        Some(LineCounts { added, removed }) => format!("+{added} −{removed}"),
+        None => "binary".to_owned(),
+    }];
+    notes.extend(describe_file_kind(change));
     notes.extend(change.renamed_from.as_ref().map(|old| format!("was {}", one_line(old))));
     format!("{} ({})", one_line(&change.path), notes.join(", "))
 }
