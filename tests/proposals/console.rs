@@ -8,6 +8,7 @@ use crate::world::Cast;
 async fn a_proposal_can_be_approved_only_on_a_page_that_shows_its_changes() {
     let shop = Shop::new().await;
     shop.world.use_console();
+    shop.world.allow_unread_posts("a long diff comes as a file beside its card");
     let Cast { owner, alice, .. } = shop.world.start().await;
     let browser = owner.signs_in().await;
     // The longest is more than a card can store.
