@@ -2,7 +2,8 @@
 
 use sayso_core::origin::Platform;
 
-use super::HOLDING;
+use super::{HOLDING, notes, with_files};
+use crate::standins::Upload;
 use crate::world::{Cast, World};
 
 async fn in_each_thread(conversation: impl AsyncFn(&World, Cast<'_>)) {
@@ -47,6 +48,33 @@ async fn a_later_request_brings_only_what_was_said_since() {
         assert!(prompt.newest().contains("third_party_material"));
     })
     .await;
+}
+
+#[tokio::test]
+async fn the_requester_and_the_agent_are_told_of_files_that_are_left_out() {
+    in_each_thread(async |world, Cast { owner, bob, thread, .. }| {
+        for number in 1..=6 {
+            let file = Upload { bytes: format!("page {number} of the log").into(), ..notes() };
+            bob.says_in(thread, with_files("one more", &[file])).await;
+        }
+        owner.asks_in(thread, "please fix this").await;
+        thread.hears_each(&["only the first 4 of the 6 earlier files", "done"]).await;
+        let prompt = world.last_prompt();
+        assert!(prompt.holds("page 4 of the log") && !prompt.holds("page 5 of the log"));
+        assert!(prompt.holds("Only the first 4 of these files"));
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_request_that_leaves_no_room_for_its_thread_says_so() {
+    let world = World::on(Platform::Slack).await;
+    world.set("limits.message_characters", 1_000);
+    let Cast { owner, bob, thread, .. } = world.start().await;
+    bob.says_in(thread, "it began at noon").await;
+    owner.asks_in(thread, &"why ".repeat(225)).await;
+    thread.hears_each(&["left out the earlier messages", "done"]).await;
+    assert!(!world.last_prompt().holds("noon"));
 }
 
 #[tokio::test]

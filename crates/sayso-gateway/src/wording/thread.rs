@@ -2,6 +2,7 @@
 
 use sayso_core::inbound::{Message, Quote};
 use sayso_core::literal;
+use sayso_core::outbound::Text;
 
 /// Stands in for a thread that the platform did not give.
 pub(crate) const UNREADABLE: &str = "[The earlier messages of this thread could not be read.]";
@@ -23,6 +24,22 @@ pub(crate) fn line(message: &Message) -> String {
 
 pub(crate) fn left_out(count: usize) -> String {
     format!("[Messages left out for length: {count}.]")
+}
+
+pub(crate) fn files_cut_at(limit: usize) -> String {
+    format!("[Only the first {limit} of these files are attached.]")
+}
+
+/// For the requester.
+pub(crate) fn too_many_files(limit: usize, count: usize) -> Text {
+    Text::default().plain(format!(
+        "I took only the first {limit} of the {count} earlier files in this thread. Send me any other that I need."
+    ))
+}
+
+/// For the requester.
+pub(crate) fn no_room() -> Text {
+    Text::default().plain("I left out the earlier messages of this thread, as yours leaves no room for them.")
 }
 
 /// Writes the message that a request itself replies to or forwards.

@@ -10,6 +10,7 @@ use sayso_core::id::MessageId;
 use sayso_core::inbound::{Addressing, Attachment, AttachmentKind, AuthorKind, Message, Quote, QuoteKind};
 use sayso_core::literal;
 use sayso_core::origin::{Account, Audience, SessionOrigin};
+use sayso_core::outbound::Destination;
 use sayso_store::Result;
 use tokio::time::timeout;
 use tracing::warn;
@@ -86,6 +87,7 @@ pub(super) async fn prepare(services: &Services, platforms: &Platforms, message:
 }
 
 /// Adds to a request what the agent may see of its thread and has not seen yet, as a quote.
+/// The requester is told if files, or all of the messages, had to be left out.
 pub(super) async fn quote(step: &mut Step, message: &mut Message, history: History) -> Result<()> {
     let earlier = match history {
         History::None => return Ok(()),
@@ -98,19 +100,29 @@ pub(super) async fn quote(step: &mut Step, message: &mut Message, history: Histo
     let (content, limits) = (&message.content, &step.settings.limits);
     let used = content.text.chars().count() + content.quote.as_ref().map_or(0, |quote| quote.text.chars().count());
     let room = limits.message_characters.saturating_sub(used + wording::thread::OVERHEAD).min(CHARACTER_LIMIT);
-    if earlier.is_empty() || room == 0 {
+    if earlier.is_empty() {
         return Ok(());
+    }
+    let requester = Destination::answering(&message.origin, message.id.as_ref());
+    if room == 0 {
+        return step.tell(&requester, wording::thread::no_room()).await;
     }
     let lines =
         earlier.iter().map(|message| literal::shorten(&wording::thread::line(message), MESSAGE_LIMIT.min(room)));
-    add_quote(message, fit(lines.collect(), room));
+    let mut text = fit(lines.collect(), room);
 
     let files = earlier.into_iter().flat_map(|message| message.content.attachments).map(Attachment::quoted);
-    let own = &mut message.content.attachments;
+    let own = &message.content.attachments;
     let files =
         files.filter(|file| matches!(file.kind, AttachmentKind::Photo | AttachmentKind::File) && !own.contains(file));
-    let files: Vec<_> = files.take(FILE_LIMIT).collect();
-    own.extend(files);
+    let mut files: Vec<_> = files.collect();
+    if files.len() > FILE_LIMIT {
+        step.tell(&requester, wording::thread::too_many_files(FILE_LIMIT, files.len())).await?;
+        text = format!("{text}\n{}", wording::thread::files_cut_at(FILE_LIMIT));
+        files.truncate(FILE_LIMIT);
+    }
+    add_quote(message, text);
+    message.content.attachments.extend(files);
     Ok(())
 }
 
