@@ -199,6 +199,22 @@ async fn every_kind_of_change_is_saved_as_git_add_would_see_it() {
 }
 
 #[tokio::test]
+async fn a_merge_that_stopped_at_a_conflict_can_be_finished_after_a_rebuild() {
+    let mut world = shop();
+    let lease = open(&world.project(settings(&world, None)).await, "alice").await;
+    let theirs = "git checkout -qb side; echo 'tea 4' > prices.txt; touch added; git add -A; git commit -qm Theirs";
+    let ours = "git checkout -q -; echo 'tea 5' > prices.txt; git commit -qam Ours";
+    sh(&lease, &format!("{theirs}; {ours}; git merge side; git branch -qD side")).await;
+    let saved = save(lease).await;
+
+    world.host.state = world.path("elsewhere");
+    let lease = resume(&world.project(settings(&world, None)).await, &saved).await;
+    sh(&lease, "grep '^<<<<<<<' prices.txt && echo 'tea 6' > prices.txt && git commit -qa --no-edit").await;
+    let seen = sh(&lease, "git show -s --format=%s HEAD^1 HEAD^2; git ls-tree --name-only HEAD added").await;
+    assert_eq!(seen, "Ours\nTheirs\nadded");
+}
+
+#[tokio::test]
 async fn work_is_saved_even_if_its_sandbox_has_stopped() {
     let world = shop();
     let lease = open(&world.project(settings(&world, None)).await, "alice").await;

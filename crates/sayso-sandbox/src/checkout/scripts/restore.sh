@@ -11,8 +11,10 @@ while read -r kind value name; do
         branch) git symbolic-ref HEAD "$value" ;;
         detached) git update-ref --no-deref HEAD "$value" ;;
         stash) git stash store --quiet --message Restored "$value" ;;
+        merge) echo "$value" >> .git/MERGE_HEAD; echo "Merge commit '$value'" > .git/MERGE_MSG ;;
     esac
 done < "$list"
 rm "$list"
-git reset --quiet
+# A reset would end the merge, and leave the files that it adds out of the next commit.
+if [ ! -f .git/MERGE_HEAD ]; then git reset --quiet; fi
 update_submodules

@@ -19,7 +19,10 @@ while read -r id name its_tree; do
         "$upstream") published=^$id ;;
     esac
 done < "$temporary.refs"
-if [ "$head $tree $stashes" = "$base $clean " ]; then
+# A merge that stopped at a conflict must still be one after a rebuild.
+merged=
+if [ -f .git/MERGE_HEAD ]; then merged=$(cat .git/MERGE_HEAD); fi
+if [ "$head $tree $stashes$merged" = "$base $clean " ]; then
     commits=$(git rev-list --max-count=1 --branches --not "$base" --)
     [ -n "$commits" ] || exit 0
 fi
@@ -39,5 +42,6 @@ done < "$temporary.refs"
 if current=$(git symbolic-ref -q HEAD); then echo "branch $current"; else echo "detached $head"; fi
 for stash in $stashes; do oldest_first="$stash ${oldest_first:-}"; done
 for stash in ${oldest_first:-}; do echo "stash $stash"; done
+for id in $merged; do echo "merge $id"; done
 echo pack
-printf '%s\n' $wrappers $head $stashes $tips "^$base" $published | git pack-objects --quiet --revs --thin --stdout
+printf '%s\n' $wrappers $head $stashes $merged $tips "^$base" $published | git pack-objects --quiet --revs --thin --stdout
