@@ -13,6 +13,9 @@ const FORGE_FOLDERS: &str = ".github .gitlab .gitea .forgejo";
 const AGENTS: &str = "agents.md agent.md agents.override.md claude.md claude.local.md gemini.md skill.md .agents \
     .claude .codex .gemini .opencode opencode.json opencode.jsonc .mcp.json .cursor .cursorrules .windsurf \
     .windsurfrules .clinerules .roo .kiro .continue .aider.conf.yml copilot-instructions.md";
+/// Sayso's own settings are often in the repository that it works on. A checkout of a branch that has these names would
+/// replace them unasked, since git overwrites ignored files.
+const SAYSO: &str = ".sayso sayso.toml";
 const AGENT_SUFFIXES: [&str; 3] = [".instructions.md", ".prompt.md", ".agent.md"];
 
 impl Concern {
@@ -22,7 +25,7 @@ impl Concern {
         let has = |names: &str| lower.split('/').any(|part| names.split(' ').any(|name| name == part));
         let file = lower.rsplit('/').next().unwrap_or_default();
         let is_template = lower.contains("_template") && !lower.contains("/workflows/");
-        if has(AGENTS) || AGENT_SUFFIXES.iter().any(|suffix| file.ends_with(suffix)) {
+        if has(AGENTS) || has(SAYSO) || AGENT_SUFFIXES.iter().any(|suffix| file.ends_with(suffix)) {
             Some(Self::AgentInstructions { path: path.into() })
         } else if has(CI)
             || (has(FORGE_FOLDERS) && !is_template)
@@ -48,7 +51,10 @@ mod tests {
         for path in ["AGENTS.md", "web/Claude.md", ".claude/settings.json", ".github/copilot-instructions.md"] {
             assert_eq!(Concern::for_path(path), Some(Concern::AgentInstructions { path: path.into() }));
         }
-        for path in ["src/agents.rs", "docs/github/workflows.md", ".github/ISSUE_TEMPLATE/bug.yml"] {
+        for path in [".sayso/sayso.toml", ".sayso/sayso.db", ".sayso/.gitignore", ".sayso", "web/sayso.toml"] {
+            assert_eq!(Concern::for_path(path), Some(Concern::AgentInstructions { path: path.into() }));
+        }
+        for path in ["src/agents.rs", "docs/sayso.md", "docs/github/workflows.md", ".github/ISSUE_TEMPLATE/bug.yml"] {
             assert_eq!(Concern::for_path(path), None);
         }
     }
