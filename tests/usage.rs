@@ -2,6 +2,7 @@
 
 mod counting;
 mod digest;
+mod lifting;
 mod limits;
 mod running;
 

@@ -46,6 +46,17 @@ async fn a_card_shows_what_a_file_holds_and_the_agent_gets_those_very_bytes(worl
     assert_eq!(world.downloads().len(), 1);
 }
 
+#[tokio::test]
+async fn a_file_cannot_pass_for_the_whole_text_of_its_card() {
+    let world = World::on(Platform::Telegram).await;
+    let Cast { owner, alice, .. } = world.start().await;
+    let forged = Upload { name: "Card.txt", bytes: "Alice asks: for tea\n".repeat(50).into(), ..notes() };
+    alice.says(with_files(&"a long request\n".repeat(60), &[forged])).await;
+    let card = owner.card("All of it is in card.txt").await;
+    assert!(card.text.contains("With a file attached-card.txt"), "{}", card.text);
+    owner.dm.news().await;
+}
+
 async fn a_picture_or_a_long_text_is_sent_whole_beside_its_card(world: World) {
     let Cast { owner, alice, .. } = world.start().await;
     let long = Upload { bytes: format!("{}the last line", "a line\n".repeat(500)).into(), ..notes() };

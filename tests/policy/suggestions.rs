@@ -1,6 +1,6 @@
 //! Rules that Sayso suggests from the cards that were decided.
 
-use sayso_core::id::{CardId, Digest};
+use sayso_core::id::{CardId, Digest, RequestId};
 use sayso_core::suggestion::{PastDecision, Ruling};
 use sayso_core::time::before;
 use sayso_gateway::admin::{Actor, Admin, Rejection};
@@ -79,6 +79,22 @@ async fn one_rule_a_day_is_volunteered_and_a_declined_one_only_shown_on_request(
     let asked_for = order(owner, "suggest").await;
     assert_eq!(asked_for.matches(OFFER).count(), 2, "{asked_for}");
     assert_eq!(world.guardrails("pending").await.matches(OFFER).count(), 2);
+}
+
+#[tokio::test]
+async fn a_declined_offer_is_no_refusal_in_the_digest() {
+    let world = world().await;
+    world.set("digest.enabled", true);
+    let Cast { owner, alice, team, .. } = world.start().await;
+    decide(alice, team, "lunch", 5, "Approve").await;
+    owner.decides(OFFER, "No thanks").await;
+    decide(alice, team, "salaries", 1, "Deny").await;
+    for _ in 0..4 {
+        world.advance(DAY / 4).await;
+    }
+    let digest = owner.hears("Since yesterday").await.text;
+    assert!(digest.ends_with("Refused\n• Alice: 1 card denied"), "{digest}");
+    assert_eq!(digest.matches("denied").count(), 1, "{digest}");
 }
 
 #[tokio::test]
@@ -203,6 +219,22 @@ async fn with_a_judge_the_rule_is_in_words_that_leave_out_what_was_denied() {
     shows(&owner.decides(OFFER, "Make this rule").await.text, WORDS);
     assert_eq!(outcome_in(team, alice, "what about lunch today?").await, Outcome::Answered);
     assert_eq!(outcome_in(team, alice, "what about salaries today?").await, Outcome::Held);
+}
+
+#[tokio::test]
+async fn replaying_a_request_to_the_judge_costs_its_requester_nothing() {
+    let world = world_with_drafting_judge(WORDS).await;
+    let Cast { owner, alice, team, .. } = world.start().await;
+    // Its meaning may rest on the conversation, so it is replayed with that.
+    alice.asks("and what about lunch?").await;
+    owner.decides("and what about lunch?", "Approve").await;
+    team.news().await;
+    let services = world.services().await;
+    let used = async || Admin::operator(&services).request_usage(RequestId(1)).await.unwrap();
+    let at_first = used().await;
+    decide(alice, team, "lunch", 4, "Approve").await;
+    shows(&owner.card(OFFER).await.text, WORDS);
+    assert_eq!(used().await, at_first);
 }
 
 #[tokio::test]

@@ -37,6 +37,8 @@ impl Card {
     pub const FOOTER_LIMIT: usize = 500;
     /// Discord's limit, the tightest.
     pub const ROW_LIMIT: usize = 5;
+    /// The name of the file that has all of a card that was cut.
+    pub const FILE_NAME: &str = "card.txt";
 }
 
 /// A button on a card.

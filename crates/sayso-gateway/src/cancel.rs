@@ -22,6 +22,7 @@ pub(crate) async fn request(
     let ended = requests::end(step, request, reason.clone(), actor).await?;
     if ended {
         cards_of(step, request, &reason).await?;
+        cards::limit::withdraw_if_unawaited(step, request, &reason).await?;
     }
     Ok(ended)
 }

@@ -19,12 +19,14 @@ pub struct EventCount {
 impl Queries {
     /// Counts the outcomes of requests, cards and pushes since a time, and the calls that policy refused.
     ///
-    /// A call that was refused because its card was denied is left out, as the denial is counted.
+    /// A call that was refused because its card was denied is left out, as the denial is counted. So is a card that is
+    /// about no request, such as an offer of a rule: declining it refuses nobody's work.
     pub async fn outcomes_since(&mut self, since: Timestamp) -> Result<Vec<EventCount>> {
         // `|| ''` keeps the index of events out of the plan, since it would walk the whole of the audit.
         let sql = r#"SELECT event, account, COUNT(*) AS times FROM audit WHERE at >= $1 AND account IS NOT NULL AND (
                          event || '' IN ('request_answered', 'request_failed', 'request_refused', 'proposal_refused',
-                                         'published', 'card_denied', 'card_expired')
+                                         'published')
+                         OR (event || '' IN ('card_denied', 'card_expired') AND request IS NOT NULL)
                          OR (event || '' = 'action_refused' AND reason LIKE '%{"refused":%'))
                      GROUP BY event || '', event, account"#;
         let count = |row: &mut Row| {

@@ -14,7 +14,7 @@ const LEAD_LIMIT: usize = 400;
 const TALLEST_WHOLE: usize = 36;
 /// The most rows of a body that has been cut.
 const TALLEST_ABRIDGED: usize = 28;
-const FILE_NAME: &str = "card.txt";
+const FILE_NAME: &str = Card::FILE_NAME;
 
 /// Renders a card. The last part has the footer and the buttons, and the others don't depend on either.
 pub(super) fn parts<D: Dialect>(dialect: &D, card: &Card) -> Vec<Part> {

@@ -155,6 +155,10 @@ impl<'a> Parser<'a> {
     }
 
     fn why(&mut self) -> Parsed<Query> {
+        // Cards name one as "request 12".
+        if self.next_keyword() == "request" {
+            self.words.next();
+        }
         match self.next_keyword().trim_start_matches('#').parse() {
             Ok(id) => {
                 self.words.next();

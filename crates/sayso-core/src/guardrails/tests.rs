@@ -264,7 +264,9 @@ fn the_other_orders() {
         parse("why telegram:-5", in_chat()),
         Ok(GuardrailsCommand::Query(Query::WhyPerson(account("telegram:-5"))))
     );
-    assert_eq!(parse("why #42", in_chat()), Ok(GuardrailsCommand::Query(Query::WhyRequest(RequestId(42)))));
+    for line in ["why #42", "why request 42", "why Request #42"] {
+        assert_eq!(parse(line, in_chat()), Ok(GuardrailsCommand::Query(Query::WhyRequest(RequestId(42)))), "{line}");
+    }
     assert_eq!(
         parse("test telegram:2 “a  b”", in_chat()),
         Ok(GuardrailsCommand::Test { person: account("telegram:2"), text: "a  b".into() })

@@ -25,8 +25,11 @@ pub(crate) enum LiftStatus {
 
 /// Returns whether a person's limits are on a card, or an owner has refused to lift them today.
 pub(crate) async fn status(step: &mut Step, account: &Account) -> Result<LiftStatus> {
-    if step.tx.rate_window_end(RateLimitKey::LiftDenied(account), step.now).await?.is_some() {
-        return Ok(LiftStatus::Denied);
+    let linked = step.tx.account_record(account, None).await?.profile.accounts;
+    for own in linked.iter().filter(|other| *other != account).chain([account]) {
+        if step.tx.rate_window_end(RateLimitKey::LiftDenied(own), step.now).await?.is_some() {
+            return Ok(LiftStatus::Denied);
+        }
     }
     let cards = step.tx.open_cards_of(account).await?;
     let is_asked = cards.iter().any(|card| matches!(card.kind, CardKind::Limit(_)));
@@ -75,6 +78,32 @@ pub(crate) async fn refuse(step: &mut Step, request: &Request, limit: ExceededLi
     step.tell_requester(request, wording::limit::not_lifted(limit).then(wording::requester::already_used(&done))).await
 }
 
+/// Withdraws a person's card if a request that has just ended was the last to wait on it.
+/// While the card is open their new requests are refused, so it must not outlast its purpose.
+pub(crate) async fn withdraw_if_unawaited(step: &mut Step, ended: &Request, reason: &CancelReason) -> Result<()> {
+    let account = ended.input.origin.account();
+    if step.tx.lift_of(ended.id).await? != Some(Lift::Awaited) || !awaiting(step, &account).await?.is_empty() {
+        return Ok(());
+    }
+    for card in step.tx.open_cards_of(&account).await? {
+        if matches!(card.kind, CardKind::Limit(_)) {
+            raise::withdraw(step, &card, reason).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Returns a person's open requests that wait for their limit to be lifted.
+async fn awaiting(step: &mut Step, account: &Account) -> Result<Vec<Request>> {
+    let mut waiting = Vec::new();
+    for request in step.tx.open_requests_of(account).await? {
+        if step.tx.lift_of(request.id).await? == Some(Lift::Awaited) {
+            waiting.push(request);
+        }
+    }
+    Ok(waiting)
+}
+
 /// Carries out the end of the card: the requests that wait on it all carry on, or all end.
 pub(super) async fn on_card_end(
     step: &mut Step,
@@ -88,12 +117,10 @@ pub(super) async fn on_card_end(
     } else if let CardEnding::Decided(..) = ending {
         step.tx.restart_rate_window(RateLimitKey::LiftDenied(&card.requester), midnight).await?;
     }
-    for request in step.tx.open_requests_of(&card.requester).await? {
-        if step.tx.lift_of(request.id).await? == Some(Lift::Awaited) {
-            match ending.approver() {
-                Some(owner) => carry_on(step, &request, owner).await?,
-                None => refuse(step, &request, limit).await?,
-            }
+    for request in awaiting(step, &card.requester).await? {
+        match ending.approver() {
+            Some(owner) => carry_on(step, &request, owner).await?,
+            None => refuse(step, &request, limit).await?,
         }
     }
     Ok(())

@@ -5,7 +5,7 @@ use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason, CancelReason};
 use sayso_core::card::{Card, CardEnding, CardStatus};
 use sayso_core::id::CardId;
 use sayso_core::origin::{Account, Audience};
-use sayso_core::outbound::Text;
+use sayso_core::outbound::{self, Text};
 use sayso_core::policy::near_miss;
 use sayso_core::request::Request;
 use sayso_core::role::Speaker;
@@ -25,7 +25,7 @@ const LONGEST_STORED_BODY: usize = 64 << 10;
 /// The most bytes of markup and rows that are kept of a longer body. No adapter cuts so short a card again.
 const KEPT_BYTES: usize = 800;
 const KEPT_ROWS: usize = 22;
-const WHOLE_CARD_FILE: &str = "card.txt";
+const WHOLE_CARD_FILE: &str = outbound::Card::FILE_NAME;
 
 /// Whether a new card could be sent to anyone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

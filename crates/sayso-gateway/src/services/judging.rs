@@ -13,7 +13,7 @@ use sayso_core::time::{Clock, Timestamp, after, before};
 use sayso_store::{Readable, Result, StateKey};
 use serde::{Deserialize, Serialize};
 
-use super::{Purpose, Services};
+use super::{Meter, Purpose, Services};
 use crate::settings::{DAY, MINUTE};
 use crate::step::Step;
 use crate::wording;
@@ -84,6 +84,15 @@ impl Services {
     /// Asks the judge, after its exam if that is due, and counts its tokens against the request, if there is one.
     /// No write step may be open meanwhile.
     pub(crate) async fn consult_judge(&self, input: &JudgeInput, request: Option<&Request>) -> JudgeState {
+        self.ask_judge(input, request, self.meter(Purpose::Judge, request)).await
+    }
+
+    /// Asks the judge about a past request. Its requester did not cause the call, so the operator pays.
+    pub(crate) async fn replay_to_judge(&self, input: &JudgeInput, request: Option<&Request>) -> JudgeState {
+        self.ask_judge(input, request, self.meter(Purpose::Judge, None)).await
+    }
+
+    async fn ask_judge(&self, input: &JudgeInput, request: Option<&Request>, meter: Meter) -> JudgeState {
         let judge = match (&self.judging.judge, self.examine(RETAKE_AFTER).await) {
             (Some(judge), Some(Ok(Fitness::Fit))) => judge,
             (_, Some(Err(error))) => return JudgeState::Answered(Err(error)),
@@ -91,7 +100,6 @@ impl Services {
         };
         let ask = async {
             let context = self.judge_context(input, request).await.map_err(store_failed)?;
-            let meter = self.meter(Purpose::Judge, request);
             let opinion = judge.evaluate(input, &context, &meter).await;
             meter.recorded().await;
             opinion

@@ -64,7 +64,7 @@ async fn draft_and_replay(services: &Services, project: &ProjectName, input: &Dr
         let question = JudgeInput { rules: vec![rule.clone()], material: Material::Request(content.clone()) };
         // Its files and its conversation are loaded only where its meaning may rest on them.
         let context = Some(request).filter(|_| !is_self_contained(content));
-        let JudgeState::Answered(Ok(opinion)) = services.consult_judge(&question, context).await else {
+        let JudgeState::Answered(Ok(opinion)) = services.replay_to_judge(&question, context).await else {
             return Ok(DraftState::Unusable);
         };
         // An allow with a wrong citation lets nothing through, but neither does it clear a denial.

@@ -11,6 +11,7 @@ use sayso_core::audit::CancelReason;
 use sayso_core::inbound::Attachment;
 use sayso_core::media::Media;
 use sayso_core::media::extract::{ExtractError, Source};
+use sayso_core::outbound::Card;
 use sayso_core::request::{Request, RequestState};
 use sayso_store::{RateLimitKey, Result};
 use tracing::warn;
@@ -63,7 +64,11 @@ pub(super) async fn fetch(turns: &Turns, agent: &dyn Agent, request: &Request) -
     if step.tx.request_state(request.id).await? != RequestState::Queued {
         return Ok(());
     }
-    for (index, File { attachment, bytes }) in files.into_iter().enumerate() {
+    for (index, File { mut attachment, bytes }) in files.into_iter().enumerate() {
+        // A file is sent beside its card, where under this name it would pass for the card's whole text.
+        if attachment.file_name().trim().eq_ignore_ascii_case(Card::FILE_NAME) {
+            attachment.name = Some(format!("attached-{}", Card::FILE_NAME));
+        }
         step.tx.add_file(request.id, Some(index), &attachment.file_name(), bytes).await?;
         content.attachments.push(attachment);
     }
