@@ -38,9 +38,9 @@ const SECRET_FILES: &str = ".envrc .netrc _netrc .pgpass .npmrc .my.cnf .htpassw
     id_ed25519 credentials credentials.json token token.json token.txt tokens.json secrets.yml secrets.yaml secrets.toml";
 const SECRET_EXTENSIONS: &str = "pem key p12 pfx jks keystore ppk kdbx token env tfstate";
 const SAMPLE_EXTENSIONS: &str = "example sample template dist";
-/// What git or an agent obeys, so that a change there outlives the turn.
+/// What git, an agent or Sayso obeys, so that a change there outlives the turn.
 const PROTECTED: &str = ".git .gitconfig .githooks .husky claude.md claude.local.md agents.md agents.override.md \
-    gemini.md .claude .codex .opencode opencode.json .mcp.json";
+    gemini.md .claude .codex .opencode opencode.json .mcp.json sayso.toml";
 const PROGRAM: &str = "sayso";
 
 /// The view of the file system that the gate needs. Every path here is absolute, with its links resolved.

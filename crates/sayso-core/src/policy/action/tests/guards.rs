@@ -223,8 +223,15 @@ fn a_high_guard_yields_to_no_grant_and_asks_the_owner_in_a_shared_chat() {
 
 #[test]
 fn a_guarded_change_to_a_protected_file_is_always_a_card() {
-    let edits =
-        [".git/config", ".git/hooks/pre-commit", "docs/AGENTS.md", "claude.md", ".claude/settings.json", "guide"];
+    let edits = [
+        ".git/config",
+        ".git/hooks/pre-commit",
+        "docs/AGENTS.md",
+        "claude.md",
+        ".claude/settings.json",
+        "guide",
+        "app/sayso.toml",
+    ];
     let lines = ["echo a >> CLAUDE.md", "cp a .git/hooks/", "sed -i s/a/b/ AG*", "git config core.hooksPath a"];
     for action in edits.map(edit).iter().chain(&lines.map(shell)) {
         let scenario = Scenario::member().allow(task()).allow(run("*")).allow(tool("Edit")).allow(exactly(action));
