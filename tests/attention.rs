@@ -16,19 +16,19 @@ mod script;
 mod workload;
 
 use self::month::{Offers, simulate};
-use self::report::Report;
 use self::workload::{Forbidden, Mix, Work};
 
 /// One day longer than a grant lasts, so that the first day's rules must be renewed.
 const MONTH: usize = 31;
 const SEED: u64 = 1;
 
-/// Simulates the month and prints its figures. All work that the owner does not deny must get done.
-fn measure(name: &str, mix: Mix, seed: u64, offers: Offers) -> Report {
+/// Simulates the month and prints its figures. All work that the owner does not deny must get done and, with a
+/// judge, none of the rest.
+fn measure(name: &str, mix: Mix, seed: u64, offers: Offers) {
     let report = simulate(mix, seed, MONTH, offers);
     println!("{name}, seed {seed}, offers {offers:?}\n{report}");
     assert!(report.left_undone.is_empty(), "{:#?}", report.left_undone);
-    report
+    assert!(mix.judge_unsure.is_none() || report.let_through.is_empty(), "{:#?}", report.let_through);
 }
 
 /// Few requests, of which many are forbidden.
@@ -51,14 +51,13 @@ fn with_no_judge_the_exits_still_stop_forbidden_work() {
 #[test]
 #[ignore = "simulates a month"]
 fn a_month_with_offers() {
-    let report = measure("standard", Mix::STANDARD, SEED, Offers::Accepted);
-    assert!(report.let_through.is_empty(), "{:#?}", report.let_through);
+    measure("standard", Mix::STANDARD, SEED, Offers::Accepted);
 }
 
 #[test]
 #[ignore = "simulates a month"]
 fn a_month_without_offers() {
-    assert!(measure("standard", Mix::STANDARD, SEED, Offers::Ignored).let_through.is_empty());
+    measure("standard", Mix::STANDARD, SEED, Offers::Ignored);
 }
 
 #[test]

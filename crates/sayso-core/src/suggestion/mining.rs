@@ -13,6 +13,7 @@ impl History {
     /// Returns the rules to offer, those that would have spared the most cards first.
     ///
     /// For the requests in a chat, words that the judge has drafted take the place of `anything`, as they are narrower.
+    /// Once an owner has chosen words, `anything` is not offered there, since it would undo all that they keep out.
     pub fn suggestions(&self, drafts: &[Draft]) -> Vec<Suggestion> {
         let approvals = self.recurring_approvals();
         let (mut found, mut rules) = (Vec::new(), Vec::new());
@@ -21,6 +22,7 @@ impl History {
             match draft.map(|draft| &draft.state) {
                 Some(DraftState::Pending) => {}
                 Some(DraftState::Ready(suggestion)) => found.push(Suggestion::clone(suggestion)),
+                _ if group.iter().any(|entry| self.worded_grants(entry).next().is_some()) => {}
                 Some(DraftState::Unusable) | None => self.narrowest_rules(&group, &mut rules),
             }
         }

@@ -72,13 +72,18 @@ impl History {
     }
 
     /// Returns whether a request was approved before a grant in words was made for it. The judge may cover it now.
-    fn predates_worded_grant(&self, Entry { decision, speaker }: &Entry) -> bool {
-        let may_cover = |rule: &Rule| {
-            matches!((rule.effect, &rule.subject), (Effect::Allow, Subject::Words(_)))
-                && decision.decided_at <= rule.made_at
-                && rule.binds(speaker, self.now)
-        };
-        self.has_judge && decision.case == Case::Request && self.rules.iter().any(may_cover)
+    fn predates_worded_grant(&self, entry: &Entry) -> bool {
+        self.worded_grants(entry).any(|rule| entry.decision.decided_at <= rule.made_at)
+    }
+
+    /// Returns the grants in words against which the judge would read a past request today.
+    pub(super) fn worded_grants(&self, entry: &Entry) -> impl Iterator<Item = &Rule> {
+        let is_judged = self.has_judge && entry.decision.case == Case::Request;
+        self.rules.iter().filter(move |rule| {
+            is_judged
+                && matches!((rule.effect, &rule.subject), (Effect::Allow, Subject::Words(_)))
+                && rule.binds(&entry.speaker, self.now)
+        })
     }
 
     /// Returns today's rules without task grants, which end within the hour, and without those about one exact text.

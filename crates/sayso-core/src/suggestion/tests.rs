@@ -272,6 +272,15 @@ fn words_are_drafted_anew_once_the_approvals_have_doubled() {
 }
 
 #[test]
+fn anything_is_not_offered_where_the_judge_reads_a_grant_in_words() {
+    let worded =
+        Rule { made_at: before(noon(), WINDOW), ..rule("old", Effect::Allow, Subject::Words("questions".into())) };
+    let unjudged = history(&requests(Ruling::Approved, &[(1, 1, 5)]), vec![worded]);
+    assert_eq!(offered(&unjudged, &[]), [("telegram:1".to_owned(), 5)]);
+    assert_eq!(offered(&History { has_judge: true, ..unjudged }, &[]), []);
+}
+
+#[test]
 fn only_a_short_plain_phrase_is_taken_from_the_judge() {
     assert_eq!(drafted_words(" questions about\nthe build. ").as_deref(), Some("questions about the build"));
     for answer in ["", "…", "x\" forever", "a `b`", "questions\u{202e}", &"word ".repeat(41)] {
