@@ -286,6 +286,11 @@ impl World {
         self.rest().await;
     }
 
+    /// Waits until a stopped turn has ended. Its model is still held meanwhile, so it can't answer first.
+    pub(crate) async fn settle_stopped_turn(&self) {
+        self.in_gateway(async |gateway| gateway.settled().await).await;
+    }
+
     /// As `sayso guardrails …`, on the test's clock. The gateway notices in its own time, as with the real command.
     pub(crate) async fn try_guardrails(&self, line: &str) -> Result<String, String> {
         let answer = run_guardrails(&self.services().await, line).await;

@@ -106,7 +106,7 @@ async fn a_call_that_is_stopped_is_estimated() {
     world.agent.asked("think hard").await;
     alice.says("/stop").await;
     alice.hears("topped").await;
-    world.release_agent().await;
+    world.settle_stopped_turn().await;
     let usage = rows(&world).await[0].usage;
     assert!(usage.requests == 1 && usage.tokens.input > 100 && usage.tokens.output == 0, "{usage:?}");
 }
