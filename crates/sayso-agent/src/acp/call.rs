@@ -152,9 +152,9 @@ impl ToolCall {
     }
 }
 
-/// Whether the input holds any argument. Agents send `{}` until they know the arguments.
+/// Whether the input holds any argument. Until they know the arguments, agents send `{}`, or opencode only `cwd`.
 fn has_arguments(input: &Value) -> bool {
-    input.as_object().is_some_and(|arguments| !arguments.is_empty())
+    input.as_object().is_some_and(|arguments| arguments.keys().any(|name| name != "cwd"))
 }
 
 /// Returns the path, unless an agent would expand or trim it and so open another file than the gate checked.
