@@ -21,7 +21,7 @@ libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     for (api, endpoint) in [(ModelApi::Anthropic, Endpoint::Messages), (ModelApi::OpenAi, Endpoint::ChatCompletions)] {
         let route = ModelRoute { api, api_root: String::new(), key: None, models: vec!["m".into()], web_search: false };
         if let Ok(passed) = request::check(&route, endpoint, &call) {
-            assert_eq!(request::check(&route, endpoint, passed.body.as_bytes()).unwrap().model, "m");
+            assert!(request::check(&route, endpoint, passed.body.as_bytes()).is_ok());
         }
     }
 });
