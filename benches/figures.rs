@@ -9,10 +9,10 @@ pub(crate) enum Length {
 }
 
 impl Length {
-    /// About 30 characters, or about 3,000.
+    /// About 30 characters, or about 1,900. From 2,048 on, a Telegram message waits for the rest of a paste.
     pub(crate) fn message(self, marker: &str) -> String {
         let padding = "The *deploy* of `api` finished at noon, with 3 < 4 checks & no alarms.\n";
-        format!("{}what is the state of {marker}.", padding.repeat(if let Self::Long = self { 42 } else { 0 }))
+        format!("{}what is the state of {marker}.", padding.repeat(if let Self::Long = self { 27 } else { 0 }))
     }
 }
 
