@@ -179,7 +179,8 @@ async fn bot_api(
             format!("[{}]", tokio::time::timeout(PATIENCE / 2, arrival).await.unwrap_or_default())
         }
         "sendmessage" => feed.change(|feed| {
-            feed.cards += u64::from(body.contains("inline_keyboard\":[["));
+            // A status message has a button too, so a card is known by its "Approve".
+            feed.cards += u64::from(body.contains(r#""text":"Approve""#));
             last_marker(&body, "done-").and_then(|marker| feed.waiting.remove(&marker)).map(|answer| answer.send(()));
             feed.updates += 1;
             format!(r#"{{"message_id":{},"date":1,"chat":{{"id":1,"type":"private"}},"text":"sent"}}"#, feed.updates)
