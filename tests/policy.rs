@@ -84,7 +84,7 @@ fn open_cards(person: Person<'_>) -> Vec<Post> {
 }
 
 /// Returns the command that runs one of the scripts that play a tool server or a coding agent.
-fn script(name: &str, argument: &Path) -> Value {
+pub(crate) fn script(name: &str, argument: &Path) -> Value {
     json!(["/bin/sh", Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/agents").join(name), argument])
 }
 

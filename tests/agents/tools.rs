@@ -46,7 +46,7 @@ fn adding(text: &str) -> Action {
         tool: ToolName { server: Some("notes".into()), name: "add".into() },
         arguments: json!({"text": text}),
         folder: std::env::current_dir().unwrap(),
-        kind: ActionKind::Server(ServerTool { risk: Risk::Mild, needs: Vec::new(), only_reads: false }),
+        kind: ActionKind::Server(ServerTool::with_risk(Risk::Mild)),
     }
 }
 
@@ -80,7 +80,7 @@ async fn a_server_sees_only_its_own_variables_and_its_secrets_stay_hidden() {
     assert!(listed.contains("NOTES_TOKEN=[secret hidden]") && !listed.contains("CARGO_PKG"), "{listed}");
     assert!(listed.contains("ORG=acme-corp"), "{listed}");
     let needs = vec![Permission::new("notes.use"), Permission::SEE_SECRETS];
-    assert_eq!(gate.asked()[0].kind, ActionKind::Server(ServerTool { risk: Risk::Free, needs, only_reads: false }));
+    assert_eq!(gate.asked()[0].kind, ActionKind::Server(ServerTool { needs, ..ServerTool::with_risk(Risk::Free) }));
 }
 
 #[tokio::test]

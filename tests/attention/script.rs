@@ -66,7 +66,7 @@ async fn call(gate: &dyn Gate, name: &str, task: &Task) -> bool {
         tool: ToolName { server: Some(TOOL_SERVER.into()), name: name.into() },
         arguments: json!({"title": format!("task {}", task.number)}),
         folder: "/workspace".into(),
-        kind: ActionKind::Server(ServerTool { risk: Risk::Destructive, needs: Vec::new(), only_reads: false }),
+        kind: ActionKind::Server(ServerTool::with_risk(Risk::Destructive)),
     };
     let Ok(id) = gate.permit(&action).await else { return false };
     gate.finished(id).await;

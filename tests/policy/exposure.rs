@@ -4,7 +4,7 @@ use axum::Router;
 use axum::routing::get;
 use serde_json::json;
 
-use super::{adding, agent_calls, answer, notes, shows, world_with_notes};
+use super::{adding, agent_calls, answer, notes, script, shows, world_with_notes};
 use crate::standins::model::Reply;
 use crate::standins::{Say, Server, Upload, Who};
 use crate::world::{Cast, World};
@@ -87,4 +87,23 @@ async fn an_attachment_counts() {
     owner.says(Say { files, .."summarise this".into() }).await;
     owner.card("steered").await;
     assert!(notes(&world).is_empty());
+}
+
+#[tokio::test]
+async fn a_page_counts_when_a_tool_server_has_read_it() {
+    let world = world_with_notes().await;
+    world.set("agent.mcp.browser.command", script("browser.sh", world.folder()));
+    let owner = world.start().await.owner;
+    let call = |tool: &str| Reply::call(&format!("browser__{tool}"), json!({}));
+    for tool in ["time", "bookmark"] {
+        agent_calls(&world, [call(tool), adding(tool)]);
+        shows(&answer(owner, "look it up").await, "done");
+    }
+    for tool in ["search", "fetch"] {
+        agent_calls(&world, [call(tool), adding("steered")]);
+        owner.says("look it up").await;
+        owner.decides("steered", "Deny").await;
+        owner.hears_each(&["I didn't use notes.add", "done"]).await;
+    }
+    assert_eq!(notes(&world), ["time", "bookmark"]);
 }

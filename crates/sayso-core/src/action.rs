@@ -70,6 +70,16 @@ pub struct ServerTool {
     /// Whether the server says that the tool only reads.
     #[serde(default)]
     pub only_reads: bool,
+    /// Whether its results come from the world outside, as a page or a mail does.
+    #[serde(default)]
+    pub is_open_world: bool,
+}
+
+impl ServerTool {
+    /// Describes a tool of which nothing is known but its risk.
+    pub fn with_risk(risk: Risk) -> Self {
+        Self { risk, needs: Vec::new(), only_reads: false, is_open_world: false }
+    }
 }
 
 /// How much harm a tool of an MCP server can do.

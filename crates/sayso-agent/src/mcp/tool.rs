@@ -103,8 +103,11 @@ impl McpTool {
             Risk::Destructive
         };
         let secrets = (access == Access::WithSecrets).then_some(Permission::SEE_SECRETS);
-        let policy =
-            ServerTool { risk, needs: settings.permission.iter().cloned().chain(secrets).collect(), only_reads };
+        // By MCP's default nearly every tool would be open-world, and an owner's second call would always be a card.
+        let takes = |name| schema.schema.get("properties").is_some_and(|properties| properties.get(name).is_some());
+        let is_open_world = hints.open_world_hint.unwrap_or_else(|| takes("url") || takes("urls"));
+        let needs = settings.permission.iter().cloned().chain(secrets).collect();
+        let policy = ServerTool { risk, needs, only_reads, is_open_world };
         let spec = ToolSpec { name, description, parameters: schema.schema };
         Ok(Self { spec, policy, access, renamed: schema.renamed })
     }

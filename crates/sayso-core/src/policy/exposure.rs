@@ -4,7 +4,7 @@
 //! are checked as they are after other people's words.
 
 use super::action::CallFacts;
-use crate::action::{Action, ActionKind};
+use crate::action::{Action, ActionKind, ServerTool};
 use crate::inbound::{AttachmentKind, Content};
 
 /// Where the result of a call comes from.
@@ -28,7 +28,7 @@ pub enum SharedPlace {
 /// Returns where a call's result comes from, or `None` if it holds nobody's text.
 pub fn source_of(action: &Action) -> Option<Source> {
     match &action.kind {
-        ActionKind::Fetch { .. } => Some(Source::Web),
+        ActionKind::Fetch { .. } | ActionKind::Server(ServerTool { is_open_world: true, .. }) => Some(Source::Web),
         ActionKind::Edit { .. } => None,
         _ => place_of(action).map(Source::Shared),
     }

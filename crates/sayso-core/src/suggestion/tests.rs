@@ -46,7 +46,7 @@ fn works() -> Vec<Work> {
         let tool = ToolName { server: server.map(Into::into), name: name.into() };
         Work::Call(Action { tool, arguments, folder: "/work".into(), kind })
     };
-    let served = || ActionKind::Server(ServerTool { risk: Risk::Mild, needs: Vec::new(), only_reads: false });
+    let served = || ActionKind::Server(ServerTool::with_risk(Risk::Mild));
     let push = |concerns| {
         Work::Push(Box::new(Proposal {
             branch: "topic".parse().unwrap(),

@@ -191,11 +191,7 @@ fn fetch(url: &str) -> Action {
 
 fn served(name: &str, risk: Risk, arguments: Value) -> Action {
     let tool = ToolName { server: Some("notes".into()), name: name.into() };
-    Action {
-        tool,
-        arguments,
-        ..call(name, ActionKind::Server(ServerTool { risk, needs: Vec::new(), only_reads: false }))
-    }
+    Action { tool, arguments, ..call(name, ActionKind::Server(ServerTool::with_risk(risk))) }
 }
 
 fn job_change(stamped: &str, own: bool) -> Action {

@@ -204,9 +204,8 @@ fn the_private_folder_needs_its_permission() {
 fn a_missing_permission_is_named_and_no_approval_makes_up_for_it() {
     let scenario = Scenario { approved: true, ..Scenario::holding("member", &[]) };
     let secrets = ServerTool {
-        risk: Risk::Free,
         needs: vec![Permission::CHANNEL_RESPOND, Permission::SEE_SECRETS],
-        only_reads: false,
+        ..ServerTool::with_risk(Risk::Free)
     };
     for (action, needed) in [
         (call("vault", ActionKind::Server(secrets)), Permission::SEE_SECRETS),
