@@ -11,7 +11,7 @@ use crate::shell::listed;
 use crate::typed::{Words, quoted, trim_closing};
 
 /// The commands that halt work. Missing one costs more than taking a file's name, such as `/stop.sh`, for it.
-const URGENT: &str = "stop guardrails";
+const URGENT: &str = "stop new guardrails";
 
 /// A message of the form `/name arguments`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -176,6 +176,7 @@ mod tests {
         {
             assert_eq!(CommandLine::parse(text), Some(CommandLine { name: "stop".into(), arguments: "" }), "{text}");
         }
+        assert_eq!(CommandLine::parse("/new.please"), Some(CommandLine { name: "new".into(), arguments: "please" }));
         assert_eq!(CommandLine::parse("/stop.now"), Some(CommandLine { name: "stop".into(), arguments: "now" }));
         for text in [", /stop", ": /stop", "*/stop*", "**/stop**.", "_/stop_"] {
             assert_eq!(CommandLine::parse(text), Some(CommandLine { name: "stop".into(), arguments: "" }), "{text}");

@@ -157,7 +157,7 @@ fn is_time_word(word: &str) -> bool {
 }
 
 /// Returns whether a word is a time of day, such as `5pm` or `17:00`.
-fn is_clock(word: &str) -> bool {
+pub(super) fn is_clock(word: &str) -> bool {
     let digits = word.strip_suffix("am").or_else(|| word.strip_suffix("pm"));
     digits
         .or(word.contains(':').then_some(word))

@@ -1,7 +1,7 @@
 //! Reads the pattern of a `run` rule as it is typed on a phone.
 
 use super::error::{Parsed, reject};
-use super::expiry::{WEEKDAYS, reject_time_phrase, time_phrase_start};
+use super::expiry::{WEEKDAYS, is_clock, reject_time_phrase, time_phrase_start};
 use crate::literal::is_invisible;
 use crate::shell::{check_pattern, listed};
 use crate::typed::{Words, quoted, trim_closing};
@@ -11,7 +11,7 @@ const DETERMINERS: &str = "a an the my our your their his her this that these th
 /// Anywhere in a pattern, any of these starts a remark that would keep it from matching.
 const CONNECTIVES: &str = "and or but nor please pls plz thanks thank except unless without with when while if because \
     for in on at after before during between ever again anymore anywhere etc commands now always ok okay over here too 24/7 \
-    to into onto from against via as through command files stuff things";
+    to into onto from against via as through command files stuff things cheers overnight weekends weekdays";
 /// Programs whose names do start with a capital.
 const CAPITALISED: &str = "R Rscript Xvfb Xorg MSBuild";
 
@@ -78,7 +78,8 @@ fn remark_start(typed: &str) -> Option<usize> {
         let lower = stem.to_lowercase();
         let is_weekday = lower.contains("day") && listed(WEEKDAYS, lower.trim_end_matches('s'));
         let is_dash = word == "-" && Words::new(typed).take(at).any(|earlier| earlier == "*");
-        if listed(CONNECTIVES, &lower) || is_weekday || is_dash {
+        let is_time_of_day = lower.split('-').all(|time| is_clock(time) && time.ends_with('m') && time.len() > 2);
+        if listed(CONNECTIVES, &lower) || is_weekday || is_time_of_day || is_dash {
             Some(at)
         } else {
             (ends_clause && at + 1 < count).then_some(at + 1)
@@ -144,11 +145,16 @@ mod tests {
             ("make as root", "make"),
             ("rm files", "rm"),
             ("rm * command", "rm *"),
+            ("rm * overnight", "rm *"),
+            ("rm * weekends", "rm *"),
+            ("rm * 9pm-7am", "rm *"),
         ] {
             assert!(parse_pattern(typed).unwrap_err().to_string().contains("words or a shell pattern"), "{typed}");
             assert_eq!(parse_pattern(&format!("\"{typed}\"")).unwrap(), typed);
             assert_eq!(repair_pattern(typed), meant);
         }
-        assert_eq!(parse_pattern("git ls-files --from to.txt").unwrap(), "git ls-files --from to.txt");
+        for plain in ["git ls-files --from to.txt", "git am", "docker run -p 80:80 *"] {
+            assert_eq!(parse_pattern(plain).unwrap(), plain);
+        }
     }
 }
