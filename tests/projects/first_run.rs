@@ -54,6 +54,7 @@ async fn one_key_leads_to_a_published_branch_and_nothing_to_commit() {
     assert_eq!(published(&world, "src/prices.txt"), "tea 3\ncoffee 4\n");
     assert_nothing_to_commit(&world);
 
+    outside(world.folder(), "git clean -qfdx; git stash -q --all");
     let doctor = world.command(&["doctor"]).current_dir(world.folder().join("src")).output().await.unwrap();
     assert_holds(&String::from_utf8(doctor.stdout).unwrap(), ".sayso/sayso.toml loads");
 }

@@ -55,13 +55,15 @@ pub(super) fn refuse_tracked_dotenv(configuration: &Path) -> Result<()> {
 /// seen them.
 pub(super) fn ignore(folder: &Path, own: &[PathBuf]) -> Result<bool> {
     fs::create_dir_all(folder).with_context(|| format!("could not make {}", folder.display()))?;
-    let Some(prefix) = git(folder, &["rev-parse", "--show-prefix"]) else { return Ok(false) };
     if folder.ends_with(REPOSITORY_FOLDER) {
+        if !exclude(&folder.join(".."), [REPOSITORY_FOLDER])? {
+            return Ok(false);
+        }
         append_missing(&folder.join(".gitignore"), vec!["*".into()])?;
-    } else {
-        let exclude = git(folder, &["rev-parse", "--git-path", "info/exclude"]).context("git failed")?;
-        let names = own.iter().filter_map(|path| path.strip_prefix(folder).ok()?.to_str());
-        append_missing(&folder.join(exclude), names.map(|name| pattern(&format!("/{prefix}{name}"))).collect())?;
+        // `git clean -x` and `git stash --all` take ignored files too, but leave another repository alone.
+        git(folder, &["init", "--quiet", "--template="]).context("git failed")?;
+    } else if !exclude(folder, own.iter().filter_map(|path| path.strip_prefix(folder).ok()?.to_str()))? {
+        return Ok(false);
     }
     ensure!(
         git(folder, &["check-ignore", ".env"]).is_some(),
@@ -69,6 +71,14 @@ pub(super) fn ignore(folder: &Path, own: &[PathBuf]) -> Result<bool> {
         folder.join(".env").display()
     );
     Ok(true)
+}
+
+/// Lists a folder's entries in its repository's own ignore file. Returns false if it is in no repository.
+fn exclude<'a>(folder: &Path, names: impl IntoIterator<Item = &'a str>) -> Result<bool> {
+    let Some(prefix) = git(folder, &["rev-parse", "--show-prefix"]) else { return Ok(false) };
+    let file = git(folder, &["rev-parse", "--git-path", "info/exclude"]).context("git failed")?;
+    let patterns = names.into_iter().map(|name| pattern(&format!("/{prefix}{name}"))).collect();
+    append_missing(&folder.join(file), patterns).map(|()| true)
 }
 
 /// Writes a path as an ignore pattern that matches nothing else.
