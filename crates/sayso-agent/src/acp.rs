@@ -25,16 +25,14 @@ mod transcript;
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
 pub use hook::hook;
 use parking_lot::Mutex;
 pub use profile::Profile;
 use rustls::ClientConfig;
 use sayso_core::action::ToolName;
 use sayso_core::address::AddressPolicy;
-use sayso_core::agent::{Agent, AgentError, Answer, Gate, ToolCatalog, ToolSpec, Turn};
+use sayso_core::agent::{AgentError, Answer, Gate, ToolCatalog, ToolSpec, Turn};
 use sayso_core::id::ConversationId;
-use sayso_core::inbound::Attachment;
 use sayso_core::secret::Secrets;
 use sayso_sandbox::proxy::{ModelApi, ModelRoute};
 pub use spare::SpareAgent;
@@ -48,7 +46,7 @@ use self::transcript::Transcript;
 use crate::mcp::ServerSettings;
 use crate::model::{Model, ModelSettings, Provider};
 use crate::summary;
-use crate::text::{failure, scrub};
+use crate::text::scrub;
 use crate::toolbox::{ToolSet, Toolbox};
 use crate::workspace::{Workspace, WorkspaceKind};
 
@@ -253,13 +251,14 @@ impl AcpAgent {
     }
 }
 
-#[async_trait]
-impl Agent for AcpAgent {
-    fn instructions(&self) -> &str {
+impl AcpAgent {
+    /// Returns the system prompt, which replies are checked for leaking.
+    pub fn instructions(&self) -> &str {
         &self.instructions
     }
 
-    async fn tool_names(&self) -> ToolCatalog {
+    /// Lists the tools that the agent can call, apart from the gateway's own.
+    pub async fn tool_names(&self) -> ToolCatalog {
         let (mut catalog, spec) = (self.toolbox.catalog().await, self.settings.profile.spec());
         let own = spec.into_iter().flat_map(|spec| spec.tools.iter().chain(spec.private_tools));
         let own = own.filter(|(_, effect)| effect.is_gated()).map(|(name, _)| *name);
@@ -267,14 +266,5 @@ impl Agent for AcpAgent {
         catalog.tools.extend(own.chain(shell).map(ToolName::built_in));
         catalog.has_unlisted_built_ins = spec.is_none();
         catalog
-    }
-
-    fn room_for(&self, _: &Attachment) -> Option<u64> {
-        Some(u64::MAX)
-    }
-
-    /// Fails, because a coding agent runs only in a workspace. See [`AcpAgent::answer_in`].
-    async fn answer(&self, _: Turn, _: Arc<dyn Gate>) -> Result<Answer, AgentError> {
-        Err(failure("the agent has no workspace", "a coding agent needs a folder or a repository"))
     }
 }

@@ -108,8 +108,8 @@ impl Agent for SandboxedAgent {
         self.agent.instructions()
     }
 
-    fn room_for(&self, attachment: &Attachment) -> Option<u64> {
-        self.agent.room_for(attachment)
+    fn room_for(&self, _: &Attachment) -> Option<u64> {
+        Some(u64::MAX)
     }
 
     async fn answer(&self, turn: Turn, gate: Arc<dyn Gate>) -> Result<Answer, AgentError> {
