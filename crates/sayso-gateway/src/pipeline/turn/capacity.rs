@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, TryAcquireError};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, TryAcquireError, watch};
 
 /// A fixed amount of something that turns share. A turn that only waits for a card gives up its share on demand.
 pub(super) struct Capacity {
     total: u32,
     free: Arc<Semaphore>,
-    /// Holds one permit for each turn that has found too little free.
-    demand: Semaphore,
+    /// How many turns have found too little free.
+    waiters: watch::Sender<usize>,
 }
 
 impl Capacity {
     pub(super) fn new(total: u32) -> Self {
-        Self { total, free: Arc::new(Semaphore::new(total as usize)), demand: Semaphore::new(0) }
+        Self { total, free: Arc::new(Semaphore::new(total as usize)), waiters: watch::Sender::new(0) }
     }
 
     /// Waits for a share, or for the whole if `amount` is more than that. Returns None once the capacity is closed.
@@ -22,25 +22,39 @@ impl Capacity {
         let amount = u32::try_from(amount).unwrap_or(u32::MAX).min(self.total);
         match self.free.clone().try_acquire_many_owned(amount) {
             Err(TryAcquireError::NoPermits) => {
-                self.demand.add_permits(1);
-                let share = self.free.clone().acquire_many_owned(amount).await;
-                // The share may have come from a turn that simply ended, and then no other need give one up.
-                self.demand.forget_permits(1);
-                share.ok()
+                let _waiting = Waiting::new(&self.waiters);
+                self.free.clone().acquire_many_owned(amount).await.ok()
             }
             share => share.ok(),
         }
     }
 
     /// Waits until another turn needs a share. The caller must then give up its own.
+    ///
+    /// Every caller is told, since one share may be too small for the turn that waits.
     pub(super) async fn demanded(&self) {
-        if let Ok(demand) = self.demand.acquire().await {
-            demand.forget();
-        }
+        // The sender is ours, so the channel can't close.
+        let _ = self.waiters.subscribe().wait_for(|count| *count > 0).await;
     }
 
     pub(super) fn close(&self) {
         self.free.close();
+    }
+}
+
+/// Counts a turn among those that wait, until it is dropped.
+struct Waiting<'a>(&'a watch::Sender<usize>);
+
+impl<'a> Waiting<'a> {
+    fn new(waiters: &'a watch::Sender<usize>) -> Self {
+        waiters.send_modify(|count| *count += 1);
+        Self(waiters)
+    }
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.0.send_modify(|count| *count -= 1);
     }
 }
 
@@ -51,14 +65,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn one_waiting_turn_is_asked_for_its_share_for_each_turn_that_needs_one() {
+    fn shares_are_demanded_for_as_long_as_any_turn_waits() {
         let capacity = Capacity::new(10);
-        let held = capacity.acquire(6).now_or_never().flatten().unwrap();
+        let [first, second] = [5, 5].map(|amount| capacity.acquire(amount).now_or_never().flatten().unwrap());
         assert_eq!(capacity.demanded().now_or_never(), None);
         let mut next = Box::pin(capacity.acquire(50));
-        assert!((&mut next).now_or_never().is_none());
-        assert_eq!([(); 2].map(|()| capacity.demanded().now_or_never()), [Some(()), None]);
-        drop(held);
-        assert_eq!(next.now_or_never().flatten().map(|share| share.num_permits()), Some(10));
+        for held in [first, second] {
+            assert!((&mut next).now_or_never().is_none());
+            assert_eq!(capacity.demanded().now_or_never(), Some(()));
+            drop(held);
+        }
+        let whole = next.now_or_never().flatten().unwrap();
+        assert_eq!((whole.num_permits(), capacity.demanded().now_or_never()), (10, None));
+        assert!(capacity.acquire(1).now_or_never().is_none());
+        assert_eq!(capacity.demanded().now_or_never(), None, "a turn that was dropped still counts");
     }
 }
