@@ -51,6 +51,20 @@ async fn a_later_request_brings_only_what_was_said_since() {
 }
 
 #[tokio::test]
+async fn the_requester_and_the_agent_are_told_of_messages_that_are_left_out() {
+    in_each_thread(async |world, Cast { owner, bob, thread, .. }| {
+        for number in 1..=5 {
+            bob.says_in(thread, &format!("part {number}: {}", "error ".repeat(300))).await;
+        }
+        owner.asks_in(thread, "please fix this").await;
+        thread.hears_each(&["This thread is long, so I left out", "done"]).await;
+        let prompt = world.last_prompt();
+        assert!(prompt.holds("part 5") && !prompt.holds("part 2") && prompt.holds("Messages left out for length"));
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn the_requester_and_the_agent_are_told_of_files_that_are_left_out() {
     in_each_thread(async |world, Cast { owner, bob, thread, .. }| {
         for number in 1..=6 {

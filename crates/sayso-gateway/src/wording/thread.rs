@@ -38,6 +38,12 @@ pub(crate) fn too_many_files(limit: usize, count: usize) -> Text {
 }
 
 /// For the requester.
+pub(crate) fn too_long(left_out: usize) -> Text {
+    let messages = super::count(left_out, "older message");
+    Text::default().plain(format!("This thread is long, so I left out {messages}. Quote any that I need."))
+}
+
+/// For the requester.
 pub(crate) fn no_room() -> Text {
     Text::default().plain("I left out the earlier messages of this thread, as yours leaves no room for them.")
 }

@@ -87,7 +87,7 @@ pub(super) async fn prepare(services: &Services, platforms: &Platforms, message:
 }
 
 /// Adds to a request what the agent may see of its thread and has not seen yet, as a quote.
-/// The requester is told if files, or all of the messages, had to be left out.
+/// The requester is told if files or messages had to be left out.
 pub(super) async fn quote(step: &mut Step, message: &mut Message, history: History) -> Result<()> {
     let earlier = match history {
         History::None => return Ok(()),
@@ -109,7 +109,10 @@ pub(super) async fn quote(step: &mut Step, message: &mut Message, history: Histo
     }
     let lines =
         earlier.iter().map(|message| literal::shorten(&wording::thread::line(message), MESSAGE_LIMIT.min(room)));
-    let mut text = fit(lines.collect(), room);
+    let (mut text, left_out) = fit(lines.collect(), room);
+    if left_out > 0 {
+        step.tell(&requester, wording::thread::too_long(left_out)).await?;
+    }
 
     let files = earlier.into_iter().flat_map(|message| message.content.attachments).map(Attachment::quoted);
     let own = &message.content.attachments;
@@ -187,8 +190,8 @@ async fn was_for_the_bot(step: &mut Step, message: &Message) -> Result<bool> {
     }
 }
 
-/// Joins the first line and as many of the latest as fit, and says how many were left out between them.
-fn fit(mut lines: Vec<String>, room: usize) -> String {
+/// Joins the first line and as many of the latest as fit, and returns that with how many were left out between them.
+fn fit(mut lines: Vec<String>, room: usize) -> (String, usize) {
     let cost = |line: &String| line.chars().count() + 1;
     let mut left = room.checked_sub(lines.first().map_or(0, cost));
     let fitting = lines.iter().skip(1).rev().take_while(|line| {
@@ -199,7 +202,7 @@ fn fit(mut lines: Vec<String>, room: usize) -> String {
     if left_out > 0 {
         lines.splice(1..=left_out, [wording::thread::left_out(left_out)]);
     }
-    lines.join("\n")
+    (lines.join("\n"), left_out)
 }
 
 fn add_quote(message: &mut Message, mut text: String) {
@@ -220,8 +223,8 @@ mod tests {
     #[test]
     fn a_long_thread_keeps_its_first_message_and_its_latest() {
         let lines = || ["first", "aaaaa", "bbbbb", "ccccc", "last!"].map(String::from).to_vec();
-        assert_eq!(fit(lines(), 30), "first\naaaaa\nbbbbb\nccccc\nlast!");
-        assert_eq!(fit(lines(), 20), format!("first\n{}\nccccc\nlast!", wording::thread::left_out(2)));
-        assert_eq!(fit(lines(), 1), format!("first\n{}", wording::thread::left_out(4)));
+        assert_eq!(fit(lines(), 30), ("first\naaaaa\nbbbbb\nccccc\nlast!".into(), 0));
+        assert_eq!(fit(lines(), 20), (format!("first\n{}\nccccc\nlast!", wording::thread::left_out(2)), 2));
+        assert_eq!(fit(lines(), 1), (format!("first\n{}", wording::thread::left_out(4)), 4));
     }
 }
