@@ -39,6 +39,11 @@ impl Card {
     pub const ROW_LIMIT: usize = 5;
     /// The name of the file that has all of a card that was cut.
     pub const FILE_NAME: &str = "card.txt";
+
+    /// Returns the line that ends a card that was cut.
+    pub fn cut_short() -> Text {
+        Text::default().bold("Cut short.").plain(format!(" All of it is in {}.", Self::FILE_NAME))
+    }
 }
 
 /// A button on a card.

@@ -40,7 +40,7 @@ fn abridge(dialect: &impl Dialect, body: &Text, room: usize) -> (Vec<Part>, Stri
     if let Some(markup) = fitted(body, TALLEST_WHOLE, room) {
         return (Vec::new(), markup);
     }
-    let note = whole_text(dialect, &Text::default().bold("Cut short.").plain(format!(" All of it is in {FILE_NAME}.")));
+    let note = whole_text(dialect, &Card::cut_short());
     let room = room.saturating_sub(units(&note) + 1);
     let short = body.abridged(|text| fitted(text, TALLEST_ABRIDGED, room).is_some());
     (vec![file(body)], format!("{}\n{note}", shortened(dialect, &from_text(&short), room)))

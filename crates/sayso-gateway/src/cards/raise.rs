@@ -25,7 +25,6 @@ const LONGEST_STORED_BODY: usize = 64 << 10;
 /// The most bytes of markup and rows that are kept of a longer body. No adapter cuts so short a card again.
 const KEPT_BYTES: usize = 800;
 const KEPT_ROWS: usize = 22;
-const WHOLE_CARD_FILE: &str = outbound::Card::FILE_NAME;
 
 /// Whether a new card could be sent to anyone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,9 +105,9 @@ async fn complete(
     hide_secrets_in(&mut text, &step.settings.secrets);
     let whole = text.to_document();
     if let Some(request) = request.filter(|_| whole.len() > LONGEST_STORED_BODY) {
-        files.push(step.tx.add_file(request.id, None, WHOLE_CARD_FILE, whole.into_bytes()).await?);
+        files.push(step.tx.add_file(request.id, None, outbound::Card::FILE_NAME, whole.into_bytes()).await?);
         let fits = |short: &Text| short.rows() <= KEPT_ROWS && escaped_length(&short.to_string()) <= KEPT_BYTES;
-        text = text.abridged(fits).below(wording::card::cut_short(WHOLE_CARD_FILE));
+        text = text.abridged(fits).below(outbound::Card::cut_short());
     }
     Ok(CardBody { text, files })
 }

@@ -24,7 +24,7 @@ use sayso_store::Person;
 
 pub(crate) use self::action::{ActionContext, action, action_in_brief};
 pub(super) use self::arguments::call;
-pub(crate) use self::context::{context, cut_short};
+pub(crate) use self::context::context;
 pub(crate) use self::footer::{question, terms};
 pub(super) use self::message::{file_excerpt, held_in_full};
 pub(crate) use self::message::{first_contact, request};

@@ -70,8 +70,3 @@ fn missed(rule: &RuleId, miss: Miss) -> Text {
     };
     prose("Rule ").code(rule).plain(" nearly covers it, but ").then(how).plain(".")
 }
-
-/// Ends a card that was too long to store, and whose whole text is the file of this name.
-pub(crate) fn cut_short(file: &str) -> Text {
-    Text::default().bold("Cut short.").plain(format!(" All of it is in {file}."))
-}
