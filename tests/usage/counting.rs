@@ -57,6 +57,7 @@ async fn a_period_starts_to_the_minute_and_totals_outlast_retention() {
     for (period, requests) in [("2h", "1 request,"), ("4h", "2 requests"), ("3d", "2 requests"), ("4d", "3 requests")] {
         shows(&answer(alice, &format!("/usage {period}")).await, &[requests]);
     }
+    assert!(!answer(alice, "/usage 9999-12-31").await.contains("requests"));
     world.advance(40 * DAY).await;
     shows(&answer(alice, "/usage").await, &["You haven't used a model"]);
     shows(&answer(alice, "/usage 60d").await, &["3 requests, $4.50"]);

@@ -111,7 +111,8 @@ pub(crate) fn minute_of(time: Timestamp) -> i64 {
 impl UsageFilter<'_> {
     /// Builds the statement that totals the period by `keys`: its whole days, and the minutes before the first of those.
     fn statement(&self, keys: &str) -> (AssertSqlSafe<String>, Vec<Value>) {
-        let since = self.since.unwrap_or_default().max(Timestamp::UNIX_EPOCH);
+        // Days are compared as text, which holds only for years of four digits.
+        let since = self.since.unwrap_or_default().min(after(self.now, 365 * DAY)).max(Timestamp::UNIX_EPOCH);
         let is_by_minute = since > before(self.now, MINUTES_KEPT);
         let first_whole_day = self.zone.date_at(if is_by_minute { self.zone.end_of_day(since) } else { since });
         let minutes_end = if is_by_minute { after(since, 2 * DAY) } else { since };

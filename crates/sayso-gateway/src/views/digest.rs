@@ -29,7 +29,7 @@ pub(crate) struct Outcomes {
     pub(crate) published: usize,
     pub(crate) requests_refused: usize,
     /// Tool calls, hosts and pushes that policy refused.
-    pub(crate) calls_refused: usize,
+    pub(crate) actions_refused: usize,
     pub(crate) cards_denied: usize,
     pub(crate) cards_expired: usize,
 }

@@ -72,7 +72,7 @@ fn publication(Publication { person, branch, link }: &Publication) -> Text {
 fn refusals(outcomes: &Outcomes) -> Option<Text> {
     let counts = [
         (outcomes.requests_refused, "request", "refused"),
-        (outcomes.calls_refused, "call", "refused"),
+        (outcomes.actions_refused, "action", "refused"),
         (outcomes.cards_denied, "card", "denied"),
         (outcomes.cards_expired, "card", "expired"),
     ];

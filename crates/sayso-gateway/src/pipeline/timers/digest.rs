@@ -131,7 +131,7 @@ async fn outcomes(step: &mut Step, since: Timestamp) -> Result<Vec<Outcomes>> {
             AuditEvent::RequestRefused => outcomes.requests_refused += count,
             AuditEvent::CardDenied => outcomes.cards_denied += count,
             AuditEvent::CardExpired => outcomes.cards_expired += count,
-            _ => outcomes.calls_refused += count,
+            _ => outcomes.actions_refused += count,
         }
     }
     let mut people: Vec<_> = people.into_values().collect();
@@ -147,7 +147,7 @@ fn no_outcomes(person: Person) -> Outcomes {
         failed: 0,
         published: 0,
         requests_refused: 0,
-        calls_refused: 0,
+        actions_refused: 0,
         cards_denied: 0,
         cards_expired: 0,
     }
