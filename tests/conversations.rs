@@ -79,7 +79,7 @@ impl Chat<'_> {
 }
 
 impl Post {
-    fn is_closed_with(&self, outcome: &str) -> bool {
+    pub(crate) fn is_closed_with(&self, outcome: &str) -> bool {
         self.buttons.is_empty() && self.text.contains(outcome)
     }
 }

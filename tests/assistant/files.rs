@@ -59,6 +59,24 @@ async fn a_voice_message_is_words_on_the_card_and_is_transcribed_once(world: Wor
 }
 
 #[tokio::test]
+async fn a_slow_transcription_gets_a_status() {
+    let world = World::on(Platform::Telegram).await;
+    world.set("limits.status_after", "2s");
+    let transcriber = use_transcriber(&world, Reply::text("Please book the room.")).await;
+    let Cast { owner, alice, .. } = world.start().await;
+    transcriber.hold();
+    alice.sends(alice.dm, voice()).await;
+    transcriber.asked("audio.ogg").await;
+    world.clock.advance(std::time::Duration::from_secs(3));
+    let status = alice.hears("Reading that").await;
+    transcriber.release();
+    assert_holds(&unread(owner.dm).await, "voice note");
+    owner.decides("Please book the room.", "Approve").await;
+    alice.hears("done").await;
+    assert!(alice.dm.reread(&status).is_closed_with("Answered."));
+}
+
+#[tokio::test]
 async fn a_file_that_gives_no_words_is_declined_before_any_card() {
     for (reply, message, cause) in [
         (Reply::text(" "), voice(), "I found no words in it"),

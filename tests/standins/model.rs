@@ -186,10 +186,8 @@ impl Model {
 /// Answers with the script's text. The prompt's body is the form, as a string.
 async fn transcribe(State(log): State<Arc<Watched<Log>>>, headers: HeaderMap, form: Bytes) -> Response {
     let prompt = wire::read(&headers, String::from_utf8_lossy(&form).into());
-    let Script(script) = log.change(|log| {
-        log.prompts.push(prompt.clone());
-        log.script.clone()
-    });
+    log.change(|log| log.prompts.push(prompt.clone()));
+    let Script(script) = log.until("the model's release", |log| (!log.holding).then(|| log.script.clone())).await;
     match script(&prompt) {
         Reply::Text(text) => Json(json!({"text": text})).into_response(),
         Reply::Whole(body) => Json(body).into_response(),

@@ -32,6 +32,10 @@ pub(crate) fn resumed() -> Text {
     prose("That has been decided, and the work goes on.")
 }
 
+pub(crate) fn reading() -> Text {
+    prose("Reading that…")
+}
+
 pub(crate) fn queued() -> Text {
     prose("That is queued behind another request here.")
 }

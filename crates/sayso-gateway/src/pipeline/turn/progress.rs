@@ -25,6 +25,30 @@ use crate::wording;
 /// How often progress is looked at. The outbox paces the edits themselves.
 const INTERVAL: Duration = Duration::from_secs(1);
 
+/// Gives a request a status if its files or the judge keep its turn from starting. It runs until it is dropped.
+pub(super) async fn report_slow_start(services: &Services, id: RequestId) -> Infallible {
+    let report = async |slow_after| {
+        services.sleep(slow_after).await;
+        let mut step = services.write().await?;
+        let is_due = |request: &Request| request.state == RequestState::Queued && is_awaited(request);
+        if let Some(request) = step.tx.request(id).await?.filter(is_due) {
+            status::show(&mut step, &request, Status::Waiting(wording::status::reading())).await?;
+        }
+        step.commit().await
+    };
+    if let Some(slow_after) = services.settings().limits.status_after
+        && let Err(error) = report(slow_after).await
+    {
+        warn!("a status could not be shown: {error}");
+    }
+    std::future::pending().await
+}
+
+/// Returns whether someone waits in the chat for this request. Nobody does for a job or a subagent.
+fn is_awaited(request: &Request) -> bool {
+    matches!(request.input.origin, SessionOrigin::Channel(_) | SessionOrigin::Tui)
+}
+
 /// Turns one turn's progress events into changes of its status.
 pub(super) struct Reporter<'a> {
     services: &'a Services,
@@ -49,10 +73,9 @@ impl<'a> Reporter<'a> {
         Self { services, request, instructions, progress, started, shown: None, told_of_waiting: Vec::new() }
     }
 
-    /// Reports until it is dropped. Nobody waits in the chat for a job or a subagent, so those get no reports.
+    /// Reports until it is dropped.
     pub(super) async fn run(mut self) -> Infallible {
-        let is_awaited = matches!(self.request.input.origin, SessionOrigin::Channel(_) | SessionOrigin::Tui);
-        let Some(slow_after) = self.services.settings().limits.status_after.filter(|_| is_awaited) else {
+        let Some(slow_after) = self.services.settings().limits.status_after.filter(|_| is_awaited(self.request)) else {
             return std::future::pending().await;
         };
         loop {

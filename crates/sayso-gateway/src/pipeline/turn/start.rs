@@ -20,7 +20,7 @@ use tracing::{Instrument, info_span};
 
 use super::admission::{self, Admitted, Checked, Files};
 use super::context::{self, Context};
-use super::{Turns, attachments};
+use super::{Turns, attachments, progress};
 use crate::services::working_on;
 use crate::{cancel, requests, wording};
 
@@ -56,7 +56,12 @@ pub(super) async fn next(turns: &Arc<Turns>, conversation: &ConversationId) -> R
     match step.tx.next_turn(conversation, step.now).await? {
         Some(next) => {
             let id = next.request.id;
-            working_on(Record::Request(id), begin(turns, next)).instrument(info_span!("request", id = id.0)).await
+            let begin = working_on(Record::Request(id), begin(turns, next));
+            tokio::select! {
+                biased;
+                start = begin.instrument(info_span!("request", id = id.0)) => start,
+                never = progress::report_slow_start(&turns.services, id) => match never {},
+            }
         }
         None => Ok(Start::Nothing),
     }
