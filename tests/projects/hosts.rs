@@ -68,6 +68,32 @@ async fn one_card_serves_a_host_and_opens_it_for_a_day() {
 }
 
 #[tokio::test]
+async fn an_approval_continues_the_work_if_the_read_had_given_up() {
+    let world = online_shop("").await;
+    let site = Site::start().await;
+    let Cast { owner, alice, .. } = world.start().await;
+    let shell = |line: &str| Reply::call("shell", json!({"command": line}));
+    let held = |reply| Reply::ThenHold(Box::new(reply));
+    world.agent.replies([
+        held(shell(&format!("{} > /dev/null 2>&1 & echo $! > /tmp/pid", site.curl("")))),
+        held(shell("kill $(cat /tmp/pid); tail -f /dev/null -s 0.01 --pid $(cat /tmp/pid); echo gave-$((1 + 1))")),
+        Reply::text("I couldn't reach it."),
+        shell(&site.curl("")),
+        Reply::text("I have read it now."),
+    ]);
+    alice.sends(alice.dm, "go on").await;
+    let card = owner.card("read from localhost").await;
+    world.agent.release();
+    world.agent.asked("gave-2").await;
+    owner.presses(&card, "Approve").await;
+    owner.dm.closed(&card).await;
+    world.agent.release();
+    alice.hears_each(&["I couldn't reach it.", "I have read it now."]).await;
+    assert_eq!(site.reached(), [Method::GET]);
+    alice.dm.news().await;
+}
+
+#[tokio::test]
 async fn sending_is_refused_at_once_and_its_approval_continues_the_work() {
     let world = online_shop("hosts = [\"localhost\"]").await;
     let site = Site::start().await;

@@ -4,8 +4,18 @@ use sayso_core::time::{Clock, after};
 use serde_json::json;
 
 use super::{Shop, pull_request, push, shell};
+use crate::policy::script;
 use crate::standins::model::Reply;
 use crate::world::{Cast, HOUR, MINUTE};
+
+/// Merges the first pull request as the commit "Squashed", and waits for the next poll.
+async fn merge(shop: &Shop) {
+    shop.forge.colleague("git commit -qm Squashed --allow-empty; git push -q origin main :grains").await;
+    shop.forge
+        .state
+        .change(|forge| (forge.pulls[0]["state"], forge.pulls[0]["merged_at"]) = ("closed".into(), "today".into()));
+    shop.world.advance(MINUTE).await;
+}
 
 #[tokio::test]
 async fn approved_pushes_outlast_an_outage_and_a_crash_and_keep_their_order() {
@@ -71,15 +81,61 @@ async fn the_thread_hears_once_of_failed_checks_and_of_the_merge_and_work_starts
     shop.world.advance(MINUTE).await;
     alice.hears_nothing().await;
 
-    shop.forge.colleague("git commit -qm Squashed --allow-empty; git push -q origin main :grains").await;
-    shop.forge
-        .state
-        .change(|forge| (forge.pulls[0]["state"], forge.pulls[0]["merged_at"]) = ("closed".into(), "today".into()));
-    shop.world.advance(MINUTE).await;
+    merge(&shop).await;
     alice.hears("#1 was merged").await;
     let results = shop.does(alice, [shell("git log -1 --format=%s; git commit -qm Next --allow-empty")]).await;
     assert!(results[0].contains("Squashed"), "{results:?}");
     assert!(shop.does(alice, [shell("git log -1 --format=%s")]).await[0].contains("Next"));
+}
+
+#[tokio::test]
+async fn work_starts_afresh_after_a_merge_even_if_a_later_push_was_denied() {
+    let shop = Shop::new().await;
+    let Cast { owner, alice, .. } = shop.world.start().await;
+    shop.does(alice, [push("prices.txt", "rye", "grains"), pull_request("Sell rye")]).await;
+    owner.decides("+rye", "Approve").await;
+    alice.hears("pull/1").await;
+    shop.does(alice, [push("prices.txt", "spelt", "grains")]).await;
+    owner.decides("+spelt", "Deny").await;
+    alice.dm.news().await;
+
+    merge(&shop).await;
+    alice.hears("#1 was merged").await;
+    let results = shop.does(alice, [shell("git log -1 --format=%s")]).await;
+    assert!(results[0].contains("Squashed"), "{results:?}");
+}
+
+#[tokio::test]
+async fn a_turn_that_could_not_fetch_says_so() {
+    let shop = Shop::new().await;
+    let Cast { alice, bob, .. } = shop.world.start().await;
+    shop.does(alice, [shell("true")]).await;
+    shop.forge.state.change(|forge| forge.is_down = true);
+    assert!(shop.tells_the_agent(alice, "could not be fetched").await);
+
+    // A new conversation's first call to the model does not wait for the fetch.
+    bob.says(&format!("please do task-{}.", shop.plan([shell("true")]))).await;
+    bob.hears_each(&["could not be fetched", "done-"]).await;
+}
+
+#[tokio::test]
+async fn a_turn_that_is_parked_still_proposes_what_it_pushed() {
+    let shop = Shop::new().await;
+    shop.world.set("agent.mcp.notes.command", script("notes.sh", &shop.world.folder().join("notes")));
+    let Cast { owner, alice, .. } = shop.world.start().await;
+    let note = Reply::call("notes__add", json!({"text": "Check the prices"}));
+    let task = shop.plan([push("prices.txt", "rye", "grains"), pull_request("Sell rye"), note]);
+    alice.says(&format!("please do task-{task}.")).await;
+    let call = owner.card("Check the prices").await;
+    shop.world.advance(6 * MINUTE).await;
+    let proposal = owner.card("Sell rye").await;
+
+    shop.world.agent.script(|_| Reply::text("It is noted."));
+    owner.taps(&call, "Approve").await;
+    alice.hears("It is noted.").await;
+    owner.taps(&proposal, "Approve").await;
+    alice.hears("pull/1").await;
+    assert_eq!(shop.forge.branches().await["grains"], "rye");
 }
 
 #[tokio::test]

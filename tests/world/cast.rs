@@ -179,6 +179,13 @@ impl Chat<'_> {
         self.read(self.standin.transcript().until(&format!("a card with {text:?} in {:?}", self.room), find).await)
     }
 
+    /// Waits until a card has lost its buttons. Unlike a tap, it does not wait for running turns.
+    pub(crate) async fn closed(&self, card: &Post) {
+        let is_closed = |post: &Post| post.id == card.id && post.buttons.is_empty();
+        let find = |transcript: &Transcript| transcript.posts.iter().any(is_closed).then_some(());
+        self.standin.transcript().until("the card to close", find).await;
+    }
+
     /// Reads all that is unread, once the gateway has settled.
     pub(crate) async fn news(&self) -> Vec<Post> {
         self.settle().await;

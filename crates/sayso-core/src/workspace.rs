@@ -216,6 +216,8 @@ pub struct Finished {
     pub pushes: Vec<Push>,
     /// Files that git or an agent would obey, which a guarded turn made in a folder. Each now ends in `.set-aside`.
     pub set_aside: Vec<PathBuf>,
+    /// Whether a fetch failed after the turn had begun, so that the agent could not be told.
+    pub missed_fetch: bool,
     pub errors: Vec<WorkspaceError>,
 }
 

@@ -30,8 +30,10 @@ pub(crate) async fn request(
 /// Withdraws the open cards of a request.
 pub(crate) async fn cards_of(step: &mut Step, request: &Request, reason: &CancelReason) -> Result<()> {
     for card in step.tx.open_cards_for(request.id).await? {
-        // A host's card waits on after its turn has answered, since approving it continues the work.
-        if !(*reason == CancelReason::TurnEnded && matches!(card.kind, CardKind::Host { .. })) {
+        // These wait on after their turn has answered, since approving them still has an effect.
+        let outlives_turn =
+            matches!(card.kind, CardKind::Host { .. } | CardKind::Proposal { .. } | CardKind::File { .. });
+        if !(*reason == CancelReason::TurnEnded && outlives_turn) {
             cards::withdraw(step, &card, reason).await?;
         }
     }

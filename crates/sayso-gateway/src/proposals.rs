@@ -108,16 +108,27 @@ pub(crate) async fn tell(step: &mut Step, request: &Request, words: Text) -> Res
 
 /// Returns where a conversation's checkout is to start this turn. It starts afresh after its pull request has ended.
 pub(crate) async fn branch_start(step: &mut Step, request: &Request) -> Result<BranchStart> {
-    let newest = step.tx.proposals_of(&request.conversation()).await?.into_iter().next();
-    let has_ended = newest.is_some_and(|stored| stored.state == ProposalState::Ended);
-    Ok(if has_ended { BranchStart::Afresh } else { BranchStart::Continue })
+    Ok(if ended_proposal(step, request).await?.is_some() { BranchStart::Afresh } else { BranchStart::Continue })
 }
 
 /// Records that the checkout has started afresh. Call it once the workspace is open, so that a failure is tried again.
 pub(crate) async fn record_fresh_start(mut step: Step, request: &Request) -> Result<()> {
-    let newest = step.tx.proposals_of(&request.conversation()).await?.into_iter().next();
-    if let Some(mut ended) = newest.filter(|stored| stored.state == ProposalState::Ended) {
+    if let Some(mut ended) = ended_proposal(&mut step, request).await? {
         advance(&mut step, &mut ended, ProposalState::Archived, None).await?;
     }
     step.commit().await
+}
+
+/// Returns the conversation's newest proposal if its pull request has ended. Those that came to nothing don't count.
+async fn ended_proposal(step: &mut Step, request: &Request) -> Result<Option<StoredProposal>> {
+    for stored in step.tx.proposals_of(&request.conversation()).await? {
+        match stored.state {
+            ProposalState::Ended => return Ok(Some(stored)),
+            ProposalState::Failed => {}
+            // A denial, an expiry and a withdrawal each erase the content.
+            ProposalState::Proposed if step.tx.proposal_content(stored.id).await?.is_none() => {}
+            _ => break,
+        }
+    }
+    Ok(None)
 }

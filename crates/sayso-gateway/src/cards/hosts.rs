@@ -78,6 +78,19 @@ pub(super) async fn open(step: &mut Step, card: &Card, ending: CardEnding<'_>) -
     if is_held { Ok(()) } else { requeue_with_notice(step, &request, &wording::host::opened(host, *access)).await }
 }
 
+/// Lets the work go on if one of these hosts was approved during the turn, but after its client had stopped waiting.
+pub(crate) async fn retry_approved_reads(step: &mut Step, request: &Request, hosts: &BTreeSet<HostName>) -> Result<()> {
+    let approved = if hosts.is_empty() { Vec::new() } else { step.tx.approved_cards_for(request.id).await? };
+    for card in approved {
+        if let CardKind::Host { host, access: Access::Read, .. } = &card.kind
+            && hosts.contains(host)
+        {
+            requeue_with_notice(step, request, &wording::host::opened(host, Access::Read)).await?;
+        }
+    }
+    Ok(())
+}
+
 /// Queues a person's request again, with a notice that tells the agent what has changed.
 async fn requeue_with_notice(step: &mut Step, request: &Request, notice: &str) -> Result<()> {
     let origin = &request.input.origin;

@@ -130,14 +130,14 @@ async fn run_turn(turns: &Arc<Turns>, started_turn: StartedTurn, worker: &Arc<Wo
     let outcome = tokio::select! {
         biased;
         outcome = answering => outcome.unwrap_or_else(|_panic| Err(wording::agent::panicked())).unwrap_or_else(Outcome::Failed),
-        () = gate.parked.notified() => Outcome::Cancelled,
+        () = gate.parked.notified() => Outcome::Parked,
         () = cancelled(turns, &request, wakes) => Outcome::Cancelled,
         () = turns.services.sleep(turns.services.settings().limits.turn_time) => Outcome::OutOfTime,
         never = keep_typing(turns, &request.input.origin, worker) => match never {},
         never = Reporter::new(&turns.services, &request, gate.project.agent().instructions(), &gate.progress).run() => match never {},
     };
     gate.close();
-    let workspace_result = workspace::finish(&gate, outcome.is_answer()).await;
+    let workspace_result = workspace::finish(&gate, &outcome).await;
     let joined = gate.steering_queue.taken();
     // Only the record is tried again, so that a busy store never makes the agent work twice.
     let end = || {

@@ -79,6 +79,10 @@ pub(crate) fn on_disk_only() -> Text {
     )
 }
 
+pub(crate) fn missed_fetch() -> Text {
+    prose("The repository could not be fetched just now, so this turn may have lacked its newest commits.")
+}
+
 pub(crate) fn not_finished(error: &AgentError) -> Text {
     Text::default().plain(format!("After this turn, {}. The checkout is still on this gateway's disk.", error.summary))
 }

@@ -17,7 +17,7 @@ use crate::config::RepositoryConfig;
 use crate::tls::tls;
 
 /// How long a turn waits for a fetch before it goes on with what the mirror has.
-pub(super) const FETCH_PATIENCE: Duration = Duration::from_secs(10);
+const FETCH_PATIENCE: Duration = Duration::from_secs(10);
 
 /// The source of one project's checkouts.
 pub(super) struct Checkouts {
@@ -54,13 +54,18 @@ impl Checkouts {
         let Some(known) = self.mirror().head().await else {
             return Ok((self.mirror().refresh().await.map_err(failure)?, Freshness::Fresh));
         };
-        match timeout(FETCH_PATIENCE, self.mirror().refresh()).await {
-            Ok(Ok(head)) => return Ok((head, Freshness::Fresh)),
-            Ok(Err(error)) => warn!(%error, "could not fetch a repository, so a turn uses the last commit known"),
-            Err(_) => warn!("a fetch is slow, so a turn uses the last commit known"),
-        }
-        Ok((known, Freshness::Stale))
+        Ok(try_refresh(self.mirror()).await.map_or((known, Freshness::Stale), |head| (head, Freshness::Fresh)))
     }
+}
+
+/// Fetches the newest commit, and returns None if that fails or is slow.
+pub(super) async fn try_refresh(mirror: &Mirror) -> Option<Head> {
+    match timeout(FETCH_PATIENCE, mirror.refresh()).await {
+        Ok(Ok(head)) => return Some(head),
+        Ok(Err(error)) => warn!(%error, "could not fetch a repository, so a turn uses the last commit known"),
+        Err(_) => warn!("a fetch is slow, so a turn uses the last commit known"),
+    }
+    None
 }
 
 /// Words a repository's error for the requester, who must see no address or path, and for the owners.

@@ -20,11 +20,10 @@ use sayso_sandbox::{Error, FolderRights, Lease, Listeners, Opened, Project, Sand
 use tokio::net::TcpListener;
 use tokio::sync::{Mutex, OnceCell};
 use tokio::task::JoinHandle;
-use tokio::time::timeout;
 use tracing::warn;
 
 use super::agent::AnyAgent;
-use super::checkouts::{self, Checkouts, FETCH_PATIENCE, Freshness};
+use super::checkouts::{self, Checkouts, Freshness};
 use super::machine::{Machine, failure};
 
 /// The sandbox starts first. No model answers sooner than this, so no call is delayed.
@@ -59,7 +58,7 @@ impl ProjectParts {
 pub(super) enum Fetch {
     Done(Freshness),
     /// It overlaps the first call to the model.
-    Running(JoinHandle<()>),
+    Running(JoinHandle<Option<Head>>),
 }
 
 /// Returns the commit to start from, if the project has a repository.
@@ -76,7 +75,7 @@ pub(super) async fn fetch(
         let mirror = checkouts.mirror().clone();
         let fetching = tokio::spawn(async move {
             tokio::time::sleep(LATE_FETCH_DELAY).await;
-            drop(timeout(FETCH_PATIENCE, mirror.refresh()).await);
+            checkouts::try_refresh(&mirror).await
         });
         return Ok((Some(head), Fetch::Running(fetching)));
     }
@@ -104,8 +103,9 @@ pub(super) struct OpenWorkspace {
     lease: Mutex<Option<Lease>>,
     exits: parking_lot::Mutex<Exits>,
     origin: Mutex<Option<(OpenOrigin, Origin)>>,
-    late_fetch: parking_lot::Mutex<Option<JoinHandle<()>>>,
-    ready: OnceCell<()>,
+    late_fetch: parking_lot::Mutex<Option<JoinHandle<Option<Head>>>>,
+    /// What came of the late fetch, once a call has waited for it.
+    ready: OnceCell<Freshness>,
     /// The agent that was started in this sandbox ahead of the turn.
     spare: parking_lot::Mutex<Option<SpareAgent>>,
 }
@@ -223,13 +223,15 @@ impl Workspace for OpenWorkspace {
 
     async fn ready(&self) {
         let update = async || {
-            let Some(fetching) = self.late_fetch.lock().take() else { return };
-            let _goes_on_with_what_it_has = fetching.await;
+            let Some(fetching) = self.late_fetch.lock().take() else { return Freshness::Fresh };
+            let Ok(Some(_)) = fetching.await else { return Freshness::Stale };
             if let Some(lease) = self.lease.lock().await.as_mut()
                 && let Err(error) = lease.update().await
             {
                 warn!(%error, "could not move a new checkout to the newest commit");
+                return Freshness::Stale;
             }
+            Freshness::Fresh
         };
         self.ready.get_or_init(update).await;
     }
@@ -277,6 +279,7 @@ impl Workspace for OpenWorkspace {
             lease.finish().await
         };
         let (mut finished, (pushes, saved)) = (Finished::default(), tokio::join!(propose, save));
+        finished.missed_fetch = self.ready.get() == Some(&Freshness::Stale);
         match pushes {
             Ok(pushes) => finished.pushes = pushes,
             Err(error) => finished.errors.push(WorkspaceError {

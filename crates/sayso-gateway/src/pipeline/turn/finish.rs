@@ -23,14 +23,20 @@ pub(super) enum Outcome {
     EmptyReply,
     Failed(AgentError),
     OutOfTime,
-    /// The request was stopped or parked. Whoever did that has told the requester.
+    /// It waits for a card, and goes on in a later turn.
+    Parked,
+    /// The request was stopped. Whoever did that has told the requester.
     Cancelled,
 }
 
 impl Outcome {
-    /// Tells whether the agent finished its work, even if with no words.
-    pub(super) fn is_answer(&self) -> bool {
-        matches!(self, Self::Passed(_) | Self::Objected(..) | Self::EmptyReply)
+    /// Tells whether the turn's pushes and files count. They do unless it was stopped or failed.
+    pub(super) fn keeps_output(&self) -> bool {
+        matches!(self, Self::Passed(_) | Self::Objected(..) | Self::EmptyReply | Self::Parked)
+    }
+
+    fn has_reply(&self) -> bool {
+        matches!(self, Self::Passed(_) | Self::Objected(..))
     }
 }
 
@@ -47,19 +53,20 @@ pub(super) async fn commit(
         workspace::commit(&mut step, request, workspace_result).await?;
     }
     // An agent may answer without waiting for a call that it asked for.
-    if gate.was_asked()
-        && matches!(outcome, Outcome::Passed(_) | Outcome::Objected(..))
-        && step.tx.request_state(request.id).await? == RequestState::Queued
-    {
+    if gate.was_asked() && outcome.has_reply() && step.tx.request_state(request.id).await? == RequestState::Queued {
         cancel::cards_of(&mut step, request, &CancelReason::TurnEnded).await?;
         requests::report_unknown_outcomes(&mut step, request).await?;
     }
-    if let (Some(last), Outcome::Passed(_) | Outcome::Objected(..)) = (last_notice, outcome) {
+    if let Some(last) = last_notice.filter(|_| outcome.has_reply()) {
         step.tx.remove_notices(&request.conversation(), last).await?;
     }
-    let was_running = workspace_result.is_some() && step.tx.request_state(request.id).await? == RequestState::Queued;
-    super::steering::finish(&mut step, request, joined, matches!(outcome, Outcome::Passed(_) | Outcome::Objected(..)))
-        .await?;
+    let was_running = workspace_result.is_some()
+        && matches!(step.tx.request_state(request.id).await?, RequestState::Queued | RequestState::Parked);
+    if was_running && outcome.has_reply() {
+        let abandoned = gate.held_reads.lock().clone();
+        cards::hosts::retry_approved_reads(&mut step, request, &abandoned).await?;
+    }
+    super::steering::finish(&mut step, request, joined, outcome.has_reply()).await?;
     let turn_time = step.settings.limits.turn_time;
     match outcome {
         Outcome::Passed(reply) => requests::deliver(&mut step, request, reply.clone()).await?,
@@ -85,7 +92,7 @@ pub(super) async fn commit(
                 step.tell_owners(wording::owner::agent_failed(&error.summary, &detail, &done)).await?;
             }
         }
-        Outcome::Cancelled => {}
+        Outcome::Parked | Outcome::Cancelled => {}
     }
     // This comes last, since ending a request withdraws its cards, and a proposal's must outlive it.
     match workspace_result {

@@ -5,6 +5,7 @@ mod card;
 mod tools;
 mod verdict;
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -13,6 +14,7 @@ use sayso_core::action::Action;
 use sayso_core::agent::progress::{Progress, ProgressEvent};
 use sayso_core::agent::{Caller, Gate, Refusal, Steering, ToolSpec};
 use sayso_core::floor::FsView;
+use sayso_core::host::HostName;
 use sayso_core::id::{ActionId, Digest, RequestId, SandboxId, SessionId};
 use sayso_core::judge::JudgeInput;
 use sayso_core::origin::Account;
@@ -45,6 +47,10 @@ pub(super) struct TurnGate {
     /// The open workspace, if the project has one.
     pub(super) workspace: OnceLock<(SandboxId, Arc<dyn Workspace>)>,
     pub(super) requested: Requested,
+    /// The hosts for which a read has waited on a card, and none has gone through since.
+    pub(super) held_reads: parking_lot::Mutex<BTreeSet<HostName>>,
+    /// Whether the turn has a share of the memory for files.
+    holds_files: bool,
     caller: Caller,
     pub(super) exposure: Exposure,
     pub(super) steering_queue: SteeringQueue,
@@ -115,6 +121,8 @@ impl TurnGate {
         Self {
             turns,
             requested: Requested::default(),
+            held_reads: Default::default(),
+            holds_files: started_turn.file_memory.num_permits() > 0,
             request,
             worker,
             project,

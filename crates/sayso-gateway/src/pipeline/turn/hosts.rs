@@ -66,7 +66,14 @@ impl State {
     async fn decide(&self, host: &HostName, access: Access) -> Result<HostReason> {
         loop {
             let mut wakes = self.worker.subscribe();
-            match self.status(&mut self.services.read().await, host, access).await? {
+            let status = self.status(&mut self.services.read().await, host, access).await?;
+            if let (Access::Read, Some(gate)) = (access, self.gate.upgrade()) {
+                match status {
+                    Status::Decided(_) => gate.held_reads.lock().remove(host),
+                    Status::NeedsCard(_) | Status::OnCard(_) => gate.held_reads.lock().insert(host.clone()),
+                };
+            }
+            match status {
                 Status::Decided(reason) => {
                     self.record(host, access, &reason).await?;
                     return Ok(reason);
@@ -92,8 +99,9 @@ impl State {
             return Ok(Status::Decided(HostReason::ReaderOnly));
         }
         let speaker = step.speaker(origin).await?;
-        let (rules, is_approved) =
-            (&step.rules_for(&speaker).await?, hosts::is_open(step, origin, host, access).await?);
+        // These include the rules about hosts, and leave out those about tools, of which there may be thousands.
+        let rules = &step.rules_for_request(&speaker, &self.request.digest).await?;
+        let is_approved = hosts::is_open(step, origin, host, access).await?;
         let listed_hosts = step.settings.projects.get(&origin.project()).map_or(&[][..], |project| &project.hosts);
         let input = PolicyInput {
             speaker: &speaker,

@@ -32,12 +32,12 @@ struct Vetted {
 }
 
 impl Output {
-    /// Makes the output of a turn that was stopped, parked or failed, which is only word of what it had pushed.
+    /// Makes the output of a turn that was stopped or failed, which is only word of what it had pushed.
     pub(super) fn discard(pushes: &[Push]) -> Self {
         Self { discarded: pushes.iter().map(|push| push.proposal.branch.clone()).collect(), ..Self::default() }
     }
 
-    /// Gathers and vets the output of a turn that finished. It may wait for the judge, so call it outside any step.
+    /// Gathers and vets the output of a turn that finished or was parked. It may wait for the judge, so call it outside any step.
     pub(super) async fn vet(gate: &TurnGate, pushes: &[Push]) -> Result<Self> {
         let (services, request, requested) = (&gate.turns.services, &gate.request, &gate.requested);
         let (agent, mut output) = (gate.project.agent(), Self::default());

@@ -12,6 +12,7 @@ use sayso_core::workspace::{BranchStart, CheckoutChange, Finished, OpenRequest, 
 use sayso_store::{RateLimitKey, Result};
 use tracing::warn;
 
+use super::finish::Outcome;
 use super::gate::TurnGate;
 use super::hosts::TurnHosts;
 use super::output::Output;
@@ -88,12 +89,12 @@ async fn open_request(gate: &Arc<TurnGate>, writable: &[PathBuf]) -> Result<Opti
     }))
 }
 
-/// Closes the workspace, if the turn got as far as opening one. Only an answer brings its pushes and files along.
-pub(super) async fn finish(gate: &TurnGate, has_answered: bool) -> Option<WorkspaceResult> {
+/// Closes the workspace, if the turn got as far as opening one, and vets its pushes and files.
+pub(super) async fn finish(gate: &TurnGate, outcome: &Outcome) -> Option<WorkspaceResult> {
     let (id, handle) = gate.workspace.get()?;
     let mut finished = handle.finish().await;
     let pushes = std::mem::take(&mut finished.pushes);
-    let vetted = if has_answered {
+    let vetted = if outcome.keeps_output() {
         gate.turns.services.retry("vetting a turn's output", || Output::vet(gate, &pushes)).await
     } else {
         None
@@ -120,6 +121,9 @@ pub(super) async fn commit(
     for error in &finished.errors {
         warn!(request = request.id.0, detail = ?step.settings.secrets.hide(error.detail.clone()), "{}", error.summary);
         step.tell_requester(request, wording::workspace::not_finished(error)).await?;
+    }
+    if finished.missed_fetch {
+        step.tell_requester(request, wording::workspace::missed_fetch()).await?;
     }
     if !finished.set_aside.is_empty() {
         step.tell_requester(request, wording::workspace::set_aside(&finished.set_aside)).await?;

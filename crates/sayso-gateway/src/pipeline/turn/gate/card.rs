@@ -122,7 +122,6 @@ impl TurnGate {
     pub(super) async fn await_card(&self, awaited: Awaited<'_>) -> Result<()> {
         let Self { turns, request, worker, .. } = self;
         let deadline = after(turns.services.clock.now(), PARK_AFTER);
-        let has_files = !request.input.user_message.content.attachments.is_empty();
         let is_waiting = async |tx: &mut Queries| -> Result<bool> {
             let is_open = match awaited {
                 Awaited::Call(action) => tx.action_states(request.id, action).await?.contains(&ActionState::Asked),
@@ -140,7 +139,7 @@ impl TurnGate {
                     () = turns.services.clock.sleep_until(deadline) => {}
                     () = turns.slots.demanded() => {}
                     Some(()) = OptionFuture::from(self.workspace().map(|workspace| workspace.wanted())) => {}
-                    () = turns.file_memory.demanded(), if has_files => {}
+                    () = turns.file_memory.demanded(), if self.holds_files => {}
                 }
             };
             if worker.idle(&mut wakes, time_to_park).await == WaitEnd::Deadline {
