@@ -186,6 +186,13 @@ impl Chat<'_> {
         self.standin.transcript().until("the card to close", find).await;
     }
 
+    /// Waits until no status message here has its "Stop" button.
+    pub(crate) async fn nothing_to_stop(&self) {
+        let is_open = |post: &Post| post.room == self.room && post.labels() == ["Stop"];
+        let find = |transcript: &Transcript| (!transcript.posts.iter().any(is_open)).then_some(());
+        self.standin.transcript().until("every status to end", find).await;
+    }
+
     /// Reads all that is unread, once the gateway has settled.
     pub(crate) async fn news(&self) -> Vec<Post> {
         self.settle().await;

@@ -91,10 +91,12 @@ async fn waits_for_each_tap(dialect: Dialect) {
             assert!(card.text.contains(shown) && !trace.exists(), "{card:#?}");
             owner.presses(&owner.card("wants to").await, label).await;
             alice.hears(if label == "Deny" { "did not allow it" } else { "done" }).await;
-            // The turn is over once the next is answered, whatever the agent said of this one.
+            // A message that came before the turn's end would steer it.
+            alice.dm.nothing_to_stop().await;
             asks(shell("cat a.txt")).await;
             alice.hears(CONTENT).await;
-            alice.dm.news().await;
+            let news = alice.dm.news().await;
+            assert!(!news.iter().any(|post| post.text.contains("hook blocked the tool call")), "{news:#?}");
             assert_eq!(trace.exists(), label == "Approve", "{call:?}");
         }
     }

@@ -209,6 +209,9 @@ impl<'a> TurnDriver<'a> {
                 self.track(call)?;
             }
             SessionUpdate::Plan { entries } => self.gate.report(plan(entries)),
+            SessionUpdate::Notice { title, description } => {
+                self.reply.note_warning(description.map_or(title.clone(), |more| format!("{title}: {more}")));
+            }
             SessionUpdate::Other => {}
         }
         Ok(())

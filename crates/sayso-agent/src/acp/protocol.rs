@@ -87,6 +87,12 @@ pub(super) enum SessionUpdate {
     Plan {
         entries: Vec<PlanEntry>,
     },
+    /// A warning from the agent's program, which is no part of the model's answer.
+    Notice {
+        title: String,
+        #[serde(default, deserialize_with = "lenient")]
+        description: Option<String>,
+    },
     #[serde(other)]
     Other,
 }

@@ -19,6 +19,8 @@ pub(super) struct Reply {
     /// Refusals that never reached the gate. The gateway itself tells the requester of the gate's.
     unreported: Vec<Refusal>,
     has_reported_refusal: bool,
+    /// The last warning of the agent's program, which may explain a turn with no reply.
+    warning: Option<String>,
 }
 
 impl Reply {
@@ -53,6 +55,10 @@ impl Reply {
         self.has_reported_refusal = true;
     }
 
+    pub(super) fn note_warning(&mut self, warning: String) {
+        self.warning = Some(warning);
+    }
+
     /// Adds a refusal of which the requester would otherwise not learn.
     pub(super) fn report(&mut self, refusal: &Refusal) {
         push_refusal(&mut self.unreported, refusal);
@@ -71,7 +77,7 @@ impl Reply {
         } else if self.has_reported_refusal {
             Ok(Answer { text: "The agent stopped there.".into() })
         } else {
-            let cause = cut_short(stop_reason).unwrap_or("its stop reason was end_turn");
+            let cause = cut_short(stop_reason).or(self.warning.as_deref()).unwrap_or("its stop reason was end_turn");
             Err(failure("the agent ended its turn without a reply", cause))
         }
     }

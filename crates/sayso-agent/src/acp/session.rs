@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
-    CancelNotification, HttpHeader, Implementation, InitializeRequest, LoadSessionRequest, McpServer, McpServerHttp,
-    NewSessionRequest, NewSessionResponse, PromptRequest,
+    CancelNotification, ClientCapabilities, ClientSessionCapabilities, HttpHeader, Implementation, InitializeRequest,
+    LoadSessionRequest, McpServer, McpServerHttp, NewSessionRequest, NewSessionResponse, NoticeCapabilities,
+    PromptRequest,
 };
 use sayso_core::agent::{AgentError, Refusal};
 use sayso_core::id::Digest;
@@ -209,7 +210,11 @@ impl Session {
     /// Makes the protocol's handshake, and returns what the agent says of itself.
     pub(super) async fn initialize(&self) -> Result<InitializeResponse, AgentError> {
         let sayso = Implementation::new("sayso", env!("CARGO_PKG_VERSION"));
-        self.connection.request("initialize", InitializeRequest::new(ProtocolVersion::V1).client_info(sayso)).await
+        // Without this an agent puts its own warnings among the words of its answer.
+        let capabilities =
+            ClientCapabilities::new().session(ClientSessionCapabilities::new().notices(NoticeCapabilities::new()));
+        let request = InitializeRequest::new(ProtocolVersion::V1).client_info(sayso).client_capabilities(capabilities);
+        self.connection.request("initialize", request).await
     }
 
     async fn load_or_create(&self, earlier: Option<&str>) -> Result<(String, PriorContext), AgentError> {
