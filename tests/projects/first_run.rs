@@ -83,6 +83,15 @@ async fn with_no_key_the_echo_agent_proposes_words_as_they_were_typed() {
 }
 
 #[tokio::test]
+async fn a_gitignore_that_takes_in_every_folder_still_leaves_nothing_to_commit() {
+    let world = repository().await;
+    outside(world.folder(), r"printf '*\n!*/\n!*.txt\n' > .gitignore");
+    init(&world, &["--agent", "echo"]).await;
+    outside(world.folder(), "git add -A");
+    assert_nothing_to_commit(&world);
+}
+
+#[tokio::test]
 async fn the_demo_has_a_real_checkout_and_gate_and_keeps_nothing() {
     let world = World::on(Platform::Telegram).await;
     let scratch = tempfile::tempdir().unwrap();

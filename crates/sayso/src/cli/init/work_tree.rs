@@ -56,12 +56,16 @@ pub(super) fn refuse_tracked_dotenv(configuration: &Path) -> Result<()> {
 pub(super) fn ignore(folder: &Path, own: &[PathBuf]) -> Result<bool> {
     fs::create_dir_all(folder).with_context(|| format!("could not make {}", folder.display()))?;
     if folder.ends_with(REPOSITORY_FOLDER) {
-        if !exclude(&folder.join(".."), [REPOSITORY_FOLDER])? {
+        let parent = folder.join("..");
+        if !exclude(&parent, [REPOSITORY_FOLDER])? {
             return Ok(false);
         }
         append_missing(&folder.join(".gitignore"), vec!["*".into()])?;
         // `git clean -x` and `git stash --all` take ignored files too, but leave another repository alone.
-        git(folder, &["init", "--quiet", "--template="]).context("git failed")?;
+        // If a .gitignore takes the folder in all the same, `git add` would fail on such a repository.
+        if git(&parent, &["check-ignore", REPOSITORY_FOLDER]).is_some() {
+            git(folder, &["init", "--quiet", "--template="]).context("git failed")?;
+        }
     } else if !exclude(folder, own.iter().filter_map(|path| path.strip_prefix(folder).ok()?.to_str()))? {
         return Ok(false);
     }
