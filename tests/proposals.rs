@@ -7,6 +7,7 @@ mod console;
 mod faults;
 mod files;
 mod gitea;
+mod parking;
 mod publishing;
 
 use std::sync::{Arc, Mutex};

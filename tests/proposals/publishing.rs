@@ -4,7 +4,6 @@ use sayso_core::time::{Clock, after};
 use serde_json::json;
 
 use super::{Shop, pull_request, push, shell};
-use crate::policy::script;
 use crate::standins::model::Reply;
 use crate::world::{Cast, HOUR, MINUTE};
 
@@ -116,26 +115,6 @@ async fn a_turn_that_could_not_fetch_says_so() {
     // A new conversation's first call to the model does not wait for the fetch.
     bob.says(&format!("please do task-{}.", shop.plan([shell("true")]))).await;
     bob.hears_each(&["could not be fetched", "done-"]).await;
-}
-
-#[tokio::test]
-async fn a_turn_that_is_parked_still_proposes_what_it_pushed() {
-    let shop = Shop::new().await;
-    shop.world.set("agent.mcp.notes.command", script("notes.sh", &shop.world.folder().join("notes")));
-    let Cast { owner, alice, .. } = shop.world.start().await;
-    let note = Reply::call("notes__add", json!({"text": "Check the prices"}));
-    let task = shop.plan([push("prices.txt", "rye", "grains"), pull_request("Sell rye"), note]);
-    alice.says(&format!("please do task-{task}.")).await;
-    let call = owner.card("Check the prices").await;
-    shop.world.advance(6 * MINUTE).await;
-    let proposal = owner.card("Sell rye").await;
-
-    shop.world.agent.script(|_| Reply::text("It is noted."));
-    owner.taps(&call, "Approve").await;
-    alice.hears("It is noted.").await;
-    owner.taps(&proposal, "Approve").await;
-    alice.hears("pull/1").await;
-    assert_eq!(shop.forge.branches().await["grains"], "rye");
 }
 
 #[tokio::test]

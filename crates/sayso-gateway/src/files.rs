@@ -22,7 +22,7 @@ pub(crate) const MAX_FILE_BYTES: usize = 8 << 20;
 /// A file on its way to a chat, with none of Sayso's own secrets in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct OutgoingFile {
-    name: String,
+    pub(crate) name: String,
     bytes: Vec<u8>,
 }
 

@@ -12,7 +12,7 @@ mod publish;
 mod watch;
 mod work;
 
-use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason, PublishFailure};
+use sayso_core::audit::{AuditEntry, AuditEvent, AuditReason, CancelReason, PublishFailure};
 use sayso_core::card::CardEnding;
 use sayso_core::forge::ForgeError;
 use sayso_core::id::{Digest, ProposalId};
@@ -40,6 +40,19 @@ pub(crate) async fn on_card_end(step: &mut Step, id: ProposalId, ending: CardEnd
         _ => wording::proposal::denied(branch),
     };
     tell(step, &request, words).await
+}
+
+/// Erases a proposal whose card was withdrawn. Its requester was promised word of it, and gets that where it is news.
+pub(crate) async fn on_withdrawal(step: &mut Step, id: ProposalId, reason: &CancelReason) -> Result<()> {
+    use CancelReason::{Erased, PlatformRemoved, PushedAgain, RequesterShutOut};
+    step.tx.erase_proposal(id).await?;
+    if !matches!(reason, Erased | PlatformRemoved | PushedAgain | RequesterShutOut)
+        && let Some(stored) = step.tx.proposal(id).await?
+        && let Some(request) = step.tx.request(stored.request).await?
+    {
+        tell(step, &request, wording::proposal::not_proposed(&[stored.target.branch])).await?;
+    }
+    Ok(())
 }
 
 /// Has a proposal published, once the step has committed.

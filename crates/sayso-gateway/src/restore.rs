@@ -1,5 +1,6 @@
 //! Starting on a restored backup. What it shows as unfinished may have been done since, so none of that runs by itself.
 
+use sayso_core::approval::CardKind;
 use sayso_core::audit::{CancelReason, JobRemoval};
 use sayso_core::time::between;
 use sayso_store::{Job, Provenance, Record, Result};
@@ -30,12 +31,13 @@ pub(crate) async fn recover(services: &Services) -> Result<()> {
     step.commit().await
 }
 
-/// Ends each queued request, and returns how many. One that waits on a card is parked, so that its card still works.
+/// Ends each queued request, and returns how many. One that waits on a call's card is parked, so that the card still works.
 async fn end_turns(step: &mut Step) -> Result<usize> {
     let mut ended = 0;
     for request in step.tx.queued_requests().await? {
         working_on(Record::Request(request.id), async {
-            if !step.tx.open_cards_for(request.id).await?.is_empty() {
+            let cards = step.tx.open_cards_for(request.id).await?;
+            if cards.iter().any(|card| matches!(card.kind, CardKind::Action { .. })) {
                 return requests::park(step, &request).await;
             }
             ended += 1;

@@ -80,8 +80,10 @@ pub(super) async fn open(step: &mut Step, card: &Card, ending: CardEnding<'_>) -
 
 /// Lets the work go on if one of these hosts was approved during the turn, but after its client had stopped waiting.
 pub(crate) async fn retry_approved_reads(step: &mut Step, request: &Request, hosts: &BTreeSet<HostName>) -> Result<()> {
-    let approved = if hosts.is_empty() { Vec::new() } else { step.tx.approved_cards_for(request.id).await? };
-    for card in approved {
+    if hosts.is_empty() || is_requeued(step, request).await? {
+        return Ok(());
+    }
+    for card in step.tx.approved_cards_for(request.id).await? {
         if let CardKind::Host { host, access: Access::Read, .. } = &card.kind
             && hosts.contains(host)
         {
@@ -97,13 +99,7 @@ async fn requeue_with_notice(step: &mut Step, request: &Request, notice: &str) -
     if origin.person() != origin || !step.tx.is_current(&request.conversation()).await? {
         return Ok(());
     }
-    let is_repeat = |other: &Request| {
-        other.id > request.id
-            && other.digest == request.digest
-            && other.conversation() == request.conversation()
-            && other.state == RequestState::Queued
-    };
-    if !step.tx.open_requests_of(&origin.account()).await?.iter().any(is_repeat) {
+    if !is_requeued(step, request).await? {
         let repeat = step.tx.add_request(request.input.clone(), &request.digest, None, step.now).await?;
         // The card showed a host, so the request is granted no more than it was before.
         if request.admitted_by == Some(AllowReason::TurnGrant) {
@@ -111,6 +107,16 @@ async fn requeue_with_notice(step: &mut Step, request: &Request, notice: &str) -
         }
     }
     step.tx.add_notice(request, notice).await
+}
+
+async fn is_requeued(step: &mut Step, request: &Request) -> Result<bool> {
+    let is_repeat = |other: &Request| {
+        other.id > request.id
+            && other.digest == request.digest
+            && other.conversation() == request.conversation()
+            && other.state == RequestState::Queued
+    };
+    Ok(step.tx.open_requests_of(&request.input.origin.account()).await?.iter().any(is_repeat))
 }
 
 /// Offers the owners the hosts that a project's `setup` read, as rules. No host is offered twice.

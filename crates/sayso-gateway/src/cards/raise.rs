@@ -16,8 +16,8 @@ use sayso_store::Result;
 use super::messages;
 use crate::status::{self, Status};
 use crate::step::{Step, Wake, hide_secrets_in};
-use crate::wording;
 use crate::wording::card::CardBody;
+use crate::{proposals, wording};
 
 const GROUPS_ON_OFFER: usize = 8;
 /// The most bytes of a body that is stored whole. A card is read often, and each edit of it goes through the outbox.
@@ -153,6 +153,9 @@ pub(crate) async fn withdraw(step: &mut Step, card: &Card, reason: &CancelReason
     {
         step.record(AuditEntry::new(AuditEvent::CardWithdrawn, reason.clone()).on_card(&card)).await?;
         messages::redraw(step, &card).await?;
+        if let CardKind::Proposal { proposal, .. } = card.kind {
+            proposals::on_withdrawal(step, proposal, reason).await?;
+        }
     }
     Ok(())
 }

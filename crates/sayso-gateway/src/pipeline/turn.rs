@@ -131,7 +131,7 @@ async fn run_turn(turns: &Arc<Turns>, started_turn: StartedTurn, worker: &Arc<Wo
         biased;
         outcome = answering => outcome.unwrap_or_else(|_panic| Err(wording::agent::panicked())).unwrap_or_else(Outcome::Failed),
         () = gate.parked.notified() => Outcome::Parked,
-        () = cancelled(turns, &request, wakes) => Outcome::Cancelled,
+        outcome = left_queue(turns, &request, wakes) => outcome,
         () = turns.services.sleep(turns.services.settings().limits.turn_time) => Outcome::OutOfTime,
         never = keep_typing(turns, &request.input.origin, worker) => match never {},
         never = Reporter::new(&turns.services, &request, gate.project.agent().instructions(), &gate.progress).run() => match never {},
@@ -193,14 +193,14 @@ async fn answer(
 }
 
 /// Returns once the request has been stopped or parked, by whichever process.
-async fn cancelled(turns: &Turns, request: &Request, mut wakes: WakeReceiver) {
+async fn left_queue(turns: &Turns, request: &Request, mut wakes: WakeReceiver) -> Outcome {
     loop {
         wakes.woken().await;
         let state = || async { turns.services.store.read().await.request_state(request.id).await };
-        if turns.services.retry("watching a turn", || working_on(Record::Request(request.id), state())).await
-            != Some(RequestState::Queued)
-        {
-            return;
+        match turns.services.retry("watching a turn", || working_on(Record::Request(request.id), state())).await {
+            Some(RequestState::Queued) => {}
+            Some(RequestState::Parked) => return Outcome::Parked,
+            _ => return Outcome::Cancelled,
         }
     }
 }

@@ -44,6 +44,11 @@ pub(crate) fn change(change: CheckoutChange) -> &'static str {
     }
 }
 
+/// For the agent.
+pub(crate) fn already_handed_on(names: &[&str]) -> String {
+    format!("Before this turn waited, you had sent or pushed these, and need not do so again: {}.", names.join(", "))
+}
+
 pub(crate) const PROJECT_IS_GONE: &str = "its project is no longer configured";
 
 pub(crate) fn refused(why: &str) -> Text {

@@ -96,7 +96,12 @@ pub(super) async fn commit(
     }
     // This comes last, since ending a request withdraws its cards, and a proposal's must outlive it.
     match workspace_result {
-        Some(WorkspaceResult { output, .. }) if was_running => output.commit(&mut step, request).await?,
+        Some(WorkspaceResult { output, .. }) if was_running => {
+            output.commit(&mut step, request).await?;
+            if let (Outcome::Parked, Some(notice)) = (outcome, output.notice()) {
+                step.tx.add_notice(request, &step.settings.secrets.hide(notice)).await?;
+            }
+        }
         Some(WorkspaceResult { output, .. }) => output.discarded().commit(&mut step, request).await?,
         None => {}
     }

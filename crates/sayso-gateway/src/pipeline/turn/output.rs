@@ -103,6 +103,13 @@ impl Output {
         Ok(())
     }
 
+    /// Tells the turn that goes on after a parked one what it need not send or push again, if there is anything.
+    pub(super) fn notice(&self) -> Option<String> {
+        let files = self.files.iter().map(|(file, _)| file.name.as_str());
+        let names: Vec<_> = files.chain(self.proposals.iter().map(|vetted| vetted.target.branch.as_str())).collect();
+        (!names.is_empty()).then(|| wording::workspace::already_handed_on(&names))
+    }
+
     /// Turns this into the output of a turn that was stopped while it was being vetted.
     pub(super) fn discarded(&self) -> Self {
         let vetted = self.proposals.iter().map(|vetted| vetted.target.branch.clone());
@@ -169,7 +176,7 @@ async fn withdraw(step: &mut Step, earlier: &StoredProposal) -> Result<()> {
             cards::withdraw(step, &card, &CancelReason::PushedAgain).await?;
         }
     }
-    step.tx.erase_proposal(earlier.id).await
+    Ok(())
 }
 
 async fn hold(
