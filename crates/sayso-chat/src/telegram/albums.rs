@@ -3,7 +3,7 @@
 //! Telegram marks only albums of files. Its apps also split a long paste into several messages, and send the comment
 //! on a forward as a message of its own, just before it.
 
-use std::collections::HashMap;
+use std::collections::VecDeque;
 
 use sayso_core::command::CommandLine;
 use sayso_core::id::AlbumId;
@@ -16,6 +16,8 @@ use crate::markup::{Dialect, units};
 
 /// The most seconds between two messages that were sent together.
 const MAX_GAP: u64 = 2;
+/// How many senders are remembered, which is as many as one poll can bring. A flood of guests then costs no more.
+const MAX_SENDERS: usize = 100;
 /// The apps look for a break in the second half of what fits, so a shorter message was not cut.
 const SHORTEST_CUT: usize = Html::LIMIT / 2;
 
@@ -57,16 +59,15 @@ struct Previous {
     addressing: Addressing,
 }
 
-/// The messages of the last few seconds, without their words.
+/// The latest message of each recent sender, oldest first and without its words.
 #[derive(Clone, Default)]
-pub(super) struct Albums(HashMap<(Account, Place), Previous>);
+pub(super) struct Albums(VecDeque<((Account, Place), Previous)>);
 
 impl Albums {
     /// Adds a message to the events of the current poll, in the album that it belongs to.
     pub(super) fn add(&mut self, mut message: Box<Message>, arrival: Arrival, events: &mut Vec<Inbound>) {
-        self.0.retain(|_, previous| previous.arrival.date.abs_diff(arrival.date) <= MAX_GAP);
         let sender = (message.origin.account(), message.origin.place());
-        let previous = self.0.remove(&sender);
+        let previous = self.take(&sender).filter(|previous| previous.arrival.date.abs_diff(arrival.date) <= MAX_GAP);
         let split = previous.as_ref().and_then(|previous| previous.arrival.split()).filter(|_| arrival.length > 0);
 
         // The rest of a paste may happen to begin like a command, but a real one such as `/stop` is a single line.
@@ -96,7 +97,15 @@ impl Albums {
         } else if arrival.expects_more() {
             message.album = Some(album.clone());
         }
-        self.0.insert(sender, Previous { arrival, album, media_group, addressing: message.addressing });
+        if self.0.len() == MAX_SENDERS {
+            self.0.pop_front();
+        }
+        self.0.push_back((sender, Previous { arrival, album, media_group, addressing: message.addressing }));
         events.push(Inbound::Message(message));
+    }
+
+    fn take(&mut self, sender: &(Account, Place)) -> Option<Previous> {
+        let position = self.0.iter().rposition(|(known, _)| known == sender)?;
+        self.0.remove(position).map(|(_, previous)| previous)
     }
 }
