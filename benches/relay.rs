@@ -12,16 +12,15 @@ use crate::firehose::{FIRST_MEMBER, Firehose, Subject};
 use crate::floor;
 use crate::stores::Large;
 
-/// Each with its goal, as a multiple of the relay's figure.
-const ROWS: [(&str, f64); 8] = [
-    ("Start, ms", 4.0),
-    ("Idle, MB", 1.6),
-    ("Loaded, MB", 1.6),
-    ("Reply p50, ms", 1.6),
-    ("Reply p95, ms", 1.8),
-    ("CPU per reply, ms", 2.0),
-    ("Burst of 20, ms", 2.0),
-    ("Reply behind 2,000 guest messages, ms", 1.8),
+const ROWS: [&str; 8] = [
+    "Start, ms",
+    "Idle, MB",
+    "Loaded, MB",
+    "Reply p50, ms",
+    "Reply p95, ms",
+    "CPU per reply, ms",
+    "Burst of 20, ms",
+    "Reply behind 2,000 guest messages, ms",
 ];
 const REPLIES: u64 = 200;
 const TRIES: u64 = 15;
@@ -39,9 +38,9 @@ pub(crate) async fn run(large: &Large) {
     for length in [Length::Short, Length::Long] {
         let runners =
             [Runner::relay(length).await, Runner::sayso(length, None).await, Runner::sayso(length, Some(large)).await];
-        heading(&format!("{length:?} messages"), &["Relay", "Sayso", "× relay", "Goal", "Large store", "× empty"]);
-        for ((name, goal), [relay, empty, large]) in ROWS.into_iter().zip(measure(&runners).await) {
-            row(name, [relay, empty, empty / relay, goal, large, large / empty]);
+        heading(&format!("{length:?} messages"), &["Relay", "Sayso", "× relay", "Large store", "× empty"]);
+        for (name, [relay, empty, large]) in ROWS.into_iter().zip(measure(&runners).await) {
+            row(name, [relay, empty, empty / relay, large, large / empty]);
         }
     }
 }
