@@ -137,7 +137,7 @@ async fn run_turn(turns: &Arc<Turns>, started_turn: StartedTurn, worker: &Arc<Wo
         never = Reporter::new(&turns.services, &request, gate.project.agent().instructions(), &gate.progress).run() => match never {},
     };
     gate.close();
-    let workspace_result = workspace::finish(&gate, &outcome).await;
+    let workspace_result = workspace::finish(&gate, outcome.keeps_output()).await;
     let joined = gate.steering_queue.taken();
     // Only the record is tried again, so that a busy store never makes the agent work twice.
     let end = || {

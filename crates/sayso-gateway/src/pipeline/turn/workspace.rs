@@ -12,7 +12,6 @@ use sayso_core::workspace::{BranchStart, CheckoutChange, Finished, OpenRequest, 
 use sayso_store::{RateLimitKey, Result};
 use tracing::warn;
 
-use super::finish::Outcome;
 use super::gate::TurnGate;
 use super::hosts::TurnHosts;
 use super::output::Output;
@@ -89,12 +88,12 @@ async fn open_request(gate: &Arc<TurnGate>, writable: &[PathBuf]) -> Result<Opti
     }))
 }
 
-/// Closes the workspace, if the turn got as far as opening one, and vets its pushes and files.
-pub(super) async fn finish(gate: &TurnGate, outcome: &Outcome) -> Option<WorkspaceResult> {
+/// Closes the workspace, if the turn got as far as opening one, and vets or discards its pushes and files.
+pub(super) async fn finish(gate: &TurnGate, keeps_output: bool) -> Option<WorkspaceResult> {
     let (id, handle) = gate.workspace.get()?;
     let mut finished = handle.finish().await;
     let pushes = std::mem::take(&mut finished.pushes);
-    let vetted = if outcome.keeps_output() {
+    let vetted = if keeps_output {
         gate.turns.services.retry("vetting a turn's output", || Output::vet(gate, &pushes)).await
     } else {
         None
