@@ -1,5 +1,9 @@
 //! What the console's pages make of unusual text, addresses and forms, with no script.
 
+use axum::body::{Body, to_bytes};
+use hyper::Request;
+use hyper::service::Service;
+use hyper_util::service::TowerToHyperService;
 use sayso_core::origin::Platform;
 
 use crate::world::{Cast, DAY, World};
@@ -84,4 +88,29 @@ async fn the_export_holds_every_event_of_the_chosen_days_once() {
     let id = |line: &str| line.split('"').nth(1).unwrap().parse::<i64>().unwrap();
     let ids: Vec<_> = export.html.lines().skip(1).map(id).collect();
     assert!(ids.len() == 300 && ids.is_sorted_by(|newer, older| newer > older), "{ids:?}");
+}
+
+#[tokio::test]
+async fn signing_out_breaks_off_an_export_that_is_under_way() {
+    let world = with_console().await;
+    let Cast { owner, .. } = world.start().await;
+    let services = world.services().await;
+    for number in 0..300 {
+        sayso_gateway::run_guardrails(&services, &format!("deny everyone host h{number}.test")).await.unwrap();
+    }
+    let browser = owner.signs_in().await;
+    // The routes are called with no socket, whose buffers would take the whole export before the test could sign out.
+    let config = world.config();
+    let routes = TowerToHyperService::new(world.in_gateway(async move |it| config.routes(it).unwrap()).await);
+    let start_export = async || {
+        let request = Request::get("/audit.csv").header("host", browser.home.trim_start_matches("http://"));
+        let request = request.header("cookie", browser.cookie()).body(Body::empty()).unwrap();
+        let response = routes.call(request).await.unwrap();
+        assert_eq!(response.status(), 200);
+        response.into_body()
+    };
+    let (first, second) = (start_export().await, start_export().await);
+    assert!(to_bytes(first, usize::MAX).await.is_ok());
+    browser.post("/logout", &[]).await;
+    assert!(to_bytes(second, usize::MAX).await.is_err(), "the export went on");
 }

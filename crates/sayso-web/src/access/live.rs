@@ -10,7 +10,6 @@ use axum::extract::{Query, State};
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::stream;
-use sayso_core::console::ConsoleSecret;
 use sayso_core::origin::Account;
 use sayso_gateway::admin::StoreError;
 use serde::Deserialize;
@@ -43,8 +42,7 @@ pub(super) struct Since {
 
 /// One page's stream.
 struct Subscription {
-    console: Console,
-    login: ConsoleSecret,
+    visitor: Visitor,
     revision: String,
     _counted: Arc<Account>,
 }
@@ -55,9 +53,9 @@ pub(super) async fn events(
     visitor: Visitor,
     Query(Since { since }): Query<Since>,
 ) -> Result<Response, Refusal> {
-    let counted = console.0.streams.admit(visitor.identity.person.account).await?;
-    let revision = since.unwrap_or(visitor.revision);
-    let subscription = Subscription { console, login: visitor.login, revision, _counted: counted };
+    let counted = console.0.streams.admit(visitor.identity.person.account.clone()).await?;
+    let revision = since.unwrap_or_else(|| visitor.revision.clone());
+    let subscription = Subscription { visitor, revision, _counted: counted };
     let events = stream::unfold(Some(subscription), |subscription| async move {
         let mut subscription = subscription?;
         // After a failure of the store the stream just closes, and the browser opens another.
@@ -91,10 +89,10 @@ impl Subscription {
         let mut polls = 0;
         loop {
             sleep(POLL_INTERVAL).await;
-            let revision = self.console.recent_revision().await?;
+            let revision = self.visitor.console.recent_revision().await?;
             let has_changed = revision != self.revision;
             polls = (polls + 1) % POLLS_PER_CHECK;
-            if (has_changed || polls == 0) && self.console.logins().actor(&self.login).await?.is_none() {
+            if (has_changed || polls == 0) && !self.visitor.is_signed_in().await? {
                 return Ok(None);
             }
             if has_changed {

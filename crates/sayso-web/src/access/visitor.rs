@@ -3,7 +3,7 @@
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use sayso_core::console::ConsoleSecret;
-use sayso_gateway::admin::{Actor, Admin, Identity};
+use sayso_gateway::admin::{Actor, Admin, Identity, StoreError};
 
 use super::attempts::Attempt;
 use super::refusal::Refusal;
@@ -26,6 +26,11 @@ impl Visitor {
     /// Returns the admin API, acting as the visitor.
     pub(crate) fn admin(&self) -> Admin<'_> {
         Admin::new(self.console.0.gateway.services(), self.actor.clone())
+    }
+
+    /// Returns whether the login still holds. A response that is streamed must ask again as it goes.
+    pub(crate) async fn is_signed_in(&self) -> Result<bool, StoreError> {
+        Ok(self.console.logins().actor(&self.login).await?.is_some())
     }
 }
 

@@ -50,6 +50,9 @@ impl Cursor {
         if self.before.is_none() {
             return Ok(None);
         }
+        if !self.visitor.is_signed_in().await? {
+            return Err("the login ended during the export".into());
+        }
         let batch = self.visitor.admin().audit_events(&self.search, self.before, BATCH_SIZE).await?;
         Ok(Some((encode(&batch.items)?, Self { before: batch.next, ..self })))
     }
