@@ -33,6 +33,8 @@ const KILL_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Runs the launcher until the gateway lets go of it. It makes its own runtime, so call it outside of any.
 pub fn main() -> ExitCode {
+    // Bubblewrap passes on whatever descriptors the gateway inherited, and they would lead past the mounts.
+    close_fds::set_fds_cloexec_threadsafe(3, &[]);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     match runtime.and_then(|runtime| runtime.block_on(serve())) {
         Ok(()) => ExitCode::SUCCESS,

@@ -124,6 +124,24 @@ impl Drop for ProcessTree {
     }
 }
 
+/// A child that leads a process group. Dropping it kills the group, unless the child has been waited for.
+#[derive(Debug)]
+pub(crate) struct GroupLeader(pub(crate) Child);
+
+impl GroupLeader {
+    pub(crate) fn spawn(command: &mut Command) -> io::Result<Self> {
+        command.process_group(0).spawn().map(Self)
+    }
+}
+
+impl Drop for GroupLeader {
+    fn drop(&mut self) {
+        if let Some(group) = pid(&self.0) {
+            let _already_gone = kill_process_group(group, Signal::KILL);
+        }
+    }
+}
+
 fn pid(child: &Child) -> Option<Pid> {
     Pid::from_raw(child.id()?.try_into().ok()?)
 }

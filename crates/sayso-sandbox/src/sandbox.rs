@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::net::UnixStream;
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -26,7 +26,7 @@ use crate::disk::{Meter, Quota};
 use crate::error::{Error, Result, blocking};
 use crate::limits::Limit;
 use crate::listeners::{Listeners, Service, Sockets};
-use crate::process::{Program, StderrTail};
+use crate::process::{GroupLeader, Program, StderrTail};
 use crate::protocol::{Channel, Config, Exit, Reply, Request, receive_descriptors, send_descriptors};
 
 /// How long the launcher may take to start, to answer or to end.
@@ -84,11 +84,12 @@ impl Sandbox {
     pub(crate) async fn start(Launch { mut command, config, paths, env, cgroup, quota }: Launch) -> Result<Self> {
         let (ours, theirs) = StdUnixStream::pair()?;
         command.env_clear().stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped());
-        let spawned = command.process_group(0).kill_on_drop(true).spawn();
+        // If bubblewrap alone were killed as it starts, the child that it has forked would wait for it for ever.
+        let spawned = GroupLeader::spawn(&mut command);
         // The command holds the launcher's end of the socket, which would keep ours from closing.
         drop(command);
         let mut child = spawned.map_err(|error| bubblewrap::failure(format!("execvp: {error}")))?;
-        let mut stderr = StderrTail::new(child.stderr.take().ok_or(Error::Stopped)?);
+        let mut stderr = StderrTail::new(child.0.stderr.take().ok_or(Error::Stopped)?);
         let handshake = async {
             let mut channel = Channel::new(ours).ok()?;
             channel.send(&config).await.ok()?;
@@ -236,7 +237,12 @@ async fn end_all(control: &UnixStream, limit: Option<Limit>) -> Result<()> {
 }
 
 /// Watches the sandbox's disk until it is told to stop, and then waits for the launcher to end.
-async fn supervise(mut child: Child, control: Arc<UnixStream>, meter: Option<Meter>, stopping: CancellationToken) {
+async fn supervise(
+    mut child: GroupLeader,
+    control: Arc<UnixStream>,
+    meter: Option<Meter>,
+    stopping: CancellationToken,
+) {
     let watch_disk = async {
         let Some(mut meter) = meter else { return std::future::pending().await };
         loop {
@@ -248,12 +254,12 @@ async fn supervise(mut child: Child, control: Arc<UnixStream>, meter: Option<Met
         }
     };
     tokio::select! {
-        _ = child.wait() => {}
+        _ = child.0.wait() => {}
         () = stopping.cancelled() => {}
         () = watch_disk => {}
     }
     let _already_closed = rustix::net::shutdown(&*control, rustix::net::Shutdown::Both);
-    if timeout(LAUNCHER_TIMEOUT, child.wait()).await.is_err() {
-        let _already_gone = child.kill().await;
+    if timeout(LAUNCHER_TIMEOUT, child.0.wait()).await.is_err() {
+        let _already_gone = child.0.kill().await;
     }
 }

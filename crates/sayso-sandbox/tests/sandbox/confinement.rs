@@ -1,10 +1,14 @@
 //! What a sandbox shows, and what it caps.
 
+use std::fs::File;
 use std::net::TcpListener;
+use std::os::fd::AsRawFd;
 
 use sayso_sandbox::{Error, Limit, Limits, Settings};
+use tokio::io::AsyncReadExt;
+use tokio::time::timeout;
 
-use crate::world::{PATIENCE, World, open, refused, sh};
+use crate::world::{PATIENCE, World, open, outside, refused, sh};
 
 fn limited(limits: Limits) -> Settings {
     Settings { limits, ..Settings::default() }
@@ -25,6 +29,36 @@ async fn nothing_of_the_host_or_of_another_conversation_is_in_reach() {
     refused(&bobs, &[&connect, &read, "unshare --user true", "printenv CARGO_MANIFEST_DIR"]).await;
     refused(&bobs, &writes).await;
     assert_eq!(sh(&bobs, "kill -KILL 1; echo alive").await, "alive");
+}
+
+#[tokio::test]
+async fn a_descriptor_that_the_gateway_inherited_stays_outside() {
+    let world = World::new();
+    // A duplicate stays open across `exec`, as one from a wrapper script does.
+    let diary = rustix::io::dup(File::open(world.write("diary.txt", "dear diary")).unwrap()).unwrap();
+    let lease = world.lease(Settings::default()).await;
+    let number = diary.as_raw_fd();
+    refused(&lease, &[&format!("grep dear <&{number}"), &format!("grep dear /proc/1/fd/{number}")]).await;
+}
+
+#[tokio::test]
+async fn a_start_that_is_cancelled_leaves_no_process() {
+    let mut world = World::new();
+    // This bubblewrap stops where the real one has forked, and its child does not yet die with it.
+    world.write("script", &format!("#!/bin/sh\nexec >{:?}\n/bin/sleep 300 &\necho\nwait\n", world.path("fifo")));
+    outside(&world.path(""), "mkfifo fifo; install -D script bin/bwrap");
+    world.host.path = world.path("bin").into();
+    let forked = async {
+        let mut fifo = tokio::fs::File::open(world.path("fifo")).await.unwrap();
+        fifo.read_u8().await.unwrap();
+        fifo
+    };
+    let mut fifo = tokio::select! {
+        _ = world.lease(Settings::default()) => panic!("the sandbox started"),
+        fifo = forked => fifo,
+    };
+    // The pipe closes only when every process that inherited it is gone.
+    assert_eq!(timeout(PATIENCE, fifo.read(&mut [0])).await.expect("a process is left").unwrap(), 0);
 }
 
 #[tokio::test]
