@@ -71,17 +71,22 @@ async fn a_second_word_in_a_rules_scope_is_not_read_as_its_subject() {
     assert!(world.guardrails("list").await.contains("There are no rules"));
 }
 
+/// Makes rules, each of which adds a row to the audit.
+async fn make_rules(world: &World, count: usize) {
+    let services = world.services().await;
+    for number in 0..count {
+        sayso_gateway::run_guardrails(&services, &format!("deny everyone host h{number}.test")).await.unwrap();
+    }
+}
+
 #[tokio::test]
 async fn the_export_holds_every_event_of_the_chosen_days_once() {
     let world = with_console().await;
     let Cast { owner, .. } = world.start().await;
     world.guardrails("deny everyone host early.example").await;
     world.advance(2 * DAY).await;
-    let services = world.services().await;
     let first_day = sayso_core::time::Clock::now(&*world.clock).date_naive();
-    for number in 0..300 {
-        sayso_gateway::run_guardrails(&services, &format!("deny everyone host h{number}.test")).await.unwrap();
-    }
+    make_rules(&world, 300).await;
     let browser = owner.signs_in().await;
     let export = browser.get(&format!("/audit.csv?event=rule_made&from={first_day}")).await;
     assert!(export.header("content-type").starts_with("text/csv"));
@@ -94,10 +99,7 @@ async fn the_export_holds_every_event_of_the_chosen_days_once() {
 async fn signing_out_breaks_off_an_export_that_is_under_way() {
     let world = with_console().await;
     let Cast { owner, .. } = world.start().await;
-    let services = world.services().await;
-    for number in 0..300 {
-        sayso_gateway::run_guardrails(&services, &format!("deny everyone host h{number}.test")).await.unwrap();
-    }
+    make_rules(&world, 300).await;
     let browser = owner.signs_in().await;
     // The routes are called with no socket, whose buffers would take the whole export before the test could sign out.
     let config = world.config();

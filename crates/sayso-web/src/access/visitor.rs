@@ -17,7 +17,7 @@ pub(crate) struct Visitor {
     pub(crate) token: String,
     /// The state of things from before their page was read, from which live updates go on.
     pub(crate) revision: String,
-    pub(super) login: ConsoleSecret,
+    login: ConsoleSecret,
     actor: Actor,
     pub(super) console: Console,
 }
